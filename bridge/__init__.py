@@ -1,0 +1,1 @@
+"""Worldbridge brings open virtual worlds to OpenXR headsets on Linux."""

@@ -1,0 +1,1 @@
+"""What happens in a world. No GL, no sockets, no clock."""

@@ -1,0 +1,1 @@
+"""URL in, render-ready model or texture out: fetch, store, load, bake."""

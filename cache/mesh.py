@@ -1,0 +1,107 @@
+"""A mesh as the GPU takes it."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+VERTEX = np.dtype(
+    [
+        ("position", "<f4", 3),
+        ("normal", "<i2", 2),  # octahedral
+        ("uv", "<f4", 2),
+        ("uv2", "<f2", 2),
+        ("colour", "u1", 4),  # sRGB, linear alpha
+    ]
+)
+SKIN_WEIGHTS = np.dtype([("joints", "<u2", 4), ("weights", "<u2", 4)])  # weights sum to 65535
+
+Primitive = Literal["triangles", "lines", "points"]
+MAX_LEVELS = 4
+
+
+class Level(NamedTuple):
+    """A level of detail: a range of a mesh's indices, and how far it strays, in mesh units."""
+
+    first: int
+    length: int
+    error: float
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Mesh:
+    vertices: NDArray[np.void]
+    """Of `VERTEX`. All levels index this one array."""
+    indices: NDArray[np.uint32]
+    levels: tuple[Level, ...]
+    """One to `MAX_LEVELS`, the full mesh first."""
+    bounds: NDArray[np.float32]
+    """(2, 3): the least and the greatest corner."""
+    primitive: Primitive = "triangles"
+    skin: NDArray[np.void] | None = None
+    """Of `SKIN_WEIGHTS`, one for each vertex."""
+    morphs: NDArray[np.float32] | None = None
+    """(targets, vertices, 6): offsets of position and normal, for weights that a clip animates."""
+
+    @property
+    def positions(self) -> NDArray[np.float32]:
+        return self.vertices["position"]
+
+    @property
+    def faces(self) -> NDArray[np.uint32]:
+        """(n, 3): the full mesh's triangles, counter-clockwise from outside."""
+        length = self.levels[0].length if self.primitive == "triangles" else 0
+        return self.indices[:length].reshape(-1, 3)
+
+
+def make_mesh(
+    positions: ArrayLike,
+    indices: ArrayLike,
+    *,
+    normals: ArrayLike | None = None,
+    uvs: ArrayLike | None = None,
+    colours: ArrayLike | None = None,
+    primitive: Primitive = "triangles",
+) -> Mesh:
+    """A mesh of one level. Colours are sRGB bytes; without normals it is shaded flat."""
+    points = np.asarray(positions, np.float32).reshape(-1, 3)
+    order = np.asarray(indices, np.uint32).reshape(-1)
+    vertices = np.zeros(len(points), VERTEX)
+    vertices["position"] = points
+    vertices["normal"] = FLAT_NORMAL if normals is None else pack_normals(normals)
+    vertices["uv"] = 0 if uvs is None else uvs
+    vertices["colour"] = 255 if colours is None else colours
+    return Mesh(vertices, order, (Level(0, len(order), 0.0),), bounds_of(points), primitive)
+
+
+def bounds_of(points: NDArray[Any]) -> NDArray[np.float32]:
+    if not len(points):
+        return np.zeros((2, 3), np.float32)
+    return np.array([[axis.min() for axis in points.T], [axis.max() for axis in points.T]], "f4")
+
+
+FLAT_NORMAL = (-32768, -32768)
+"""No unit vector packs to this; it asks the renderer for the triangle's own normal."""
+
+
+def pack_normals(normals: ArrayLike) -> NDArray[np.int16]:
+    vectors = np.asarray(normals, np.float32).reshape(-1, 3)
+    lengths = np.abs(vectors[:, 0]) + np.abs(vectors[:, 1]) + np.abs(vectors[:, 2])
+    usable = np.isfinite(lengths) & (lengths > 0)
+    flat = np.where(usable[:, None], vectors[:, :2], 0) / np.where(usable, lengths, 1)[:, None]
+    folded = np.copysign(1 - np.abs(flat[:, ::-1]), flat)
+    packed: NDArray[np.int16]
+    packed = np.rint(np.where(vectors[:, 2:] < 0, folded, flat) * 32767).astype(np.int16)
+    packed[~usable] = FLAT_NORMAL
+    return packed
+
+
+def unpack_normals(packed: NDArray[np.int16]) -> NDArray[np.float32]:
+    """Unit vectors, or zero where the mesh is shaded flat."""
+    flat = packed.astype(np.float32) / 32767
+    z = 1 - np.abs(flat).sum(axis=1, keepdims=True)
+    vectors = np.hstack([flat - np.copysign(np.maximum(-z, 0), flat), z])
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    vectors[packed[:, 0] == FLAT_NORMAL[0]] = 0
+    return vectors.astype(np.float32, copy=False)

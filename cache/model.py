@@ -1,0 +1,94 @@
+"""A model as the scene takes it: metres, +Y up, right-handed, matrices on column vectors."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from worldbridge.cache.material import Material
+from worldbridge.cache.mesh import Mesh
+from worldbridge.cache.texture import Texture
+
+PART = np.dtype(
+    [
+        ("matrix", "<f4", (3, 4)),  # mesh to model, at rest; it may mirror
+        ("bounds", "<f4", (2, 3)),  # exact, in model space, at rest
+        ("mesh", "<i4"),
+        ("material", "<i4"),
+        ("node", "<i4"),  # or -1
+        ("joint", "<i4"),  # its first row of a clip's palette, or -1 if no clip moves it
+        ("weight", "<i4"),  # its first column of a clip's weights, or -1
+    ]
+)
+
+CHUNK_TRIANGLES = 5000
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Clip:
+    """An animation, sampled evenly from time 0 to `duration` inclusive, for the GPU to blend.
+
+    Meshes are stored in their rest pose. A palette row takes a point of the resting model to its
+    place in that frame: a skinned vertex blends rows `part.joint + joints`, and a part with no skin
+    follows row `part.joint`. A morph target's weight is column `part.weight + target`, and adds to
+    the rest pose.
+    """
+
+    name: str
+    duration: float
+    palette: NDArray[np.float32]
+    """(frames, rows, 3, 4)."""
+    weights: NDArray[np.float32]
+    """(frames, columns)."""
+    reach: float
+    """No vertex ever gets farther than this from where it rests."""
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class ColliderChunk:
+    """At most `CHUNK_TRIANGLES` neighbouring triangles, in model space, at rest."""
+
+    positions: NDArray[np.float32]
+    faces: NDArray[np.uint32]
+    parts: NDArray[np.int32]
+    """The part that each face came from."""
+    bounds: NDArray[np.float32]
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Model:
+    """Arrays may be read-only views of a mapped file."""
+
+    meshes: tuple[Mesh, ...]
+    materials: tuple[Material, ...]
+    parts: NDArray[np.void]
+    """Of `PART`: one row for each copy of a mesh that is drawn."""
+    textures: tuple[Texture, ...] = ()
+    node_names: tuple[str, ...] = ()
+    node_parents: tuple[int, ...] = ()
+    """-1 for a root. Parents come before their children."""
+    clips: tuple[Clip, ...] = ()
+    chunks: tuple[ColliderChunk, ...] = field(default=())
+    """Empty for a model that was never baked, or not yet refined."""
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def bounds(self) -> NDArray[np.float32]:
+        return bounds_of_parts(self.parts)
+
+
+def bounds_of_parts(parts: NDArray[np.void]) -> NDArray[np.float32]:
+    if not len(parts):
+        return np.zeros((2, 3), np.float32)
+    return np.array([parts["bounds"][:, 0].min(axis=0), parts["bounds"][:, 1].max(axis=0)])
+
+
+def model_of(*pieces: tuple[Mesh, Material], textures: tuple[Texture, ...] = ()) -> Model:
+    """A model whose parts are these meshes, as they stand."""
+    meshes = tuple(mesh for mesh, _ in pieces)
+    parts = np.zeros(len(pieces), PART)
+    parts["matrix"] = np.eye(3, 4)
+    parts["bounds"] = np.reshape([mesh.bounds for mesh in meshes], (-1, 2, 3))
+    parts["mesh"] = parts["material"] = np.arange(len(pieces))
+    parts["node"] = parts["joint"] = parts["weight"] = -1
+    return Model(meshes, tuple(material for _, material in pieces), parts, textures)

@@ -1,0 +1,1 @@
+"""Addresses, discovery, sources, the entity model and the scene graph."""

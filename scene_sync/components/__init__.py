@@ -1,0 +1,1 @@
+"""The typed values that entities are made of, whichever protocol they came by."""

@@ -1,0 +1,77 @@
+"""The light and air of a whole world, or of a zone in it."""
+
+from typing import Literal
+
+from worldbridge.cache.material import Rgb
+from worldbridge.cache.reference import AssetRef
+from worldbridge.scene_sync.components.base import UNTURNED, Component, Quat
+from worldbridge.scene_sync.components.looks import Light
+
+
+class Sky(Component, frozen=True, gc=False):
+    """A plain colour, a picture tinted by it, or (given an hour) a sky with its own sun and stars."""
+
+    colour: Rgb = (0.0, 0.0, 0.0)
+    texture: AssetRef | None = None
+    rotation: Quat = UNTURNED
+    hour: float | None = None
+    """0 to 24. The sun rises in +X at 6, and stands towards +Z at noon."""
+    day_length: float = 0.0
+    """Seconds that 24 hours take; 0 holds the hour."""
+    clouds: float = 0.0
+    """0 to 1."""
+
+
+class Ambient(Component, frozen=True, gc=False):
+    """Light from all round. A `colour` of 1 shows a matte colour in full."""
+
+    colour: Rgb = (0.1, 0.1, 0.1)
+    from_sky: float = 0.0
+    """Adds this much of the sky's own light, or of `texture`'s."""
+    texture: AssetRef | None = None
+
+
+class Fog(Component, frozen=True, gc=False):
+    """A fraction exp(-density × distance) of a surface shows through."""
+
+    colour: Rgb = (1.0, 1.0, 1.0)
+    density: float = 0.0
+    base_height: float = 0.0
+    height_falloff: float = 0.0
+    """Density is times exp(-height_falloff × height above the base)."""
+    sky_blend: float = 0.0
+    """How much of it covers the sky, 0 to 1."""
+    glare_colour: Rgb | None = None
+    glare_angle: float = 0.35
+    """Half the glare is left this far from the sun."""
+
+
+class Weather(Component, frozen=True, gc=False):
+    kind: Literal["rain", "snow"]
+    intensity: float = 0.5
+
+
+class Environment(Component, frozen=True, gc=False):
+    sky: Sky = Sky()
+    ambient: Ambient = Ambient()
+    sun: Light | None = None
+    """A directional light in world space, beside any that entities carry."""
+    fog: Fog = Fog()
+    weather: Weather | None = None
+    exposure: float = 1.0
+    tone_map: Literal["aces", "neutral", "none"] = "neutral"
+    """For lit surfaces only. `aces` is three.js's fit; `neutral` is Khronos PBR Neutral."""
+
+
+class Zone(Component, frozen=True, gc=False):
+    """Changes the environment while the viewer is inside the entity's `size`.
+
+    The smallest zone wins; None leaves that piece to the next larger one.
+    """
+
+    volume: Literal["box", "ellipsoid", "cylinder"] = "box"
+    sky: Sky | None = None
+    ambient: Ambient | None = None
+    sun: Light | None = None
+    """In the entity's frame."""
+    fog: Fog | None = None

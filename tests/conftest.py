@@ -1,0 +1,41 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=50,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "rig: needs the XR rig's runtime or its private network")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("rig") and "XR_RIG" not in os.environ:
+        pytest.skip("needs the XR rig: run scripts/test")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Other projects' sample data, which is kept beside the checkout and may be absent."""
+    folder = Path(__file__).resolve().parents[2] / "shared"
+    if not folder.is_dir():
+        pytest.skip("other projects' sample data is not beside this checkout")
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def private_folders(tmp_path_factory, monkeypatch):
+    """Keeps every test away from the user's own settings, cache and bookmarks."""
+    home = tmp_path_factory.mktemp("home")
+    for name in ("CACHE", "CONFIG", "DATA", "STATE"):
+        monkeypatch.setenv(f"XDG_{name}_HOME", str(home / name.lower()))
