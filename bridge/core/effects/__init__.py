@@ -1,0 +1,1 @@
+"""Marks and damage: footprints and other decals, fracture, dust and blood."""

@@ -1,0 +1,1 @@
+"""Decals: marks cut from the triangles that they lie on."""

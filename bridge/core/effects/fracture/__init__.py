@@ -1,0 +1,1 @@
+"""Fracture: cutting a thing into convex cells, and deciding which of them a blow frees."""
