@@ -1,15 +1,17 @@
 """How a surface looks: glTF's metallic-roughness model, in linear colour."""
 
+from collections.abc import Sequence
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from worldbridge.cache.reference import AssetRef
 
 Rgb = tuple[float, float, float]
 Rgba = tuple[float, float, float, float]
 Wrap = Literal["repeat", "clamp", "mirror"]
-AlphaMode = Literal["opaque", "mask", "blend", "add", "multiply"]
+AlphaMode = Literal["opaque", "mask", "blend", "add", "multiply", "auto"]
+"""`auto` becomes opaque, mask or blend, to suit the texture that gives the alpha."""
 
 
 class TextureUse(Struct, frozen=True, gc=False, omit_defaults=True):
@@ -24,6 +26,10 @@ class TextureUse(Struct, frozen=True, gc=False, omit_defaults=True):
     nearest: bool = False
     channel: int | None = None
     """For a map of one quantity, the channel that holds it, if not the usual one."""
+    inverted: bool = False
+    """A roughness map that holds gloss."""
+    name: str = ""
+    """What the model calls it, for overrides."""
 
 
 class Material(Struct, frozen=True, gc=False, omit_defaults=True):
@@ -42,7 +48,7 @@ class Material(Struct, frozen=True, gc=False, omit_defaults=True):
     double_sided: bool = False
     colour_map: TextureUse | None = None
     opacity_map: TextureUse | None = None
-    """Alpha, on top of the colour map's."""
+    """Alpha or, in an image without any, red. It multiplies the colour map's alpha."""
     roughness_map: TextureUse | None = None
     """Green."""
     metallic_map: TextureUse | None = None
@@ -57,6 +63,10 @@ class Material(Struct, frozen=True, gc=False, omit_defaults=True):
     """Above 0 the surface is water, and this is how choppy: 1 is a breezy lake."""
     on_top: bool = False
     """Blended over everything else, with no depth test or fog: menus and captions."""
+    tinted: bool = True
+    """The entity's own colour multiplies it."""
+    glyphs: bool = False
+    """The colour map's red is a distance field, whose edge is at one half."""
 
 
 MAP_FIELDS = (
@@ -72,3 +82,17 @@ MAP_FIELDS = (
 
 def texture_uses(material: Material) -> list[TextureUse]:
     return [use for field in MAP_FIELDS if (use := getattr(material, field)) is not None]
+
+
+def laid_over(top: Material, keep: tuple[str, ...], below: Material) -> Material:
+    """`top`, with the name and the `keep` fields of the material that it covers."""
+    return structs.replace(top, name=below.name, **{name: getattr(below, name) for name in keep})
+
+
+def to_linear(value: float) -> float:
+    """One sRGB channel, decoded."""
+    return max(value, 0.0) / 12.92 if value <= 0.04045 else float(((value + 0.055) / 1.055) ** 2.4)
+
+
+def linear_rgb(srgb: Sequence[float]) -> Rgb:
+    return to_linear(srgb[0]), to_linear(srgb[1]), to_linear(srgb[2])

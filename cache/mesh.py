@@ -15,7 +15,14 @@ VERTEX = np.dtype(
         ("colour", "u1", 4),  # sRGB, linear alpha
     ]
 )
-SKIN_WEIGHTS = np.dtype([("joints", "<u2", 4), ("weights", "<u2", 4)])  # weights sum to 65535
+SKIN_WEIGHTS = np.dtype(
+    [
+        ("position", "<f4", 3),  # in the bind pose
+        ("normal", "<i2", 2),
+        ("joints", "<u2", 4),
+        ("weights", "<u2", 4),  # they sum to 65535
+    ]
+)
 
 Primitive = Literal["triangles", "lines", "points"]
 MAX_LEVELS = 4
@@ -70,8 +77,12 @@ def make_mesh(
     vertices = np.zeros(len(points), VERTEX)
     vertices["position"] = points
     vertices["normal"] = FLAT_NORMAL if normals is None else pack_normals(normals)
-    vertices["uv"] = 0 if uvs is None else uvs
-    vertices["colour"] = 255 if colours is None else colours
+    if uvs is not None:
+        vertices["uv"] = uvs
+    if colours is None:
+        vertices.view(np.uint32)[7::8] = 0xFFFFFFFF  # far quicker than a byte at a time
+    else:
+        vertices["colour"] = colours
     return Mesh(vertices, order, (Level(0, len(order), 0.0),), bounds_of(points), primitive)
 
 
@@ -87,13 +98,17 @@ FLAT_NORMAL = (-32768, -32768)
 
 def pack_normals(normals: ArrayLike) -> NDArray[np.int16]:
     vectors = np.asarray(normals, np.float32).reshape(-1, 3)
-    lengths = np.abs(vectors[:, 0]) + np.abs(vectors[:, 1]) + np.abs(vectors[:, 2])
-    usable = np.isfinite(lengths) & (lengths > 0)
-    flat = np.where(usable[:, None], vectors[:, :2], 0) / np.where(usable, lengths, 1)[:, None]
-    folded = np.copysign(1 - np.abs(flat[:, ::-1]), flat)
-    packed: NDArray[np.int16]
-    packed = np.rint(np.where(vectors[:, 2:] < 0, folded, flat) * 32767).astype(np.int16)
-    packed[~usable] = FLAT_NORMAL
+    packed = np.empty((len(vectors), 2), np.int16)
+    with np.errstate(all="ignore"):
+        for start in range(0, len(vectors), 16384):  # blocks that stay in the processor's cache
+            x, y, z = np.ascontiguousarray(vectors[start : start + 16384].T)
+            scale = 32767 / (np.abs(x) + np.abs(y) + np.abs(z))
+            unusable = ~(np.isfinite(scale) & (scale > 0))
+            fold = np.maximum(-z, 0)
+            for column, axis in enumerate((x, y)):
+                values = np.rint((axis + np.copysign(fold, axis)) * scale)
+                values[unusable] = FLAT_NORMAL[0]
+                packed[start : start + 16384, column] = values
     return packed
 
 

@@ -1,6 +1,6 @@
 """A model as the scene takes it: metres, +Y up, right-handed, matrices on column vectors."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,10 +28,9 @@ CHUNK_TRIANGLES = 5000
 class Clip:
     """An animation, sampled evenly from time 0 to `duration` inclusive, for the GPU to blend.
 
-    Meshes are stored in their rest pose. A palette row takes a point of the resting model to its
-    place in that frame: a skinned vertex blends rows `part.joint + joints`, and a part with no skin
-    follows row `part.joint`. A morph target's weight is column `part.weight + target`, and adds to
-    the rest pose.
+    Meshes are stored in their rest pose. A part with no skin takes palette row `part.joint` in
+    place of its matrix; a skinned vertex blends rows `part.joint + joints`, applied to its bind
+    pose. A morph target's weight is column `part.weight + target`, and adds to the rest pose.
     """
 
     name: str
@@ -41,7 +40,7 @@ class Clip:
     weights: NDArray[np.float32]
     """(frames, columns)."""
     reach: float
-    """No vertex ever gets farther than this from where it rests."""
+    """No vertex ever gets farther than this beyond the resting bounds, along any axis."""
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -68,13 +67,18 @@ class Model:
     node_parents: tuple[int, ...] = ()
     """-1 for a root. Parents come before their children."""
     clips: tuple[Clip, ...] = ()
-    chunks: tuple[ColliderChunk, ...] = field(default=())
+    chunks: tuple[ColliderChunk, ...] = ()
     """Empty for a model that was never baked, or not yet refined."""
     warnings: tuple[str, ...] = ()
 
     @property
     def bounds(self) -> NDArray[np.float32]:
         return bounds_of_parts(self.parts)
+
+    @property
+    def triangles(self) -> int:
+        counts = np.array([len(mesh.faces) for mesh in self.meshes], np.int64)
+        return int(counts[self.parts["mesh"]].sum())
 
 
 def bounds_of_parts(parts: NDArray[np.void]) -> NDArray[np.float32]:

@@ -1,5 +1,6 @@
 """How a world names the files that it needs."""
 
+from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
@@ -10,13 +11,28 @@ class AssetRef(Struct, frozen=True, gc=False, omit_defaults=True):
 
     A `colour` image is sRGB; a `data` image (normals, roughness) is linear; a `sky` is a panorama
     or a cube in any common layout, and is baked to an equirectangular colour texture.
+    `words` are a model of some text, whose `url` is a `Words` as JSON. `cells` are convex solids
+    that together fill a model.
     """
 
     url: str
-    kind: Literal["model", "colour", "data", "sky"] = "model"
+    kind: Literal["model", "colour", "data", "sky", "words", "cells"] = "model"
     sha256: str | None = None
     version: str = ""
     """Changes when a local file does, which makes it another asset."""
+    alternatives: tuple[str, ...] = ()
+    """Other URLs to try, since exporters record where a texture was on the author's disk."""
+    sharp: bool = False
+    """An image of hard-edged pixels, which must not be blurred when it is enlarged."""
+
+
+class Words(Struct, frozen=True, gc=False, omit_defaults=True):
+    """Text to lay out, in units of one line's height, down and to the right of the origin."""
+
+    text: str
+    width: float
+    height: float
+    align: Literal["left", "centre", "right"] = "left"
 
 
 class Origin(Struct, frozen=True, gc=False, omit_defaults=True):
@@ -28,3 +44,18 @@ class Origin(Struct, frozen=True, gc=False, omit_defaults=True):
     """The only folder that `file:` URLs may read from."""
     local: bool = False
     """The user opened it from their own disk, so it may reach their own network."""
+    archive: str | None = None
+    """The zip file that `package:` URLs read from."""
+    relay: str | None = None
+    """The socket at which the world's own connection answers for `atp:` URLs."""
+
+
+class Fetched(Struct, frozen=True):
+    path: str
+    url: str
+    """After redirects: the base for its own references."""
+    identity: str
+    """Changes whenever the bytes do: their SHA-256, or a hash of a local file's size and times."""
+
+    def read(self) -> bytes:
+        return Path(self.path).read_bytes()

@@ -1,0 +1,147 @@
+"""The frame process's side of the cache. Nothing here blocks."""
+
+import itertools
+import time
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from msgspec import Struct
+
+from worldbridge.cache import baked, jobs
+from worldbridge.cache.baked import Asset
+from worldbridge.cache.child import Channel, Child
+from worldbridge.cache.errors import AssetError
+from worldbridge.cache.reference import AssetRef, Origin
+from worldbridge.cache.settings import Access
+
+_FROZEN_AFTER = 20.0
+_RESTART_PAUSE = 0.5
+_MOST_LOST_FILES = 3
+
+
+class Progress(Struct, frozen=True):
+    wanted: int = 0
+    loading: int = 0
+    """Not yet on show."""
+    refining: int = 0
+    """On show, while compression and levels of detail follow."""
+    failed: int = 0
+    downloaded_bytes: int = 0
+
+
+class Assets:
+    """Asks the asset process, which starts when it is first needed and is replaced if it dies."""
+
+    def __init__(self, access: Access, origin: Origin) -> None:
+        self._access, self._origin = access, origin
+        self._child: Child | None = None
+        self._channel: Channel | None = None
+        self._numbers = itertools.count()
+        self._tickets: dict[AssetRef, int] = {}
+        self._refs: dict[int, AssetRef] = {}
+        self._loading: set[int] = set()
+        self._refining: set[int] = set()
+        self._failed: set[int] = set()
+        self._lost_files: dict[int, int] = {}
+        self._received = 0
+        self._heard = self._restart_at = 0.0
+
+    @property
+    def progress(self) -> Progress:
+        loading, refining, failed = map(len, (self._loading, self._refining, self._failed))
+        return Progress(len(self._refs), loading, refining, failed, self._received)
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._loading or self._refining)
+
+    @property
+    def descriptor(self) -> int | None:
+        """Readable when `poll` may have something."""
+        return self._channel.socket.fileno() if self._channel else None
+
+    def move_to(self, origin: Origin) -> None:
+        if origin != self._origin:
+            self._origin = origin
+            self._failed.clear()
+            self._loading.update(self._refs)
+            self.close()
+
+    def want(self, priorities: Mapping[AssetRef, float]) -> None:
+        """Asks for these, lowest number first, or reorders those already asked for."""
+        new = {next(self._numbers): ref for ref in priorities if ref not in self._tickets}
+        if new and not self.busy:
+            self._heard = time.monotonic()
+        self._refs.update(new)
+        self._tickets.update((ref, ticket) for ticket, ref in new.items())
+        self._loading.update(new)
+        order = {self._tickets[ref]: priority for ref, priority in priorities.items()}
+        if self._channel:
+            self._channel.send(jobs.Want(new, order, []))
+        elif self.busy and time.monotonic() >= self._restart_at:
+            self._start(order)
+
+    def drop(self, refs: Iterable[AssetRef]) -> None:
+        tickets = [self._tickets.pop(ref) for ref in refs if ref in self._tickets]
+        for ticket in tickets:
+            del self._refs[ticket]
+            self._lost_files.pop(ticket, None)
+            self._move(ticket, None)
+        if tickets and self._channel:
+            self._channel.send(jobs.Want({}, {}, tickets))
+
+    def poll(self) -> tuple[AssetRef, Asset | str] | None:
+        """The next asset that has arrived, or the reason why it will not."""
+        if self._channel is None:
+            if self.busy:
+                self.want({})
+            return None
+        while message := self._channel.receive():
+            self._heard = time.monotonic()
+            if isinstance(message, jobs.Pulse):
+                self._received = message.received
+            elif message.ticket in self._refs and (result := self._take(message)):
+                return self._refs[message.ticket], result
+        if self._channel.closed or (self.busy and time.monotonic() - self._heard > _FROZEN_AFTER):
+            self.close()
+            self._loading.update(self._failed)
+            self._failed.clear()
+            self._restart_at = time.monotonic() + _RESTART_PAUSE
+        return None
+
+    def close(self) -> None:
+        if self._child:
+            self._child.end()
+        self._child = self._channel = None
+
+    def _start(self, order: dict[int, float]) -> None:
+        self._child = Child("worldbridge.cache.service:main")
+        self._channel = Channel(self._child.socket, jobs.Ready | jobs.Failed | jobs.Pulse)
+        self._channel.send(jobs.Configure(self._access, self._origin))
+        unfinished = {ticket: self._refs[ticket] for ticket in self._loading | self._refining}
+        self._channel.send(jobs.Want(unfinished, order, []))
+        self._heard = time.monotonic()
+
+    def _take(self, message: jobs.Ready | jobs.Failed) -> Asset | str | None:
+        ticket = message.ticket
+        if isinstance(message, jobs.Failed):
+            self._move(ticket, self._failed)
+            return message.reason
+        try:
+            asset = baked.read(Path(message.path))
+        except AssetError as error:
+            # It was evicted on its way here. A rough file is followed by another in any case.
+            if message.final and self._channel:
+                self._lost_files[ticket] = self._lost_files.get(ticket, 0) + 1
+                if self._lost_files[ticket] > _MOST_LOST_FILES:
+                    return self._take(jobs.Failed(ticket, str(error)))
+                self._channel.send(jobs.Want({ticket: self._refs[ticket]}, {}, []))
+            return None
+        self._move(ticket, None if message.final else self._refining)
+        return asset
+
+    def _move(self, ticket: int, group: set[int] | None) -> None:
+        for other in (self._loading, self._refining, self._failed):
+            other.discard(ticket)
+        if group is not None:
+            group.add(ticket)

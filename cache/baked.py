@@ -1,0 +1,119 @@
+"""The baked file: a model or texture whose arrays are used in place, through a memory map.
+
+Layout: magic, version, the index's length and the CRC-32 of all that follows; the index, as
+MessagePack; then the arrays, each on a 64-byte boundary.
+"""
+
+import ctypes
+import math
+import mmap
+import os
+import struct
+import weakref
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from msgspec import MsgspecError, msgpack
+from numpy.typing import NDArray
+
+from worldbridge.cache.errors import AssetError
+from worldbridge.cache.mesh import SKIN_WEIGHTS, VERTEX
+from worldbridge.cache.model import PART, Model
+from worldbridge.cache.texture import Texture
+
+VERSION = 1
+"""Raise it when a loader's results change: entries are then baked again from their downloads."""
+
+Asset = Model | Texture
+_MAGIC = b"WBBAKED\n"
+_HEAD = struct.Struct("<8sIII")
+_ALIGNMENT = 64
+_RECORDS = {"vertex": VERTEX, "skin": SKIN_WEIGHTS, "part": PART}
+
+_libc = ctypes.CDLL(None, use_errno=True)
+_libc.mmap.restype = ctypes.c_void_p
+_libc.mmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t, *[ctypes.c_int] * 3, ctypes.c_long]
+_libc.munmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t]
+
+
+@dataclass(frozen=True, slots=True)
+class _Index:
+    model: Model | None = None
+    texture: Texture | None = None
+
+
+def write(file: BinaryIO, asset: Asset) -> None:
+    blocks: list[bytes | memoryview] = []
+    size = 0
+
+    def place(array: Any) -> Any:
+        nonlocal size
+        if isinstance(array, np.generic):
+            return array.item()
+        kind = next((n for n, dtype in _RECORDS.items() if dtype == array.dtype), array.dtype.str)
+        entry = size, kind, array.shape
+        padding = bytes(-array.nbytes % _ALIGNMENT)
+        blocks.extend((np.ascontiguousarray(array).reshape(-1).view(np.uint8).data, padding))
+        size += array.nbytes + len(padding)
+        return entry
+
+    content = _Index(model=asset) if isinstance(asset, Model) else _Index(texture=asset)
+    index = msgpack.encode(content, enc_hook=place)
+    blocks[:0] = index, bytes(-(_HEAD.size + len(index)) % _ALIGNMENT)
+    checksum = 0
+    for block in blocks:
+        checksum = zlib.crc32(block, checksum)
+    file.write(_HEAD.pack(_MAGIC, VERSION, len(index), checksum))
+    file.writelines(blocks)
+
+
+def intact(path: Path) -> bool:
+    if path.stat().st_size < _HEAD.size:
+        return False
+    data = _mapped(path)
+    magic, version, _, checksum = _HEAD.unpack_from(data.data)
+    return bool(
+        (magic, version, checksum) == (_MAGIC, VERSION, zlib.crc32(data[_HEAD.size :].data))
+    )
+
+
+def read(path: Path) -> Asset:
+    def view(_: object, entry: Any) -> Any:
+        offset, kind, shape = entry
+        dtype = _RECORDS[kind] if kind in _RECORDS else np.dtype(kind)
+        return np.frombuffer(data, dtype, math.prod(shape), start + offset).reshape(shape)
+
+    try:
+        data = _mapped(path)
+        end = _HEAD.size + _HEAD.unpack_from(data.data)[2]
+        start = end + -end % _ALIGNMENT
+        index = msgpack.decode(data[_HEAD.size : end].data, type=_Index, dec_hook=view)
+    except (OSError, ValueError, struct.error, MsgspecError) as error:
+        raise AssetError(f"its cached copy cannot be read: {error}") from None
+    asset = index.model or index.texture
+    assert asset is not None
+    return asset
+
+
+def _mapped(path: Path) -> NDArray[np.uint8]:
+    """Python's own mmap would hold a descriptor open for each of thousands of assets."""
+    with path.open("rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        address = _libc.mmap(None, size, mmap.PROT_READ, mmap.MAP_PRIVATE, file.fileno(), 0)
+    if address == ctypes.c_void_p(-1).value:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return np.asarray(_Mapping(address, size))
+
+
+class _Mapping:
+    def __init__(self, address: int, size: int) -> None:
+        self.__array_interface__ = {
+            "shape": (size,),
+            "typestr": "|u1",
+            "data": (address, True),
+            "version": 3,
+        }
+        weakref.finalize(self, _libc.munmap, address, size)

@@ -1,0 +1,23 @@
+"""What modelling programs' own formats have in common: texture paths and Phong materials."""
+
+from pathlib import PurePosixPath
+
+from worldbridge.cache import urls
+from worldbridge.cache.reference import AssetRef
+
+
+def texture_beside(model_url: str, written: str, *, colour: bool) -> AssetRef:
+    """A texture at the path that was written, or else where people put it when they share."""
+    path = written.replace("\\", "/")
+    if path.lower().startswith(("http://", "https://")):
+        return AssetRef(path, "colour" if colour else "data")
+    name = PurePosixPath(path).name
+    absolute = path.startswith("/") or path[1:2] == ":"
+    places = [*([] if absolute else [path]), name, f"textures/{name}"]
+    first, *rest = dict.fromkeys(urls.resolve_path(model_url, place) for place in places)
+    return AssetRef(first, "colour" if colour else "data", alternatives=tuple(rest))
+
+
+def roughness_of(shininess: float) -> float:
+    """The roughness whose highlight is about as wide as a Phong exponent's."""
+    return float((2 / (max(shininess, 0.0) + 2)) ** 0.25)

@@ -1,0 +1,141 @@
+"""FBX materials: Lambert and Phong, and the physical ones of Blender, Maya and 3ds Max."""
+
+import base64
+from pathlib import PureWindowsPath
+from typing import Any
+
+from worldbridge.cache.errors import AssetError
+from worldbridge.cache.formats.assembly import Assembly
+from worldbridge.cache.formats.exported import roughness_of, texture_beside
+from worldbridge.cache.formats.fbx.objects import Object
+from worldbridge.cache.material import Material, TextureUse, linear_rgb
+from worldbridge.cache.reference import AssetRef
+
+# By the last part of the property that a texture is connected to.
+_SLOTS = {
+    "colour_map": ("diffusecolor", "tex_color_map", "basecolor", "base_color_map"),
+    "opacity_map": ("transparentcolor", "transparencyfactor", "opacity_map"),
+    "normal_map": ("normalmap", "tex_normal_map", "normalcamera", "norm_map"),
+    "emissive_map": ("emissivecolor", "tex_emissive_map", "emit_color_map"),
+    "roughness_map": ("shininessexponent", "tex_roughness_map", "roughness_map"),
+    "metallic_map": ("reflectionfactor", "tex_metallic_map", "metalness_map"),
+    "occlusion_map": ("tex_ao_map", "ao_map"),
+}
+_FIELDS = {slot: field for field, slots in _SLOTS.items() for slot in slots}
+
+
+class Materials:
+    def __init__(
+        self, objects: dict[int, Object], url: str, creator: str, assembly: Assembly
+    ) -> None:
+        self._url, self._assembly = url, assembly
+        self._blender = "Blender" in creator
+        self._materials: dict[Object, Material] = {}
+        self._textures: dict[tuple[str, bool], int | None] = {}
+        self._embedded = {
+            _file_name(video): content
+            for video in objects.values()
+            if video.record.name == "Video" and (content := _content(video))
+        }
+
+    def get(self, source: Object | None) -> Material:
+        if source is None:
+            return Material(colour=(0.6, 0.6, 0.6, 1.0), roughness=0.7)
+        if source not in self._materials:
+            self._materials[source] = self._read(source)
+        return self._materials[source]
+
+    def _read(self, source: Object) -> Material:
+        layered = [
+            (first, slot)
+            for stack, slot in source.inputs["LayeredTexture"]
+            for first in stack.all("Texture")[:1]
+        ]
+        textures = {
+            _FIELDS[name]: texture
+            for texture, slot in source.inputs["Texture"] + layered
+            if (name := slot.rpartition("|")[2].lower()) in _FIELDS and _path(texture)
+        }
+        cut_out = "opacity_map" in textures
+        if cut_out and _path(textures["opacity_map"]) == _path(textures.get("colour_map")):
+            del textures["opacity_map"]
+        maps: dict[str, Any] = {
+            field: self._use(texture, field in ("colour_map", "emissive_map"))
+            for field, texture in textures.items()
+        }
+        # Blender writes linear colours, and its roughness and metalness in Phong's fields.
+        decode = (lambda rgb: (rgb[0], rgb[1], rgb[2])) if self._blender else linear_rgb
+        shininess = source.number("Shininess", source.number("ShininessExponent", 6))
+        roughness = 1 - max(shininess, 0) ** 0.5 / 10 if self._blender else roughness_of(shininess)
+        metallic = source.number("ReflectionFactor", 0) if self._blender else 0.0
+        colour = [1.0] * 3 if maps.get("colour_map") else source.vector("DiffuseColor", 0.8)
+        glow = source.number("EmissiveFactor", 1)
+        red, green, blue = decode(source.vector("EmissiveColor"))
+        alpha = 1.0 if cut_out else _opacity(source)
+        return Material(
+            source.name,
+            (*decode(colour), alpha),
+            metallic=1.0 if maps.get("metallic_map") else source.number("Maya|metallic", metallic),
+            roughness=1.0
+            if maps.get("roughness_map")
+            else source.number("Maya|roughness", roughness),
+            emissive=(1, 1, 1)
+            if maps.get("emissive_map")
+            else (red * glow, green * glow, blue * glow),
+            alpha_mode="blend" if alpha < 1 else "auto" if cut_out else "opaque",
+            **maps,
+        )
+
+    def _use(self, texture: Object, colour: bool) -> TextureUse | None:
+        source: int | AssetRef | None = texture_beside(self._url, _path(texture), colour=colour)
+        if (name := _file_name(texture)) in self._embedded:
+            source = self._unpack(name, colour)
+        if source is None:
+            return None
+        (su, sv, _), (ou, ov, _) = texture.vector("Scaling", 1), texture.vector("Translation")
+        return TextureUse(
+            source,
+            transform=(su, 0, ou, 0, sv, 1 - sv - ov),
+            wrap=(
+                "clamp" if texture.number("WrapModeU", 0) else "repeat",
+                "clamp" if texture.number("WrapModeV", 0) else "repeat",
+            ),
+            name=texture.name,
+        )
+
+    def _unpack(self, name: str, colour: bool) -> int | None:
+        from worldbridge.cache.formats.image import decode, texture_of
+
+        if (name, colour) not in self._textures:
+            self._textures[name, colour] = None
+            try:
+                image = decode(self._embedded[name], self._assembly.reading.limits)
+                texture = texture_of(image, srgb=colour)
+                self._textures[name, colour] = self._assembly.add_texture(texture)
+            except AssetError as error:
+                self._assembly.reading.warn(f"{name}: {error}")
+        return self._textures[name, colour]
+
+
+def _opacity(source: Object) -> float:
+    """Exporters disagree on the factor's sense, but none means a wholly invisible surface."""
+    clear = source.number("TransparencyFactor", 0) * sum(source.vector("TransparentColor", 1)) / 3
+    return min(max(source.number("Opacity", 1 - clear), 0.0), 1.0) or 1.0
+
+
+def _path(texture: Object | None) -> str:
+    if texture is None:
+        return ""
+    record = texture.record
+    return str(
+        record.value("RelativeFilename") or record.value("FileName", record.value("Filename", ""))
+    )
+
+
+def _file_name(owner: Object) -> str:
+    return PureWindowsPath(_path(owner)).name
+
+
+def _content(video: Object) -> bytes:
+    pieces = video.record.child("Content").values
+    return b"".join(base64.b64decode(p + "==") if isinstance(p, str) else p for p in pieces)

@@ -1,0 +1,50 @@
+"""The objects of an FBX file, and the connections between them."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+from worldbridge.cache.formats.fbx.tree import Record
+
+
+@dataclass(eq=False)
+class Object:
+    id: int
+    name: str
+    record: Record
+    properties: dict[str, list[Any]]
+    """Its own, over the file's defaults for its kind."""
+    inputs: defaultdict[str, list[tuple["Object", str]]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
+    """By kind, each with the property that it is connected to."""
+
+    def all(self, kind: str) -> list["Object"]:
+        return [found for found, _ in self.inputs[kind]]
+
+    def number(self, name: str, default: float) -> float:
+        return float((self.properties.get(name) or [default])[0])
+
+    def vector(self, name: str, default: float = 0.0) -> list[float]:
+        values = self.properties.get(name, [])
+        return [float(value) for value in values[:3]] if len(values) >= 3 else [default] * 3
+
+
+def connect(root: Record) -> dict[int, Object]:
+    """Objects by id. The scene's root is 0."""
+    defaults = {
+        kind.values[0]: kind.child("PropertyTemplate").properties()
+        for kind in root.child("Definitions").all("ObjectType")
+    }
+    objects = {0: Object(0, "", Record("Root"), root.child("GlobalSettings").properties())}
+    for record in root.child("Objects").children:
+        if len(record.values) >= 2:
+            name = str(record.values[1]).partition("\0")[0].removeprefix(f"{record.name}::")
+            properties = defaults.get(record.name, {}) | record.properties()
+            objects[record.values[0]] = Object(record.values[0], name, record, properties)
+    for link in root.child("Connections").children:
+        _, source, target, *slot = link.values
+        if source in objects and target in objects and source:
+            found = objects[source]
+            objects[target].inputs[found.record.name].append((found, str(slot[0]) if slot else ""))
+    return objects

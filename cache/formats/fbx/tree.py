@@ -1,0 +1,132 @@
+"""An FBX file as a tree of named records."""
+
+import re
+import struct
+import zlib
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from worldbridge.cache.errors import AssetError
+from worldbridge.cache.settings import Limits
+from worldbridge.cache.sniff import as_text
+
+_SCALARS = {"Y": "<h", "C": "<B", "B": "<B", "I": "<i", "F": "<f", "D": "<d", "L": "<q"}
+_ARRAYS = {"f": "<f4", "d": "<f8", "l": "<i8", "i": "<i4", "b": "u1", "c": "u1"}
+_TOKEN = re.compile(
+    r';[^\n]*|"(?P<text>[^"]*)"|\*\d+\s*\{\s*a:(?P<array>[^}]*)\}'
+    r'|(?P<key>[\w|]+):|(?P<brace>[{}])|(?P<word>[^\s,{}"]+)'
+)
+_DEEPEST = 32
+
+
+@dataclass(slots=True)
+class Record:
+    name: str = ""
+    values: list[Any] = field(default_factory=list)
+    children: list["Record"] = field(default_factory=list)
+
+    def all(self, name: str) -> list["Record"]:
+        return [child for child in self.children if child.name == name]
+
+    def child(self, name: str) -> "Record":
+        """The first of that name, or an empty record."""
+        return next((child for child in self.children if child.name == name), Record())
+
+    def value(self, name: str, default: Any = None) -> Any:
+        return next(iter(self.child(name).values), default)
+
+    def properties(self) -> dict[str, list[Any]]:
+        return {p.values[0]: p.values[4:] for p in self.child("Properties70").children}
+
+
+def parse(data: bytes, limits: Limits) -> Record:
+    binary = data.startswith(b"Kaydara FBX Binary")
+    try:
+        root = _Binary(data, limits).root() if binary else _text(as_text(data))
+    except (struct.error, zlib.error, IndexError) as error:
+        raise AssetError(f"the FBX file is damaged or cut off: {error}") from None
+    if (version := root.child("FBXHeaderExtension").value("FBXVersion", 7400)) < 7000:
+        raise AssetError(f"it is FBX {version / 1000:g}; export it again as FBX 2011 or later")
+    return root
+
+
+class _Binary:
+    def __init__(self, data: bytes, limits: Limits) -> None:
+        self._data, self._limits = data, limits
+        self._at = 23
+        self._head = "<QQQB" if self._unpack("<I")[0] >= 7500 else "<IIIB"
+        self._unpacked = 0
+
+    def root(self) -> Record:
+        return Record(children=self._records(len(self._data), 0))
+
+    def _records(self, limit: int, depth: int) -> list[Record]:
+        records = []
+        while self._at < limit:
+            end, count, _, length = self._unpack(self._head)
+            if not end:
+                break
+            if depth > _DEEPEST or not self._at <= end <= limit:
+                raise AssetError("the FBX file is damaged or cut off")
+            name = self._take(length).decode("latin-1")
+            values = [self._value() for _ in range(count)]
+            records.append(Record(name, values, self._records(end, depth + 1)))
+            self._at = end
+        return records
+
+    def _value(self) -> Any:
+        kind = chr(self._take(1)[0])
+        if kind in _SCALARS:
+            return self._unpack(_SCALARS[kind])[0]
+        if kind in "SR":
+            raw = self._take(self._unpack("<I")[0])
+            return raw if kind == "R" else raw.decode(errors="replace")
+        if kind not in _ARRAYS:
+            raise AssetError("the FBX file is damaged: it has a value of no known type")
+        count, compressed, length = self._unpack("<III")
+        size = count * np.dtype(_ARRAYS[kind]).itemsize
+        self._unpacked += size
+        self._limits.check("download_bytes", self._unpacked, "its arrays unpack to {} bytes")
+        raw = self._take(length)
+        raw = zlib.decompressobj().decompress(raw, size) if compressed and size else raw
+        return np.frombuffer(raw, _ARRAYS[kind], count)
+
+    def _unpack(self, layout: str) -> tuple[Any, ...]:
+        return struct.unpack(layout, self._take(struct.calcsize(layout)))
+
+    def _take(self, length: int) -> bytes:
+        self._at += length
+        return self._data[self._at - length : self._at]
+
+
+def _text(text: str) -> Record:
+    stack = [Record()]
+    current = Record()
+    for token in _TOKEN.finditer(text):
+        match token.lastgroup:
+            case "key":
+                current = Record(token["key"])
+                stack[-1].children.append(current)
+            case "brace":
+                stack = [*stack, current] if token["brace"] == "{" else stack[:-1] or stack
+            case "text":
+                current.values.append(token["text"])
+            case "array":
+                words = re.sub(r"\s", "", token["array"]).strip(",").split(",")
+                current.values.append(np.array(words if words[0] else [], np.float64))
+            case "word":
+                current.values.append(_number(token["word"]))
+    if len(stack) > 1:
+        raise AssetError("the FBX file is cut off")
+    return stack[0]
+
+
+def _number(word: str) -> int | float | str:
+    for kind in (int, float):
+        try:
+            return kind(word)
+        except ValueError:
+            continue
+    return word

@@ -1,0 +1,105 @@
+"""The system's fonts: which has a character, how a run is shaped, and each glyph's outline."""
+
+import io
+import shutil
+import subprocess
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import freetype
+import numpy as np
+import uharfbuzz
+from numpy.typing import NDArray
+
+EM = 40
+"""Texels in an em of a glyph's distance field."""
+_RENDER_AS_DISTANCES = 5
+
+
+@dataclass(frozen=True)
+class Field:
+    """A glyph's distance field, 128 at its edge, and where its top left lies from the pen."""
+
+    distances: NDArray[np.uint8]
+    left: int
+    top: int
+
+
+class Font:
+    def __init__(self, data: bytes, index: int) -> None:
+        self._outlines = freetype.Face(io.BytesIO(data), index)
+        self._outlines.set_pixel_sizes(0, EM)
+        self._shaper = uharfbuzz.Font(uharfbuzz.Face(data, index))
+        self._fields: dict[int, Field] = {}
+
+    def has(self, character: str) -> bool:
+        return bool(self._outlines.get_char_index(ord(character)))
+
+    def shape(self, text: str, *, backwards: bool) -> list[tuple[int, float, float, float]]:
+        """From left to right: each glyph, its offset and its advance, in ems."""
+        buffer = uharfbuzz.Buffer()
+        buffer.add_str(text)
+        buffer.guess_segment_properties()
+        buffer.direction = "rtl" if backwards else "ltr"
+        uharfbuzz.shape(self._shaper, buffer)
+        em = self._shaper.face.upem
+        return [
+            (glyph.codepoint, place.x_offset / em, place.y_offset / em, place.x_advance / em)
+            for glyph, place in zip(buffer.glyph_infos, buffer.glyph_positions, strict=True)
+        ]
+
+    def field(self, glyph: int) -> Field:
+        if glyph not in self._fields:
+            self._outlines.load_glyph(
+                glyph, freetype.FT_LOAD_NO_HINTING | freetype.FT_LOAD_NO_BITMAP
+            )
+            slot = self._outlines.glyph
+            # Going by way of a bitmap is quicker, and copes with outlines that overlap.
+            slot.render(freetype.FT_RENDER_MODE_NORMAL)
+            if slot.bitmap.width:
+                slot.render(_RENDER_AS_DISTANCES)
+            bitmap = slot.bitmap
+            rows = np.array(bitmap.buffer, np.uint8).reshape(bitmap.rows, bitmap.pitch)
+            self._fields[glyph] = Field(rows[:, : bitmap.width], slot.bitmap_left, slot.bitmap_top)
+        return self._fields[glyph]
+
+
+_opened: list[Font] = []
+
+
+@cache
+def font_for(character: str) -> Font:
+    """The usual font if it has the character; else whichever fontconfig offers."""
+    if not _opened:
+        _opened.append(_matching("sans-serif") or _built_in())
+    if found := next((font for font in _opened if font.has(character)), None):
+        return found
+    offered = _matching(f"sans-serif:charset={ord(character):x}")
+    if offered is None or not offered.has(character):
+        return _opened[0]
+    _opened.append(offered)
+    return offered
+
+
+def _matching(pattern: str) -> Font | None:
+    if not shutil.which("fc-match"):
+        return None
+    command = ["fc-match", "--format", "%{index} %{file}", f"{pattern}:outline=true:color=false"]
+    index, _, path = subprocess.run(command, capture_output=True, text=True).stdout.partition(" ")
+    return _open(path, int(index) & 0xFFFF) if path else None
+
+
+@cache
+def _open(path: str, index: int) -> Font | None:
+    try:
+        return Font(Path(path).read_bytes(), index)
+    except (OSError, freetype.FT_Exception):
+        return None
+
+
+def _built_in() -> Font:
+    """Pillow's own, which has Latin letters only."""
+    from PIL import ImageFont
+
+    return Font(ImageFont.load_default(EM).font_bytes, 0)  # type: ignore[union-attr]

@@ -1,0 +1,63 @@
+"""Overte's `.fst`: a text file that names the real model and may replace its materials."""
+
+import json
+from dataclasses import replace
+from typing import Any
+from urllib.parse import unquote
+
+import numpy as np
+
+from worldbridge.cache import hifi_material, urls
+from worldbridge.cache.errors import AssetError
+from worldbridge.cache.formats import load_model
+from worldbridge.cache.formats.reading import Reading
+from worldbridge.cache.material import laid_over
+from worldbridge.cache.model import Model
+from worldbridge.cache.sniff import as_text, model_format
+
+
+def load(data: bytes, url: str, reading: Reading) -> Model:
+    pairs = (line.partition("=") for line in reversed(as_text(data).splitlines()))
+    fields = {key.strip(): value.strip() for key, _, value in pairs}
+    model_url = urls.resolve(url, fields["filename"])
+    mapping = _mapping(fields.get("materialMap", "[]"), reading)
+    files = [urls.resolve(url, v.partition("#")[0]) for _, v in mapping if isinstance(v, str)]
+    reading.need([model_url, *files])
+    content, model_url = reading.read_unpacked(model_url)
+    if model_format(content) == "fst":
+        raise AssetError("it names another .fst file instead of a model")
+    model = load_model(content, model_url, reading)
+
+    worn = [model.materials[number] for number in model.parts["material"]]
+    for targets, value in mapping:
+        try:
+            layer = _layer(value, url, reading)
+        except AssetError as error:
+            reading.warn(str(error))
+            continue
+        for target in hifi_material.targets_of(targets):
+            for part, material in enumerate(worn):
+                if target in (None, part, material.name):
+                    worn[part] = laid_over(layer.material, layer.keep, material)
+    numbers = {material: number for number, material in enumerate(dict.fromkeys(worn))}
+    parts = model.parts.copy()
+    parts["material"] = np.array([numbers[material] for material in worn], np.int32)
+    return replace(model, materials=tuple(numbers), parts=parts, warnings=tuple(reading.warnings))
+
+
+def _mapping(text: str, reading: Reading) -> list[tuple[str, Any]]:
+    try:
+        listed = json.loads(text)
+        entries = listed if isinstance(listed, list) else [listed]
+        return [pair for entry in entries for pair in entry.items()]
+    except (ValueError, AttributeError):
+        reading.warn("its materialMap is not valid, and was left out")
+        return []
+
+
+def _layer(value: Any, url: str, reading: Reading) -> hifi_material.Layer:
+    if not isinstance(value, str):
+        return hifi_material.parse(value, url)
+    file, _, name = value.partition("#")
+    data, base = reading.read(urls.resolve(url, file))
+    return hifi_material.parse(as_text(data), base, unquote(name))

@@ -1,0 +1,146 @@
+"""One glTF primitive as a mesh in its rest pose."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from worldbridge.cache.errors import AssetError
+from worldbridge.cache.formats.gltf.document import Document, Json, extension, normalised
+from worldbridge.cache.mesh import SKIN_WEIGHTS, Mesh, Primitive, make_mesh, pack_normals
+from worldbridge.cache.texture import srgb_bytes
+
+_POINTS, _LINES, _LOOP, _LINE_STRIP, _TRIANGLES, _STRIP, _FAN = range(7)
+Attributes = dict[str, NDArray[Any]]
+
+
+def declared_triangles(document: Document, primitive: Json) -> int:
+    """Known without reading any data. Three points, or line ends, cost as much as a triangle."""
+    vertices = int(document.get("accessors", primitive["attributes"]["POSITION"])["count"])
+    document.reading.limits.check("triangles", vertices // 3, "the model has {} triangles")
+    count = vertices
+    if "indices" in primitive:
+        count = int(document.get("accessors", primitive["indices"])["count"])
+    return max(count - 2, 0) if primitive.get("mode") in (_STRIP, _FAN) else count // 3
+
+
+def read_mesh(
+    document: Document,
+    primitive: Json,
+    weights: list[float],
+    joints: NDArray[np.float64] | None,
+    *,
+    animated_weights: bool,
+    moving_joints: bool,
+) -> Mesh:
+    """`joints` are the skin's matrices at rest."""
+    attributes, order = _read(document, primitive)
+    points = attributes["POSITION"].astype(np.float32, copy=False)
+    normals = attributes.get("NORMAL")
+    morphs = None
+    if primitive.get("targets") and (animated_weights or any(weights)):
+        morphs = _morphs(document, primitive["targets"], len(points))
+        change = np.tensordot(np.array(weights[: len(morphs)], "f4"), morphs[: len(weights)], 1)
+        points = points + change[:, :3]
+        normals = None if normals is None else normals + change[:, 3:]
+    skin = None
+    if joints is not None and "JOINTS_0" in attributes and "WEIGHTS_0" in attributes:
+        skin = _skin(attributes, len(joints))
+        skin["position"] = points
+        skin["normal"] = pack_normals(np.zeros_like(points) if normals is None else normals)
+        points, normals = _posed(skin, joints, normals)
+    kind, indices = _assembled(primitive.get("mode", _TRIANGLES), order)
+    uvs = attributes.get("TEXCOORD_0")
+    mesh = make_mesh(points, indices, normals=normals, uvs=uvs, primitive=kind)
+    if "TEXCOORD_1" in attributes:
+        mesh.vertices["uv2"] = attributes["TEXCOORD_1"]
+    if (colours := attributes.get("COLOR_0")) is not None:
+        scale = np.iinfo(colours.dtype).max if colours.dtype.kind in "iu" else 1
+        mesh.vertices["colour"][:, : colours.shape[1]] = srgb_bytes(colours / scale)
+    return replace(
+        mesh, skin=skin if moving_joints else None, morphs=morphs if animated_weights else None
+    )
+
+
+def _read(document: Document, primitive: Json) -> tuple[Attributes, NDArray[Any]]:
+    listed = primitive["attributes"]
+    attributes: Attributes = {}
+    order = None
+    if draco := extension(primitive, "KHR_draco_mesh_compression"):
+        import DracoPy
+
+        decoded = DracoPy.decode(bytes(document.view(draco["bufferView"])))
+        for name, number in draco["attributes"].items():
+            values = decoded.get_attribute_by_unique_id(number)["data"]
+            attributes[name] = normalised(values, document.get("accessors", listed[name]))
+        order = np.asarray(decoded.faces).ravel() if hasattr(decoded, "faces") else None
+        document.reading.limits.check("triangles", np.size(order) // 3, "it has {} triangles")
+    elif "indices" in primitive:
+        order = document.array(primitive["indices"])[:, 0]
+    for name, index in listed.items():
+        if name not in attributes and not name.startswith(("_", "TANGENT")):
+            attributes[name] = document.array(index)
+    count = len(attributes["POSITION"])
+    for name, values in attributes.items():
+        if len(values) != count:
+            raise AssetError(f"{name} has {len(values)} values for {count} vertices")
+    return attributes, np.arange(count) if order is None else order
+
+
+def _assembled(mode: int, order: NDArray[Any]) -> tuple[Primitive, NDArray[Any]]:
+    if mode == _POINTS:
+        return "points", order
+    if mode == _LINES:
+        return "lines", order[: len(order) // 2 * 2]
+    if mode in (_LOOP, _LINE_STRIP):
+        pairs = np.stack([order, np.roll(order, -1)], axis=1)
+        return "lines", pairs if mode == _LOOP else pairs[:-1]
+    if mode == _TRIANGLES:
+        return "triangles", order[: len(order) // 3 * 3]
+    steps = np.arange(max(len(order) - 2, 0))
+    if mode == _STRIP:
+        corners = [steps, steps + 1 + steps % 2, steps + 2 - steps % 2]
+    elif mode == _FAN:
+        corners = [steps + 1, steps + 2, steps * 0]
+    else:
+        raise AssetError(f"{mode} is not a primitive mode")
+    return "triangles", order[np.stack(corners, axis=1)]
+
+
+def _morphs(document: Document, targets: list[Json], count: int) -> NDArray[np.float32]:
+    document.reading.limits.check(
+        "download_bytes", len(targets) * count * 24, "morphs take {} bytes"
+    )
+    morphs = np.zeros((len(targets), count, 6), np.float32)
+    for morph, target in zip(morphs, targets, strict=True):
+        for name, columns in (("POSITION", slice(0, 3)), ("NORMAL", slice(3, 6))):
+            if name in target:
+                morph[:, columns] = document.array(target[name])
+    return np.nan_to_num(morphs, copy=False, posinf=0, neginf=0)
+
+
+def _skin(attributes: Attributes, joint_count: int) -> NDArray[np.void]:
+    """The four strongest joints of each vertex."""
+    sets = [n for n in range(8) if f"JOINTS_{n}" in attributes and f"WEIGHTS_{n}" in attributes]
+    joints = np.hstack([attributes[f"JOINTS_{n}"] for n in sets])
+    weights = np.nan_to_num(np.hstack([attributes[f"WEIGHTS_{n}"] for n in sets]).astype("f4"))
+    strongest = np.argsort(-weights, axis=1, kind="stable")[:, :4]
+    weights = np.maximum(np.take_along_axis(weights, strongest, axis=1), 0)
+    weights[weights.sum(axis=1) == 0, 0] = 1
+    skin = np.zeros(len(joints), SKIN_WEIGHTS)
+    skin["joints"] = np.clip(np.take_along_axis(joints, strongest, axis=1), 0, joint_count - 1)
+    skin["weights"] = np.rint(weights / weights.sum(axis=1, keepdims=True) * 65535)
+    skin["weights"][:, 0] = 65535 - skin["weights"][:, 1:].sum(axis=1)
+    return skin
+
+
+def _posed(
+    skin: NDArray[np.void], joints: NDArray[np.float64], normals: NDArray[Any] | None
+) -> tuple[NDArray[np.float32], NDArray[Any] | None]:
+    rows = joints[:, :3].astype(np.float32)
+    blend = np.zeros((len(skin), 3, 4), np.float32)
+    for joint, weight in zip(skin["joints"].T, skin["weights"].T, strict=True):
+        blend += rows[joint] * (weight / np.float32(65535))[:, None, None]
+    points = np.einsum("nij,nj->ni", blend[:, :, :3], skin["position"]) + blend[:, :, 3]
+    return points, None if normals is None else np.einsum("nij,nj->ni", blend[:, :, :3], normals)

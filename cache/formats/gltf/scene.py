@@ -1,0 +1,184 @@
+"""Walks a glTF scene, placing its meshes and sampling its animations for the GPU."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from worldbridge.cache.formats.assembly import Assembly
+from worldbridge.cache.formats.gltf import nodes as tree
+from worldbridge.cache.formats.gltf.document import Document, Json, extension
+from worldbridge.cache.formats.gltf.materials import Materials
+from worldbridge.cache.formats.gltf.primitives import declared_triangles, read_mesh
+from worldbridge.cache.formats.reading import Reading
+from worldbridge.cache.matrices import composed
+from worldbridge.cache.model import Clip, Model, bounds_of_parts
+
+_FRAMES_A_SECOND = 30
+_MOST_MATRICES = 1 << 20
+"""In all of a model's clips. Longer or larger animations are sampled more sparsely."""
+
+
+@dataclass(frozen=True)
+class _Follower:
+    """Palette rows: each is a node's world matrix times one of `matrices`."""
+
+    nodes: list[int]
+    matrices: NDArray[np.float64]
+
+
+def load(data: bytes, url: str, reading: Reading) -> Model:
+    return _Loader(Document(data, url, reading)).model()
+
+
+class _Loader:
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._assembly = Assembly(document.reading)
+        self._materials = Materials(document, self._assembly)
+        self._nodes = tree.Nodes(document)
+        self._meshes: dict[object, int | None] = {}
+        self._followers: list[_Follower] = []
+        self._first_rows: dict[object, int] = {}
+        self._rows = 0
+        self._morphed: list[tuple[int, list[float]]] = []
+
+    def model(self) -> Model:
+        shown = [(index, self._document.get("nodes", index)) for index in self._nodes.shown]
+        for _, node in shown:
+            for primitive in self._primitives(node):
+                triangles = declared_triangles(self._document, primitive)
+                self._assembly.expect(triangles, self._copy_count(node))
+        for number, (index, node) in enumerate(shown):
+            if "mesh" in node:
+                self._place(number, index, node)
+        numbers = {index: number for number, (index, _) in enumerate(shown)}
+        animations = self._document.all("animations") if self._followers or self._morphed else []
+        return self._assembly.finish(
+            [str(node.get("name", "")) for _, node in shown],
+            [numbers.get(self._nodes.parents.get(index, -1), -1) for index, _ in shown],
+            [self._clip(animation, len(animations)) for animation in animations],
+        )
+
+    def _primitives(self, node: Json) -> list[Json]:
+        listed = self._document.get("meshes", node["mesh"])["primitives"] if "mesh" in node else []
+        return [primitive for primitive in listed if "POSITION" in primitive.get("attributes", {})]
+
+    def _copy_count(self, node: Json) -> int:
+        columns = (extension(node, "EXT_mesh_gpu_instancing") or {}).get("attributes", {})
+        counts = (self._document.get("accessors", index)["count"] for index in columns.values())
+        return int(max(counts, default=1))
+
+    def _copies(self, node: Json) -> NDArray[np.float64]:
+        columns = (extension(node, "EXT_mesh_gpu_instancing") or {}).get("attributes", {})
+        values = (
+            self._document.array(columns[name.upper()]) if name.upper() in columns else rest
+            for name, rest in tree.REST.items()
+        )
+        return composed(*values).reshape(-1, 4, 4)
+
+    def _skin(self, node: Json) -> _Follower | None:
+        if "skin" not in node:
+            return None
+        skin = self._document.get("skins", node["skin"])
+        count = len(skin["joints"])
+        if "inverseBindMatrices" not in skin:
+            return _Follower(skin["joints"], np.tile(np.eye(4), (count, 1, 1)))
+        columns = self._document.array(skin["inverseBindMatrices"])[:count].astype(np.float64)
+        return _Follower(skin["joints"], columns.reshape(-1, 4, 4).transpose(0, 2, 1))
+
+    def _place(self, number: int, index: int, node: Json) -> None:
+        primitives = self._primitives(node)
+        targets = max((len(primitive.get("targets", ())) for primitive in primitives), default=0)
+        given = node.get("weights") or self._document.get("meshes", node["mesh"]).get("weights", [])
+        weights = [*map(float, given), *[0.0] * targets][:targets]
+        morphing = index in self._nodes.morphing and targets > 0
+        column = sum(len(resting) for _, resting in self._morphed)
+        if morphing:
+            self._morphed.append((index, weights))
+        skin = self._skin(node)
+        joints = (
+            skin and np.array([self._nodes.rest[joint] for joint in skin.nodes]) @ skin.matrices
+        )
+        bending = skin is not None and (morphing or not self._nodes.moving.isdisjoint(skin.nodes))
+        copies = self._copies(node)
+        for position, primitive in enumerate(primitives):
+            key = node["mesh"], position, tuple(weights), node.get("skin"), morphing
+            if key not in self._meshes:
+                mesh = read_mesh(
+                    self._document,
+                    primitive,
+                    weights,
+                    joints,
+                    animated_weights=morphing,
+                    moving_joints=bending,
+                )
+                self._meshes[key] = self._assembly.add_mesh(mesh)
+            if (mesh_number := self._meshes[key]) is None:
+                continue
+            # A skinned mesh follows its joints alone, and not its own node.
+            skinned = {"JOINTS_0", "WEIGHTS_0"} <= primitive["attributes"].keys() and skin
+            matrices = np.eye(4) if skinned else self._nodes.rest[index] @ copies
+            material = self._materials.get(primitive.get("material"))
+            parts = self._assembly.place(mesh_number, material, matrices, number)
+            if skinned and bending:
+                parts["joint"] = self._follow(("skin", node["skin"]), skinned)
+            elif not skinned and (index in self._nodes.moving or morphing):
+                first = self._follow(index, _Follower([index] * len(copies), copies))
+                parts["joint"] = first + np.arange(len(parts))
+            if self._assembly.meshes[mesh_number].morphs is not None:
+                parts["weight"] = column
+
+    def _follow(self, key: object, follower: _Follower) -> int:
+        if key not in self._first_rows:
+            self._first_rows[key] = self._rows
+            self._rows += len(follower.nodes)
+            self._followers.append(follower)
+        return self._first_rows[key]
+
+    def _clip(self, animation: Json, clips: int) -> Clip:
+        duration = tree.duration_of(self._document, animation)
+        affordable = _MOST_MATRICES // (clips * max(self._rows, len(self._nodes.order)))
+        frames = max(min(int(np.ceil(duration * _FRAMES_A_SECOND)) + 1, affordable), 2)
+        tracks = tree.sampled(self._document, animation, np.linspace(0, duration, frames))
+        palette = self._palette(self._nodes.posed(tracks), frames)
+        weights = [np.zeros((frames, 0))] + [
+            np.broadcast_to(tracks.get((node, "weights"), resting), (frames, len(resting)))
+            - resting
+            for node, resting in self._morphed
+        ]
+        changes = np.nan_to_num(np.hstack(weights).astype(np.float32))
+        name = str(animation.get("name", ""))
+        return Clip(name, duration, palette, changes, self._reach(palette, changes))
+
+    def _palette(self, world: dict[int, NDArray[np.float64]], frames: int) -> NDArray[np.float32]:
+        rows = [
+            np.broadcast_to(world[node] @ matrix, (frames, 4, 4))[:, :3]
+            for follower in self._followers
+            for node, matrix in zip(follower.nodes, follower.matrices, strict=True)
+        ]
+        stacked = np.stack(rows, axis=1) if rows else np.zeros((frames, 0, 3, 4))
+        return np.nan_to_num(stacked.astype(np.float32), posinf=0, neginf=0)
+
+    def _reach(self, palette: NDArray[np.float32], weights: NDArray[np.float32]) -> float:
+        """How far the corners of any moving mesh's box stray from the model's bounds at rest."""
+        if not self._assembly.parts:
+            return 0.0
+        parts = np.concatenate(self._assembly.parts)
+        low, high = bounds_of_parts(parts)
+        reach = 0.0
+        for part in parts[parts["joint"] >= 0]:
+            mesh = self._assembly.meshes[part["mesh"]]
+            points = mesh.positions if mesh.skin is None else mesh.skin["position"]
+            margin = 0.0
+            if mesh.morphs is not None:
+                margin = float(
+                    np.abs(mesh.morphs[..., :3]).max() * np.abs(weights).sum(axis=1).max()
+                )
+            joints: Any = [0] if mesh.skin is None else np.unique(mesh.skin["joints"])
+            rows = palette[:, part["joint"] + np.asarray(joints, np.int64)]
+            centre, half = (points.max(0) + points.min(0)) / 2, np.ptp(points, axis=0) / 2 + margin
+            middle, spread = rows[..., :3] @ centre + rows[..., 3], np.abs(rows[..., :3]) @ half
+            reach = max(reach, (middle + spread - high).max(), (low - middle + spread).max())
+        return float(reach)

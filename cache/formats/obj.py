@@ -1,0 +1,186 @@
+"""Wavefront OBJ and its MTL files."""
+
+import re
+from collections import defaultdict
+from contextlib import suppress
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from worldbridge.cache import urls
+from worldbridge.cache.errors import AssetError
+from worldbridge.cache.formats.assembly import Assembly
+from worldbridge.cache.formats.exported import roughness_of, texture_beside
+from worldbridge.cache.formats.polygons import triangulate, welded
+from worldbridge.cache.formats.reading import Reading
+from worldbridge.cache.material import Material, TextureUse, linear_rgb
+from worldbridge.cache.mesh import Primitive, make_mesh
+from worldbridge.cache.model import Model
+from worldbridge.cache.sniff import as_text
+
+_ELEMENTS: dict[str, Primitive] = {"f": "triangles", "l": "lines", "p": "points"}
+_MAPS = {
+    "map_kd": "colour_map",
+    "map_d": "opacity_map",
+    "map_ke": "emissive_map",
+    "map_pr": "roughness_map",
+    "map_pm": "metallic_map",
+    "norm": "normal_map",
+    "map_bump": "normal_map",
+}
+_OPTION = re.compile(r"-(\w+)((?:\s+(?:[-+]?[\d.]+|on|off|[rgbmlz])(?=\s))+)\s+")
+
+
+class _Group:
+    """The elements of one kind that share a material."""
+
+    def __init__(self) -> None:
+        self.corners: list[int] = []
+        """Position, UV and normal numbers in turn, from 1; 0 where there is none."""
+        self.sizes: list[int] = []
+
+
+def load(data: bytes, url: str, reading: Reading) -> Model:
+    text = re.sub(r"\\\r?\n", " ", as_text(data))
+    materials = _materials(re.findall(r"(?m)^[ \t]*mtllib[ \t]+(.*\S)", text), url, reading)
+    rows, groups = _parse(text)
+    positions = _table(rows["v"], 6 if any(len(row) >= 6 for row in rows["v"]) else 3, 1.0)
+    uvs, normals = _table(rows["vt"], 2, 0.0), _table(rows["vn"], 3, 0.0)
+    if not groups:
+        cloud = groups["", "points"]
+        cloud.corners = [n for vertex in range(1, len(positions)) for n in (vertex, 0, 0)]
+    assembly = Assembly(reading)
+    for (name, primitive), group in groups.items():
+        corners = np.array(group.corners, np.int64).reshape(-1, 3)
+        if (corners[:, 0] < 1).any() or (corners[:, 0] >= len(positions)).any():
+            raise AssetError("a face refers to a vertex that is not there")
+        for column, table in ((1, uvs), (2, normals)):
+            corners[(corners[:, column] < 0) | (corners[:, column] >= len(table)), column] = 0
+        points = positions[corners[:, 0]]
+        indices = np.arange(len(points))
+        if primitive == "triangles":
+            assembly.expect(len(points) - 2 * len(group.sizes))
+            indices = triangulate(points[:, :3], np.array(group.sizes))[0]
+        coloured = points.shape[1] == 6
+        mesh = make_mesh(
+            points[:, :3],
+            indices,
+            normals=normals[corners[:, 2]],
+            uvs=uvs[corners[:, 1]] * (1, -1) + (0, 1),
+            colours=_vertex_colours(points[:, 3:]) if coloured else None,
+            primitive=primitive,
+        )
+        grey = 1.0 if coloured else 0.6
+        material = materials.get(name) or Material(name, (grey, grey, grey, 1.0), roughness=0.7)
+        if (number := assembly.add_mesh(welded(mesh))) is not None:
+            assembly.place(number, material, np.eye(4))
+    return assembly.finish()
+
+
+def _parse(
+    text: str,
+) -> tuple[dict[str, list[list[str]]], defaultdict[tuple[str, Primitive], _Group]]:
+    rows: dict[str, list[list[str]]] = {"v": [], "vt": [], "vn": []}
+    groups: defaultdict[tuple[str, Primitive], _Group] = defaultdict(_Group)
+    material = ""
+    for line in text.splitlines():
+        word, *rest = line.partition("#")[0].split() or [""]
+        if word in rows:
+            rows[word].append(rest)
+        elif word == "usemtl":
+            material = " ".join(line.split()[1:])
+        elif word in _ELEMENTS and len(rest) >= "plf".index(word) + 1:
+            group = groups[material, _ELEMENTS[word]]
+            group.sizes.append(len(rest))
+            for corner in [end for pair in pairwise(rest) for end in pair] if word == "l" else rest:
+                for part, known in zip(f"{corner}//".split("/"), rows.values(), strict=False):
+                    number = int(part or 0)
+                    group.corners.append(number + len(known) + 1 if number < 0 else number)
+    return rows, groups
+
+
+def _table(rows: list[list[str]], width: int, filler: float) -> NDArray[np.float32]:
+    """With a row of zeros first, since the file counts from 1."""
+    padding = [str(filler)] * width
+    padded = [["0"] * width, *((row + padding)[:width] for row in rows)]
+    try:
+        return np.array(padded, np.float32)
+    except ValueError:
+        return np.array([[_number(word) for word in row] for row in padded], np.float32)
+
+
+def _number(word: str) -> float:
+    """As much of a word as is a number. Exporters in some locales write a decimal comma."""
+    found = re.match(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", word.replace(",", "."))
+    return float(found[0]) if found else float("nan")
+
+
+def _vertex_colours(values: NDArray[np.float32]) -> NDArray[np.uint8]:
+    scaled = values if values.max(initial=0) > 1.5 else values * 255
+    return np.hstack([np.clip(scaled + 0.5, 0, 255), np.full((len(values), 1), 255)]).astype("u1")
+
+
+def _materials(libraries: list[str], url: str, reading: Reading) -> dict[str, Material]:
+    names = [name.strip() for line in libraries for name in re.split(r"(?i)(?<=\.mtl)\s", line)]
+    wanted = [urls.resolve_path(url, re.sub(r"^(\w:|/).*[/\\]", "", name)) for name in names]
+    reading.need(wanted)
+    materials = {}
+    for library in dict.fromkeys(wanted):
+        try:
+            data, base = reading.read(library)
+        except AssetError as error:
+            reading.warn(str(error))
+            continue
+        for block in re.split(r"(?m)^[ \t]*newmtl\b", as_text(data))[1:]:
+            name, *lines = block.splitlines() or [""]
+            pairs = (line.split(None, 1) for line in lines)
+            fields = {pair[0].lower(): pair[1].strip() for pair in pairs if len(pair) == 2}
+            name = " ".join(name.split())
+            materials[name] = _material(name, fields, base)
+    return materials
+
+
+def _material(name: str, fields: dict[str, str], base: str) -> Material:
+    def numbers(key: str, default: float) -> list[float]:
+        values = [v for v in map(_number, fields.get(key, "").split()) if np.isfinite(v)]
+        return ((values or [default]) * 3)[:3]
+
+    maps: dict[str, Any] = {
+        field: _texture(fields[key], base, key in ("map_kd", "map_ke"))
+        for key, field in _MAPS.items()
+        # Under `map_bump` may be heights, which are not normals.
+        if key in fields and (key != "map_bump" or re.search("(?i)-bm|no?rm|_n\\.", fields[key]))
+    }
+    alpha = min(max(numbers("d", 1 - numbers("tr", 0)[0])[0], 0.0), 1.0)
+    if "map_d" in fields and fields["map_d"] == fields.get("map_kd"):
+        del maps["opacity_map"]
+    colour = numbers("kd", 1.0 if "colour_map" in maps else 0.8)
+    return Material(
+        name,
+        (*linear_rgb(colour if any(colour) or "colour_map" not in maps else (1, 1, 1)), alpha),
+        metallic=1.0 if "metallic_map" in maps else numbers("pm", 0)[0],
+        roughness=1.0
+        if "map_pr" in fields
+        else numbers("pr", roughness_of(numbers("ns", 6)[0]))[0],
+        emissive=linear_rgb(numbers("ke", float("emissive_map" in maps))),
+        alpha_mode="blend" if alpha < 1 else "auto" if "map_d" in fields else "opaque",
+        **maps,
+    )
+
+
+def _texture(statement: str, base: str, colour: bool) -> TextureUse:
+    options: dict[str, list[str]] = {}
+    while found := _OPTION.match(statement):
+        options[found[1]] = found[2].split()
+        statement = statement[found.end() :]
+    su, sv, ou, ov = 1.0, 1.0, 0.0, 0.0
+    with suppress(ValueError):
+        su, sv = map(float, [*options.get("s", []), "1", "1"][:2])
+        ou, ov = map(float, [*options.get("o", []), "0", "0"][:2])
+    return TextureUse(
+        texture_beside(base, statement.strip('"'), colour=colour),
+        transform=(su, 0, ou, 0, sv, 1 - sv - ov),
+        wrap=("clamp", "clamp") if options.get("clamp") == ["on"] else ("repeat", "repeat"),
+    )

@@ -1,0 +1,62 @@
+"""Meshes given as polygons with values at each corner, as OBJ and FBX have them."""
+
+from dataclasses import replace
+from typing import Any
+
+import mapbox_earcut
+import numpy as np
+from numpy.typing import NDArray
+
+from worldbridge.cache.mesh import Mesh
+
+_MIXERS = np.array(
+    [0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9, 0xD6E8FEB86659FD93], np.uint64
+)
+
+
+def triangulate(
+    points: NDArray[Any], sizes: NDArray[np.int64]
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Triangles of corner numbers, and the polygon of each. `points` has a row for each corner."""
+    starts = np.cumsum(sizes) - sizes
+    counts = np.maximum(sizes - 2, 0)
+    firsts = np.cumsum(counts) - counts
+    owners = np.repeat(np.arange(len(sizes)), counts)
+    second = starts[owners] + np.arange(len(owners)) - firsts[owners] + 1
+    triangles = np.stack([starts[owners], second, second + 1], axis=1)
+    if not len(owners) or sizes.max() <= 3:
+        return triangles, owners
+
+    # A fan is right unless one of its triangles faces against the polygon.
+    a, b, c = (points[corner] for corner in triangles.T)
+    facing = np.cross(b - a, c - a)
+    normals = np.stack([np.bincount(owners, axis, len(sizes)) for axis in facing.T], axis=1)
+    for polygon in np.unique(owners[(facing * normals[owners]).sum(axis=1) < 0]):
+        start, first, count = starts[polygon], firsts[polygon], counts[polygon]
+        ears = _ears(points[start : start + sizes[polygon]], normals[polygon])[:count]
+        triangles[first : first + count] = start  # degenerate, where collinear corners went
+        triangles[first : first + len(ears)] += ears
+    return triangles, owners
+
+
+def _ears(ring: NDArray[Any], normal: NDArray[Any]) -> NDArray[np.int64]:
+    flat = np.delete(ring, np.abs(normal).argmax(), axis=1).astype(np.float64)
+    if not np.isfinite(flat).all():
+        return np.empty((0, 3), np.int64)
+    ends = np.array([len(ring)], np.uint32)
+    ears = np.array(mapbox_earcut.triangulate_float64(flat, ends), np.int64).reshape(-1, 3)
+    a, b, c = (ring[corner] for corner in ears.T)
+    backwards = np.cross(b - a, c - a) @ normal < 0
+    ears[backwards] = ears[backwards, ::-1]
+    return ears
+
+
+def welded(mesh: Mesh) -> Mesh:
+    """The mesh with identical vertices merged. Sorting hashes is far quicker than sorting rows."""
+    keys = np.zeros(len(mesh.vertices), np.uint64)
+    for column, mixer in zip(mesh.vertices.view(np.uint64).reshape(-1, 4).T, _MIXERS, strict=True):
+        keys = (keys ^ column ^ (column >> np.uint64(32))) * mixer
+        keys ^= keys >> np.uint64(29)
+    _, kept, renumbered = np.unique(keys, return_index=True, return_inverse=True)
+    indices = renumbered.astype(np.uint32)[mesh.indices]
+    return replace(mesh, vertices=mesh.vertices[kept], indices=indices)

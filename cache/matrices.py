@@ -1,0 +1,35 @@
+"""Transforms for whole arrays at once. Quaternions are (x, y, z, w); matrices act on columns."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+
+def composed(position: ArrayLike, rotation: ArrayLike, scale: ArrayLike) -> NDArray[np.float64]:
+    """(..., 4, 4): scale, then rotate, then move."""
+    quaternion = np.asarray(rotation, np.float64)
+    length = np.linalg.norm(quaternion, axis=-1, keepdims=True)
+    x, y, z, w = np.moveaxis(quaternion / np.where(length > 0, length, 1), -1, 0)
+    rows = [
+        [1 - 2 * (y * y + z * z), 2 * (x * y - z * w), 2 * (x * z + y * w)],
+        [2 * (x * y + z * w), 1 - 2 * (x * x + z * z), 2 * (y * z - x * w)],
+        [2 * (x * z - y * w), 2 * (y * z + x * w), 1 - 2 * (x * x + y * y)],
+    ]
+    linear = np.moveaxis(np.array(rows), (0, 1), (-2, -1)) * np.asarray(scale)[..., None, :]
+    offset = np.asarray(position)
+    matrices = np.zeros((*np.broadcast_shapes(linear.shape[:-2], offset.shape[:-1]), 4, 4))
+    matrices[..., :3, :3], matrices[..., :3, 3], matrices[..., 3, 3] = linear, offset, 1
+    return matrices
+
+
+def transformed(points: NDArray[Any], matrix: NDArray[Any]) -> NDArray[Any]:
+    moved: NDArray[Any] = points @ matrix[:3, :3].T + matrix[:3, 3]
+    return moved
+
+
+def box_after(bounds: NDArray[Any], matrix: NDArray[Any]) -> NDArray[np.float64]:
+    """The least and greatest corner of the upright box around a transformed one."""
+    centre = transformed((bounds[0] + bounds[1]) / 2, matrix)
+    half = np.abs(matrix[:3, :3]) @ ((bounds[1] - bounds[0]) / 2)
+    return np.array([centre - half, centre + half], np.float64)

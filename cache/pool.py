@@ -1,0 +1,85 @@
+"""Worker processes, each under a time cap. One that dies or hangs costs only its own job."""
+
+import asyncio
+import os
+from dataclasses import dataclass
+
+from worldbridge.cache.child import Child, reap
+from worldbridge.cache.errors import AssetError, LimitError
+from worldbridge.cache.jobs import Bake, Baked, Configure, Needs, Refine, Refused
+from worldbridge.cache.settings import Access
+from worldbridge.cache.streams import Stream
+from worldbridge.cache.turns import Priority, Turns
+
+_IDLE_SECONDS = 20.0
+
+
+@dataclass(eq=False)
+class _Worker:
+    child: Child
+    stream: Stream
+    retirement: asyncio.TimerHandle | None = None
+
+    def end(self) -> None:
+        self.child.process.kill()
+        self.stream.close()
+        loop = asyncio.get_running_loop()
+        loop.call_soon(self.child.end)
+        loop.call_later(1.0, reap)
+
+
+class Pool:
+    def __init__(self, access: Access) -> None:
+        self._access = access
+        cores = len(os.sched_getaffinity(0))
+        self._turns = Turns(access.cache.workers or min(max(cores - 2, 2), 6))
+        self._idle: list[_Worker] = []
+
+    async def run(self, job: Bake | Refine, priority: Priority) -> Baked | Needs:
+        async with self._turns.take(priority):
+            # A second try tells a file that crashes its loader from a worker that was killed.
+            answer = await self._try(job) or await self._try(job)
+        if answer is None:
+            raise AssetError("its loader crashed")
+        if isinstance(answer, Refused):
+            raise AssetError(answer.reason)
+        return answer
+
+    async def _try(self, job: Bake | Refine) -> Baked | Needs | Refused | None:
+        worker = await self._hire()
+        seconds = self._access.limits.worker_seconds
+        answer: Baked | Needs | Refused | None = None
+        try:
+            worker.stream.send(job)
+            async with asyncio.timeout(seconds):
+                answer = await worker.stream.receive(Baked | Needs | Refused)
+        except TimeoutError:
+            message = f"loading took over the limit of {seconds:g} s (limits.worker_seconds)"
+            raise LimitError(message) from None
+        finally:
+            if answer is None:
+                worker.end()
+            else:
+                self._rest(worker)
+        return answer
+
+    async def _hire(self) -> _Worker:
+        while self._idle:
+            worker = self._idle.pop()
+            if worker.retirement:
+                worker.retirement.cancel()
+            if worker.child.process.poll() is None:
+                return worker
+            worker.end()
+        child = Child("worldbridge.cache.worker:main")
+        stream = await Stream.over(child.socket)
+        stream.send(Configure(self._access))
+        return _Worker(child, stream)
+
+    def _rest(self, worker: _Worker) -> None:
+        def retire() -> None:
+            self._idle.remove(worker)
+            worker.end()
+
+        worker.retirement = asyncio.get_running_loop().call_later(_IDLE_SECONDS, retire)
+        self._idle.append(worker)

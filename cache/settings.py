@@ -1,0 +1,52 @@
+"""Limits on what a world may ask for, and how assets are fetched and kept."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from worldbridge.cache.errors import LimitError
+
+Count = Annotated[int, Meta(ge=1)]
+Positive = Annotated[float, Meta(gt=0, le=1e12)]
+NotNegative = Annotated[float, Meta(ge=0, le=1e12)]
+Fraction = Annotated[float, Meta(ge=0, le=1)]
+
+
+class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A table of the settings file."""
+
+
+class Limits(Section, frozen=True, kw_only=True):
+    entities: Count = 1_000_000
+    depth: Count = 256
+    download_bytes: Count = 1 << 30
+    triangles: Count = 20_000_000
+    texture_side: Count = 16_384
+    worker_megabytes: Annotated[int, Meta(ge=256)] = 8192
+    worker_seconds: Positive = 120.0
+
+    def check(self, name: str, amount: int, what: str) -> None:
+        """Refuses an amount over the named limit. `what` has a `{}` for the amount."""
+        limit = getattr(self, name)
+        if amount > limit:
+            found = what.format(f"{amount:,}")
+            raise LimitError(f"{found}, over the limit of {limit:,} (limits.{name})")
+
+
+class CacheSettings(Section, frozen=True, kw_only=True):
+    megabytes: Count = 8192
+    downloads: Annotated[int, Meta(ge=1, le=64)] = 8
+    workers: Annotated[int, Meta(ge=0, le=64)] = 0
+    timeout: Positive = 30.0
+    retries: Annotated[int, Meta(ge=0, le=10)] = 3
+    compress_textures: bool = True
+
+
+class Access(Struct, frozen=True, kw_only=True):
+    """All that decides how a URL is read."""
+
+    limits: Limits = Limits()
+    cache: CacheSettings = CacheSettings()
+    offline: bool = False
+    mappings: tuple[tuple[str, str], ...] = ()
+    """URL prefixes, and the local folders that stand in for them."""

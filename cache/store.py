@@ -1,0 +1,144 @@
+"""The disk cache. Every write is a rename, so readers never see half a file.
+
+`downloads` are named by their SHA-256; `baked` files and `records` by a hash of what they are for.
+A file's access time orders eviction. Its modification time is a seal, which says that its bytes
+were checked since this boot: a warm load reads none of them, and a power cut is still noticed.
+"""
+
+import hashlib
+import os
+import tempfile
+import time
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO, Literal, TypeVar
+
+import msgspec
+import platformdirs
+
+from worldbridge.cache.errors import AssetError
+
+VERSION = 1
+Shelf = Literal["downloads", "baked", "records"]
+SHELVES: tuple[Shelf, ...] = ("downloads", "baked", "records")
+_ABANDONED_AFTER = 3600.0
+T = TypeVar("T")
+
+
+def name_for(*parts: object) -> str:
+    return hashlib.sha256(msgspec.msgpack.encode(parts)).hexdigest()
+
+
+def digest_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+class Store:
+    def __init__(self, megabytes: int) -> None:
+        self.root = platformdirs.user_cache_path("worldbridge") / f"v{VERSION}"
+        self.capacity = megabytes << 20
+        self._estimate: int | None = None
+        self._boot = b""
+        with suppress(OSError):
+            self._boot = Path("/proc/sys/kernel/random/boot_id").read_bytes()
+
+    def find(self, shelf: Shelf, name: str, intact: Callable[[Path], bool]) -> Path | None:
+        """The entry, unless it is missing or corrupt."""
+        path = self.root / shelf / name
+        try:
+            status = path.stat()
+            if status.st_mtime != self._seal(name, status.st_size) and not intact(path):
+                path.unlink()
+                return None
+        except OSError:
+            return None
+        with suppress(OSError):
+            os.utime(path, (time.time(), self._seal(name, status.st_size)))
+        return path
+
+    def find_download(self, digest: str) -> Path | None:
+        return self.find("downloads", digest, lambda path: digest_of(path) == digest)
+
+    @contextmanager
+    def draft(self) -> Iterator[BinaryIO]:
+        """A file to fill and then `keep`. It is gone afterwards, whatever happens."""
+        try:
+            (self.root / "drafts").mkdir(parents=True, exist_ok=True)
+            descriptor, name = tempfile.mkstemp(prefix=f"{os.getpid()}-", dir=self.root / "drafts")
+            os.close(descriptor)
+            try:
+                with Path(name).open("wb") as file:
+                    yield file
+            finally:
+                Path(name).unlink(missing_ok=True)
+        except OSError as error:
+            if error.strerror is None or isinstance(error, ConnectionError | TimeoutError):
+                raise
+            raise AssetError(
+                f"cannot write to the cache in {self.root}: {error.strerror}"
+            ) from None
+
+    def keep(self, draft: BinaryIO, shelf: Shelf, name: str) -> Path:
+        draft.flush()
+        path = self.root / shelf / name
+        path.parent.mkdir(exist_ok=True)
+        os.utime(draft.name, (time.time(), self._seal(name, draft.tell())))
+        return Path(draft.name).replace(path)
+
+    def keep_bytes(self, data: bytes) -> Path:
+        with self.draft() as file:
+            file.write(data)
+            return self.keep(file, "downloads", hashlib.sha256(data).hexdigest())
+
+    def read_record(self, name: str, kind: type[T]) -> T | None:
+        path = self.find("records", name, lambda _: True)
+        try:
+            return msgspec.json.decode(path.read_bytes(), type=kind) if path else None
+        except (OSError, ValueError):
+            return None
+
+    def write_record(self, name: str, record: object) -> None:
+        with self.draft() as file:
+            file.write(msgspec.json.encode(record))
+            self.keep(file, "records", name)
+
+    def usage(self) -> dict[Shelf, tuple[int, int]]:
+        """Files and bytes on each shelf."""
+        sizes = {shelf: [s.st_size for _, s in self._entries(shelf)] for shelf in SHELVES}
+        return {shelf: (len(found), sum(found)) for shelf, found in sizes.items()}
+
+    def note_growth(self, path: Path) -> None:
+        """Evicts if this new entry, which is spared, has taken the cache over its size."""
+        with suppress(OSError):
+            if self._estimate is not None:
+                self._estimate += path.stat().st_size
+            if self._estimate is None:
+                self.prune(self.capacity, spare=path)
+            elif self._estimate > self.capacity:
+                self.prune(self.capacity * 9 // 10, spare=path)
+
+    def prune(self, size: int, spare: Path | None = None) -> int:
+        """Removes the least recently used until `size` bytes remain. Returns the bytes freed."""
+        for path, status in self._entries("drafts"):
+            writer = Path("/proc", path.name.partition("-")[0])
+            if not writer.exists() or time.time() - status.st_ctime > _ABANDONED_AFTER:
+                path.unlink(missing_ok=True)
+        entries = [entry for shelf in SHELVES for entry in self._entries(shelf)]
+        before = total = sum(status.st_size for _, status in entries)
+        for path, status in sorted(entries, key=lambda entry: entry[1].st_atime):
+            if total > size and path != spare:
+                path.unlink(missing_ok=True)
+                total -= status.st_size
+        self._estimate = total
+        return before - total
+
+    def _entries(self, folder: str) -> Iterator[tuple[Path, os.stat_result]]:
+        for path in (self.root / folder).glob("*"):
+            with suppress(FileNotFoundError):  # another process evicted it
+                yield path, path.stat()
+
+    def _seal(self, name: str, size: int) -> int:
+        return zlib.crc32(f"{name}{size}".encode() + self._boot) % (1 << 30)

@@ -1,0 +1,65 @@
+"""A worker process: it turns files into baked ones, under a memory cap."""
+
+import os
+import resource
+import socket
+import warnings
+from pathlib import Path
+
+import numpy as np
+
+from worldbridge.cache import baked, jobs
+from worldbridge.cache.child import Channel
+from worldbridge.cache.errors import WorldbridgeError
+from worldbridge.cache.formats import load
+from worldbridge.cache.formats.reading import NeedsFilesError, Reading
+from worldbridge.cache.refine import is_quick_to_refine, refine
+from worldbridge.cache.settings import Access
+from worldbridge.cache.store import Store
+
+
+def main(connection: socket.socket) -> None:
+    channel = Channel(connection, jobs.Configure | jobs.Bake | jobs.Refine)
+    settings: Access = channel.wait().access
+    cap = settings.limits.worker_megabytes << 20
+    resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    # Libraries print what they read, and a file's text must not reach the terminal.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    warnings.simplefilter("ignore")
+    np.seterr(all="ignore")
+    store = Store(settings.cache.megabytes)
+    while job := channel.wait():
+        channel.send(_answer(job, store, settings))
+
+
+def _answer(job: jobs.Bake | jobs.Refine, store: Store, access: Access) -> jobs.Message:
+    try:
+        return _work(job, store, access)
+    except NeedsFilesError as error:
+        return jobs.Needs(error.urls)
+    except WorldbridgeError as error:
+        return jobs.Refused(str(error))
+    except MemoryError:
+        cap = access.limits.worker_megabytes
+        return jobs.Refused(f"it needs over the limit of {cap:,} MB (limits.worker_megabytes)")
+    except Exception as error:  # whatever a damaged file makes a parser do costs only that file
+        return jobs.Refused(f"the file is damaged ({type(error).__name__}: {str(error)[:200]})")
+
+
+def _work(job: jobs.Bake | jobs.Refine, store: Store, access: Access) -> jobs.Baked:
+    if isinstance(job, jobs.Refine):
+        asset, final = baked.read(Path(job.draft)), True
+    else:
+        asset = load(job.ref, job.source, Reading(access.limits, job.neighbours))
+        final = is_quick_to_refine(asset)
+    generated = isinstance(job, jobs.Bake) and job.ref.kind in ("words", "cells")
+    if final and not generated:
+        asset = refine(asset, compress=access.cache.compress_textures)
+    final = final or generated
+    with store.draft() as file:
+        baked.write(file, asset)
+        path = store.keep(file, "baked", job.name if final else f"{job.name}-rough")
+    if isinstance(job, jobs.Refine):
+        Path(job.draft).unlink(missing_ok=True)
+    return jobs.Baked(str(path), final)
