@@ -9,7 +9,7 @@ from worldbridge.scene_sync.components.looks import Light
 
 
 class Sky(Component, frozen=True, gc=False):
-    """A plain colour, a picture tinted by it, or (given an hour) a sky with its own sun and stars."""
+    """A plain colour, a picture tinted by it, or (given an hour) a sky with a sun and stars."""
 
     colour: Rgb = (0.0, 0.0, 0.0)
     texture: AssetRef | None = None

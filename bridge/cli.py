@@ -1,0 +1,111 @@
+"""The command line. Only the command that runs is imported, so `status` never loads a renderer."""
+
+import os
+import sys
+from difflib import get_close_matches
+from importlib import import_module
+from pathlib import Path
+
+import typer
+
+from worldbridge.cache.errors import WorldbridgeError
+from worldbridge.terminal import one_line, start_logging
+
+COMMANDS = {
+    "view": "Open a world in the headset and the mirror. The default command.",
+    "daemon": "Run as a service that waits for a headset.",
+    "status": "Show what the running Worldbridge is doing.",
+    "join": "Send the running Worldbridge to a world.",
+    "leave": "Leave the current world.",
+    "bookmark": "List, add or remove bookmarks.",
+    "screenshot": "Save what the running Worldbridge shows.",
+    "events": "Stream what happens in the world, as JSON lines.",
+    "stop": "End the running Worldbridge.",
+    "discover": "List the worlds on the network.",
+    "serve": "Host a world as a live room.",
+    "login": "Sign in to an Overte directory.",
+    "inspect": "Load a world and report on it.",
+    "snapshot": "Save a picture of a world.",
+    "play": "Send a scripted visitor through a world.",
+    "cache": "Show or prune the asset cache.",
+    "settings": "Show the settings and where they are kept.",
+    "doctor": "Check this machine's set-up.",
+    "service": "Install or remove the user service and the desktop entry.",
+}
+USAGE_STATUS = 2
+INTERRUPTED_STATUS = 130
+
+
+def main() -> None:
+    start_logging()
+    try:
+        sys.exit(run(sys.argv[1:]))
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED_STATUS)
+
+
+def run(arguments: list[str]) -> int:
+    """Runs one command line, and returns its exit status."""
+    first = arguments[0] if arguments else ""
+    if first in ("-h", "--help", "help"):
+        print(_overview())
+        return 0
+    if first == "--version":
+        from importlib.metadata import version
+
+        print("worldbridge", version("worldbridge"))
+        return 0
+    name, rest = (first, arguments[1:]) if first in COMMANDS else ("view", arguments)
+    if first not in COMMANDS and (meant := _mistyped_command(first)):
+        hint = f"Did you mean '{meant}'? To open a world of that name, put 'view' before it."
+        return _fail(f"there is no command '{first}'. {hint}", USAGE_STATUS)
+    try:
+        status = _load(name)(rest, prog_name=f"worldbridge {name}", standalone_mode=False)
+        sys.stdout.flush()
+    except typer.TyperException as error:
+        hint = f"(see 'worldbridge {name} --help')"
+        return _fail(f"{error.format_message()} {hint}", error.exit_code)
+    except typer.Abort:
+        return INTERRUPTED_STATUS
+    except BrokenPipeError:
+        # Whoever read our output has seen enough; Python would complain again on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (WorldbridgeError, OSError) as error:
+        return _fail(str(error), 1)
+    return status if isinstance(status, int) else 0
+
+
+def _load(name: str) -> typer.Typer:
+    command = import_module(f"worldbridge.commands.{name}").command
+    if isinstance(command, typer.Typer):
+        app = command
+    else:
+        app = typer.Typer()
+        app.command(context_settings={"help_option_names": ["-h", "--help"]})(command)
+    app._add_completion = False
+    app.pretty_exceptions_enable = False
+    app.rich_markup_mode = None
+    return app
+
+
+def _mistyped_command(word: str) -> str | None:
+    """Without this, a slip of the finger would be looked up as the name of a place."""
+    if not word.isalpha() or word == "demo" or Path(word).exists():
+        return None
+    return next(iter(get_close_matches(word, COMMANDS, n=1, cutoff=0.75)), None)
+
+
+def _overview() -> str:
+    commands = "\n".join(f"  {name:<12}{summary}" for name, summary in COMMANDS.items())
+    return (
+        "Usage: worldbridge [COMMAND] [ADDRESS] [OPTIONS]\n\n"
+        "Brings open virtual worlds to OpenXR headsets. Alone, it opens the demo world.\n\n"
+        f"Commands:\n{commands}\n\n"
+        "'worldbridge COMMAND --help' lists a command's options; '--version' shows the version."
+    )
+
+
+def _fail(message: str, status: int) -> int:
+    print(f"worldbridge: {one_line(message)}", file=sys.stderr)
+    return status

@@ -1,0 +1,85 @@
+"""What a user types to name a world, and which kind of source it calls for."""
+
+import re
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from worldbridge.cache.errors import WorldbridgeError
+from worldbridge.cache.reference import Origin
+
+DEMO = "demo"
+DEMO_FOLDER = Path(__file__).resolve().parent / "demo.world"
+
+_SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://")
+_FILE_ENDINGS = (
+    *(".world", ".zip", ".json", ".gz"),
+    *(".glb", ".gltf", ".vrm", ".fbx", ".fst", ".obj", ".ply", ".stl"),
+)
+_WORLD_SCHEMES = ("http", "https", "ws", "wss", "hifi")
+
+
+class AddressError(WorldbridgeError):
+    """An address names nothing that can be opened."""
+
+
+def normalise(text: str) -> str:
+    """The address in a form that means the same in any folder: a path becomes absolute."""
+    text = text.strip()
+    if not text:
+        raise AddressError("the address is empty")
+    if match := _SCHEME.match(text):
+        scheme = match[1].lower()
+        url = scheme + text[len(scheme) :]
+        try:
+            parts = urlsplit(url)
+            _ = parts.port
+        except ValueError as error:
+            raise AddressError(f"{text} is not a usable address: {error}") from None
+        if scheme in _WORLD_SCHEMES and not parts.netloc:
+            raise AddressError(f"{text} names no host")
+        return url
+    if text != DEMO and _is_path(text):
+        return str(Path(text).expanduser().absolute())
+    return text
+
+
+def scheme_of(address: str) -> str:
+    """A normal address's scheme: `file` for the demo and for paths, `name` for a bare name."""
+    if match := _SCHEME.match(address):
+        return match[1]
+    return "file" if address == DEMO or address.startswith("/") else "name"
+
+
+def path_of(address: str) -> Path:
+    """The file or folder that a normal address of the `file` scheme names."""
+    if address == DEMO:
+        return DEMO_FOLDER
+    return Path(address if address.startswith("/") else unquote(urlsplit(address).path))
+
+
+def without_secret(address: str) -> str:
+    """The address as it may be shown and logged: a room's PIN or token is left out."""
+    return re.sub(r"[#?](?:t|pin)=[^&#]*$", "", address)
+
+
+def check_destination(address: str, origin: Origin) -> str:
+    """Where a world may send its visitor: only a local world may name a local file."""
+    match = _SCHEME.match(address)
+    if address == DEMO or (match and match[1].lower() in _WORLD_SCHEMES):
+        return normalise(address)
+    if not origin.local:
+        raise AddressError(f"a remote world may not send its visitor to {address}")
+    if not match and origin.folder and _looks_like_path(address):
+        return str(Path(origin.folder, Path(address).expanduser()).resolve())
+    return normalise(address)
+
+
+def _looks_like_path(text: str) -> bool:
+    return text.startswith(("/", ".", "~/")) or text.lower().rstrip("/").endswith(_FILE_ENDINGS)
+
+
+def _is_path(text: str) -> bool:
+    try:
+        return _looks_like_path(text) or Path(text).exists()
+    except (OSError, ValueError):
+        return False

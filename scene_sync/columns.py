@@ -1,0 +1,142 @@
+"""The scene's storage: arrays indexed by slot, and watches that say which rows have changed."""
+
+from collections import defaultdict
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from worldbridge.scene_sync.entity import COMPONENTS, LABELS
+from worldbridge.scene_sync.hierarchy import Slots
+
+T = TypeVar("T", bound=np.generic)
+NO_SLOTS: Slots = np.empty(0, np.int32)
+
+
+def grown(array: NDArray[T], length: int, fill: Any = 0) -> NDArray[T]:
+    """The array if it is that long already, or else a copy with room to spare."""
+    if len(array) >= length:
+        return array
+    shape = (max(length, 2 * len(array)), *array.shape[1:])
+    larger = np.zeros(shape, array.dtype) if fill == 0 else np.full(shape, fill, array.dtype)
+    larger[: len(array)] = array
+    return larger
+
+
+def distinct(batches: list[Slots]) -> Slots:
+    """The union of batches that each hold no slot twice."""
+    if len(batches) < 2:
+        return batches[0] if batches else NO_SLOTS
+    slots = np.sort(np.concatenate(batches))
+    return slots[np.concatenate([[True], slots[1:] != slots[:-1]])]
+
+
+class Watch:
+    """Collects the slots that change, until its owner takes them."""
+
+    def __init__(self, batches: list[Slots]) -> None:
+        self._batches = batches
+
+    def __bool__(self) -> bool:
+        return bool(self._batches)
+
+    def note(self, slots: Slots) -> None:
+        self._batches.append(slots)
+        if len(self._batches) > 64:
+            self._batches = [distinct(self._batches)]
+
+    def take(self) -> Slots:
+        batches, self._batches = self._batches, []
+        return distinct(batches)
+
+
+class Columns:
+    """Growth replaces the arrays, so look them up afresh in each frame."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        """Every slot in use is below this."""
+        self.alive = np.zeros(0, np.bool_)
+        self.generation = np.zeros(0, np.int32)
+        """Rises when a slot is emptied."""
+        self.key = np.zeros(0, np.int64)
+        """Below -1 for a local entity."""
+        self.parent_key = np.zeros(0, np.int64)
+        self.links = np.zeros((0, 4), np.int32)
+
+        # Three layers of transform: the server's; that after what happened here; that as animated.
+        self.served = np.zeros((0, 10))
+        self.local = np.zeros((0, 10))
+        self.pose = np.zeros((0, 10))
+        self.served_visible = np.zeros(0, np.bool_)
+        self.visible = np.zeros(0, np.bool_)
+        self.size = np.zeros((0, 3), np.float32)
+        self.offset = np.zeros((0, 3), np.float32)
+        self.colour = np.zeros((0, 4), np.float32)
+        self.tangible = np.zeros(0, np.bool_)
+        """False for pointers, captions and the like, which rays and bodies pass through."""
+        self.masked = np.zeros(0, np.bool_)
+        """Not drawn just now, though shown. It does not pass to children."""
+
+        # Derived by `Scene.update`.
+        self.world = np.zeros((0, 3, 4))
+        self.placed = np.zeros(0, np.bool_)
+        self.shown = np.zeros(0, np.bool_)
+        self.form = np.zeros(0, np.int32)
+        """An index into `Scene.forms`; 0 draws nothing."""
+        self.fit = np.zeros((0, 2, 3), np.float32)
+        """A point p of the form's model lies at p × fit[0] + fit[1] in the entity's frame."""
+        self.boxes = np.zeros((0, 2, 3))
+        """The least and greatest corner of what it draws, in world space."""
+        self._marks = np.zeros(0, np.uint8)
+
+        self.values: dict[str, NDArray[Any]] = {n: np.empty(0, object) for n in LABELS + COMPONENTS}
+        """Each label and component, by its name in `Entity`."""
+        self._free: list[int] = []
+        self._watches: defaultdict[str, list[Watch]] = defaultdict(list)
+
+    def watch(self, *topics: str) -> Watch:
+        """It starts with every slot in use, and hears of removals whatever its topics.
+
+        A topic is a component's name, or: `served` (a row came from the source), `local` (that
+        layer was written), `parent`, `form` (what it draws, or its fit) or `moved` (its world
+        matrix, colour, fit or whether it is drawn).
+        """
+        in_use = np.flatnonzero(self.alive).astype(np.int32)
+        watch = Watch([in_use] if len(in_use) else [])
+        for topic in (*topics, "removed"):
+            self._watches[topic].append(watch)
+        return watch
+
+    def unwatch(self, watch: Watch) -> None:
+        for watches in self._watches.values():
+            watches[:] = [other for other in watches if other is not watch]
+
+    def announce(self, topic: str, slots: Slots) -> None:
+        if len(slots):
+            for watch in self._watches[topic]:
+                watch.note(slots)
+
+    def _allocate(self, count: int) -> Slots:
+        reused = [self._free.pop() for _ in range(min(count, len(self._free)))]
+        start, self.count = self.count, self.count + count - len(reused)
+        if self.count > len(self.alive):
+            room = max(self.count, 1024)
+            for name, array in list(vars(self).items()):
+                if isinstance(array, np.ndarray):
+                    setattr(self, name, grown(array, room, -1 if name == "links" else 0))
+            self.values = {name: grown(array, room, None) for name, array in self.values.items()}
+        slots = np.array([*reused, *range(start, self.count)], np.int32)
+        self.alive[slots] = self.tangible[slots] = True
+        self.served[slots], self.parent_key[slots] = np.nan, -1
+        self.served_visible[slots] = self.visible[slots] = True
+        return slots
+
+    def _release(self, slots: Slots) -> None:
+        for flags in (self.alive, self.visible, self.shown, self.masked):
+            flags[slots] = False
+        for array in self.values.values():
+            array[slots] = None
+        self.generation[slots] += 1
+        self._free += slots.tolist()
+        self.announce("removed", slots)

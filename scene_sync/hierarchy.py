@@ -1,0 +1,138 @@
+"""Compiled kernels that keep world matrices in step with the parent links."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+F = TypeVar("F", bound=Callable[..., Any])
+Slots = NDArray[np.int32]
+ROOT, MISSING = -1, -2
+"""In place of a parent's slot."""
+PARENT, FIRST_CHILD, NEXT, PREVIOUS = range(4)
+"""The columns of `links`."""
+
+
+def kernel(function: F) -> F:
+    """Compiles once for each machine. A kernel may call only those in its own file."""
+    return cast(F, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
+
+
+@kernel
+def relink(links: NDArray[np.int32], slots: Slots, parents: Slots) -> None:
+    for i in range(len(slots)):
+        slot, parent = slots[i], parents[i]
+        old, after, before = links[slot, PARENT], links[slot, NEXT], links[slot, PREVIOUS]
+        if before >= 0:
+            links[before, NEXT] = after
+        elif old >= 0:
+            links[old, FIRST_CHILD] = after
+        if after >= 0:
+            links[after, PREVIOUS] = before
+        links[slot, PARENT], links[slot, NEXT], links[slot, PREVIOUS] = parent, -1, -1
+        if parent >= 0:
+            first = links[parent, FIRST_CHILD]
+            links[slot, NEXT], links[parent, FIRST_CHILD] = first, slot
+            if first >= 0:
+                links[first, PREVIOUS] = slot
+
+
+@kernel
+def propagate(
+    dirty: Slots,
+    links: NDArray[np.int32],
+    pose: NDArray[np.float64],
+    visible: NDArray[np.bool_],
+    world: NDArray[np.float64],
+    shown: NDArray[np.bool_],
+    placed: NDArray[np.bool_],
+    marks: NDArray[np.uint8],
+    deepest: int,
+    changed: Slots,
+) -> int:
+    """Updates the dirty slots and all beneath them, lists those in `changed`, and counts them.
+
+    One in a cycle, nested too deep, or under a missing parent is not `placed`, and so not shown.
+    """
+    for slot in dirty:
+        marks[slot] = 1
+    count = 0
+    depths = np.empty(len(changed), np.int32)
+    for top in dirty:
+        if marks[top] == 2:
+            continue
+        above, depth, covered = links[top, PARENT], 1, False
+        while above >= 0 and depth <= deepest:
+            covered |= marks[above] == 1
+            above, depth = links[above, PARENT], depth + 1
+        if covered and above < 0:
+            continue
+        next_up = count
+        changed[count], depths[count] = top, depth if above == ROOT else deepest + 1
+        marks[top], count = 2, count + 1
+        while next_up < count:
+            slot, depth = changed[next_up], depths[next_up]
+            next_up += 1
+            parent = links[slot, PARENT]
+            sound = depth <= deepest and (parent < 0 or placed[parent])
+            placed[slot] = _compose(pose, world, slot, parent if sound else -1) and sound
+            shown[slot] = placed[slot] and visible[slot] and (parent < 0 or shown[parent])
+            child = links[slot, FIRST_CHILD]
+            while child >= 0:
+                if marks[child] != 2:
+                    changed[count], depths[count] = child, depth + 1
+                    marks[child], count = 2, count + 1
+                child = links[child, NEXT]
+    for i in range(count):
+        marks[changed[i]] = 0
+    return count
+
+
+@kernel
+def _compose(pose: NDArray[np.float64], world: NDArray[np.float64], slot: int, parent: int) -> bool:
+    x, y, z, w = pose[slot, 3], pose[slot, 4], pose[slot, 5], pose[slot, 6]
+    sx, sy, sz = pose[slot, 7], pose[slot, 8], pose[slot, 9]
+    s = 2 / max(x * x + y * y + z * z + w * w, 1e-30)
+    columns = (
+        ((1 - s * (y * y + z * z)) * sx, s * (x * y + z * w) * sx, s * (x * z - y * w) * sx),
+        (s * (x * y - z * w) * sy, (1 - s * (x * x + z * z)) * sy, s * (y * z + x * w) * sy),
+        (s * (x * z + y * w) * sz, s * (y * z - x * w) * sz, (1 - s * (x * x + y * y)) * sz),
+        (pose[slot, 0], pose[slot, 1], pose[slot, 2]),
+    )
+    total = 0.0
+    for j in range(4):
+        a, b, c = columns[j]
+        for i in range(3):
+            value = columns[j][i]
+            if parent >= 0:
+                value = world[parent, i, 0] * a + world[parent, i, 1] * b + world[parent, i, 2] * c
+                value += world[parent, i, 3] if j == 3 else 0.0
+            world[slot, i, j] = value
+            total += abs(value)
+    if total < 1e12:
+        return True
+    world[slot] = 0.0
+    return False
+
+
+@kernel
+def bound(
+    slots: Slots,
+    world: NDArray[np.float64],
+    fit: NDArray[np.float32],
+    form: Slots,
+    form_bounds: NDArray[np.float32],
+    boxes: NDArray[np.float64],
+) -> None:
+    """The upright box around what each slot draws."""
+    for slot in slots:
+        number = form[slot]
+        for i in range(3):
+            middle, half = world[slot, i, 3], 0.0
+            for j in range(3):
+                low, high = form_bounds[number, 0, j], form_bounds[number, 1, j]
+                middle += world[slot, i, j] * (fit[slot, 0, j] * (low + high) / 2 + fit[slot, 1, j])
+                half += abs(world[slot, i, j] * fit[slot, 0, j]) * (high - low) / 2
+            boxes[slot, 0, i], boxes[slot, 1, i] = middle - half, middle + half

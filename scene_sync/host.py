@@ -1,0 +1,72 @@
+"""A world's own process: it runs the source, and hands its changes over one delta at a time."""
+
+import asyncio
+import gc
+import socket
+from contextlib import suppress
+
+from worldbridge.cache.child import load
+from worldbridge.cache.errors import WorldbridgeError
+from worldbridge.cache.streams import Stream
+from worldbridge.scene_sync.link import Beat, Leave, Next, Visitor
+from worldbridge.scene_sync.source import Request, Session, Status
+
+_BEAT_SECONDS = 2.0
+_GOODBYE_SECONDS = 0.3
+
+
+def main(connection: socket.socket) -> None:
+    gc.set_threshold(200_000)  # a large document is millions of objects, none of them garbage
+    asyncio.run(_Host().run(connection))
+
+
+class _Host:
+    def __init__(self) -> None:
+        self._allowances: asyncio.Queue[int] = asyncio.Queue()
+
+    async def run(self, connection: socket.socket) -> None:
+        self._stream = await Stream.over(connection)
+        if (request := await self._stream.receive(Request)) is None:
+            return
+        self._session = Session(request, self._stream.send)
+        async with asyncio.TaskGroup() as group:
+            source = group.create_task(self._source())
+            others = group.create_task(self._publish()), group.create_task(self._beat())
+            await self._listen()
+            self._session.leaving.set()
+            await asyncio.wait([source], timeout=_GOODBYE_SECONDS)
+            for task in (source, *others):
+                task.cancel()
+
+    async def _source(self) -> None:
+        try:
+            await load(self._session.request.source or f"{__package__}.routes:run")(self._session)
+        except WorldbridgeError as error:
+            self._stream.send(Status("failed", str(error)))
+        except Exception as error:  # a fault of ours; the user still gets one line
+            self._stream.send(Status("failed", f"its source crashed: {error!r}"))
+
+    async def _listen(self) -> None:
+        while message := await self._stream.receive(Next | Visitor | Leave):
+            if isinstance(message, Leave):
+                return
+            if isinstance(message, Next):
+                self._allowances.put_nowait(message.allowance)
+            else:
+                self._session.visitor = message.eyes
+
+    async def _publish(self) -> None:
+        publisher, changed = self._session.publisher, asyncio.Event()
+        publisher.on_change = changed.set
+        while True:
+            allowance = await self._allowances.get()
+            while not publisher.pending:
+                changed.clear()
+                await changed.wait()
+            self._stream.send(publisher.cut(allowance))
+
+    async def _beat(self) -> None:
+        with suppress(asyncio.CancelledError):
+            while True:
+                self._stream.send(Beat())
+                await asyncio.sleep(min(_BEAT_SECONDS, self._session.request.link.frozen_after / 4))

@@ -1,0 +1,36 @@
+"""Settings for reaching worlds and finding them."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from worldbridge.cache.settings import Section
+
+
+class LinkSettings(Section, frozen=True, kw_only=True):
+    name: Annotated[str, Meta(min_length=1, max_length=32)] = "Visitor"
+    """What other people in a room see you called."""
+    share_presence: bool = True
+    """Tell a room where you are, so that others see you."""
+    reload: bool = True
+    """Show a local world again when its files change."""
+    longest_retry: Annotated[float, Meta(ge=0.5, le=600)] = 5.0
+    """The most seconds between tries to reach a server that went away."""
+    frozen_after: Annotated[float, Meta(ge=1, le=600)] = 15.0
+    """Seconds of silence after which a world's process is replaced."""
+
+
+class DiscoverySettings(Section, frozen=True, kw_only=True):
+    browse: bool = True
+    """The daemon looks for rooms on the local network."""
+    auto_join: bool = False
+    """The daemon joins the first open room that it finds, when it is in no world."""
+    interface: str | None = None
+    """Look only on the interface that has this IP address."""
+    timeout: Annotated[float, Meta(gt=0, le=60)] = 3.0
+    """Seconds to look for rooms, or for one that was asked for by name."""
+
+
+class OverteSettings(Section, frozen=True, kw_only=True):
+    directory: str = "https://mv.overte.org/server"
+    """Where place names are looked up."""

@@ -1,0 +1,24 @@
+"""Scenes for tests, filled the way that a source fills them."""
+
+from msgspec import msgpack
+
+from worldbridge.cache.settings import Limits
+from worldbridge.scene_sync.delta import Delta
+from worldbridge.scene_sync.publisher import Publisher
+from worldbridge.scene_sync.scene import Scene
+
+
+def sync(publisher, scene, allowance=1 << 30):
+    while publisher.pending:
+        scene.apply(msgpack.decode(msgpack.encode(publisher.cut(allowance)), type=Delta))
+    scene.update()
+
+
+def scene_of(*entities, info=None):
+    """A scene that holds the entities, and the publisher through which to change them."""
+    publisher, scene = Publisher(Limits()), Scene()
+    if info:
+        publisher.describe(info)
+    publisher.replace(entities)
+    sync(publisher, scene)
+    return scene, publisher
