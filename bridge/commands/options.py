@@ -1,0 +1,45 @@
+"""The options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from worldbridge.opening import Opening
+
+Address = Annotated[
+    str,
+    typer.Argument(help="A world: demo, a file or folder, a URL, or a name.", metavar="ADDRESS"),
+]
+MapUrl = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--map-url", metavar="PREFIX=FOLDER", help="Read URLs under PREFIX from a local folder."
+    ),
+]
+Offline = Annotated[bool, typer.Option("--offline", help="Use only the cache and mapped folders.")]
+Record = Annotated[
+    Path | None, typer.Option("--record", metavar="FILE", help="Save an Overte visit's packets.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
+
+
+def opening(
+    map_url: list[str] | None = None, offline: bool = False, record: Path | None = None
+) -> Opening:
+    return Opening(
+        mappings=tuple(map(_mapping, map_url or ())),
+        offline=offline,
+        record=str(record.absolute()) if record else None,
+    )
+
+
+def _mapping(text: str) -> tuple[str, str]:
+    # Either side may hold an = of its own, so the split is the one that leaves a folder.
+    splits = [(text[:at], text[at + 1 :]) for at, sign in enumerate(text) if sign == "="]
+    splits = [(prefix, folder) for prefix, folder in splits if prefix and folder]
+    for prefix, folder in splits:
+        if (path := Path(folder).expanduser()).is_dir():
+            return prefix, str(path.resolve())
+    problem = f"there is no folder {splits[0][1]}" if splits else f"{text} is not PREFIX=FOLDER"
+    raise typer.BadParameter(problem, param_hint="--map-url")

@@ -1,0 +1,38 @@
+"""How a world is to be opened, beyond its address and the settings."""
+
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+if TYPE_CHECKING:
+    from worldbridge.scene_sync.source import Request
+    from worldbridge.settings import Settings
+
+
+class Opening(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    mappings: tuple[tuple[str, str], ...] = ()
+    """URL prefixes, and the local folders that stand in for them."""
+    offline: bool = False
+    record: str | None = None
+    """A file in which to save the visit's packets."""
+
+    def request(self, address: str, settings: "Settings", *, persistent: bool = False) -> "Request":
+        # Imported here so that `join`, which only passes an Opening on, starts without NumPy.
+        from worldbridge.cache.settings import Access
+        from worldbridge.scene_sync.address import normalise
+        from worldbridge.scene_sync.source import Request
+
+        return Request(
+            address=normalise(address),
+            access=Access(
+                limits=settings.limits,
+                cache=settings.cache,
+                offline=self.offline,
+                mappings=self.mappings,
+            ),
+            link=settings.link,
+            discovery=settings.discovery,
+            overte=settings.overte,
+            persistent=persistent,
+            record=self.record,
+        )

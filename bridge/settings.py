@@ -1,0 +1,104 @@
+"""The settings file: one TOML table for each part of the program."""
+
+import re
+import tomllib
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+import platformdirs
+from msgspec import Meta, field
+
+from worldbridge.cache.errors import WorldbridgeError
+from worldbridge.cache.settings import CacheSettings, Count, Limits, Positive, Section
+from worldbridge.core.effects.settings import EffectSettings
+from worldbridge.core.settings import VisitorSettings
+from worldbridge.scene_sync.settings import DiscoverySettings, LinkSettings, OverteSettings
+from worldbridge.xr.settings import DisplaySettings, RenderSettings
+
+FILE_NAME = "settings.toml"
+VERSION = 1
+
+
+class SettingsError(WorldbridgeError):
+    """The settings file cannot be used."""
+
+
+class StreamingSettings(Section, frozen=True, kw_only=True):
+    distance: Positive = 300.0
+    """Metres beyond which the assets of things that look tiny are let go."""
+    megabytes: Count = 3072
+    """The most that loaded models and textures may take. The farthest go first."""
+
+
+class DaemonSettings(Section, frozen=True, kw_only=True):
+    resume: bool = True
+    """Started with no address, the daemon returns to the last world and place."""
+
+
+class Settings(Section, frozen=True, kw_only=True):
+    version: Annotated[int, Meta(ge=1, le=VERSION)] = VERSION
+    daemon: DaemonSettings = field(default_factory=DaemonSettings)
+    streaming: StreamingSettings = field(default_factory=StreamingSettings)
+    limits: Limits = field(default_factory=Limits)
+    cache: CacheSettings = field(default_factory=CacheSettings)
+    link: LinkSettings = field(default_factory=LinkSettings)
+    discovery: DiscoverySettings = field(default_factory=DiscoverySettings)
+    overte: OverteSettings = field(default_factory=OverteSettings)
+    visitor: VisitorSettings = field(default_factory=VisitorSettings)
+    effects: EffectSettings = field(default_factory=EffectSettings)
+    render: RenderSettings = field(default_factory=RenderSettings)
+    display: DisplaySettings = field(default_factory=DisplaySettings)
+
+
+def settings_path() -> Path:
+    """Where the file is, in whatever letter case, or else where it would go."""
+    usual = platformdirs.user_config_path("worldbridge") / FILE_NAME
+    others = (path for path in sorted(usual.parent.glob("*")) if path.name.lower() == FILE_NAME)
+    return usual if usual.exists() else next(others, usual)
+
+
+def load_settings() -> Settings:
+    """The user's settings; the defaults if there is no file."""
+    path = settings_path()
+    try:
+        return parse_settings(path.read_bytes())
+    except FileNotFoundError:
+        return Settings()
+    except OSError as error:
+        raise SettingsError(f"cannot read {path}: {error.strerror}") from None
+    except SettingsError as error:
+        raise SettingsError(f"{path}: {error}") from None
+
+
+def parse_settings(data: bytes) -> Settings:
+    try:
+        return msgspec.convert(tomllib.loads(_decoded(data)), Settings)
+    except msgspec.ValidationError as error:
+        raise SettingsError(_explained(str(error))) from None
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise SettingsError(str(error)) from None
+
+
+def _decoded(data: bytes) -> str:
+    """Editors write UTF-8 with or without a mark, UTF-16 with one, or an old code page."""
+    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return data.decode("utf-16")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return data.decode("cp1252")
+
+
+def _explained(complaint: str) -> str:
+    what, _, where = complaint.partition(" - at `$.")
+    where = where.rstrip("`")
+    if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", what, re.DOTALL):
+        table: Any = Settings()
+        for name in filter(None, where.split(".")):
+            table = getattr(table, name, None)
+        close = get_close_matches(unknown[1], getattr(table, "__struct_fields__", ()), n=1)
+        hint = f" Did you mean {close[0]}?" if close else ""
+        return f"there is no setting {f'{where}.{unknown[1]}'.lstrip('.')}.{hint}"
+    return f"{where or 'settings'}: {what[:1].lower()}{what[1:].replace('`', '')}"
