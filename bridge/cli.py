@@ -24,11 +24,12 @@ COMMANDS = {
     "discover": "List the worlds on the network.",
     "serve": "Host a world as a live room.",
     "login": "Sign in to an Overte directory.",
+    "logout": "Sign out, and forget the token.",
     "inspect": "Load a world and report on it.",
     "snapshot": "Save a picture of a world.",
     "play": "Send a scripted visitor through a world.",
     "cache": "Show or prune the asset cache.",
-    "settings": "Show the settings and where they are kept.",
+    "settings": "Show or change the settings.",
     "doctor": "Check this machine's set-up.",
     "service": "Install or remove the user service and the desktop entry.",
 }

@@ -14,6 +14,7 @@ from worldbridge.cache.errors import WorldbridgeError
 from worldbridge.cache.settings import CacheSettings, Count, Limits, Positive, Section
 from worldbridge.core.effects.settings import EffectSettings
 from worldbridge.core.settings import VisitorSettings
+from worldbridge.files import write_atomically
 from worldbridge.scene_sync.settings import DiscoverySettings, LinkSettings, OverteSettings
 from worldbridge.xr.settings import DisplaySettings, RenderSettings
 
@@ -70,6 +71,28 @@ def load_settings() -> Settings:
         raise SettingsError(f"cannot read {path}: {error.strerror}") from None
     except SettingsError as error:
         raise SettingsError(f"{path}: {error}") from None
+
+
+def change_setting(key: str, value: object) -> Settings:
+    """Saves one setting, such as `link.name`. The rest of the file stays as its user wrote it."""
+    import tomlkit
+
+    path = settings_path()
+    try:
+        document = tomlkit.parse(_decoded(path.read_bytes()) if path.exists() else "")
+    except ValueError as error:
+        raise SettingsError(f"{path}: {error}") from None
+    *tables, name = key.split(".")
+    table: Any = document
+    for part in tables:
+        table = table.setdefault(part, {})
+        if not isinstance(table, dict):
+            raise SettingsError(f"there is no setting {key}")
+    table[name] = value
+    data = tomlkit.dumps(document).encode()
+    settings = parse_settings(data)
+    write_atomically(path, data)
+    return settings
 
 
 def parse_settings(data: bytes) -> Settings:

@@ -6,6 +6,7 @@ import re
 import shutil
 import sys
 import time
+from collections.abc import Iterable, Sequence
 
 import msgspec
 
@@ -29,6 +30,13 @@ def one_line(text: str) -> str:
 def print_json(value: object) -> None:
     text = msgspec.json.encode(value).decode()
     print(_CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", text), flush=True)
+
+
+def print_table(rows: Iterable[Sequence[str]]) -> None:
+    lines = [[one_line(f"|{cell}")[1:] for cell in row] for row in rows]  # keeping any indent
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print("  ".join(map(str.ljust, line, widths)).rstrip())
 
 
 class SayOnce(logging.Filter):

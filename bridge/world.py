@@ -71,6 +71,10 @@ class World:
         return without_secret(self.request.address) if self.request else ""
 
     @property
+    def name(self) -> str:
+        return self.scene.info.name or self.address
+
+    @property
     def status(self) -> Status:
         if self.scene.info.sole_asset:
             for ref, reason in self.streamer.failures.items():
@@ -99,6 +103,11 @@ class World:
     def busy(self) -> bool:
         """It has work to do that waits for nothing."""
         return self._applied or self.streamer.busy
+
+    def configure(self, settings: Settings) -> None:
+        """Takes up new settings, but for those of its source and cache, which last a visit."""
+        self.core.configure(settings.visitor, settings.effects)
+        self.streamer.configure(settings.streaming)
 
     def advance(self, dt: float, input: Input) -> Presentation:
         """One frame: takes in what has arrived, and runs the core for `dt` seconds."""

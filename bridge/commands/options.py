@@ -1,11 +1,14 @@
 """The options that several commands share."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from worldbridge.opening import Opening
+
+_LARGEST_SIDE = 16384
 
 Address = Annotated[
     str,
@@ -43,3 +46,11 @@ def _mapping(text: str) -> tuple[str, str]:
             return prefix, str(path.resolve())
     problem = f"there is no folder {splits[0][1]}" if splits else f"{text} is not PREFIX=FOLDER"
     raise typer.BadParameter(problem, param_hint="--map-url")
+
+
+def picture_size(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"([0-9]{1,5})[xX×]([0-9]{1,5})", text.strip())
+    if not match or not all(1 <= int(side) <= _LARGEST_SIDE for side in match.groups()):
+        problem = f"{text} is not WIDTHxHEIGHT, each from 1 to {_LARGEST_SIDE}"
+        raise typer.BadParameter(problem, param_hint="--size")
+    return int(match[1]), int(match[2])

@@ -1,0 +1,42 @@
+"""`worldbridge inspect`"""
+
+import logging
+from collections import Counter
+
+from worldbridge.commands.options import Address, Json, MapUrl, Offline, Record, opening
+from worldbridge.inventory import Inventory, take_inventory
+from worldbridge.settings import load_settings
+from worldbridge.terminal import print_json, print_table
+from worldbridge.world import World
+
+
+def command(
+    address: Address,
+    json: Json = False,
+    map_url: MapUrl = None,
+    offline: Offline = False,
+    record: Record = None,
+) -> None:
+    """Load a world with all of its assets, and report on it. It needs no display."""
+    settings = load_settings()
+    logging.getLogger(World.__module__).setLevel(logging.ERROR)  # the report has the warnings
+    with World(opening(map_url, offline, record).request(address, settings), settings) as world:
+        world.settle()
+        world.core.show_at(0.0)
+        inventory = take_inventory(world.scene, list(world.warnings))
+    if json:
+        print_json(inventory)
+    else:
+        print_table([("World", world.name), *_summary(inventory)])
+
+
+def _summary(inventory: Inventory) -> list[tuple[str, str]]:
+    kinds = Counter(entity.kind for entity in inventory.entities)
+    size = " × ".join(f"{high - low:,.2f}" for low, high in zip(*inventory.bounds, strict=True))
+    return [
+        ("Entities", f"{len(inventory.entities):,}"),
+        *((f"  {kind}", f"{count:,}") for kind, count in kinds.most_common()),
+        ("Triangles", f"{inventory.triangles:,}"),
+        ("Size", f"{size} m"),
+        *(("Warning", warning) for warning in inventory.warnings),
+    ]

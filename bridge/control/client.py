@@ -1,0 +1,110 @@
+"""Talks to the running Worldbridge."""
+
+import socket
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from typing import Any
+
+import msgspec
+
+from worldbridge.cache.errors import WorldbridgeError
+from worldbridge.control import messages
+from worldbridge.control.place import socket_address
+from worldbridge.opening import Opening
+
+Answer = dict[str, Any]
+
+
+class NotRunning(WorldbridgeError):
+    """Nothing listens on the control socket."""
+
+
+class NoAnswer(WorldbridgeError):
+    """It did not answer in time."""
+
+
+def ask(command: messages.Command, timeout: float = 30.0) -> Answer:
+    """Sends one command and returns its answer, or raises its error."""
+    with closing(_Conversation(command, timeout)) as conversation:
+        return conversation.answer()
+
+
+def status() -> messages.Report:
+    return msgspec.convert(ask(messages.Status(), timeout=10), messages.Report)
+
+
+def is_running() -> bool:
+    try:
+        status()
+    except NotRunning:
+        return False
+    return True
+
+
+def join(address: str, opening: Opening | None = None, timeout: float = 30.0) -> bool:
+    """Sends it to a world, and says whether that arrived in time. If not, it keeps trying."""
+    from worldbridge.scene_sync.address import normalise
+
+    try:
+        ask(messages.Join(normalise(address), opening or Opening(), timeout > 0), timeout or 30)
+    except NoAnswer:
+        if timeout == 0 or status().headset == "stalled":
+            raise
+        return False
+    return timeout > 0
+
+
+def events() -> Iterator[Answer]:
+    """Subscribes at once, and then yields what happens until it stops."""
+    conversation = _Conversation(messages.Events(), timeout=10)
+    conversation.answer()
+    return conversation.rest()
+
+
+def stop() -> None:
+    """Returns once it has let go of everything, so that another can start."""
+    with closing(_Conversation(messages.Stop(), timeout=10)) as conversation:
+        conversation.answer()
+        for _ in conversation.rest():
+            pass
+
+
+class _Conversation:
+    def __init__(self, command: messages.Command, timeout: float) -> None:
+        self._socket = socket.socket(socket.AF_UNIX)
+        self._socket.settimeout(timeout)
+        self._lines = self._socket.makefile("rb")
+        try:
+            with socket_address() as address:
+                self._socket.connect(address)
+            self._socket.sendall(msgspec.json.encode(command) + b"\n")
+        except (FileNotFoundError, ConnectionError):
+            self.close()
+            raise NotRunning(
+                "Worldbridge is not running; start it with 'worldbridge daemon'"
+            ) from None
+
+    def answer(self) -> Answer:
+        try:
+            line = self._lines.readline()
+        except TimeoutError:
+            raise NoAnswer(
+                f"Worldbridge did not answer within {self._socket.gettimeout():g} s"
+            ) from None
+        except ConnectionError:
+            line = b""
+        if not line.endswith(b"\n"):
+            raise NotRunning("Worldbridge stopped before it answered")
+        answer: Answer = msgspec.json.decode(line)
+        if not answer.pop("ok"):
+            raise WorldbridgeError(answer["error"])
+        return answer
+
+    def rest(self) -> Iterator[Answer]:
+        self._socket.settimeout(None)
+        with closing(self), suppress(ConnectionError):
+            yield from (msgspec.json.decode(line) for line in self._lines if line.endswith(b"\n"))
+
+    def close(self) -> None:
+        self._lines.close()
+        self._socket.close()

@@ -1,0 +1,90 @@
+"""What passes over the control socket: one JSON object to a line. docs/api.md describes them."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from worldbridge.opening import Opening
+
+VERSION = 1
+HeadsetState = Literal["absent", "idle", "running", "stalled"]
+Side = Annotated[int, Meta(ge=1, le=16384)]
+
+
+class Command(Struct, frozen=True, tag_field="command", tag=str.lower, forbid_unknown_fields=True):
+    pass
+
+
+class Status(Command, frozen=True):
+    pass
+
+
+class Join(Command, frozen=True):
+    address: str
+    opening: Opening = Opening()
+    wait: bool = True
+    """Answer only once the world has arrived or failed."""
+
+
+class Leave(Command, frozen=True):
+    pass
+
+
+class Bookmark(Command, frozen=True):
+    """Remembers the current world, and the visitor's place in it."""
+
+    name: str = ""
+
+
+class Screenshot(Command, frozen=True):
+    path: str
+    stereo: bool = False
+    size: tuple[Side, Side] | None = None
+    """Of each eye."""
+
+
+class Events(Command, frozen=True):
+    pass
+
+
+class Stop(Command, frozen=True):
+    pass
+
+
+AnyCommand = Status | Join | Leave | Bookmark | Screenshot | Events | Stop
+
+
+class WorldReport(Struct, frozen=True):
+    address: str
+    state: str
+    entities: int
+    name: str
+    reason: str
+    assets: dict[str, int]
+    warnings: int
+    peers: int
+    position: tuple[float, float, float]
+    """Of the visitor's eyes."""
+
+
+class Listing(Struct, frozen=True):
+    name: str
+    address: str
+    kind: str
+
+
+class Report(Struct, frozen=True, kw_only=True):
+    """The answer to `status`."""
+
+    version: int = VERSION
+    pid: int = 0
+    worlds: tuple[WorldReport, ...] = ()
+    joining: WorldReport | None = None
+    """The world that will replace the current one when it has arrived."""
+    error: str = ""
+    """Why the last join failed."""
+    headset: HeadsetState = "absent"
+    frames: int = 0
+    timings: dict[str, float] = {}
+    """Milliseconds a frame, by stage."""
+    discovered: tuple[Listing, ...] = ()

@@ -1,0 +1,280 @@
+"""The thread that owns the control socket and the signals.
+
+A frozen OpenXR runtime blocks the frame loop, so `status` and `stop` never wait for it: the loop
+publishes a report, and takes the other commands from a queue.
+"""
+
+import fcntl
+import os
+import select
+import signal
+import socket
+import threading
+import time
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import msgspec
+from msgspec import structs
+
+from worldbridge.cache.errors import WorldbridgeError
+from worldbridge.control import messages
+from worldbridge.control.place import SOCKET_NAME, runtime_folder, socket_address
+from worldbridge.control.systemd import Notifier
+
+_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+_GRACE_SECONDS = 1.5
+_STALLED_AFTER = 2.0
+_LONGEST_LINE = 1 << 16
+_LONGEST_BACKLOG = 1 << 22
+_MOST_CLIENTS = 128
+
+
+class AlreadyRunning(WorldbridgeError):
+    """This user has a Worldbridge already."""
+
+
+@dataclass(eq=False)
+class Client:
+    socket: socket.socket
+    inbox: bytearray = field(default_factory=bytearray)
+    outbox: bytearray = field(default_factory=bytearray)
+    waiting: bool = False
+    """For the frame loop's answer. Its next command waits too, so answers come in order."""
+    finished: bool = False
+    """It will send no more, though it may still be reading."""
+    subscribed: bool = False
+
+
+class Control:
+    """Make it on the main thread. Its public members are for the frame loop."""
+
+    def __init__(self) -> None:
+        self._folder = runtime_folder()
+        self._lock = (self._folder / "lock").open("a")
+        try:
+            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            self._lock.close()
+            raise AlreadyRunning(
+                "Worldbridge is already running; 'worldbridge stop' ends it"
+            ) from None
+        self._listener = self._listen()
+        self.stopping = False
+        self.reload_wanted = False
+        self.has_subscribers = False
+        self.descriptor = os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC)
+        """Readable when the frame loop has something to do."""
+        self._calls: deque[tuple[Client, messages.Command]] = deque()
+        self._mail: deque[tuple[Client | None, bytes]] = deque()
+        self._clients: dict[int, Client] = {}
+        self._report, self._published = messages.Report(pid=os.getpid()), 0.0
+        self._notifier = Notifier()
+        self._exit_at = self._watchdog_at = float("inf")
+        self._closed = False
+
+        # Python's own handlers run only on the main thread; this socket hears a signal at once.
+        self._bell, self._rope = socket.socketpair()
+        self._rope.setblocking(False)
+        self._handlers = {number: signal.signal(number, lambda *_: None) for number in _SIGNALS}
+        for number in _SIGNALS:
+            signal.siginterrupt(number, False)  # an interrupted call can cost the OpenXR instance
+        signal.set_wakeup_fd(self._rope.fileno(), warn_on_full_buffer=False)
+        self._thread = threading.Thread(target=self._run, name="control", daemon=True)
+        self._thread.start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def publish(self, report: messages.Report) -> None:
+        first = not self._published
+        self._report, self._published = report, time.monotonic()
+        if first:
+            self._notifier.send("READY=1")
+            if self._notifier.interval:
+                self._watchdog_at = self._published
+                self._ring()
+
+    def take(self) -> tuple[Client, messages.Command] | None:
+        """The next command for the frame loop, which must `answer` it."""
+        return self._calls.popleft() if self._calls else None
+
+    def rearm(self) -> None:
+        """Call after sleeping on `descriptor`."""
+        with suppress(BlockingIOError):
+            os.eventfd_read(self.descriptor)
+
+    def answer(self, client: Client, *, error: str | None = None, **fields: Any) -> None:
+        self._mail.append((client, _answer(error, **fields)))
+        self._ring()
+
+    def emit(self, events: list[Any]) -> None:
+        if events and self.has_subscribers:
+            self._mail.append((None, msgspec.json.Encoder().encode_lines(events)))
+            self._ring()
+
+    def close(self) -> None:
+        self._closed = True
+        self._ring()
+        self._thread.join()
+        signal.set_wakeup_fd(-1)
+        for number, handler in self._handlers.items():
+            signal.signal(number, handler)
+        (self._folder / SOCKET_NAME).unlink(missing_ok=True)
+        os.close(self.descriptor)
+        # The lock goes before the clients, one of which may be waiting to start another of us.
+        clients = (client.socket for client in self._clients.values())
+        for thing in (self._listener, self._bell, self._rope, self._lock, *clients):
+            thing.close()
+
+    def _listen(self) -> socket.socket:
+        path = self._folder / SOCKET_NAME
+        path.unlink(missing_ok=True)  # we hold the lock, so whoever made it has gone
+        listener = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM | socket.SOCK_NONBLOCK)
+        with socket_address() as address:
+            listener.bind(address)
+        path.chmod(0o600)
+        listener.listen()
+        return listener
+
+    def _ring(self) -> None:
+        with suppress(BlockingIOError):
+            self._rope.send(b"\0")
+
+    def _run(self) -> None:
+        while not self._closed:
+            for descriptor, flags in self._sleep():
+                if descriptor == self._bell.fileno():
+                    self._hear_signals(self._bell.recv(4096))
+                elif descriptor == self._listener.fileno():
+                    self._accept()
+                else:
+                    self._receive(self._clients[descriptor], flags)
+            self._deliver()
+            self._keep_time()
+        self._deliver()
+
+    def _sleep(self) -> list[tuple[int, int]]:
+        poll = select.poll()
+        poll.register(self._bell, select.POLLIN)
+        if len(self._clients) < _MOST_CLIENTS:
+            poll.register(self._listener, select.POLLIN)
+        for descriptor, client in self._clients.items():
+            reading = 0 if client.finished or client.waiting else select.POLLIN
+            poll.register(descriptor, reading | (select.POLLOUT if client.outbox else 0))
+        seconds = min(self._exit_at, self._watchdog_at) - time.monotonic()
+        return poll.poll(min(max(seconds, 0), 3600) * 1000)
+
+    def _hear_signals(self, numbers: bytes) -> None:
+        if signal.SIGHUP in numbers:
+            self.reload_wanted = True
+            os.eventfd_write(self.descriptor, 1)
+        if signal.SIGTERM in numbers or signal.SIGINT in numbers:
+            self._stop()
+
+    def _stop(self) -> None:
+        self.stopping = True
+        self._exit_at = min(self._exit_at, time.monotonic() + _GRACE_SECONDS)
+        self._notifier.send("STOPPING=1")
+        os.eventfd_write(self.descriptor, 1)
+
+    def _keep_time(self) -> None:
+        now = time.monotonic()
+        if now >= self._exit_at:
+            (self._folder / SOCKET_NAME).unlink(missing_ok=True)
+            self._lock.close()
+            os._exit(0)  # the kernel ends our children with us
+        if now >= self._watchdog_at:
+            self._watchdog_at = now + self._notifier.interval
+            # Restarting us would not thaw a frozen runtime.
+            if now - self._published < _STALLED_AFTER or self._report.headset != "absent":
+                self._notifier.send("WATCHDOG=1")
+
+    def _accept(self) -> None:
+        with suppress(OSError):
+            connection, _ = self._listener.accept()
+            connection.setblocking(False)
+            self._clients[connection.fileno()] = Client(connection)
+
+    def _receive(self, client: Client, flags: int) -> None:
+        if flags & select.POLLIN:
+            try:
+                data = client.socket.recv(_LONGEST_LINE)
+            except OSError:
+                data = b""
+            client.inbox += data or b"\n"
+            client.finished = not data
+        elif flags & (select.POLLHUP | select.POLLERR):
+            self._drop(client)
+
+    def _deliver(self) -> None:
+        while self._mail:
+            addressee, data = self._mail.popleft()
+            if addressee:
+                addressee.waiting = False
+            for client in self._clients.values():
+                if client is addressee or (addressee is None and client.subscribed):
+                    client.outbox += data
+        for client in list(self._clients.values()):
+            self._read_commands(client)
+            self._flush(client)
+        self.has_subscribers = any(client.subscribed for client in self._clients.values())
+
+    def _read_commands(self, client: Client) -> None:
+        while not client.waiting and b"\n" in client.inbox:
+            line, _, client.inbox = client.inbox.partition(b"\n")
+            try:
+                if line.strip():
+                    self._obey(client, msgspec.json.decode(line, type=messages.AnyCommand))
+            except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+                client.outbox += _answer(f"not a command: {error}")
+        if not client.waiting and len(client.inbox) > _LONGEST_LINE:
+            client.outbox += _answer(f"a command may be at most {_LONGEST_LINE:,} bytes long")
+            client.inbox.clear()
+            client.finished = True
+
+    def _obey(self, client: Client, command: messages.Command) -> None:
+        match command:
+            case messages.Status():
+                report = self._report
+                silent = time.monotonic() - self._published > _STALLED_AFTER
+                if silent and report.headset != "absent":
+                    report = structs.replace(report, headset="stalled")
+                client.outbox += _answer(None, **structs.asdict(report))
+            case messages.Stop():
+                client.outbox += _answer(None)
+                self._stop()
+            case messages.Events():
+                client.subscribed = self.has_subscribers = True
+                client.outbox += _answer(None)
+            case _:
+                client.waiting = True
+                self._calls.append((client, command))
+                os.eventfd_write(self.descriptor, 1)
+
+    def _flush(self, client: Client) -> None:
+        try:
+            if client.outbox:
+                del client.outbox[: client.socket.send(client.outbox, socket.MSG_NOSIGNAL)]
+        except BlockingIOError:
+            pass
+        except OSError:
+            return self._drop(client)
+        done = client.finished and not (client.outbox or client.waiting or client.subscribed)
+        if done or len(client.outbox) > _LONGEST_BACKLOG:
+            self._drop(client)
+        return None
+
+    def _drop(self, client: Client) -> None:
+        del self._clients[client.socket.fileno()]
+        client.socket.close()
+
+
+def _answer(failure: str | None, /, **fields: Any) -> bytes:
+    answer = {"ok": True, **fields} if failure is None else {"ok": False, "error": failure}
+    return msgspec.json.encode(answer) + b"\n"

@@ -1,0 +1,22 @@
+"""Writing the user's own files, so that a crash leaves the old one or the new one."""
+
+import os
+import tempfile
+from pathlib import Path
+
+
+def write_atomically(path: Path, data: bytes, *, durable: bool = True, mode: int = 0o600) -> None:
+    """`durable` waits for the disk, which takes longer than a frame."""
+    path = path.resolve()  # a link into someone's dotfiles stays a link
+    path.parent.mkdir(parents=True, exist_ok=True)
+    descriptor, draft = tempfile.mkstemp(prefix=f".{path.name}-", dir=path.parent)
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            os.fchmod(descriptor, path.stat().st_mode & 0o777 if path.exists() else mode)
+            file.write(data)
+            file.flush()
+            if durable:
+                os.fsync(descriptor)
+        Path(draft).replace(path)
+    finally:
+        Path(draft).unlink(missing_ok=True)
