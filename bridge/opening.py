@@ -19,11 +19,13 @@ class Opening(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def request(self, address: str, settings: "Settings", *, persistent: bool = False) -> "Request":
         # Imported here so that `join`, which only passes an Opening on, starts without NumPy.
         from worldbridge.cache.settings import Access
-        from worldbridge.scene_sync.address import normalise
+        from worldbridge.scene_sync.address import normalise, scheme_of
         from worldbridge.scene_sync.source import Request
 
+        address = normalise(address)
         return Request(
-            address=normalise(address),
+            address=address,
+            source=settings.sources.get(scheme_of(address)),
             access=Access(
                 limits=settings.limits,
                 cache=settings.cache,

@@ -51,6 +51,8 @@ class Settings(Section, frozen=True, kw_only=True):
     effects: EffectSettings = field(default_factory=EffectSettings)
     render: RenderSettings = field(default_factory=RenderSettings)
     display: DisplaySettings = field(default_factory=DisplaySettings)
+    sources: dict[str, Annotated[str, Meta(pattern=r"^[\w.]+:\w+$")]] = {}
+    """For a URL scheme, the `module:function` that opens its worlds."""
 
 
 def settings_path() -> Path:

@@ -10,7 +10,7 @@ from worldbridge.cache.child import reap
 from worldbridge.cache.errors import WorldbridgeError
 from worldbridge.cache.reference import Origin
 from worldbridge.cache.settings import Access
-from worldbridge.core.core import Core
+from worldbridge.core.simulation import Core
 from worldbridge.scene_sync.address import without_secret
 from worldbridge.scene_sync.components.base import Vec3
 from worldbridge.scene_sync.exchange import Input, Pose, Presentation

@@ -51,8 +51,10 @@ def _report(store: Store, json: bool, freed: int | None = None) -> None:
     usage = store.usage()
     total = sum(size for _, size in usage.values())
     if json:
-        shelves = {name: {"files": files, "bytes": size} for name, (files, size) in usage.items()}
-        report = {"path": str(store.root), "bytes": total, "limit": store.capacity, **shelves}
+        report: dict[str, object] = {"path": str(store.root), "bytes": total}
+        report["limit"] = store.capacity
+        for name, (files, size) in usage.items():
+            report[name] = {"files": files, "bytes": size}
         print_json(report if freed is None else report | {"freed": freed})
         return
     rows = [("Folder", str(store.root)), ("Size", f"{_mb(total)} of {_mb(store.capacity)}")]

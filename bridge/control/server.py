@@ -128,9 +128,10 @@ class Control:
         (self._folder / SOCKET_NAME).unlink(missing_ok=True)
         os.close(self.descriptor)
         # The lock goes before the clients, one of which may be waiting to start another of us.
+        self._lock.close()
         clients = (client.socket for client in self._clients.values())
-        for thing in (self._listener, self._bell, self._rope, self._lock, *clients):
-            thing.close()
+        for connection in (self._listener, self._bell, self._rope, *clients):
+            connection.close()
 
     def _listen(self) -> socket.socket:
         path = self._folder / SOCKET_NAME

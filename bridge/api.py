@@ -1,0 +1,123 @@
+"""Worldbridge for Python programs. docs/api.md shows how to use it."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from worldbridge.cache.errors import WorldbridgeError
+from worldbridge.control.client import events, join, status
+from worldbridge.inventory import Item, take_inventory
+from worldbridge.opening import Opening
+from worldbridge.scene_sync.components.base import Vec3
+from worldbridge.scene_sync.components.looks import Shape
+from worldbridge.scene_sync.entity import Entity, WorldInfo
+from worldbridge.scene_sync.exchange import Input, Pose
+from worldbridge.scene_sync.source import Session, Source
+from worldbridge.settings import Settings, load_settings
+from worldbridge.world import World
+
+__all__ = [
+    "Entity",
+    "Event",
+    "Item",
+    "Session",
+    "Settings",
+    "Shape",
+    "Visit",
+    "WorldInfo",
+    "WorldbridgeError",
+    "events",
+    "join",
+    "open_world",
+    "status",
+]
+
+Event = dict[str, Any]
+"""As `worldbridge events` prints it."""
+_TICK = 1 / 60
+
+
+class Visit:
+    """An open world, with a visitor in it and no display."""
+
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self.scene = world.scene
+        self._subscribers: list[Callable[[Event], object]] = []
+
+    @property
+    def name(self) -> str:
+        return self._world.name
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(self._world.warnings)
+
+    @property
+    def position(self) -> Vec3:
+        """Of the visitor's eyes."""
+        return self._world.core.eyes.position
+
+    def entities(self) -> list[Item]:
+        """As they are now. For a large world, `scene` has the same in arrays."""
+        return take_inventory(self.scene, []).entities
+
+    def move_to(self, position: Vec3) -> None:
+        """Puts the visitor's eyes there."""
+        self._world.core.place(Pose(position, self._world.core.eyes.rotation))
+
+    def subscribe(self, subscriber: Callable[[Event], object]) -> None:
+        """It is called from `run` with each event."""
+        self._subscribers.append(subscriber)
+
+    def on_host_action(self, hook: Callable[[Any], None]) -> None:
+        """It is called from `run` with each host action that Worldbridge does not know."""
+        self._world.core.on_host_action = hook
+
+    def run(self, seconds: float, *, real_time: bool = False) -> None:
+        """Lets world time pass, as fast as it can or, to follow a live world, by the clock."""
+        began = time.monotonic()
+        for tick in range(round(seconds / _TICK)):
+            if real_time:
+                time.sleep(max(began + tick * _TICK - time.monotonic(), 0))
+            self._world.advance(_TICK, Input())
+            for event in msgspec.json.decode(msgspec.json.encode(self._world.core.take_events())):
+                for subscriber in self._subscribers:
+                    subscriber(event)
+
+
+@contextmanager
+def open_world(
+    address: str | Path,
+    *,
+    source: Source | None = None,
+    map_url: Mapping[str, str | Path] | None = None,
+    offline: bool = False,
+    settings: Settings | None = None,
+    timeout: float | None = None,
+) -> Iterator[Visit]:
+    """Opens a world with all of its assets, or raises a WorldbridgeError that says why not."""
+    settings = settings or load_settings()
+    mappings = tuple((url, str(Path(folder).resolve())) for url, folder in (map_url or {}).items())
+    request = Opening(mappings=mappings, offline=offline).request(str(address), settings)
+    if source is not None:
+        request = msgspec.structs.replace(request, source=_import_name(source))
+    with World(request, settings) as world:
+        world.settle(timeout=timeout)
+        yield Visit(world)
+
+
+def _import_name(source: Source) -> str:
+    """How the source's own process will find it."""
+    module, name = source.__module__, getattr(source, "__qualname__", "")
+    if module == "__main__":
+        main = sys.modules[module]
+        module = main.__spec__.name if main.__spec__ else Path(getattr(main, "__file__", "")).stem
+    if not (module and name.isidentifier()):
+        raise WorldbridgeError("a source must be a function at the top level of a file")
+    return f"{module}:{name}"

@@ -1,0 +1,27 @@
+"""`worldbridge service`"""
+
+from typing import Annotated
+
+import typer
+
+from worldbridge import service
+
+command = typer.Typer(help="Install or remove the user service and the desktop entry.")
+
+
+@command.command()
+def install(
+    enable: Annotated[
+        bool, typer.Option(help="Start it, now and at each log-in, besides writing the files.")
+    ] = True,
+) -> None:
+    """Start Worldbridge with your session, and list it in launchers."""
+    for line in service.install(enable=enable):
+        print(line)
+
+
+@command.command()
+def uninstall() -> None:
+    """Stop the service and remove its files. Settings, bookmarks and the cache stay."""
+    for line in service.uninstall():
+        print(line)
