@@ -9,13 +9,20 @@ import os
 from collections.abc import Iterator
 from typing import Any, Literal, Self
 
+import OpenGL
+
 from worldbridge.cache.errors import WorldbridgeError
 
 DEBUG_VARIABLE = "WORLDBRIDGE_GL_DEBUG"
+_NEEDED = ("GL_ARB_indirect_parameters", "GL_ARB_shader_viewport_layer_array")
 _PLATFORM_DEVICE = 0x313F
 _PLATFORM_SURFACELESS = 0x31DD
 
 log = logging.getLogger(__name__)
+
+# Asking for errors after each call would stall the driver; its debug output reports them instead.
+OpenGL.ERROR_CHECKING = False
+OpenGL.ARRAY_SIZE_CHECKING = False
 
 
 class DisplayError(WorldbridgeError):
@@ -48,6 +55,7 @@ class Context:
 
         renderer, version = (GL.glGetString(n).decode() for n in (GL.GL_RENDERER, GL.GL_VERSION))
         self.description = f"{renderer}, OpenGL {version}"
+        self._check_extensions()
         if not self.debug:
             return
         self._listener = GL.GLDEBUGPROC(self._complain)  # the driver does not keep it alive
@@ -58,6 +66,16 @@ class Context:
         GL.glDebugMessageControl(anything, anything, anything, 0, None, True)
         chatter = GL.GL_DEBUG_SEVERITY_NOTIFICATION
         GL.glDebugMessageControl(anything, anything, chatter, 0, None, False)
+
+    def _check_extensions(self) -> None:
+        from OpenGL import GL, extensions
+
+        count = int(GL.glGetIntegerv(GL.GL_NUM_EXTENSIONS))
+        offered = [GL.glGetStringi(GL.GL_EXTENSIONS, index) for index in range(count)]
+        if missing := [name for name in _NEEDED if name.encode() not in offered]:
+            raise DisplayError(f"{self.description} lacks {' and '.join(missing)}")
+        # Left to itself, PyOpenGL would ask in a way that a core context counts as an error.
+        extensions.GLQuerier.extensions = offered
 
     def _complain(
         self, source: int, kind: int, number: int, severity: int, length: int, text: Any, user: Any

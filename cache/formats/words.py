@@ -73,7 +73,8 @@ def _runs(line: str) -> Iterator[tuple[Font, bool, str]]:
     for index, character in enumerate(line):
         if unicodedata.category(character) in ("Mn", "Me", "Cf"):
             # A mark belongs to the letter before it, which reordering may have put after it.
-            after = next((i for i in range(index, len(line)) if line[i].isalpha()), index)
+            rest = range(index, len(line))
+            after = next((i for i in rest if not unicodedata.combining(line[i])), index)
             styles[index] = styles[after if styles[after][1] else max(index - 1, 0)]
     for (font, backwards), pairs in groupby(zip(styles, line, strict=True), key=lambda p: p[0]):
         run = "".join(character for _, character in pairs)

@@ -1,0 +1,52 @@
+"""`worldbridge snapshot`."""
+
+import math
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from worldbridge.commands.options import Address, MapUrl, Offline, Record, opening, picture_size
+from worldbridge.scene_sync.components.base import Vec3
+from worldbridge.settings import load_settings
+
+
+def command(
+    address: Address,
+    output: Annotated[Path, typer.Option("-o", "--output", help="The picture to write.")],
+    stereo: Annotated[bool, typer.Option("--stereo", help="Both eyes, side by side.")] = False,
+    size: Annotated[str, typer.Option(metavar="WxH", help="Of each eye.")] = "1280x720",
+    at: Annotated[str | None, typer.Option(metavar="X,Y,Z", help="Where the eyes are.")] = None,
+    look_at: Annotated[str | None, typer.Option(metavar="X,Y,Z", help="What they face.")] = None,
+    time: Annotated[float, typer.Option(metavar="S", help="World time.")] = 0.0,
+    fov: Annotated[float | None, typer.Option(min=1, max=170, help="Vertical, in degrees.")] = None,
+    map_url: MapUrl = None,
+    offline: Offline = False,
+    record: Record = None,
+) -> None:
+    """Save one frame of a world, once everything in it has loaded."""
+    if not math.isfinite(time):
+        raise typer.BadParameter(f"{time} is not a time", param_hint="--time")
+    width, height = picture_size(size)
+    eyes, target = _point(at, "--at"), _point(look_at, "--look-at")
+    settings = load_settings()
+    request = opening(map_url, offline, record).request(address, settings)
+
+    from worldbridge.portrait import Framing, save_portrait
+    from worldbridge.world import World
+
+    framing = Framing(width, height, stereo, eyes, target, fov and math.radians(fov), time)
+    with World(request, settings) as world:
+        save_portrait(world, settings.render, framing, output)
+
+
+def _point(text: str | None, option: str) -> Vec3 | None:
+    if text is None:
+        return None
+    try:
+        x, y, z = map(float, text.split(","))
+        if math.hypot(x, y, z) < 1e9:
+            return x, y, z
+    except ValueError:
+        pass
+    raise typer.BadParameter(f"{text} is not X,Y,Z", param_hint=option)

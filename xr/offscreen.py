@@ -1,0 +1,50 @@
+"""Views for a flat picture, and pictures that wait for everything to be on the GPU."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from worldbridge.cache.errors import WorldbridgeError
+from worldbridge.scene_sync import maths
+from worldbridge.scene_sync.exchange import Eye, Pose, Presentation, View
+from worldbridge.scene_sync.scene import Scene
+from worldbridge.xr.render.renderer import Renderer
+
+EYE_SEPARATION = 0.063
+
+
+def flat_view(head: Pose, width: int, height: int, fov: float, *, stereo: bool = False) -> View:
+    """`fov` is vertical, and the size is that of each eye."""
+    across = math.atan(math.tan(fov / 2) * width / height)
+    right = maths.rotate(head.rotation, (EYE_SEPARATION / 2, 0.0, 0.0))
+    eyes = tuple(
+        Eye(
+            Pose(maths.add(head.position, right, side), head.rotation),
+            (-across, across, fov / 2, -fov / 2),
+        )
+        for side in ((-1, 1) if stereo else (0,))
+    )
+    return View(eyes, width, height)
+
+
+def settled_pixels(
+    renderer: Renderer, scene: Scene, view: View, shown: Presentation
+) -> NDArray[np.uint8]:
+    picture = renderer.draw(scene, view, shown, patience=math.inf)
+    while renderer.pending:
+        renderer.draw(scene, view, shown, patience=math.inf)
+        picture = renderer.draw(scene, view, shown, patience=math.inf)
+    return picture.read()
+
+
+def save(pixels: NDArray[np.uint8], path: Path, *, transparent: bool = False) -> None:
+    from PIL import Image
+
+    image = Image.fromarray(pixels if transparent else pixels[..., :3])
+    try:
+        image.save(path, None if path.suffix else "PNG", quality=90, compress_level=3)
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise WorldbridgeError(f"cannot save the picture to {path}: {reason}") from None

@@ -1,0 +1,193 @@
+"""The scene's entities on the GPU: a row for each slot, and an instance for each part drawn."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from OpenGL import GL
+
+from worldbridge.cache.model import Model
+from worldbridge.scene_sync.columns import distinct, grown
+from worldbridge.scene_sync.hierarchy import Slots, kernel
+from worldbridge.scene_sync.scene import Scene
+from worldbridge.xr.render import layout
+from worldbridge.xr.render.layout import Batch, Binding
+from worldbridge.xr.render.library import Library, Resident
+from worldbridge.xr.render.objects import Buffer
+
+_DRAWN, _CASTS, _LOOPS = 1, 2, 4
+
+
+class Instances:
+    """An entity keeps showing what it had until its new model is wholly on the GPU."""
+
+    def __init__(self, scene: Scene, library: Library, scatter: int) -> None:
+        self._scene, self._library, self._scatter = scene, library, scatter
+        self._reformed = scene.watch("form", "playback", "no_shadow")
+        self._moved = scene.watch("moved")
+        self._entities, self._staging = Buffer(Binding.ENTITIES), Buffer(Binding.STAGING)
+        self._buffer = Buffer(Binding.INSTANCES)
+        self.rows = np.zeros(0, layout.INSTANCE)
+        """A slot of -1 is a free row."""
+        self.count = 0
+        self.version = 0
+        """Rises when `rows` change."""
+        self.batches: set[Batch] = set()
+        self.fit = np.zeros((0, 2, 3), np.float32)
+        """The scene's, as it was when the slot took the model that it shows."""
+        self._playing = np.zeros((0, 4), np.float32)
+        self._showing: NDArray[Any] = np.empty(0, object)
+        self._users: Counter[Resident] = Counter()
+        self._requested: dict[Model, Resident] = {}
+        self._packed = np.zeros((0, layout.ENTITY_FLOATS), np.float32)
+        self._groups: list[tuple[Model, Slots]] = []
+
+    @property
+    def pending(self) -> bool:
+        return bool(self._groups or self._reformed)
+
+    def request(self) -> None:
+        """Asks the library for the models that entities have changed to."""
+        if not self._reformed:
+            return
+        scene = self._scene
+        slots = distinct([self._reformed.take(), *(group for _, group in self._groups)])
+        slots = slots[np.argsort(scene.form[slots], kind="stable")]
+        numbers, starts = np.unique(scene.form[slots], return_index=True)
+        models = [scene.forms[number].model for number in numbers.tolist()]
+        ends = [*starts[1:].tolist(), len(slots)]
+        self._groups = [
+            (m, slots[a:b]) for m, a, b in zip(models, starts.tolist(), ends, strict=True)
+        ]
+        old = self._requested
+        self._requested = {
+            m: old.pop(m, None) or self._library.acquire(m) for m in dict.fromkeys(models)
+        }
+        for resident in old.values():
+            self._library.release(resident)
+
+    def update(self) -> None:
+        scene = self._scene
+        if len(self.fit) < scene.count:
+            self.fit, self._playing = (
+                grown(self.fit, scene.count),
+                grown(self._playing, scene.count),
+            )
+            self._showing = grown(self._showing, scene.count, None)
+            self._entities.reserve(scene.count * layout.ENTITY_FLOATS * 4)
+        if ready := [group for group in self._groups if self._requested[group[0]].ready]:
+            self._groups = [group for group in self._groups if not self._requested[group[0]].ready]
+            self._bind(ready)
+        if not self._moved:
+            return
+        slots = self._moved.take()
+        self._packed = grown(self._packed, len(slots))
+        _pack(
+            slots,
+            scene.world,
+            self.fit,
+            scene.colour,
+            scene.shown,
+            scene.masked,
+            self._playing,
+            self._packed,
+        )
+        self._staging.fill(self._packed[: len(slots)])
+        GL.glUseProgram(self._scatter)
+        GL.glUniform1ui(0, len(slots))
+        GL.glDispatchCompute(-(-len(slots) // 64), 1, 1)
+        GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT)
+
+    def close(self) -> None:
+        self._scene.unwatch(self._reformed)
+        self._scene.unwatch(self._moved)
+        for buffer in (self._entities, self._staging, self._buffer):
+            buffer.close()
+
+    def _bind(self, groups: list[tuple[Model, Slots]]) -> None:
+        scene = self._scene
+        slots = np.concatenate([group for _, group in groups])
+        self._users.subtract(filter(None, before := self._showing[slots].tolist()))
+        casts = scene.tangible[slots] & ~scene.values["no_shadow"][slots].astype(bool)
+        self._playing[slots] = -1, 0, 0, 0
+        self._playing[slots, 3] = casts * _CASTS
+        residents = [self._requested[model] for model, _ in groups]
+        for resident, (model, group) in zip(residents, groups, strict=True):
+            if resident not in self._users:
+                self._library.acquire(model)
+            self._users[resident] += len(group)
+            self._showing[group] = resident
+            self.batches |= resident.batches
+            if model.clips:
+                self._play(model, resident.handle, group)
+        for resident in filter(None, set(before)):
+            if not self._users[resident]:
+                del self._users[resident]
+                self._library.release(resident)
+        for model in {model for model, _ in groups}:
+            self._library.release(self._requested.pop(model))
+        self.fit[slots] = scene.fit[slots]
+        self._moved.note(slots)
+        spans = [(resident.parts.start, len(resident.parts)) for resident in residents]
+        firsts, lengths = np.repeat(spans, [len(group) for _, group in groups], axis=0).T
+        self._replace_rows(slots, firsts, lengths)
+
+    def _play(self, model: Model, first_clip: int, slots: Slots) -> None:
+        names = [clip.name for clip in model.clips]
+        for slot in slots[self._scene.values["playback"][slots].astype(bool)].tolist():
+            playback = self._scene.values["playback"][slot]
+            number = names.index(playback.clip) if playback.clip in names else playback.clip
+            if isinstance(number, int) and 0 <= number < len(names):
+                self._playing[slot, :3] = first_clip + number, playback.speed, playback.start
+                self._playing[slot, 3] += playback.loop * _LOOPS
+
+    def _replace_rows(self, slots: Slots, firsts: NDArray[Any], lengths: NDArray[Any]) -> None:
+        leaving = np.zeros(len(self.fit) + 1, bool)
+        leaving[slots] = leaving[-1] = True
+        free = np.flatnonzero(leaving[self.rows["slot"][: self.count]])
+        needed = int(lengths.sum())
+        more = np.arange(self.count, self.count + max(needed - len(free), 0))
+        changed = np.concatenate([free, more])
+        if not len(changed):
+            return
+        self.count += len(more)
+        self.rows = grown(self.rows, self.count)
+        self.rows["slot"][free] = -1
+        taken = changed[:needed]
+        self.rows["slot"][taken] = np.repeat(slots, lengths)
+        self.rows["part"][taken] = np.arange(needed) + np.repeat(
+            firsts - lengths.cumsum() + lengths, lengths
+        )
+        self._buffer.reserve(self.count * self.rows.itemsize)
+        start, end = int(changed[0]), int(changed[-1]) + 1
+        self._buffer.write(start * self.rows.itemsize, self.rows[start:end])
+        self.version += 1
+
+
+@kernel
+def _pack(
+    slots: Slots,
+    world: NDArray[np.float64],
+    fit: NDArray[np.float32],
+    colour: NDArray[np.float32],
+    shown: NDArray[np.bool_],
+    masked: NDArray[np.bool_],
+    playing: NDArray[np.float32],
+    rows: NDArray[np.float32],
+) -> None:
+    """A position goes as two floats, so that the GPU can subtract the viewer's exactly."""
+    for n in range(len(slots)):
+        slot = slots[n]
+        for i in range(3):
+            position = world[slot, i, 3]
+            for j in range(3):
+                rows[n, 4 * i + j] = world[slot, i, j] * fit[slot, 0, j]
+                position += world[slot, i, j] * fit[slot, 1, j]
+            rows[n, 4 * i + 3] = position
+            rows[n, 12 + i] = position - rows[n, 4 * i + 3]
+        rows[n, 15] = slot
+        for i in range(4):
+            rows[n, 16 + i], rows[n, 20 + i] = colour[slot, i], playing[slot, i]
+        if shown[slot] and not masked[slot]:
+            rows[n, 23] += _DRAWN

@@ -1,0 +1,117 @@
+// For each instance: which views see it, at what level of detail, and in which batch.
+#include "frame.glsl"
+#include "tables.glsl"
+#include "cells.glsl"
+layout(local_size_x = 128) in;
+
+struct Clip {
+    vec3 centre;
+    float duration;
+    vec3 extent;
+    uint frames, palette, rows, weights, columns;
+};
+layout(std430, binding = 0) readonly buffer Entities { Entity entities[]; };
+layout(std430, binding = 1) readonly buffer Instances { ivec2 instances[]; };
+layout(std430, binding = 2) readonly buffer Parts { Part parts[]; };
+layout(std430, binding = 5) readonly buffer Clips { Clip clips[]; };
+layout(std430, binding = 7) writeonly buffer Records { Record records[]; };
+
+const float SMALLEST_PIXELS = 0.6;
+
+bool sees(uint view, vec3 centre, vec3 extent) {
+    for (uint side = 4 * view; side < 4 * view + 4; side++) {
+        if (dot(planes[side], vec4(centre, 1)) + dot(abs(planes[side].xyz), extent) < 0) return false;
+    }
+    return true;
+}
+
+void animate(inout Record record, Entity entity, Part part, Clip clip) {
+    float progress = (entity.playing.z + entity.playing.y * time) / max(clip.duration, 1e-6);
+    progress = (uint(entity.playing.w) & LOOPS) != 0 ? fract(progress) : clamp(progress, 0, 1);
+    float place = progress * (clip.frames - 1);
+    uvec2 pair = min(uint(place), clip.frames - 2) + uvec2(0, 1);
+    record.between = place - pair.x;
+    record.frames.xy = clip.palette + (pair * clip.rows + part.joint) * 3;
+    if (part.weight >= 0) record.frames.zw = clip.weights + pair * clip.columns + part.weight;
+}
+
+uint enter(uint batch, uint level, uint mesh, uint views) {
+    if (views == 0) return 0;
+    uint cell = (batch * LEVELS + level) * meshCount + mesh;
+    atomicAdd(cells[cell].count, bitCount(views));
+    return cell << 4 | views;
+}
+
+void main() {
+    uint index = gl_GlobalInvocationID.x;
+    if (index == 0) entryCount = 0;
+    if (index >= instanceCount) return;
+    places[index] = uvec2(0);
+    ivec2 instance = instances[index];
+    if (instance.x < 0) return;
+    Entity entity = entities[instance.x];
+    Part part = parts[instance.y];
+    uint flags = materials[part.material].flags;
+    uint corners = meshes[part.mesh].corners;
+    bool sorted = (flags & BLEND) != 0 && corners == 3;
+    if (sorted) records[index].views = 0;
+    if ((uint(entity.playing.w) & DRAWN) == 0) return;
+
+    for (int i = 0; i < 3; i++) {
+        precise float near = entity.rows[i].w - centreHigh[i];
+        precise float exact = near + (entity.low[i] - centreLow[i]);
+        entity.rows[i].w = exact;
+    }
+    bool animated = entity.playing.x >= 0 && part.joint >= 0;
+    if (animated) {
+        part.centre.xyz = clips[uint(entity.playing.x)].centre;
+        part.extent.xyz = clips[uint(entity.playing.x)].extent;
+    }
+    vec3 centre = transformed(entity.rows, vec4(part.centre.xyz, 1));
+    vec3 extent;
+    for (int i = 0; i < 3; i++) extent[i] = dot(abs(entity.rows[i].xyz), part.extent.xyz);
+    float pixelsInMetre = focalPixels / max(length(max(abs(centre) - extent, 0)), 1e-3);
+    float size = 2 * length(extent);
+    if (size * pixelsInMetre < SMALLEST_PIXELS && corners != 1) return;
+
+    uint seen = 0, shading = 0;
+    for (uint eye = 0; eye < eyeCount; eye++) seen |= uint(sees(eye, centre, extent)) << eye;
+    if ((uint(entity.playing.w) & CASTS) != 0 && (flags & BLEND) == 0 && corners == 3) {
+        for (uint i = 0; i < cascades; i++) {
+            shading |= uint(size > 1.5 * shadowTexels[i] && sees(2 + i, centre, extent)) << i;
+        }
+    }
+    if ((seen | shading) == 0) return;
+
+    Record record;
+    mat4 modelFromMesh = transpose(mat4(part.rows[0], part.rows[1], part.rows[2], vec4(0, 0, 0, 1)));
+    for (int i = 0; i < 3; i++) record.rows[i] = entity.rows[i] * modelFromMesh;
+    mat3 axes = transpose(mat3(record.rows[0].xyz, record.rows[1].xyz, record.rows[2].xyz));
+    bool mirrored = determinant(axes) < 0;
+    record.colour = materials[part.material].colour * ((flags & TINTED) != 0 ? entity.colour : vec4(1));
+    record.material = uint(part.material) | (mirrored ? MIRRORED : 0u) | (corners < 3 ? THIN : 0u);
+    record.views = seen;
+    record.mesh = part.mesh;
+    record.between = 0;
+    record.frames = uvec4(NONE);
+    if (animated) {
+        record.rows = entity.rows;
+        animate(record, entity, part, clips[uint(entity.playing.x)]);
+    }
+    records[index] = record;
+    if (sorted) return;
+
+    float stretch = max(length(axes[0]), max(length(axes[1]), length(axes[2])));
+    vec4 strays = meshes[part.mesh].error * stretch * pixelsInMetre;
+    uint level = 0;
+    while (level + 1 < meshes[part.mesh].levels && strays[level + 1] < detailPixels) level++;
+
+    bool twoSided = (flags & TWO_SIDED) != 0, masked = (flags & MASK) != 0;
+    uint batch = (animated || (flags & HAS_DETAIL) != 0 ? RICH_BATCH : PLAIN_BATCH) + uint(twoSided);
+    // A mirrored mesh winds the other way, so its back faces are left to the fragment shader.
+    if (masked || (mirrored && !twoSided)) batch = CUT_OUT_BATCH;
+    if (corners < 3) batch = corners == 2 ? LINE_BATCH : POINT_BATCH;
+    places[index] = uvec2(
+        enter(batch, level, part.mesh, seen),
+        enter(SHADOW_BATCH + uint(masked), level, part.mesh, shading));
+}

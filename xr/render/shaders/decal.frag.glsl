@@ -1,0 +1,15 @@
+#include "frame.glsl"
+#include "arrays.glsl"
+#include "fog.glsl"
+layout(location = 1) uniform uint atlas;
+in vec3 position;
+in vec2 uv;
+in vec4 colour;
+layout(location = 0, index = 0) out vec4 added;
+layout(location = 0, index = 1) out vec4 kept;
+
+void main() {
+    vec4 ink = clamp(colour, 0, 1) * fetch(atlas, uv, dFdx(uv), dFdy(uv)), air = fogAlong(position);
+    added = vec4(mix(ink.rgb, air.rgb, air.w), 1) * ink.a;
+    kept = vec4(1 - ink.a);
+}

@@ -1,0 +1,18 @@
+#include "frame.glsl"
+#include "tables.glsl"
+#include "maps.glsl"
+flat in uint marks;
+centroid in vec4 colour;
+in vec4 uvs;
+
+void main() {
+    uint index = marks & MATERIAL_BITS;
+    Place place = Place(uvs, dFdx(uvs), dFdy(uvs));
+    float alpha = colour.a;
+    for (uint left = materials[index].present & 3u; left != 0; left &= left - 1) {
+        Map map = materials[index].maps[findLSB(left)];
+        vec4 texel = sampleMap(map, place);
+        alpha *= findLSB(left) == COLOUR ? texel.a : channelOf(map, texel);
+    }
+    if (alpha < materials[index].cutoff) discard;
+}

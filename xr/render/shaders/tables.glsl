@@ -1,0 +1,55 @@
+// The rows that layout.py writes.
+struct Entity {
+    vec4 rows[3];
+    vec4 low;      // the rest of its position; w: its slot
+    vec4 colour;
+    vec4 playing;  // clip or -1, speed, start, flags
+};
+const uint DRAWN = 1, CASTS = 2, LOOPS = 4;
+
+struct Part {
+    vec4 rows[3];
+    vec4 centre, extent;
+    int mesh, material, joint, weight;
+};
+
+struct Mesh {
+    uvec4 first, count;
+    vec4 error;
+    uint base, vertices, levels, corners;
+    uint skin, morphs, targets, unused;
+};
+
+struct Map {
+    vec3 u;
+    uint handle;
+    vec3 v;
+    uint options;
+};
+const uint COLOUR = 0, OPACITY = 1, ROUGHNESS = 2, METALLIC = 3, OCCLUSION = 4, NORMAL = 5, EMISSIVE = 6;
+
+struct Material {
+    vec4 colour;
+    vec3 emissive;
+    uint flags;
+    float metallic, roughness, specular, cutoff;
+    float normalScale, occlusionStrength, waves;
+    uint present;
+    Map maps[7];
+};
+const uint UNLIT = 1, TWO_SIDED = 2, MASK = 4, BLEND = 8, ADD = 16, MULTIPLY = 32, ON_TOP = 64;
+const uint GLYPHS = 128, TINTED = 256, HAS_DETAIL = 512;
+
+// What the cull shader works out for one instance, for the vertex shader.
+struct Record {
+    vec4 rows[3];
+    vec4 colour;
+    uint material;  // with the marks below
+    uint views, mesh;
+    float between;  // two frames of a clip
+    uvec4 frames;   // where their palettes and their weights start, or NONE
+};
+const uint MIRRORED = 1u << 31, THIN = 1u << 30, SECOND_EYE = 1u << 29, MATERIAL_BITS = SECOND_EYE - 1;
+
+layout(std430, binding = 3) readonly buffer Meshes { Mesh meshes[]; };
+layout(std430, binding = 4) readonly buffer Materials { Material materials[]; };

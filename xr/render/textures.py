@@ -1,0 +1,120 @@
+"""Every texture is a layer of one of twelve arrays, so that no draw needs a binding of its own."""
+
+from collections.abc import Generator
+from typing import Any
+
+from numpy.typing import NDArray
+from OpenGL import GL
+
+from worldbridge.cache.texture import SIZE_CLASSES, Texture, TextureFormat
+from worldbridge.xr.render.arena import Ranges
+from worldbridge.xr.render.layout import NONE
+from worldbridge.xr.render.objects import address, create, delete
+
+# Data textures are in sRGB arrays too, and the shader undoes the decoding: that halves the units.
+_LAYOUTS = {"rgba8": GL.GL_SRGB8_ALPHA8, "bc7": GL.GL_COMPRESSED_SRGB_ALPHA_BPTC_UNORM}
+_MAX_ANISOTROPY = 0x84FE
+_MOST_LAYERS = 2048
+STEP_BYTES = 1 << 20
+"""Uploads pause after at most this much."""
+_CROWDED_SIDES = ((0.5, 4096), (0.7, 1024), (0.85, 512), (1.0, 256))
+"""Up to each fraction of the budget, the largest side that a new texture keeps."""
+
+
+class _Array:
+    def __init__(self, unit: int, side: int, layout: TextureFormat, anisotropy: int) -> None:
+        self.unit, self.side, self.layout, self._anisotropy = unit, side, layout, anisotropy
+        self.layer_bytes = side * side * (4 if layout == "rgba8" else 1) * 4 // 3
+        self.layers = Ranges()
+        self.name = self.capacity = 0
+
+    def take(self) -> int:
+        layer = self.layers.take(1).start
+        if layer >= self.capacity:
+            at_least = max((2 << 20) // self.layer_bytes, 1)
+            self._resize(min(self.capacity + max(self.capacity // 2, at_least), _MOST_LAYERS))
+        return layer
+
+    def give_back(self, layer: int) -> None:
+        self.layers.give_back(range(layer, layer + 1))
+        if not self.layers.top:
+            self.close()
+
+    def write(self, layer: int, level: int, mip: NDArray[Any]) -> Generator[int]:
+        side = self.side >> level
+        rows = side // max(mip.nbytes // STEP_BYTES, 1)
+        size = mip.nbytes * rows // side
+        for step in range(side // rows):
+            place, data = (
+                (self.name, level, 0, step * rows, layer, side, rows, 1),
+                mip[step * size :],
+            )
+            if self.layout == "rgba8":
+                GL.glTextureSubImage3D(*place, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, address(data))
+            else:
+                GL.glCompressedTextureSubImage3D(*place, _LAYOUTS["bc7"], size, address(data))
+            yield size
+
+    def close(self) -> None:
+        delete(GL.glDeleteTextures, self.name)
+        self.name = self.capacity = 0
+
+    def _resize(self, capacity: int) -> None:
+        kind, levels = GL.GL_TEXTURE_2D_ARRAY, self.side.bit_length()
+        name = create(GL.glCreateTextures, kind)
+        GL.glTextureStorage3D(name, levels, _LAYOUTS[self.layout], self.side, self.side, capacity)
+        GL.glTextureParameteri(name, GL.GL_TEXTURE_MIN_FILTER, GL.GL_LINEAR_MIPMAP_LINEAR)
+        if self._anisotropy > 1:
+            GL.glTextureParameterf(name, _MAX_ANISOTROPY, self._anisotropy)
+        for level in range(levels if self.name else 0):
+            side, corner = self.side >> level, (kind, level, 0, 0, 0)
+            GL.glCopyImageSubData(self.name, *corner, name, *corner, side, side, self.capacity)
+        self.close()
+        self.name, self.capacity = name, capacity
+        GL.glBindTextureUnit(self.unit, name)
+
+
+class Textures:
+    def __init__(self, megabytes: int, largest: int, anisotropy: int) -> None:
+        self._budget, self._largest = megabytes << 20, largest
+        layouts: tuple[TextureFormat, ...] = ("rgba8", "bc7")
+        kinds = [(side, layout) for layout in layouts for side in SIZE_CLASSES]
+        self._arrays = [_Array(unit, *kind, anisotropy) for unit, kind in enumerate(kinds)]
+        self.used = 0
+
+    @property
+    def allocated(self) -> int:
+        return sum(array.capacity * array.layer_bytes for array in self._arrays)
+
+    def add(self, texture: Texture) -> Generator[int, None, int]:
+        """Yields the bytes of each step, and returns a handle: the array, and the layer above it."""
+        crowding = self.used / self._budget
+        allowed = next(
+            (side for limit, side in _CROWDED_SIDES if crowding < limit), SIZE_CLASSES[0]
+        )
+        fitting = [
+            array
+            for array in self._arrays
+            if array.layout == texture.format
+            and array.side <= min(texture.side, allowed, self._largest)
+            and array.layers.top < _MOST_LAYERS
+            and (array.layer_bytes <= self._budget - self.used or array.side == SIZE_CLASSES[0])
+        ]
+        if not fitting:
+            return NONE
+        array = fitting[-1]
+        layer = array.take()
+        self.used += array.layer_bytes
+        for level, mip in enumerate(texture.mips[-array.side.bit_length() :]):
+            yield from array.write(layer, level, mip)
+        return array.unit | layer << 4
+
+    def remove(self, handle: int) -> None:
+        if handle != NONE:
+            array = self._arrays[handle & 15]
+            array.give_back(handle >> 4)
+            self.used -= array.layer_bytes
+
+    def close(self) -> None:
+        for array in self._arrays:
+            array.close()
