@@ -1,0 +1,74 @@
+"""`worldbridge serve`: host a world as a live room."""
+
+import asyncio
+import logging
+import re
+import signal
+from typing import Annotated
+
+import typer
+
+from worldbridge.cache.errors import WorldbridgeError
+from worldbridge.scene_sync.address import normalise, path_of, scheme_of
+from worldbridge.scene_sync.owf.finder import DiscoveryError, announce, own_addresses, room_address
+from worldbridge.scene_sync.owf.messages import DEFAULT_PORT
+from worldbridge.scene_sync.owf.server import Server
+from worldbridge.settings import load_settings
+from worldbridge.terminal import one_line
+
+log = logging.getLogger(__name__)
+
+
+def command(
+    world: Annotated[str, typer.Argument(help="A .world folder or zip, a manifest, or 'demo'.")],
+    host: Annotated[
+        str, typer.Option(help="The address to listen on; 0.0.0.0 opens the room to your network.")
+    ] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = DEFAULT_PORT,
+    pin: Annotated[str | None, typer.Option(help="Six digits that guests must give.")] = None,
+    announced: Annotated[
+        bool, typer.Option("--announce/--no-announce", help="Let 'discover' find the room.")
+    ] = True,
+) -> None:
+    """Host a world as a live room. Guests see each change that you save."""
+    if pin is not None and not re.fullmatch(r"[0-9]{4,12}", pin):
+        raise typer.BadParameter("a PIN is 4 to 12 digits.", param_hint="--pin")
+    address = normalise(world)
+    if scheme_of(address) != "file":
+        raise WorldbridgeError(f"cannot serve {world}: there is no such file or folder")
+    limits = load_settings().limits
+    try:
+        server = Server(path_of(address), limits, pin)
+    except WorldbridgeError as error:
+        raise WorldbridgeError(f"cannot serve {world}: {error}") from None
+    asyncio.run(_serve(server, host, port, announced))
+
+
+async def _serve(server: Server, host: str, port: int, announced: bool) -> None:
+    stopping = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+    async with server.listening(host, port) as (host, port):
+        name = server.room.edition.name
+        addresses = [room_address(shown, port) for shown in _reachable_at(host)]
+        print(f"Serving {one_line(name)} at {' and '.join(addresses)}", flush=True)
+        if server.room.invitation:
+            print(f"Invitation: {addresses[0]}#t={server.room.invitation}", flush=True)
+        announcing = asyncio.create_task(_announce(name, host, port)) if announced else None
+        await stopping.wait()
+        if announcing:
+            announcing.cancel()
+            await asyncio.wait([announcing], timeout=1.0)  # it withdraws the announcement
+
+
+def _reachable_at(host: str) -> list[str]:
+    if host != "0.0.0.0":
+        return [host]
+    return sorted(own_addresses(), key=lambda address: address.startswith("127.")) or [host]
+
+
+async def _announce(name: str, host: str, port: int) -> None:
+    try:
+        await announce(name, host, port)
+    except DiscoveryError as error:
+        log.warning("the room can be joined by its address only: %s", error)

@@ -1,0 +1,177 @@
+"""Worlds that are files, on disk or at a URL. What kind a file is, is told by its content."""
+
+import asyncio
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from msgspec.structs import replace
+
+from worldbridge.cache import urls
+from worldbridge.cache.archive import gunzipped
+from worldbridge.cache.errors import AssetError, UnreachableError, WorldbridgeError
+from worldbridge.cache.fetch import Fetcher
+from worldbridge.cache.reference import AssetRef, Fetched, Origin
+from worldbridge.cache.sniff import as_text, model_format, refuse_stand_ins
+from worldbridge.scene_sync.address import path_of
+from worldbridge.scene_sync.backoff import Backoff
+from worldbridge.scene_sync.owf.document import Document, is_manifest
+from worldbridge.scene_sync.owf.package import (
+    MANIFEST,
+    ZIP_MARKS,
+    Folder,
+    Package,
+    Zip,
+    locate_under,
+    read_file,
+    read_head,
+)
+from worldbridge.scene_sync.owf.presenter import Presenter
+from worldbridge.scene_sync.owf.values import FormatError, parse_json
+from worldbridge.scene_sync.showroom import show_model
+from worldbridge.scene_sync.source import Session
+from worldbridge.scene_sync.watch import Watch
+
+
+async def show_local(session: Session) -> None:
+    """Shows it again each time that it is saved. While it is broken, the last good one stays."""
+    request, opener = session.request, _Opener(session)
+    path = path_of(request.address.partition("?location=")[0])
+    if not request.link.reload:
+        await opener.open_path(path)
+        return
+    shown = False
+    while True:
+        # An Overte export goes on running, so it is cancelled when the file changes.
+        opening = asyncio.create_task(opener.open_path(path))
+        saved = asyncio.create_task(opener.watch.changed())
+        try:
+            await asyncio.wait([opening, saved], return_when=asyncio.FIRST_COMPLETED)
+            error = opening.exception() if opening.done() else None
+            if error is None:
+                shown = True
+            elif not isinstance(error, WorldbridgeError) or not (shown or request.persistent):
+                raise error
+            elif shown:
+                session.warn(f"the world is shown as it was last saved: {error}")
+            else:
+                session.report("connecting", str(error))
+            await saved
+        finally:
+            opening.cancel()
+            saved.cancel()
+
+
+async def show_remote(session: Session) -> None:
+    request = session.request
+    origin = Origin(hosts=((urlsplit(request.address).hostname or "").lower(),))
+    backoff = Backoff(request.link.longest_retry)
+    async with Fetcher(request.access, origin) as fetcher:
+        while True:
+            try:
+                fetched = await _download(fetcher, request.address)
+                break
+            except UnreachableError as error:
+                if not request.persistent:
+                    raise
+                session.report("connecting", str(error))
+                await asyncio.sleep(backoff.next())
+    await _Opener(session).open_file(Path(fetched.path), fetched.url, origin)
+
+
+async def _download(fetcher: Fetcher, url: str) -> Fetched:
+    """A world's folder answers with a listing or not at all, so its manifest is asked for too."""
+    parts = urlsplit(url)
+    if not parts.path.lower().endswith((".world", "/")) and "." in parts.path.rpartition("/")[2]:
+        return await fetcher.fetch(url)
+    try:
+        fetched = await fetcher.fetch(url)
+        refuse_stand_ins(read_head(Path(fetched.path)), "a world")
+    except UnreachableError:
+        raise
+    except AssetError as error:
+        try:
+            inside = parts._replace(path=f"{parts.path.rstrip('/')}/{MANIFEST}")
+            return await fetcher.fetch(inside.geturl())
+        except AssetError:
+            raise error from None
+    return fetched
+
+
+class _Opener:
+    def __init__(self, session: Session) -> None:
+        self._session, self._limits = session, session.request.access.limits
+        self._presenter = Presenter(session.publisher, session.warn)
+        self.watch = Watch()
+
+    async def open_path(self, given: Path) -> None:
+        path = self.watch.existing(given)
+        if path.is_dir() or urls.folded(path.name) == MANIFEST:
+            root = path if path.is_dir() else path.parent
+            self._show(Folder(root, self._limits, self.watch), Origin(folder=str(root), local=True))
+        else:
+            await self.open_file(path, path.as_uri(), Origin(folder=str(path.parent), local=True))
+
+    async def open_file(self, path: Path, url: str, origin: Origin) -> None:
+        head = read_head(path)
+        if head.startswith(ZIP_MARKS):
+            self._show(Zip(path, self._limits), replace(origin, archive=str(path)))
+        elif _is_model(head) and not _looks_like_json(head):
+            self._show_model(path, url, origin)  # it may be huge, and a worker is to read it
+        elif _looks_like_json(data := gunzipped(read_file(path, self._limits), self._limits)):
+            await self._open_json(parse_json(data), path, url, origin)
+        elif _is_model(data):
+            self._show_model(path, url, origin)
+        else:
+            await _open_recording(self._session, data)
+
+    async def _open_json(self, parsed: Any, path: Path, url: str, origin: Origin) -> None:
+        if isinstance(parsed, dict) and "asset" in parsed and "entities" not in parsed:
+            self._show_model(path, url, origin)
+        elif is_manifest(parsed) and "Entities" not in parsed:
+            document = Document.read(parsed, self._limits, self._session.warn)
+            beside = Folder(path.parent, self._limits, self.watch)
+            locate = beside.locate if origin.local else locate_under(urls.resolve(url, "assets/"))
+            self._presenter.show(document, locate, origin)
+        else:
+            await _open_export(self._session, parsed, url, origin)
+
+    def _show(self, package: Package, origin: Origin) -> None:
+        self._presenter.show(package.document(self._session.warn), package.locate, origin)
+
+    def _show_model(self, path: Path, url: str, origin: Origin) -> None:
+        version = self.watch.version(path.parent, path.name) if origin.local else ""
+        name = Path(unquote(urlsplit(url).path)).stem
+        show_model(self._session.publisher, name, AssetRef(url, version=version), origin)
+
+
+async def _open_export(session: Session, parsed: Any, url: str, origin: Origin) -> None:
+    from worldbridge.scene_sync.overte.source import is_export, run_export
+
+    if not is_export(parsed):
+        raise FormatError("it is JSON, but not a world manifest, an Overte export or a glTF")
+    await run_export(session, parsed, url, origin)
+
+
+async def _open_recording(session: Session, data: bytes) -> None:
+    from worldbridge.scene_sync.overte.source import is_recording, run_recording
+
+    if not is_recording(data):
+        refuse_stand_ins(data, "a world or a model")
+        raise FormatError(
+            "it is not a world (Open World Format, Overte export) "
+            "or a model (glTF, FBX, OBJ, PLY, STL, FST)"
+        )
+    await run_recording(session, data)
+
+
+def _is_model(data: bytes) -> bool:
+    try:
+        model_format(data)
+    except AssetError:
+        return False
+    return True
+
+
+def _looks_like_json(data: bytes) -> bool:
+    return as_text(data[:256]).lstrip().startswith(("{", "["))

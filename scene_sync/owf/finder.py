@@ -1,0 +1,195 @@
+"""Rooms on the local network: announcing one, and finding those that others announce."""
+
+import asyncio
+import ipaddress
+import re
+import socket
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from importlib.metadata import version
+
+import aiohttp
+import ifaddr
+import msgspec
+from zeroconf import Error as ZeroconfError
+from zeroconf import InterfaceChoice, ServiceStateChange
+from zeroconf.asyncio import AsyncServiceBrowser, AsyncServiceInfo, AsyncZeroconf
+
+from worldbridge.cache.errors import WorldbridgeError
+from worldbridge.cache.streams import Stream
+from worldbridge.cache.urls import folded
+from worldbridge.scene_sync.discovery import Found
+from worldbridge.scene_sync.owf.messages import PROTOCOL, SessionInfo
+from worldbridge.scene_sync.settings import DiscoverySettings
+
+SERVICE = "_localgpt-world._udp.local."
+"""Despite its name, the port that it gives is TCP."""
+_GENERATION = "4"
+"""The `proto` of hosts that speak protocol 1 over a WebSocket. Earlier ones used UDP."""
+_PROBE_SECONDS = 2.0
+_RECHECK_SECONDS = 3.0
+_MOST_SERVICES = 256
+
+Tell = Callable[[tuple[Found, ...]], None]
+
+
+class DiscoveryError(WorldbridgeError):
+    """Multicast DNS cannot be used."""
+
+
+def own_addresses() -> list[str]:
+    return sorted(
+        {ip.ip for one in ifaddr.get_adapters() for ip in one.ips if isinstance(ip.ip, str)}
+    )
+
+
+def label_for(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9-]", "-", name).strip("-")[:59] or "localgpt-world"
+
+
+def room_address(host: str, port: int) -> str:
+    return f"ws://[{host}]:{port}" if ":" in host else f"ws://{host}:{port}"
+
+
+def _open(interface: str | None) -> AsyncZeroconf:
+    try:
+        if interface and ipaddress.ip_address(interface).version == 4:
+            with socket.socket(type=socket.SOCK_DGRAM) as trial:
+                trial.bind((interface, 0))
+        return AsyncZeroconf([interface] if interface else InterfaceChoice.All)
+    except (OSError, RuntimeError, ValueError) as error:
+        where = f"the interface {interface}" if interface else "this machine"
+        raise DiscoveryError(f"multicast DNS cannot be used on {where}: {error}") from None
+
+
+async def announce(name: str, host: str, port: int) -> None:
+    """Announces a room on the interface that it listens on, until cancelled."""
+    everywhere = ipaddress.ip_address(host).is_unspecified
+    outward = [address for address in own_addresses() if not address.startswith("127.")]
+    shown = name.encode()[:240].decode(errors="ignore")
+    service = AsyncServiceInfo(
+        SERVICE,
+        f"{label_for(name)}.{SERVICE}",
+        port=port,
+        properties={"proto": _GENERATION, "ver": version("worldbridge"), "name": shown},
+        server=f"{label_for(name)}.local.",
+        parsed_addresses=(outward or ["127.0.0.1"]) if everywhere else [host],
+    )
+    async with _open(None if everywhere else host) as zeroconf:
+        try:
+            await zeroconf.async_register_service(service, allow_name_change=True)
+        except ZeroconfError as error:
+            raise DiscoveryError(f"the room cannot be announced: {error!r}") from None
+        await asyncio.Event().wait()
+
+
+class _Finder:
+    """A killed host stays announced for an hour, so a room is listed only while it answers."""
+
+    def __init__(self, zeroconf: AsyncZeroconf, client: aiohttp.ClientSession, tell: Tell) -> None:
+        self._zeroconf, self._client, self._tell = zeroconf, client, tell
+        self._rooms: dict[str, Found | None] = {}
+        self.checks: dict[str, asyncio.Task[None]] = {}
+
+    @property
+    def rooms(self) -> tuple[Found, ...]:
+        distinct = set(filter(None, self._rooms.values()))
+        return tuple(sorted(distinct, key=lambda room: (folded(room.name), room.address)))
+
+    def notice(self, name: str, state_change: ServiceStateChange, **_: object) -> None:
+        if check := self.checks.pop(name, None):
+            check.cancel()
+        if state_change is ServiceStateChange.Removed:
+            if self._rooms.pop(name, None):
+                self._tell(self.rooms)
+        elif len(self.checks) < _MOST_SERVICES:
+            self.checks[name] = asyncio.create_task(self._keep_checking(name))
+
+    async def _keep_checking(self, name: str) -> None:
+        with suppress(ZeroconfError):  # a name that breaks the rules of DNS-SD
+            while True:
+                room = await self._check(AsyncServiceInfo(SERVICE, name))
+                if room != self._rooms.get(name):
+                    self._rooms[name] = room
+                    self._tell(self.rooms)
+                await asyncio.sleep(_RECHECK_SECONDS)
+
+    async def _check(self, service: AsyncServiceInfo) -> Found | None:
+        await service.async_request(self._zeroconf.zeroconf, _PROBE_SECONDS * 1000)
+        if service.properties.get(b"proto") != _GENERATION.encode() or not service.port:
+            return None
+        hosts = sorted(service.parsed_addresses(), key=lambda host: (":" in host, host))[:16]
+        probes = [asyncio.create_task(self._probe(room_address(h, service.port))) for h in hosts]
+        try:
+            for probe in probes:
+                if room := await probe:
+                    return room
+        finally:
+            for probe in probes:
+                probe.cancel()
+        return None
+
+    async def _probe(self, address: str) -> Found | None:
+        url = f"http{address.removeprefix('ws')}/session-info"
+        with suppress(aiohttp.ClientError, OSError, ValueError, msgspec.DecodeError):
+            async with self._client.get(url, allow_redirects=False) as response:
+                info = msgspec.json.decode(await response.content.read(1 << 14), type=SessionInfo)
+            if info.protocol == PROTOCOL:
+                return Found(info.name[:256], address, locked=info.secret_required)
+        return None
+
+
+@asynccontextmanager
+async def _finding(interface: str | None, tell: Tell) -> AsyncIterator[_Finder]:
+    timeout = aiohttp.ClientTimeout(total=_PROBE_SECONDS)
+    async with _open(interface) as zeroconf, aiohttp.ClientSession(timeout=timeout) as client:
+        finder = _Finder(zeroconf, client, tell)
+        try:
+            async with AsyncServiceBrowser(zeroconf.zeroconf, SERVICE, handlers=[finder.notice]):
+                yield finder
+        finally:
+            for check in finder.checks.values():
+                check.cancel()
+
+
+async def list_rooms(settings: DiscoverySettings) -> tuple[Found, ...]:
+    async with _finding(settings.interface, lambda _: None) as finder:
+        await asyncio.sleep(settings.timeout)
+        return finder.rooms
+
+
+async def find_room(name: str, settings: DiscoverySettings) -> Found | None:
+    """The first room of that name, in any letter case, to answer in time."""
+    news: asyncio.Queue[tuple[Found, ...]] = asyncio.Queue()
+    with suppress(TimeoutError, DiscoveryError):
+        async with _finding(settings.interface, news.put_nowait), asyncio.timeout(settings.timeout):
+            while True:
+                for room in await news.get():
+                    if folded(name) in (folded(room.name), folded(label_for(room.name))):
+                        return room
+    return None
+
+
+def main(connection: socket.socket) -> None:
+    """The process behind a `Browser`."""
+    asyncio.run(_browse(connection))
+
+
+async def _browse(connection: socket.socket) -> None:
+    stream = await Stream.over(connection)
+    settings = await stream.receive(DiscoverySettings)
+    while settings:
+        addresses = own_addresses()
+        try:
+            async with _finding(settings.interface, stream.send):
+                stream.send(())
+                await _network_change(addresses)
+        except DiscoveryError as error:
+            stream.send(str(error))
+            await _network_change(addresses)
+
+
+async def _network_change(addresses: list[str]) -> None:
+    """A service often starts before the network is up, and a laptop moves between networks."""
+    while own_addresses() == addresses:
+        await asyncio.sleep(_RECHECK_SECONDS)

@@ -1,0 +1,143 @@
+"""The frames of a live room: version 1 of LocalGPT's protocol, as JSON text."""
+
+from typing import Any, Literal
+
+from msgspec import Struct, json
+
+from worldbridge.scene_sync.owf.values import Id, Vector
+
+PROTOCOL = 1
+DEFAULT_PORT = 9879
+
+
+class Message(Struct, frozen=True, omit_defaults=True, tag_field="type"):
+    def encode(self) -> str:
+        return json.encode(self).decode()
+
+
+class SessionInfo(Struct, frozen=True):
+    """The answer to `GET /session-info`."""
+
+    protocol: int
+    name: str
+    secret_required: bool
+
+
+class Presence(Struct, frozen=True):
+    position: Vector
+    look_at: Vector
+
+
+class Member(Struct, frozen=True, omit_defaults=True):
+    id: Id
+    name: str
+    role: str
+    client: str
+    presence: Presence | None = None
+
+
+# From a guest.
+
+
+class Hello(Message, frozen=True, tag="hello"):
+    protocol: int
+    name: str
+    client: Literal["gen", "web"]
+    token: str | None = None
+
+
+class Here(Message, frozen=True, tag="presence"):
+    position: Vector
+    look_at: Vector
+
+
+class Say(Message, frozen=True, tag="chat"):
+    text: str
+
+
+class Submit(Message, frozen=True, tag="submit"):
+    client_seq: int
+    ops: list[Any]
+
+
+class Undo(Message, frozen=True, tag="undo"):
+    pass
+
+
+class Resync(Message, frozen=True, tag="resync"):
+    pass
+
+
+class Ping(Message, frozen=True, tag="ping"):
+    t: int | float
+
+
+class Prompt(Message, frozen=True, tag="prompt"):
+    request_id: Any
+    text: str
+
+
+FromGuest = Hello | Here | Say | Submit | Undo | Resync | Ping | Prompt
+
+
+# From the host.
+
+
+class Welcome(Message, frozen=True, tag="welcome"):
+    protocol: int
+    peer_id: Id
+    role: str
+    session: Any
+    revision: int
+    world: Any
+    peers: list[Any]
+    jobs: list[Any]
+    asset_base: str | None = None
+
+
+class Ops(Message, frozen=True, tag="ops"):
+    revision: int
+    author: Any
+    ops: Any
+
+
+class Snapshot(Message, frozen=True, tag="snapshot"):
+    revision: int
+    world: Any
+
+
+class Joined(Message, frozen=True, tag="peer_joined"):
+    peer: Member
+
+
+class Left(Message, frozen=True, tag="peer_left"):
+    peer_id: Id
+
+
+class Moved(Message, frozen=True, tag="presence"):
+    peer_id: Id
+    presence: Presence
+
+
+class Said(Message, frozen=True, tag="chat", rename={"author": "from"}):
+    author: Any
+    text: str
+    kind: str
+
+
+class Reject(Message, frozen=True, tag="reject"):
+    client_seq: int
+    reason: str
+
+
+class Job(Message, frozen=True, tag="job"):
+    job: Any
+    request_id: Any
+
+
+class Pong(Message, frozen=True, tag="pong"):
+    t: int | float
+
+
+class Error(Message, frozen=True, tag="error"):
+    reason: str

@@ -1,0 +1,208 @@
+"""Where a world's files are: in a folder, in a zip, or under a URL."""
+
+import posixpath
+import re
+from abc import ABC, abstractmethod
+from functools import cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from worldbridge.cache import urls
+from worldbridge.cache.archive import Archive, gunzipped
+from worldbridge.cache.errors import AssetError
+from worldbridge.cache.reference import AssetRef
+from worldbridge.cache.settings import Limits
+from worldbridge.cache.sniff import as_text, refuse_stand_ins
+from worldbridge.scene_sync.owf.document import Document
+from worldbridge.scene_sync.owf.entities import Locate
+from worldbridge.scene_sync.owf.values import FormatError, Raw, Warn, parse_json
+from worldbridge.scene_sync.watch import Watch
+
+MANIFEST = "manifest.json"
+ZIP_MARKS = (b"PK\x03\x04", b"PK\x05\x06")
+_NEWEST_FORMAT = 2
+_ABSOLUTE = re.compile(r"/|[A-Za-z][A-Za-z0-9+.-]*:")
+
+
+def asset_path(path: str) -> str:
+    """A path under `assets/`, in its plainest form."""
+    plain = posixpath.normpath(path.replace("\\", "/"))
+    if _ABSOLUTE.match(plain) or plain.split("/")[0] == ".." or "\0" in plain:
+        raise AssetError("the path leads outside the world's assets folder")
+    return plain
+
+
+def locate_under(base: str) -> Locate:
+    """For assets under a URL that ends in a slash."""
+    return cache(lambda path: AssetRef(base + quote(asset_path(path))))
+
+
+class Package(ABC):
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        self.manifest_name = MANIFEST
+
+    @abstractmethod
+    def read(self, name: str) -> bytes:
+        """A file, by its path in any letter case. Raises AssetError if there is none."""
+
+    @abstractmethod
+    def locate(self, path: str) -> AssetRef: ...
+
+    def document(self, warn: Warn) -> Document:
+        data = self._optional(self.manifest_name)
+        if data is None:
+            if self._optional("world.ron") is not None:
+                raise FormatError(
+                    "it is a LocalGPT room recording (world.ron), not a world package"
+                )
+            raise FormatError(f"it has no {MANIFEST}")
+        # A manifest under another name stands alone, whatever package.json lies beside it.
+        whole = urls.folded(self.manifest_name) == MANIFEST
+        version, head = self._format(warn) if whole else (_NEWEST_FORMAT, None)
+        try:
+            data = gunzipped(data, self._limits)
+            refuse_stand_ins(data, "a manifest")
+            manifest = parse_json(data)
+        except (AssetError, FormatError) as error:
+            raise FormatError(f"{self.manifest_name}: {error}") from None
+        document = Document.read(manifest, self._limits, warn)
+        if version == 1:
+            _fold(document, self._optional("ops.jsonl") or b"", head, warn)
+        return document
+
+    def _format(self, warn: Warn) -> tuple[int, Any]:
+        """The package's format version, and the log entry that is its head, if it names one."""
+        try:
+            described = parse_json(self._optional("package.json") or b"{}")
+        except FormatError as error:
+            warn(f"package.json is ignored: {error}")
+            described = None
+        match described:
+            case {"format_version": int(version)} if version > _NEWEST_FORMAT:
+                raise FormatError(
+                    f"its package format is version {version}, "
+                    f"and Worldbridge reads up to {_NEWEST_FORMAT}"
+                )
+            case {"format_version": int(version), "refs": {"main": str(head)}}:
+                return version, head
+            case {"format_version": int(version)}:
+                return version, None
+        return _NEWEST_FORMAT, None
+
+    def _optional(self, name: str) -> bytes | None:
+        try:
+            return self.read(name)
+        except AssetError:
+            return None
+
+
+class Folder(Package):
+    def __init__(
+        self, root: Path, limits: Limits, watch: Watch, manifest_name: str = MANIFEST
+    ) -> None:
+        super().__init__(limits)
+        self.root, self._watch, self.manifest_name = root, watch, manifest_name
+        self._refs: dict[str, AssetRef] = {}
+
+    def read(self, name: str) -> bytes:
+        return read_file(urls.find_inside(self.root, name), self._limits)
+
+    def document(self, warn: Warn) -> Document:
+        for name in (self.manifest_name, "package.json", "ops.jsonl"):
+            self._watch.version(self.root, name)
+        return super().document(warn)
+
+    def locate(self, path: str) -> AssetRef:
+        if path not in self._refs:
+            relative = f"assets/{asset_path(path)}"
+            version = self._watch.version(self.root, relative)
+            self._refs[path] = AssetRef((self.root / relative).as_uri(), version=version)
+        return self._refs[path]
+
+    def asset_file(self, path: str) -> Path:
+        """Not even a link may lead out of `assets/`."""
+        found = urls.find_inside(self.root, f"assets/{path}")
+        if urls.folded(found.relative_to(self.root.resolve()).parts[0]) != "assets":
+            raise AssetError("the path leads outside the world's assets folder")
+        return found
+
+
+class Zip(Package):
+    def __init__(self, path: Path, limits: Limits) -> None:
+        super().__init__(limits)
+        self._archive = Archive(path, limits)
+        self._sums = {
+            urls.folded(name): member.CRC for name, member in self._archive.members.items()
+        }
+        tops = (
+            name
+            for name in self._archive.members
+            if urls.folded(posixpath.basename(name)) in (MANIFEST, "world.ron")
+            and name.count("/") <= 1
+        )
+        self._top = posixpath.dirname(min(tops, key=len, default=""))
+
+    def read(self, name: str) -> bytes:
+        return self._archive.read(posixpath.join(self._top, name))
+
+    def locate(self, path: str) -> AssetRef:
+        name = posixpath.join(self._top, "assets", asset_path(path))
+        return AssetRef(
+            f"package:/{quote(name)}", version=str(self._sums.get(urls.folded(name), ""))
+        )
+
+
+def open_package(given: Path, limits: Limits, watch: Watch) -> Package:
+    """A local folder, zip or manifest."""
+    path = watch.existing(given)
+    if path.is_dir():
+        return Folder(path, limits, watch)
+    if read_head(path).startswith(ZIP_MARKS):
+        return Zip(path, limits)
+    return Folder(path.parent, limits, watch, path.name)
+
+
+def read_head(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(1 << 16)
+    except OSError as error:
+        raise FormatError(f"{path.name} cannot be read: {error.strerror}") from None
+
+
+def read_file(path: Path, limits: Limits) -> bytes:
+    try:
+        limits.check("download_bytes", path.stat().st_size, "the file is {} bytes")
+        return path.read_bytes()
+    except OSError as error:
+        raise FormatError(f"{path.name} cannot be read: {error.strerror}") from None
+
+
+def _fold(document: Document, log: bytes, head: Any, warn: Warn) -> None:
+    """In format 1 the manifest is where the log starts, not where it ends."""
+    entries: list[Raw] = []
+    for line in filter(str.strip, as_text(log).split("\n")):
+        try:
+            entry = parse_json(line)
+        except FormatError:
+            break  # a writer was cut off
+        if isinstance(entry, dict):
+            entries.append(entry)
+    for entry in _path_to(head, entries):
+        try:
+            document.apply(entry.get("ops", []))
+        except FormatError as error:
+            warn(f"ops.jsonl stops before revision {entry.get('revision')}: {error}")
+            return
+
+
+def _path_to(head: Any, entries: list[Raw]) -> list[Raw]:
+    """The entries that lead to the head. One that names no parent follows the line before it."""
+    lines = {str(entry["id"]): line for line, entry in enumerate(entries) if "id" in entry}
+    line, path = lines.get(head, len(entries) - 1), []
+    while line >= 0:
+        path.append(entries[line])
+        line = min(lines.get(str(entries[line].get("parent")), line - 1), line - 1)
+    return path[::-1]

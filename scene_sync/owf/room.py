@@ -1,0 +1,154 @@
+"""The host's end of a live room. Text goes in and text comes out; it owns no socket."""
+
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import count
+
+import msgspec
+from msgspec.structs import replace
+
+from worldbridge.scene_sync.owf import messages
+from worldbridge.scene_sync.owf.edition import Edition, edits_between
+from worldbridge.scene_sync.owf.messages import PROTOCOL, Member, Message
+
+MOST_PEERS = 16
+MOST_WRONG_PINS = 5
+_LONGEST_NAME = 32
+_LONGEST_CHAT = 2000
+_READ_ONLY = "this room is edited only through its author's files"
+_decode = msgspec.json.Decoder(messages.FromGuest).decode
+
+
+@dataclass(eq=False)
+class Seat:
+    """One connection."""
+
+    send: Callable[[str], None]
+    base: str
+    """The room's HTTP address, as this guest knows it."""
+    dismissed: bool = False
+    """The connection is to be closed."""
+
+
+class Room:
+    def __init__(
+        self, edition: Edition, pin: str | None = None, say: Callable[[str], None] = lambda _: None
+    ) -> None:
+        self.edition, self.revision = edition, 0
+        self._pin, self._say = pin, say
+        self.invitation = secrets.token_hex(16) if pin else None
+        """A secret too long to guess, which works even after the PIN has been locked."""
+        self.asset_path = f"assets/{secrets.token_hex(16)}/" if pin else "assets/"
+        """Only those who are let in learn it."""
+        self._wrong_pins = 0
+        self._members: dict[Seat, Member] = {}
+        self._ids = count(1)
+
+    @property
+    def info(self) -> messages.SessionInfo:
+        return messages.SessionInfo(PROTOCOL, self.edition.name, self._pin is not None)
+
+    def publish(self, edition: Edition) -> int:
+        """Sends everyone what has changed, and returns the number of edits."""
+        ops, self.edition = edits_between(self.edition, edition), edition
+        if ops:
+            self.revision += 1
+            self._tell_all(messages.Ops(self.revision, {"name": "host"}, ops))
+        return len(ops)
+
+    def receive(self, seat: Seat, text: str) -> None:
+        try:
+            message = _decode(text)
+        except (msgspec.DecodeError, RecursionError) as error:
+            self._dismiss(seat, f"the message cannot be read: {error}")
+            return
+        if member := self._members.get(seat):
+            self._answer(seat, member, message)
+        elif not isinstance(message, messages.Hello):
+            self._dismiss(seat, "the first message must be hello")
+        elif objection := self._objection(message):
+            self._dismiss(seat, objection)
+        else:
+            self._admit(seat, message)
+
+    def leave(self, seat: Seat) -> None:
+        if member := self._members.pop(seat, None):
+            self._say(f"{member.name} left")
+            self._tell_all(messages.Left(member.id))
+
+    def _objection(self, hello: messages.Hello) -> str | None:
+        if hello.protocol != PROTOCOL:
+            return f"this room speaks protocol {PROTOCOL}, not {hello.protocol}"
+        if self._pin and not _matches(hello.token, self.invitation):
+            if not hello.token:
+                return "this room needs a PIN"
+            if self._wrong_pins >= MOST_WRONG_PINS:
+                return "the PIN is locked after too many wrong tries; ask for the invitation"
+            if not _matches(hello.token, self._pin):
+                # An invitation from before a restart is no guess at the PIN.
+                self._wrong_pins += len(hello.token) == len(self._pin)
+                if self._wrong_pins == MOST_WRONG_PINS:
+                    self._say(
+                        "the PIN is locked after five wrong tries; the invitation still works"
+                    )
+                return "the PIN is wrong"
+        return "the room is full" if len(self._members) >= MOST_PEERS else None
+
+    def _admit(self, seat: Seat, hello: messages.Hello) -> None:
+        asked = hello.name.strip()[:_LONGEST_NAME] or "Guest"
+        taken = {member.name for member in self._members.values()}
+        numbered = (f"{asked[: _LONGEST_NAME - 3]}-{number}" for number in count(2))
+        name = next(name for name in numbered if name not in taken) if asked in taken else asked
+        member = Member(next(self._ids), name, "guest", hello.client)
+        self._tell_all(messages.Joined(member))
+        self._members[seat] = member
+        self._say(f"{name} joined")
+        welcome = messages.Welcome(
+            PROTOCOL,
+            member.id,
+            member.role,
+            {"name": self.edition.name},
+            self.revision,
+            self.edition.manifest(),
+            peers=list(self._members.values()),
+            jobs=[],
+            asset_base=seat.base + self.asset_path,
+        )
+        seat.send(welcome.encode())
+
+    def _answer(self, seat: Seat, member: Member, message: Message) -> None:
+        match message:
+            case messages.Here(position, look_at):
+                presence = messages.Presence(position, look_at)
+                self._members[seat] = replace(member, presence=presence)
+                self._tell_all(messages.Moved(member.id, presence), but=seat)
+            case messages.Say(text):
+                text = text.encode()[:_LONGEST_CHAT].decode(errors="ignore")
+                self._tell_all(
+                    messages.Said({"name": member.name, "peer": member.id}, text, "human")
+                )
+            case messages.Resync():
+                seat.send(messages.Snapshot(self.revision, self.edition.manifest()).encode())
+            case messages.Ping(t):
+                seat.send(messages.Pong(t).encode())
+            case messages.Submit(sequence, ops) if ops:
+                seat.send(messages.Reject(sequence, _READ_ONLY).encode())
+            case messages.Prompt(request, text):
+                state = {"state": "rejected", "reason": _READ_ONLY}
+                job = {"job_id": next(self._ids), "prompt": text[:_LONGEST_CHAT], "state": state}
+                seat.send(messages.Job(job, request).encode())
+
+    def _dismiss(self, seat: Seat, reason: str) -> None:
+        seat.send(messages.Error(reason).encode())
+        seat.dismissed = True
+
+    def _tell_all(self, message: Message, but: Seat | None = None) -> None:
+        text = message.encode()
+        for seat in self._members:
+            if seat is not but:
+                seat.send(text)
+
+
+def _matches(given: str | None, secret: str | None) -> bool:
+    return bool(given and secret and secrets.compare_digest(given.encode(), secret.encode()))

@@ -1,0 +1,135 @@
+"""The format's triggers: one event and one action each."""
+
+from typing import Any, Literal
+
+from msgspec import json
+
+from worldbridge.scene_sync.components import triggers
+from worldbridge.scene_sync.components.base import Vec3
+from worldbridge.scene_sync.components.looks import ModelRef
+from worldbridge.scene_sync.entity import Entity
+from worldbridge.scene_sync.maths import from_euler_degrees, scaled
+from worldbridge.scene_sync.owf.values import Amount, FormatError, Number, Record, Vector, read
+
+EVENTS = ("start", "click", "proximity", "area_enter", "area_exit", "collision", "timer")
+ACTIONS = ("show_text", "show", "hide", "toggle", "remove", "animate", "teleport", "host")
+_PROXIMITY_COOLDOWN = 1.0
+
+
+class _Volume(Record, frozen=True, gc=False):
+    shape: Literal["box", "sphere"]
+    half_extents: Vector = (0.5, 0.5, 0.5)
+    radius: Amount = 3.0
+
+
+class _Event(Record, frozen=True, gc=False):
+    event: str
+    max_distance: Amount = 5.0
+    prompt: str | None = None
+    radius: Amount | None = None
+    volume: _Volume | None = None
+    interval: Number = 0.0
+
+
+class _Action(Record, frozen=True, gc=False):
+    action: str
+    text: str = ""
+    seconds: Amount = 4.0
+    property: str = "position"
+    to: Number | tuple[Number, ...] = ()
+    duration: Number = 1.0
+    destination: Vector | None = None
+    name: str = ""
+    args: Any = None
+
+
+class _Trigger(Record, frozen=True, gc=False):
+    on: _Event
+    action: _Action
+    once: bool = False
+    cooldown: Amount | None = None
+    requires_item: str | None = None
+
+
+def is_known(value: Any) -> bool:
+    """False for a trigger whose event or action is newer than we are. Those are ignored."""
+    match value:
+        case {"on": {"event": event}, "action": {"action": action}}:
+            return event in EVENTS and action in ACTIONS
+    return True
+
+
+def read_triggers(values: list[Any], owner: Entity) -> tuple[triggers.Trigger, ...]:
+    """The owner's own box is the area of a trigger that names none."""
+    return tuple(
+        _trigger(read(value, _Trigger, f"triggers[{index}]"), box_of(owner))
+        for index, value in enumerate(values)
+        if is_known(value)
+    )
+
+
+def box_of(entity: Entity) -> Vec3 | None:
+    """Its half-extents, unless it has no size of its own."""
+    geometry = entity.geometry
+    if geometry is None or (isinstance(geometry, ModelRef) and geometry.fit == "authored"):
+        return None
+    return scaled(entity.size, 0.5)
+
+
+def _trigger(given: _Trigger, box: Vec3 | None) -> triggers.Trigger:
+    usual = _PROXIMITY_COOLDOWN if given.on.event == "proximity" else 0.0
+    return triggers.Trigger(
+        _condition(given.on, box),
+        _action(given.action),
+        given.once,
+        usual if given.cooldown is None else given.cooldown,
+        given.requires_item,
+    )
+
+
+def _condition(on: _Event, box: Vec3 | None) -> triggers.Condition:
+    match on.event:
+        case "start":
+            return triggers.Start()
+        case "click":
+            return triggers.Click(on.max_distance, on.prompt)
+        case "proximity":
+            return triggers.Proximity() if on.radius is None else triggers.Proximity(on.radius)
+        case "collision":
+            return triggers.Collision() if on.radius is None else triggers.Collision(on.radius)
+        case "timer":
+            return triggers.Timer(on.interval)
+    edge: Literal["enter", "exit"] = "enter" if on.event == "area_enter" else "exit"
+    if on.volume is None:
+        return triggers.Area(edge, box)
+    if on.volume.shape == "box":
+        return triggers.Area(edge, on.volume.half_extents)
+    return triggers.Area(edge, radius=on.volume.radius)
+
+
+def _action(action: _Action) -> triggers.Action:
+    match action.action:
+        case "show_text":
+            return triggers.ShowText(action.text, action.seconds)
+        case "show" | "hide" | "toggle" | "remove" as change:
+            return triggers.SetVisibility(change)
+        case "animate":
+            return _animation(action)
+        case "teleport":
+            if action.destination is None:
+                raise FormatError("triggers: a teleport needs a destination")
+            return triggers.Teleport(action.destination)
+    arguments = {} if action.args is None else action.args
+    return triggers.Host(action.name, json.encode(arguments).decode())
+
+
+def _animation(action: _Action) -> triggers.Animate:
+    to = action.to if isinstance(action.to, tuple) else (action.to,)
+    match action.property, len(to) >= 3:
+        case "position" | "translation", True:
+            return triggers.Animate("position", to[:3], action.duration)
+        case "rotation", True:
+            return triggers.Animate("rotation", from_euler_degrees(to[:3]), action.duration)
+        case "scale", whole if whole or len(to) == 1:
+            return triggers.Animate("scale", to[:3] if whole else to * 3, action.duration)
+    return triggers.Animate(None)

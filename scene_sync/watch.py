@@ -1,0 +1,77 @@
+"""Notices when an author saves the files of a local world."""
+
+import asyncio
+import time
+from pathlib import Path
+
+from worldbridge.cache.errors import AssetError
+from worldbridge.cache.store import name_for
+from worldbridge.cache.urls import find_inside, folded
+from worldbridge.scene_sync.address import AddressError
+
+_INTERVAL = 0.2
+_SHARE_OF_A_CORE = 0.005
+_QUIET = 0.05
+_WITH_COMPANIONS = (".gltf", ".obj")
+_COMPANIONS = (".bin", ".mtl")
+
+Stamp = tuple[int, int, int] | None
+
+
+def _stamp(path: Path) -> Stamp:
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return None
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+class Watch:
+    """It polls, which works on every file system and survives an editor's rename into place."""
+
+    def __init__(self) -> None:
+        self._stamps: dict[Path, Stamp] = {}
+
+    def add(self, path: Path) -> Stamp:
+        """Call this before reading the file, so that no change can slip between."""
+        return self._stamps.setdefault(path, _stamp(path))
+
+    def existing(self, path: Path) -> Path:
+        """Watches a file or folder and gives its real path, even if its letter case differs."""
+        self.add(path)
+        try:
+            if not path.exists() and path.parent.is_dir():
+                alike = (p for p in path.parent.iterdir() if folded(p.name) == folded(path.name))
+                self.add(path := next(alike, path))
+            if path.is_dir() or path.is_file():
+                return path.resolve()
+        except (OSError, ValueError) as error:
+            raise AddressError(f"the path is not usable: {error}") from None
+        raise AddressError("there is no such file or folder")
+
+    def version(self, folder: Path, relative: str) -> str:
+        """Watches an asset, and gives a word that changes whenever it does."""
+        try:
+            path = find_inside(folder, relative)
+        except AssetError:
+            self.add(folder / relative)
+            return ""
+        paths = [path]
+        if path.suffix.lower() in _WITH_COMPANIONS:
+            paths += sorted(p for p in path.parent.iterdir() if p.suffix.lower() in _COMPANIONS)
+        return name_for(*(str(self.add(path)) for path in paths))[:16]
+
+    async def changed(self) -> None:
+        """Returns once something has changed and the writing has paused. Then it starts afresh."""
+        seen, pause = self._stamps, _INTERVAL
+        while True:
+            await asyncio.sleep(pause)
+            start = time.process_time()
+            last, seen = seen, {path: _stamp(path) for path in self._stamps}
+            if seen == self._stamps:
+                pause = max(_INTERVAL, (time.process_time() - start) / _SHARE_OF_A_CORE)
+            elif last == self._stamps:
+                pause = _QUIET
+            else:
+                self._stamps = {}
+                return
