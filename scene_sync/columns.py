@@ -45,6 +45,14 @@ class Watch:
         if len(self._batches) > 64:
             self._batches = [distinct(self._batches)]
 
+    def discard(self) -> None:
+        self._batches = []
+
+    def clear(self) -> bool:
+        """Says whether anything changed, without the cost of working out what."""
+        batches, self._batches = self._batches, []
+        return bool(batches)
+
     def take(self) -> Slots:
         batches, self._batches = self._batches, []
         return distinct(batches)
@@ -70,6 +78,7 @@ class Columns:
         self.pose = np.zeros((0, 10))
         self.served_visible = np.zeros(0, np.bool_)
         self.visible = np.zeros(0, np.bool_)
+        self.own_visibility = np.zeros(0, np.bool_)
         self.size = np.zeros((0, 3), np.float32)
         self.offset = np.zeros((0, 3), np.float32)
         self.colour = np.zeros((0, 4), np.float32)
@@ -133,7 +142,7 @@ class Columns:
         return slots
 
     def _release(self, slots: Slots) -> None:
-        for flags in (self.alive, self.visible, self.shown, self.masked):
+        for flags in (self.alive, self.visible, self.own_visibility, self.shown, self.masked):
             flags[slots] = False
         for array in self.values.values():
             array[slots] = None

@@ -47,6 +47,8 @@ class Entity(Struct, frozen=True, gc=False, kw_only=True):
     zone: Zone | None = None
     only_in_zones: tuple[int, ...] | None = None
     """Drawn only while the viewer is inside the zone of one of these keys."""
+    own_visibility: bool | None = None
+    """Hiding its parent does not hide it."""
     no_shadow: bool | None = None
     billboard: Billboard | None = None
     motion: Motion | None = None

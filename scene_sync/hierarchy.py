@@ -45,6 +45,7 @@ def propagate(
     links: NDArray[np.int32],
     pose: NDArray[np.float64],
     visible: NDArray[np.bool_],
+    own_visibility: NDArray[np.bool_],
     world: NDArray[np.float64],
     shown: NDArray[np.bool_],
     placed: NDArray[np.bool_],
@@ -78,7 +79,8 @@ def propagate(
             parent = links[slot, PARENT]
             sound = depth <= deepest and (parent < 0 or placed[parent])
             placed[slot] = _compose(pose, world, slot, parent if sound else -1) and sound
-            shown[slot] = placed[slot] and visible[slot] and (parent < 0 or shown[parent])
+            allowed = parent < 0 or shown[parent] or own_visibility[slot]
+            shown[slot] = placed[slot] and visible[slot] and allowed
             child = links[slot, FIRST_CHILD]
             while child >= 0:
                 if marks[child] != 2:

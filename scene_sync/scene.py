@@ -178,6 +178,7 @@ class Scene(Columns):
             self.links,
             self.pose,
             self.visible,
+            self.own_visibility,
             self.world,
             self.shown,
             self.placed,
@@ -249,6 +250,9 @@ class Scene(Columns):
         changed = self.values[name][slots] != values
         self.values[name][slots] = values
         self.announce(name, as_slots(slots)[changed])
+        if name == "own_visibility":
+            self.own_visibility[slots] = values.astype(bool)
+            self.touch(slots)
 
     def _confirm(self, keys: list[int], delta: Delta) -> None:
         """A new source does not know of components that were taken away while there was none."""

@@ -34,3 +34,13 @@ class DiscoverySettings(Section, frozen=True, kw_only=True):
 class OverteSettings(Section, frozen=True, kw_only=True):
     directory: str = "https://mv.overte.org/server"
     """Where place names are looked up."""
+    stun: str = "stun1.l.google.com:19302"
+    """Asked for our public address, only to reach a domain that is behind NAT."""
+    ice: str = "ice.overte.org:7337"
+    """Introduces us to such a domain, if the directory names no server for that."""
+    sign_in: bool = True
+    """Visit domains under the account that `login` stored, if there is one."""
+    packets_per_second: Annotated[int, Meta(ge=60, le=100_000)] = 9000
+    """The most that an entity server is asked to send. It has a cap of its own."""
+    patience: Annotated[float, Meta(ge=1, le=600)] = 8.0
+    """Seconds of silence after which a domain counts as gone."""
