@@ -15,6 +15,7 @@ from worldbridge.cache.child import reap
 from worldbridge.cache.errors import WorldbridgeError
 from worldbridge.control import messages
 from worldbridge.control.server import Client, Control
+from worldbridge.inventory import take_inventory
 from worldbridge.journey import SUPERSEDED, Journey, Outcome
 from worldbridge.opening import Opening
 from worldbridge.scene_sync.address import check_destination, without_secret
@@ -215,6 +216,9 @@ class App:
                 self.leave(partial(self._answer, client))
             case messages.Bookmark():
                 self._control.answer(client, name=self.add_bookmark(command.name).name)
+            case messages.Inspect():
+                inventory = take_inventory(self.world.scene, list(self.world.warnings))
+                self._control.answer(client, **structs.asdict(inventory))
             case messages.Screenshot():
                 if self.screenshot is None:
                     raise WorldbridgeError("this Worldbridge cannot draw")

@@ -147,7 +147,7 @@ def _runtime_manifest() -> Path | None:
     if chosen := os.environ.get("XR_RUNTIME_JSON"):
         return Path(chosen)
     others = (os.environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(":")
-    for folder in (platformdirs.user_config_path(), *others, "/etc"):
+    for folder in (platformdirs.user_config_dir(), *others, "/etc"):
         for path in sorted(Path(folder, "openxr/1").glob("active_runtime*.json")):
             return path
     return None

@@ -51,7 +51,7 @@ class Settings(Section, frozen=True, kw_only=True):
     effects: EffectSettings = field(default_factory=EffectSettings)
     render: RenderSettings = field(default_factory=RenderSettings)
     display: DisplaySettings = field(default_factory=DisplaySettings)
-    sources: dict[str, Annotated[str, Meta(pattern=r"^[\w.]+:\w+$")]] = {}
+    sources: dict[str, Annotated[str, Meta(pattern=r"^[\w.]+:\w+$")]] = field(default_factory=dict)
     """For a URL scheme, the `module:function` that opens its worlds."""
 
 

@@ -14,7 +14,7 @@ def command(json: Json = False) -> int:
     if json:
         print_json(findings)
     else:
-        rows = []
+        rows: list[tuple[str, str, str]] = []
         for finding in findings:
             rows.append((finding.result, finding.check, finding.detail))
             rows += [("", "", f"→ {finding.remedy}")] if finding.remedy else []

@@ -24,6 +24,9 @@ Offline = Annotated[bool, typer.Option("--offline", help="Use only the cache and
 Record = Annotated[
     Path | None, typer.Option("--record", metavar="FILE", help="Save an Overte visit's packets.")
 ]
+NoHeadset = Annotated[bool, typer.Option("--no-headset", help="Leave any headset alone.")]
+Overlay = Annotated[bool, typer.Option("--overlay", help="Show over another OpenXR program.")]
+Tabletop = Annotated[bool, typer.Option("--tabletop", help="Show the world as a miniature.")]
 Json = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
 
 

@@ -43,6 +43,10 @@ class Screenshot(Command, frozen=True):
     """Of each eye."""
 
 
+class Inspect(Command, frozen=True):
+    """Lists the current world's entities as they are now."""
+
+
 class Events(Command, frozen=True):
     pass
 
@@ -51,7 +55,7 @@ class Stop(Command, frozen=True):
     pass
 
 
-AnyCommand = Status | Join | Leave | Bookmark | Screenshot | Events | Stop
+AnyCommand = Status | Join | Leave | Bookmark | Screenshot | Inspect | Events | Stop
 
 
 class WorldReport(Struct, frozen=True):

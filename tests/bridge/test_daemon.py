@@ -1,0 +1,151 @@
+"""The daemon as its user meets it, with no headset."""
+
+import json
+import math
+import signal
+import subprocess
+
+import pytest
+
+from tests.daemon import PROGRAM, box, eventually, has_ended, model, run, write_ball, write_world
+from worldbridge.bookmarks import Bookmark, add_bookmark
+from worldbridge.cache.errors import WorldbridgeError
+from worldbridge.control import client, messages
+from worldbridge.scene_sync.exchange import Pose
+from worldbridge.settings import change_setting, settings_path
+
+
+@pytest.fixture
+def one(tmp_path):
+    return write_world(tmp_path / "one.world", [box(1)], name="One")
+
+
+@pytest.fixture
+def two(tmp_path):
+    write_ball(tmp_path / "two.world/assets/ball.glb")
+    return write_world(tmp_path / "two.world", [box(1), model(2, "ball.glb")], name="Two")
+
+
+def addresses():
+    return [world.address for world in client.status().worlds]
+
+
+def test_a_days_use(start_daemon, tmp_path, one, two):
+    daemon = start_daemon()
+    status = json.loads(run("status", "--json").stdout)
+    assert (status["worlds"], status["headset"], status["frames"]) == ([], "absent", 0)
+    assert "already running" in run("daemon").stderr
+
+    assert run("join", "one.world", cwd=tmp_path).returncode == 0
+    assert [(w.address, w.state, w.entities) for w in client.status().worlds] == [(one, "live", 1)]
+    assert run("bookmark", "add").stdout == "Bookmarked One\n"
+
+    failed = run("join", tmp_path / "gone.world")
+    assert (failed.returncode, "gone.world" in failed.stderr) == (1, True)
+    assert addresses() == [one]
+    assert "Last join" in run("status").stdout
+
+    assert run("view", two).returncode == 0  # which is how a launcher opens a link
+    assert addresses() == [two]
+    assert client.join("one")
+    assert addresses() == [one]
+    assert run("leave").returncode == 0
+    assert addresses() == []
+    eventually(lambda: len(daemon.family()) == 1)
+    assert run("stop").returncode == 0
+    assert daemon.process.wait(30) == 0
+    assert "Traceback" not in daemon.log
+
+
+def test_it_returns_to_the_last_place_unless_it_left(start_daemon, one):
+    add_bookmark(Bookmark("Tower", one, Pose((30.0, 40.0, 50.0))))
+    start_daemon("Tower").live_world()
+    client.stop()
+    world = start_daemon().live_world()
+    assert world.address == one
+    assert math.dist(world.position, (30, 40, 50)) < 0.01
+    client.ask(messages.Leave())
+    client.stop()
+    start_daemon()
+    assert addresses() == []
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_no_child_outlives_it_even_a_frozen_one(start_daemon, two, number):
+    daemon = start_daemon(two)
+    eventually(lambda: daemon.running("cache.worker"))
+    family = daemon.family()
+    daemon.running("scene_sync.host")[0].suspend()
+    daemon.process.send_signal(number)
+    assert daemon.process.wait(30) == (0 if number == signal.SIGTERM else -number)
+    eventually(lambda: all(map(has_ended, family)), seconds=10)
+
+
+def test_a_hangup_reloads_the_settings_and_bad_ones_are_not_taken(start_daemon, one, two):
+    daemon = start_daemon(one)
+    assert run("settings", "limits.entities", "1").returncode == 0
+    eventually(lambda: "Read the settings again" in daemon.log)
+    settings_path().write_text("[limits]\nentities = 'many'")
+    daemon.process.send_signal(signal.SIGHUP)
+    eventually(lambda: "keeping the old settings" in daemon.log)
+    with pytest.raises(WorldbridgeError, match=r"limits\.entities"):
+        client.join(two)
+
+
+def test_events_stream_until_it_stops(start_daemon, tmp_path):
+    tick = {"on": {"event": "timer", "interval": 0.1}, "action": {"action": "toggle"}}
+    start_daemon(write_world(tmp_path / "a.world", [box(1, triggers=[tick])]))
+    with subprocess.Popen([*PROGRAM, "events"], stdout=subprocess.PIPE) as listener:
+        event = json.loads(listener.stdout.readline())
+        client.stop()
+        assert listener.wait(30) == 0
+    assert (event["event"], event["entity"], event["on"]) == ("trigger", "box 1", "timer")
+
+
+def test_a_link_in_a_world_takes_the_visitor_on(start_daemon, tmp_path, two):
+    link = {"on": {"event": "start"}, "action": {"action": "travel", "address": "../two.world"}}
+    door = box(1, **{"ext-worldbridge": {"triggers": [link]}})
+    start_daemon(write_world(tmp_path / "a.world", [door]))
+    events = client.events()  # world time runs while someone listens
+    eventually(lambda: addresses() == [two])
+    events.close()
+
+
+def test_a_replaced_source_catches_up_and_a_warning_is_given_once(start_daemon, tmp_path):
+    folder = tmp_path / "a.world"
+    daemon = start_daemon(write_world(folder, [box(1), box(2), model(3, "no.glb")]))
+    eventually(lambda: "no.glb" in daemon.log)
+    (source,) = daemon.running("scene_sync.host")
+    source.suspend()
+    write_world(folder, [box(2, (5, 0, 0)), model(3, "no.glb")])
+    source.kill()
+    eventually(lambda: list(daemon.entities()) == ["box 2", "model 3"])
+    assert daemon.entities()["box 2"]["position"] == [5, 0, 0]
+    assert sum("no.glb" in line for line in daemon.log.splitlines()) == 1
+
+
+def test_joining_and_leaving_leaves_nothing_behind(start_daemon, two):
+    daemon = start_daemon()
+    counts = []
+    for _ in range(4):
+        client.join(two)
+        eventually(lambda: daemon.entities()["model 2"]["triangles"] == 80)
+        client.ask(messages.Leave())
+        eventually(lambda: len(daemon.family()) == 1)
+        eventually(lambda: not any("/baked/" in m.path for m in daemon.process.memory_maps()))
+        counts.append(daemon.process.num_fds())
+    assert counts[-1] <= counts[0] + 1  # one may be the connection that just closed
+
+
+@pytest.mark.rig
+def test_it_lists_rooms_and_joins_one_only_if_asked_to(start_daemon, one):
+    change_setting("discovery.browse", True)
+    with subprocess.Popen([*PROGRAM, "serve", one, "--port", "0"]) as server:
+        try:
+            daemon = start_daemon()
+            (room,) = eventually(lambda: client.status().discovered)
+            assert (room.name, addresses()) == ("One", [])
+            run("settings", "discovery.auto_join", "true")
+            assert daemon.live_world().address == room.address
+        finally:
+            server.kill()

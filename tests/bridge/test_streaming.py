@@ -1,0 +1,58 @@
+"""Real models, through the real cache, coming and going as the visitor moves."""
+
+import pytest
+
+from tests.daemon import model, write_ball, write_world
+from worldbridge.opening import Opening
+from worldbridge.settings import Settings, StreamingSettings
+from worldbridge.streaming import size_of
+from worldbridge.world import World
+
+
+def street(tmp_path, places, *, subdivisions=1, radii=None, **streaming):
+    entities = []
+    for number, x in enumerate(places):
+        radius = radii[number] if radii else 0.5 + number / 100
+        write_ball(tmp_path / f"s.world/assets/{number}.glb", subdivisions, radius)
+        entities.append(model(number, f"{number}.glb", (x, 0, 0)))
+    settings = Settings(streaming=StreamingSettings(**streaming))
+    return World(Opening().request(write_world(tmp_path / "s.world", entities), settings), settings)
+
+
+def loaded_from(world, x):
+    world.settle((x, 0.0, 0.0), timeout=120)
+    scene = world.scene
+    return [scene.values["id"][s] for s in scene.served_slots() if scene.forms.of(s).solid]
+
+
+def test_far_things_go_and_come_back_but_not_at_the_boundary(tmp_path):
+    with street(tmp_path, [0, 1000], distance=100) as world:
+        assert loaded_from(world, 0) == [0]
+        assert loaded_from(world, 110) == [0]
+        assert loaded_from(world, 990) == [1]
+        assert len(world.scene.forms.assets) == world.assets.progress.wanted == 1
+        assert loaded_from(world, 110) == []
+        assert loaded_from(world, 90) == [0]
+
+
+def test_a_mountain_is_seen_from_afar_and_returns_though_its_placeholder_is_small(tmp_path):
+    with street(tmp_path, [2000, 2000], radii=[0.5, 100], distance=100) as world:
+        assert loaded_from(world, 0) == [1]
+        assert loaded_from(world, -90_000) == []
+        assert loaded_from(world, 0) == [1]
+
+
+def test_the_budget_keeps_the_nearest(tmp_path):
+    with street(tmp_path, [0, 10, 20, 30, 40, 50], subdivisions=4, megabytes=1) as world:
+        near = loaded_from(world, 0)
+        sizes = [size_of(asset) for asset in world.scene.forms.assets.values()]
+        assert near == list(range(len(near)))
+        assert sum(sizes) <= 1 << 20 < sum(sizes) + sizes[0] * 1.1
+        assert loaded_from(world, 50) == list(range(6 - len(near), 6))
+
+
+def test_settling_with_no_viewer_loads_everything(tmp_path):
+    with street(tmp_path, [0, 9000], distance=100) as world:
+        world.settle(timeout=120)
+        assert len(world.scene.forms.assets) == 2
+        assert world.scene.boxes[world.scene.find("model 1"), 1, 0] == pytest.approx(9000.51)
