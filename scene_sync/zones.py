@@ -11,7 +11,7 @@ from worldbridge.scene_sync.columns import NO_SLOTS, grown
 from worldbridge.scene_sync.components.base import Vec3
 from worldbridge.scene_sync.components.environment import Environment, Zone
 from worldbridge.scene_sync.hierarchy import Slots
-from worldbridge.scene_sync.scene import Scene
+from worldbridge.scene_sync.scene import Scene, as_slots
 
 # For each volume, the axes in which it is round; and how much of its box it fills.
 _ROUND_AXES = {"box": (0, 0, 0), "ellipsoid": (1, 1, 1), "cylinder": (1, 0, 1)}
@@ -89,7 +89,7 @@ class Zones:
         self._leeway = float((np.abs(reach - 1) * half.min(axis=1)).min())
         room = half.prod(axis=1) * [_FILLS[volume] for volume in volumes]
         order = np.lexsort((scene.key[slots], -room))
-        return slots[order][reach[order] <= 1]
+        return as_slots(slots[order][reach[order] <= 1])
 
     def _environment(self, slots: Slots) -> Environment:
         scene = self._scene
@@ -112,7 +112,7 @@ class Zones:
             self._rules.setdefault(rule, len(self._rules) + 1) if rule else 0
             for rule in rules[relevant]
         ]
-        return slots[relevant]
+        return as_slots(slots[relevant])
 
     def _mask(self, slots: Slots) -> None:
         scene = self._scene

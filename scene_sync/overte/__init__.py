@@ -1,0 +1,1 @@
+"""Overte: its exported worlds, its live domains, and its directory of places."""

@@ -1,0 +1,186 @@
+"""An Overte world as its server has it, kept in step with a publisher."""
+
+import heapq
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+from msgspec import structs
+
+from worldbridge.cache.errors import AssetError
+from worldbridge.scene_sync import maths
+from worldbridge.scene_sync.components.base import UNTURNED, Quat
+from worldbridge.scene_sync.components.looks import MaterialOverride
+from worldbridge.scene_sync.components.motion import Motion
+from worldbridge.scene_sync.overte import layers
+from worldbridge.scene_sync.overte.looks import is_supported
+from worldbridge.scene_sync.overte.properties import MOVEMENT, Properties, defaults_of, is_finite
+from worldbridge.scene_sync.overte.translate import Context, key_of, motion_of, translate
+from worldbridge.scene_sync.publisher import Publisher
+
+
+@dataclass(slots=True)
+class _Item:
+    kind: str
+    values: Properties
+    key: int
+    motion: Motion | None = None
+    expires: float | None = None
+
+
+class Document:
+    """Changes gather until `publish`. Times are seconds on the server's clock."""
+
+    def __init__(self, publisher: Publisher, context: Context) -> None:
+        self._publisher, self._context = publisher, context
+        self._items: dict[bytes, _Item] = {}
+        self._changed: dict[bytes, bool] = {}
+        """True where more than its movement changed."""
+        self._layers: defaultdict[bytes, set[bytes]] = defaultdict(set)
+        """The Material entities under each parent."""
+        self._unconfirmed: set[bytes] = set()
+        self._deadlines: list[tuple[float, bytes]] = []
+        self._files: dict[str, layers.MaterialFile | None] = {}
+        self._waiting: defaultdict[str, set[bytes]] = defaultdict(set)
+        self.wanted: list[str] = []
+        """Material files for the owner to fetch and `provide`. The owner clears the list."""
+
+    @property
+    def next_expiry(self) -> float | None:
+        return self._deadlines[0][0] if self._deadlines else None
+
+    def merge(
+        self, identity: bytes, kind: str, given: Properties, created: float, age: float = 0.0
+    ) -> None:
+        """Takes all or some of an entity's properties. Its movement is `age` seconds old."""
+        self._unconfirmed.discard(identity)
+        item = self._items.get(identity)
+        if item is None or item.kind != kind:
+            self.erase(identity)
+            self._publisher.limits.check(
+                "entities", len(self._items) + 1, "the world has {} entities"
+            )
+            item = self._items[identity] = _Item(kind, defaults_of(kind).copy(), key_of(identity))
+            self._changed[identity] = True
+        values = item.values
+        news = {name: value for name, value in given.items() if values[name] != value}
+        for name, value in list(news.items()):
+            if not is_finite(value) or (value is None and name != "parentID"):
+                news[name] = default = defaults_of(kind)[name]
+                if default is not None:
+                    label = given.get("name") or values["name"] or f"a {kind} entity"
+                    self._context.warn(
+                        f"{label}: its {name} is not finite, so the default stands in"
+                    )
+                if values[name] == default:
+                    del news[name]
+        if not news:
+            return
+        if kind == "Material":
+            self._detach(identity, item)
+        values |= news
+        if kind == "Material" and values["parentID"]:
+            self._layers[values["parentID"]].add(identity)
+            self._changed[values["parentID"]] = True
+        if "lifetime" in news:
+            item.expires = created + values["lifetime"] if values["lifetime"] >= 0 else None
+            if item.expires is not None:
+                heapq.heappush(self._deadlines, (item.expires, identity))
+        if not news.keys().isdisjoint(MOVEMENT):
+            item.motion = motion_of(values, age, lambda: self._turn_of(values["parentID"]))
+        only_moved = news.keys() <= MOVEMENT.keys() and kind != "Zone"  # its sky turns with it
+        self._changed[identity] = self._changed.get(identity, False) or not only_moved
+
+    def erase(self, identity: bytes) -> None:
+        if item := self._items.pop(identity, None):
+            self._detach(identity, item)
+            self._publisher.remove(item.key)
+
+    def expect_everything_again(self) -> None:
+        self._unconfirmed = set(self._items)
+
+    def drop_unconfirmed(self) -> None:
+        """Whatever has not been merged since `expect_everything_again` is gone."""
+        for identity in self._unconfirmed:
+            self.erase(identity)
+        self._unconfirmed = set()
+
+    def drop_strangers(self) -> None:
+        """Removes from the publisher what an earlier document put there and this one lacks."""
+        for key in self._publisher.entities.keys() - {item.key for item in self._items.values()}:
+            self._publisher.remove(key)
+
+    def provide(self, url: str, file: layers.MaterialFile) -> None:
+        self._files[url] = file
+        self._changed |= dict.fromkeys(self._waiting.pop(url, ()), True)
+
+    def expire(self, now: float) -> None:
+        while self._deadlines and self._deadlines[0][0] <= now:
+            when, identity = heapq.heappop(self._deadlines)
+            if (item := self._items.get(identity)) and item.expires == when:
+                self.erase(identity)
+
+    def publish(self) -> None:
+        changed, self._changed = self._changed, {}
+        for identity, wholly in changed.items():
+            if (item := self._items.get(identity)) is None:
+                continue
+            values = item.values
+            # The publisher blanks and hides an entity that strays too far, so that one is redone.
+            if not wholly and (old := self._publisher.entities[item.key]).visible:
+                rotation = maths.normalised(values["rotation"])
+                entity = structs.replace(
+                    old, position=values["position"], rotation=rotation, motion=item.motion
+                )
+            else:
+                overrides = self._overrides(identity, item)
+                entity = translate(
+                    identity, item.kind, values, item.motion, overrides, self._context
+                )
+            self._publisher.put(entity)
+
+    def summary(self) -> str | None:
+        """What the world holds that we cannot show."""
+        kinds = Counter(item.kind for item in self._items.values() if not is_supported(item.kind))
+        listed = ", ".join(f"{count} {kind}" for kind, count in sorted(kinds.items()))
+        return (
+            f"some entities are of types that are not shown or heard: {listed}" if kinds else None
+        )
+
+    def _detach(self, identity: bytes, item: _Item) -> None:
+        parent = item.values["parentID"]
+        if identity in self._layers.get(parent, ()):
+            self._layers[parent].remove(identity)
+            self._changed[parent] = True
+            if not self._layers[parent]:
+                del self._layers[parent]
+
+    def _overrides(self, identity: bytes, item: _Item) -> list[MaterialOverride]:
+        own = item.kind == "Material" and not item.values["parentID"]
+        if not own and identity not in self._layers:
+            return []
+
+        def lookup(url: str) -> layers.MaterialFile | None:
+            if url not in self._files:
+                self._files[url] = None
+                self.wanted.append(url)
+            if self._files[url] is None:
+                self._waiting[url].add(identity)
+            return self._files[url]
+
+        found: list[MaterialOverride] = []
+        sources = [identity] if own else sorted(self._layers[identity])
+        for values in sorted((self._items[i].values for i in sources), key=lambda v: v["priority"]):
+            try:
+                found += layers.overrides_of(values, self._context.base, lookup)
+            except AssetError as error:
+                self._context.warn(str(error))
+        return found
+
+    def _turn_of(self, identity: bytes) -> Quat:
+        turn = UNTURNED
+        for _ in range(self._publisher.limits.depth):
+            if (item := self._items.get(identity)) is None:
+                break
+            turn = maths.multiply(maths.normalised(item.values["rotation"]), turn)
+            identity = item.values["parentID"]
+        return turn

@@ -1,0 +1,164 @@
+"""The entity properties that we act on, under Overte's names, with their defaults.
+
+Files and packets are both read into this form: vectors and colours are tuples, enums are
+lower-case words, UUIDs are 16 bytes, and None means unset.
+"""
+
+import math
+from functools import cache
+from typing import Any
+
+from worldbridge.scene_sync.components.base import UNTURNED, ZERO
+
+Properties = dict[str, Any]
+
+_WHITE, _BLACK = (255, 255, 255), (0, 0, 0)
+_TINT = {"color": _WHITE, "alpha": 1.0}
+
+MOVEMENT: Properties = {
+    "position": ZERO,
+    "rotation": UNTURNED,
+    "velocity": ZERO,
+    "angularVelocity": ZERO,
+    "acceleration": ZERO,
+    "damping": 0.39347,
+    "angularDamping": 0.39347,
+}
+_COMMON: Properties = MOVEMENT | {
+    "parentID": None,
+    "visible": True,
+    "name": "",
+    "userData": "",
+    "href": "",
+    "dimensions": (0.1, 0.1, 0.1),
+    "registrationPoint": (0.5, 0.5, 0.5),
+    "canCastShadow": True,
+    "renderLayer": "world",
+    "renderWithZones": (),
+    "billboardMode": "none",
+    "restitution": 0.5,
+    "friction": 0.5,
+    "lifetime": -1.0,
+    "collisionless": False,
+    "collisionMask": 31,
+    "script": "",
+}
+_SHAPE = _TINT | {"unlit": False, "shape": "sphere", "innerRadius": 0.25}
+_OWN: dict[str, Properties] = {
+    "Box": _SHAPE | {"shape": "cube"},
+    "Sphere": _SHAPE,
+    "Shape": _SHAPE,
+    "Model": {
+        "shapeType": "none",
+        "textures": "",
+        "modelURL": "",
+        "useOriginalPivot": False,
+        "animation.url": "",
+        "animation.fps": 30.0,
+        "animation.running": False,
+        "animation.loop": True,
+    },
+    "Text": {
+        "text": "",
+        "lineHeight": 0.1,
+        "textColor": _WHITE,
+        "textAlpha": 1.0,
+        "backgroundColor": _BLACK,
+        "backgroundAlpha": 1.0,
+        **dict.fromkeys(("leftMargin", "topMargin", "rightMargin", "bottomMargin"), 0.0),
+        "alignment": "left",
+        "verticalAlignment": "top",
+    },
+    "Image": _TINT | {"imageURL": "", "emissive": False, "keepAspectRatio": True},
+    "ParticleEffect": _TINT
+    | {
+        "shapeType": "ellipsoid",
+        "textures": "",
+        "maxParticles": 1000,
+        "lifespan": 3.0,
+        "isEmitting": True,
+        "emitRate": 15.0,
+        "emitSpeed": 5.0,
+        "speedSpread": 1.0,
+        "emitOrientation": (-0.7071068, 0.0, 0.0, 0.7071068),
+        "emitDimensions": ZERO,
+        "azimuthStart": -math.pi,
+        "azimuthFinish": math.pi,
+        "emitAcceleration": (0.0, -9.8, 0.0),
+        "accelerationSpread": ZERO,
+        "particleRadius": 0.025,
+        **dict.fromkeys(("polarStart", "polarFinish", "radiusSpread"), 0.0),
+        **dict.fromkeys(("particleSpin", "spinSpread"), 0.0),
+        **{
+            f"{n}{end}": None
+            for n in ("radius", "color", "alpha", "spin")
+            for end in ("Start", "Finish")
+        },
+    },
+    "Line": {"color": _WHITE, "linePoints": ()},
+    "PolyLine": {
+        "color": _WHITE,
+        "textures": "",
+        **dict.fromkeys(("linePoints", "strokeWidths", "normals", "strokeColors"), ()),
+        "glow": False,
+    },
+    "Grid": _TINT | {"majorGridEvery": 5, "minorGridEvery": 1.0},
+    "Light": {
+        "color": _WHITE,
+        "isSpotlight": False,
+        "intensity": 1.0,
+        "exponent": 0.0,
+        "cutoff": math.pi / 2,
+        "falloffRadius": 0.1,
+    },
+    "Zone": {
+        "shapeType": "box",
+        "keyLight.color": _WHITE,
+        "keyLight.intensity": 1.0,
+        "keyLight.direction": (0.0, -1.0, 0.0),
+        "keyLight.castShadows": False,
+        "ambientLight.ambientIntensity": 0.5,
+        "ambientLight.ambientURL": "",
+        "ambientLight.ambientColor": _BLACK,
+        "skybox.color": _BLACK,
+        "skybox.url": "",
+        "haze.hazeRange": 1000.0,
+        "haze.hazeColor": (128, 154, 179),
+        "haze.hazeGlareColor": (255, 229, 179),
+        "haze.hazeEnableGlare": False,
+        "haze.hazeGlareAngle": 20.0,
+        "haze.hazeAltitudeEffect": False,
+        "haze.hazeCeiling": 200.0,
+        "haze.hazeBaseRef": 0.0,
+        "haze.hazeBackgroundBlend": 0.0,
+        **dict.fromkeys(("keyLightMode", "ambientLightMode", "skyboxMode", "hazeMode"), "inherit"),
+    },
+    "Material": {
+        "materialURL": "",
+        "materialData": "",
+        "priority": 0,
+        "parentMaterialName": "0",
+        "materialMappingPos": (0.0, 0.0),
+        "materialMappingScale": (1.0, 1.0),
+        "materialMappingRot": 0.0,
+        "materialRepeat": True,
+    },
+}
+_LARGEST = 1e12
+
+
+@cache
+def _defaults(kind: str) -> Properties:
+    return _COMMON | _OWN[kind]
+
+
+def defaults_of(kind: str) -> Properties:
+    """Shared: copy it before changing it."""
+    return _defaults(kind) if kind in _OWN else _COMMON
+
+
+def is_finite(value: Any) -> bool:
+    """False if any number in the value is NaN, or too large to compute with."""
+    if isinstance(value, tuple):
+        return all(map(is_finite, value))
+    return not isinstance(value, float) or abs(value) < _LARGEST

@@ -1,0 +1,105 @@
+"""Finds a way to a domain behind NAT: STUN for our own address, then Overte's ICE server."""
+
+import secrets
+import socket
+import struct
+from contextlib import suppress
+
+from worldbridge.scene_sync.overte import transport
+from worldbridge.scene_sync.overte.packets import Kind, read_packet, write_packet
+from worldbridge.scene_sync.overte.places import is_private
+from worldbridge.scene_sync.overte.protocols import protocols
+from worldbridge.scene_sync.overte.wire import Address, PacketError, Reader, qt_address
+
+_COOKIE = 0x2112A442
+_BINDING_REQUEST, _BINDING_SUCCESS, _XOR_MAPPED_ADDRESS = 0x0001, 0x0101, 0x0020
+_LOCAL, _PUBLIC = 1, 2
+_PAUSE = 0.25
+_QUERY_PAUSE = 1.0
+
+
+def ping_reply(our_id: bytes, ping: Reader) -> bytes:
+    return our_id + ping.take(17)[16:]
+
+
+def mapped_address(response: bytes, transaction: bytes) -> Address | None:
+    """From a STUN binding response (RFC 5389)."""
+    reader = Reader(response)
+    if reader.unpack(">H2xI12s") != (_BINDING_SUCCESS, _COOKIE, transaction):
+        return None
+    while reader.left:
+        attribute, length = reader.unpack(">HH")
+        value = reader.take(length + -length % 4)
+        if attribute == _XOR_MAPPED_ADDRESS and length == 8:
+            port, host = struct.unpack(">2xHI", value)
+            return socket.inet_ntoa((host ^ _COOKIE).to_bytes(4)), port ^ _COOKIE >> 16
+    return None
+
+
+class Rendezvous:
+    """Does no I/O. It has finished when `domain` is set, and the same socket must then connect."""
+
+    pause = _PAUSE
+
+    def __init__(self, domain_id: bytes, local: Address, stun: Address, ice: Address) -> None:
+        self._domain_id, self._local, self._stun, self._ice = domain_id, local, stun, ice
+        self._transaction = secrets.token_bytes(12)
+        self._candidates: dict[int, Address] = {}
+        self._due = self._query_due = 0.0
+        self.id = secrets.token_bytes(16)
+        self.public: Address | None = None
+        self.domain: Address | None = None
+        self.outbox: list[tuple[bytes, Address]] = []
+
+    @property
+    def obstacle(self) -> str:
+        """What it is still waiting for."""
+        if self.public is None:
+            return "the STUN server does not answer (overte.stun)"
+        if not self._candidates:
+            return "its ICE server does not know of it, so it is probably offline"
+        return "it is behind a router that lets nothing of ours through"
+
+    def tick(self, now: float) -> None:
+        if now < self._due:
+            return
+        self._due = now + _PAUSE
+        if self.public is None:
+            request = struct.pack(">HHI12s", _BINDING_REQUEST, 0, _COOKIE, self._transaction)
+            self.outbox.append((request, self._stun))
+            return
+        if now >= self._query_due:
+            self._query_due = now + _QUERY_PAUSE
+            addresses = qt_address(self.public) + qt_address(self._local)
+            self._send(Kind.ICE_QUERY, self.id + addresses + self._domain_id, self._ice)
+        for kind, address in self._candidates.items():
+            self._send(Kind.ICE_PING, self.id + bytes([kind]), address)
+
+    def receive(self, datagram: bytes, source: Address, now: float) -> None:
+        with suppress(PacketError):
+            if self.public is None:
+                if source == self._stun:
+                    self.public, self._due = mapped_address(datagram, self._transaction), now
+            elif isinstance(data := transport.read_datagram(datagram), transport.Data):
+                packet = read_packet(data.body)
+                self._take(packet.kind, Reader(packet.payload), source, self.public)
+
+    def _take(self, kind: int, reader: Reader, source: Address, ours: Address) -> None:
+        if kind == Kind.ICE_PEER and source == self._ice and reader.take(16) == self._domain_id:
+            public, local = reader.address(), reader.address()
+            # Its private address means something only if we are behind the same router.
+            nearby = public[0] == ours[0] or is_private(self._ice[0])
+            offered = {_PUBLIC: public, _LOCAL: local}.items()
+            self._candidates = {
+                k: a for k, a in offered if a[0] and (nearby or not is_private(a[0]))
+            }
+            self._due = 0.0
+        elif source in self._candidates.values():
+            if kind == Kind.ICE_PING:
+                self._send(Kind.ICE_PING_REPLY, ping_reply(self.id, reader), source)
+            elif kind == Kind.ICE_PING_REPLY:
+                self.domain = self.domain or source
+
+    def _send(self, kind: Kind, payload: bytes, address: Address) -> None:
+        body = write_packet(protocols()[0], kind, payload)  # alike in every protocol
+        self.outbox.append((transport.unreliable(body), address))

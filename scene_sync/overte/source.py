@@ -1,0 +1,67 @@
+"""The ways into an Overte world: an exported file, a live domain, or a recorded visit."""
+
+import asyncio
+import time
+from pathlib import PurePosixPath
+from typing import Any
+from urllib.parse import parse_qs, unquote, urlsplit
+
+from worldbridge.cache.errors import WorldbridgeError
+from worldbridge.cache.reference import Origin
+from worldbridge.scene_sync.overte import recording
+from worldbridge.scene_sync.overte.export import entities_of
+from worldbridge.scene_sync.overte.keeper import Keeper
+from worldbridge.scene_sync.overte.places import viewpoint_of
+from worldbridge.scene_sync.overte.recording import is_recording
+from worldbridge.scene_sync.overte.translate import Context
+from worldbridge.scene_sync.source import Session
+
+__all__ = ["is_export", "is_recording", "run_domain", "run_export", "run_recording"]
+
+
+def is_export(parsed: Any) -> bool:
+    return isinstance(parsed, dict) and "Entities" in parsed
+
+
+async def run_export(session: Session, parsed: dict[str, Any], url: str, origin: Origin) -> None:
+    """Runs until it is cancelled. Run again on the same session, it changes only what differs."""
+    listed, given_paths = parsed["Entities"], parsed.get("Paths")
+    if not isinstance(listed, list):
+        raise WorldbridgeError("the export's Entities is not a list")
+    session.publisher.limits.check("entities", len(listed), "the world has {} entities")
+    paths = {k: str(v) for k, v in given_paths.items()} if isinstance(given_paths, dict) else {}
+    address, _, query = session.request.address.partition("?")
+    path = parse_qs(query).get("location", ["/"])[0]
+    name = PurePosixPath(unquote(urlsplit(url).path)).name.partition(".json")[0]
+
+    async with Keeper(session, name, origin, Context(url, address, session.warn, paths)) as keeper:
+        keeper.spawn_at(path if viewpoint_of(path) else paths.get(path, paths.get("/", "")))
+        for identity, kind, values in entities_of(listed, session.warn):
+            keeper.document.merge(identity, kind, values, created=0.0)
+        keeper.document.drop_strangers()
+        keeper.publish(0.0)
+        await keeper.complete()
+        opened = time.monotonic()
+        while (expiry := keeper.document.next_expiry) is not None:
+            await asyncio.sleep(expiry - (time.monotonic() - opened))
+            keeper.publish(time.monotonic() - opened)
+        await session.leaving.wait()
+
+
+async def run_recording(session: Session, data: bytes) -> None:
+    """Shows the world as it was when the recording ended."""
+    header, happenings = recording.replay(data)
+    context = Context("atp:/", header.address, session.warn)
+    async with Keeper(session, header.address, Origin(), context) as keeper:
+        now = 0.0
+        for now, event in happenings:
+            keeper.take(event, now)
+        keeper.publish(now)
+        await keeper.complete()
+        await session.leaving.wait()
+
+
+async def run_domain(session: Session) -> None:
+    from worldbridge.scene_sync.overte.visit import visit  # files never pay for the network code
+
+    await visit(session)

@@ -1,0 +1,144 @@
+"""One Overte entity as one of ours, whether it came from a file or from a domain."""
+
+import hashlib
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+from worldbridge.scene_sync import maths
+from worldbridge.scene_sync.components.base import ZERO, Quat
+from worldbridge.scene_sync.components.looks import MaterialOverride
+from worldbridge.scene_sync.components.matter import Body
+from worldbridge.scene_sync.components.motion import Motion
+from worldbridge.scene_sync.components.triggers import Click, Teleport, Travel, Trigger
+from worldbridge.scene_sync.entity import NO_PARENT, Entity, Viewpoint
+from worldbridge.scene_sync.extension import apply_extension
+from worldbridge.scene_sync.overte.looks import Fields, Subject, look_of
+from worldbridge.scene_sync.overte.places import link_destination, viewpoint_of
+from worldbridge.scene_sync.overte.properties import Properties
+
+_SMALLEST = 0.001
+_VISITOR_BIT = 8
+_LINK_REACH = 50.0
+_LEAST_ACCELERATION = 0.01
+_COLLIDERS: dict[str, Any] = {
+    "none": "none",
+    "box": "box",
+    "sphere": "sphere",
+    **dict.fromkeys(("static-mesh", "compound", "simple-compound"), "drawn"),
+}
+
+
+@dataclass(frozen=True)
+class Context:
+    """What an entity's references are relative to."""
+
+    base: str
+    """For assets."""
+    address: str
+    """The world's own, without a path, for links to its named spots."""
+    warn: Callable[[str], None]
+    paths: dict[str, str] = field(default_factory=dict)
+
+
+def key_of(identity: bytes) -> int:
+    return int.from_bytes(hashlib.blake2b(identity, digest_size=8).digest()) >> 1
+
+
+def translate(
+    identity: bytes,
+    kind: str,
+    values: Properties,
+    motion: Motion | None,
+    overrides: Sequence[MaterialOverride],
+    context: Context,
+) -> Entity:
+    x, y, z = values["dimensions"]
+    size = x, y, z = max(x, _SMALLEST), max(y, _SMALLEST), max(z, _SMALLEST)
+    u, v, w = values["registrationPoint"]
+    parent, digits = values["parentID"], identity.hex()
+    fields: Fields = {"size": size, "offset": (x * (0.5 - u), y * (0.5 - v), z * (0.5 - w))}
+    look = look_of(kind, Subject(values, size, context.base, overrides))
+    drawn = "geometry" in look or "text" in look
+    entity = Entity(
+        key=key_of(identity),
+        id=f"{{{digits[:8]}-{digits[8:12]}-{digits[12:16]}-{digits[16:20]}-{digits[20:]}}}",
+        name=values["name"],
+        kind=kind.lower(),
+        parent=key_of(parent) if parent else NO_PARENT,
+        position=values["position"],
+        rotation=maths.normalised(values["rotation"]),
+        visible=values["visible"],
+        own_visibility=True if parent else None,
+        only_in_zones=tuple(map(key_of, values["renderWithZones"])) or None,
+        no_shadow=None if values["canCastShadow"] else True,
+        billboard=mode if (mode := values["billboardMode"]) in ("yaw", "full") else None,
+        motion=motion,
+        triggers=_link(values["href"], context) if values["href"] else None,
+        body=_body(_collider(kind, values), values["friction"], values["restitution"])
+        if drawn
+        else None,
+        **(fields | look),
+    )
+    if "worldbridge" in values["userData"]:
+        return _extended(entity, values["userData"], context.warn)
+    return entity
+
+
+def motion_of(values: Properties, age: float, parent_turn: Callable[[], Quat]) -> Motion | None:
+    """Overte's acceleration is in the world's frame, and ours in the parent's."""
+    if values["velocity"] == ZERO and values["angularVelocity"] == ZERO:
+        return None
+    acceleration = values["acceleration"]
+    if (
+        values["velocity"] == ZERO
+        or maths.dot(acceleration, acceleration) <= _LEAST_ACCELERATION**2
+    ):
+        acceleration = ZERO
+    elif values["parentID"]:
+        acceleration = maths.rotate(maths.inverse(parent_turn()), acceleration)
+    return Motion(
+        values["velocity"],
+        values["angularVelocity"],
+        acceleration,
+        min(max(values["damping"], 0.0), 1.0),
+        min(max(values["angularDamping"], 0.0), 1.0),
+        min(max(age, 0.0), 1.0),
+    )
+
+
+def _collider(kind: str, values: Properties) -> str:
+    if values["collisionless"] or not values["collisionMask"] & _VISITOR_BIT:
+        return "none"
+    if kind == "Model":
+        return str(_COLLIDERS.get(values["shapeType"], "hull"))
+    return "drawn" if "shape" in values else "none"
+
+
+@lru_cache(maxsize=1024)
+def _body(collider: Any, friction: float, restitution: float) -> Body:
+    """Never dynamic: the domain simulates, and we follow it."""
+    if collider == "none":
+        return Body(collider="none")
+    friction, restitution = min(max(friction, 0.0), 10.0), min(max(restitution, 0.0), 1.0)
+    return Body(collider=collider, friction=friction, restitution=restitution, while_hidden=True)
+
+
+def _link(href: str, context: Context) -> tuple[Trigger, ...] | None:
+    found = viewpoint_of(context.paths.get(href, "")) or link_destination(href, context.address)
+    if isinstance(found, Viewpoint):
+        return (Trigger(Click(_LINK_REACH), Teleport(found.position)),)
+    return (Trigger(Click(_LINK_REACH, f"Go to {href[:80]}"), Travel(found)),) if found else None
+
+
+def _extended(entity: Entity, user_data: str, warn: Callable[[str], None]) -> Entity:
+    try:
+        value = json.loads(user_data)["worldbridge"]
+    except (ValueError, RecursionError):
+        warn(f"{entity.name or entity.id}: its userData is not valid JSON")
+        return entity
+    except (KeyError, TypeError):
+        return entity
+    return apply_extension(entity, value, warn)

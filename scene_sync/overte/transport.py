@@ -1,0 +1,188 @@
+"""Overte's reliable layer over UDP. Bytes and times go in; bytes come out. It does no I/O."""
+
+import struct
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import NamedTuple
+
+from worldbridge.scene_sync.overte.wire import PacketError, Reader
+
+SEQUENCES = 1 << 27
+_CONTROL, _RELIABLE, _MESSAGE = 1 << 31, 1 << 30, 1 << 29
+_MESSAGE_NUMBERS = 1 << 30
+_MORE_FOLLOW = 0b10
+_KEYS = (b"", b"tessirbc", b"adraribs", b"namffuhr")
+_WINDOW = 32_768
+_PART_OVERHEAD = 256
+_HANDSHAKE_PAUSE = 0.1
+_FIRST_RESEND, _LATEST_RESEND = 0.2, 2.0
+
+
+class Signal(IntEnum):
+    ACK = 0
+    HANDSHAKE = 1
+    HANDSHAKE_ACK = 2
+    HANDSHAKE_REQUEST = 3
+
+
+class Control(NamedTuple):
+    signal: int
+    sequence: int = 0
+
+    def __bytes__(self) -> bytes:
+        start = struct.pack("<I", _CONTROL | self.signal << 16)
+        bare = self.signal == Signal.HANDSHAKE_REQUEST
+        return start if bare else start + struct.pack("<I", self.sequence)
+
+
+class Part(NamedTuple):
+    message: int
+    number: int
+    last: bool
+
+
+class Data(NamedTuple):
+    sequence: int
+    reliable: bool
+    part: Part | None
+    body: bytes
+
+
+def read_datagram(datagram: bytes) -> Control | Data:
+    reader = Reader(datagram)
+    (word,) = reader.unpack("<I")
+    if word & _CONTROL:
+        signal = word >> 16 & 0x7FFF
+        bare = signal == Signal.HANDSHAKE_REQUEST
+        return Control(signal, 0 if bare else reader.unpack("<I")[0] % SEQUENCES)
+    part = None
+    if word & _MESSAGE:
+        message, number = reader.unpack("<II")
+        part = Part(message % _MESSAGE_NUMBERS, number, not (message >> 30 & _MORE_FOLLOW))
+    body = datagram[reader.at :]
+    if key := _KEYS[word >> 27 & 3]:
+        pad = (key * (len(body) // 8 + 1))[: len(body)]
+        body = (int.from_bytes(body) ^ int.from_bytes(pad)).to_bytes(len(body))
+    return Data(word % SEQUENCES, bool(word & _RELIABLE), part, body)
+
+
+def unreliable(body: bytes) -> bytes:
+    """Nobody reads the sequence number of such a datagram."""
+    return bytes(4) + body
+
+
+@dataclass
+class _Message:
+    parts: dict[int, bytes] = field(default_factory=dict)
+    count: int | None = None
+    weight: int = 0
+
+
+class Receiver:
+    """What comes reliably from one address."""
+
+    def __init__(self, send: Callable[[bytes], None], most_bytes: int) -> None:
+        self._send, self._most_bytes = send, most_bytes
+        self._first: int | None = None
+        self._unbroken = 0
+        """The last sequence number with no gap before it."""
+        self._ahead: set[int] = set()
+        self._messages: dict[int, _Message] = {}
+        self._held = 0
+
+    def handshake(self, first: int) -> bool:
+        """True if the peer has started over."""
+        again = self._first not in (None, first)
+        if first != self._first:
+            self._first, self._unbroken = first, (first - 1) % SEQUENCES
+            self._ahead, self._messages, self._held = set(), {}, 0
+        self._send(bytes(Control(Signal.HANDSHAKE_ACK, first)))
+        return again
+
+    def accept(self, data: Data, payload: bytes) -> bytes | None:
+        """The payload, or that of the message which it completes; None if there is nothing new."""
+        if self._first is None:
+            self._send(bytes(Control(Signal.HANDSHAKE_REQUEST)))
+            return None
+        lead = (data.sequence - self._unbroken) % SEQUENCES
+        if new := 0 < lead <= _WINDOW and data.sequence not in self._ahead:
+            self._ahead.add(data.sequence)
+            while (following := (self._unbroken + 1) % SEQUENCES) in self._ahead:
+                self._ahead.remove(following)
+                self._unbroken = following
+        self._send(bytes(Control(Signal.ACK, self._unbroken)))
+        if not new:
+            return None
+        return payload if data.part is None else self._join(data.part, payload)
+
+    def _join(self, part: Part, payload: bytes) -> bytes | None:
+        message = self._messages.setdefault(part.message, _Message())
+        message.parts[part.number] = payload
+        message.weight += len(payload) + _PART_OVERHEAD
+        self._held += len(payload) + _PART_OVERHEAD
+        if part.last:
+            message.count = part.number + 1
+        if self._held > 2 * self._most_bytes + _WINDOW:
+            self._messages, self._held = {}, 0
+            raise PacketError("its unfinished messages are over the limit (limits.download_bytes)")
+        if len(message.parts) != message.count:
+            return None
+        self._held -= self._messages.pop(part.message).weight
+        if max(message.parts) >= len(message.parts):
+            raise PacketError("a message has a part beyond its last")
+        return b"".join(payload for _, payload in sorted(message.parts.items()))
+
+
+@dataclass
+class _Unacknowledged:
+    datagram: bytes
+    due: float = 0.0
+    pause: float = _FIRST_RESEND
+
+
+class Sender:
+    """What goes reliably to one address. A visitor's messages all fit one datagram."""
+
+    def __init__(self, send: Callable[[bytes], None], first: int) -> None:
+        self._send = send
+        self._first = self._next = first % SEQUENCES
+        self._next_message = 0
+        self._greeted = False
+        self._greeting_due = 0.0
+        self._queue: dict[int, _Unacknowledged] = {}
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._queue)
+
+    def queue(self, body: bytes, *, as_message: bool = False) -> None:
+        if as_message:
+            header = struct.pack("<III", _RELIABLE | _MESSAGE | self._next, self._next_message, 0)
+            self._next_message = (self._next_message + 1) % _MESSAGE_NUMBERS
+        else:
+            header = struct.pack("<I", _RELIABLE | self._next)
+        self._queue[self._next] = _Unacknowledged(header + body)
+        self._next = (self._next + 1) % SEQUENCES
+
+    def hear(self, control: Control) -> None:
+        match control.signal:
+            case Signal.ACK if control.sequence in self._queue:
+                while self._queue.pop(oldest := next(iter(self._queue))):
+                    if oldest == control.sequence:
+                        break
+            case Signal.HANDSHAKE_ACK if control.sequence == self._first:
+                self._greeted = True
+            case Signal.HANDSHAKE_REQUEST:
+                self._first, self._greeted = next(iter(self._queue), self._next), False
+
+    def tick(self, now: float) -> None:
+        if self._greeted:
+            for waiting in self._queue.values():
+                if now >= waiting.due:
+                    self._send(waiting.datagram)
+                    waiting.due = now + waiting.pause
+                    waiting.pause = min(waiting.pause * 2, _LATEST_RESEND)
+        elif self._queue and now >= self._greeting_due:
+            self._send(bytes(Control(Signal.HANDSHAKE, self._first)))
+            self._greeting_due = now + _HANDSHAKE_PAUSE

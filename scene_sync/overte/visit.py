@@ -1,0 +1,209 @@
+"""A visit to a live domain: finding it, getting in, and coming back whenever it is lost."""
+
+import asyncio
+from contextlib import ExitStack
+from pathlib import Path
+from urllib.parse import quote, urlsplit
+
+from worldbridge.cache.errors import UnreachableError, WorldbridgeError
+from worldbridge.cache.reference import Origin
+from worldbridge.cache.relay import open_relay
+from worldbridge.scene_sync.overte import account, events, gate, udp
+from worldbridge.scene_sync.overte.asset_queue import AssetQueue
+from worldbridge.scene_sync.overte.client import Client
+from worldbridge.scene_sync.overte.keeper import Keeper
+from worldbridge.scene_sync.overte.places import (
+    Route,
+    Target,
+    host_and_port,
+    is_private,
+    parse_address,
+    viewpoint_of,
+)
+from worldbridge.scene_sync.overte.protocols import Protocol, protocols
+from worldbridge.scene_sync.overte.recording import Recorder
+from worldbridge.scene_sync.overte.rendezvous import Rendezvous
+from worldbridge.scene_sync.overte.translate import Context
+from worldbridge.scene_sync.overte.wire import Address
+from worldbridge.scene_sync.source import Session
+
+_STUN_PORT, _ICE_PORT = 3478, 7337
+_FIRST_RETRY = 0.1
+
+
+async def visit(session: Session) -> None:
+    request = session.request
+    target = parse_address(request.address)
+    assets = AssetQueue(request.overte.patience)
+    direct = target.kind == "host"
+    origin = Origin((target.name,) if direct else (), relay=await open_relay(assets.read))
+    here = f"{target.name}:{target.port}" if direct else quote(target.name)
+    context = Context("atp:/", f"hifi://{'@' * (target.kind == 'user')}{here}", session.warn)
+    async with Keeper(session, target.name, origin, context) as keeper:
+        with ExitStack() as stack:
+            recorder = Recorder(Path(request.record), request.address) if request.record else None
+            if recorder:
+                stack.callback(recorder.close)
+            await _Visit(session, target, keeper, assets, recorder).run()
+
+
+class _Visit:
+    def __init__(
+        self,
+        session: Session,
+        target: Target,
+        keeper: Keeper,
+        assets: AssetQueue,
+        recorder: Recorder | None,
+    ) -> None:
+        self._session, self._target, self._keeper = session, target, keeper
+        self._assets, self._recorder = assets, recorder
+        self._settings = session.request.overte
+        self._credentials = self._stored_credentials()
+        self._protocol: Protocol | None = None
+        self._was_live = False
+        self._retry = _FIRST_RETRY
+
+    async def run(self) -> None:
+        request = self._session.request
+        while not self._session.leaving.is_set():
+            try:
+                await self._enter(await self._route())
+            except UnreachableError as error:
+                if not (self._was_live or request.persistent):
+                    raise
+                self._report(str(error))
+                await asyncio.sleep(self._retry)
+                self._retry = min(self._retry * 2, request.link.longest_retry)
+
+    def _stored_credentials(self) -> gate.Credentials | None:
+        try:
+            stored = account.stored_account() if self._settings.sign_in else None
+            return account.credentials_of(stored) if stored else None
+        except account.AccountError as error:
+            self._session.warn(str(error))
+            return None
+
+    def _report(self, reason: str) -> None:
+        self._keeper.interrupt()
+        self._session.report("reconnecting" if self._was_live else "connecting", reason)
+
+    async def _route(self) -> Route:
+        target = self._target
+        if target.kind == "host":
+            return Route(target.name, target.port)
+        if self._session.request.access.offline:
+            raise WorldbridgeError(f"{target.name} cannot be looked up in the directory offline")
+        from worldbridge.scene_sync.overte.directory import route_to  # aiohttp is slow to import
+
+        return await route_to(target, self._settings.directory)
+
+    async def _enter(self, route: Route) -> None:
+        """Tries each protocol, the likeliest first. It returns if the visitor leaves."""
+        likeliest = self._protocol or route.protocol
+        for protocol in sorted(protocols(), key=lambda other: other is not likeliest):
+            denial = await self._stay(route, protocol)
+            if denial and denial.code == gate.BAD_LOGIN and self._credentials:
+                self._session.warn(f"visiting as a guest, because {gate.explain(denial)}")
+                self._credentials = None
+                denial = await self._stay(route, protocol)
+            if denial is None:
+                return
+            if denial.code != gate.WRONG_PROTOCOL:
+                break
+        passing = denial is not None and denial.code in (gate.FULL, gate.TIMED_OUT)
+        refusal = f"the domain refused the visit: {denial and gate.explain(denial)}"
+        raise UnreachableError(refusal) if passing else WorldbridgeError(refusal)
+
+    async def _stay(self, route: Route, protocol: Protocol) -> events.Denied | None:
+        ice = route.ice or self._settings.ice
+        first = (route.host, route.port) if route.host else host_and_port(ice, _ICE_PORT)
+        address = await udp.resolve(*first)
+        if self._target.kind != "host" and first[0] != self._settings.ice.partition(":")[0]:
+            await self._refuse_private(address)
+        path = self._target.path or route.path or "/"
+        self._keeper.spawn_at(path)
+        with udp.Port(address) as port:
+            place = self._target.name if self._target.kind == "place" else ""
+            me = gate.Introduction(
+                account.fingerprint(), port.local, ("", port.local[1]), place[:200]
+            )
+            if not route.host:
+                address, me = await self._meet(port, route, address, me)
+            client = Client(
+                address,
+                protocol,
+                me._replace(credentials=self._credentials),
+                None if viewpoint_of(path) or self._was_live else path,
+                self._settings,
+                self._session.request.access.limits,
+                udp.now(),
+            )
+            farewell = asyncio.create_task(self._session.leaving.wait())
+            farewell.add_done_callback(lambda _: port.stir())
+            self._assets.on_request = port.stir
+            try:
+                return await self._converse(port, client, protocol)
+            finally:
+                farewell.cancel()
+                self._assets.abandon()
+                client.disconnect()
+                port.flush(client)
+
+    async def _refuse_private(self, address: Address) -> None:
+        """Anyone can list a place, so a public directory's places must be public too."""
+        if is_private(address[0]):
+            directory = await udp.resolve(urlsplit(self._settings.directory).hostname or "", 0)
+            if not is_private(directory[0]):
+                raise WorldbridgeError(f"the directory points to the private address {address[0]}")
+
+    async def _meet(
+        self, port: udp.Port, route: Route, ice: Address, me: gate.Introduction
+    ) -> tuple[Address, gate.Introduction]:
+        stun = await udp.resolve(*host_and_port(self._settings.stun, _STUN_PORT))
+        meeting = Rendezvous(route.domain_id, port.local, stun, ice)
+        deadline = udp.now() + self._settings.patience
+        while not (meeting.domain and meeting.public):
+            if udp.now() > deadline:
+                raise UnreachableError(f"the domain cannot be reached: {meeting.obstacle}")
+            await port.turn(meeting)
+        return meeting.domain, me._replace(public=meeting.public, ice_id=meeting.id)
+
+    async def _converse(
+        self, port: udp.Port, client: Client, protocol: Protocol
+    ) -> events.Denied | None:
+        while not self._session.leaving.is_set():
+            self._assets.hand_to(client)
+            await port.turn(client)
+            now = udp.now() + client.clock_offset
+            happened, client.events[:] = client.events[:], []
+            for event in happened:
+                self._record(event, now)
+                self._keeper.take(event, now)
+                match event:
+                    case events.Denied():
+                        return event
+                    case events.Lost():
+                        raise UnreachableError(event.reason)
+                    case events.Waiting():
+                        self._wait(event)
+                    case events.AssetArrived():
+                        self._assets.deliver(event)
+                    case events.PassEnded():
+                        self._was_live, self._protocol, self._retry = True, protocol, _FIRST_RETRY
+                        self._keeper.complete()
+            self._keeper.publish(now)
+        return None
+
+    def _wait(self, waiting: events.Waiting) -> None:
+        if waiting.hopeless and not (self._was_live or self._session.request.persistent):
+            raise UnreachableError(waiting.reason)
+        self._report(waiting.reason)
+
+    def _record(self, event: events.Event, now: float) -> None:
+        try:
+            if self._recorder:
+                self._recorder.note(event, now)
+        except WorldbridgeError as error:
+            self._session.warn(f"the recording has stopped: {error}")
+            self._recorder = None
