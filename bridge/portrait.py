@@ -55,7 +55,7 @@ def portrait(world: World, renderer: "Renderer", framing: Framing) -> NDArray[np
     view = flat_view(head, framing.width, framing.height, fov, stereo=framing.stereo)
     shown = Presentation(time=framing.time)
     while True:
-        world.core.show_at(framing.time, head)
+        world.core.show_at(framing.time, position)
         world.zones.update(position)
         world.scene.update()
         pixels = settled_pixels(renderer, world.scene, view, shown)

@@ -28,7 +28,7 @@ def distinct(batches: list[Slots]) -> Slots:
     if len(batches) < 2:
         return batches[0] if batches else NO_SLOTS
     slots = np.sort(np.concatenate(batches))
-    return slots[np.concatenate([[True], slots[1:] != slots[:-1]])]
+    return slots.compress(np.concatenate([[True], slots[1:] != slots[:-1]]))
 
 
 class Watch:
@@ -44,9 +44,6 @@ class Watch:
         self._batches.append(slots)
         if len(self._batches) > 64:
             self._batches = [distinct(self._batches)]
-
-    def discard(self) -> None:
-        self._batches = []
 
     def clear(self) -> bool:
         """Says whether anything changed, without the cost of working out what."""

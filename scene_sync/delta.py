@@ -1,5 +1,6 @@
 """A batch of changes on its way from a source's process to the scene, in columns."""
 
+from types import GenericAlias
 from typing import Any, get_type_hints
 
 import numpy as np
@@ -24,7 +25,7 @@ POSITION, ROTATION, SCALE = slice(0, 3), slice(3, 7), slice(7, 10)
 
 def _column_type(name: str) -> type:
     """Distinct values, and for each changed entity its key and its value's place among them."""
-    values = list[get_type_hints(Entity)[name]]  # type: ignore[misc]
+    values = GenericAlias(list, get_type_hints(Entity)[name])
     return defstruct(
         name, [("values", values), ("keys", list[int]), ("picks", list[int])], tag=True
     )

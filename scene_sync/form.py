@@ -146,7 +146,7 @@ def _from_model(recipe: Recipe, ref: ModelRef, model: Model) -> Form:
         if node.visible is not None:
             kept[covered] = node.visible
         if node.colour is not None:
-            for part in np.flatnonzero(covered):
+            for part in np.flatnonzero(covered).tolist():
                 mode = "blend" if node.colour[3] < 1 else worn[part].alpha_mode
                 worn[part] = structs.replace(worn[part], colour=node.colour, alpha_mode=mode)
     for layer in ref.materials:
@@ -218,7 +218,8 @@ def _panel(text: Text, width: float, height: float, lookup: Lookup) -> Model:
         text.text, round(inner_width / line, 2), round(inner_height / line, 2), text.align
     )
     glyphs = lookup(AssetRef(json.encode(words).decode(), "words")) if text.text.strip() else None
-    pieces, boxes = [], []
+    pieces: list[tuple[Mesh, Material]] = []
+    boxes: list[tuple[Any, Any]] = []
     area = np.array([(-width / 2, -height / 2, 0), (width / 2, height / 2, 0)])
     lettered = isinstance(glyphs, Model) and glyphs.meshes
     if isinstance(glyphs, Model) and lettered:

@@ -61,7 +61,7 @@ def _corners(shape: Shape) -> NDArray[Any] | None:
         case "box":
             return _CUBE
         case "wedge":
-            return _CUBE[(_CUBE[:, 0] < 0) | (_CUBE[:, 1] < 0)]
+            return np.array([corner for corner in _CUBE if min(corner[:2]) < 0])
         case "pyramid":
             return np.vstack([_CUBE[_CUBE[:, 1] < 0], (0, 0.5, 0)])
         case "prism":
@@ -90,7 +90,8 @@ def _polyhedron(corners: NDArray[Any]) -> Mesh:
         tuple(np.flatnonzero(height > -1e-9)): normal
         for height, normal in zip(heights[outer], facing[outer], strict=True)
     }
-    points, normals, uvs, indices = [], [], [], []
+    normals: list[NDArray[Any]] = []
+    points, uvs, indices = [], [], []
     for members, normal in faces.items():
         right = np.cross((0, 1, 0) if abs(normal[1]) < 0.99 else (0, 0, -normal[1]), normal)
         ring = corners[list(members)]

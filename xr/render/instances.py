@@ -62,7 +62,7 @@ class Instances:
         ]
         old = self._requested
         self._requested = {
-            m: old.pop(m, None) or self._library.acquire(m) for m in dict.fromkeys(models)
+            m: old.pop(m) if m in old else self._library.acquire(m) for m in dict.fromkeys(models)
         }
         for resident in old.values():
             self._library.release(resident)

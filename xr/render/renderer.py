@@ -110,7 +110,9 @@ class Renderer:
 
     def close(self) -> None:
         self.release_scene()
-        for thing in (*self._targets.values(), self._programs, self._uniforms, self.timer):
+        for target in self._targets.values():
+            target.close()
+        for thing in (self._programs, self._uniforms, self.timer):
             thing.close()
         delete(GL.glDeleteVertexArrays, self._no_vertices)
         delete(GL.glDeleteFramebuffers, self._shadows)

@@ -87,7 +87,7 @@ class Textures:
         return sum(array.capacity * array.layer_bytes for array in self._arrays)
 
     def add(self, texture: Texture) -> Generator[int, None, int]:
-        """Yields the bytes of each step, and returns a handle: the array, and the layer above it."""
+        """Yields the bytes of each step, and returns a handle to the array and layer."""
         crowding = self.used / self._budget
         allowed = next(
             (side for limit, side in _CROWDED_SIDES if crowding < limit), SIZE_CLASSES[0]

@@ -1,0 +1,43 @@
+"""`worldbridge daemon`."""
+
+from typing import Annotated
+
+import typer
+
+from worldbridge.commands.options import (
+    MapUrl,
+    NoHeadset,
+    Offline,
+    Overlay,
+    Record,
+    Tabletop,
+    opening,
+)
+from worldbridge.control.server import Control
+from worldbridge.settings import load_settings
+
+
+def command(
+    address: Annotated[
+        str | None, typer.Argument(help="A world to start in.", metavar="[ADDRESS]")
+    ] = None,
+    mirror: Annotated[bool, typer.Option("--mirror", help="Open the mirror window.")] = False,
+    no_headset: NoHeadset = False,
+    overlay: Overlay = False,
+    tabletop: Tabletop = False,
+    map_url: MapUrl = None,
+    offline: Offline = False,
+    record: Record = None,
+) -> None:
+    """Run as a service: wait for a headset, show it the world, and outlive it."""
+    settings, how = load_settings(), opening(map_url, offline, record)
+    with Control() as control:
+        from worldbridge.app import App
+
+        with App(control, settings, how, address, daemon=True) as app:
+            from worldbridge.loop import Displays, Loop
+
+            with Loop(
+                app, Displays(not no_headset, mirror, overlay, tabletop), daemon=True
+            ) as loop:
+                loop.run()

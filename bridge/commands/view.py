@@ -1,0 +1,62 @@
+"""`worldbridge view`."""
+
+import logging
+import os
+from typing import Annotated
+
+import typer
+
+from worldbridge.cache.errors import WorldbridgeError
+from worldbridge.commands.options import (
+    Address,
+    MapUrl,
+    NoHeadset,
+    Offline,
+    Overlay,
+    Record,
+    Tabletop,
+    opening,
+)
+from worldbridge.control import client
+from worldbridge.control.server import AlreadyRunning, Control
+from worldbridge.settings import load_settings
+
+log = logging.getLogger(__name__)
+
+
+def command(
+    address: Address = "demo",
+    no_headset: NoHeadset = False,
+    no_mirror: Annotated[bool, typer.Option("--no-mirror", help="Open no window.")] = False,
+    frames: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="End after N frames.")
+    ] = None,
+    overlay: Overlay = False,
+    tabletop: Tabletop = False,
+    map_url: MapUrl = None,
+    offline: Offline = False,
+    record: Record = None,
+) -> None:
+    """Open a world in the headset, if there is one, and in the mirror window."""
+    settings, how = load_settings(), opening(map_url, offline, record)
+    try:
+        control = Control()
+    except AlreadyRunning:
+        client.join(address, how)
+        log.info("Worldbridge was running already, and has gone there")
+        return
+    with control:
+        from worldbridge.app import App
+
+        # The world loads in its own process while the renderer is imported.
+        with App(control, settings, how, address, daemon=False) as app:
+            from worldbridge.loop import Displays, Loop
+
+            desktop = bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
+            wanted = Displays(not no_headset, desktop and not no_mirror, overlay, tabletop)
+            with Loop(app, wanted, daemon=False) as loop:
+                if frames is None and not (wanted.headset or wanted.mirror):
+                    raise WorldbridgeError(
+                        "there is no display to use: 'worldbridge snapshot' saves a picture"
+                    )
+                loop.run(frames)

@@ -1,0 +1,85 @@
+"""The GL context and the renderer, made when something first needs them."""
+
+import gc
+import math
+from contextlib import suppress
+from pathlib import Path
+
+from worldbridge.core.simulation import Core
+from worldbridge.scene_sync.components.looks import Shape
+from worldbridge.scene_sync.entity import Entity
+from worldbridge.scene_sync.exchange import Pose, Presentation
+from worldbridge.scene_sync.scene import Scene
+from worldbridge.settings import Settings
+from worldbridge.world import World
+from worldbridge.xr.context import Context, DisplayError, OffscreenContext
+from worldbridge.xr.offscreen import flat_view, save, settled_pixels
+from worldbridge.xr.render.renderer import Renderer
+from worldbridge.xr.window import WindowContext, has_desktop
+
+
+class Graphics:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self._context: Context | None = None
+        self._renderer: Renderer | None = None
+
+    def window(self) -> WindowContext:
+        if not has_desktop():
+            raise DisplayError("there is no desktop for the mirror: DISPLAY is not set")
+        display = self.settings.display
+        self._context = window = WindowContext(display.window, egl=display.binding == "egl")
+        return window
+
+    def context(self) -> Context:
+        """A hidden window's where there is a desktop, since not every runtime takes EGL."""
+        if self._context is None and self.settings.display.binding != "egl":
+            with suppress(DisplayError):
+                self.window()
+        self._context = self._context or OffscreenContext()
+        return self._context
+
+    def renderer(self) -> Renderer:
+        if self._renderer and self._renderer.settings != self.settings.render:
+            self._renderer.close()
+            self._renderer = None
+        if self._renderer is None:
+            self.context()
+            self._renderer = Renderer(self.settings.render)
+            _rehearse(self._renderer)
+        return self._renderer
+
+    def release_scene(self) -> None:
+        if self._renderer:
+            self._renderer.release_scene()
+
+    def screenshot(
+        self,
+        world: World,
+        shown: Presentation,
+        path: Path,
+        size: tuple[int, int] | None,
+        *,
+        stereo: bool,
+    ) -> None:
+        display = self.settings.display
+        fov = math.radians(display.fov_degrees)
+        view = flat_view(world.core.eyes, *(size or display.window), fov, stereo=stereo)
+        still = Presentation(time=shown.time, decals=shown.decals)
+        save(settled_pixels(self.renderer(), world.scene, view, still), path)
+
+    def close(self) -> None:
+        if self._context:
+            self._context.close()
+
+
+def _rehearse(renderer: Renderer) -> None:
+    """Whatever compiles on first use does so now, and no later collection looks at any of it."""
+    Core(Scene()).warm_up()
+    scene = Scene()
+    scene.add_local(Entity(position=(0.0, 0.0, -2.0), geometry=Shape("box")))
+    scene.update()
+    settled_pixels(renderer, scene, flat_view(Pose(), 16, 16, 1.0), Presentation())
+    renderer.release_scene()
+    gc.collect()
+    gc.freeze()

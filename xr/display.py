@@ -1,0 +1,25 @@
+"""What the frame loop asks of anything that shows frames."""
+
+from typing import NamedTuple, Protocol
+
+from worldbridge.scene_sync.exchange import Input, Presentation, View
+from worldbridge.xr.render.target import Picture
+
+
+class Frame(NamedTuple):
+    seconds: float
+    """Since the last frame was shown."""
+    input: Input
+    period: float
+    """Between frames, at the display's own rate; 0 if it has none."""
+
+
+class Display(Protocol):
+    def begin(self) -> Frame | None:
+        """Waits until it is time to make a frame. None if it wants none now."""
+
+    def view(self) -> View | None:
+        """Asked as late as can be, for the freshest poses. None if nothing would be seen."""
+
+    def end(self, picture: Picture | None, shown: Presentation) -> None:
+        """Follows each `begin` that gave a frame."""

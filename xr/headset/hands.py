@@ -1,0 +1,60 @@
+"""Tracked hands: they point from the shoulder through the knuckles, and a pinch clicks."""
+
+import ctypes
+import math
+from typing import Any
+
+import xr
+from msgspec import structs
+
+from worldbridge.scene_sync import maths
+from worldbridge.scene_sync.exchange import Hand, Pose
+from worldbridge.xr.headset.spaces import located
+
+_PALM, _THUMB_TIP, _INDEX_KNUCKLE, _INDEX_TIP = 0, 5, 7, 10
+_PINCHED, _APART = 0.015, 0.045
+"""Metres between the surfaces of the fingertips."""
+_SHOULDER = 0.16, -0.18
+
+
+class Hands:
+    def __init__(self, instance: Any, session: Any) -> None:
+        self._trackers = [
+            xr.create_hand_tracker_ext(session, xr.HandTrackerCreateInfoEXT(hand=hand))
+            for hand in (xr.HandEXT.LEFT, xr.HandEXT.RIGHT)
+        ]
+        # pyopenxr's own wrapper passes no array for the joints.
+        function = xr.get_instance_proc_addr(instance, "xrLocateHandJointsEXT")
+        self._locate = ctypes.cast(function, xr.PFN_xrLocateHandJointsEXT)
+        self._joints = (xr.HandJointLocationEXT * xr.HAND_JOINT_COUNT_EXT)()
+        self._result = xr.HandJointLocationsEXT(joint_locations=self._joints)
+
+    def read(self, side: int, head: Pose, stage: Any, when: int) -> tuple[Hand | None, bool]:
+        """The hand, and whether it asks for the menu: a left pinch with the palm to the face."""
+        query = xr.HandJointsLocateInfoEXT(stage, when)
+        failed = (
+            self._locate(self._trackers[side], ctypes.byref(query), ctypes.byref(self._result)) < 0
+        )
+        if failed or not self._result.is_active:
+            return None, False
+        palm, thumb, knuckle, finger = (
+            located(self._joints[j]) for j in (_PALM, _THUMB_TIP, _INDEX_KNUCKLE, _INDEX_TIP)
+        )
+        if not (palm and thumb and knuckle and finger):
+            return None, False
+        gap = math.dist(thumb.position, finger.position)
+        gap -= self._joints[_THUMB_TIP].radius + self._joints[_INDEX_TIP].radius
+        hand = pointing_hand(side, head, knuckle, gap)
+        to_face = maths.unit(maths.subtract(head.position, palm.position))
+        if side == 0 and maths.dot(maths.rotate(palm.rotation, (0, -1, 0)), to_face) > 0.8:
+            return structs.replace(hand, trigger=0.0), gap < _PINCHED
+        return hand, False
+
+
+def pointing_hand(side: int, head: Pose, knuckle: Pose, gap: float) -> Hand:
+    """Unlike a fingertip, the knuckle holds still during a pinch."""
+    facing = maths.from_yaw_pitch(maths.yaw_pitch(head.rotation)[0])
+    offset = maths.rotate(facing, (_SHOULDER[0] * (2 * side - 1), _SHOULDER[1], 0.0))
+    way = maths.subtract(knuckle.position, maths.add(head.position, offset))
+    pinch = min(max((_APART - gap) / (_APART - _PINCHED), 0.0), 1.0)
+    return Hand(Pose(knuckle.position, maths.looking(way)), trigger=pinch, has_stick=False)

@@ -1,0 +1,102 @@
+"""The headset as a display: it attaches when it can, and outlives the runtime."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Literal
+
+import xr
+
+from worldbridge.scene_sync.exchange import Presentation, View
+from worldbridge.xr.context import Context, DisplayError
+from worldbridge.xr.display import Frame
+from worldbridge.xr.headset.runtime import NoHeadsetError, connect
+from worldbridge.xr.headset.session import Session, State
+from worldbridge.xr.render.target import Picture
+from worldbridge.xr.settings import DisplaySettings
+
+log = logging.getLogger(__name__)
+
+_RETRY_SECONDS = 1.0
+_AFTER_DISMISSAL_SECONDS = 60.0
+
+
+class Headset:
+    def __init__(self, context: Callable[[], Context], *, overlay: bool, see_through: bool) -> None:
+        """`context` is called only once there is a headset, so waiting needs no GPU."""
+        self._context, self._overlay, self._see_through = context, overlay, see_through
+        self.session: Session | None = None
+        self.dismissed = False
+        """The user has asked the runtime to close us."""
+        self.trouble: DisplayError | None = None
+        """Why the last try to attach failed."""
+        self._next_try = 0.0
+
+    @property
+    def state(self) -> Literal["absent", "idle", "running"]:
+        return "absent" if self.session is None else "running" if self.session.running else "idle"
+
+    def poll(self, settings: DisplaySettings, scale: float) -> None:
+        if self.session is None and time.monotonic() >= self._next_try:
+            self._attach(settings, scale)
+        if session := self.session:
+            with self._surviving():
+                session.poll()
+                if session.state == State.EXITING:
+                    self.dismissed = True
+                    self._detach("The headset closed Worldbridge", _AFTER_DISMISSAL_SECONDS)
+                elif session.state == State.LOSS_PENDING:
+                    self._detach("The headset is going away", _RETRY_SECONDS)
+
+    def begin(self) -> Frame | None:
+        with self._surviving():
+            if self.session and self.session.running:
+                return self.session.begin()
+        return None
+
+    def view(self) -> View | None:
+        with self._surviving():
+            if self.session:
+                return self.session.view()
+        return None
+
+    def end(self, picture: Picture | None, shown: Presentation) -> None:
+        with self._surviving():
+            if self.session:
+                self.session.end(picture, shown)
+
+    def close(self) -> None:
+        if self.session:
+            self.session.close()
+        self.session = None
+
+    def _attach(self, settings: DisplaySettings, scale: float) -> None:
+        try:
+            self.session = Session(connect(overlay=self._overlay))
+            see_through = self._see_through or settings.passthrough
+            self.session.open(self._context(), settings, scale, see_through=see_through)
+        except NoHeadsetError as error:
+            self.trouble = error
+            log.info("Waiting for a headset: %s", error)
+        except (DisplayError, xr.XrException) as error:
+            self.close()
+            self.trouble = DisplayError(f"cannot use the headset: {error}")
+            log.warning("%s", self.trouble)
+        else:
+            self.trouble, self.dismissed = None, False
+            log.info("Attached to %s", self.session.runtime.name)
+        self._next_try = time.monotonic() + _RETRY_SECONDS
+
+    def _detach(self, message: str, pause: float) -> None:
+        log.info("%s", message)
+        self.close()
+        self._next_try = time.monotonic() + pause
+
+    @contextmanager
+    def _surviving(self) -> Iterator[None]:
+        try:
+            yield
+        except xr.XrException as error:
+            log.debug("OpenXR says: %r", error)
+            self._detach("Lost the headset", _RETRY_SECONDS)

@@ -1,0 +1,28 @@
+"""Poses, out of OpenXR's structures."""
+
+from typing import Any
+
+import xr
+
+from worldbridge.scene_sync import maths
+from worldbridge.scene_sync.exchange import STANDING_EYE_HEIGHT, Pose
+
+_VALID = xr.SpaceLocationFlags.ORIENTATION_VALID_BIT | xr.SpaceLocationFlags.POSITION_VALID_BIT
+
+
+def pose_of(pose: Any) -> Pose:
+    p, q = pose.position, pose.orientation
+    return Pose((p.x, p.y, p.z), maths.normalised((q.x, q.y, q.z, q.w)))
+
+
+def located(location: Any) -> Pose | None:
+    return pose_of(location.pose) if location.location_flags & _VALID == _VALID else None
+
+
+def stage_space(session: Any) -> Any:
+    """The room's own, or else one whose floor is a standing height below where the head began."""
+    kinds = xr.ReferenceSpaceType
+    if kinds.STAGE in list(xr.enumerate_reference_spaces(session)):
+        return xr.create_reference_space(session, xr.ReferenceSpaceCreateInfo(kinds.STAGE))
+    floor = xr.Posef(position=xr.Vector3f(0, -STANDING_EYE_HEIGHT, 0))
+    return xr.create_reference_space(session, xr.ReferenceSpaceCreateInfo(kinds.LOCAL, floor))
