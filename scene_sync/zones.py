@@ -68,7 +68,7 @@ class Zones:
         if self._moves and len(self._zones):
             self._is_zone = grown(self._is_zone, self._scene.count)
             return bool(self._is_zone[self._moves.take()].any()) or changed
-        self._moves.discard()
+        self._moves.clear()
         return changed
 
     def _around(self, eyes: Vec3) -> Slots:

@@ -43,19 +43,25 @@ def cast(
     reach: float,
     *,
     accept: Accept | None = None,
+    among: Flags | None = None,
     panels: bool = False,
 ) -> Hit | None:
-    """The first drawn, tangible triangle along a unit direction. With `panels`, text counts."""
+    """The first tangible triangle along a unit direction. With `panels`, text counts.
+
+    `among` says which entities to consider; without it, those that are drawn.
+    """
     ray = np.array([origin, direction], np.float64)
+    considered = scene.shown if among is None else among
     slots, entries = _slots_along(
-        scene.count, scene.boxes, scene.shown, scene.tangible, scene.form, ray, reach
+        scene.count, scene.boxes, considered, scene.tangible, scene.form, ray, reach
     )
     nearest, normal = None, np.empty(3)
     for entry, slot in sorted(zip(entries.tolist(), slots.tolist(), strict=True)):
         if entry > reach:
             break
         form = scene.forms.of(slot)
-        if scene.masked[slot] or not (form.solid or panels) or (accept and not accept(slot)):
+        masked = among is None and scene.masked[slot]
+        if masked or not (form.solid or panels) or (accept and not accept(slot)):
             continue
         matrix = matrix_of(scene.world, scene.fit, slot)
         for number in _chunks_along(_chunk_bounds(form), matrix, ray, reach).tolist():

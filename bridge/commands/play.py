@@ -1,0 +1,46 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from worldbridge.commands.options import Address, MapUrl, Offline, Record, opening
+from worldbridge.settings import load_settings
+from worldbridge.terminal import print_json
+
+Script = Annotated[
+    Path, typer.Option(metavar="FILE", help="JSON lines of steps, or - for standard input.")
+]
+
+
+def command(
+    address: Address,
+    script: Script,
+    map_url: MapUrl = None,
+    offline: Offline = False,
+    record: Record = None,
+) -> None:
+    """Send a scripted visitor through a world, and print what happens as JSON lines.
+
+    Each line of the script has a time "t" in seconds, and at most one of "move": [x, y, z],
+    "walk": [x, y, z], "click": NAME, "strike": NAME and "give": ITEM.
+    """
+    from worldbridge.core.script import ScriptError, perform, read_script
+    from worldbridge.world import World
+
+    try:
+        data = sys.stdin.buffer.read() if str(script) == "-" else script.read_bytes()
+    except OSError as error:
+        raise ScriptError(f"cannot read the script {script}: {error.strerror}") from None
+    steps, settings = read_script(data, str(script)), load_settings()
+    with World(opening(map_url, offline, record).request(address, settings), settings) as world:
+
+        def load_what_is_needed() -> None:
+            # World time stands still meanwhile, so a slow disk changes no result.
+            if any(ref.kind != "words" for ref in world.scene.forms.changed_needs):
+                world.settle()
+
+        world.settle()
+        world.core.spawn()
+        for event in perform(world.core, steps, load_what_is_needed):
+            print_json(event)

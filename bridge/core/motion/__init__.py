@@ -1,0 +1,1 @@
+"""What moves by itself: behaviours, a server's velocities, and billboards."""

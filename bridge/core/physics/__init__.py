@@ -1,0 +1,1 @@
+"""Collision and rigid bodies, near the visitor and whatever is awake."""

@@ -1,0 +1,215 @@
+"""Steps the rigid bodies, and writes where they went into the scene's local layer."""
+
+import math
+from itertools import product
+from typing import cast
+
+import numpy as np
+import rapier3d as rapier
+from numpy.typing import NDArray
+
+from worldbridge.core import surfaces
+from worldbridge.core.motion.posing import rotation_of
+from worldbridge.core.physics import shapes
+from worldbridge.core.physics.solids import Solids
+from worldbridge.core.physics.space import DEBRIS_GROUPS, Space
+from worldbridge.core.surfaces import Hit
+from worldbridge.scene_sync.columns import NO_SLOTS
+from worldbridge.scene_sync.components.base import ZERO, Vec3
+from worldbridge.scene_sync.hierarchy import PARENT, Slots
+from worldbridge.scene_sync.maths import inverse, multiply, scaled, subtract, vec3
+from worldbridge.scene_sync.scene import Scene, as_slots
+
+Cell = tuple[int, ...]
+_CELL = 3.0
+"""Colliders exist in each cell that holds the visitor or an awake body, and in those around it."""
+_NEIGHBOURS = tuple(product((0, -1, 1), repeat=3))
+_TICKS_BETWEEN_SURVEYS = 12
+_WAKING_DISTANCE = 80.0
+_STRIKING_MASS = 10.0
+_LOST_DISTANCE = 1000.0
+
+
+class Physics:
+    def __init__(self, scene: Scene) -> None:
+        self._scene = scene
+        self.space = Space()
+        self._contacts = rapier.ChannelEventCollector()
+        self.space.world.event_handler = cast("rapier.EventHandler", self._contacts)
+        self._solids = Solids(scene, self.space)
+        self._moved, self._overridden = scene.watch("moved"), scene.watch("local")
+        self._removed = scene.watch()
+        self._debris: dict[int, tuple[rapier.RigidBodyHandle, int]] = {}
+        self._cells: set[Cell] = set()
+        self._regions = np.zeros((0, 2, 3))
+        self._unsurveyed, self._ticks_to_survey = True, 0
+        self._flying: Slots = NO_SLOTS
+        self._flew_from = np.zeros((0, 7))
+        self._generations = np.zeros(0, np.int32)
+        self._body_cells: set[Cell] = set()
+        self.ready = True
+        """False while colliders are being built in a new place. Until then nothing falls."""
+        self.stirred = False
+        """Something changed in the last tick, so whoever stands still should look again."""
+
+    @property
+    def building(self) -> bool:
+        return self._solids.building
+
+    def cast(self, origin: Vec3, direction: Vec3, reach: float) -> Hit | None:
+        """The first solid thing along a unit direction, however far from any collider."""
+        scene = self._scene
+        return surfaces.cast(
+            scene,
+            origin,
+            direction,
+            reach,
+            among=scene.placed,
+            accept=lambda slot: shapes.is_solid(scene, slot),
+        )
+
+    def add_debris(
+        self, slot: int, hull: NDArray[np.float32], mass: float, velocity: Vec3, spin: Vec3
+    ) -> None:
+        x, y, z, *turn = self._scene.local[slot, :7].tolist()
+        body = rapier.RigidBody.dynamic().position(self.space.pose((x, y, z), tuple(turn)))
+        body = body.linvel(vec3(velocity)).angvel(vec3(spin)).angular_damping(0.8).user_data(slot)
+        shape = shapes.hull(hull).mass(max(mass, 1e-3)).friction(0.8).restitution(0.15)
+        shape = shape.collision_groups(DEBRIS_GROUPS).user_data(slot)
+        self._forget_debris()
+        handle = self.space.world.add_body(body, [shape])
+        self._debris[slot] = handle, int(self._scene.generation[slot])
+        self._body_cells.add(_cell_of((x, y, z)))
+        self._solids.changed = True
+
+    def velocity_of(self, slot: int) -> Vec3:
+        solid = self._solids.admitted.get(slot)
+        handle = solid.handle if solid else self._debris.get(slot, (None,))[0]
+        return ZERO if handle is None else self.space.world.rigid_bodies[handle].linvel.to_tuple()
+
+    def tick(self, visitor: Vec3, walking: bool) -> list[int]:
+        """Returns the slots that a body has just begun to touch."""
+        solids = self._solids
+        solids.changed |= self.space.follow(visitor)
+        self._follow_scene()
+        self._survey(visitor, self._body_cells | ({_cell_of(visitor)} if walking else set()))
+        solids.build(self._regions)
+        self.ready |= not solids.building
+        self.stirred = self.ready and (solids.changed or len(self._flying) > 0)
+        if not self.stirred:
+            return []
+        solids.changed = False
+        self.space.world.gravity = rapier.Vec3(*self._scene.info.gravity)
+        self.space.world.step()
+        self._read_bodies()
+        colliders = self.space.world.colliders
+        return [
+            collider.user_data
+            for event in self._contacts.drain_collision_events()
+            if event.started
+            for pair in [(colliders.get(event.collider1), colliders.get(event.collider2))]
+            if not any(c is None or c.user_data in self._debris for c in pair)
+            for collider in pair
+            if collider is not None
+        ]
+
+    def push(self, slot: int, point: Vec3, velocity: Vec3) -> None:
+        """Knocks a loose entity. A heavy one gains less of the velocity."""
+        if (solid := self._solids.admitted.get(slot)) and solid.dynamic:
+            body = self.space.world.rigid_bodies[solid.handle]
+            impulse = scaled(velocity, min(body.mass, _STRIKING_MASS))
+            body.apply_impulse_at_point(impulse, subtract(point, self.space.origin))
+            self.disturb()
+
+    def disturb(self) -> None:
+        """Something outside has pushed a body."""
+        self._solids.changed = True
+
+    def interpolate(self, part: float) -> None:
+        """Shows the bodies that far through the last tick."""
+        scene, slots = self._scene, self._flying
+        if not len(slots):
+            return
+        start, end = self._flew_from, scene.local[slots, :7]
+        start[:, 3:] *= np.copysign(1, (start[:, 3:] * end[:, 3:]).sum(axis=1, keepdims=True))
+        # A slot may have been emptied, and even filled again, since the tick.
+        kept = scene.generation[slots] == self._generations
+        scene.pose[slots[kept], :7] = (start + (end - start) * part)[kept]
+        scene.touch(slots)
+
+    def _follow_scene(self) -> None:
+        solids = self._solids
+        self._forget_debris()
+        reshaped, bared = solids.drop_reshaped()
+        if reshaped:
+            self._unsurveyed, self._ticks_to_survey = True, 0
+        self.ready &= not bared
+        if solids.loose:
+            for slot in solids.loose.intersection(self._overridden.take().tolist()):
+                solids.drop(slot)
+                self._ticks_to_survey = 0
+        if self._moved.clear():
+            self._unsurveyed = True
+            if solids.admitted:
+                solids.follow_scene()
+        self._overridden.clear()
+
+    def _forget_debris(self) -> None:
+        for slot in self._removed.take().tolist():
+            if slot in self._debris and self._debris[slot][1] != self._scene.generation[slot]:
+                self.space.world.remove_body(self._debris.pop(slot)[0])
+                self._solids.changed = True
+
+    def _survey(self, visitor: Vec3, cells: set[Cell]) -> None:
+        self._ticks_to_survey -= 1
+        if cells <= self._cells and not (self._unsurveyed and self._ticks_to_survey < 0):
+            return
+        self._unsurveyed, self._ticks_to_survey = False, _TICKS_BETWEEN_SURVEYS
+        scene, solids = self._scene, self._solids
+        waking = []
+        for slot in sorted(solids.loose):
+            place = scene.position(slot)
+            if slot in solids.admitted:
+                cells.add(_cell_of(place))  # a sleeper keeps what it rests on
+            elif math.dist(place, visitor) < _WAKING_DISTANCE and shapes.is_solid(scene, slot):
+                waking.append(slot)
+                cells.add(_cell_of(place))
+        cells.update(map(_cell_of, scene.local[list(self._debris), :3].tolist()))
+        for x, y, z in cells - self._cells:
+            self.ready &= any((x + i, y + j, z + k) in self._cells for i, j, k in _NEIGHBOURS)
+        self._cells = cells
+        corners = np.array(sorted(cells), float).reshape(-1, 1, 3)
+        self._regions = (corners + np.array([[-1], [2]])) * _CELL
+        if cells or solids.admitted:
+            solids.cover(self._regions)
+        for slot in waking:
+            solids.want(slot)
+
+    def _read_bodies(self) -> None:
+        scene, world = self._scene, self.space.world
+        self.interpolate(1.0)
+        bodies, rows = world.rigid_bodies, []
+        for handle in world.active_bodies():
+            if (body := bodies[handle]).is_dynamic:
+                rows.append(
+                    (body.user_data, *body.translation.to_tuple(), *body.rotation.to_tuple())
+                )
+        table = np.array(rows, float).reshape(-1, 8)
+        near = np.abs(table[:, 1:4]).max(axis=1, initial=0) < _LOST_DISTANCE
+        for slot in table[~near, 0].astype(int).tolist():
+            self._solids.drop(slot)
+        slots, poses = as_slots(table[near, 0]), table[near, 1:]
+        poses[:, :3] += self.space.origin
+        self._body_cells = set(map(tuple, (poses[:, :3] // _CELL).astype(int).tolist()))
+        for index in np.flatnonzero(scene.links[slots, PARENT] >= 0).tolist():
+            parent, pose = scene.world[scene.links[slots[index], PARENT]], poses[index]
+            pose[:3] = np.linalg.pinv(parent[:, :3]) @ (pose[:3] - parent[:, 3])
+            pose[3:] = multiply(inverse(rotation_of(parent)), pose[3:].tolist())
+        self._flying, self._flew_from = slots, scene.local[slots, :7]
+        self._generations = scene.generation[slots]
+        scene.override(slots, position=poses[:, :3], rotation=poses[:, 3:])
+        self._overridden.clear()
+
+
+def _cell_of(point: Vec3) -> Cell:
+    return int(point[0] // _CELL), int(point[1] // _CELL), int(point[2] // _CELL)

@@ -1,0 +1,105 @@
+"""What shape an entity collides as. Rapier cannot scale one, so its stretch is baked in."""
+
+import numpy as np
+import rapier3d as rapier
+from numpy.typing import NDArray
+
+from worldbridge.scene_sync.components.looks import Shape
+from worldbridge.scene_sync.components.matter import Body
+from worldbridge.scene_sync.components.triggers import Area
+from worldbridge.scene_sync.maths import vec3
+from worldbridge.scene_sync.scene import Scene
+
+Floats = NDArray[np.float64]
+SCENERY = Body(restitution=0.0, friction=0.8)
+"""For an entity that does not say."""
+_THINNEST = 0.002
+_ROOM_SIZE = 1.5
+"""A box at least this large each way may be a room, so it collides hollow."""
+_HULL_POINTS = 2000
+_TRIMESH_FLAGS = (
+    rapier.TriMeshFlags.MERGE_DUPLICATE_VERTICES | rapier.TriMeshFlags.DELETE_DEGENERATE_TRIANGLES
+)
+
+
+def is_solid(scene: Scene, slot: int) -> bool:
+    body: Body | None = scene.values["body"][slot]
+    if not (scene.shown[slot] or (body and body.while_hidden and scene.placed[slot])):
+        return False
+    if body and body.collider != "drawn" and body.collider != "hull":
+        return body.collider != "none"
+    return scene.forms.of(slot).solid and (body is not None or not _is_doorway(scene, slot))
+
+
+def _is_doorway(scene: Scene, slot: int) -> bool:
+    """An area that lies wholly within a thing can be entered only by walking into that thing."""
+    for trigger in scene.values["triggers"][slot] or ():
+        if isinstance(area := trigger.on, Area):
+            reach = np.array(area.half_extents or (area.radius,) * 3)
+            if (reach <= np.abs(scene.size[slot]) * 0.5 + 1e-4).all():
+                return True
+    return False
+
+
+def whole_kind(scene: Scene, slot: int, body: Body, stretch: Floats) -> str | None:
+    """`box`, `sphere` or `hull`, or None if it collides as its own triangles."""
+    if body.collider != "drawn":
+        return body.collider
+    geometry, moves = scene.values["geometry"][slot], body.kind == "dynamic"
+    if isinstance(geometry, Shape) and geometry.kind in ("box", "sphere"):
+        sides = np.abs(stretch.diagonal() * scene.size[slot])
+        square = np.abs(np.triu(stretch, 1)).max() < 1e-4
+        regular = geometry.kind == "box" or np.ptp(sides) < 1e-3 * sides.max()
+        if square and regular and (moves or sides.min() < _ROOM_SIZE):
+            return geometry.kind
+    return "hull" if moves else None
+
+
+def whole(
+    scene: Scene, slot: int, body: Body, stretch: Floats, kind: str
+) -> rapier.ColliderBuilder:
+    form = scene.forms.of(slot)
+    if kind == "hull" and form.chunks:
+        step = 1 + sum(len(chunk.positions) for chunk in form.chunks) // _HULL_POINTS
+        points = np.concatenate([chunk.positions[::step] for chunk in form.chunks])
+        return hull(_stretched(scene, slot, points, stretch))
+    size, middle = scene.size[slot], scene.offset[slot]
+    if body.extent is not None:
+        size = np.array(body.extent)
+    elif form.stretch is None and form.model.meshes:
+        low, high = form.model.bounds
+        size, middle = high - low, middle + (low + high) / 2
+    half = np.maximum(np.linalg.norm(stretch, axis=0) * np.abs(size) / 2, _THINNEST).tolist()
+    shape = rapier.Collider.ball(max(half)) if kind == "sphere" else rapier.Collider.cuboid(*half)
+    return shape.translation(vec3(stretch @ middle))
+
+
+def triangles(
+    scene: Scene, slot: int, number: int, stretch: Floats
+) -> rapier.ColliderBuilder | None:
+    chunk = scene.forms.of(slot).chunks[number]
+    points = _stretched(scene, slot, chunk.positions, stretch)
+    try:
+        return rapier.Collider.trimesh(points, np.array(chunk.faces, np.uint32), _TRIMESH_FLAGS)
+    except rapier.RapierError:  # no triangle has any area
+        return None
+
+
+def hull(points: NDArray[np.float32]) -> rapier.ColliderBuilder:
+    """Points that are too flat to have a hull get their box."""
+    spread = points - points.mean(axis=0)
+    if len(points) > 3 and np.linalg.eigvalsh(spread.T @ spread)[0] > len(points) * 1e-7:
+        try:
+            return rapier.Collider.convex_hull(np.ascontiguousarray(points, np.float32))
+        except rapier.RapierError:
+            pass
+    low, high = points.min(axis=0), points.max(axis=0)
+    half = np.maximum((high - low) / 2, _THINNEST).tolist()
+    return rapier.Collider.cuboid(*half).translation(vec3((low + high) / 2))
+
+
+def _stretched(
+    scene: Scene, slot: int, points: NDArray[np.float32], stretch: Floats
+) -> NDArray[np.float32]:
+    scale, shift = scene.fit[slot]
+    return np.ascontiguousarray(points @ (stretch * scale).T + stretch @ shift, np.float32)

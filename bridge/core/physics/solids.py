@@ -1,0 +1,203 @@
+"""The entities that have colliders just now, kept in step with the scene under a budget."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import rapier3d as rapier
+
+from worldbridge.core.motion.posing import rotation_of
+from worldbridge.core.physics import shapes
+from worldbridge.core.physics.shapes import Floats
+from worldbridge.core.physics.space import WORLD_GROUPS, Space
+from worldbridge.core.surfaces import chunks_in, slots_in
+from worldbridge.scene_sync.columns import grown
+from worldbridge.scene_sync.components.base import Quat
+from worldbridge.scene_sync.components.matter import Body
+from worldbridge.scene_sync.maths import inverse, rotate
+from worldbridge.scene_sync.scene import Scene, as_slots
+
+_TRIANGLES_A_TICK = 2500
+_LEAST_COST = 150
+_STRETCH_TOLERANCE = 0.01
+_LONGEST_GLIDE = 1.0
+"""Whatever moves farther in a tick has jumped, and strikes nothing on the way."""
+_WHOLE = -1
+"""In place of a chunk's number."""
+
+
+@dataclass(slots=True)
+class Solid:
+    handle: rapier.RigidBodyHandle
+    body: Body
+    stretch: Floats
+    kind: str | None
+    dynamic: bool
+    colliders: dict[int, rapier.ColliderHandle | None] = field(default_factory=dict)
+
+
+class Solids:
+    def __init__(self, scene: Scene, space: Space) -> None:
+        self._scene, self._space = scene, space
+        self._reshaped = scene.watch("form", "body", "triggers", "behaviours", "motion")
+        self._seen = np.zeros((0, 3, 4))
+        """Each admitted slot's world matrix, as rapier has it."""
+        self._backlog: dict[tuple[int, int], None] = {}
+        self.admitted: dict[int, Solid] = {}
+        self.unbounded: set[int] = set()
+        """Slots whose colliders need not lie within what they draw."""
+        self.loose: set[int] = set()
+        """Slots that gravity and blows can move, admitted or not."""
+        self.changed = False
+        """Set when a collider comes, goes or moves."""
+
+    @property
+    def building(self) -> bool:
+        return bool(self._backlog)
+
+    def drop_reshaped(self) -> tuple[bool, bool]:
+        """Whether any tangible thing has a new shape, and whether one lost its collider by it."""
+        if not self._reshaped:
+            return False, False
+        scene, slots = self._scene, self._reshaped.take()
+        gone = [slot for slot in self.admitted.keys() & slots.tolist() if self.drop(slot)]
+        self.loose.difference_update(slots.tolist())
+        self.unbounded.difference_update(slots.tolist())
+        for slot in slots[scene.values["body"][slots].astype(bool)].tolist():
+            body = scene.values["body"][slot]
+            driven = scene.values["behaviours"][slot] or scene.values["motion"][slot]
+            if body.kind == "dynamic" and not driven:
+                self.loose.add(slot)
+            elif body.extent is not None:
+                self.unbounded.add(slot)
+        return bool(scene.tangible[slots].any()), bool(scene.alive[gone].any())
+
+    def drop(self, slot: int) -> bool:
+        if (solid := self.admitted.pop(slot, None)) is not None:
+            self._space.world.remove_body(solid.handle)
+            self._backlog = {job: None for job in self._backlog if job[0] != slot}
+            self.changed = True
+        return solid is not None
+
+    def cover(self, regions: Floats) -> None:
+        """Asks for the colliders that meet the regions, and lets the others go."""
+        scene = self._scene
+        near = {*slots_in(scene, regions, scene.placed).tolist(), *self.unbounded}
+        self._backlog = {job: None for job in self._backlog if job[0] in near}
+        for slot in sorted(self.admitted.keys() - near - self.loose):
+            self.drop(slot)
+        for slot in sorted(near - self.loose):
+            if (solid := self.admitted.get(slot)) is None:
+                if shapes.is_solid(scene, slot):
+                    self._backlog[slot, _WHOLE] = None
+            elif solid.kind is None and len(scene.forms.of(slot).chunks) > 1:
+                self._cover_chunks(slot, solid, regions)
+
+    def want(self, slot: int) -> None:
+        self._backlog[slot, _WHOLE] = None
+
+    def build(self, regions: Floats) -> None:
+        budget = _TRIANGLES_A_TICK
+        while self._backlog and budget > 0:
+            slot, number = job = next(iter(self._backlog))
+            del self._backlog[job]
+            solid = self.admitted.get(slot) or self._admit(slot)
+            budget -= _LEAST_COST
+            if solid is None:
+                continue
+            if solid.kind:
+                shape = shapes.whole(self._scene, slot, solid.body, solid.stretch, solid.kind)
+                self._attach(slot, solid, number, shape)
+                budget -= _TRIANGLES_A_TICK // 4 if solid.kind == "hull" else 0
+            elif number == _WHOLE:
+                self._cover_chunks(slot, solid, regions)
+            else:
+                mesh = shapes.triangles(self._scene, slot, number, solid.stretch)
+                self._attach(slot, solid, number, mesh)
+                budget -= len(self._scene.forms.of(slot).chunks[number].faces)
+
+    def follow_scene(self) -> None:
+        """Moves the colliders of what has moved, and drops those of what was hidden."""
+        scene, slots = self._scene, as_slots(list(self.admitted))
+        for slot in slots[~scene.shown[slots]].tolist():
+            if not shapes.is_solid(scene, slot):
+                self.drop(slot)
+        for slot in slots[(scene.world[slots] != self._seen[slots]).any(axis=(1, 2))].tolist():
+            if (solid := self.admitted.get(slot)) and not solid.dynamic:
+                self._move(slot, solid)
+
+    def _cover_chunks(self, slot: int, solid: Solid, regions: Floats) -> None:
+        many = len(self._scene.forms.of(slot).chunks) != 1
+        wanted = chunks_in(self._scene, slot, regions) if many else [0]
+        for number in sorted(solid.colliders.keys() - wanted):
+            self._detach(solid, number)
+        self._backlog |= {(slot, n): None for n in wanted if n not in solid.colliders}
+
+    def _admit(self, slot: int) -> Solid | None:
+        scene, dynamic = self._scene, slot in self.loose
+        if not shapes.is_solid(scene, slot):
+            return None
+        body = scene.values["body"][slot] or shapes.SCENERY
+        rotation, stretch = _split(scene.world[slot])
+        builder = rapier.RigidBody.dynamic() if dynamic else rapier.RigidBody.fixed()
+        builder = (
+            builder.position(self._space.pose(scene.position(slot), rotation))
+            .gravity_scale(body.gravity_scale)
+            .linear_damping(max(body.linear_damping, 0))
+            .angular_damping(0.2)
+            .user_data(slot)
+        )
+        kind = shapes.whole_kind(scene, slot, body, stretch)
+        self._seen = grown(self._seen, scene.count)
+        self._seen[slot] = scene.world[slot]
+        self.admitted[slot] = Solid(
+            self._space.world.add_body(builder), body, stretch, kind, dynamic
+        )
+        return self.admitted[slot]
+
+    def _attach(
+        self, slot: int, solid: Solid, number: int, shape: rapier.ColliderBuilder | None
+    ) -> None:
+        self._detach(solid, number)
+        solid.colliders[number], self.changed = None, True
+        if shape is None:
+            return
+        body = solid.body
+        shape = shape.friction(max(body.friction, 0)).restitution(min(max(body.restitution, 0), 1))
+        shape = shape.collision_groups(WORLD_GROUPS).user_data(slot)
+        if solid.dynamic:
+            shape = shape.mass(min(max(body.mass, 1e-3), 1e9))
+            shape = shape.active_events(rapier.ActiveEvents.COLLISION_EVENTS)
+        elif body is shapes.SCENERY:
+            # Scenery has no say in how things bounce off it.
+            shape = shape.restitution_combine_rule(rapier.CoefficientCombineRule.MAX)
+        solid.colliders[number] = self._space.world.add_collider(shape, solid.handle)
+
+    def _detach(self, solid: Solid, number: int) -> None:
+        if (handle := solid.colliders.pop(number, None)) is not None:
+            self._space.world.remove_collider(handle)
+
+    def _move(self, slot: int, solid: Solid) -> None:
+        matrix, seen = self._scene.world[slot], self._seen[slot]
+        shift = np.abs(matrix - seen).max(axis=0).tolist()
+        seen[:], self.changed = matrix, True
+        rotation = rotation_of(matrix)
+        if any(shift[:3]):
+            stretch = _split(matrix)[1]
+            allowed = _STRETCH_TOLERANCE * np.abs(stretch).max(axis=0)
+            if (np.abs(stretch - solid.stretch) > allowed).any():
+                solid.stretch = stretch
+                self._backlog |= {(slot, number): None for number in solid.colliders}
+        body = self._space.world.rigid_bodies[solid.handle]
+        pose = self._space.pose(self._scene.position(slot), rotation)
+        if body.is_fixed:
+            body.body_type = rapier.RigidBodyType.KINEMATIC_POSITION_BASED
+        if shift[3] > _LONGEST_GLIDE:
+            body.position = pose
+        body.set_next_kinematic_position(pose)
+
+
+def _split(matrix: Floats) -> tuple[Quat, Floats]:
+    """A rotation, and what is left of the matrix's linear part without it."""
+    rotation = rotation_of(matrix)
+    back = inverse(rotation)
+    return rotation, np.array([rotate(back, axis) for axis in matrix[:, :3].T.tolist()]).T

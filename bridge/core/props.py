@@ -1,0 +1,56 @@
+"""Local entities in immediate mode: whatever is not drawn again in a frame goes away."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from worldbridge.cache.material import Material, Rgba
+from worldbridge.scene_sync.components.base import ONE, Vec3
+from worldbridge.scene_sync.components.looks import Shape, ShapeKind
+from worldbridge.scene_sync.entity import COMPONENTS, Entity
+from worldbridge.scene_sync.exchange import Pose
+from worldbridge.scene_sync.maths import scaled
+from worldbridge.scene_sync.scene import Scene
+
+_LOOKS = ("size", "offset", "colour", *COMPONENTS)
+
+
+def glowing(
+    kind: ShapeKind, colour: Rgba, size: Vec3 = ONE, *, on_top: bool = False, ratio: float = 0.0
+) -> Entity:
+    """An unlit shape that casts no shadow."""
+    material = Material(unlit=True, alpha_mode="blend", on_top=on_top)
+    shape = Shape(kind, ratio=ratio)
+    return Entity(geometry=shape, material=material, colour=colour, size=size, no_shadow=True)
+
+
+@dataclass(slots=True)
+class _Prop:
+    slot: int
+    look: Entity
+    transform: tuple[float, ...] = ()
+
+
+class Props:
+    def __init__(self, scene: Scene) -> None:
+        self.scene = scene
+        self._old: dict[Hashable, _Prop] = {}
+        self._new: dict[Hashable, _Prop] = {}
+
+    def draw(self, name: Hashable, look: Entity, pose: Pose, scale: float | Vec3 = 1.0) -> None:
+        """Shows `look` at a pose in world space. A name may be drawn once in a frame."""
+        scene = self.scene
+        prop = self._old.pop(name) if name in self._old else _Prop(scene.add_local(look), look)
+        self._new[name] = prop
+        if look != prop.look:
+            changed = {f: v for f in _LOOKS if (v := getattr(look, f)) != getattr(prop.look, f)}
+            scene.change_local(prop.slot, **changed)
+            prop.look = look
+        scale = scale if isinstance(scale, tuple) else scaled(ONE, scale)
+        if (transform := pose.position + pose.rotation + scale) != prop.transform:
+            prop.transform = scene.local[prop.slot] = scene.pose[prop.slot] = transform
+            scene.touch(prop.slot)
+
+    def finish(self) -> None:
+        for prop in self._old.values():
+            self.scene.remove_local(prop.slot)
+        self._old, self._new = self._new, {}

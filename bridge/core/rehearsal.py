@@ -1,0 +1,28 @@
+"""Runs each of the core's kernels once on a tiny scene, which compiles it or loads it."""
+
+from functools import cache
+
+from worldbridge.core import surfaces
+from worldbridge.core.motion.behaviours import Behaviours
+from worldbridge.core.motion.billboards import Billboards
+from worldbridge.core.motion.posing import rotation_of
+from worldbridge.core.triggers.table import TriggerTable
+from worldbridge.scene_sync.components.base import ONE, UP, ZERO
+from worldbridge.scene_sync.components.looks import Shape
+from worldbridge.scene_sync.components.motion import Bob
+from worldbridge.scene_sync.components.triggers import ShowText, Start, Trigger
+from worldbridge.scene_sync.entity import Entity
+from worldbridge.scene_sync.scene import Scene
+
+
+@cache
+def rehearse() -> None:
+    scene, trigger = Scene(), Trigger(Start(), ShowText(""))
+    thing = Entity(geometry=Shape("box"), behaviours=(Bob(),), billboard="yaw", triggers=(trigger,))
+    slot = scene.add_local(thing, tangible=True)
+    Behaviours(scene).pose(0.0)
+    Billboards(scene).face(ONE)
+    rotation_of(scene.world[slot])
+    TriggerTable(scene).sweep(0.0, ZERO, [], [], 1.0)
+    surfaces.cast(scene, ZERO, UP, 2.0)
+    surfaces.triangles_in(scene, ZERO, ONE)

@@ -1,0 +1,1 @@
+"""Triggers: when they fire, and what they then do."""

@@ -1,0 +1,50 @@
+"""The `animate` action, which moves the transform that behaviours start from."""
+
+from typing import NamedTuple
+
+from worldbridge.core.ticks import SLACK
+from worldbridge.scene_sync.components.triggers import Animate
+from worldbridge.scene_sync.delta import POSITION, ROTATION, SCALE
+from worldbridge.scene_sync.maths import mix, slerp
+from worldbridge.scene_sync.scene import Scene
+
+_COLUMNS = {"position": POSITION, "rotation": ROTATION, "scale": SCALE}
+
+
+class _Tween(NamedTuple):
+    generation: int
+    began: float
+    channel: str
+    start: list[float]
+    action: Animate
+
+
+class Tweens:
+    def __init__(self, scene: Scene) -> None:
+        self._scene = scene
+        self._running: dict[int, _Tween] = {}
+
+    def begin(self, slot: int, action: Animate, time: float) -> None:
+        """An entity has one animation: this replaces any other, whatever that one moved."""
+        if action.channel is not None:
+            start = self._scene.local[slot, _COLUMNS[action.channel]].tolist()
+            generation = int(self._scene.generation[slot])
+            self._running[slot] = _Tween(generation, time, action.channel, start, action)
+            self._apply(slot, time)
+
+    def pose(self, time: float) -> None:
+        for slot in list(self._running):
+            self._apply(slot, time)
+
+    def _apply(self, slot: int, time: float) -> None:
+        generation, began, channel, start, action = self._running[slot]
+        if self._scene.generation[slot] != generation:
+            del self._running[slot]
+            return
+        elapsed, value = max(time - began, 0), action.to
+        if elapsed + SLACK >= action.duration:
+            del self._running[slot]
+        else:
+            blend = slerp if channel == "rotation" else mix
+            value = blend(start, action.to, elapsed / action.duration)
+        self._scene.override(slot, **{channel: value})

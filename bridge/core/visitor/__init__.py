@@ -1,0 +1,1 @@
+"""The visitor: their body, their controls, and what their hands do."""

@@ -1,0 +1,134 @@
+"""Where the visitor's feet go: walking, falling, flying, and riding whatever they stand on."""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from worldbridge.core.motion.posing import rotation_of
+from worldbridge.core.physics.capsule import Capsule
+from worldbridge.core.physics.dynamics import Physics
+from worldbridge.core.settings import VisitorSettings
+from worldbridge.core.surfaces import Hit
+from worldbridge.core.ticks import TICK, TICKS_A_SECOND
+from worldbridge.scene_sync import maths
+from worldbridge.scene_sync.components.base import UP, ZERO, Vec3
+from worldbridge.scene_sync.scene import Scene
+
+DOWN: Vec3 = (0.0, -1.0, 0.0)
+_FASTEST_FALL = 40.0
+_WARY_FALL = 6.0
+"""While colliders are still being built."""
+_FALLING_OUT_SPEED = 14.0
+_FARTHEST_GROUND = 1e5
+_LONGEST_RIDE = 3.0
+"""A platform that moves farther in a frame has jumped, and leaves its rider behind."""
+
+
+class Legs:
+    def __init__(self, scene: Scene, physics: Physics, settings: VisitorSettings) -> None:
+        self._scene, self._physics = scene, physics
+        self.configure(settings)
+        self.feet: Vec3 = ZERO
+        self.flying = True
+        self.footing: int | None = None
+        """The slot that they stand on."""
+        self._footing_generation = 0
+        self._footing_matrix = np.zeros((3, 4))
+        self._rising = 0.0
+        self._safe: deque[Vec3] = deque([ZERO], maxlen=3)
+        """Where they lately stood. The oldest is well back from any edge."""
+        self._landed = False
+        self._steps = 0
+
+    def configure(self, settings: VisitorSettings) -> None:
+        self._settings, self._capsule = settings, Capsule(self._physics, settings.step_height)
+
+    def can_stand_on(self, normal: Vec3) -> bool:
+        return abs(normal[1]) >= math.cos(math.radians(self._settings.steepest_slope))
+
+    def put(self, feet: Vec3, *, flying: bool) -> None:
+        self.feet, self.flying, self.footing, self._rising = feet, flying, None, 0.0
+        self._safe, self._landed = deque([feet], maxlen=3), False
+
+    def ride(self) -> tuple[Vec3, float]:
+        """Goes along with the footing, and says how far that moved and turned them."""
+        scene, slot, before = self._scene, self.footing, self._footing_matrix
+        if slot is None or scene.generation[slot] != self._footing_generation:
+            return ZERO, 0.0
+        if scene.world[slot].tobytes() == before.tobytes():
+            return ZERO, 0.0
+        after = self._footing_matrix = scene.world[slot].copy()
+        try:
+            local = np.linalg.solve(before[:, :3], self.feet - before[:, 3])
+        except np.linalg.LinAlgError:
+            return ZERO, 0.0
+        shift = maths.subtract((after[:, :3] @ local + after[:, 3]).tolist(), self.feet)
+        if not math.hypot(*shift) < _LONGEST_RIDE:
+            return ZERO, 0.0
+        self.feet = maths.add(self.feet, shift)
+        turn = maths.multiply(rotation_of(after), maths.inverse(rotation_of(before)))
+        return shift, maths.yaw_pitch(turn)[0]
+
+    def step(self, wish: Vec3, jump: bool) -> bool:
+        """One tick's move. Returns True if they fell out of the world and were put back."""
+        if self.flying:
+            self.feet, self.footing, self._rising = maths.add(self.feet, wish), None, 0.0
+            return False
+        still = self.footing is not None and not (jump or any(wish) or self._physics.stirred)
+        if still or not self._physics.ready:
+            return False
+        self._steps += 1
+        self._walk(wish, jump)
+        if self.footing is not None and not self._landed:
+            self._safe, self._landed = deque([self.feet], maxlen=3), True
+        elif self.footing is not None and self._steps % (TICKS_A_SECOND // 2) == 0:
+            self._safe.append(self.feet)
+        if self._rising < -_FALLING_OUT_SPEED and self._steps % 10 == 0:
+            return self._rescue()
+        return False
+
+    def _walk(self, wish: Vec3, jump: bool) -> None:
+        gravity = max(-self._scene.info.gravity[1], 0.1)
+        standing = self.footing is not None and not jump
+        if jump and self.footing is not None:
+            self._rising = math.sqrt(2 * gravity * self._settings.jump_height)
+        if not standing:
+            fastest = _WARY_FALL if self._physics.building else _FASTEST_FALL
+            self._rising = max(self._rising - gravity * TICK, -fastest)
+        wish = (wish[0], self._rising * TICK, wish[2])
+        x, y, z = self._capsule.slide(self.feet, wish) if any(wish) else ZERO
+        if y < wish[1] / 2 and wish[1] > 0:  # a ceiling
+            self._rising = 0.0
+        self.feet = maths.add(self.feet, (x, 0.0 if standing else y, z))
+        self.footing = None
+        if ground := self._capsule.ground(self.feet, self._settings.step_height * standing):
+            self._meet(ground)
+
+    def _meet(self, ground: Hit) -> None:
+        rise = ground.point[1] - self.feet[1]
+        if not self.can_stand_on(ground.normal):
+            if rise > 0:
+                x, y, z = ground.normal
+                out = maths.scaled((x, 0.0, z), rise * y / (x * x + z * z))
+                x, _, z = self._capsule.slide(self.feet, out)
+                self.feet = maths.add(self.feet, (x, 0.0, z))
+                self._rising = max(self._rising, -_WARY_FALL)
+                if math.hypot(x, z) < math.hypot(*out) / 2:  # wedged, so let them jump clear
+                    self._stand(ground, 0.0)
+        elif self._rising <= 0 or rise > 0:
+            self._stand(ground, rise)
+
+    def _stand(self, ground: Hit, rise: float) -> None:
+        self.feet, self._rising = maths.add(self.feet, UP, rise), 0.0
+        self.footing = ground.slot
+        self._footing_generation = int(self._scene.generation[ground.slot])
+        self._footing_matrix = self._scene.world[ground.slot].copy()
+
+    def _rescue(self) -> bool:
+        if self._physics.cast(self.feet, DOWN, _FARTHEST_GROUND):
+            return False
+        safe = self._safe[0]
+        ground = self._physics.cast(maths.add(safe, UP), DOWN, _FARTHEST_GROUND)
+        self.put(safe, flying=ground is None)
+        return True

@@ -1,0 +1,55 @@
+"""The teleport arc: where it lands, and how it looks."""
+
+import math
+from itertools import pairwise
+
+from worldbridge.core.physics.dynamics import Physics
+from worldbridge.core.props import Props, glowing
+from worldbridge.core.visitor.legs import Legs
+from worldbridge.scene_sync import maths
+from worldbridge.scene_sync.components.base import UP, Vec3
+from worldbridge.scene_sync.exchange import Pose
+
+_SPEED = 11.0
+_GRAVITY = 9.81
+_SEGMENTS = 14
+_SEGMENT_SECONDS = 0.2
+_HEADROOM = 1.2
+_DOTS = 16
+_GOOD, _BAD = (0.2, 0.85, 1.0, 0.9), (1.0, 0.15, 0.1, 0.7)
+_DOT = {good: glowing("sphere", _GOOD if good else _BAD, (0.035,) * 3) for good in (True, False)}
+_RING = glowing("torus", _GOOD, (0.6, 0.03, 0.6), ratio=0.06)
+
+
+class TeleportArc:
+    def __init__(self, physics: Physics, legs: Legs, props: Props) -> None:
+        self._physics, self._legs, self._props = physics, legs, props
+        self._landing: Vec3 | None = None
+
+    def aim(self, pose: Pose) -> None:
+        velocity = maths.scaled(maths.rotate(pose.rotation, maths.FORWARD), _SPEED)
+
+        def point(t: float) -> Vec3:
+            return maths.add(maths.add(pose.position, velocity, t), UP, -_GRAVITY * t * t / 2)
+
+        self._landing, seconds = None, _SEGMENTS * _SEGMENT_SECONDS
+        corners = [point(i * _SEGMENT_SECONDS) for i in range(_SEGMENTS + 1)]
+        for index, (start, end) in enumerate(pairwise(corners)):
+            length = math.dist(start, end)
+            if hit := self._physics.cast(start, maths.unit(maths.subtract(end, start)), length):
+                seconds = (index + hit.distance / length) * _SEGMENT_SECONDS
+                level = hit.normal[1] > 0 and self._legs.can_stand_on(hit.normal)
+                above = maths.add(hit.point, UP, 0.05)
+                if level and not self._physics.cast(above, UP, _HEADROOM):
+                    self._landing = hit.point
+                break
+        for index in range(1, _DOTS + 1):
+            dot = _DOT[self._landing is not None]
+            self._props.draw(("arc", index), dot, Pose(point(seconds * index / _DOTS)))
+        if self._landing:
+            self._props.draw("landing", _RING, Pose(maths.add(self._landing, UP, 0.03)))
+
+    def release(self) -> Vec3 | None:
+        """Where the feet are to go, if the arc last ended somewhere fit to stand."""
+        landing, self._landing = self._landing, None
+        return landing

@@ -1,0 +1,182 @@
+"""The visitor: what they mean to do, carried out by their legs and seen from their room."""
+
+import math
+from typing import Literal
+
+from worldbridge.core.effects.seam import Walker
+from worldbridge.core.physics.dynamics import Physics
+from worldbridge.core.settings import VisitorSettings
+from worldbridge.core.ticks import TICK
+from worldbridge.core.visitor.controls import Intent
+from worldbridge.core.visitor.legs import DOWN, Legs
+from worldbridge.core.visitor.stage import Stage
+from worldbridge.scene_sync import maths
+from worldbridge.scene_sync.components.base import UP, ZERO, Vec3
+from worldbridge.scene_sync.exchange import Input, Pose, Rig
+from worldbridge.scene_sync.scene import Scene
+
+Arrival = Literal["land", "drop", "exact"]
+"""On the ground below at once; falling to it; or that, but ducking to keep low eyes in place."""
+_FARTHEST_LANDING = 100.0
+_EASING = 0.8
+"""What is left, after each tick, of the eyes' lag behind a step up or down."""
+_BLINK_SECONDS = 0.2
+_PATIENCE = 1.0
+"""A walk that gets no nearer its goal for this long is over."""
+
+
+class Visitor:
+    def __init__(self, scene: Scene, physics: Physics, settings: VisitorSettings) -> None:
+        self._scene, self._physics, self._settings = scene, physics, settings
+        self.legs, self._stage = Legs(scene, physics, settings), Stage()
+        self.goal: Vec3 | None = None
+        """Where they are walking by themselves."""
+        self.stirred = False
+        """They have moved of their own accord since they were last placed."""
+        self.blink = 0.0
+        self.vignette = 0.0
+        self._wants_flight = settings.fly
+        self._intent, self._jump = Intent(), False
+        self._in_headset = False
+        self._sunk, self._ducking = 0.0, False
+        self._lag: Vec3 = ZERO
+        self._carried: Vec3 = ZERO
+        self._blocked_for = 0.0
+
+    def configure(self, settings: VisitorSettings) -> None:
+        old, self._settings = self._settings, settings
+        self.legs.configure(settings)
+        if settings.fly != old.fly:
+            self._wants_flight = self.legs.flying = settings.fly
+        if (settings.seated, settings.eye_height) != (old.seated, old.eye_height):
+            self._measure_height()
+
+    @property
+    def eyes(self) -> Pose:
+        return maths.in_world(self.rig(), self._stage.head)
+
+    def rig(self, part: float = 1.0) -> Rig:
+        """That far through the last tick."""
+        feet = maths.add(self.legs.feet, self._lag, 1 - part)
+        return self._stage.rig(maths.add(feet, UP, -self._sunk))
+
+    def take_walker(self) -> Walker:
+        carried, self._carried = self._carried, ZERO
+        hovering = self.legs.footing is None
+        return Walker(None, self.legs.feet, self._stage.heading, hovering=hovering, carried=carried)
+
+    def track(self, input: Input) -> None:
+        self._stage.head = input.head
+        if input.in_headset != self._in_headset:
+            self._in_headset = input.in_headset
+            self._measure_height()
+
+    def place(self, eyes: Pose, arrival: Arrival) -> None:
+        """With no ground below them they fly."""
+        height = self._stage.eye_height
+        feet = maths.add(eyes.position, UP, -height)
+        above = maths.add(eyes.position, UP, 0.01)
+        ground = None if self._wants_flight else self._physics.cast(above, DOWN, _FARTHEST_LANDING)
+        self._sunk = 0.0
+        if ground and (arrival == "land" or ground.point[1] > feet[1]):
+            self._sunk = ground.point[1] - feet[1] if arrival == "exact" else 0.0
+            feet = ground.point
+        self._stage.face(maths.yaw_pitch(eyes.rotation)[0])
+        self._put(feet, flying=ground is None)
+        self._ducking, self.stirred = self._sunk > 0, False
+
+    def land_again(self, eyes: Pose, arrival: Arrival) -> None:
+        """Places them once more if ground has appeared over their feet, or under their flight."""
+        if self._wants_flight:
+            return
+        ground = self._physics.cast(maths.add(eyes.position, UP, 0.01), DOWN, _FARTHEST_LANDING)
+        if ground and (self.legs.flying or ground.point[1] > self.legs.feet[1] + 0.05):
+            self.place(Pose(eyes.position, self.eyes.rotation), arrival)
+
+    def leap_to(self, feet: Vec3) -> None:
+        self._stage.face(self._stage.heading)
+        self._put(feet, flying=self._wants_flight)
+        self._sunk, self.blink, self.stirred = 0.0, 1.0, True
+
+    def walk_to(self, goal: Vec3) -> None:
+        self.goal, self._blocked_for = goal, 0.0
+
+    def obey(self, intent: Intent, dt: float) -> None:
+        """Once in each frame, before its ticks."""
+        shift, turn = self.legs.ride()
+        self._carried, self._intent = maths.add(self._carried, shift), intent
+        self._jump |= intent.jump
+        if turn or intent.turn:
+            self._stage.turn(turn + intent.turn)
+        if intent.toggle_flight:
+            self._wants_flight = self.legs.flying = not self.legs.flying
+        if intent.recentre:
+            self._stage.recentre()
+            self._measure_height()
+        self.stirred |= any(shift) or bool(intent.turn) or intent.toggle_flight or intent.jump
+        self.blink = max(self.blink - dt / _BLINK_SECONDS, 0.0)
+        swept = math.hypot(*self._lag) / TICK / 2 + bool(intent.turn and self._smooth_turns)
+        wanted = self._settings.vignette * min(swept, 1.0) * self._in_headset
+        self.vignette += max(-3 * dt, min(wanted - self.vignette, 6 * dt))
+
+    def tick(self) -> None:
+        legs, start = self.legs, self.legs.feet
+        stride, was_standing = self._stage.take_stride(), legs.footing is not None
+        wish = self._towards(self.goal) if self.goal else self._steered()
+        if any(wish):
+            self.stirred, self._ducking = True, False
+        put_back, self._jump = legs.step(maths.add(wish, stride), self._jump), False
+        if put_back:
+            self._lag, self.blink, self.goal = ZERO, 1.0, None
+            return
+        moved, sunk = maths.subtract(legs.feet, start), self._sunk
+        if was_standing and legs.footing is not None:
+            self._sunk += moved[1]
+        if not self._ducking:
+            self._sunk = self._sunk * _EASING if abs(self._sunk) > 1e-4 else 0.0
+        self._lag = maths.add(maths.subtract(stride, moved), UP, self._sunk - sunk)
+        if self.goal:
+            gained = maths.dot(moved, wish) > 0.05 * maths.dot(wish, wish)
+            waiting = not self._physics.ready
+            self._blocked_for = 0.0 if gained or waiting else self._blocked_for + TICK
+            if self._blocked_for > _PATIENCE or math.hypot(*wish) < 1e-4:
+                self.goal = None
+
+    @property
+    def _smooth_turns(self) -> bool:
+        return self._settings.turning == "smooth"
+
+    @property
+    def _speed(self) -> float:
+        """A world's own pace holds unless the user has chosen theirs."""
+        chosen = self._settings.speed
+        return (chosen == _USUAL_SPEED and self._scene.info.walking_speed) or chosen
+
+    def _steered(self) -> Vec3:
+        intent, flying = self._intent, self.legs.flying
+        right, up, forward = intent.move
+        if not any(intent.move):
+            return ZERO
+        yaw, pitch = maths.yaw_pitch(intent.steer)
+        facing = maths.from_yaw_pitch(self._stage.yaw + yaw, pitch * flying)
+        way = maths.add(maths.rotate(facing, (right, 0.0, -forward)), UP, up * flying)
+        speed = self._speed * (self._settings.run_factor if intent.run else 1) * (1 + flying)
+        return maths.scaled(way, speed * TICK)
+
+    def _towards(self, goal: Vec3) -> Vec3:
+        x, y, z = maths.subtract(goal, self.eyes.position)
+        way = (x, y * self.legs.flying, z)
+        if math.hypot(x, z) > 0.01:
+            self._stage.turn(math.atan2(-x, -z) - self._stage.heading)
+        return maths.scaled(maths.unit(way), min(self._speed * TICK, math.hypot(*way)))
+
+    def _put(self, feet: Vec3, *, flying: bool) -> None:
+        self.legs.put(feet, flying=flying)
+        self._lag, self.goal, self._ducking = ZERO, None, False
+
+    def _measure_height(self) -> None:
+        seated, stage = self._settings.seated and self._in_headset, self._stage
+        stage.lift = self._settings.eye_height - stage.head.position[1] if seated else 0.0
+
+
+_USUAL_SPEED = VisitorSettings().speed

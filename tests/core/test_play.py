@@ -1,0 +1,83 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from worldbridge.core.script import ScriptError, Step, read_script
+
+CUBE = {"Cuboid": {"x": 1, "y": 1, "z": 1}}
+ENTITIES = [
+    {"id": 1, "name": "floor", "shape": {"Plane": {"x": 40, "z": 40}}},
+    {
+        "id": 2,
+        "name": "chest",
+        "shape": CUBE,
+        "transform": {"position": [0, 0.5, -8]},
+        "triggers": [
+            {"on": {"event": "click"}, "action": {"action": "hide"}, "requires_item": "key"},
+            {
+                "on": {"event": "area_enter", "volume": {"shape": "sphere", "radius": 3}},
+                "action": {"action": "show_text", "text": "warm"},
+            },
+        ],
+    },
+]
+
+
+def play(tmp_path, *steps):
+    world = tmp_path / "manifest.json"
+    world.write_text(json.dumps({"version": 3, "meta": {"name": "t"}, "entities": ENTITIES}))
+    command = [sys.executable, "-m", "worldbridge", "play", str(world), "--script", "-"]
+    script = "\n".join(map(json.dumps, steps))
+    return subprocess.run(command, input=script, capture_output=True, text=True)
+
+
+def test_a_script_prints_its_events(tmp_path):
+    done = play(
+        tmp_path,
+        {"t": 0, "move": [0, 1.7, 0]},
+        {"t": 0, "walk": [0, 1.7, -20]},
+        {"t": 3, "click": "chest"},
+        {"t": 3.2, "give": "key"},
+        {"t": 3.25, "click": "chest"},
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    entered, clicked = map(json.loads, done.stdout.splitlines())
+    assert (entered["on"], entered["t"]) == ("area_enter", pytest.approx(1.77, abs=0.05))
+    assert clicked == {
+        "t": 3.25,
+        "event": "trigger",
+        "entity": "chest",
+        "on": "click",
+        "action": "hide",
+    }
+
+
+def test_an_unknown_name_is_one_line(tmp_path):
+    done = play(tmp_path, {"t": 1, "click": "chets"})
+    assert done.returncode == 1
+    (line,) = done.stderr.splitlines()
+    assert "'chets'" in line and "Did you mean 'chest'" in line
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_scripts_are_read_however_they_were_saved(encoding):
+    text = '{"t": 2}\r\n\r\n{"t": 1, "give": "clé"}\r\n'
+    assert read_script(text.encode(encoding), "s") == [Step(1, give="clé"), Step(2)]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("{", "truncated"),
+        ('{"move": [0, 0, 0]}', "`t`"),
+        ('{"t": -1}', ">= 0"),
+        ('{"t": 0, "move": [1, 2]}', "length 3"),
+        ('{"t": 0, "clik": "a"}', "clik"),
+        ('{"t": 0, "click": "a", "give": "b"}', "click and give"),
+    ],
+)
+def test_a_bad_line_is_named(line, cause):
+    with pytest.raises(ScriptError, match=f"walk.jsonl, line 2: .*{cause}"):
+        read_script(b'{"t": 0}\n' + line.encode(), "walk.jsonl")
