@@ -1,7 +1,7 @@
 """What authors opt in to: `ext-worldbridge` in an OWF world, `worldbridge` in Overte's userData."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -16,7 +16,6 @@ from worldbridge.scene_sync.components.matter import Body, Breakable
 from worldbridge.scene_sync.components.motion import Billboard, PathFollow
 from worldbridge.scene_sync.components.triggers import Area, Click, Travel, Trigger
 from worldbridge.scene_sync.entity import Entity
-from worldbridge.scene_sync.maths import vec3
 from worldbridge.scene_sync.owf.triggers import box_of, read_triggers
 from worldbridge.scene_sync.owf.values import (
     Amount,
@@ -31,6 +30,7 @@ from worldbridge.scene_sync.owf.values import (
 
 Fraction = Annotated[float, Meta(ge=0, le=1)]
 Positive = Annotated[float, Meta(gt=0, le=1e6)]
+T = TypeVar("T")
 Subject = TypeVar("Subject", Entity, Environment)
 Feature = tuple[Any, Callable[[Subject, Any], Subject]]
 """The type of a key's value, and what that value does."""
@@ -125,25 +125,32 @@ class _Particles(_Options, frozen=True, gc=False):
     speed: Number = 1.0
     acceleration: Vector = ZERO
     drag: Amount = 0.0
-    radius: Amount | tuple[Amount, Amount, Amount] = 0.025
+    # Not a tuple of three: msgspec corrupts memory over one in a union with a bounded number.
+    radius: Amount | tuple[Amount, ...] = 0.025
     colors: Annotated[tuple[Colour, ...], Meta(min_length=1, max_length=3)] = ((1.0, 1.0, 1.0),)
     streak: Amount = 0.0
     glow: bool = False
 
 
+def _over_life(values: Sequence[T]) -> tuple[T, T, T]:
+    return values[0], values[(len(values) - 1) // 2], values[-1]
+
+
 def _particles(entity: Entity, given: _Particles) -> Entity:
-    colours = [linear_rgba(colour) for colour in given.colors]
+    radii = given.radius if isinstance(given.radius, tuple) else (given.radius,)
+    if not 1 <= len(radii) <= 3:
+        raise FormatError("particles.radius: expected one, two or three numbers")
     emitter = Emitter(
         count=given.count,
         lifetime=given.lifetime,
-        extent=given.extent,
+        extent=(given.extent[0], given.extent[2], given.extent[1]),  # an emitter's Z is up
         polar=(0.0, math.radians(given.spread)),
         speed=given.speed,
         speed_spread=abs(given.speed) / 4,
         acceleration=given.acceleration,
         drag=given.drag,
-        radii=given.radius if isinstance(given.radius, tuple) else vec3([given.radius] * 3),
-        colours=(colours[0], colours[(len(colours) - 1) // 2], colours[-1]),
+        radii=_over_life(radii),
+        colours=_over_life([linear_rgba(colour) for colour in given.colors]),
         streak=given.streak,
         additive=given.glow,
     )

@@ -83,11 +83,11 @@ def land(world):
         size = (2.8, round(top + 0.8, 3), TREAD)
         world.box(f"step {step}", (0, top / 2 - 0.4, z), size, paint(STONE))
     palms = [
-        (-6.8, 2.5, 10, 1.1),
+        (-6.2, 0, 10, 1.1),
         (-7.8, 4.2, 140, 0.85),
-        (8, 3, 20, 1),
+        (8.3, 2.6, 20, 1),
         (-5, 12, 200, 1),
-        (7.5, 10.5, -30, 0.9),
+        (8.2, 9.5, -60, 0.9),
     ]
     for number, (x, z, turn, scale) in enumerate(palms, 1):
         world.model(f"palm {number}", (x, 0, z), turn=turn, scale=scale)
@@ -120,10 +120,15 @@ def land(world):
 
 def beach(world):
     sign = world.box("signpost", (-2.7, 0.6, 0.4), (0.12, 1.2, 0.12), paint(WOOD), turn=25)
-    world.box("signboard", (0, 0.95, 0), (1.9, 1.0, 0.08), paint((0.24, 0.17, 0.12)), parent=sign)
-    words = "Welcome to Worldbridge\nWalk the sand and the snow.\nStrike a vase. Open the door.\nStep through the ring."
+    world.box(
+        "signboard", (0, 0.95, 0.09), (1.9, 1.0, 0.08), paint((0.24, 0.17, 0.12)), parent=sign
+    )
+    words = (
+        "Welcome to Worldbridge\nWalk the sand and the snow.\n"
+        "Strike a vase. Open the door.\nStep through the ring."
+    )
     text = {"text": words, "size": (1.85, 0.95), "line_height": 0.16, "color": (1, 0.93, 0.78)}
-    world.add("welcome", (0, 0.95, 0.05), parent=sign, ours={"text": text})
+    world.add("welcome", (0, 0.95, 0.14), parent=sign, ours={"text": text})
     for number, (x, z) in enumerate([(-1.75, -0.9), (1.75, -0.9)], 1):
         world.add(f"lantern {number}", (x, 0, z), instance_of={"creation": 1})
 
@@ -138,11 +143,11 @@ def beach(world):
         )
     pane = paint((0.65, 0.9, 0.95), 0.35, roughness=0.05)
     world.box(
-        "glass", (6.4, 0.8, 4.2), (1.1, 1.6, 0.04), pane, turn=-50, ours=breakable("glass", 30)
+        "glass", (5.9, 0.8, 3.4), (1.1, 1.6, 0.04), pane, turn=-30, ours=breakable("glass", 30)
     )
     column = {"Prism": {"sides": 8, "radius": 0.26, "height": 2.0}}
     world.add(
-        "column", (6.6, 1, 6), shape=column, material=paint(STONE), ours=breakable("stone", 24)
+        "column", (7.4, 1, 0.8), shape=column, material=paint(STONE), ours=breakable("stone", 24)
     )
 
     fire = world.add("campfire", (-1.2, 0.15, 4.6), light=lamp(90_000, 4))
@@ -324,9 +329,13 @@ def manifest():
             "ambient_intensity": 0,
             "fog_density": 0.0022,
             "fog_color": (0.78, 0.83, 0.9, 1),
-            "ext-worldbridge": {"sky": {"hour": 16.3, "clouds": 0.35}, "tone_map": "neutral"},
+            "ext-worldbridge": {
+                "sky": {"hour": 15.4, "clouds": 0.35},
+                "exposure": 1.25,
+                "tone_map": "neutral",
+            },
         },
-        "camera": {"position": (7.2, 3.4, 12.5), "look_at": (-0.2, 2.4, -8), "fov_degrees": 50},
+        "camera": {"position": (5.6, 3, 13.6), "look_at": (-1.3, 2.2, -8), "fov_degrees": 48},
         "avatar": {
             "spawn_position": SPAWN,
             "spawn_look_at": (0, 1.7, -8),

@@ -13,10 +13,10 @@ GALLERY = 8.0
 """The height of the lighthouse's balcony above its foot."""
 BRIDGE_START, BRIDGE_END = -4.0, -11.6
 
-SAND = (0.9, 0.77, 0.55)
+SAND = (0.95, 0.81, 0.57)
 SNOW = (0.93, 0.95, 0.99)
-ROCK = (0.45, 0.44, 0.48)
-STONE = (0.72, 0.67, 0.6)
+ROCK = (0.52, 0.49, 0.46)
+STONE = (0.78, 0.72, 0.62)
 WOOD = (0.5, 0.34, 0.2)
 RED = (0.76, 0.2, 0.16)
 CREAM = (0.95, 0.92, 0.85)
@@ -47,9 +47,7 @@ def sand(random):
     ]
     beach = _island(random, profile, 44, SAND, [0.1, 0.12, 0.1, 0.05, 0.04, 0, 0, 0])
     depth = np.clip(-0.3 - beach.centres[:, 1:2], 0, 1.6) / 1.6
-    return Solid(beach.corners, beach.colours * (1 - depth * (0.8, 0.45, 0.2))).mottled(
-        random, 0.012
-    )
+    return Solid(beach.corners, beach.colours * (1 - depth * (0.8, 0.45, 0.2)))
 
 
 def snow_and_cliffs(random):
