@@ -3,6 +3,8 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 
+from msgspec import structs
+
 from worldbridge.cache.material import Material, Rgba
 from worldbridge.scene_sync.components.base import ONE, Vec3
 from worldbridge.scene_sync.components.looks import Shape, ShapeKind
@@ -41,7 +43,7 @@ class Props:
         scene = self.scene
         prop = self._old.pop(name) if name in self._old else _Prop(scene.add_local(look), look)
         self._new[name] = prop
-        if look != prop.look:
+        if look != prop.look and self._is_ready(name, look, prop.look):
             changed = {f: v for f in _LOOKS if (v := getattr(look, f)) != getattr(prop.look, f)}
             scene.change_local(prop.slot, **changed)
             prop.look = look
@@ -49,6 +51,14 @@ class Props:
         if (transform := pose.position + pose.rotation + scale) != prop.transform:
             prop.transform = scene.local[prop.slot] = scene.pose[prop.slot] = transform
             scene.touch(prop.slot)
+
+    def _is_ready(self, name: Hashable, look: Entity, old: Entity) -> bool:
+        """New words are laid out by a worker. Until then the old ones stay, and nothing blinks."""
+        if not (look.text and old.text and look.text != old.text and look.text.text.strip()):
+            return True
+        understudy = ("understudy", name, look.text)
+        self.draw(understudy, structs.replace(look, visible=False), Pose())
+        return bool(self.scene.forms.of(self._new[understudy].slot).model.textures)
 
     def finish(self) -> None:
         for prop in self._old.values():

@@ -114,5 +114,5 @@ class HostActions:
             above = add(point, UP, 0.05)
             if below := cast(self._scene, above, _DOWN, _DECAL_DROP, accept=slot.__ne__):
                 point, normal = below.point, below.normal
-        colour = (*linear_rgb(decal.color), (*decal.color, 1.0)[3]) if decal.color else None
+        colour = linear_rgb(decal.color) if decal.color else None
         self._effects.decal(decal.kind, point, normal, decal.size, colour)

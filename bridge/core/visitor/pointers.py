@@ -1,6 +1,7 @@
 """Pointing and clicking, with a controller's ray or the mouse."""
 
 from collections import defaultdict
+from collections.abc import Hashable
 
 from worldbridge.core.props import Props, glowing
 from worldbridge.core.surfaces import cast
@@ -23,7 +24,7 @@ _LOOKS = {
 
 def draw_ray(
     props: Props,
-    side: Side,
+    name: Hashable,
     aim: Pose,
     distance: float | None,
     scale: float,
@@ -36,11 +37,11 @@ def draw_ray(
     resting = _RESTING_LENGTH * scale
     length = resting if distance is None else distance if lit else min(distance, resting)
     middle = Pose(maths.add(aim.position, ahead, length / 2), aim.rotation)
-    props.draw(("hand", side), ball, aim, (0.03 * scale, 0.03 * scale, 0.07 * scale))
-    props.draw(("beam", side), beam, middle, (_THICKNESS * scale, _THICKNESS * scale, length))
+    props.draw(("hand", name), ball, aim, (0.03 * scale, 0.03 * scale, 0.07 * scale))
+    props.draw(("beam", name), beam, middle, (_THICKNESS * scale, _THICKNESS * scale, length))
     if distance is not None:
         end = Pose(maths.add(aim.position, ahead, distance))
-        props.draw(("dot", side), ball, end, 0.01 * scale + 0.006 * distance)
+        props.draw(("dot", name), ball, end, 0.01 * scale + 0.006 * distance)
 
 
 class Pointers:

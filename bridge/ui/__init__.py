@@ -1,0 +1,1 @@
+"""What Worldbridge itself shows in a world: the menu, notices, overlays and the tabletop."""

@@ -1,0 +1,130 @@
+"""Stands between the user and the world: takes the input meant for it, and draws over the frame."""
+
+import math
+from collections.abc import Mapping
+
+from worldbridge.app import App
+from worldbridge.core.props import Props
+from worldbridge.core.simulation import softened
+from worldbridge.core.visitor.controls import Button, hands_of
+from worldbridge.scene_sync import maths
+from worldbridge.scene_sync.exchange import Haptic, Input, Pose, Presentation, Rig
+from worldbridge.ui import overlays
+from worldbridge.ui.menu import Menu
+from worldbridge.ui.sheet import Sheet
+from worldbridge.ui.tabletop import Tabletop
+
+_NEWS_SECONDS, _ERROR_SECONDS = 3.0, 8.0
+_PROGRESS_PATIENCE = 1.5
+"""A wait shorter than this goes unmentioned."""
+_PROGRESS_INTERVAL = 0.5
+_OVERLAY_DISTANCE = 1.5
+_HEADSET_OVERLAY_SIZE = 0.55
+
+
+class Interface:
+    """In each frame call `before`, advance the app with the input that it returns, then `after`."""
+
+    def __init__(self, app: App, *, tabletop: bool = False) -> None:
+        self._app = app
+        self.menu = Menu(app)
+        self.tabletop = Tabletop() if tabletop else None
+        self.aspect = 16 / 9
+        """The mirror's width over its height, so that overlays keep to its corners."""
+        self._props: Props | None = None
+        self._menu_button = Button()
+        self._help = self._timings = self._swallowing = False
+        self._haptics: list[Haptic] = []
+        self._clock = self._news_until = self._progress_due = self._idle_at = 0.0
+        self._news = self._progress = self._error = ""
+        self._offered = self._loading = False
+        self._set_out_for: object = None
+
+    def toggle_help(self) -> None:
+        self._help = not self._help
+
+    def toggle_timings(self) -> None:
+        self._timings = not self._timings
+
+    def tell(self, text: str, seconds: float = _NEWS_SECONDS) -> None:
+        self._news, self._news_until = text, self._clock + seconds
+
+    def before(self, dt: float, input: Input) -> Input:
+        """What is left of the input for the world."""
+        self._clock += dt
+        menu = self.menu
+        if self._menu_button.pressed(input.menu):
+            menu.close() if menu.is_open else menu.open()
+        self._offer_menu()
+        was_open, self._haptics = menu.is_open, menu.point(input)
+        # The click that closed the menu must not reach what lay behind it.
+        held = input.click or any(hand.trigger > 0.1 for _, hand in hands_of(input))
+        self._swallowing = was_open or (self._swallowing and held)
+        if self._swallowing:
+            recentre, menu.wants_recentring = input.recentre or menu.wants_recentring, False
+            input = Input(input.head, input.in_headset, recentre=recentre)
+        if self.tabletop:
+            self._handle_tabletop(self.tabletop, input, dt)
+        return input
+
+    def after(self, shown: Presentation, input: Input, timings: Mapping[str, float]) -> None:
+        world = self._app.world
+        if self._props and self._props.scene is not world.scene:
+            self._props, self._offered = None, False
+            if world.request:
+                self.menu.close()
+        props = self._props = self._props or Props(world.scene)
+        self._follow_app()
+        self._draw_overlays(props, shown.rig, input, timings)
+        self.menu.draw(props, shown.rig, input, self._progress)
+        props.finish()
+        shown.haptics += softened(self._haptics, self._app.settings.visitor)
+        world.scene.update()
+
+    def _offer_menu(self) -> None:
+        """With no world there is nothing else to do."""
+        world = self._app.world
+        if not self._offered and (world.request is None or world.status.state == "failed"):
+            self._offered = True
+            self.menu.open()
+
+    def _handle_tabletop(self, tabletop: Tabletop, input: Input, dt: float) -> None:
+        world = self._app.world
+        occasion = (id(world), world.arrived, input.in_headset)
+        loaded, self._loading = self._loading and not world.progress, bool(world.progress)
+        if input.recentre or occasion != self._set_out_for or (loaded and not tabletop.handled):
+            self._set_out_for = occasion
+            tabletop.set_out(world.scene, input.head)
+        tabletop.handle(input, dt)
+        world.core.vantage = tabletop.rig
+
+    def _follow_app(self) -> None:
+        app = self._app
+        if app.error != self._error:
+            self._error = app.error
+            self.tell(app.error, _ERROR_SECONDS)
+        if self._clock >= self._progress_due:
+            self._progress_due, progress = self._clock + _PROGRESS_INTERVAL, app.progress
+            self._progress = progress[:1].upper() + progress[1:]
+        if not self._progress:
+            self._idle_at = self._clock
+
+    def _draw_overlays(
+        self, props: Props, rig: Rig, input: Input, timings: Mapping[str, float]
+    ) -> None:
+        waiting = self._clock - self._idle_at > _PROGRESS_PATIENCE
+        news = self._news if self._clock < self._news_until else self._progress * waiting
+        if not (news or self._help or self._timings):
+            return
+        head, fov = input.head, math.radians(self._app.settings.display.fov_degrees)
+        ahead = maths.rotate(head.rotation, maths.FORWARD)
+        pose = Pose(maths.add(head.position, ahead, _OVERLAY_DISTANCE), head.rotation)
+        unit = _HEADSET_OVERLAY_SIZE if input.in_headset else _OVERLAY_DISTANCE * math.tan(fov / 2)
+        sheet = Sheet(props, "overlay", rig, pose, unit)
+        aspect = 1.2 if input.in_headset else self.aspect
+        if self._help:
+            overlays.draw_help(sheet, aspect)
+        if self._timings:
+            overlays.draw_timings(sheet, aspect, timings)
+        if news and not self.menu.is_open:
+            overlays.draw_news(sheet, news)

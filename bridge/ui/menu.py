@@ -1,0 +1,144 @@
+"""The menu's panel: where it hangs, what each pointer is on, and how it looks."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+
+from worldbridge.app import App
+from worldbridge.core.props import Props
+from worldbridge.core.visitor.controls import Button, hands_of
+from worldbridge.core.visitor.pointers import draw_ray
+from worldbridge.scene_sync import maths
+from worldbridge.scene_sync.components.base import Quat
+from worldbridge.scene_sync.exchange import Haptic, Input, Pose, Rig, Side
+from worldbridge.ui.pages import ROWS, Choice, Pages
+from worldbridge.ui.sheet import ACCENT, ALARM, FAINT, INK, PAPER, Area, Sheet, cut, meeting
+
+_PANEL = Area(-0.5, 0.5, 1.0, 1.0)
+_TITLE = Area(-0.46, 0.47, 0.56, 0.07)
+_TABS = Area(0.12, 0.465, 0.34, 0.06)
+_STATUS = Area(-0.46, 0.395, 0.92, 0.1)
+_FIRST_ROW = Area(-0.46, 0.285, 0.92, 0.082)
+_FOOTER = Area(-0.46, -0.39, 0.92, 0.07)
+_GAP = 0.01
+_LINE = 0.04
+_KEY = (0.03, 0.04, 0.065, 1.0)
+_LIT = (0.05, 0.36, 0.7, 1.0)
+_DISTANCE = 1.2
+_HEADSET_SIZE = 0.95
+_HEADSET_DIP = 0.15
+_WANDERING_DISTANCE = 2.5
+
+
+class Menu:
+    def __init__(self, app: App) -> None:
+        self._app = app
+        self.pages = Pages(app, close=self.close, recentre=self._recentre)
+        self.is_open = False
+        self.wants_recentring = False
+        self._pose: Pose | None = None
+        self._size = 1.0
+        self._in_headset = False
+        self._buttons: defaultdict[Side | None, Button] = defaultdict(Button)
+        self._layout: list[tuple[Area, Choice]] = []
+        self._hovered: dict[Side | None, Area] = {}
+        self._reaches: dict[Side | None, float] = {}
+
+    def open(self) -> None:
+        self.is_open, self._pose = True, None
+        self.pages.turn_to("worlds")
+
+    def close(self) -> None:
+        self.is_open = False
+
+    def point(self, input: Input) -> list[Haptic]:
+        """Call in every frame, so that a trigger that was already held is no click."""
+        aims: list[tuple[Side | None, Pose, float]] = [
+            (side, hand.aim, hand.trigger) for side, hand in hands_of(input)
+        ]
+        if input.pointer or not input.in_headset:
+            aims.append((None, input.pointer or input.head, input.click))
+        clicks = {side for side, _, level in aims if self._buttons[side].pressed(level)}
+        if not self.is_open:
+            return []
+        pose, self._layout = self._hang(input), list(self._lay_out())
+        before, self._hovered, self._reaches, haptics = self._hovered, {}, {}, []
+        for side, aim, _ in aims:
+            met = meeting(pose, self._size, aim)
+            if met is None or not _PANEL.holds(*met[:2]):
+                continue
+            self._reaches[side] = met[2]
+            for area, choice in self._layout:
+                if area.holds(*met[:2]):
+                    self._hovered[side] = area
+                    if side in clicks:
+                        choice.act()
+                    if side and (side in clicks or before.get(side) != area):
+                        haptics.append(Haptic(side, 0.6 if side in clicks else 0.15, 0.02))
+        return haptics
+
+    def draw(self, props: Props, rig: Rig, input: Input, progress: str) -> None:
+        if not (self.is_open and self._pose):
+            return
+        app, remark = self._app, self.pages.remark
+        layout = tuple(area for area, _ in self._layout)
+        sheet = Sheet(props, "menu", rig, self._pose, self._size)
+        sheet.card("panel", _PANEL, PAPER)
+        sheet.words("title", cut(app.world.name or "Worldbridge", 22), _TITLE, 0.056)
+        status = remark or app.error or progress or app.world.address or "Choose a world."
+        colour = INK if remark else ALARM if app.error else FAINT
+        sheet.words("status", cut(status, 190), _STATUS, 0.03, colour)
+        for area, choice in self._layout:
+            lit = area in self._hovered.values()
+            sheet.card(area, area, _LIT if lit else ACCENT if choice.current else _KEY)
+            if choice.detail:
+                inner = area.inset(0.025)
+                sheet.words((area, "label"), cut(choice.label, 30), inner, _LINE)
+                sheet.words(
+                    (area, "detail"), choice.detail, inner, 0.032, INK if lit else FAINT, "right"
+                )
+            else:
+                sheet.words((area, "label"), choice.label, area, 0.034, INK, "centre")
+        for side, hand in hands_of(input):
+            reach = self._reaches[side] * rig.scale if side in self._reaches else None
+            aim, lit = maths.in_world(rig, hand.aim), side in self._reaches
+            draw_ray(props, (side, layout), aim, reach, rig.scale, lit=lit, on_top=True)
+
+    def _recentre(self) -> None:
+        self.wants_recentring, self._pose = True, None
+
+    def _hang(self, input: Input) -> Pose:
+        """It stays put in the user's room, unless left behind. In the mirror it follows."""
+        head, pose = input.head, self._pose
+        if not input.in_headset:
+            self._size = (
+                1.7 * _DISTANCE * math.tan(math.radians(self._app.settings.display.fov_degrees) / 2)
+            )
+            pose = _before(head, head.rotation)
+        elif (
+            not (pose and self._in_headset)
+            or math.dist(pose.position, head.position) > _WANDERING_DISTANCE
+        ):
+            self._size = _HEADSET_SIZE
+            pose = _before(
+                head, maths.from_yaw_pitch(maths.yaw_pitch(head.rotation)[0], -_HEADSET_DIP)
+            )
+        self._pose, self._in_headset = pose, input.in_headset
+        return pose
+
+    def _lay_out(self) -> Iterator[tuple[Area, Choice]]:
+        yield from _side_by_side(_TABS, self.pages.tabs())
+        for index, row in enumerate(self.pages.rows()[:ROWS]):
+            top = _FIRST_ROW.top - index * (_FIRST_ROW.height + _GAP)
+            yield from _side_by_side(_FIRST_ROW._replace(top=top), row)
+        yield from _side_by_side(_FOOTER, self.pages.footer())
+
+
+def _before(head: Pose, facing: Quat) -> Pose:
+    return Pose(maths.add(head.position, maths.rotate(facing, maths.FORWARD), _DISTANCE), facing)
+
+
+def _side_by_side(area: Area, choices: list[Choice]) -> Iterator[tuple[Area, Choice]]:
+    for index, choice in enumerate(choices):
+        pitch = (area.width + _GAP) / len(choices)
+        yield Area(area.left + index * pitch, area.top, pitch - _GAP, area.height), choice

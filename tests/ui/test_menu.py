@@ -1,0 +1,60 @@
+import pytest
+
+from worldbridge.scene_sync.discovery import Found
+from worldbridge.scene_sync.exchange import Hand, Pose
+from worldbridge.settings import load_settings
+
+
+def test_a_world_is_bookmarked_left_and_rejoined_with_no_terminal(start, yard):
+    user = start(yard)
+    assert not user.words()
+    user.press_menu()
+    user.choose("Bookmark")
+    user.choose("Leave")
+    user.until(lambda: user.app.world.request is None and user.sees("Choose a world."))
+    user.choose("Yard")
+    user.until(lambda: user.app.world.name == "Yard" and not user.ui.menu.is_open)
+
+
+@pytest.mark.parametrize("mouse", [False, True])
+def test_comfort_options_apply_and_are_saved_and_no_click_reaches_the_world(start, yard, mouse):
+    user = start(yard)
+    user.press_menu(in_headset=not mouse)
+    for words in ("Comfort", "Snap angle", "Posture", "Close"):
+        user.choose(words, mouse=mouse)
+    world = user.app.world
+    assert (world.core.settings.snap_angle, world.core.settings.seated) == (45, True)
+    assert load_settings().visitor == world.core.settings
+    assert not user.words()
+    assert world.scene.shown[world.scene.find("wall")]
+    for _ in range(2):
+        user.frame(right=Hand(Pose((0, 1.5, 0)), trigger=1))
+    assert not world.scene.shown[world.scene.find("wall")]
+
+
+def test_a_long_list_has_pages_and_a_locked_room_asks_for_its_pin(start, monkeypatch):
+    user, joined = start(), []
+    rooms = tuple(Found(f"room {n}", f"ws://127.0.0.1:{n + 1}", locked=True) for n in range(9))
+    monkeypatch.setattr(user.app, "_do_chores", lambda: None)
+    monkeypatch.setattr(user.app, "found", rooms)
+    monkeypatch.setattr(user.app, "join", joined.append)
+    for words in ("Next (1 of 2)", "room 8", *"129", "Erase", *"3450"):
+        user.choose(words)
+    assert joined == ["ws://127.0.0.1:9#pin=123450"]
+
+
+def test_a_failure_is_shown_and_the_world_stays(start, yard, tmp_path):
+    user = start(yard)
+    user.app.join(str(tmp_path / "gone.world"))
+    user.until(lambda: user.sees("gone.world"))
+    assert user.app.world.name == "Yard"
+
+
+def test_help_and_frame_times_come_and_go(start, yard):
+    user = start(yard)
+    for expected in (True, False):
+        user.ui.toggle_help()
+        user.ui.toggle_timings()
+        user.frame(in_headset=False)
+        assert user.sees("look around") == user.sees("draw") == expected
+    assert user.app.world.scene.alive.sum() == 2
