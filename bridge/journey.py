@@ -1,5 +1,7 @@
 """Going from world to world. The old one stays until the new one has arrived, and then fades."""
 
+import ctypes
+import gc
 import logging
 import time
 from collections.abc import Callable
@@ -10,6 +12,8 @@ from worldbridge.world import World
 log = logging.getLogger(__name__)
 
 FADE_SECONDS = 0.25
+_TURNS_TO_LET_GO = 4
+"""By then the displays have let go of the old world too, and the view is still dark."""
 SUPERSEDED = "another world was asked for before it arrived"
 Outcome = Callable[[str | None], None]
 """Told None when a world has arrived, or else why it will not."""
@@ -26,6 +30,7 @@ class Journey:
         self._outcome: Outcome | None = None
         self._faded_at = time.monotonic()
         self._logged = Status()
+        self._turns_until_sweep = 0
 
     def go(self, world: World, outcome: Outcome | None = None) -> None:
         self._conclude(SUPERSEDED)
@@ -37,6 +42,11 @@ class Journey:
 
     def advance(self, *, watched: bool) -> None:
         """Call after the current world has had its turn. With nobody watching, nothing fades."""
+        if self._turns_until_sweep:
+            self._turns_until_sweep -= 1
+            if not self._turns_until_sweep:
+                _sweep()
+            self._faded_at = time.monotonic()
         if self.next:
             self.next.sync(haste=1.0)
         now = time.monotonic()
@@ -61,6 +71,8 @@ class Journey:
 
     def _enter(self, world: World) -> None:
         self.world.close()
+        if self.world.request:
+            self._turns_until_sweep = _TURNS_TO_LET_GO
         self.world, self.next, self._logged = world, None, Status()
 
     def _give_up(self, world: World) -> None:
@@ -88,3 +100,12 @@ class Journey:
             log.error("%s: %s", world.name, status.reason)
         elif status.reason:
             log.info("Waiting for %s: %s", world.name, status.reason)
+
+
+def _sweep() -> None:
+    """Gives a closed world's memory back. It is full of cycles, and may have been frozen."""
+    gc.unfreeze()
+    gc.collect()
+    gc.freeze()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # only glibc has it
+        trim(0)

@@ -12,6 +12,7 @@ from worldbridge.cache.assets import Assets
 from worldbridge.cache.baked import Asset
 from worldbridge.cache.model import Model
 from worldbridge.cache.reference import AssetRef
+from worldbridge.cache.urls import short_name
 from worldbridge.scene_sync.components.base import Vec3
 from worldbridge.scene_sync.components.looks import ModelRef
 from worldbridge.scene_sync.scene import Scene
@@ -52,6 +53,8 @@ class Streamer:
         self._survey: Iterator[None] | None = None
         self._surveyed_from: Vec3 = (0.0, 0.0, 0.0)
         self._next_survey = math.inf
+        self._unweighed = False
+        """Something has arrived whose size no survey has seen."""
         self.configure(settings)
 
     def configure(self, settings: StreamingSettings | None) -> None:
@@ -61,7 +64,7 @@ class Streamer:
     @property
     def busy(self) -> bool:
         """It has work to do that waits for nothing."""
-        return self._stale or self._survey is not None or not self._scene.forms.settled
+        return self._is_outdated() or self._survey is not None or not self._scene.forms.settled
 
     def advance(self, eyes: Vec3, seconds: float) -> None:
         """Works for about so long at most."""
@@ -69,7 +72,9 @@ class Streamer:
         if self._scene.forms.changed_needs:
             self._note_needs()
         if self._survey is None and self._is_survey_due(eyes):
-            self._survey, self._surveyed_from, self._stale = self._rank(eyes), eyes, False
+            self._survey, self._surveyed_from = self._rank(eyes), eyes
+            self._stale = False
+            self._unweighed &= not self._scene.forms.settled
         if self._survey is not None:
             for _ in self._survey:
                 if time.perf_counter() > deadline - seconds / 2:
@@ -81,9 +86,13 @@ class Streamer:
             if time.perf_counter() > deadline:
                 break
 
+    def _is_outdated(self) -> bool:
+        finished = not self._assets.busy and self._scene.forms.settled
+        return self._stale or (self._unweighed and finished)
+
     def _is_survey_due(self, eyes: Vec3) -> bool:
-        if self._stale or not self._needs:
-            return self._stale
+        if self._is_outdated():
+            return True
         moved = math.dist(eyes, self._surveyed_from) > _SURVEY_STRIDE
         return moved or time.monotonic() > self._next_survey
 
@@ -107,14 +116,16 @@ class Streamer:
 
     def _receive(self, ref: AssetRef, result: Asset | str) -> None:
         if isinstance(result, str):
-            self.failures[ref] = result
-            self._warn(result)
+            name = "text" if ref.kind == "words" else short_name(ref.url)
+            self.failures[ref] = result if name in result else f"{name}: {result}"
+            self._warn(self.failures[ref])
             return
         self.failures.pop(ref, None)
         for warning in result.warnings if isinstance(result, Model) else ():
             self._warn(warning)
         self._needs[ref].size = size_of(result)
         self._scene.forms.provide(ref, result)
+        self._unweighed = True
         self._next_survey = min(self._next_survey, time.monotonic() + _SURVEY_SECONDS / 8)
 
     def _let_go(self, refs: list[AssetRef]) -> None:

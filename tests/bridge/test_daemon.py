@@ -103,9 +103,12 @@ def test_events_stream_until_it_stops(start_daemon, tmp_path):
 
 
 def test_a_link_in_a_world_takes_the_visitor_on(start_daemon, tmp_path, two):
-    link = {"on": {"event": "start"}, "action": {"action": "travel", "address": "../two.world"}}
-    door = box(1, **{"ext-worldbridge": {"triggers": [link]}})
-    start_daemon(write_world(tmp_path / "a.world", [door]))
+    link = {"address": "../two.world", "on": "enter"}
+    door = box(1, (50, 0, 0), (4, 4, 4), **{"ext-worldbridge": {"link": link}})
+    address = write_world(tmp_path / "a.world", [door])
+    add_bookmark(Bookmark("In the door", address, Pose((50.0, 0.0, 0.0))))
+    change_setting("visitor.fly", True)
+    start_daemon("In the door")
     events = client.events()  # world time runs while someone listens
     eventually(lambda: addresses() == [two])
     events.close()
