@@ -68,20 +68,8 @@ class Fracture(Struct, frozen=True, gc=False):
 EffectEvent = Footprint | Fracture
 
 
-class Hit(Protocol):
-    @property
-    def slot(self) -> int: ...
-    @property
-    def point(self) -> Vec3: ...
-    @property
-    def normal(self) -> Vec3: ...
-
-
 class Bodies(Protocol):
     """The part of physics that effects use."""
-
-    def cast(self, origin: Vec3, direction: Vec3, reach: float) -> Hit | None:
-        """The first solid thing along a unit direction, other than the visitor and debris."""
 
     def add_debris(
         self, slot: int, hull: NDArray[np.float32], mass: float, velocity: Vec3, spin: Vec3

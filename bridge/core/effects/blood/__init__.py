@@ -1,0 +1,1 @@
+"""Wounds, and the spray, stains and pools that come of them."""

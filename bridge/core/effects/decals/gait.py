@@ -1,0 +1,38 @@
+"""When and where a walker's feet land."""
+
+import math
+from dataclasses import dataclass
+
+from worldbridge.core.effects.seam import Walker
+from worldbridge.scene_sync import maths
+from worldbridge.scene_sync.components.base import Vec3
+from worldbridge.scene_sync.exchange import Side
+
+STEP = 0.7
+_HALF_STANCE = 0.11
+_LONGEST_MOVE = 1.5
+"""Any more in one tick is a teleport."""
+
+
+@dataclass(slots=True)
+class Gait:
+    feet: Vec3
+    last_landing: Vec3
+    """Steps are measured from here, so that swaying on the spot makes none."""
+    last_foot: Side = "right"
+
+    def advance(self, walker: Walker) -> tuple[Side, Vec3] | None:
+        """The foot that has just landed, if one has, and where."""
+        moved = math.dist(maths.add(self.feet, walker.carried), walker.feet)
+        self.feet, self.last_landing = walker.feet, maths.add(self.last_landing, walker.carried)
+        if walker.hovering or moved > _LONGEST_MOVE:
+            self.last_landing = walker.feet
+            return None
+        x, _, z = maths.subtract(walker.feet, self.last_landing)
+        if walker.scale <= 0 or math.hypot(x, z) < STEP * walker.scale:
+            return None
+        self.last_landing = walker.feet
+        self.last_foot = "left" if self.last_foot == "right" else "right"
+        right = math.cos(walker.yaw), 0.0, -math.sin(walker.yaw)
+        aside = _HALF_STANCE * walker.scale * (1 if self.last_foot == "right" else -1)
+        return self.last_foot, maths.add(walker.feet, right, aside)

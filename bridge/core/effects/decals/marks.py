@@ -1,0 +1,66 @@
+"""Decals that are asked for by name: by a blow, or by a trigger."""
+
+import math
+from typing import NamedTuple
+
+from worldbridge.cache.errors import WorldbridgeError
+from worldbridge.cache.material import Rgb
+from worldbridge.cache.texture import srgb_bytes
+from worldbridge.core.effects.decals.atlas import stain_picture
+from worldbridge.core.effects.decals.layer import Decal, Group
+from worldbridge.core.effects.decals.projector import frame_at
+from worldbridge.scene_sync import maths
+from worldbridge.scene_sync.components.base import UP, Vec3
+
+_FADING_SECONDS = 3.0
+
+
+class Kind(NamedTuple):
+    picture: str
+    size: float
+    colour: Rgb | None
+    """None is the gore tier's."""
+    opacity: int
+    group: Group = Group.MARKS
+
+
+KINDS = {
+    "impact": Kind("impact", 0.3, (0.01, 0.01, 0.01), 200),
+    "scorch": Kind("scorch", 1.0, (0.005, 0.004, 0.003), 220),
+    "stain": Kind(stain_picture(16, 1), 0.4, None, 230),
+    "pool": Kind("pool", 0.8, None, 240),
+    "shadow": Kind("shadow", 0.8, (0.0, 0.0, 0.0), 100),
+    "footprint": Kind("footprint", 0.3, (0.0, 0.0, 0.0), 127),
+    "ring": Kind("ring", 1.0, (1.0, 1.0, 1.0), 255, Group.RINGS),
+}
+
+
+def kind_named(name: str) -> Kind:
+    if name not in KINDS:
+        raise WorldbridgeError(f"there is no decal of kind {name!r}; there are {', '.join(KINDS)}")
+    return KINDS[name]
+
+
+def ink(colour: Rgb, opacity: int) -> tuple[int, int, int, int]:
+    red, green, blue = srgb_bytes(colour[:3]).tolist()
+    return red, green, blue, opacity
+
+
+def lasting(time: float, seconds: float) -> tuple[float, float]:
+    """A fade for what appears at that time."""
+    return time + seconds - min(_FADING_SECONDS, seconds / 2), time + seconds
+
+
+def mark(
+    kind: Kind,
+    point: Vec3,
+    normal: Vec3,
+    yaw: float,
+    size: float,
+    colour: Rgb,
+    fade: tuple[float, float],
+) -> Decal:
+    if not (0 < size <= 100 and all(map(math.isfinite, (*point, yaw)))):
+        raise WorldbridgeError("a decal needs a finite place, and a size above 0 and up to 100 m")
+    frame = frame_at(point, yaw, (size / 2, min(size / 2, 0.5), size / 2), maths.unit(normal, UP))
+    return Decal(kind.group, frame, kind.picture, ink(colour, kind.opacity), fade)

@@ -1,0 +1,41 @@
+"""A soft, dark blob under each walker."""
+
+import math
+from collections.abc import Sequence
+
+from worldbridge.core.effects.decals.footprints import FARTHEST
+from worldbridge.core.effects.decals.layer import Decal, Decals, Group
+from worldbridge.core.effects.decals.projector import frame_at
+from worldbridge.core.effects.seam import Walker
+from worldbridge.scene_sync.components.base import Vec3
+
+_RADIUS, _ABOVE, _BELOW = 0.42, 0.5, 1.5
+_LEAST_MOVE = 0.005
+
+
+class BlobShadows:
+    def __init__(self, decals: Decals) -> None:
+        self._decals = decals
+        self._shadows: dict[int | str | None, Decal] = {}
+
+    def tick(self, eyes: Vec3, walkers: Sequence[Walker]) -> None:
+        before, self._shadows = self._shadows, {}
+        for walker in walkers if self._decals.settings.blob_shadows else ():
+            if not walker.unseen and math.dist(walker.feet, eyes) <= FARTHEST:
+                self._shadows[walker.id] = self._follow(walker, before.pop(walker.id, None))
+        for shadow in before.values():
+            self._decals.remove(shadow)
+
+    def _follow(self, walker: Walker, shadow: Decal | None) -> Decal:
+        if shadow and math.dist(shadow.frame.centre, walker.feet) < _LEAST_MOVE:
+            return shadow
+        radius = _RADIUS * max(walker.scale, 0.0)
+        frame = frame_at(walker.feet, 0.0, (radius, _ABOVE, radius))
+        frame = frame._replace(low=(-radius, -_BELOW, -radius))
+        shadow = shadow or Decal(Group.SHADOWS, frame, "shadow", (0, 0, 0, 100))
+        shadow.frame = frame
+        if walker.id is None:
+            self._decals.stamp(shadow)
+        else:
+            self._decals.queue(shadow)
+        return shadow

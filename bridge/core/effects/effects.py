@@ -1,0 +1,175 @@
+"""The effects of one world, as the rest of the core sees them."""
+
+import math
+from collections.abc import Sequence
+
+from msgspec import structs
+
+from worldbridge.cache.errors import WorldbridgeError
+from worldbridge.cache.material import Rgb
+from worldbridge.core.effects.blood.bleeding import Bleeding
+from worldbridge.core.effects.blood.spatter import Wound
+from worldbridge.core.effects.bursts import Bursts
+from worldbridge.core.effects.chance import chance_at
+from worldbridge.core.effects.decals import marks
+from worldbridge.core.effects.decals.footprints import Footprints
+from worldbridge.core.effects.decals.layer import Decals
+from worldbridge.core.effects.decals.shadows import BlobShadows
+from worldbridge.core.effects.feedback import Feedback
+from worldbridge.core.effects.fracture.agenda import Agenda
+from worldbridge.core.effects.fracture.breaker import Breaker
+from worldbridge.core.effects.matter import inherited, is_liquid
+from worldbridge.core.effects.policy import tier_of
+from worldbridge.core.effects.seam import Blow, Bodies, EffectEvent, Walker
+from worldbridge.core.effects.settings import TICK_RATE, EffectSettings
+from worldbridge.core.effects.warming import Part, Warming
+from worldbridge.scene_sync import maths
+from worldbridge.scene_sync.components.base import UP, Vec3
+from worldbridge.scene_sync.exchange import DecalBatch, Pose
+from worldbridge.scene_sync.scene import Scene
+
+_LEAST_TO_BREAK = 0.1
+_FELT_WITHIN = 12.0
+_SPLASHED_WITHIN = 2.0
+_FLESH_WOUND = 0.02
+"""The area, in m², of what a blow opens where it lands."""
+
+
+class Effects:
+    DECAL_KINDS = tuple(marks.KINDS)
+
+    def __init__(self, scene: Scene, bodies: Bodies, settings: EffectSettings) -> None:
+        self._scene, self._settings = scene, settings
+        self.feedback = Feedback(settings)
+        self.layer = Decals(scene, settings.decals)
+        self._bursts = Bursts(scene, settings)
+        self.footprints = Footprints(scene, self.layer, self._bursts)
+        self._shadows = BlobShadows(self.layer)
+        self._bleeding = Bleeding(scene, self.layer, self._bursts, settings)
+        self._breaker = Breaker(scene, bodies, self._bursts, self._bleeding, settings)
+        self._agenda = Agenda(scene, self._breaker)
+        self._warming: dict[Part, Warming] = {}
+        self._time, self._eyes = 0.0, Pose()
+
+    def configure(self, settings: EffectSettings) -> None:
+        self._settings = self.feedback.settings = self._bursts.settings = settings
+        self.layer.settings = settings.decals
+        self._bleeding.configure(settings)
+        self._breaker.configure(settings)
+
+    def warm_up(self) -> None:
+        """For a live display: no frame will wait for a compiler, and things are cut in advance.
+
+        Without this, kernels are compiled when first used, and every run takes the same ticks.
+        """
+        if not self._agenda.looks_ahead:
+            self._warming = {"decals": Warming("decals"), "fracture": Warming("fracture")}
+            self._agenda.looks_ahead = True
+
+    @property
+    def decals(self) -> DecalBatch | None:
+        return self.layer.batch
+
+    @property
+    def busy(self) -> bool:
+        """Something has been struck, and has yet to break."""
+        return self._agenda.busy
+
+    def tick(self, time: float, eyes: Pose, walkers: Sequence[Walker]) -> list[EffectEvent]:
+        self._time, self._eyes = time, eyes
+        self._warming = {part: one for part, one in self._warming.items() if not one.step()}
+        events: list[EffectEvent] = []
+        if "fracture" not in self._warming:
+            self._agenda.tick(eyes.position)
+            events += self._breaker.events
+            self._breaker.events.clear()
+        self._breaker.debris.tick(self._settings.fracture.max_debris)
+        self._breaker.remains.tick()
+        self._bleeding.tick(time)
+        if "decals" not in self._warming:
+            self.layer.tick(time, eyes.position)
+            events += self.footprints.tick(time, eyes.position, walkers)
+            self._shadows.tick(eyes.position, walkers)
+        self._bursts.tick(time, eyes)
+        self.feedback.tick()
+        return events
+
+    def can_break(self, slot: int) -> bool:
+        scene, owner = self._scene, self._breaker.remains.owner_of(slot)
+        if owner != slot or inherited(scene, slot, "breakable"):
+            return True
+        anything = self._settings.fracture.break_anything
+        return anything and bool(scene.key[slot] >= 0) and not is_liquid(scene, slot)
+
+    def strike(self, blow: Blow, *, forced: bool = False) -> None:
+        """Marks what is hit, and breaks it if it may be broken or is `forced` to."""
+        if not all(map(math.isfinite, (*blow.point, *blow.sweep, blow.strength))):
+            raise WorldbridgeError("a blow needs a finite place and strength")
+        breaks = forced or self.can_break(blow.slot)
+        direction = maths.unit(blow.direction, (0.0, -1.0, 0.0))
+        blow = structs.replace(
+            blow,
+            slot=self._breaker.remains.owner_of(blow.slot),
+            direction=direction,
+            normal=maths.unit(blow.normal or maths.scaled(direction, -1), UP),
+            strength=min(max(blow.strength, 0.0), 1.0),
+        )
+        bleeds = self._breaker.substance_of(blow.slot).bleeds
+        if bleeds and blow.strength < 1 and not tier_of(self._settings).dismemberment:
+            breaks = False
+        breaks = breaks and blow.strength >= _LEAST_TO_BREAK
+        self._show_hit(blow, breaks)
+        if breaks:
+            # Children are hidden with their parent, so they break first.
+            for slot in self._descendants(blow.slot):
+                if self._scene.form[slot] and self._scene.key[slot] >= 0:
+                    self._agenda.add(structs.replace(blow, slot=slot, strength=1.0))
+            self._agenda.add(blow)
+
+    def decal(
+        self,
+        kind: str,
+        point: Vec3,
+        normal: Vec3 = UP,
+        size: float | None = None,
+        colour: Rgb | None = None,
+        yaw: float = 0.0,
+    ) -> None:
+        """Marks whatever fixed surface is at the point. `colour` is linear."""
+        found, tier = marks.kind_named(kind), tier_of(self._settings)
+        colour, seconds = (
+            colour or found.colour,
+            self._settings.carnage.stain_lifetime_ticks / TICK_RATE,
+        )
+        if colour is None:
+            if not self._settings.gore.blood_decals:
+                return
+            colour, seconds = tier.colour, seconds * tier.persistence
+        size, fade = found.size if size is None else size, marks.lasting(self._time, seconds)
+        self.layer.queue(marks.mark(found, point, normal, yaw, size, colour, fade))
+
+    def _descendants(self, slot: int) -> list[int]:
+        """The deepest first."""
+        found = [slot]
+        for parent in found:
+            found += self._scene.children(parent) if self._scene.placed[parent] else []
+        return found[:0:-1]
+
+    def _show_hit(self, blow: Blow, breaks: bool) -> None:
+        point, normal, strength = blow.point, blow.normal or UP, blow.strength
+        substance, tier = self._breaker.substance_of(blow.slot), tier_of(self._settings)
+        distance = math.dist(point, self._eyes.position)
+        if blow.hand or distance <= _FELT_WITHIN:
+            self.feedback.feel(strength if breaks or substance.bleeds else strength / 3, blow.hand)
+        angle = chance_at(point, "hit").random() * math.tau
+        if substance.bleeds:
+            self._bleeding.open(Wound(point, normal, _FLESH_WOUND, strength), blow.slot)
+            if tier.screen_blood and distance <= _SPLASHED_WITHIN and not self.feedback.in_headset:
+                self._bursts.splash_view(angle, tier.colour)
+            return
+        self._bursts.chips(point, normal, substance.inside, strength)
+        self._bursts.dust(point, normal, substance.inside, 0.1 + 0.1 * strength)
+        if substance.sparks:
+            self._bursts.flash(point, normal)
+        if not breaks:
+            self.decal("impact", point, normal, 0.12 + 0.2 * strength, yaw=angle)

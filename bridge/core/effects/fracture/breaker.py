@@ -1,0 +1,187 @@
+"""Carries a blow through: from an entity in the scene to its remains and its flying pieces."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec import structs
+
+from worldbridge.core.effects.blood.bleeding import Bleeding
+from worldbridge.core.effects.blood.spatter import Wound
+from worldbridge.core.effects.bursts import Bursts
+from worldbridge.core.effects.fracture.bakes import Bake, Bakes, pieces_of
+from worldbridge.core.effects.fracture.damage import damage
+from worldbridge.core.effects.fracture.debris import Debris, Throw
+from worldbridge.core.effects.fracture.drawing import Piece
+from worldbridge.core.effects.fracture.placing import Placing, placing_of
+from worldbridge.core.effects.fracture.remains import Remains, solid_piece
+from worldbridge.core.effects.matter import STONE, SUBSTANCES, Substance, inherited, is_fixed
+from worldbridge.core.effects.policy import tier_of
+from worldbridge.core.effects.seam import Blow, Bodies, Fracture
+from worldbridge.core.effects.settings import EffectSettings
+from worldbridge.core.effects.work import Work
+from worldbridge.scene_sync import maths
+from worldbridge.scene_sync.components.base import UP, Vec3
+from worldbridge.scene_sync.components.matter import Breakable
+from worldbridge.scene_sync.scene import Scene
+
+_THROWING_SPEED = 6.0
+_GREATEST_BEND = 0.35
+"""In radians."""
+_WOUNDS_WHEN_WHOLE = 4
+
+
+class Breaker:
+    def __init__(
+        self,
+        scene: Scene,
+        bodies: Bodies,
+        bursts: Bursts,
+        bleeding: Bleeding,
+        settings: EffectSettings,
+    ) -> None:
+        self._scene, self._bodies, self._bursts, self._bleeding = scene, bodies, bursts, bleeding
+        self.debris, self.remains = Debris(scene, bodies), Remains(scene)
+        self.events: list[Fracture] = []
+        self.configure(settings)
+
+    def configure(self, settings: EffectSettings) -> None:
+        self._settings, self._bakes = settings, Bakes(self._scene, settings)
+
+    def substance_of(self, slot: int) -> Substance:
+        return SUBSTANCES.get(self._breakable(slot).material, STONE)
+
+    def has_body(self, slot: int) -> bool:
+        """Whether there is anything there to break."""
+        scene = self._scene
+        if self.remains.of(slot):
+            return True
+        form = scene.forms.of(slot)
+        if not (scene.shown[slot] and form.solid and form.model.triangles):
+            return False
+        return bool(abs(np.linalg.det(scene.model_matrix(slot)[:, :3])) > 1e-15)
+
+    def prepare(self, slot: int) -> Work[None]:
+        """Cuts an entity for a plain blow, which then shows sooner."""
+        if self._scene.shown[slot] and self.has_body(slot):
+            bake = yield from self._bake(Blow(slot, UP, UP))
+            yield from bake.pieces()
+
+    def strike(self, blow: Blow) -> Work[None]:
+        """The blow's direction is of unit length."""
+        scene, slot = self._scene, blow.slot
+        if not self.has_body(slot):
+            return
+        generation, substance = scene.generation[slot], self.substance_of(slot)
+        name, colour = scene.values["name"][slot], tuple(scene.colour[slot].tolist())
+        placing, standing = placing_of(scene, slot), self.remains.of(slot)
+        fixed = is_fixed(scene, slot)
+        bake = standing.bake if standing else (yield from self._bake(blow))
+        if any(bake.bend):
+            if scene.generation[slot] == generation:
+                self._bend(slot, bake)
+            return
+        left, wounds = None, list[Wound]()
+        if blow.strength >= 1:
+            pieces = yield from bake.pieces()
+        else:
+            up = placing.turned_back(UP) if fixed else None
+            pieces, left, wounds = yield from self._chip(bake, _seen_from(placing, blow), up)
+            if not pieces:
+                return
+        solid = (yield from solid_piece(left)) if left else None
+        slots = yield from self.debris.prepare(pieces, name, colour)
+
+        yield math.inf  # what follows has a tick to itself, and shows all at once
+        if scene.generation[slot] != generation or not self.has_body(slot):
+            for unused in slots:
+                scene.remove_local(unused)
+                yield 150
+            return
+        placing, throw = placing_of(scene, slot), self._throw(blow, bake, substance)
+        scene.override(slot, visible=False)
+        self.remains.remove(slot)
+        stump = self.remains.put(slot, left, solid) if left and solid else None
+        self.debris.show(slots, pieces, placing)
+        volume = sum(piece.volume for piece in pieces)
+        self.events.append(Fracture(name, len(pieces), volume))
+        if not substance.bleeds:
+            middle = maths.vec3(np.mean([piece.centre for piece in pieces], axis=0))
+            self._bursts.dust(placing.to_world(middle), UP, substance.inside, math.cbrt(volume))
+        yield 900
+        yield from self.debris.throw(slots, pieces, placing, throw)
+        if substance.bleeds:
+            yield math.inf  # until the scene has placed the pieces
+            yield from self._bleed(wounds, stump, slots, pieces, placing)
+
+    def _breakable(self, slot: int) -> Breakable:
+        return inherited(self._scene, slot, "breakable") or Breakable()
+
+    def _bake(self, blow: Blow) -> Work[Bake]:
+        return self._bakes.of(blow, self.substance_of(blow.slot), self._breakable(blow.slot).pieces)
+
+    def _chip(
+        self, bake: Bake, blow: Blow, up: Vec3 | None
+    ) -> Work[tuple[list[Piece], Bake | None, list[Wound]]]:
+        settings = self._settings.fracture
+        done = yield from damage(bake, blow, up, settings)
+        pieces = yield from pieces_of(done.fragments, done.falling, bake.finish)
+        if done.ejecta:
+            plugs = done.ejecta.pieces
+            finish = bake.finish._replace(soften=settings.ejecta_soften)
+            pieces += yield from pieces_of(plugs, [[i] for i in range(len(plugs))], finish)
+        return pieces, done.standing, done.wounds
+
+    def _bend(self, slot: int, bake: Bake) -> None:
+        """A greenstick leans over, and stays whole."""
+        lean = maths.about(
+            maths.cross(bake.axis, bake.bend), _GREATEST_BEND * math.hypot(*bake.bend)
+        )
+        self._scene.override(
+            slot, rotation=maths.multiply(self._scene.local[slot, 3:7].tolist(), lean)
+        )
+
+    def _throw(self, blow: Blow, bake: Bake, substance: Substance) -> Throw:
+        settings = self._settings
+        speed = _THROWING_SPEED * settings.gore.ejection_profile * (0.4 + 0.6 * blow.strength)
+        persistence = tier_of(settings).persistence if substance.bleeds else 1.0
+        return Throw(
+            blow,
+            speed * (2 if blow.kind in ("blast", "shot") else 1),
+            2 * bake.half_extent,
+            self._bodies.velocity_of(blow.slot),
+            substance.density,
+            round(settings.carnage.chunk_lifetime_ticks * persistence),
+        )
+
+    def _bleed(
+        self,
+        wounds: list[Wound],
+        stump: int | None,
+        slots: list[int],
+        pieces: Sequence[Piece],
+        placing: Placing,
+    ) -> Work[None]:
+        """From what stands, or else from the largest pieces."""
+        if stump is not None:
+            for wound in wounds:
+                normal = maths.rotate(placing.rotation, wound.normal)
+                self._bleeding.open(
+                    wound._replace(point=placing.to_world(wound.point), normal=normal), stump
+                )
+                yield 250
+            return
+        for i in sorted(range(len(slots)), key=lambda i: -pieces[i].volume)[:_WOUNDS_WHEN_WHOLE]:
+            outwards = maths.rotate(placing.rotation, maths.unit(pieces[i].centre, UP))
+            wound = Wound(self._scene.position(slots[i]), outwards, pieces[i].volume ** (2 / 3))
+            self._bleeding.open(wound, slots[i])
+            yield 250
+
+
+def _seen_from(placing: Placing, blow: Blow) -> Blow:
+    return structs.replace(
+        blow,
+        point=placing.to_subject(blow.point),
+        direction=placing.turned_back(blow.direction),
+        sweep=placing.turned_back(blow.sweep),
+    )

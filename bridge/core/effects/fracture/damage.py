@@ -1,0 +1,134 @@
+"""What a blow that does not break everything takes off a subject, and what is left standing."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from worldbridge.core.effects.blood.spatter import Wound
+from worldbridge.core.effects.fracture import regions
+from worldbridge.core.effects.fracture.bakes import Bake
+from worldbridge.core.effects.fracture.bonds import Bonds, bonds_of, islands, with_joints
+from worldbridge.core.effects.fracture.bores import LEAST_RADIUS, Bore, Ejecta, drill
+from worldbridge.core.effects.fracture.cutting import across
+from worldbridge.core.effects.fracture.fragment import Fragment
+from worldbridge.core.effects.fracture.polygons import Floats
+from worldbridge.core.effects.seam import Blow
+from worldbridge.core.effects.settings import MOST_PIECES, FractureSettings
+from worldbridge.core.effects.work import Work
+from worldbridge.scene_sync import maths
+from worldbridge.scene_sync.components.base import Vec3
+
+_BREAKING_SEVERITY = 0.5
+_LEAST_STANDING = 0.15
+"""Of the volume that stood before the blow."""
+_FOOTING = 0.05
+"""An island rests on the ground if it reaches this share of the height."""
+_WOUNDS_OF_A_BLOW = 4
+
+
+class Damage(NamedTuple):
+    """In the subject's frame."""
+
+    fragments: list[Fragment]
+    falling: list[list[int]]
+    """Groups of the fragments, each of which moves as one."""
+    standing: Bake | None
+    wounds: list[Wound]
+    ejecta: Ejecta | None
+
+
+def damage(bake: Bake, blow: Blow, up: Vec3 | None, settings: FractureSettings) -> Work[Damage]:
+    """The blow is in the subject's frame, with a unit direction. Without `up`, nothing stands."""
+    fragments, ejecta, wounds = bake.fragments, None, []
+    if blow.kind == "shot" and len(fragments) < MOST_PIECES:
+        fragments, ejecta = yield from drill(fragments, _bore_of(blow, bake.half_extent), settings)
+        if ejecta:
+            wounds.append(Wound(ejecta.exit, ejecta.direction, ejecta.area, 1.0, "channel"))
+    if not fragments:
+        return Damage([], [], None, wounds, ejecta)
+    bonds = yield from bonds_of(fragments)
+    bonds = yield from with_joints(bonds, fragments)
+    severities = _severities(bonds, blow, bake.half_extent)
+    broken = severities >= _BREAKING_SEVERITY
+    groups = islands(bonds, broken)
+    yield 400
+    stands = np.zeros(len(fragments), bool)
+    if up is not None:
+        stands = _standing(fragments, groups, up)
+        yield 15 * len(fragments)
+    kept = [fragment for fragment, stays in zip(fragments, stands, strict=True) if stays]
+    standing = replace(bake, fragments=kept, count=min(len(kept), bake.count)) if kept else None
+    wounds += _severances(bonds, severities, broken, stands)
+    return Damage(fragments, [g for g in groups if not stands[g[0]]], standing, wounds, ejecta)
+
+
+def _bore_of(blow: Blow, half_extent: float) -> Bore:
+    radius = max(min(0.03 + 0.07 * blow.strength, 0.3 * half_extent), LEAST_RADIUS)
+    start = maths.add(blow.point, blow.direction, -2 * radius)
+    return Bore(
+        start, maths.add(blow.point, blow.direction, 4 * half_extent * blow.strength), radius
+    )
+
+
+def _severities(bonds: Bonds, blow: Blow, half_extent: float) -> Floats:
+    point, direction = blow.point, blow.direction
+    far = 1.3 * half_extent * blow.strength
+    sweep = blow.sweep if any(blow.sweep) else maths.scaled(_level(direction), 2 * half_extent)
+    match blow.kind:
+        case "shot":
+            return regions.spread(bonds, point, 0.0, far / 4)
+        case "blade":
+            a, b = maths.add(point, sweep, -1), maths.add(point, sweep)
+            c, d = (maths.add(end, direction, 4 * far) for end in (b, a))
+            return np.maximum(
+                *(regions.swept_triangle(bonds, a, *half) for half in ((b, c), (c, d)))
+            )
+        case "slash":
+            ends = maths.add(point, sweep, -1), maths.add(point, sweep)
+            severities = regions.capsule(bonds, *ends, far / 4, far)
+        case "pull":
+            severities = regions.directional(bonds, point, direction, far, 2 * far)
+        case "blast":
+            severities = regions.radial(bonds, point, far, 2 * far)
+        case _:
+            severities = regions.spread(bonds, point, far / 4, far)
+    severities[(bonds.pairs == regions.nearest_fragment(bonds, point)).any(axis=1)] = 1.0
+    return severities
+
+
+def _level(direction: Vec3) -> Vec3:
+    return maths.unit(maths.cross(direction, (0, 1, 0)), across(direction)[0])
+
+
+def _standing(fragments: list[Fragment], groups: list[list[int]], up: Vec3) -> NDArray[np.bool_]:
+    heights = [fragment.cell.vertices @ up for fragment in fragments]
+    lows = np.array([one.min() for one in heights])
+    ground = lows.min() + _FOOTING * (max(one.max() for one in heights) - lows.min())
+    volumes = np.array([fragment.volume for fragment in fragments])
+    stands = np.zeros(len(fragments), bool)
+    for group in groups:
+        stands[group] = (
+            len(group) > 1
+            and lows[group].min() <= ground
+            and volumes[group].sum() >= _LEAST_STANDING * volumes.sum()
+        )
+    return stands
+
+
+def _severances(
+    bonds: Bonds, severities: Floats, broken: NDArray[np.bool_], stands: NDArray[np.bool_]
+) -> list[Wound]:
+    """The largest, each facing away from what still stands."""
+    opened = np.flatnonzero(broken & ~stands[bonds.pairs].all(axis=1))
+    largest = opened[np.argsort(-bonds.areas[opened], kind="stable")[:_WOUNDS_OF_A_BLOW]]
+    return [
+        Wound(
+            maths.vec3(bonds.centroids[bond]),
+            maths.vec3(bonds.normals[bond] * (-1 if stands[bonds.pairs[bond, 1]] else 1)),
+            float(bonds.areas[bond]),
+            float(severities[bond]),
+        )
+        for bond in largest
+    ]

@@ -1,0 +1,92 @@
+"""Pieces in flight and at rest: local rigid bodies, which shrink away when their time is up."""
+
+import heapq
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from worldbridge.cache.material import Rgba
+from worldbridge.core.effects.chance import chance_at
+from worldbridge.core.effects.fracture.drawing import Piece
+from worldbridge.core.effects.fracture.placing import Placing
+from worldbridge.core.effects.seam import Blow, Bodies
+from worldbridge.core.effects.work import Work
+from worldbridge.scene_sync import maths
+from worldbridge.scene_sync.components.base import UP, Vec3
+from worldbridge.scene_sync.entity import Entity
+from worldbridge.scene_sync.scene import Scene
+
+_SHRINKING_TICKS = 24
+_RETIRED_IN_A_TICK = 3
+
+
+class Throw(NamedTuple):
+    blow: Blow
+    """With a unit direction."""
+    speed: float
+    reach: float
+    """A piece this far from the blow takes half of it."""
+    carried: Vec3
+    """The velocity that the subject had."""
+    density: float
+    lifetime: int
+
+
+class Debris:
+    def __init__(self, scene: Scene, bodies: Bodies) -> None:
+        self._scene, self._bodies = scene, bodies
+        self._ticks = 0
+        self._endings: list[tuple[int, int]] = []
+        self._shrinking: dict[int, int] = {}
+
+    def __len__(self) -> int:
+        return len(self._endings) + len(self._shrinking)
+
+    def prepare(self, pieces: Sequence[Piece], name: str, colour: Rgba) -> Work[list[int]]:
+        """Adds them hidden, so that they can all appear in the same tick."""
+        slots = []
+        for piece in pieces:
+            entity = Entity(name=f"piece of {name}", kind="debris", visible=False, colour=colour)
+            slots.append(self._scene.add_local(entity, piece.model))
+            yield 300
+        return slots
+
+    def show(self, slots: list[int], pieces: Sequence[Piece], placing: Placing) -> None:
+        if slots:
+            positions = [placing.to_world(piece.centre) for piece in pieces]
+            self._scene.override(slots, position=positions, rotation=placing.rotation, visible=True)
+
+    def throw(
+        self, slots: list[int], pieces: Sequence[Piece], placing: Placing, throw: Throw
+    ) -> Work[None]:
+        """Sets them moving, the nearest to the blow first."""
+        blow = throw.blow
+        offsets = [maths.subtract(placing.to_world(piece.centre), blow.point) for piece in pieces]
+        middle = np.mean(offsets, axis=0).tolist() if offsets else UP
+        noise = chance_at(blow.point, "debris").uniform(-1, 1, (len(slots), 6)).tolist()
+        for i in sorted(range(len(slots)), key=lambda i: math.hypot(*offsets[i])):
+            speed = throw.speed / (1 + math.hypot(*offsets[i]) / throw.reach)
+            way = maths.add(maths.unit(maths.subtract(offsets[i], middle)), blow.direction, 0.8)
+            way = maths.add(maths.add(way, UP, 0.35), noise[i][:3], 0.3)
+            velocity, spin = (
+                maths.add(throw.carried, way, speed),
+                maths.scaled(noise[i][3:], 2 * speed),
+            )
+            mass = max(pieces[i].volume * throw.density, 1e-3)
+            self._bodies.add_debris(slots[i], pieces[i].hull, mass, velocity, spin)
+            heapq.heappush(self._endings, (self._ticks + throw.lifetime, slots[i]))
+            yield 100
+
+    def tick(self, most: int) -> None:
+        self._ticks += 1
+        for _ in range(min(_RETIRED_IN_A_TICK, len(self._endings))):
+            if self._endings[0][0] <= self._ticks or len(self._endings) > most:
+                self._shrinking[heapq.heappop(self._endings)[1]] = self._ticks + _SHRINKING_TICKS
+        for slot in [slot for slot, end in self._shrinking.items() if end <= self._ticks]:
+            del self._shrinking[slot]
+            self._scene.remove_local(slot)
+        if self._shrinking:
+            left = (np.array(list(self._shrinking.values())) - self._ticks) / _SHRINKING_TICKS
+            self._scene.override(list(self._shrinking), scale=left[:, None])

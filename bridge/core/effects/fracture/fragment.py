@@ -1,0 +1,88 @@
+"""A fragment: one closed convex cell, and the part of the drawn skin that goes with it."""
+
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from worldbridge.cache.errors import WorldbridgeError
+from worldbridge.core.effects.fracture.polygons import (
+    Floats,
+    Polygons,
+    mass_of,
+    planes_of,
+    polygons_of,
+    split,
+)
+from worldbridge.scene_sync.components.base import Vec3
+
+# The columns of a skin's vertices. Planes test the anchor, which is the position except in a
+# sheet: there all share one, so that no cut ever divides it.
+ANCHOR, POSITION, NORMAL, UV, UV2, COLOUR, SKIN_COLUMNS = 0, 3, 6, 9, 11, 13, 17
+NO_SKIN = polygons_of(np.empty((0, SKIN_COLUMNS)), np.empty((0, 3)))
+_LEAST_VOLUME = 1e-13
+_MOST_CONVEXITY_TESTS = 200_000
+
+
+class Face(IntEnum):
+    """The tag of a cell's face. All but `OUTER` are drawn as caps."""
+
+    OUTER = 0
+    SEAM = 1
+    """Where two root cells meet."""
+    BORE = 2
+    CUT = 3
+    TENSION = 4
+    COMPRESSION = 5
+
+
+class Fragment(NamedTuple):
+    cell: Polygons
+    skin: Polygons
+    """Its tags are material numbers."""
+    volume: float
+    centre: Vec3
+    root: int = 0
+
+    @property
+    def size(self) -> int:
+        """How many faces there are to work on."""
+        return len(self.cell.tags) + len(self.skin.tags)
+
+
+def fragment_of(cell: Polygons, skin: Polygons = NO_SKIN, root: int = 0) -> Fragment:
+    return Fragment(cell, skin, *mass_of(cell.vertices, cell.corners, cell.starts), root)
+
+
+def divide(
+    whole: Fragment, normal: Floats, offset: float, face: Face
+) -> tuple[Fragment, Fragment] | None:
+    """The parts in front of the plane and behind it, or None if it does not divide the cell."""
+    front, back = split(whole.cell, normal, offset, face.value)
+    if not (len(front.tags) and len(back.tags)):
+        return None
+    front_skin, back_skin = split(whole.skin, normal, offset)
+    halves = fragment_of(front, front_skin, whole.root), fragment_of(back, back_skin, whole.root)
+    return halves if min(halves[0].volume, halves[1].volume) > _LEAST_VOLUME else None
+
+
+def admitted(points: NDArray[Any], faces: NDArray[Any]) -> Polygons:
+    """A cell from outside the cut loop, once it is seen to be a convex solid."""
+    if len(faces) < 4 or faces.shape[1] < 3:
+        raise WorldbridgeError("a cell needs at least 4 faces of at least 3 corners")
+    if faces.min() < 0 or faces.max() >= len(points) or not np.isfinite(points).all():
+        raise WorldbridgeError("a cell has a corner that does not exist")
+    if (faces == np.roll(faces, 1, axis=1)).any():
+        raise WorldbridgeError("a cell has a degenerate face")
+    cell = polygons_of(points, faces)
+    tolerance = 1e-4 * max(1.0, float(np.linalg.norm(np.ptp(points, axis=0))))
+    planes = planes_of(*cell[:3])
+    planes = planes[planes[:, 4] > tolerance**2]  # a sliver's plane is only rounding
+    # A fine hull is sampled, since trying every corner against every face would miss a frame.
+    sample = cell.vertices[:: len(points) * len(faces) // _MOST_CONVEXITY_TESTS + 1]
+    if (planes[:, :3] @ sample.T - planes[:, 3:4]).max(initial=0) > tolerance:
+        raise WorldbridgeError("a cell is not convex")
+    if not mass_of(*cell[:3])[0] > 0:
+        raise WorldbridgeError("a cell has no volume")
+    return cell

@@ -1,0 +1,82 @@
+"""A mesh's shells: its connected pieces, and which of them are mere sheets."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+F = TypeVar("F", bound=Callable[..., Any])
+WELD_GRID = 1e-4
+_SHEET_OPENNESS = 0.55
+"""A closed shell has none, a box without a lid 0.2, a dome 0.5 and a flat card 1."""
+
+
+def _kernel(function: F) -> F:
+    return cast(F, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
+
+
+@_kernel
+def weld(points: NDArray[np.float64], grid: float) -> NDArray[np.int32]:
+    """For each point, the first that lies in the same cube of the grid."""
+    size = 16
+    while size < 2 * len(points):
+        size *= 2
+    table = np.full(size, -1, np.int32)
+    cubes = np.empty((len(points), 3), np.int64)
+    first = np.empty(len(points), np.int32)
+    for i in range(len(points)):
+        for axis in range(3):
+            cubes[i, axis] = np.floor(points[i, axis] / grid + 0.5)
+        x, y, z = cubes[i, 0], cubes[i, 1], cubes[i, 2]
+        place = ((x * 73856093 + y * 19349663 + z * 83492791) * 2654435761 >> 20) & (size - 1)
+        while True:
+            if table[place] < 0:
+                table[place] = i
+            j = table[place]
+            if cubes[j, 0] == x and cubes[j, 1] == y and cubes[j, 2] == z:
+                break
+            place = (place + 1) & (size - 1)
+        first[i] = table[place]
+    return first
+
+
+@_kernel
+def _join(faces: NDArray[np.int32], leaders: NDArray[np.int32]) -> None:
+    """Union-find: afterwards each point's leader is the lowest point of its shell."""
+    for face in range(len(faces)):
+        for corner in range(1, 3):
+            a, b = faces[face, 0], faces[face, corner]
+            while leaders[a] != a:
+                leaders[a] = leaders[leaders[a]]
+                a = leaders[a]
+            while leaders[b] != b:
+                leaders[b] = leaders[leaders[b]]
+                b = leaders[b]
+            leaders[max(a, b)] = min(a, b)
+    for point in range(len(leaders)):
+        leaders[point] = leaders[leaders[point]]
+
+
+def shells_of(
+    points: NDArray[np.float64], faces: NDArray[np.int32]
+) -> tuple[NDArray[np.int32], NDArray[np.bool_]]:
+    """Each point's shell, named by its lowest point; and by that name, whether it is a sheet.
+
+    Few real models are watertight, so a hole alone does not make a sheet. Capes and hair cards
+    face mostly one way, and hang on something else.
+    """
+    shell = weld(points, max(float(np.ptp(points)), 1e-9) * 1e-6)
+    _join(faces, shell)
+    owner = shell[faces[:, 0]]
+    if (owner == owner[0]).all():
+        return shell, np.zeros(len(points), bool)
+    a, b, c = points[faces.T]
+    facing = np.cross(b - a, c - a)
+    area = np.bincount(owner, np.linalg.norm(facing, axis=1), len(points))
+    net = np.linalg.norm([np.bincount(owner, axis, len(points)) for axis in facing.T], axis=0)
+    sheet: NDArray[np.bool_] = net > _SHEET_OPENNESS * area
+    if area[~sheet].sum() < 0.25 * area.sum():  # the sheets are the model, not its trimmings
+        return np.zeros_like(shell), np.zeros_like(sheet)
+    return shell, sheet
