@@ -68,14 +68,16 @@ class Context:
         GL.glDebugMessageControl(anything, anything, chatter, 0, None, False)
 
     def _check_extensions(self) -> None:
-        from OpenGL import GL, extensions
+        from OpenGL import GL
+        from OpenGL.GL.ARB import indirect_parameters
 
         count = int(GL.glGetIntegerv(GL.GL_NUM_EXTENSIONS))
         offered = [GL.glGetStringi(GL.GL_EXTENSIONS, index) for index in range(count)]
         if missing := [name for name in _NEEDED if name.encode() not in offered]:
             raise DisplayError(f"{self.description} lacks {' and '.join(missing)}")
-        # Left to itself, PyOpenGL would ask in a way that a core context counts as an error.
-        extensions.GLQuerier.extensions = offered
+        # PyOpenGL's first look for an extension makes a GL error, so have it before we listen.
+        GL.glDebugMessageControl(GL.GL_DONT_CARE, GL.GL_DONT_CARE, GL.GL_DONT_CARE, 0, None, False)
+        indirect_parameters.glInitIndirectParametersARB()
 
     def _complain(
         self, source: int, kind: int, number: int, severity: int, length: int, text: Any, user: Any

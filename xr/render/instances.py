@@ -75,7 +75,7 @@ class Instances:
                 grown(self._playing, scene.count),
             )
             self._showing = grown(self._showing, scene.count, None)
-            self._entities.reserve(scene.count * layout.ENTITY_FLOATS * 4)
+            self._entities.reserve(len(self.fit) * layout.ENTITY_FLOATS * 4)
         if ready := [group for group in self._groups if self._requested[group[0]].ready]:
             self._groups = [group for group in self._groups if not self._requested[group[0]].ready]
             self._bind(ready)

@@ -149,10 +149,8 @@ class Renderer:
         if towards_sun and self.settings.shadows:
             cameras.aim_cascades(frame, camera, towards_sun, self._preset)
         cameras.derive_planes(frame)
-        if view.clear_background:
-            frame["fog"][3] = 0
-        else:
-            frame["fog"][3] = stage.scene.environment.fog.density
+        in_the_air = shown.rig.scale == 1 and not view.clear_background  # not over a miniature
+        frame["fog"][3] = stage.scene.environment.fog.density * in_the_air
         frame["time"], frame["veil"][:2] = shown.time, (shown.vignette, shown.fade)
         frame["instances"], frame["meshes"] = stage.instances.count, stage.library.meshes.top
         frame["detail_pixels"], frame["samples"] = self._preset.detail_pixels, self._samples
