@@ -42,5 +42,5 @@ class OverteSettings(Section, frozen=True, kw_only=True):
     """Visit domains under the account that `login` stored, if there is one."""
     packets_per_second: Annotated[int, Meta(ge=60, le=100_000)] = 9000
     """The most that an entity server is asked to send. It has a cap of its own."""
-    patience: Annotated[float, Meta(ge=1, le=600)] = 8.0
+    patience: Annotated[float, Meta(ge=2, le=600)] = 8.0
     """Seconds of silence after which a domain counts as gone."""

@@ -31,6 +31,7 @@ class Zones:
         self._rules: dict[tuple[int, ...], int] = {}
         """Each distinct `only_in_zones`, numbered from 1."""
         self._rule_of = np.zeros(0, np.int32)
+        self._existing: frozenset[int] = frozenset()
         self._inside: frozenset[int] = frozenset()
         self._outside: Environment | None = None
         self._eyes: Vec3 = (0.0, 0.0, 0.0)
@@ -38,7 +39,7 @@ class Zones:
 
     def update(self, eyes: Vec3) -> None:
         """Call after `Scene.update`. It leaves the scene updated."""
-        scene, before = self._scene, self._inside
+        scene, before = self._scene, (self._inside, self._existing)
         if (
             self._zones_changed()
             or scene.info.environment is not self._outside
@@ -51,7 +52,7 @@ class Zones:
             if environment != scene.environment:
                 scene.environment = environment
         ruled = self._read_rules() if self._rule_changes else NO_SLOTS
-        if self._inside != before:
+        if (self._inside, self._existing) != before:
             self._mask(np.union1d(ruled, np.flatnonzero(self._rule_of)).astype(np.int32))
         elif len(ruled):
             self._mask(ruled)
@@ -65,6 +66,7 @@ class Zones:
             if changed := bool(now.any() or self._is_zone[slots].any()):
                 self._is_zone[slots] = now
                 self._zones = np.flatnonzero(self._is_zone).astype(np.int32)
+                self._existing = frozenset(self._scene.key[self._zones].tolist())
         if self._moves and len(self._zones):
             self._is_zone = grown(self._is_zone, self._scene.count)
             return bool(self._is_zone[self._moves.take()].any()) or changed
@@ -116,7 +118,12 @@ class Zones:
 
     def _mask(self, slots: Slots) -> None:
         scene = self._scene
-        hides = np.array([False, *(self._inside.isdisjoint(rule) for rule in self._rules)])
+        # Real worlds name zones that they lack, and would lose whole buildings to them.
+        hiding = (
+            self._inside.isdisjoint(rule) and not self._existing.isdisjoint(rule)
+            for rule in self._rules
+        )
+        hides = np.array([False, *hiding])
         flipped = slots[scene.masked[slots] != hides[self._rule_of[slots]]]
         scene.masked[flipped] ^= True
         scene.touch(flipped[scene.alive[flipped]])

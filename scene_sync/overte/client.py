@@ -15,6 +15,7 @@ from worldbridge.scene_sync.overte.wire import Address, PacketError, Reader, sho
 from worldbridge.scene_sync.settings import OverteSettings
 
 _CHECK_IN_PAUSE = 1.0
+_FORGOTTEN_AFTER = 2.5
 _BUSY_PAUSE, _IDLE_PAUSE = 0.02, 0.25
 _SPAWN_PATIENCE = 2.0
 _LEAST_BETWEEN_REPAIRS = 20.0
@@ -131,7 +132,9 @@ class Client:
     def _check_in(self) -> None:
         self._check_in_due = self._now + _CHECK_IN_PAUSE
         time = int(self._now * 1e6)
-        if self._session:
+        # A domain that has restarted, or took our request twice, ignores the session that we hold.
+        heard = max([self._heard, *(node.heard for node in self._nodes.values())])
+        if self._session and self._now - heard < _FORGOTTEN_AFTER:
             self._send(Kind.LIST_REQUEST, gate.list_request(self._me, time), self._domain)
         else:
             request = gate.connect_request(self._me, self._protocol, time, self._token)
@@ -212,12 +215,12 @@ class Client:
                 gone = reader.take(16)
                 for role in [r for r, node in self._nodes.items() if node.listing.id == gone]:
                     self._drop_node(role)
-            case Kind.TOKEN if not self._session:
+            case Kind.TOKEN:
                 if self._token is None:
                     self._check_in_due = 0.0
                 self._token = reader.take(16)
             case Kind.DENIED:
-                denial = gate.read_denial(reader)
+                denial, self._heard = gate.read_denial(reader), self._now
                 # A domain that holds an old key of ours denies once, and fetches the new one.
                 self._failed_logins += denial.code == gate.BAD_LOGIN
                 if denial.code != gate.BAD_LOGIN or self._failed_logins >= _LOGIN_TRIES:
@@ -231,9 +234,12 @@ class Client:
 
     def _take_list(self, listed: gate.DomainList) -> None:
         before = self._session
-        if before and listed.echoed_time < before.echoed_time:
+        if before and (listed.echoed_time, listed.server_time) < (
+            before.echoed_time,
+            before.server_time,
+        ):
             return  # overtaken by a newer one
-        self._session, self._heard = listed, self._now
+        self._session, self._heard, self._token = listed, self._now, None
         if before is None or before.session_id != listed.session_id:
             # A repeated connect request replaces the session, and all that went with it.
             for role in list(self._nodes):
@@ -268,7 +274,7 @@ class Client:
         self._connections = {a: c for a, c in self._connections.items() if not node.is_at(a)}
         if role == gate.ENTITY_SERVER:
             self._feed = self._pass_held_since = None
-            self.events.append(events.Waiting("the domain's entity server is restarting"))
+            self.events.append(events.Waiting("waiting for the domain's entity server"))
         elif self._assets:
             self._assets.abandon()
             self._assets = None

@@ -13,7 +13,7 @@ from worldbridge.scene_sync.overte.places import DOMAIN_PORT, Route, Target
 from worldbridge.scene_sync.overte.protocols import with_signature
 
 T = TypeVar("T")
-_PAGE_SIZE, _MOST_PAGES = 100, 100
+_PAGE_SIZE, _MOST_PAGES = 500, 100
 _LARGEST_REPLY = 16 << 20
 _PATIENCE = 10.0
 
@@ -90,7 +90,7 @@ async def list_places(directory: str) -> list[Place]:
     """The busiest first."""
     found: dict[str, Place] = {}
     for page in range(1, _MOST_PAGES + 1):
-        query = {"page": page, "page_num": page, "per_page": _PAGE_SIZE}
+        query = {"page": page, "per_page": _PAGE_SIZE}
         reply = await call(directory, "GET", "/api/v1/places", params=query)
         before = len(found)
         for entry in _shaped(reply.get("places"), list[Any]):
@@ -100,8 +100,8 @@ async def list_places(directory: str) -> list[Place]:
                 continue
             if place.name:
                 found[place.name] = _listed(place)
-        # Not every directory says how many pages it has, and some ignore the page asked for.
-        if len(found) == before or reply.get("total_pages") == page:
+        # The reply's `total_pages` is no guide: the service always sets it to the current page.
+        if len(found) == before:
             break
     return sorted(found.values(), key=lambda place: (-place.attendance, place.name.casefold()))
 

@@ -98,6 +98,12 @@ def _numbers(count: int) -> Callable[[Any], tuple[float, ...] | None]:
     return read
 
 
+def _colour(value: Any) -> tuple[int, ...] | None:
+    """Overte keeps the low byte of a channel that is too large, and real worlds count on it."""
+    channels = _numbers(3)(value)
+    return tuple(int(channel) % 256 for channel in channels) if channels else None
+
+
 def _uuid(text: str) -> bytes | None:
     """Hand-written files use any text as an ID."""
     try:
@@ -118,7 +124,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "f32": float,
     "vec2": _numbers(2),
     "vec3": _numbers(3),
-    "color": _numbers(3),
+    "color": _colour,
     "quat": _numbers(4),
     "string": _text,
     "uuid": lambda value: _uuid(_text(value)),

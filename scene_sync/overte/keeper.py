@@ -10,12 +10,12 @@ from worldbridge.cache.errors import UnreachableError, WorldbridgeError
 from worldbridge.cache.fetch import Fetcher
 from worldbridge.cache.reference import Origin
 from worldbridge.cache.sniff import as_text
-from worldbridge.scene_sync.entity import WorldInfo
+from worldbridge.scene_sync.entity import Viewpoint, WorldInfo
 from worldbridge.scene_sync.overte import events
 from worldbridge.scene_sync.overte.document import Document
 from worldbridge.scene_sync.overte.layers import MaterialFile
 from worldbridge.scene_sync.overte.lighting import DAYLIGHT
-from worldbridge.scene_sync.overte.places import viewpoint_of
+from worldbridge.scene_sync.overte.places import vantage_over, viewpoint_of
 from worldbridge.scene_sync.overte.translate import Context
 from worldbridge.scene_sync.source import Session
 
@@ -44,9 +44,9 @@ class Keeper:
             retry.cancel()
         await self._fetcher.__aexit__()
 
-    def spawn_at(self, path: str) -> None:
+    def spawn_at(self, spawn: Viewpoint | None) -> None:
         publisher = self._session.publisher
-        if spawn := viewpoint_of(path):
+        if spawn:
             publisher.describe(structs.replace(publisher.info, spawn=spawn))
 
     def take(self, event: events.Event, now: float) -> None:
@@ -64,7 +64,7 @@ class Keeper:
             case events.PassEnded():
                 self.document.drop_unconfirmed()
             case events.Spawn():
-                self.spawn_at(event.viewpoint)
+                self.spawn_at(viewpoint_of(event.viewpoint))
             case events.Trouble():
                 self._session.warn(event.text)
 
@@ -90,7 +90,9 @@ class Keeper:
             await asyncio.wait(self._fetches, timeout=_PATIENCE_FOR_MATERIALS)
         if summary := self.document.summary():
             self._session.warn(summary)
-        self._session.publisher.complete()
+        publisher = self._session.publisher
+        self.spawn_at(publisher.info.spawn or vantage_over(publisher.entities.values()))
+        publisher.complete()
 
     def _start_fetch(self, url: str) -> None:
         task = asyncio.create_task(self._fetch(url))

@@ -1,17 +1,21 @@
 """`hifi://` addresses, and the viewpoints that their paths may be."""
 
 import ipaddress
+import math
 import re
+from collections.abc import Iterable
+from statistics import median
 from typing import Literal, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from worldbridge.scene_sync import maths
 from worldbridge.scene_sync.address import AddressError
-from worldbridge.scene_sync.entity import Viewpoint
+from worldbridge.scene_sync.entity import NO_PARENT, Entity, Viewpoint
 from worldbridge.scene_sync.overte.protocols import Protocol
 
 DOMAIN_PORT = 40102
 _EYES_ABOVE_HIPS = 0.7
+_VANTAGE = (0.5, 0.2, 1.4)
 _UUID = re.compile(r"\{?([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\}?", re.IGNORECASE)
 _HOST = re.compile(r"([^:\s]+)(?::([0-9]{1,5}))?")
 
@@ -74,6 +78,17 @@ def viewpoint_of(path: str) -> Viewpoint | None:
     rotation = maths.normalised(turn[0] if turn and len(turn[0]) == 4 else (0, 0, 0, 1))
     upright = maths.from_yaw_pitch(maths.yaw_pitch(rotation)[0])
     return Viewpoint(maths.add(position, (0, _EYES_ABOVE_HIPS, 0)), upright)
+
+
+def vantage_over(entities: Iterable[Entity]) -> Viewpoint | None:
+    """A view of where most things are. One of everything might be from beyond a vast landscape."""
+    things = [e for e in entities if e.visible and e.parent == NO_PARENT and (e.geometry or e.text)]
+    if not things:
+        return None
+    middle = maths.vec3([median(thing.position[axis] for thing in things) for axis in range(3)])
+    reaches = sorted(math.dist(t.position, middle) + math.hypot(*t.size) / 2 for t in things)
+    away = maths.scaled(_VANTAGE, max(reaches[len(reaches) // 2], 0.5))
+    return Viewpoint(maths.add(middle, away), maths.looking(maths.scaled(away, -1)))
 
 
 def link_destination(href: str, here: str) -> Viewpoint | str | None:

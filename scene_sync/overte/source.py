@@ -35,7 +35,7 @@ async def run_export(session: Session, parsed: dict[str, Any], url: str, origin:
     name = PurePosixPath(unquote(urlsplit(url).path)).name.partition(".json")[0]
 
     async with Keeper(session, name, origin, Context(url, address, session.warn, paths)) as keeper:
-        keeper.spawn_at(path if viewpoint_of(path) else paths.get(path, paths.get("/", "")))
+        keeper.spawn_at(viewpoint_of(path) or viewpoint_of(paths.get(path, paths.get("/", ""))))
         for identity, kind, values in entities_of(listed, session.warn):
             keeper.document.merge(identity, kind, values, created=0.0)
         keeper.document.drop_strangers()

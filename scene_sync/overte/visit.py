@@ -122,7 +122,7 @@ class _Visit:
         if self._target.kind != "host" and first[0] != self._settings.ice.partition(":")[0]:
             await self._refuse_private(address)
         path = self._target.path or route.path or "/"
-        self._keeper.spawn_at(path)
+        self._keeper.spawn_at(viewpoint_of(path))
         with udp.Port(address) as port:
             place = self._target.name if self._target.kind == "place" else ""
             me = gate.Introduction(

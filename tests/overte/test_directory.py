@@ -1,0 +1,191 @@
+"""Finding places and signing in, against a directory on loopback."""
+
+import asyncio
+import base64
+import io
+import json
+import stat
+import threading
+import uuid
+from email import message_from_bytes
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qs, unquote, urlsplit
+
+import pytest
+from cryptography.hazmat.primitives import serialization
+
+from tests.overte.domain.encoding import signature
+from tests.overte.domain.network import Loopback
+from tests.overte.domain.server import Domain, Matchmaker
+from tests.overte.worlds import Visiting, boxes
+from worldbridge import cli
+from worldbridge.scene_sync.address import AddressError
+from worldbridge.scene_sync.overte.account import account_file
+from worldbridge.scene_sync.overte.directory import DirectoryError, list_places
+from worldbridge.scene_sync.overte.places import parse_address
+
+TOKEN, PASSWORD = "token-3f9a", "pässword 1"
+UUID = "a3eda01e-c4de-456d-bf07-858a26c5a648"
+
+
+class Handler(BaseHTTPRequestHandler):
+    def answer(self, reply, status=200):
+        self.send_response(status)
+        self.end_headers()
+        self.wfile.write(json.dumps(reply).encode())
+
+    def do_GET(self):
+        url, places = urlsplit(self.path), self.server.places
+        if url.path == "/api/v1/places":
+            page = int(parse_qs(url.query)["page"][0])
+            listed = {"places": places[(page - 1) * 2 : page * 2]}
+            return self.answer({"status": "success", "data": listed, "total_pages": page})
+        known = {f"/api/v1/places/{p['name']}": {"data": {"place": p}} for p in places}
+        known[f"/api/v1/domains/{UUID}"] = {"domain": places[0]["domain"]}
+        known["/api/v1/users/guest/location"] = {
+            "data": {"location": {"root": places[0], "path": "/7,7,7"}}
+        }
+        if found := known.get(unquote(url.path)):
+            return self.answer({"status": "success"} | found)
+        return self.answer({"status": "failure", "error": "No such thing"})
+
+    def do_POST(self):
+        form = parse_qs(self.rfile.read(int(self.headers["Content-Length"])).decode())
+        if (form["grant_type"], form["password"], form["scope"]) != (
+            ["password"],
+            [PASSWORD],
+            ["owner"],
+        ):
+            return self.answer({"error": "Invalid password"}, 401)
+        return self.answer({"access_token": TOKEN, "account_name": "Member"})
+
+    def do_PUT(self):
+        assert self.headers["Authorization"] == f"Bearer {TOKEN}"
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        (part,) = message_from_bytes(bytes(self.headers) + body).get_payload()
+        key = serialization.load_der_public_key(der := part.get_payload(decode=True))
+        assert part.get_filename()
+        assert der == key.public_bytes(serialization.Encoding.DER, serialization.PublicFormat.PKCS1)
+        self.server.domain.keys["Member"] = key
+        self.answer({"status": "success"})
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def directory():
+    network = Loopback()
+    domain = Domain(network, boxes(2), 147)
+    matchmaker = "{}:{}".format(*Matchmaker(domain).address)
+    speaks = {"protocol_version": base64.b64encode(signature(147)).decode()}
+    direct = speaks | {"network_address": "127.0.0.1", "network_port": str(domain.address[1])}
+    hidden = speaks | {"id": str(uuid.UUID(bytes=domain.id)), "ice_server_address": matchmaker}
+    with network, ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.domain, server.url = domain, f"http://127.0.0.1:{server.server_port}"
+        server.places = [
+            {"name": "Café", "path": "/1,1,1", "domain": direct, "current_attendance": 2},
+            {"name": "hidden", "path": "/2,2,2", "domain": hidden},
+            {"name": "future", "domain": {"protocol_version": "AAAA", "num_users": 5}},
+            {"name": 7},
+            {"name": "gone", "domain": hidden | {"id": UUID}},
+        ]
+        server.visit = lambda address: Visiting(
+            address, offline=False, directory=server.url, stun=matchmaker, patience=3
+        )
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        yield server
+        server.shutdown()
+    assert not domain.faults
+
+
+@pytest.mark.parametrize(
+    ("address", "target"),
+    [
+        ("hifi://@someone", ("user", "someone", 40102, "")),
+        ("hifi://10.0.0.1:5000/1,2,3/0,0,0,1", ("host", "10.0.0.1", 5000, "/1,2,3/0,0,0,1")),
+        ("HIFI://LocalHost/", ("host", "localhost", 40102, "")),
+        ("example.test/attic", ("host", "example.test", 40102, "/attic")),
+        ("attic:7", ("host", "attic", 7, "")),
+        (f"hifi://{{{UUID.upper()}}}", ("domain", UUID, 40102, "")),
+        ("hifi://Caf%C3%A9/bar", ("place", "Café", 40102, "/bar")),
+    ],
+)
+def test_addresses(address, target):
+    assert parse_address(address) == target
+
+
+@pytest.mark.parametrize("address", ["hifi://", "hifi://a.b:0", "hifi://a:70000", "hifi://[::1]"])
+def test_bad_addresses(address):
+    with pytest.raises(AddressError):
+        parse_address(address)
+
+
+def test_every_page_of_places_is_listed(directory):
+    assert [place[:4] for place in asyncio.run(list_places(directory.url))] == [
+        ("future", "hifi://future", 5, None),
+        ("Café", "hifi://Caf%C3%A9", 2, 147),
+        ("gone", "hifi://gone", 0, 147),
+        ("hidden", "hifi://hidden", 0, 147),
+    ]
+    with pytest.raises(DirectoryError, match="No such thing"):
+        asyncio.run(list_places(f"{directory.url}/elsewhere"))
+
+
+@pytest.mark.parametrize(
+    ("name", "x"), [("Café", 1), ("@guest", 7), (f"{UUID}/3,3,3", 3), ("hidden", 2)]
+)
+def test_names_lead_to_their_domain(directory, name, x):
+    with directory.visit(f"hifi://{name}") as visit:
+        assert visit.settle().state == "live"
+        assert (len(visit.scene), visit.scene.info.spawn.position[0]) == (2, x)
+        (visitor,) = directory.domain.visitors.values()
+    assert any(visitor.ice_id) == (name == "hidden")
+    assert set(directory.domain.signatures) == {signature(147)}
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("nowhere", "no Overte place nowhere"),
+        ("future", "no address"),
+        ("gone", "probably offline"),
+    ],
+)
+def test_names_that_lead_nowhere(directory, name, words):
+    with directory.visit(f"hifi://{name}") as visit:
+        assert words in visit.settle().reason
+
+
+def log_in(monkeypatch, url, password):
+    monkeypatch.setattr("sys.stdin", io.StringIO(password + "\n"))
+    return cli.run(["login", "member", "--directory", url])
+
+
+def test_login_opens_a_members_domain_and_logout_closes_it(directory, monkeypatch, capsys):
+    directory.domain.members_only = True
+    assert log_in(monkeypatch, directory.url, PASSWORD) == 0
+    assert stat.S_IMODE(account_file().stat().st_mode) == 0o600
+    written = "".join(capsys.readouterr()) + account_file().read_text()
+    assert "as Member" in written and TOKEN not in written and PASSWORD not in written
+    with directory.visit("hifi://Café") as visit:
+        assert visit.settle().state == "live"
+        assert [visitor.user for visitor in directory.domain.visitors.values()] == ["Member"]
+    assert cli.run(["logout"]) == 0
+    with directory.visit("hifi://Café") as visit:
+        assert "worldbridge login" in visit.settle().reason
+
+
+def test_a_displaced_key_falls_back_to_a_guest(directory, monkeypatch):
+    log_in(monkeypatch, directory.url, PASSWORD)
+    directory.domain.keys.clear()
+    with directory.visit("hifi://Café") as visit:
+        assert visit.settle().state == "live"
+        assert "visiting as a guest" in visit.link.warnings[0]
+
+
+def test_a_failed_login_stores_nothing(directory, monkeypatch, capsys):
+    assert log_in(monkeypatch, directory.url, "wrong") == 1
+    assert "Invalid password" in capsys.readouterr().err
+    assert log_in(monkeypatch, directory.url, "") == 1
+    assert not account_file().exists()
