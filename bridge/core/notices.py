@@ -11,7 +11,7 @@ from worldbridge.scene_sync.components.triggers import ShowText
 from worldbridge.scene_sync.entity import Entity
 from worldbridge.scene_sync.exchange import Input, Pose, Rig
 
-_PAPER = (0.008, 0.01, 0.016, 0.82)
+_PAPER = (0.008, 0.01, 0.016, 0.92)
 _LONGEST_TEXT = 600
 _CAPTION_PLACE = (0.0, -0.3, -1.4)
 _CAPTION_FOLLOWING = 4.0

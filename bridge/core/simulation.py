@@ -15,6 +15,7 @@ from worldbridge.core.motion.billboards import Billboards
 from worldbridge.core.notices import Notices
 from worldbridge.core.physics.dynamics import Physics
 from worldbridge.core.props import Props
+from worldbridge.core.rehearsal import rehearse
 from worldbridge.core.settings import VisitorSettings
 from worldbridge.core.ticks import SLACK, TICK
 from worldbridge.core.triggers.engine import Triggers
@@ -94,11 +95,12 @@ class Core:
         self.effects.configure(effects)
 
     def warm_up(self) -> None:
-        """Compiles or loads every kernel, so that no frame waits for one."""
-        from worldbridge.core.rehearsal import rehearse
-
+        """For each world that is shown live: no frame will then wait for a kernel to compile."""
         rehearse()
         self.effects.warm_up()
+
+    def close(self) -> None:
+        self.effects.close()
 
     def spawn(self) -> None:
         view = start_view(self.scene, for_picture=False)
@@ -217,7 +219,10 @@ class Core:
         if intent.aim:
             self._arc.aim(maths.in_world(rig, intent.aim))
         self._notices.draw_caption(self.time, dt, rig, input)
-        self._notices.draw_prompt(prompts, eyes, set(self._pointers.targets.values()))
+        pointed = set(self._pointers.targets.values())
+        if self.vantage:  # everything is in a giant's reach
+            prompts = [prompt for prompt in prompts if prompt.slot in pointed]
+        self._notices.draw_prompt(prompts, eyes, pointed)
         self._crowd.draw(eyes.position, name_tags=self.settings.name_tags)
         self._props.finish()
         return softened([*haptics, *self.effects.feedback.take_haptics()], self.settings)

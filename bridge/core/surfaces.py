@@ -50,21 +50,22 @@ def cast(
 
     `among` says which entities to consider; without it, those that are drawn.
     """
-    ray = np.array([origin, direction], np.float64)
+    ray, reach = np.array([origin, direction], np.float64), float(reach)
     considered = scene.shown if among is None else among
-    slots, entries = _slots_along(
-        scene.count, scene.boxes, considered, scene.tangible, scene.form, ray, reach
-    )
+    slots, entries = _along(scene.boxes[: scene.count], ray, reach)
     nearest, normal = None, np.empty(3)
     for entry, slot in sorted(zip(entries.tolist(), slots.tolist(), strict=True)):
         if entry > reach:
             break
+        if not (considered[slot] and scene.tangible[slot]) or (
+            among is None and scene.masked[slot]
+        ):
+            continue
         form = scene.forms.of(slot)
-        masked = among is None and scene.masked[slot]
-        if masked or not (form.solid or panels) or (accept and not accept(slot)):
+        if not (form.solid or panels) or (accept and not accept(slot)):
             continue
         matrix = matrix_of(scene.world, scene.fit, slot)
-        for number in _chunks_along(_chunk_bounds(form), matrix, ray, reach).tolist():
+        for number in _along(_placed(_chunk_bounds(form), matrix), ray, reach)[0].tolist():
             chunk = form.chunks[number]
             distance, face = _first_face(*_arrays(chunk), matrix, ray, reach, normal)
             if face >= 0:
@@ -79,13 +80,14 @@ def slots_in(scene: Scene, regions: ArrayLike, among: Flags | None = None) -> Sl
     `among` says which to consider; without it, those that are shown.
     """
     considered = scene.shown if among is None else among
-    return _slots_in(scene.count, scene.boxes, considered, scene.tangible, _as_regions(regions))
+    slots = _within(scene.boxes[: scene.count], _as_regions(regions))
+    return slots[considered[slots] & scene.tangible[slots]]
 
 
 def chunks_in(scene: Scene, slot: int, regions: ArrayLike) -> list[int]:
     """Which of the chunks of the entity's form may meet any of the regions."""
     bounds, matrix = _chunk_bounds(scene.forms.of(slot)), matrix_of(scene.world, scene.fit, slot)
-    numbers: list[int] = _chunks_in(bounds, matrix, _as_regions(regions)).tolist()
+    numbers: list[int] = _within(_placed(bounds, matrix), _as_regions(regions)).tolist()
     return numbers
 
 
@@ -101,7 +103,7 @@ def triangles_in(
         matrix = matrix_of(scene.world, scene.fit, slot)
         found = [
             _faces_in(*_arrays(form.chunks[number]), matrix, regions[0])
-            for number in _chunks_in(_chunk_bounds(form), matrix, regions).tolist()
+            for number in _within(_placed(_chunk_bounds(form), matrix), regions).tolist()
         ]
         if any(map(len, found)):
             patches.append(Patch(slot, np.concatenate(found)))
@@ -142,56 +144,44 @@ def matrix_of(world: Floats, fit: NDArray[np.float32], slot: int) -> Floats:
 
 
 @kernel
-def _entry(boxes: Floats, index: int, ray: Floats, reach: float) -> float:
-    """Where the ray enters a box, or infinity."""
-    near, far = 0.0, reach
-    for i in range(3):
-        low, high = boxes[index, 0, i] - ray[0, i] - 1e-4, boxes[index, 1, i] - ray[0, i] + 1e-4
-        if ray[1, i] != 0:
-            a, b = low / ray[1, i], high / ray[1, i]
+def _along(boxes: Floats, ray: Floats, reach: float) -> tuple[Slots, Floats]:
+    """The boxes that a ray meets, and where it enters each. Free of branches, for speed."""
+    numbers, entries, found = np.empty(len(boxes) + 1, np.int32), np.empty(len(boxes) + 1), 0
+    start = (ray[0, 0], ray[0, 1], ray[0, 2])
+    slowness = (1 / (ray[1, 0] + 1e-30), 1 / (ray[1, 1] + 1e-30), 1 / (ray[1, 2] + 1e-30))
+    for index in range(len(boxes)):
+        near, far = 0.0, reach
+        for i in range(3):
+            a = (boxes[index, 0, i] - start[i] - 1e-4) * slowness[i]
+            b = (boxes[index, 1, i] - start[i] + 1e-4) * slowness[i]
             near, far = max(near, min(a, b)), min(far, max(a, b))
-        if near > far or (ray[1, i] == 0 and (low > 0 or high < 0)):
-            return np.inf
-    return near
+        numbers[found], entries[found] = index, near
+        found += near <= far
+    return numbers[:found], entries[:found]
 
 
 @kernel
-def _meets(boxes: Floats, index: int, regions: Floats, region: int) -> bool:
-    for i in range(3):
-        if boxes[index, 0, i] > regions[region, 1, i] or boxes[index, 1, i] < regions[region, 0, i]:
-            return False
-    return True
-
-
-@kernel
-def _slots_along(
-    count: int, boxes: Floats, shown: Flags, tangible: Flags, form: Slots, ray: Floats, reach: float
-) -> tuple[Slots, Floats]:
-    slots, entries, found = np.empty(count, np.int32), np.empty(count), 0
-    for slot in range(count):
-        if shown[slot] and tangible[slot] and form[slot]:
-            entry = _entry(boxes, slot, ray, reach)
-            if entry <= reach:
-                slots[found], entries[found], found = slot, entry, found + 1
-    return slots[:found], entries[:found]
-
-
-@kernel
-def _slots_in(count: int, boxes: Floats, among: Flags, tangible: Flags, regions: Floats) -> Slots:
-    around = np.empty((1, 2, 3))
-    for i in range(3):
-        around[0, 0, i], around[0, 1, i] = np.inf, -np.inf
-        for region in range(len(regions)):
-            around[0, 0, i] = min(around[0, 0, i], regions[region, 0, i])
-            around[0, 1, i] = max(around[0, 1, i], regions[region, 1, i])
-    slots, found = np.empty(count, np.int32), 0
-    for slot in range(count):
-        if _meets(boxes, slot, around, 0) and among[slot] and tangible[slot]:
+def _within(boxes: Floats, regions: Floats) -> Slots:
+    """The boxes that meet any region."""
+    x0 = y0 = z0 = np.inf
+    x1 = y1 = z1 = -np.inf
+    for r in regions:
+        x0, y0, z0 = min(x0, r[0, 0]), min(y0, r[0, 1]), min(z0, r[0, 2])
+        x1, y1, z1 = max(x1, r[1, 0]), max(y1, r[1, 1]), max(z1, r[1, 2])
+    numbers, found = np.empty(len(boxes), np.int32), 0
+    for n in range(len(boxes)):
+        starts_before = (boxes[n, 0, 0] <= x1) & (boxes[n, 0, 1] <= y1) & (boxes[n, 0, 2] <= z1)
+        ends_after = (boxes[n, 1, 0] >= x0) & (boxes[n, 1, 1] >= y0) & (boxes[n, 1, 2] >= z0)
+        if starts_before & ends_after:
             for region in range(len(regions)):
-                if _meets(boxes, slot, regions, region):
-                    slots[found], found = slot, found + 1
+                meets = True
+                for i in range(3):
+                    meets &= boxes[n, 0, i] <= regions[region, 1, i]
+                    meets &= boxes[n, 1, i] >= regions[region, 0, i]
+                if meets:
+                    numbers[found], found = n, found + 1
                     break
-    return slots[:found]
+    return numbers[:found]
 
 
 @kernel
@@ -205,26 +195,6 @@ def _placed(bounds: Floats, matrix: Floats) -> Floats:
                 low, high = low + min(a, b), high + max(a, b)
             boxes[index, 0, i], boxes[index, 1, i] = low, high
     return boxes
-
-
-@kernel
-def _chunks_along(bounds: Floats, matrix: Floats, ray: Floats, reach: float) -> Slots:
-    boxes, numbers, found = _placed(bounds, matrix), np.empty(len(bounds), np.int32), 0
-    for index in range(len(boxes)):
-        if _entry(boxes, index, ray, reach) <= reach:
-            numbers[found], found = index, found + 1
-    return numbers[:found]
-
-
-@kernel
-def _chunks_in(bounds: Floats, matrix: Floats, regions: Floats) -> Slots:
-    boxes, numbers, found = _placed(bounds, matrix), np.empty(len(bounds), np.int32), 0
-    for index in range(len(boxes)):
-        for region in range(len(regions)):
-            if _meets(boxes, index, regions, region):
-                numbers[found], found = index, found + 1
-                break
-    return numbers[:found]
 
 
 @kernel

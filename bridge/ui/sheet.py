@@ -12,7 +12,7 @@ from worldbridge.scene_sync.entity import Entity
 from worldbridge.scene_sync.exchange import Pose, Rig
 
 Align = Literal["left", "centre", "right"]
-PAPER: Rgba = (0.008, 0.011, 0.02, 0.95)
+PAPER: Rgba = (0.008, 0.011, 0.02, 0.985)
 INK: Rgba = (0.92, 0.94, 1.0, 1.0)
 FAINT: Rgba = (0.36, 0.42, 0.52, 1.0)
 ALARM: Rgba = (1.0, 0.3, 0.22, 1.0)

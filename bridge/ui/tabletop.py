@@ -2,11 +2,14 @@
 
 import math
 
-from worldbridge.core.viewpoint import bounds_of_world
+import numpy as np
+
+from worldbridge.core.viewpoint import drawn_slots
 from worldbridge.core.visitor.controls import Button, hands_of
 from worldbridge.scene_sync import maths
 from worldbridge.scene_sync.components.base import UP, Vec3
 from worldbridge.scene_sync.exchange import Input, Pose, Rig, Side
+from worldbridge.scene_sync.hierarchy import FIRST_CHILD
 from worldbridge.scene_sync.scene import Scene
 
 _WIDTH = 0.9
@@ -14,6 +17,8 @@ _PLACE = (0.0, -0.4, -1.0)
 """Of the middle of its base, from the user's eyes."""
 _SMALLEST_SCALE, _LARGEST_SCALE = 1e-3, 1e6
 _NEAREST_HANDS = 0.03
+_BACKDROP = 3.0
+"""Whatever reaches this many times farther out than most things is left off the table."""
 _KEY_SPEED = 0.8
 _KEY_TURN = math.radians(30)
 
@@ -29,9 +34,8 @@ class Tabletop:
         self._held: dict[Side, Pose] = {}
 
     def set_out(self, scene: Scene, head: Pose) -> None:
-        """Puts the whole world before the user, at about the height of a table."""
-        bounds = bounds_of_world(scene)
-        low, high = ((-1, 0, -1), (1, 1, 1)) if bounds is None else bounds.tolist()
+        """Puts the world before the user, at about the height of a table."""
+        low, high = _trim(scene)
         self._middle = ((low[0] + high[0]) / 2, low[1], (low[2] + high[2]) / 2)
         yaw = maths.yaw_pitch(head.rotation)[0]
         place = maths.add(head.position, maths.rotate(maths.about(UP, yaw), _PLACE))
@@ -73,6 +77,17 @@ class Tabletop:
         """Makes a point of the world lie at a place in the room."""
         rotation, scale = maths.about(UP, yaw), min(max(scale, _SMALLEST_SCALE), _LARGEST_SCALE)
         self.rig = Rig(maths.add(point, maths.rotate(rotation, place), -scale), rotation, scale)
+
+
+def _trim(scene: Scene) -> tuple[Vec3, Vec3]:
+    """Hides seas, sky domes and far mountains, and returns the corners of what is left."""
+    if not len(slots := drawn_slots(scene)):
+        return (-1.0, 0.0, -1.0), (1.0, 1.0, 1.0)
+    boxes = scene.boxes[slots]
+    reach = np.abs(boxes - np.median(boxes.mean(axis=1), axis=0)).max(axis=(1, 2))
+    kept = reach <= _BACKDROP * np.quantile(reach, 0.75, method="higher")
+    scene.override(slots[~kept & (scene.links[slots, FIRST_CHILD] < 0)], visible=False)
+    return maths.vec3(boxes[kept, 0].min(axis=0)), maths.vec3(boxes[kept, 1].max(axis=0))
 
 
 def _grasp(hands: dict[Side, Pose]) -> tuple[Vec3, float, float]:

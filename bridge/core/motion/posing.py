@@ -26,8 +26,9 @@ def run(
 ) -> None:
     """Starts each slot from its `local` transform, and leaves the result in `pose`."""
     for slot in slots:
-        p, s = _vector(local[slot], 0), _vector(local[slot], 7)
+        p = (local[slot, 0], local[slot, 1], local[slot, 2])
         q = (local[slot, 3], local[slot, 4], local[slot, 5], local[slot, 6])
+        s = (local[slot, 7], local[slot, 8], local[slot, 9])
         at = spans[slot, 0]
         while at < spans[slot, 1]:
             kind, a = code[at], at + 2
