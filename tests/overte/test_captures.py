@@ -59,6 +59,8 @@ def check(record, assertion):
         assert value == pytest.approx(assertion["near"], abs=assertion["tolerance"]), assertion
     elif described and described.enum in ENUMS:
         assert ENUMS[described.enum].index(value) == expected, assertion
+    elif described and described.encoding == "bool[]":
+        assert int.from_bytes(value, "little") == sum(on << n for n, on in enumerate(expected))
     elif isinstance(value, bytes):
         spelled = expected.replace("-", "") if isinstance(expected, str) else bytes(expected).hex()
         assert value.hex() == spelled, assertion

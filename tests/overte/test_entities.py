@@ -11,9 +11,12 @@ from pytest import approx
 
 from tests.overte.worlds import EXPORTS, Opened, Visiting, entity, id_of
 from tests.overte.zoo import RED, TURNED, ZOO
+from worldbridge.cache.formats import load_model
+from worldbridge.cache.formats.reading import Reading
 from worldbridge.cache.material import Material
 from worldbridge.cache.mesh import make_mesh
 from worldbridge.cache.model import model_of
+from worldbridge.cache.settings import Limits
 from worldbridge.scene_sync.components.looks import Placeholder
 from worldbridge.scene_sync.components.triggers import Teleport, Travel
 from worldbridge.scene_sync.overte.layers import MaterialFile
@@ -248,3 +251,10 @@ def test_a_bad_value_costs_only_itself():
     assert world["a"].colour == approx((0.0612, 0, 0, 1), abs=1e-4)
     assert (world["b"].position, world["b"].size) == ((1, 2, 3), (0.1, 0.1, 0.1))
     assert len(world.warnings) == 3
+
+
+def test_the_blender_add_ons_materials_do_not_glow(shared):
+    """It writes a white emissive colour on every material, with a flag that cancels it."""
+    file = shared / "overte/worlds/inertia-assets/nowhereIsland/decks/DESCK_ELEMENT_1.fbx"
+    model = load_model(file.read_bytes(), file.as_uri(), Reading(Limits(), {}))
+    assert {material.emissive for material in model.materials} == {(0, 0, 0)}
