@@ -24,7 +24,7 @@ from worldbridge.cache.mesh import SKIN_WEIGHTS, VERTEX
 from worldbridge.cache.model import PART, Model
 from worldbridge.cache.texture import Texture
 
-VERSION = 1
+VERSION = 2
 """Raise it when a loader's results change: entries are then baked again from their downloads."""
 
 Asset = Model | Texture

@@ -106,7 +106,7 @@ class Child:
             )
 
     def end(self, grace: float = 0.0) -> None:
-        """Kills it, now or at a later `reap`. Waiting for its end would take longer than a frame."""
+        """Kills it, now or at a later `reap`. Waiting for it would take longer than a frame."""
         self.socket.close()
         _ending[self.process] = time.monotonic() + grace
         reap()

@@ -3,10 +3,11 @@
 import asyncio
 import hashlib
 import os
+import re
 import time
 from http import HTTPStatus
 from pathlib import Path
-from urllib.parse import urljoin
+from urllib.parse import quote, urljoin, urlsplit
 
 import aiohttp
 from msgspec import Struct, structs
@@ -22,6 +23,7 @@ from worldbridge.cache.store import Store, name_for
 _MOST_REDIRECTS = 10
 _REDIRECTS = (301, 302, 303, 307, 308)
 _WORTH_RETRYING = (408, 425, 429, 500, 502, 503, 504)
+_STRAY_PERCENT = re.compile("%(?![0-9A-Fa-f]{2})")
 _FIRST_PAUSE = 0.25
 _LONGEST_PAUSE = 60.0
 
@@ -36,12 +38,6 @@ class Record(Struct, frozen=True):
     last_modified: str | None = None
     private_hosts: tuple[str, ...] = ()
     """A world that may not reach these may not have the cached copy either."""
-
-
-class _TryAgainError(UnreachableError):
-    def __init__(self, message: str, pause: float | None = None) -> None:
-        super().__init__(message)
-        self.pause = pause
 
 
 class Downloader:
@@ -77,7 +73,7 @@ class Downloader:
         while True:
             try:
                 return await self._ask(url, name, record if cached else None)
-            except _TryAgainError as error:
+            except UnreachableError as error:
                 if cached:
                     return cached
                 pause = _FIRST_PAUSE * 2**attempt if error.pause is None else error.pause
@@ -90,12 +86,10 @@ class Downloader:
         hosts: list[str] = []
         for _ in range(_MOST_REDIRECTS + 1):
             try:
-                target = URL(urls.for_download(url))
-                if target.scheme not in ("http", "https") or not target.raw_host:
-                    raise ValueError("it is not an HTTP address")
-                hosts.append(target.raw_host)
+                target = _as_written(urls.for_download(url))
+                hosts.append(target.raw_host or "")
                 # aiohttp asks no resolver about a numeric address, so check before connecting too.
-                await self._guard.resolve(target.raw_host)
+                await self._guard.resolve(hosts[-1])
                 conditions = _conditions(known) if known and known.final_url == url else {}
                 async with self._session.get(
                     target, headers=conditions, allow_redirects=False
@@ -108,7 +102,7 @@ class Downloader:
             except aiohttp.ClientConnectorCertificateError as error:
                 raise AssetError(f"{hosts[-1]} has a bad certificate: {error.args[1]}") from None
             except (aiohttp.ClientError, OSError) as error:
-                raise _TryAgainError(f"cannot reach {hosts[-1]}: {explain(error)}") from None
+                raise UnreachableError(f"cannot reach {hosts[-1]}: {explain(error)}") from None
             except ValueError as error:
                 raise AssetError(f"{url[:200]} cannot be fetched: {error}") from None
             self._remember(name, record, response, hosts)
@@ -120,7 +114,9 @@ class Downloader:
             phrase = next((known.phrase for known in HTTPStatus if known == response.status), "")
             message = f"the server answered {response.status} {phrase}".strip()
             if response.status in _WORTH_RETRYING:
-                raise _TryAgainError(message, freshness.retry_after(response.headers, time.time()))
+                raise UnreachableError(
+                    message, freshness.retry_after(response.headers, time.time())
+                )
             raise AssetError(message)
         limits = self._access.limits
         limits.check("download_bytes", response.content_length or 0, "the download is {} bytes")
@@ -153,11 +149,23 @@ class Downloader:
         self._store.write_record(name, updated)
 
 
+def _as_written(url: str) -> URL:
+    """Left to itself aiohttp decodes some escapes, which breaks a signed link."""
+    parsed, parts = URL(url), urlsplit(url)
+    if parsed.scheme not in ("http", "https") or not parsed.raw_host:
+        raise ValueError("it is not an HTTP address")
+    path, query = (
+        quote(_STRAY_PERCENT.sub("%25", part), safe="%/:@!$&'()*+,;=?")
+        for part in (parts.path, parts.query)
+    )
+    return URL(f"{parsed.with_path('/')}{path[1:]}{'?' * bool(query)}{query}", encoded=True)
+
+
 async def _next_block(response: aiohttp.ClientResponse) -> bytes:
     try:
         return await response.content.read(1 << 20)
     except (aiohttp.ClientError, OSError) as error:
-        raise _TryAgainError(f"the download broke off: {explain(error)}") from None
+        raise UnreachableError(f"the download broke off: {explain(error)}") from None
 
 
 def _conditions(record: Record) -> dict[str, str]:

@@ -15,3 +15,12 @@ class AssetError(WorldbridgeError):
 
 class UnreachableError(AssetError):
     """A server did not answer, and may later."""
+
+    def __init__(self, message: str, pause: float | None = None) -> None:
+        super().__init__(message)
+        self.pause = pause
+        """The seconds that it asked to be left alone for."""
+
+
+class EvictedError(WorldbridgeError):
+    """A file left the cache between being fetched and being read."""

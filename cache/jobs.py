@@ -67,3 +67,4 @@ class Baked(Message):
 
 class Refused(Message):
     reason: str
+    evicted: bool = False

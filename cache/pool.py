@@ -2,15 +2,17 @@
 
 import asyncio
 import os
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 from worldbridge.cache.child import Child, reap
-from worldbridge.cache.errors import AssetError, LimitError
+from worldbridge.cache.errors import AssetError, EvictedError, LimitError
 from worldbridge.cache.jobs import Bake, Baked, Configure, Needs, Refine, Refused
 from worldbridge.cache.settings import Access
 from worldbridge.cache.streams import Stream
 from worldbridge.cache.turns import Priority, Turns
 
+Answer = Baked | Needs | Refused
 _IDLE_SECONDS = 20.0
 
 
@@ -32,35 +34,41 @@ class Pool:
     def __init__(self, access: Access) -> None:
         self._access = access
         cores = len(os.sched_getaffinity(0))
-        self._turns = Turns(access.cache.workers or min(max(cores - 2, 2), 6))
+        workers = access.cache.workers or min(max(cores - 2, 2), 6)
+        self._turns = Turns(workers)
+        self._refining = Turns(max(workers - 1, 1))
         self._idle: list[_Worker] = []
 
     async def run(self, job: Bake | Refine, priority: Priority) -> Baked | Needs:
-        async with self._turns.take(priority):
+        # Refining is slow, so it leaves a worker free for whatever has yet to be seen at all.
+        in_line = self._refining.take(priority) if isinstance(job, Refine) else nullcontext()
+        async with in_line, self._turns.take(priority):
             # A second try tells a file that crashes its loader from a worker that was killed.
             answer = await self._try(job) or await self._try(job)
         if answer is None:
             raise AssetError("its loader crashed")
         if isinstance(answer, Refused):
-            raise AssetError(answer.reason)
+            raise (EvictedError if answer.evicted else AssetError)(answer.reason)
         return answer
 
-    async def _try(self, job: Bake | Refine) -> Baked | Needs | Refused | None:
+    async def _try(self, job: Bake | Refine) -> Answer | None:
         worker = await self._hire()
         seconds = self._access.limits.worker_seconds
-        answer: Baked | Needs | Refused | None = None
         try:
             worker.stream.send(job)
             async with asyncio.timeout(seconds):
-                answer = await worker.stream.receive(Baked | Needs | Refused)
+                answer: Answer | None = await worker.stream.receive(Answer)
         except TimeoutError:
+            worker.end()
             message = f"loading took over the limit of {seconds:g} s (limits.worker_seconds)"
             raise LimitError(message) from None
-        finally:
-            if answer is None:
-                worker.end()
-            else:
-                self._rest(worker)
+        except asyncio.CancelledError:
+            worker.end()
+            raise
+        if answer is None:
+            worker.end()
+        else:
+            self._rest(worker)
         return answer
 
     async def _hire(self) -> _Worker:
@@ -72,7 +80,11 @@ class Pool:
                 return worker
             worker.end()
         child = Child("worldbridge.cache.worker:main")
-        stream = await Stream.over(child.socket)
+        try:
+            stream = await Stream.over(child.socket)
+        except asyncio.CancelledError:
+            child.end()
+            raise
         stream.send(Configure(self._access))
         return _Worker(child, stream)
 

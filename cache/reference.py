@@ -5,6 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from worldbridge.cache.errors import AssetError, EvictedError
+
 
 class AssetRef(Struct, frozen=True, gc=False, omit_defaults=True):
     """One model or image. Equal references share one download and one copy in memory.
@@ -58,4 +60,9 @@ class Fetched(Struct, frozen=True):
     """Changes whenever the bytes do: their SHA-256, or a hash of a local file's size and times."""
 
     def read(self) -> bytes:
-        return Path(self.path).read_bytes()
+        try:
+            return Path(self.path).read_bytes()
+        except FileNotFoundError:
+            raise EvictedError("it went before it was read: is cache.megabytes too low?") from None
+        except OSError as error:
+            raise AssetError(f"it cannot be read: {error.strerror}") from None

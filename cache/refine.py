@@ -73,16 +73,18 @@ def _refined(texture: Texture, compress: bool) -> Texture:
     mips = mip_chain(texture.mips[0].reshape(side, side, 4), srgb=texture.srgb)
     if not compress or side < _SMALLEST_WORTH_COMPRESSING:
         return replace(texture, mips=mips)
-    profile = "ultrafast" if texture.alpha == "none" else "alpha_ultrafast"
-    blocks = tuple(_bc7(mip, side >> level, profile) for level, mip in enumerate(mips))
+    opaque = texture.alpha == "none"
+    blocks = tuple(_bc7(mip, side >> level, opaque) for level, mip in enumerate(mips))
     return replace(texture, format="bc7", mips=blocks)
 
 
-def _bc7(mip: NDArray[np.uint8], side: int, profile: str) -> NDArray[np.uint8]:
+def _bc7(mip: NDArray[np.uint8], side: int, opaque: bool) -> NDArray[np.uint8]:
     import ispc_texcomp
 
     whole = max(side, 4)
     pixels = np.tile(mip.reshape(side, side, 4), (whole // side, whole // side, 1))
     surface = ispc_texcomp.RGBASurface(pixels.tobytes(), whole, whole)
-    settings = ispc_texcomp.BC7EncSettings.from_profile(profile)
+    settings = ispc_texcomp.BC7EncSettings.from_profile(
+        "ultrafast" if opaque else "alpha_ultrafast"
+    )
     return np.frombuffer(ispc_texcomp.compress_blocks_bc7(surface, settings), np.uint8)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from msgspec import Struct
 
 from worldbridge.cache import baked, jobs
-from worldbridge.cache.errors import AssetError, UnreachableError, WorldbridgeError
+from worldbridge.cache.errors import AssetError, EvictedError, UnreachableError, WorldbridgeError
 from worldbridge.cache.fetch import Fetcher
 from worldbridge.cache.pool import Pool
 from worldbridge.cache.reference import AssetRef, Fetched
@@ -17,6 +17,7 @@ from worldbridge.cache.turns import Priority
 
 _AFTER_EVERY_FIRST_PICTURE = 1e12
 _MOST_NEIGHBOURS = 1024
+_MOST_EVICTIONS = 8
 _LONGEST_PAUSE = 60.0
 
 
@@ -58,14 +59,19 @@ class Service:
             await asyncio.sleep(0.5)
 
     async def _serve(self, ticket: int, ref: AssetRef) -> None:
-        pause = 1.0
+        pause, evictions = 1.0, 0
         while True:
             try:
                 await self._deliver(ticket, ref, lambda: self._priorities.get(ticket, 0.0))
             except (WorldbridgeError, OSError) as error:
+                if (
+                    isinstance(error, EvictedError)
+                    and (evictions := evictions + 1) < _MOST_EVICTIONS
+                ):
+                    continue
                 self._stream.send(jobs.Failed(ticket, str(error)))
                 if isinstance(error, UnreachableError):
-                    await asyncio.sleep(pause)
+                    await asyncio.sleep(max(pause, error.pause or 0.0))
                     pause = min(pause * 2, _LONGEST_PAUSE)
                     continue
             self._tasks.pop(ticket, None)

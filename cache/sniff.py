@@ -7,7 +7,7 @@ from typing import Literal
 
 from worldbridge.cache.errors import AssetError
 
-ModelFormat = Literal["gltf", "fbx", "obj", "scan", "fst"]
+ModelFormat = Literal["gltf", "fbx", "obj", "ply", "stl", "fst"]
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -53,8 +53,10 @@ def model_format(data: bytes) -> ModelFormat:
         return "gltf"
     if data.startswith(b"Kaydara FBX Binary"):
         return "fbx"
-    if data[:3].lower() == b"ply" or is_binary_stl(data):
-        return "scan"
+    if is_binary_stl(data):
+        return "stl"
+    if re.match(rb"(\xef\xbb\xbf)?ply\s", data, re.IGNORECASE):
+        return "ply"
     refuse_stand_ins(data, "a model")
     marked = data.startswith(tuple(mark for mark, _ in _MARKS))
     head = (as_text(data[:_HEAD]) if marked else data[:_HEAD].decode("latin-1")).lstrip()
@@ -63,7 +65,7 @@ def model_format(data: bytes) -> ModelFormat:
     if re.search(r"^\s*(FBXHeaderExtension:|; FBX \d)", head, re.MULTILINE):
         return "fbx"
     if head[:5].lower() == "solid":
-        return "scan"
+        return "stl"
     if re.search(r"^\s*filename\s*=", head, re.MULTILINE):
         return "fst"
     if re.search(r"(^|\r)[ \t]*(v[ \t]+[-+.\d]|mtllib\s)", head, re.MULTILINE):

@@ -101,7 +101,8 @@ class Store:
             return None
 
     def write_record(self, name: str, record: object) -> None:
-        with self.draft() as file:
+        """A record only saves work, so a full disk must not stop what is cached from serving."""
+        with suppress(AssetError), self.draft() as file:
             file.write(msgspec.json.encode(record))
             self.keep(file, "records", name)
 

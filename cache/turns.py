@@ -1,38 +1,48 @@
 """A semaphore that lets the most urgent waiter in first."""
 
 import asyncio
+import heapq
+import itertools
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 Priority = Callable[[], float]
-"""Lower goes first. It is asked again at each turn, since the visitor moves."""
+"""Lower goes first. It is asked again as the queue moves, since the visitor does too."""
+
+_SHORT_QUEUE = 64
+_RERANK_SECONDS = 0.25
 
 
 class Turns:
     def __init__(self, places: int) -> None:
         self._free = places
-        self._waiting: dict[asyncio.Future[None], Priority] = {}
+        self._queue: list[tuple[float, int, Priority, asyncio.Future[None]]] = []
+        self._arrivals = itertools.count()
+        self._rerank_at = 0.0
 
     @asynccontextmanager
     async def take(self, priority: Priority) -> AsyncIterator[None]:
         loop = asyncio.get_running_loop()
         turn: asyncio.Future[None] = loop.create_future()
-        self._waiting[turn] = priority
+        heapq.heappush(self._queue, (priority(), next(self._arrivals), priority, turn))
         # Admit a moment later, so that requests made together compete.
         loop.call_soon(self._admit)
         try:
             await turn
             yield
         finally:
-            self._waiting.pop(turn, None)
             if turn.done() and not turn.cancelled():
                 self._free += 1
                 self._admit()
 
     def _admit(self) -> None:
-        while self._free and self._waiting:
-            turn = min(self._waiting, key=lambda waiter: self._waiting[waiter]())
-            del self._waiting[turn]
+        now = asyncio.get_running_loop().time()
+        # Ranking thousands again at every turn would take longer than loading them.
+        if self._free and (len(self._queue) <= _SHORT_QUEUE or now >= self._rerank_at):
+            self._queue = sorted((ask(), order, ask, turn) for _, order, ask, turn in self._queue)
+            self._rerank_at = now + _RERANK_SECONDS
+        while self._free and self._queue:
+            turn = heapq.heappop(self._queue)[-1]
             if not turn.cancelled():
                 self._free -= 1
                 turn.set_result(None)

@@ -10,7 +10,7 @@ import numpy as np
 
 from worldbridge.cache import baked, jobs
 from worldbridge.cache.child import Channel
-from worldbridge.cache.errors import WorldbridgeError
+from worldbridge.cache.errors import EvictedError, WorldbridgeError
 from worldbridge.cache.formats import load
 from worldbridge.cache.formats.reading import NeedsFilesError, Reading
 from worldbridge.cache.refine import is_quick_to_refine, refine
@@ -20,7 +20,9 @@ from worldbridge.cache.store import Store
 
 def main(connection: socket.socket) -> None:
     channel = Channel(connection, jobs.Configure | jobs.Bake | jobs.Refine)
-    settings: Access = channel.wait().access
+    if (first := channel.wait()) is None:
+        return
+    settings: Access = first.access
     cap = settings.limits.worker_megabytes << 20
     resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -39,7 +41,7 @@ def _answer(job: jobs.Bake | jobs.Refine, store: Store, access: Access) -> jobs.
     except NeedsFilesError as error:
         return jobs.Needs(error.urls)
     except WorldbridgeError as error:
-        return jobs.Refused(str(error))
+        return jobs.Refused(str(error), evicted=isinstance(error, EvictedError))
     except MemoryError:
         cap = access.limits.worker_megabytes
         return jobs.Refused(f"it needs over the limit of {cap:,} MB (limits.worker_megabytes)")

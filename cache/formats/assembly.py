@@ -40,7 +40,7 @@ class Assembly:
             raise AssetError("a face refers to a vertex that is not there")
         if not (np.abs(mesh.bounds) < _FARTHEST).all():
             self.reading.warn("faces whose corners are not finite were left out")
-            usable = (np.abs(mesh.positions) < _FARTHEST).all(axis=1)
+            usable = np.abs(mesh.positions).max(axis=1) < _FARTHEST
             faces = mesh.indices.reshape(-1, CORNERS[mesh.primitive])
             mesh = replace(mesh, indices=faces[usable[faces].all(axis=1)].ravel())
         if not len(mesh.indices):

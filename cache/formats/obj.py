@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 from numpy.typing import NDArray
 
 from worldbridge.cache import urls
@@ -74,6 +75,8 @@ def load(data: bytes, url: str, reading: Reading) -> Model:
         )
         grey = 1.0 if coloured else 0.6
         material = materials.get(name) or Material(name, (grey, grey, grey, 1.0), roughness=0.7)
+        # The format does not say which side is the front, and its exporters show both.
+        material = structs.replace(material, double_sided=True)
         if (number := assembly.add_mesh(welded(mesh))) is not None:
             assembly.place(number, material, np.eye(4))
     return assembly.finish()

@@ -81,15 +81,30 @@ class Materials:
         diffuse_info, specular_info = map(
             glossy.get, ("diffuseTexture", "specularGlossinessTexture")
         )
-        if not specular_info:
-            colour, metallic = _metallic_of(diffuse, specular)
-            return structs.replace(
-                material,
-                colour=tuple(colour.tolist()),
-                metallic=float(metallic),
-                roughness=float(1 - specular[3]),
-                colour_map=self._use(diffuse_info, colour=True),
-            )
+        if specular_info:
+            try:
+                return self._repainted(material, diffuse, specular, diffuse_info, specular_info)
+            except AssetError as error:
+                self._document.reading.warn(str(error))
+                specular[:3] = _DIELECTRIC
+        colour, metallic = _metallic_of(diffuse, specular)
+        return structs.replace(
+            material,
+            colour=tuple(colour.tolist()),
+            metallic=float(metallic),
+            roughness=float(1 - specular[3]),
+            colour_map=self._use(diffuse_info, colour=True),
+        )
+
+    def _repainted(
+        self,
+        material: Material,
+        diffuse: NDArray[Any],
+        specular: NDArray[Any],
+        diffuse_info: Json | None,
+        specular_info: Json,
+    ) -> Material:
+        """With maps of colour, roughness and metalness, worked out texel by texel."""
         from PIL import Image
 
         from worldbridge.cache.formats.image import texture_of

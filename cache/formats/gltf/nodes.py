@@ -49,7 +49,8 @@ class Nodes:
             if "matrix" in node:
                 local = np.array(node["matrix"], np.float64).reshape(4, 4).T
             else:
-                local = composed(*(tracks.get((index, p), node.get(p, REST[p])) for p in REST))
+                parts: list[Any] = [tracks.get((index, p), node.get(p, REST[p])) for p in REST]
+                local = composed(*parts)
             world[index] = world[self.parents[index]] @ local if index in self.parents else local
         return world
 

@@ -74,8 +74,9 @@ def _read(document: Document, primitive: Json) -> tuple[Attributes, NDArray[Any]
         for name, number in draco["attributes"].items():
             values = decoded.get_attribute_by_unique_id(number)["data"]
             attributes[name] = normalised(values, document.get("accessors", listed[name]))
-        order = np.asarray(decoded.faces).ravel() if hasattr(decoded, "faces") else None
-        document.reading.limits.check("triangles", np.size(order) // 3, "it has {} triangles")
+        if hasattr(decoded, "faces"):
+            order = np.asarray(decoded.faces).ravel()
+            document.reading.limits.check("triangles", len(order) // 3, "it has {} triangles")
     elif "indices" in primitive:
         order = document.array(primitive["indices"])[:, 0]
     for name, index in listed.items():

@@ -98,9 +98,8 @@ class _Loader:
         if morphing:
             self._morphed.append((index, weights))
         skin = self._skin(node)
-        joints = (
-            skin and np.array([self._nodes.rest[joint] for joint in skin.nodes]) @ skin.matrices
-        )
+        rest = self._nodes.rest
+        joints = np.array([rest[joint] for joint in skin.nodes]) @ skin.matrices if skin else None
         bending = skin is not None and (morphing or not self._nodes.moving.isdisjoint(skin.nodes))
         copies = self._copies(node)
         for position, primitive in enumerate(primitives):
