@@ -16,6 +16,7 @@ from worldbridge.scene_sync.exchange import Input, Presentation
 from worldbridge.terminal import one_line
 from worldbridge.timings import Timings
 from worldbridge.ui.interface import Interface
+from worldbridge.world import World
 from worldbridge.xr.context import DisplayError
 from worldbridge.xr.display import Display, Frame
 from worldbridge.xr.mirror import Mirror, Request
@@ -56,6 +57,7 @@ class Loop:
         """Takes the frames that no other display wants."""
         self._interface = Interface(app, tabletop=wanted.tabletop)
         self._world = app.world
+        self._warmed: World | None = None
         self._shown = Presentation()
         self._finished = False
         self.mirror = (
@@ -106,7 +108,7 @@ class Loop:
     def _poll(self) -> None:
         settings = self.graphics.settings = self._app.settings
         if self.mirror:
-            self.mirror.settings = settings.display
+            self.mirror.settings, self._interface.aspect = settings.display, self.mirror.aspect
             title = " – ".join(
                 filter(None, (self._app.world.name, self._app.progress, "Worldbridge"))
             )
@@ -118,6 +120,9 @@ class Loop:
 
     def _make(self, display: Display, frame: Frame) -> Picture | None:
         renderer, timings = self.graphics.renderer(), self.timings
+        if self._warmed is not self._world:
+            self._warmed = self._world
+            self._world.core.warm_up()
         seconds = min(max(frame.seconds, 0.0), _LONGEST_STEP)
         timings.lap("wait")
         input = self._interface.before(seconds, frame.input)
@@ -150,7 +155,7 @@ class Loop:
 
     def _notice_new_world(self) -> None:
         if self._app.world is not self._world:
-            self._world = self._app.world
+            self._world, self._warmed = self._app.world, None
             self.graphics.release_scene()
             if self.mirror:
                 self.mirror.keyboard.level()

@@ -49,6 +49,12 @@ class Mirror:
         )
 
     @property
+    def aspect(self) -> float:
+        """The width of one picture over its height."""
+        width, height = self._size
+        return max(width, 1) / max(height, 1) / (2 if self.mode == "both" else 1)
+
+    @property
     def _size(self) -> tuple[int, int]:
         width, height = glfw.get_framebuffer_size(self._window)
         return width, height

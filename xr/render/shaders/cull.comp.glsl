@@ -27,7 +27,7 @@ bool sees(uint view, vec3 centre, vec3 extent) {
 
 void animate(inout Record record, Entity entity, Part part, Clip clip) {
     float progress = (entity.playing.z + entity.playing.y * time) / max(clip.duration, 1e-6);
-    progress = (uint(entity.playing.w) & LOOPS) != 0 ? fract(progress) : clamp(progress, 0, 1);
+    progress = (uint(entity.playing.w) & LOOPS) != 0 ? fract(progress) : clamp(progress, 0.0, 1.0);
     float place = progress * (clip.frames - 1);
     uvec2 pair = min(uint(place), clip.frames - 2) + uvec2(0, 1);
     record.between = place - pair.x;
@@ -70,7 +70,7 @@ void main() {
     vec3 centre = transformed(entity.rows, vec4(part.centre.xyz, 1));
     vec3 extent;
     for (int i = 0; i < 3; i++) extent[i] = dot(abs(entity.rows[i].xyz), part.extent.xyz);
-    float pixelsInMetre = focalPixels / max(length(max(abs(centre) - extent, 0)), 1e-3);
+    float pixelsInMetre = focalPixels / max(length(max(abs(centre) - extent, 0.0)), 1e-3);
     float size = 2 * length(extent);
     if (size * pixelsInMetre < SMALLEST_PIXELS && corners != 1) return;
 

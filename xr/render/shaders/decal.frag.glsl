@@ -9,7 +9,7 @@ layout(location = 0, index = 0) out vec4 added;
 layout(location = 0, index = 1) out vec4 kept;
 
 void main() {
-    vec4 ink = clamp(colour, 0, 1) * fetch(atlas, uv, dFdx(uv), dFdy(uv)), air = fogAlong(position);
+    vec4 ink = clamp(colour, 0.0, 1.0) * fetch(atlas, uv, dFdx(uv), dFdy(uv)), air = fogAlong(position);
     added = vec4(mix(ink.rgb, air.rgb, air.w), 1) * ink.a;
     kept = vec4(1 - ink.a);
 }

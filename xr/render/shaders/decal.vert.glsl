@@ -11,7 +11,7 @@ out vec4 colour;
 void main() {
     position = origin + place;
     uv = inAtlas;
-    float left = time <= fade.x ? 1 : clamp((fade.y - time) / max(fade.y - fade.x, 1e-6), 0, 1);
+    float left = time <= fade.x ? 1 : clamp((fade.y - time) / max(fade.y - fade.x, 1e-6), 0.0, 1.0);
     colour = vec4(toLinear(tint.rgb), tint.a * left);
     gl_Position = clipFromWorld[gl_InstanceID] * vec4(position, 1);
     gl_Position.z *= 1.004;  // nearer in depth alone: lifting it would make it hover

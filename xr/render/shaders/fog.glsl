@@ -3,8 +3,8 @@ vec4 fogAlong(vec3 ray) {
     if (fog.w <= 0) return vec4(0);
     float away = length(ray), depth = fog.w * away;
     if (fogShape.y != 0) {
-        float rise = clamp(fogShape.y * ray.y, -40, 1e6);
-        depth *= exp(min(-fogShape.y * fogShape.x, 40)) * (abs(rise) > 1e-3 ? (1 - exp(-rise)) / rise : 1);
+        float rise = clamp(fogShape.y * ray.y, -40.0, 1e6);
+        depth *= exp(min(-fogShape.y * fogShape.x, 40.0)) * (abs(rise) > 1e-3 ? (1 - exp(-rise)) / rise : 1);
     }
     vec3 colour = fog.rgb;
     if (glare.w > 0 && suns > 0) {

@@ -17,12 +17,12 @@ struct Reflected {
 };
 
 void shine(inout Reflected sum, Surface s, vec3 toLight, vec3 colour) {
-    float nl = max(dot(s.normal, toLight), 0), nv = max(dot(s.normal, s.toEye), 1e-4);
+    float nl = max(dot(s.normal, toLight), 0.0), nv = max(dot(s.normal, s.toEye), 1e-4);
     vec3 halfway = normalize(toLight + s.toEye);
-    float nh = max(dot(s.normal, halfway), 0), a = s.roughness * s.roughness;
+    float nh = max(dot(s.normal, halfway), 0.0), a = s.roughness * s.roughness;
     float spread = a / (nh * nh * (a * a - 1) + 1);
     float visible = 0.5 / max(mix(2 * nl * nv, nl + nv, a), 1e-5);
-    float grazing = 1 - max(dot(s.toEye, halfway), 0);
+    float grazing = 1 - max(dot(s.toEye, halfway), 0.0);
     vec3 fresnel = mix(s.specular, vec3(1), grazing * grazing * grazing * grazing * grazing);
     colour *= nl / PI;
     sum.diffuse += colour * s.diffuse;
@@ -36,13 +36,13 @@ float sunlit(Surface s) {
         vec3 lifted = s.position + (s.facing * (1 + 1.5 * slant) + sunDirections[0].xyz) * shadowTexels[i];
         vec3 at = (clipFromWorld[2 + i] * vec4(lifted, 1)).xyz;
         float edge = max(max(abs(at.x), abs(at.y)), abs(2 * at.z - 1));
-        float share = weight * clamp((0.98 - edge) * 10, 0, 1);
+        float share = weight * clamp((0.98 - edge) * 10, 0.0, 1.0);
         if (share == 0) continue;
         vec2 texel = 0.6 / vec2(textureSize(shadowMap, 0));
         at.xy = vec2((at.x * 0.5 + 0.5 + i) / cascades, at.y * 0.5 + 0.5);
         for (int tap = 0; tap < 4; tap++) {
             vec2 step = vec2(tap & 1, tap >> 1) * 2 - 1;
-            lit += share / 4 * textureLod(shadowMap, vec3(at.xy + step * texel, at.z), 0);
+            lit += share / 4 * textureLod(shadowMap, vec3(at.xy + step * texel, at.z), 0.0);
         }
         weight -= share;
     }
@@ -62,7 +62,7 @@ void addLamps(inout Reflected sum, Surface s) {
         float away = sqrt(squared), window = squared / (range * range);
         toLight /= away;
         window = 1 - window * window;
-        float cone = smoothstep(0, 1, dot(-toLight, lamp.direction.xyz) * lamp.cone.x + lamp.cone.y);
+        float cone = smoothstep(0.0, 1.0, dot(-toLight, lamp.direction.xyz) * lamp.cone.x + lamp.cone.y);
         away = max(away + lamp.radius, 0.1);
         shine(sum, s, toLight, lamp.colour * (cone * window * window / (away * away)));
     }
@@ -77,9 +77,9 @@ Reflected reflected(Surface s) {
     }
     // Karis's fit to the share of light from all round that a rough surface mirrors.
     vec4 r = s.roughness * vec4(-1, -0.0275, -0.572, 0.022) + vec4(1, 0.0425, 1.04, -0.04);
-    float nv = max(dot(s.normal, s.toEye), 0);
+    float nv = max(dot(s.normal, s.toEye), 0.0);
     vec2 fit = vec2(-1.04, 1.04) * (min(r.x * r.x, exp2(-9.28 * nv)) * r.x + r.y) + r.zw;
-    vec3 mirrored = max(s.specular * fit.x + fit.y, 0);
+    vec3 mirrored = max(s.specular * fit.x + fit.y, 0.0);
     Reflected sum = Reflected(matte * s.diffuse * (1 - mirrored) * s.occlusion, mirror * mirrored * s.occlusion);
     for (uint i = 0; i < suns; i++) {
         if (dot(s.normal, sunDirections[i].xyz) <= 0) continue;
@@ -104,5 +104,5 @@ vec3 toneMapped(vec3 c) {
         c = (c * (c + 0.0245786) - 0.000090537) / (c * (0.983729 * c + 0.432951) + 0.238081);
         c = c * mat3(1.60475, -0.53108, -0.07367, -0.10208, 1.10813, -0.00605, -0.00327, -0.07276, 1.07602);
     }
-    return clamp(c, 0, 1);
+    return clamp(c, 0.0, 1.0);
 }

@@ -22,7 +22,7 @@ vec4 sampleMap(Map map, Place place) {
         float side = sideOf(map.handle);
         uvec2 wrap = uvec2(map.options, map.options >> 2) & 3u;
         vec2 margin = min(max(abs(at[1]) + abs(at[2]), 0.5 / side), 0.5);
-        vec2 uv = mix(at[0], 1 - abs(mod(at[0], 2) - 1), equal(wrap, uvec2(MIRROR)));
+        vec2 uv = mix(at[0], 1 - abs(mod(at[0], 2.0) - 1), equal(wrap, uvec2(MIRROR)));
         at[0] = mix(clamp(uv, margin, 1 - margin), uv, equal(wrap, uvec2(0)));
         if ((map.options & NEAREST) != 0) at[0] = (floor(at[0] * side) + 0.5) / side;
     }

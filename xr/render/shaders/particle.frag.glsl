@@ -11,7 +11,7 @@ void main() {
     vec2 dx = dFdx(uv), dy = dFdy(uv);
     vec4 dab = vec4(1, 1, 1, 1 - smoothstep(0.1, 0.5, distance(uv, vec2(0.5))));
     if (handle != NONE) dab = fetch(handle, clamp(uv, 0.004, 0.996), dx, dy);
-    dab *= max(colour, 0);
+    dab *= max(colour, 0.0);
     added = vec4(dab.rgb, covering) * dab.a;
     kept = vec4(1 - dab.a * covering);
 }

@@ -54,15 +54,15 @@ void main() {
     }
     start = transformed(e.rows, vec4(turned(e.orientation, start * e.extent), 1));
     float rise = mix(cos(e.polar.x), cos(e.polar.y), aim.x), heading = mix(e.azimuth.x, e.azimuth.y, aim.y);
-    vec3 way = vec3(vec2(sin(heading), -cos(heading)) * sqrt(max(1 - rise * rise, 0)), rise);
+    vec3 way = vec3(vec2(sin(heading), -cos(heading)) * sqrt(max(1 - rise * rise, 0.0)), rise);
     way = normalize(transformed(e.rows, vec4(turned(e.orientation, way), 0)));
     vec3 velocity = way * (e.speed + e.speedSpread * (2 * aim.z - 1));
     vec3 acceleration = e.acceleration + e.accelerationSpread * push;
     vec3 head = travelled(velocity, acceleration, e.drag, age);
 
-    vec3 stage = vec3(max(1 - 2 * life, 0), 1 - abs(2 * life - 1), max(2 * life - 1, 0));
+    vec3 stage = vec3(max(1 - 2 * life, 0.0), 1 - abs(2 * life - 1), max(2 * life - 1, 0.0));
     colour = e.colours[0] * stage.x + e.colours[1] * stage.y + e.colours[2] * stage.z;
-    float radius = max(dot(e.radii.xyz, stage) * (1 + odd.x * e.radii.w / max(e.radii.y, 1e-6)), 0);
+    float radius = max(dot(e.radii.xyz, stage) * (1 + odd.x * e.radii.w / max(e.radii.y, 1e-6)), 0.0);
     if ((switches & AROUND_VIEWER) != 0) {
         // Weather stays put in the world, and wraps around a box that follows the viewer.
         start = mod(start + head - mod(centreHigh.xyz, e.extent) + e.extent / 2, e.extent) - e.extent / 2 - head;
@@ -75,7 +75,7 @@ void main() {
     uv = vec2(corner.x, 1 - corner.y);
     if (e.streak > 0) {
         uv.y = (quad % uint(e.segments) + corner.y) / e.segments;
-        float then = max(age - e.streak * uv.y, 0);
+        float then = max(age - e.streak * uv.y, 0.0);
         p = start + travelled(velocity, acceleration, e.drag, then);
         vec3 along = travelled(velocity, acceleration, e.drag, then + 0.02) + start - p;
         p += normalize(cross(along, toViewer) + 1e-9) * drawn * (2 * corner.x - 1);

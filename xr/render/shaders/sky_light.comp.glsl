@@ -17,7 +17,7 @@ vec3 directionOf(uvec3 texel) {
 
 vec3 blurred(vec3 n) {
     vec3 x = normalize(cross(abs(n.y) < 0.99 ? vec3(0, 1, 0) : vec3(1, 0, 0), n)), y = cross(n, x);
-    float a = pow(level / 3.0, 2);
+    float a = pow(level / 3.0, 2.0);
     vec4 sum = vec4(0);
     for (int i = 0; i < SAMPLES; i++) {
         float u = (i + 0.5) / SAMPLES, around = 2.39996 * i;
@@ -25,7 +25,7 @@ vec3 blurred(vec3 n) {
         float cosine = sqrt((1 - u) / (matte ? 1 : 1 + (a * a - 1) * u));
         vec3 d = n * cosine + (x * cos(around) + y * sin(around)) * sqrt(1 - cosine * cosine);
         if (!matte) d = reflect(-n, d);
-        sum += vec4(textureLod(sharp, d, min(1.5 + 1.5 * level, 5)).rgb, 1) * (matte ? 1 : max(dot(n, d), 0));
+        sum += vec4(textureLod(sharp, d, min(1.5 + 1.5 * level, 5.0)).rgb, 1) * (matte ? 1 : max(dot(n, d), 0.0));
     }
     return sum.rgb / sum.w;
 }
@@ -33,6 +33,6 @@ vec3 blurred(vec3 n) {
 void main() {
     vec3 d = directionOf(gl_GlobalInvocationID), colour;
     if (level < 0) colour = ambientTexture != NONE ? panorama(ambientTexture, d, 0.002) : skyColour(d, false);
-    else colour = level == 0 ? textureLod(sharp, d, 0).rgb : blurred(d);
+    else colour = level == 0 ? textureLod(sharp, d, 0.0).rgb : blurred(d);
     imageStore(cube, ivec3(gl_GlobalInvocationID), vec4(colour, 1));
 }

@@ -26,11 +26,11 @@ vec3 bumped(vec3 n, vec3 bump, mat3x2 at, vec3 dx, vec3 dy) {
 }
 
 vec3 rippled(vec3 n, float choppiness, float footprint) {
-    vec2 p = mod(centreHigh.xz, 4096) + position.xz, slope = vec2(0);
+    vec2 p = mod(centreHigh.xz, 4096.0) + position.xz, slope = vec2(0);
     for (int i = 0; i < 9; i++) {
-        float number = 1.3 * pow(1.5, i), heading = 2.4 * i;
+        float number = 1.3 * pow(1.5, float(i)), heading = 2.4 * i;
         vec2 along = vec2(cos(heading), sin(heading));
-        float resolved = clamp(1.5 - number * footprint, 0, 1);
+        float resolved = clamp(1.5 - number * footprint, 0.0, 1.0);
         slope += along * resolved * cos(dot(along, p + slope * 0.05) * number + time * sqrt(2.5 * number));
     }
     return normalize(n + vec3(slope.x, 0, slope.y) * 0.035 * choppiness);
@@ -49,7 +49,7 @@ void main() {
     s.roughness = materials[index].roughness;
     s.occlusion = 1;
     vec3 curve = fwidth(s.facing), emissive = materials[index].emissive;
-    vec4 base = max(colour, 0);
+    vec4 base = max(colour, 0.0);
     float metallic = materials[index].metallic;
 
 #ifdef RICH
@@ -63,16 +63,16 @@ void main() {
         if (kind == COLOUR && (flags & GLYPHS) != 0) {
             // The field runs from 0 to 1 over sixteen texels.
             float pixel = length(vec4(place.dx.xy, place.dy.xy)) * 0.7071 * sideOf(map.handle) / 16;
-            base.a *= clamp((texel.a - 0.5) / max(pixel, 1e-4) + 0.5 + min(pixel, 0.25), 0, 1) * min(texel.a * 8, 1);
+            base.a *= clamp((texel.a - 0.5) / max(pixel, 1e-4) + 0.5 + min(pixel, 0.25), 0.0, 1.0) * min(texel.a * 8, 1.0);
         } else if (kind == COLOUR) base *= texel;
         else if (kind == OPACITY) base.a *= value;
         else if (kind == ROUGHNESS) s.roughness *= value;
         else if (kind == METALLIC) metallic *= value;
-        else if (kind == OCCLUSION) s.occlusion = mix(1, value, materials[index].occlusionStrength);
+        else if (kind == OCCLUSION) s.occlusion = mix(1.0, value, materials[index].occlusionStrength);
         else if (kind == EMISSIVE) emissive *= texel.rgb;
         else {
             vec3 bump = texel.xyz * 2 - 1;
-            if (texel.z < 0.02) bump.z = sqrt(max(1 - dot(bump.xy, bump.xy), 0));  // a map of two channels
+            if (texel.z < 0.02) bump.z = sqrt(max(1 - dot(bump.xy, bump.xy), 0.0));  // a map of two channels
             bump.xy *= materials[index].normalScale * (front ? 1 : -1);
             s.normal = bumped(s.facing, bump, placeIn(map, place), dx, dy);
         }
@@ -83,7 +83,7 @@ void main() {
     // Covering some of a pixel's samples smooths the edge, and needs no sorting.
     float cover = (base.a - materials[index].cutoff) / max(fwidth(base.a), 1e-4) + 0.5;
     if ((flags & MASK) == 0) cover = (flags & BLEND) != 0 ? base.a : 1;
-    gl_SampleMask[0] = (1 << int(clamp(cover, 0, 1) * samples + 0.5)) - 1;
+    gl_SampleMask[0] = (1 << int(clamp(cover, 0.0, 1.0) * samples + 0.5)) - 1;
     if (cover * samples < 0.5) discard;
 #endif
 #if defined(CUT_OUT) || defined(BLENDED)
@@ -93,20 +93,20 @@ void main() {
     vec3 shown = base.rgb, gleam = vec3(0);
     if ((flags & UNLIT) == 0 && (marks & THIN) == 0) {
         // Where a surface curves within a pixel, a sharp highlight would sparkle.
-        s.roughness = min(max(s.roughness, 0.05) + 0.5 * max(curve.x, max(curve.y, curve.z)), 1);
+        s.roughness = min(max(s.roughness, 0.05) + 0.5 * max(curve.x, max(curve.y, curve.z)), 1.0);
         s.diffuse = base.rgb * (1 - metallic);
         s.specular = mix(vec3(materials[index].specular), base.rgb, metallic);
         Reflected light = reflected(s);
         shown = toneMapped(light.diffuse + light.specular + emissive);
 #ifdef BLENDED
-        if (materials[index].waves > 0) base.a = mix(base.a, 1, pow(1 - max(dot(s.normal, s.toEye), 0), 4));
-        gleam = toneMapped(light.specular) * (1 - metallic) * min(4 * base.a, 1) * (1 - base.a);
+        if (materials[index].waves > 0) base.a = mix(base.a, 1.0, pow(1 - max(dot(s.normal, s.toEye), 0.0), 4.0));
+        gleam = toneMapped(light.specular) * (1 - metallic) * min(4 * base.a, 1.0) * (1 - base.a);
 #endif
     }
     vec4 air = (flags & ON_TOP) != 0 ? vec4(0) : fogAlong(position);
     added = vec4(mix(shown, air.rgb, air.w), 1);
 #ifdef BLENDED
-    float alpha = min(base.a, 1);
+    float alpha = min(base.a, 1.0);
     if ((flags & ADD) != 0) {
         added = vec4(shown * alpha * (1 - air.w), 0);
         kept = vec4(1);

@@ -24,7 +24,7 @@ out vec4 uvs;
 // Zero where the mesh is shaded flat.
 vec3 unpackNormal(vec2 pair) {
     vec3 n = vec3(pair, 32767 - abs(pair.x) - abs(pair.y));
-    n.xy += mix(vec2(min(n.z, 0)), vec2(max(-n.z, 0)), lessThan(pair, vec2(0)));
+    n.xy += mix(vec2(min(n.z, 0.0)), vec2(max(-n.z, 0.0)), lessThan(pair, vec2(0)));
     return pair.x < -32767.5 ? vec3(0) : normalize(n);
 }
 

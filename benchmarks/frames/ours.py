@@ -1,0 +1,130 @@
+"""Worldbridge's own frame loop, with a display that waits for each frame to finish."""
+
+import math
+import os
+import tempfile
+import time
+from collections import Counter
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import psutil
+
+from frames.layouts import FOV_DEGREES
+
+
+@contextmanager
+def running_loop(eye, *, shadows, quality="high"):
+    """The app and its loop, apart from the user's own daemon, cache and network."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ.update(XDG_RUNTIME_DIR=folder, XDG_CACHE_HOME=folder, XDG_DATA_HOME=folder)
+        for name in ("DISPLAY", "WAYLAND_DISPLAY"):
+            os.environ.pop(name, None)
+        from msgspec import convert
+
+        from worldbridge.app import App
+        from worldbridge.control.server import Control
+        from worldbridge.loop import Displays, Loop
+        from worldbridge.opening import Opening
+        from worldbridge.scene_sync.exchange import Input
+        from worldbridge.settings import Settings
+        from worldbridge.xr.offscreen import flat_view
+        from worldbridge.xr.unseen import Unseen
+
+        chosen = {
+            "sources": {"bench": "frames.source:publish"},
+            "discovery": {"browse": False},
+            "visitor": {"fly": True},
+            "render": {"shadows": shadows, "quality": quality},
+        }
+        with (
+            Control() as control,
+            App(control, convert(chosen, Settings), Opening(), None, daemon=False) as app,
+            Loop(app, Displays(headset=False), daemon=False) as loop,
+        ):
+            loop.unseen = Unseen(
+                flat_view(Input().head, *eye, math.radians(FOV_DEGREES), stereo=True)
+            )
+            yield app, loop, folder
+
+
+def load(app, loop, address):
+    """Runs frames until the world and all its assets are on the GPU."""
+    old = app.world
+    app.join(address)
+    calm = 0
+    while calm < 20:
+        loop.turn()
+        world = app.world
+        if app.error:
+            raise SystemExit(app.error)
+        busy = world.busy or world.assets.busy or loop.graphics.renderer().pending
+        calm = calm + 1 if world is not old and world.arrived and not busy else 0
+    if world.warnings:
+        raise SystemExit(next(iter(world.warnings)))
+
+
+def _children():
+    found = psutil.Process().children(recursive=True)
+    return [child for child in found if child.status() != psutil.STATUS_ZOMBIE]
+
+
+def megabytes():
+    """Of this process and its children, with shared pages counted once."""
+    return sum(p.memory_full_info().pss for p in (psutil.Process(), *_children())) / 2**20
+
+
+def measure(name, count, eye, seconds, picture, *, shadows=False):
+    with running_loop(eye, shadows=shadows) as (app, loop, folder):
+        load(app, loop, f"bench://{name}/{count}{folder}")
+        while any("compile_" in " ".join(child.cmdline()) for child in _children()):
+            loop.turn()  # a first run compiles kernels in the background
+        frames, stages = [], []
+        end = time.perf_counter() + seconds
+        while (began := time.perf_counter()) < end or len(frames) < 5:
+            loop.turn()
+            frames.append((time.perf_counter() - began) * 1000)
+            stages.append(tuple(map(loop.timings.latest.get, ("world", "draw", "present", "gpu"))))
+        world, draw, waiting, gpu = np.array(stages).T
+        result = {
+            "frame_ms": np.median(frames),
+            "cpu_ms": np.median(frames - waiting),
+            "gl_calls": _gl_calls(loop),
+            "p99_ms": np.percentile(frames, 99),
+            "world_ms": np.median(world),
+            "draw_ms": np.median(draw),
+            "gpu_ms": np.median(gpu),
+            "memory_mb": megabytes(),
+            "frames": len(frames),
+            "gpu": loop.graphics.context().description,
+        }
+        if picture:
+            from worldbridge.xr.offscreen import save
+
+            save(loop.last_picture.read(), Path(picture))
+        return result
+
+
+def _gl_calls(loop):
+    from OpenGL import GL
+    from OpenGL.GL.ARB import indirect_parameters
+
+    calls = Counter()
+
+    def counting(name, function):
+        def call(*arguments):
+            calls[name] += 1
+            return function(*arguments)
+
+        return call
+
+    with ExitStack() as patches:
+        for module in (GL, indirect_parameters):
+            for name in dir(module):
+                if name.startswith("gl") and callable(function := getattr(module, name)):
+                    patches.enter_context(mock.patch.object(module, name, counting(name, function)))
+        for _ in range(10):
+            loop.turn()
+    return round(calls.total() / 10)
