@@ -1,6 +1,7 @@
 """Bytes that real servers sent, against what the tests of their recorder expect."""
 
 import json
+import math
 import struct
 import uuid
 
@@ -64,6 +65,8 @@ def check(record, assertion):
     elif isinstance(value, bytes):
         spelled = expected.replace("-", "") if isinstance(expected, str) else bytes(expected).hex()
         assert value.hex() == spelled, assertion
+    elif expected == "NaN":
+        assert math.isnan(value), assertion
     elif name == "shape":
         assert value == expected.lower()
     else:
