@@ -1,11 +1,9 @@
 """The baked file: a model or texture whose arrays are used in place, through a memory map.
 
-Layout: magic, version, the index's length and the CRC-32 of all that follows; the index, as
-MessagePack; then the arrays, each on a 64-byte boundary.
+Layout: the envelope's head; the index, as MessagePack; the arrays, each on a 64-byte boundary.
 """
 
 import ctypes
-import math
 import mmap
 import os
 import struct
@@ -19,17 +17,13 @@ import numpy as np
 from msgspec import MsgspecError, msgpack
 from numpy.typing import NDArray
 
+from worldbridge.cache.envelope import HEAD, MAGIC, VERSION
 from worldbridge.cache.errors import AssetError
 from worldbridge.cache.mesh import SKIN_WEIGHTS, VERTEX
 from worldbridge.cache.model import PART, Model
 from worldbridge.cache.texture import Texture
 
-VERSION = 2
-"""Raise it when a loader's results change: entries are then baked again from their downloads."""
-
 Asset = Model | Texture
-_MAGIC = b"WBBAKED\n"
-_HEAD = struct.Struct("<8sIII")
 _ALIGNMENT = 64
 _RECORDS = {"vertex": VERTEX, "skin": SKIN_WEIGHTS, "part": PART}
 
@@ -62,36 +56,25 @@ def write(file: BinaryIO, asset: Asset) -> None:
 
     content = _Index(model=asset) if isinstance(asset, Model) else _Index(texture=asset)
     index = msgpack.encode(content, enc_hook=place)
-    blocks[:0] = index, bytes(-(_HEAD.size + len(index)) % _ALIGNMENT)
+    blocks[:0] = index, bytes(-(HEAD.size + len(index)) % _ALIGNMENT)
     checksum = 0
     for block in blocks:
         checksum = zlib.crc32(block, checksum)
-    file.write(_HEAD.pack(_MAGIC, VERSION, len(index), checksum))
+    file.write(HEAD.pack(MAGIC, VERSION, len(index), checksum))
     file.writelines(blocks)
-
-
-def intact(path: Path) -> bool:
-    if path.stat().st_size < _HEAD.size:
-        return False
-    data = _mapped(path)
-    magic, version, _, checksum = _HEAD.unpack_from(data.data)
-    return bool(
-        (magic, version, checksum) == (_MAGIC, VERSION, zlib.crc32(data[_HEAD.size :].data))
-    )
 
 
 def read(path: Path) -> Asset:
     def view(_: object, entry: Any) -> Any:
         offset, kind, shape = entry
-        dtype = _RECORDS[kind] if kind in _RECORDS else np.dtype(kind)
-        return np.frombuffer(data, dtype, math.prod(shape), start + offset).reshape(shape)
+        return np.ndarray(shape, _RECORDS.get(kind, kind), data, start + offset)
 
     try:
         data = _mapped(path)
-        end = _HEAD.size + _HEAD.unpack_from(data.data)[2]
+        end = HEAD.size + HEAD.unpack_from(data.data)[2]
         start = end + -end % _ALIGNMENT
-        index = msgpack.decode(data[_HEAD.size : end].data, type=_Index, dec_hook=view)
-    except (OSError, ValueError, struct.error, MsgspecError) as error:
+        index = msgpack.decode(data[HEAD.size : end].data, type=_Index, dec_hook=view)
+    except (OSError, TypeError, ValueError, struct.error, MsgspecError) as error:
         raise AssetError(f"its cached copy cannot be read: {error}") from None
     asset = index.model or index.texture
     assert asset is not None

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from worldbridge.cache.mesh import bounds_of
-from worldbridge.cache.model import CHUNK_TRIANGLES, ColliderChunk, Model
+from worldbridge.cache.model import CHUNK_TRIANGLES, Chunks, ColliderChunk, Model
 
 _AIMED_TRIANGLES = CHUNK_TRIANGLES // 2
 """Building a collider holds the GIL for about a millisecond at this size."""
@@ -27,7 +27,7 @@ def flattened(model: Model) -> tuple[NDArray[np.float32], NDArray[np.uint32], ND
     return np.concatenate(points), np.concatenate(faces), np.concatenate(parts)
 
 
-def chunks_of(model: Model) -> tuple[ColliderChunk, ...]:
+def chunks_of(model: Model) -> Chunks:
     points, faces, parts = flattened(model)
     centres = points[faces[:, 0]] + points[faces[:, 1]] + points[faces[:, 2]]
     chunks = []
@@ -42,4 +42,4 @@ def chunks_of(model: Model) -> tuple[ColliderChunk, ...]:
         used, local = np.unique(faces[group], return_inverse=True)
         corners = local.reshape(-1, 3).astype(np.uint32)
         chunks.append(ColliderChunk(points[used], corners, parts[group], bounds_of(points[used])))
-    return tuple(chunks)
+    return Chunks.of(chunks)

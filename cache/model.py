@@ -1,6 +1,8 @@
 """A model as the scene takes it: metres, +Y up, right-handed, matrices on column vectors."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,6 +57,45 @@ class ColliderChunk:
 
 
 @dataclass(frozen=True, eq=False, slots=True)
+class Chunks(Sequence[ColliderChunk]):
+    """Chunks laid end to end, so that mapping a model takes no longer for having thousands."""
+
+    positions: NDArray[np.float32]
+    faces: NDArray[np.uint32]
+    parts: NDArray[np.int32]
+    bounds: NDArray[np.float32]
+    """(chunks, 2, 3)."""
+    ranges: NDArray[np.int64]
+    """(chunks, 4): where each one's positions and faces start, and where they end."""
+
+    @classmethod
+    def of(cls, chunks: Sequence[ColliderChunk]) -> Self:
+        sizes = np.array([(len(c.positions), len(c.faces)) for c in chunks], np.int64).reshape(
+            -1, 2
+        )
+        return cls(
+            np.concatenate([np.empty((0, 3), np.float32), *(c.positions for c in chunks)]),
+            np.concatenate([np.empty((0, 3), np.uint32), *(c.faces for c in chunks)]),
+            np.concatenate([np.empty(0, np.int32), *(c.parts for c in chunks)]),
+            np.array([c.bounds for c in chunks], np.float32).reshape(-1, 2, 3),
+            np.hstack([sizes.cumsum(axis=0) - sizes, sizes.cumsum(axis=0)]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.ranges)
+
+    def __getitem__(self, index: int) -> ColliderChunk:  # type: ignore[override]
+        first_point, first_face, point_end, face_end = self.ranges[index].tolist()
+        points, faces = slice(first_point, point_end), slice(first_face, face_end)
+        return ColliderChunk(
+            self.positions[points], self.faces[faces], self.parts[faces], self.bounds[index]
+        )
+
+
+NO_CHUNKS = Chunks.of(())
+
+
+@dataclass(frozen=True, eq=False, slots=True)
 class Model:
     """Arrays may be read-only views of a mapped file."""
 
@@ -67,7 +108,7 @@ class Model:
     node_parents: tuple[int, ...] = ()
     """-1 for a root. Parents come before their children."""
     clips: tuple[Clip, ...] = ()
-    chunks: tuple[ColliderChunk, ...] = ()
+    chunks: Chunks = NO_CHUNKS
     """Empty for a model that was never baked, or not yet refined."""
     warnings: tuple[str, ...] = ()
 

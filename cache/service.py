@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from worldbridge.cache import baked, jobs
+from worldbridge.cache import envelope, jobs
 from worldbridge.cache.errors import AssetError, EvictedError, UnreachableError, WorldbridgeError
 from worldbridge.cache.fetch import Fetcher
 from worldbridge.cache.pool import Pool
@@ -84,13 +84,13 @@ class Service:
         options = ref.kind, ref.sharp, access.cache.compress_textures, access.limits
         # A model's references are resolved while it is baked, so its URL is part of it.
         place = (source.url if ref.kind == "model" else "", source.identity) if source else ref.url
-        recipe_name = name_for("recipe", baked.VERSION, options, place)
+        recipe_name = name_for("recipe", envelope.VERSION, options, place)
         recipe = self._store.read_record(recipe_name, _Recipe)
         neighbours = await self._neighbours(recipe.neighbours if recipe else [], priority)
         while True:
             versions = [n.identity if isinstance(n, Fetched) else "" for n in neighbours.values()]
             name = name_for(recipe_name, versions)
-            if path := self._store.find("baked", name, baked.intact):
+            if path := self._store.find("baked", name, envelope.intact):
                 self._stream.send(jobs.Ready(ticket, str(path), True))
                 return
             answer = await self._pool.run(jobs.Bake(ref, name, source, neighbours), priority)

@@ -13,7 +13,7 @@ from worldbridge.cache.baked import Asset
 from worldbridge.cache.chunks import chunks_of
 from worldbridge.cache.material import MAP_FIELDS, Material, TextureUse, laid_over, texture_uses
 from worldbridge.cache.mesh import VERTEX, Level, Mesh, bounds_of
-from worldbridge.cache.model import ColliderChunk, Model, model_of
+from worldbridge.cache.model import NO_CHUNKS, Chunks, Model, model_of
 from worldbridge.cache.reference import AssetRef, Words
 from worldbridge.cache.texture import Texture
 from worldbridge.scene_sync import shapes
@@ -51,21 +51,23 @@ class Form:
     """If it draws only some of the base's parts, which."""
 
     @cached_property
-    def chunks(self) -> tuple[ColliderChunk, ...]:
+    def chunks(self) -> Chunks:
         """Its triangles, in model space. Empty for a large model until that is refined."""
         if self.base is None or not self.base.chunks:
-            return _chunks(self.model) if self.model.triangles <= _QUICK_TO_CHUNK else ()
+            return _chunks(self.model) if self.model.triangles <= _QUICK_TO_CHUNK else NO_CHUNKS
         if self.part_numbers is None:
             return self.base.chunks
         kept = ((chunk, np.isin(chunk.parts, self.part_numbers)) for chunk in self.base.chunks)
-        return tuple(
-            replace(
-                chunk,
-                faces=chunk.faces[mask],
-                parts=np.searchsorted(self.part_numbers, chunk.parts[mask]).astype(np.int32),
-            )
-            for chunk, mask in kept
-            if mask.any()
+        return Chunks.of(
+            [
+                replace(
+                    chunk,
+                    faces=chunk.faces[mask],
+                    parts=np.searchsorted(self.part_numbers, chunk.parts[mask]).astype(np.int32),
+                )
+                for chunk, mask in kept
+                if mask.any()
+            ]
         )
 
     def fits(self, size: NDArray[np.float32], offset: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -84,13 +86,13 @@ class Form:
         return np.stack([scale, offset - scale * self.stretch.mean(axis=0)], axis=1)
 
 
-def _chunks(model: Model) -> tuple[ColliderChunk, ...]:
+def _chunks(model: Model) -> Chunks:
     plain = len(model.parts) == 1 and (model.parts["matrix"][0] == np.eye(3, 4)).all()
     return _chunks_of_mesh(model.meshes[model.parts["mesh"][0]]) if plain else chunks_of(model)
 
 
 @lru_cache(maxsize=256)
-def _chunks_of_mesh(mesh: Mesh) -> tuple[ColliderChunk, ...]:
+def _chunks_of_mesh(mesh: Mesh) -> Chunks:
     return chunks_of(model_of((mesh, Material())))
 
 

@@ -115,7 +115,7 @@ _BOUNDS: WeakKeyDictionary[Form, Floats] = WeakKeyDictionary()
 
 def _chunk_bounds(form: Form) -> Floats:
     if (bounds := _BOUNDS.get(form)) is None:
-        bounds = _BOUNDS[form] = _as_regions([chunk.bounds for chunk in form.chunks])
+        bounds = _BOUNDS[form] = _as_regions(form.chunks.bounds)
     return bounds
 
 

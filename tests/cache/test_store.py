@@ -10,7 +10,7 @@ from PIL import Image
 
 from benchmarks.models import terrain_glb
 from tests.cache.kit import corners, load_bytes
-from worldbridge.cache import baked
+from worldbridge.cache import baked, envelope
 from worldbridge.cache.model import CHUNK_TRIANGLES
 from worldbridge.cache.refine import refine
 from worldbridge.cache.store import Store
@@ -97,7 +97,7 @@ def test_a_baked_model_is_mapped_with_its_levels_chunks_and_compressed_mips(tmp_
     (path := tmp_path / "baked").write_bytes(file.getvalue())
     model = baked.read(path)
     (mesh,), (texture,) = model.meshes, model.textures
-    assert baked.intact(path) and not mesh.vertices.flags.writeable
+    assert envelope.intact(path) and not mesh.vertices.flags.writeable
     assert (model.materials, model.bounds.tolist()) == (rough.materials, rough.bounds.tolist())
     assert (
         np.sort(corners(model), axis=None).tolist() == np.sort(corners(rough), axis=None).tolist()
@@ -111,7 +111,7 @@ def test_a_baked_model_is_mapped_with_its_levels_chunks_and_compressed_mips(tmp_
     assert np.abs(error).mean() < 3
 
     path.with_name("bent").write_bytes(file.getvalue()[:-100] + b"x" + file.getvalue()[-99:])
-    assert not baked.intact(path.with_name("bent"))
+    assert not envelope.intact(path.with_name("bent"))
     if len(mesh.levels) == 1:
         pytest.skip("levels of detail need a processor with AVX2")
     lengths = [level.length for level in mesh.levels]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from worldbridge.cache.model import ColliderChunk, Model
+from worldbridge.cache.model import Chunks, ColliderChunk, Model
 from worldbridge.core.effects.fracture.bakes import Bake
 from worldbridge.core.effects.fracture.drawing import Piece, cost_of_piece, piece_of
 from worldbridge.core.effects.fracture.placing import placing_of
@@ -37,7 +37,7 @@ def solid_piece(bake: Bake) -> Work[Piece]:
     return piece._replace(model=replace(piece.model, chunks=_chunks(piece.model)))
 
 
-def _chunks(model: Model) -> tuple[ColliderChunk, ...]:
+def _chunks(model: Model) -> Chunks:
     """Its triangles already run fragment by fragment, so they need no sorting."""
     chunks = []
     for part, mesh in enumerate(model.meshes):
@@ -46,7 +46,7 @@ def _chunks(model: Model) -> tuple[ColliderChunk, ...]:
             points = mesh.positions[faces.min() : faces.max() + 1].copy()
             parts = np.full(len(faces), part, np.int32)
             chunks.append(ColliderChunk(points, faces - faces.min(), parts, mesh.bounds))
-    return tuple(chunks)
+    return Chunks.of(chunks)
 
 
 class Remains:
