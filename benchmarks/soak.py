@@ -212,7 +212,7 @@ def soak(folder, minutes, count, seed):
             failures.append(f"{name} grew")
     return {
         "minutes": round((time.monotonic() - began) / 60, 1),
-        "faults": Counter(" ".join(fault) for fault in faults[: len(recoveries)]),
+        "faults": dict(Counter(" ".join(fault) for fault in faults[: len(recoveries)])),
         "converged": len(recoveries),
         "edits": run.author.edits,
         "frames": frames,

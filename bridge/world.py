@@ -29,6 +29,8 @@ _FRAME = 1 / 90
 _ALLOWANCE = 2500
 _STREAMING_SECONDS = 0.001
 _MOST_HASTE = 20.0
+_ARRIVING_HASTE = 2.5
+"""Until a world has arrived the core has little to do."""
 _MOST_WARNINGS = 1000
 _SETTLE_PAUSE = 0.05
 
@@ -111,7 +113,7 @@ class World:
 
     def advance(self, dt: float, input: Input) -> Presentation:
         """One frame: takes in what has arrived, and runs the core for `dt` seconds."""
-        self.sync(min(max(dt / _FRAME, 1.0), _MOST_HASTE))
+        self.sync(min(max(dt / _FRAME, 1.0 if self.arrived else _ARRIVING_HASTE), _MOST_HASTE))
         presentation = self.core.advance(dt, input)
         eyes = self.core.eyes
         self.zones.update(eyes.position)

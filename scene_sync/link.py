@@ -66,7 +66,7 @@ class Link:
             match message:
                 case Delta():
                     if message.complete and self.status.state != "failed":
-                        self.status, self._deaths = Status("live"), 0
+                        self.status, self._deaths, self._has_loaded = Status("live"), 0, True
                         self._request = structs.replace(self._request, persistent=True)
                     self._channel.send(Next(allowance))
                     return message
@@ -76,8 +76,8 @@ class Link:
                     self.warnings.append(message.text)
                 case Peers():
                     self.peers = message.peers
-        # Parsing a huge world is silent too, so the first load gets longer.
-        patience = _FIRST_LOAD_PATIENCE if self.status.state == "connecting" else 1
+        # Parsing a huge world is silent too, so each process's first load gets longer.
+        patience = 1 if self._has_loaded else _FIRST_LOAD_PATIENCE
         if self._channel.closed or now - self._heard > self._request.link.frozen_after * patience:
             self._lose(now)
         return None
@@ -98,7 +98,7 @@ class Link:
         self._channel = Channel(self._child.socket, Delta | Status | Warned | Peers | Beat)
         self._channel.send(self._request)
         self._channel.send(Next(1000))
-        self._heard = time.monotonic()
+        self._heard, self._has_loaded = time.monotonic(), False
         self.starts += 1
 
     def _lose(self, now: float) -> None:
@@ -106,7 +106,7 @@ class Link:
             self._child.end()
         self._child, self.peers = None, ()
         self._deaths += 1
-        self._restart_at = now + _RESTART_PAUSE * self._deaths
+        self._restart_at = now + _RESTART_PAUSE * min(self._deaths, _MOST_DEATHS_IN_A_ROW)
         if self._deaths >= _MOST_DEATHS_IN_A_ROW and not self._request.persistent:
             self.status = Status("failed", "the process that reads it keeps dying")
         elif self.status.state == "live":

@@ -1,0 +1,29 @@
+import os
+import signal
+
+from tests.daemon import eventually
+from worldbridge.opening import Opening
+from worldbridge.scene_sync.settings import LinkSettings
+from worldbridge.settings import Settings
+from worldbridge.world import World
+
+SLOW_SOURCE = """
+import os, time
+from worldbridge.scene_sync.entity import Entity
+
+async def run(session):
+    time.sleep(1.5)
+    session.publisher.replace([Entity(key=os.getpid())])
+"""
+
+
+def test_a_frozen_source_is_replaced_even_by_one_that_is_slow_to_start(tmp_path, monkeypatch):
+    (tmp_path / "slow_source.py").write_text(SLOW_SOURCE)
+    monkeypatch.syspath_prepend(tmp_path)
+    settings = Settings(link=LinkSettings(frozen_after=1.0), sources={"slow": "slow_source:run"})
+    with World(Opening().request("slow://x", settings), settings) as world:
+        world.settle(timeout=60)
+        (first,) = world.scene.slots
+        os.kill(first, signal.SIGSTOP)
+        eventually(lambda: world.sync() or first not in world.scene.slots)
+        assert (len(world.scene), world.status.state) == (1, "live")
