@@ -95,6 +95,7 @@ class Columns:
         self.boxes = np.zeros((0, 2, 3))
         """The least and greatest corner of what it draws, in world space."""
         self._marks = np.zeros(0, np.uint8)
+        self._changed, self._depths = np.zeros(0, np.int32), np.zeros(0, np.int32)
 
         self.values: dict[str, NDArray[Any]] = {n: np.empty(0, object) for n in LABELS + COMPONENTS}
         """Each label and component, by its name in `Entity`."""

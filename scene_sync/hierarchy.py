@@ -1,13 +1,11 @@
 """Compiled kernels that keep world matrices in step with the parent links."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
-
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
-F = TypeVar("F", bound=Callable[..., Any])
+from worldbridge.scene_sync.components.base import Vec3
+from worldbridge.scene_sync.kernels import AHEAD, lean_kernel, prefetch
+
 Slots = NDArray[np.int32]
 ROOT, MISSING = -1, -2
 """In place of a parent's slot."""
@@ -15,12 +13,7 @@ PARENT, FIRST_CHILD, NEXT, PREVIOUS = range(4)
 """The columns of `links`."""
 
 
-def kernel(function: F) -> F:
-    """Compiles once for each machine. A kernel may call only those in its own file."""
-    return cast(F, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
-
-
-@kernel
+@lean_kernel
 def relink(links: NDArray[np.int32], slots: Slots, parents: Slots) -> None:
     for i in range(len(slots)):
         slot, parent = slots[i], parents[i]
@@ -39,7 +32,7 @@ def relink(links: NDArray[np.int32], slots: Slots, parents: Slots) -> None:
                 links[first, PREVIOUS] = slot
 
 
-@kernel
+@lean_kernel
 def propagate(
     dirty: Slots,
     links: NDArray[np.int32],
@@ -52,6 +45,7 @@ def propagate(
     marks: NDArray[np.uint8],
     deepest: int,
     changed: Slots,
+    depths: Slots,
 ) -> int:
     """Updates the dirty slots and all beneath them, lists those in `changed`, and counts them.
 
@@ -60,8 +54,11 @@ def propagate(
     for slot in dirty:
         marks[slot] = 1
     count = 0
-    depths = np.empty(len(changed), np.int32)
-    for top in dirty:
+    for n in range(len(dirty)):
+        top, soon = dirty[n], dirty[min(n + AHEAD, len(dirty) - 1)]
+        prefetch(links, soon)
+        prefetch(pose, soon)
+        prefetch(world, soon)
         if marks[top] == 2:
             continue
         above, depth, covered = links[top, PARENT], 1, False
@@ -92,7 +89,7 @@ def propagate(
     return count
 
 
-@kernel
+@lean_kernel
 def _compose(pose: NDArray[np.float64], world: NDArray[np.float64], slot: int, parent: int) -> bool:
     x, y, z, w = pose[slot, 3], pose[slot, 4], pose[slot, 5], pose[slot, 6]
     sx, sy, sz = pose[slot, 7], pose[slot, 8], pose[slot, 9]
@@ -104,22 +101,28 @@ def _compose(pose: NDArray[np.float64], world: NDArray[np.float64], slot: int, p
         (pose[slot, 0], pose[slot, 1], pose[slot, 2]),
     )
     total = 0.0
-    for j in range(4):
-        a, b, c = columns[j]
-        for i in range(3):
-            value = columns[j][i]
-            if parent >= 0:
-                value = world[parent, i, 0] * a + world[parent, i, 1] * b + world[parent, i, 2] * c
-                value += world[parent, i, 3] if j == 3 else 0.0
-            world[slot, i, j] = value
-            total += abs(value)
+    for i in range(3):
+        if parent < 0:
+            row = columns[0][i], columns[1][i], columns[2][i], columns[3][i]
+        else:
+            above = world[parent, i, 0], world[parent, i, 1], world[parent, i, 2]
+            moved = _dot(above, columns[3]) + world[parent, i, 3]
+            row = _dot(above, columns[0]), _dot(above, columns[1]), _dot(above, columns[2]), moved
+        world[slot, i, 0], world[slot, i, 1], world[slot, i, 2], world[slot, i, 3] = row
+        total += abs(row[0]) + abs(row[1]) + abs(row[2]) + abs(row[3])
     if total < 1e12:
         return True
-    world[slot] = 0.0
+    for i in range(12):
+        world[slot, i // 4, i % 4] = 0.0
     return False
 
 
-@kernel
+@lean_kernel
+def _dot(a: Vec3, b: Vec3) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@lean_kernel
 def bound(
     slots: Slots,
     world: NDArray[np.float64],
@@ -129,7 +132,11 @@ def bound(
     boxes: NDArray[np.float64],
 ) -> None:
     """The upright box around what each slot draws."""
-    for slot in slots:
+    for n in range(len(slots)):
+        slot, soon = slots[n], slots[min(n + AHEAD, len(slots) - 1)]
+        prefetch(world, soon)
+        prefetch(fit, soon)
+        prefetch(boxes, soon)
         number = form[slot]
         for i in range(3):
             middle, half = world[slot, i, 3], 0.0

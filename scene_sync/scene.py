@@ -172,7 +172,6 @@ class Scene(Columns):
         self.forms.update()
         if not self._dirty:
             return
-        changed = np.empty(self.count, np.int32)
         count = hierarchy.propagate(
             self._dirty.take(),
             self.links,
@@ -184,9 +183,10 @@ class Scene(Columns):
             self.placed,
             self._marks,
             self.limits.depth,
-            changed,
+            self._changed,
+            self._depths,
         )
-        changed = changed[:count].copy()
+        changed = self._changed[:count].copy()
         hierarchy.bound(changed, self.world, self.fit, self.form, self.forms.bounds, self.boxes)
         self.announce("moved", changed)
 

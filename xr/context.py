@@ -9,8 +9,6 @@ import os
 from collections.abc import Iterator
 from typing import Any, Literal, Self
 
-import OpenGL
-
 from worldbridge.cache.errors import WorldbridgeError
 
 DEBUG_VARIABLE = "WORLDBRIDGE_GL_DEBUG"
@@ -21,8 +19,8 @@ _PLATFORM_SURFACELESS = 0x31DD
 log = logging.getLogger(__name__)
 
 # Asking for errors after each call would stall the driver; its debug output reports them instead.
-OpenGL.ERROR_CHECKING = False
-OpenGL.ARRAY_SIZE_CHECKING = False
+os.environ.setdefault("PYOPENGL_ERROR_CHECKING", "0")
+os.environ.setdefault("PYOPENGL_ARRAY_SIZE_CHECKING", "0")
 
 
 class DisplayError(WorldbridgeError):

@@ -62,14 +62,17 @@ def town_layout(count):
     """Houses that carry fittings that carry ornaments, with 64 lamps and 50 characters."""
     random = np.random.default_rng(2)
     houses = (count - 50) // 33
-    fittings, ornaments = houses * 8, count - 50 - houses * 9
+    fittings, ornaments = houses * 8, count - 51 - houses * 9
     shapes = [
         _lump(random, 3, radius, textured=True)
-        for radius in [3.0] * 50 + [0.7] * 150 + [0.25] * 299
+        for radius in [3.0] * 50 + [0.7] * 150 + [0.25] * 298
     ]
     figure = _lump(random, 3, 0.25, textured=True)
     figure.points = figure.points * (1, 3.4, 1) + (0, 0.85, 0)
     figure.skinned = True
+    corners = np.array([(-1, 0, 1), (1, 0, 1), (1, 0, -1), (-1, 0, -1)]) * 100.0
+    up, halves = np.tile((0.0, 1.0, 0.0), (4, 1)), np.array([(0, 1, 2), (0, 2, 3)])
+    ground = Shape(corners, up, halves, corners[:, ::2] / 8, shapes[0].texture)
     across = int(np.ceil(houses**0.5))
     plots = (np.stack(np.divmod(np.arange(houses), across), 1) - across // 2 + 0.5) * 12
 
@@ -81,21 +84,22 @@ def town_layout(count):
         along, street = random.uniform(-40, 40, number), random.integers(-3, 4, number) * 12.0
         return np.stack([street + random.uniform(-1, 1, number), np.full(number, height), along], 1)
 
-    groups = (houses, 0, 50), (fittings, 50, 150), (ornaments, 200, 299), (50, 499, 1)
+    groups = (houses, 0, 50), (fittings, 50, 150), (ornaments, 200, 298), (1, 498, 1), (50, 499, 1)
     parents = (
         np.full(houses, -1),
         np.arange(fittings) // 8,
         houses + np.arange(ornaments) % fittings,
-        np.full(50, -1),
+        np.full(51, -1),
     )
     places = (
         np.insert(plots, 1, 0.5, axis=1),
         around(fittings, 3.3),
         around(ornaments, 0.85),
+        [(0, -1.7, 0)],
         in_streets(50, -1.7),
     )
     return Layout(
-        [*shapes, figure],
+        [*shapes, ground, figure],
         np.concatenate([first + np.arange(number) % kinds for number, first, kinds in groups]),
         np.concatenate(parents),
         np.vstack(places),

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 from worldbridge.cache.model import ColliderChunk
 from worldbridge.scene_sync.components.base import Vec3
 from worldbridge.scene_sync.form import Form
-from worldbridge.scene_sync.hierarchy import Slots, kernel
+from worldbridge.scene_sync.hierarchy import Slots
+from worldbridge.scene_sync.kernels import kernel
 from worldbridge.scene_sync.maths import add, vec3
 from worldbridge.scene_sync.scene import Scene
 

@@ -20,6 +20,7 @@ from worldbridge.xr.render.objects import create, delete
 _TONE_MAPS = {"none": 0, "neutral": 1, "aces": 2}
 _CUBE_SIDE, _ROUGHNESS_LEVELS = 128, 5
 _NOON_TILT = math.radians(35)
+_STAND_IN_LIGHT = 0.4
 _HOURS_BETWEEN_BAKES = 0.05
 
 
@@ -51,6 +52,11 @@ class Atmosphere:
             maths.scaled(sky.colour, 0.05) if sky.texture and handles[0] == NONE else sky.colour
         )
         frame["sky"][:3] = self.colour
+        # Until the picture that lights the world arrives, a plain grey does.
+        unlit = (ambient.texture or sky.texture) and handles[ambient.texture is not None] == NONE
+        frame["ambient"][:3] = maths.add(
+            ambient.colour, ONE, _STAND_IN_LIGHT * ambient.from_sky if unlit else 0
+        )
         hour = 0.0
         if sky.hour is not None:
             hour = sky.hour + (24 * time / sky.day_length if sky.day_length > 0 else 0.0)
@@ -81,7 +87,7 @@ class Atmosphere:
         sky, ambient, fog = environment.sky, environment.ambient, environment.fog
         self._written = environment
         self._textures.need([sky.texture, ambient.texture])
-        frame["ambient"] = *ambient.colour, ambient.from_sky
+        frame["ambient"][3] = ambient.from_sky
         frame["fog"] = *fog.colour, fog.density
         frame["fog_shape"][1:3] = fog.height_falloff, fog.sky_blend
         sharpness = math.log(0.5) / math.log(min(max(math.cos(fog.glare_angle), 1e-3), 0.99999))

@@ -56,6 +56,10 @@ class Culling:
             mode, GL.GL_UNSIGNED_INT, start, 4 * batch, self._cells, 0
         )
 
+    def finish(self) -> None:
+        """Mesa would take a count from this buffer even for draws that bring their own."""
+        GL.glBindBuffer(indirect_parameters.GL_PARAMETER_BUFFER_ARB, 0)
+
     def close(self) -> None:
         delete(GL.glDeleteVertexArrays, self._vertices)
         for buffer in self._buffers:

@@ -9,7 +9,8 @@ from OpenGL import GL
 
 from worldbridge.cache.model import Model
 from worldbridge.scene_sync.columns import distinct, grown
-from worldbridge.scene_sync.hierarchy import Slots, kernel
+from worldbridge.scene_sync.hierarchy import Slots
+from worldbridge.scene_sync.kernels import AHEAD, lean_kernel, prefetch
 from worldbridge.scene_sync.scene import Scene
 from worldbridge.xr.render import layout
 from worldbridge.xr.render.layout import Batch, Binding
@@ -165,7 +166,7 @@ class Instances:
         self.version += 1
 
 
-@kernel
+@lean_kernel
 def _pack(
     slots: Slots,
     world: NDArray[np.float64],
@@ -178,7 +179,11 @@ def _pack(
 ) -> None:
     """A position goes as two floats, so that the GPU can subtract the viewer's exactly."""
     for n in range(len(slots)):
-        slot = slots[n]
+        slot, soon = slots[n], slots[min(n + AHEAD, len(slots) - 1)]
+        prefetch(world, soon)
+        prefetch(fit, soon)
+        prefetch(colour, soon)
+        prefetch(playing, soon)
         for i in range(3):
             position = world[slot, i, 3]
             for j in range(3):

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from OpenGL import GL
+from OpenGL.raw.GL.VERSION import GL_4_5 as raw
 
 from worldbridge.xr.context import DisplayError
 
@@ -25,7 +26,7 @@ def delete(deleter: Callable[..., None], *names: int) -> None:
 
 def address(array: NDArray[Any]) -> ctypes.c_void_p:
     """Of a contiguous array, which the caller keeps alive."""
-    return ctypes.c_void_p(array.__array_interface__["data"][0])
+    return ctypes.c_void_p(array.ctypes.data)
 
 
 def texture_2d(layout: int, width: int, height: int, samples: int = 1) -> int:
@@ -75,7 +76,7 @@ class Buffer:
             delete(GL.glDeleteBuffers, spare)
 
     def write(self, offset: int, array: NDArray[Any]) -> None:
-        GL.glNamedBufferSubData(self.name, offset, array.nbytes, address(array))
+        raw.glNamedBufferSubData(self.name, offset, array.nbytes, address(array))
 
     def fill(self, array: NDArray[Any]) -> None:
         self.discard(array.nbytes)

@@ -95,6 +95,7 @@ class Renderer:
         self._begin(stage, picture, view)
         if stage.instances.count:
             self._draw_solids(stage)
+            stage.culling.finish()
         self._draw_over_solids(stage, view, shown, camera)
         box = picture.box
         GL.glBlitNamedFramebuffer(

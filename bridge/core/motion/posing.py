@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from worldbridge.scene_sync.components.base import Quat, Vec3
-from worldbridge.scene_sync.hierarchy import PARENT, Slots, kernel
+from worldbridge.scene_sync.hierarchy import PARENT, Slots
+from worldbridge.scene_sync.kernels import AHEAD, kernel, lean_kernel, prefetch
 
 Floats = NDArray[np.float64]
 BOB, SPIN, SWING, PULSE, ORBIT, LOOK_AT, PATH, BOUNCE, DRIFT = range(9)
@@ -20,12 +21,16 @@ _MOST_BOUNCES = 100
 _RESTING_SPEED = 0.01
 
 
-@kernel
+@lean_kernel
 def run(
     slots: Slots, spans: NDArray[np.int64], code: Floats, t: float, local: Floats, pose: Floats
 ) -> None:
     """Starts each slot from its `local` transform, and leaves the result in `pose`."""
-    for slot in slots:
+    for n in range(len(slots)):
+        slot, soon = slots[n], slots[min(n + AHEAD, len(slots) - 1)]
+        prefetch(local, soon)
+        prefetch(pose, soon)
+        prefetch(spans, soon)
         p = (local[slot, 0], local[slot, 1], local[slot, 2])
         q = (local[slot, 3], local[slot, 4], local[slot, 5], local[slot, 6])
         s = (local[slot, 7], local[slot, 8], local[slot, 9])
@@ -109,7 +114,7 @@ def rotation_of(matrix: Floats) -> Quat:
     return q[0] / length, q[1] / length, q[2] / length, q[3] / length
 
 
-@kernel
+@lean_kernel
 def _on_path(code: Floats, a: int, end: int, t: float) -> tuple[Vec3, Vec3]:
     """The operands are speed, mode, orient, look-ahead, and then (distance, x, y, z) rows."""
     length, distance, way = code[end - 4], code[a] * t, math.copysign(1.0, code[a])
@@ -125,7 +130,7 @@ def _on_path(code: Floats, a: int, end: int, t: float) -> tuple[Vec3, Vec3]:
     return _along(code, a + 4, end, distance), heading
 
 
-@kernel
+@lean_kernel
 def _along(code: Floats, rows: int, end: int, distance: float) -> Vec3:
     low, high = 0, (end - rows) // 4 - 1
     while high - low > 1:
@@ -136,7 +141,7 @@ def _along(code: Floats, rows: int, end: int, distance: float) -> Vec3:
     return _add(start, _add(_vector(code, at + 5), start, -1.0), part)
 
 
-@kernel
+@lean_kernel
 def _bounce(speed: float, gravity: float, kept: float, t: float) -> float:
     if kept >= 1:
         t %= 2 * speed / gravity
@@ -149,7 +154,7 @@ def _bounce(speed: float, gravity: float, kept: float, t: float) -> float:
     return 0.0
 
 
-@kernel
+@lean_kernel
 def _damped(rate: float, t: float) -> tuple[float, float]:
     """How far a unit velocity, and a unit acceleration, carry something against drag."""
     if rate < 1e-6:
@@ -158,52 +163,52 @@ def _damped(rate: float, t: float) -> tuple[float, float]:
     return coasted, (t - coasted) / rate
 
 
-@kernel
+@lean_kernel
 def _vector(values: Floats, at: int) -> Vec3:
     return values[at], values[at + 1], values[at + 2]
 
 
-@kernel
+@lean_kernel
 def _add(a: Vec3, b: Vec3, times: float) -> Vec3:
     return a[0] + b[0] * times, a[1] + b[1] * times, a[2] + b[2] * times
 
 
-@kernel
+@lean_kernel
 def _times(a: Vec3, b: Vec3) -> Vec3:
     return a[0] * b[0], a[1] * b[1], a[2] * b[2]
 
 
-@kernel
+@lean_kernel
 def _cross(a: Vec3, b: Vec3) -> Vec3:
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
 
 
-@kernel
+@lean_kernel
 def _unit(v: Vec3, otherwise: Vec3) -> Vec3:
     length = math.sqrt(v[0] * v[0] + v[1] * v[1] + v[2] * v[2])
     return (v[0] / length, v[1] / length, v[2] / length) if length > 1e-12 else otherwise
 
 
-@kernel
+@lean_kernel
 def _about(axis: Vec3, angle: float) -> Quat:
     sine = math.sin(angle / 2)
     return axis[0] * sine, axis[1] * sine, axis[2] * sine, math.cos(angle / 2)
 
 
-@kernel
+@lean_kernel
 def _multiply(a: Quat, b: Quat) -> Quat:
     u, v = (a[0], a[1], a[2]), (b[0], b[1], b[2])
     x, y, z = _add(_add(_cross(u, v), u, b[3]), v, a[3])
     return x, y, z, a[3] * b[3] - u[0] * v[0] - u[1] * v[1] - u[2] * v[2]
 
 
-@kernel
+@lean_kernel
 def _rotate(q: Quat, v: Vec3) -> Vec3:
     half = _cross((q[0], q[1], q[2]), v)
     return _add(_add(v, half, 2 * q[3]), _cross((q[0], q[1], q[2]), half), 2.0)
 
 
-@kernel
+@lean_kernel
 def _looking(direction: Vec3, otherwise: Quat) -> Quat:
     x, y, z = direction
     level = math.sqrt(x * x + z * z)

@@ -16,7 +16,8 @@ from worldbridge.scene_sync.components.triggers import (
     Timer,
     Trigger,
 )
-from worldbridge.scene_sync.hierarchy import Slots, kernel
+from worldbridge.scene_sync.hierarchy import Slots
+from worldbridge.scene_sync.kernels import kernel
 from worldbridge.scene_sync.maths import vec3
 from worldbridge.scene_sync.scene import Scene
 

@@ -72,6 +72,8 @@ void main() {
     // Under a pixel it would flicker, so it grows and pales instead.
     float drawn = max(radius, 0.8 * length(p) / focalPixels), share = radius / drawn;
     colour.a *= e.streak > 0 ? share : share * share;
+    // One that would fill the view fades, as smoke does when you stand in it.
+    colour.a *= smoothstep(1.0, 4.0, length(p) / drawn);
     uv = vec2(corner.x, 1 - corner.y);
     if (e.streak > 0) {
         uv.y = (quad % uint(e.segments) + corner.y) / e.segments;
@@ -89,7 +91,7 @@ void main() {
     vec4 air = fogAlong(p);
     colour.rgb = mix(colour.rgb, air.rgb * covering, air.w);
     handle = e.handle;
-    bool gone = (switches & BURST) != 0 && floor(lives) != 0;
+    bool gone = ((switches & BURST) != 0 && floor(lives) != 0);
     gl_Position = gone ? vec4(2, 2, 2, 1) : clipFromWorld[view] * vec4(p, 1);
     gl_ViewportIndex = int(view);
 }

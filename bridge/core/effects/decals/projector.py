@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from worldbridge.scene_sync import maths
 from worldbridge.scene_sync.components.base import UP, Vec3
-from worldbridge.scene_sync.hierarchy import kernel
+from worldbridge.scene_sync.kernels import kernel
 
 Floats = NDArray[np.float64]
 Axes = tuple[Vec3, Vec3, Vec3]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from worldbridge.core.effects.fracture.polygons import Floats, Indices, Polygons, planes_of
-from worldbridge.scene_sync.hierarchy import kernel
+from worldbridge.scene_sync.kernels import kernel
 
 _SAME_OFFSET = 1e-4
 _OPPOSED = -0.9999

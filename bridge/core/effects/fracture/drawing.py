@@ -17,7 +17,7 @@ from worldbridge.core.effects.fracture.polygons import Floats, Polygons, joined
 from worldbridge.core.effects.fracture.surface import CAP, caps_of, packed, relax, subdivided
 from worldbridge.scene_sync import maths
 from worldbridge.scene_sync.components.base import ZERO, Vec3
-from worldbridge.scene_sync.hierarchy import kernel
+from worldbridge.scene_sync.kernels import kernel
 
 _MOST_FACES_TO_SOFTEN = 2000
 """A finer skin would gain thousands of triangles, for a rounding too small to see."""

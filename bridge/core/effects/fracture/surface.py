@@ -13,7 +13,7 @@ from worldbridge.core.effects.fracture.fragment import (
     UV2,
 )
 from worldbridge.core.effects.fracture.polygons import Arrays, Floats, Indices
-from worldbridge.scene_sync.hierarchy import kernel
+from worldbridge.scene_sync.kernels import kernel
 
 CAP = -1
 """In place of a material's number."""
