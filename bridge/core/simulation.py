@@ -99,9 +99,6 @@ class Core:
         rehearse()
         self.effects.warm_up()
 
-    def close(self) -> None:
-        self.effects.close()
-
     def spawn(self) -> None:
         view = start_view(self.scene, for_picture=False)
         self.place(Pose(view.position, view.rotation), "land")

@@ -87,3 +87,13 @@ def test_debris_lands_on_the_world_and_never_blocks_the_visitor():
     core.scene.remove_local(piece)
     run(core)
     assert len(core.physics.space.world.rigid_bodies) == 1
+
+
+def test_a_body_that_fell_before_its_ground_loaded_starts_again():
+    core = visit(box((5, 3, 0), body=LOOSE))
+    run(core, 3)
+    assert core.scene.position(0)[1] < -20
+    core.publisher.put(structs.replace(FLOOR, key=1))
+    sync(core.publisher, core.scene)
+    run(core, 2)
+    assert core.scene.position(0) == pytest.approx((5, 0.5, 0), abs=0.02)

@@ -4,7 +4,10 @@ import sys
 
 import pytest
 
-from worldbridge.core.script import ScriptError, Step, read_script
+from worldbridge.core.script import ScriptError, Step, perform, read_script
+from worldbridge.opening import Opening
+from worldbridge.settings import Settings
+from worldbridge.world import World
 
 CUBE = {"Cuboid": {"x": 1, "y": 1, "z": 1}}
 ENTITIES = [
@@ -81,3 +84,40 @@ def test_scripts_are_read_however_they_were_saved(encoding):
 def test_a_bad_line_is_named(line, cause):
     with pytest.raises(ScriptError, match=f"walk.jsonl, line 2: .*{cause}"):
         read_script(b'{"t": 0}\n' + line.encode(), "walk.jsonl")
+
+
+def test_the_formats_trigger_world_plays_out(shared):
+    steps = [
+        Step(0, move=(-4, 1.7, 10)),
+        Step(0.1, click="hidden_door"),
+        Step(0.2, click="crate"),
+        Step(0.3, click="sign"),
+        Step(0.4, click="bell"),
+        Step(0.5, move=(-4, 1.7, 4)),
+        Step(0.6, move=(-4, 1, -2)),
+        Step(0.7, give="crowbar"),
+        Step(0.7, click="crate"),
+        Step(0.8, move=(0, 1.7, 2)),
+        Step(2.1, click="hidden_door"),
+        Step(2.2, move=(4, 1.7, 1)),
+        Step(2.2, walk=(4, 1.7, 9)),
+    ]
+    request = Opening().request(str(shared / "owf/conformance/triggers.json"), Settings())
+    with World(request, Settings()) as world:
+        world.settle()
+        events = [(e.entity, e.on, e.action) for e in perform(world.core, steps)]
+        assert world.core.eyes.position == pytest.approx((0, 3, 14))
+    assert events.count(("beacon", "timer", "toggle")) == 3
+    assert [event for event in events if event[0] != "beacon"] == [
+        ("ground", "start", "show_text"),
+        ("sign", "click", "show_text"),
+        ("bell", "click", "host"),
+        ("pad", "area_enter", "toggle"),
+        ("crate", "collision", "host"),
+        ("crate", "click", "remove"),
+        ("lamp", "proximity", "hide"),
+        ("hidden_door", "timer", "show"),
+        ("hidden_door", "click", "animate"),
+        ("gate", "area_enter", "show_text"),
+        ("gate", "area_exit", "teleport"),
+    ]

@@ -1,15 +1,22 @@
 import math
+from dataclasses import replace
 from itertools import pairwise
 
+import numpy as np
 import pytest
 from msgspec import structs
 
 from tests.core.visits import FLOOR, box, fired, run, visit
 from tests.scenes import sync
+from worldbridge.cache.chunks import chunks_of
+from worldbridge.cache.material import Material
+from worldbridge.cache.mesh import make_mesh
+from worldbridge.cache.model import model_of
 from worldbridge.scene_sync import maths
 from worldbridge.scene_sync.components.matter import Body
 from worldbridge.scene_sync.components.motion import Bob, PathFollow, Spin
 from worldbridge.scene_sync.components.triggers import Area, SetVisibility, ShowText, Timer, Trigger
+from worldbridge.scene_sync.entity import Entity
 from worldbridge.scene_sync.exchange import Pose
 
 FORWARD = (0, 0, 1)
@@ -86,6 +93,8 @@ def test_a_wall_is_slid_along_until_a_trigger_hides_it():
         ({"body": Body(collider="none")}, True),
         ({"visible": False, "body": Body(while_hidden=True)}, False),
         ({"triggers": (Trigger(Area("enter", (10, 2, 0.1)), ShowText("in")),)}, True),
+        ({"triggers": (Trigger(Area("enter", (10, 2, 1)), ShowText("gate")),)}, True),
+        ({"triggers": (Trigger(Area("enter", (10, 2, 1)), SetVisibility("show")),)}, False),
         ({"triggers": (Trigger(Area("enter", radius=3), ShowText("near")),)}, False),
     ],
 )
@@ -150,3 +159,20 @@ def test_the_view_moves_evenly_between_ticks():
     run(core, 0.2, 1 / 90, move=FORWARD)
     places = [run(core, 1 / 90, 1 / 90, move=FORWARD).rig.position[2] for _ in range(20)]
     assert places == pytest.approx([places[0] - i * 3 / 90 for i in range(20)], abs=1e-4)
+
+
+def test_a_large_terrain_is_walked_with_only_its_nearby_chunks_as_colliders():
+    z, x = np.mgrid[-100:101, -100:101].reshape(2, -1) / 2
+    corners = (np.arange(200)[:, None] * 201 + np.arange(200)).reshape(-1, 1)
+    faces = corners + np.array([0, 201, 1, 1, 201, 202])
+    model = model_of((make_mesh(np.column_stack([x, np.sin(z / 3), z]), faces), Material()))
+    model = replace(model, chunks=chunks_of(model))
+    core = visit(at=(0.1, 5, 45))
+    core.scene.add_local(Entity(), model, tangible=True)
+    core.spawn()
+    for _ in range(14):
+        run(core, 1, move=FORWARD, run=True)
+        _, height, along = core.visitor.legs.feet
+        assert height == pytest.approx(math.sin(along / 3), abs=0.01)
+        assert len(core.physics.space.world.colliders) <= len(model.chunks) / 4
+    assert along == pytest.approx(45 - 14 * 6, abs=0.5)

@@ -2,8 +2,11 @@ import math
 
 import pytest
 
+from tests.core.visits import box
+from tests.scenes import scene_of
 from worldbridge.scene_sync import maths
 from worldbridge.scene_sync.exchange import Hand, Pose
+from worldbridge.ui.tabletop import Tabletop
 
 
 def holding(*position):
@@ -41,3 +44,13 @@ def test_keys_scale_a_miniature_and_its_triggers_still_answer(start, yard):
     for _ in range(4):
         user.frame(in_headset=False, pointer=aim, click=True)
     assert not scene.shown[scene.find("wall")]
+
+
+def test_a_sea_to_the_horizon_is_left_off_the_table():
+    houses = [box((x, 0.5, 0), key=x) for x in range(9)]
+    scene, _ = scene_of(*houses, box((0, -1, 0), (4000, 1, 4000), key=9))
+    table = Tabletop()
+    table.set_out(scene, Pose())
+    scene.update()
+    assert table.rig.scale == pytest.approx(10)
+    assert scene.shown[scene.served_slots()].tolist() == [True] * 9 + [False]

@@ -16,6 +16,7 @@ from worldbridge.core.physics.space import DEBRIS_GROUPS, Space
 from worldbridge.core.surfaces import Hit
 from worldbridge.scene_sync.columns import NO_SLOTS
 from worldbridge.scene_sync.components.base import ZERO, Vec3
+from worldbridge.scene_sync.delta import POSITION, ROTATION
 from worldbridge.scene_sync.hierarchy import PARENT, Slots
 from worldbridge.scene_sync.maths import inverse, multiply, scaled, subtract, vec3
 from worldbridge.scene_sync.scene import Scene, as_slots
@@ -27,6 +28,7 @@ _NEIGHBOURS = tuple(product((0, -1, 1), repeat=3))
 _TICKS_BETWEEN_SURVEYS = 12
 _WAKING_DISTANCE = 80.0
 _STRIKING_MASS = 10.0
+_FALLEN = 1.0
 _LOST_DISTANCE = 1000.0
 
 
@@ -56,7 +58,7 @@ class Physics:
     def building(self) -> bool:
         return self._solids.building
 
-    def cast(self, origin: Vec3, direction: Vec3, reach: float) -> Hit | None:
+    def cast(self, origin: Vec3, direction: Vec3, reach: float, but: int = -1) -> Hit | None:
         """The first solid thing along a unit direction, however far from any collider."""
         scene = self._scene
         return surfaces.cast(
@@ -65,7 +67,7 @@ class Physics:
             direction,
             reach,
             among=scene.placed,
-            accept=lambda slot: shapes.is_solid(scene, slot),
+            accept=lambda slot: slot != but and shapes.is_solid(scene, slot),
         )
 
     def add_debris(
@@ -143,6 +145,7 @@ class Physics:
         reshaped, bared = solids.drop_reshaped()
         if reshaped:
             self._unsurveyed, self._ticks_to_survey = True, 0
+            self._fetch_fallen()
         self.ready &= not bared
         if solids.loose:
             for slot in solids.loose.intersection(self._overridden.take().tolist()):
@@ -153,6 +156,17 @@ class Physics:
             if solids.admitted:
                 solids.follow_scene()
         self._overridden.clear()
+
+    def _fetch_fallen(self) -> None:
+        """Bodies that fell out of the world start again: their ground may just have loaded."""
+        scene, slots = self._scene, as_slots(sorted(self._solids.loose))
+        for slot in slots[scene.local[slots, 1] < scene.served[slots, 1] - _FALLEN].tolist():
+            x, _, z = scene.position(slot)
+            underside = (x, float(scene.boxes[slot, 0, 1]) + 0.1, z)
+            if not self.cast(underside, (0.0, -1.0, 0.0), _LOST_DISTANCE, but=slot):
+                start = scene.served[slot]
+                scene.override(slot, position=start[POSITION], rotation=start[ROTATION])
+        scene.update()
 
     def _forget_debris(self) -> None:
         for slot in self._removed.take().tolist():

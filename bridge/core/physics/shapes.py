@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from worldbridge.scene_sync.components.looks import Shape
 from worldbridge.scene_sync.components.matter import Body
-from worldbridge.scene_sync.components.triggers import Area
+from worldbridge.scene_sync.components.triggers import Animate, Area, SetVisibility, Trigger
 from worldbridge.scene_sync.maths import vec3
 from worldbridge.scene_sync.scene import Scene
 
@@ -16,6 +16,7 @@ SCENERY = Body(restitution=0.0, friction=0.8)
 _THINNEST = 0.002
 _ROOM_SIZE = 1.5
 """A box at least this large each way may be a room, so it collides hollow."""
+_LOWEST_DOORWAY = 0.9
 _HULL_POINTS = 2000
 _TRIMESH_FLAGS = (
     rapier.TriMeshFlags.MERGE_DUPLICATE_VERTICES | rapier.TriMeshFlags.DELETE_DEGENERATE_TRIANGLES
@@ -32,12 +33,15 @@ def is_solid(scene: Scene, slot: int) -> bool:
 
 
 def _is_doorway(scene: Scene, slot: int) -> bool:
-    """An area that lies wholly within a thing can be entered only by walking into that thing."""
-    for trigger in scene.values["triggers"][slot] or ():
-        if isinstance(area := trigger.on, Area):
-            reach = np.array(area.half_extents or (area.radius,) * 3)
-            if (reach <= np.abs(scene.size[slot]) * 0.5 + 1e-4).all():
-                return True
+    """Something to walk into: it holds an area, or is an upright gate with one across it."""
+    triggers: tuple[Trigger, ...] = scene.values["triggers"][slot] or ()
+    for area in (trigger.on for trigger in triggers if isinstance(trigger.on, Area)):
+        reach = np.array(area.half_extents or (area.radius,) * 3)
+        x, y, z = reach <= np.abs(scene.size[slot]) / 2 + 1e-4
+        tall = 2 * reach[1] * abs(scene.world[slot, 1, 1]) >= _LOWEST_DOORWAY
+        opens = any(isinstance(trigger.action, Animate | SetVisibility) for trigger in triggers)
+        if tall and y and ((x and z) if opens else (x or z)):
+            return True
     return False
 
 
