@@ -107,11 +107,15 @@ class Client:
         for node in self._nodes.values():
             node.tick(now)
         if self._feed:
-            self._feed.tick(now)
+            server = self._nodes[gate.ENTITY_SERVER]
+            links = (link for address, link in self._connections.items() if server.is_at(address))
+            self._feed.tick(now, any(link.receiver.has_gap for link in links))
         for connection in self._connections.values():
             connection.sender.tick(now)
         held = self._pass_held_since
         if held is not None and (self._path is None or now - held > _SPAWN_PATIENCE):
+            if self._path not in (None, "/"):
+                self.events.append(events.Trouble(f"the domain knows no spot called {self._path}"))
             self._pass_held_since = self._path = None
             self.events.append(events.PassEnded())
         if reason := self._reason_to_give_up():

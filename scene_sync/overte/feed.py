@@ -68,7 +68,8 @@ class Feed:
                 self._early[sequence] = kind, payload
         self._deliver()
 
-    def tick(self, now: float) -> None:
+    def tick(self, now: float, resend_due: bool = False) -> None:
+        """No NACK goes while the transport is due a resend: one cannot fetch a reliable packet."""
         if now >= self._query_due:
             self._query_due = now + (_QUERY_PAUSE if self.started else _EAGER_QUERY_PAUSE)
             wants_completion = self._pass_end is None
@@ -76,7 +77,8 @@ class Feed:
             if self.whole:
                 # If the newest packet was lost, no gap shows. A server ignores what it never sent.
                 self._ask_again([self._next + ahead for ahead in range(4)])
-        if not self._early and (self._pass_end or 0) <= self._next:
+        if resend_due or (not self._early and (self._pass_end or 0) <= self._next):
+            self._stuck_since = None
             return
         pause = _NACK_PAUSE if self._pass_end is not None else _FIRST_PASS_NACK_PAUSE
         if self._stuck_since is None:

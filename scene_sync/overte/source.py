@@ -36,6 +36,8 @@ async def run_export(session: Session, parsed: dict[str, Any], url: str, origin:
 
     async with Keeper(session, name, origin, Context(url, address, session.warn, paths)) as keeper:
         keeper.spawn_at(viewpoint_of(path) or viewpoint_of(paths.get(path, paths.get("/", ""))))
+        if path != "/" and path not in paths and not viewpoint_of(path):
+            session.warn(f"the world has no spot called {path}")
         for identity, kind, values in entities_of(listed, session.warn):
             keeper.document.merge(identity, kind, values, created=0.0)
         keeper.document.drop_strangers()

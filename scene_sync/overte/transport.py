@@ -91,6 +91,10 @@ class Receiver:
         self._messages: dict[int, _Message] = {}
         self._held = 0
 
+    @property
+    def has_gap(self) -> bool:
+        return bool(self._ahead)
+
     def handshake(self, first: int) -> bool:
         """True if the peer has started over."""
         again = self._first not in (None, first)

@@ -25,13 +25,13 @@ from worldbridge.scene_sync.settings import OverteSettings
 class Caller:
     """A client on the simulated network, and the world that it hears of."""
 
-    def __init__(self, domain):
+    def __init__(self, domain, path=None):
         self.network, self.domain = domain.network, domain
         self.address = self.network.listen(self)
         protocol = next(p for p in protocols() if p.number == domain.protocol)
         me = gate.Introduction(b"f" * 16, self.address, ("", self.address[1]))
         self.client = Client(
-            domain.address, protocol, me, None, OverteSettings(), Limits(), self.network.now
+            domain.address, protocol, me, path, OverteSettings(), Limits(), self.network.now
         )
         self.world, self.heard = Opened(), []
 
@@ -189,3 +189,15 @@ def test_a_section_may_not_inflate_without_bound():
     bomb = encoding.section([bytes(30_000_000)])
     (trouble,) = Decoder(protocols()[0]).events_of(41, b"\xc0" + bytes(10) + bomb)
     assert "not of the size" in trouble.text
+
+
+def test_an_unknown_spot_delays_the_world_only_briefly():
+    caller = Caller(Domain(Simulated(), boxes(1)), "/nowhere").join()
+    assert caller.said(events.Trouble)[0].text == "the domain knows no spot called /nowhere"
+
+
+def test_a_restarted_domain_is_rejoined_before_it_counts_as_gone():
+    caller = Caller(domain := Domain(network := Simulated(), boxes(1))).join()
+    domain.restart()
+    assert network.run(5, lambda: len(caller.said(events.PassEnded)) == 2)
+    assert not caller.said(events.Lost)

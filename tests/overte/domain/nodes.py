@@ -89,7 +89,9 @@ class EntityServer(Node):
         elif kind == 34:
             for (sequence,) in struct.iter_unpack("<H", payload):
                 if old := guest.history.get(sequence):
-                    self.send(*old[:2], guest.address, guest.secret, reliable=old[2])
+                    # The real one resends unreliably, but leaves a reliable packet's flag set.
+                    word = struct.pack("<I", old[2] << 30 | 1 << 26)
+                    self.transmit(word + self.body(*old[:2], guest.secret), guest.address)
         else:
             self.domain.faults.append(f"the entity server was sent packet {kind}")
 
