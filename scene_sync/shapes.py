@@ -32,7 +32,8 @@ def mesh_of(shape: Shape) -> Mesh:
     levels = [_lathed(_profiles(shape, segments), segments) for segments in _SEGMENTS]
     vertex_starts = np.cumsum([0, *(len(mesh.vertices) for mesh in levels)])
     index_starts = np.cumsum([0, *(len(mesh.indices) for mesh in levels)])
-    errors = [0.0, *(0.5 * (1 - math.cos(math.pi / segments)) for segments in _SEGMENTS[1:])]
+    # Twice how far each strays, since corners are easy to see on what should be round.
+    errors = [0.0, *(1 - math.cos(math.pi / segments) for segments in _SEGMENTS[1:])]
     return replace(
         levels[0],
         vertices=np.concatenate([mesh.vertices for mesh in levels]),

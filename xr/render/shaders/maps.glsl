@@ -21,7 +21,7 @@ vec4 sampleMap(Map map, Place place) {
     if ((map.options & (15u | NEAREST)) != 0) {
         float side = sideOf(map.handle);
         uvec2 wrap = uvec2(map.options, map.options >> 2) & 3u;
-        vec2 margin = min(max(abs(at[1]) + abs(at[2]), 0.5 / side), 0.5);
+        float margin = clamp(max(length(at[1]), length(at[2])), 0.5 / side, 0.5);
         vec2 uv = mix(at[0], 1 - abs(mod(at[0], 2.0) - 1), equal(wrap, uvec2(MIRROR)));
         at[0] = mix(clamp(uv, margin, 1 - margin), uv, equal(wrap, uvec2(0)));
         if ((map.options & NEAREST) != 0) at[0] = (floor(at[0] * side) + 0.5) / side;

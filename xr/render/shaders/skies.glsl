@@ -21,7 +21,7 @@ vec3 stars(vec3 d) {
     vec3 chance = random3(uvec3(ivec3(cell)));
     float away = distance(p, normalize(cell + 0.3 + 0.4 * chance.zxy) * 70);
     float width = max(0.05, 60 / focalPixels);
-    return mix(vec3(1, 0.85, 0.7), vec3(0.75, 0.85, 1), chance.y) * pow(chance.x, 9.0) * smoothstep(min(1.6 * width, 0.3), 0.0, away);
+    return mix(vec3(1, 0.85, 0.7), vec3(0.75, 0.85, 1), chance.y) * pow(chance.x, 9.0) * min(0.08 / width, 1.0) * smoothstep(min(1.6 * width, 0.3), 0.0, away);
 }
 
 // `points` adds the sun, moon and stars, which are too small to light anything as pictures.
