@@ -2,26 +2,21 @@
 
 from typing import Any
 
-import coacd
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import ConvexHull
 
 from worldbridge.cache.chunks import flattened
+from worldbridge.cache.convex_parts import Points, convex_parts, thickened
 from worldbridge.cache.errors import AssetError
 from worldbridge.cache.material import Material
 from worldbridge.cache.mesh import Mesh, make_mesh
 from worldbridge.cache.model import Model, model_of
 from worldbridge.cache.shells import shells_of, weld
 
-Points = NDArray[np.float64]
 MOST_CELLS = 64
 _MOST_CORNERS = 3000
-_MOST_SHELLS_TO_DIVIDE = 8
-_MOST_TRIANGLES = 20_000
-_CONVEX_ENOUGH = 0.97
-_THINNEST = 0.01
-"""Of a cell, over its length."""
+_MOST_TRIANGLES = 8000
 
 
 def cells_of_model(model: Model) -> Model:
@@ -40,8 +35,9 @@ def cells_of_model(model: Model) -> Model:
     cells: list[Points] = []
     for rank, solid in enumerate(solids):
         if _length(points[solid.ravel()]) > 1e-4 * _length(points):
-            room = MOST_CELLS - len(cells) - (len(solids) - rank - 1)
-            cells += _divided(points, solid, room if rank < _MOST_SHELLS_TO_DIVIDE else 1)
+            later = len(solids) - rank - 1
+            room = (MOST_CELLS - len(cells) - later) // (2 if later else 1)
+            cells += convex_parts(_simplified(points, solid), max(room, 1))
     return model_of(*((_hull(cell), Material()) for cell in cells or [points]))
 
 
@@ -49,65 +45,20 @@ def _length(points: Points) -> float:
     return float(np.ptp(points, axis=0).max())
 
 
-def _divided(points: Points, faces: NDArray[np.int32], most: int) -> list[Points]:
-    points, faces = _simplified(points, faces)
-    if most == 1 or not len(faces) or _is_convex(points, faces):
-        return [points]
-    coacd.set_log_level("off")
-    for concavity in (0.05, 0.1, 0.2, 0.4):
-        # Unmerged cells meet in the planes that cut them, which is what bonds them.
-        found = coacd.run_coacd(
-            coacd.Mesh(points, faces),
-            threshold=concavity,
-            merge=False,
-            resolution=600,
-            preprocess_resolution=50,
-            mcts_nodes=8,
-            mcts_iterations=20,
-            mcts_max_depth=2,
-        )
-        cells = [corners for corners, _ in found if len(corners) >= 4 and _length(corners) > 0]
-        if 0 < len(cells) <= most:
-            return cells
-    return [points]
-
-
-def _simplified(points: Points, faces: NDArray[np.int32]) -> tuple[Points, NDArray[np.int32]]:
-    """Just these faces, welded; on a coarser grid if there are too many."""
-    used, corners = np.unique(faces, return_inverse=True)
-    points, faces = points[used], corners.reshape(-1, 3).astype(np.int32)
-    for fineness in (1e6, 128, 64, 32):
-        welded = weld(points, _length(points) / fineness)[faces]
-        welded = welded[(welded != np.roll(welded, 1, axis=1)).all(axis=1)]
-        if len(welded) <= _MOST_TRIANGLES:
-            break
-    if not len(welded):
-        return points, welded
-    used, corners = np.unique(welded, return_inverse=True)
-    return points[used], corners.reshape(-1, 3).astype(np.int32)
-
-
-def _is_convex(points: Points, faces: NDArray[np.int32]) -> bool:
-    solid = _thickened(points)
-    a, b, c = (points - points.mean(axis=0))[faces.T]
-    volume = abs(float((np.cross(a, b) * c).sum())) / 6
-    return solid is not points or volume >= _CONVEX_ENOUGH * float(ConvexHull(points).volume)
-
-
-def _thickened(points: Points) -> Points:
-    """A flat thing gets some depth, so that it has a volume to break."""
-    about_middle = points - points.mean(axis=0)
-    length = _length(points)
-    for axis in np.linalg.eigh(about_middle.T @ about_middle)[1].T:
-        if np.ptp(about_middle @ axis) < 1e-3 * length:
-            step = axis * _THINNEST * length / 2
-            points = np.vstack([points - step, points + step])
-    return points
+def _simplified(points: Points, faces: NDArray[np.int32]) -> Points:
+    """The triangles' corners; welded on a coarse grid if there are too many."""
+    length, kept = _length(points[faces.ravel()]), faces
+    for fineness in (128, 64, 32, 16):
+        if len(kept) > _MOST_TRIANGLES:
+            welded = weld(points, length / fineness)[faces]
+            proper = (welded != np.roll(welded, 1, axis=1)).all(axis=1)
+            kept = welded[proper] if proper.any() else kept
+    return points[kept]
 
 
 def _hull(points: Points) -> Mesh:
     # The hull is taken of the points as they will be stored, so that rounding dents nothing.
-    points = _thickened(points).astype(np.float32).astype(np.float64)
+    points = thickened(points).astype(np.float32).astype(np.float64)
     hull: Any = ConvexHull(points)
     if len(hull.vertices) > _MOST_CORNERS:
         points = points[hull.vertices[:: len(hull.vertices) // _MOST_CORNERS + 1]]

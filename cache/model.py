@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -131,9 +132,16 @@ def bounds_of_parts(parts: NDArray[np.void]) -> NDArray[np.float32]:
 def model_of(*pieces: tuple[Mesh, Material], textures: tuple[Texture, ...] = ()) -> Model:
     """A model whose parts are these meshes, as they stand."""
     meshes = tuple(mesh for mesh, _ in pieces)
-    parts = np.zeros(len(pieces), PART)
-    parts["matrix"] = np.eye(3, 4)
-    parts["bounds"] = np.reshape([mesh.bounds for mesh in meshes], (-1, 2, 3))
-    parts["mesh"] = parts["material"] = np.arange(len(pieces))
-    parts["node"] = parts["joint"] = parts["weight"] = -1
+    parts = np.frombuffer(bytearray(_plain_parts(len(pieces))), PART)
+    if meshes:
+        parts["bounds"] = [mesh.bounds for mesh in meshes]
     return Model(meshes, tuple(material for _, material in pieces), parts, textures)
+
+
+@lru_cache(maxsize=16)
+def _plain_parts(count: int) -> bytes:
+    parts = np.zeros(count, PART)
+    parts["matrix"] = np.eye(3, 4)
+    parts["mesh"] = parts["material"] = np.arange(count)
+    parts["node"] = parts["joint"] = parts["weight"] = -1
+    return parts.tobytes()

@@ -71,6 +71,11 @@ class Effects:
         return self.layer.batch
 
     @property
+    def compiling(self) -> bool:
+        """After `warm_up` on a new machine, decals and blows wait until this is over."""
+        return bool(self._warming)
+
+    @property
     def busy(self) -> bool:
         """Something has been struck, and has yet to break."""
         return self._agenda.busy

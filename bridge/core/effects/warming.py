@@ -21,6 +21,7 @@ from worldbridge.core.effects.decals.atlas import atlas
 from worldbridge.core.effects.fracture import bonds, proxies, subject
 from worldbridge.core.effects.fracture.cutting import cut
 from worldbridge.core.effects.fracture.drawing import Finish, piece_of
+from worldbridge.core.effects.fracture.fragment import admitted
 from worldbridge.core.effects.settings import FractureSettings
 from worldbridge.scene_sync import shapes
 from worldbridge.scene_sync.components.base import ONE, ZERO
@@ -73,7 +74,8 @@ def _rehearse_fracture() -> Iterator[object]:
     yield from bonds.bonds_of(tree.frontier())
     for soften in (0.0, 0.5):
         yield piece_of(roots, Finish(box.materials, Material(), soften=soften))
-    yield proxies.cells_of_shape(Shape("sphere"), np.ones(3))
+    (ball,) = proxies.cells_of_shape(Shape("sphere"), np.ones(3))
+    yield admitted(ball.vertices, ball.corners.reshape(-1, 3))
 
 
 _REHEARSALS = {"decals": _rehearse_decals, "fracture": _rehearse_fracture}

@@ -157,7 +157,9 @@ class Decals:
     def _state_of(self, slot: int) -> bytes:
         scene = self._scene
         facts = scene.shown[slot], scene.generation[slot], id(scene.forms.of(slot).model)
-        return scene.world[slot].tobytes() + scene.fit[slot].tobytes() + b"%d %d %d" % facts
+        return b"".join(
+            [scene.world[slot].tobytes(), scene.fit[slot].tobytes(), b"%d %d %d" % facts]
+        )
 
     def _check_receivers(self) -> None:
         """Takes a few in turn, and projects again what lay on any that has changed."""

@@ -13,7 +13,7 @@ from worldbridge.core.effects.fracture.bonds import Bonds, bonds_of, islands, wi
 from worldbridge.core.effects.fracture.bores import LEAST_RADIUS, Bore, Ejecta, drill
 from worldbridge.core.effects.fracture.cutting import across
 from worldbridge.core.effects.fracture.fragment import Fragment
-from worldbridge.core.effects.fracture.polygons import Floats
+from worldbridge.core.effects.fracture.polygons import Floats, farthest_ahead, planes_of
 from worldbridge.core.effects.seam import Blow
 from worldbridge.core.effects.settings import MOST_PIECES, FractureSettings
 from worldbridge.core.effects.work import Work
@@ -50,7 +50,8 @@ def damage(bake: Bake, blow: Blow, up: Vec3 | None, settings: FractureSettings) 
         return Damage([], [], None, wounds, ejecta)
     bonds = yield from bonds_of(fragments)
     bonds = yield from with_joints(bonds, fragments)
-    severities = _severities(bonds, blow, bake.half_extent)
+    severities = _severities(bonds, blow, bake.half_extent, _struck(fragments, bonds, blow.point))
+    yield 800
     broken = severities >= _BREAKING_SEVERITY
     groups = islands(bonds, broken)
     yield 400
@@ -72,7 +73,7 @@ def _bore_of(blow: Blow, half_extent: float) -> Bore:
     )
 
 
-def _severities(bonds: Bonds, blow: Blow, half_extent: float) -> Floats:
+def _severities(bonds: Bonds, blow: Blow, half_extent: float, struck: int) -> Floats:
     point, direction = blow.point, blow.direction
     far = 1.3 * half_extent * blow.strength
     sweep = blow.sweep if any(blow.sweep) else maths.scaled(_level(direction), 2 * half_extent)
@@ -94,8 +95,18 @@ def _severities(bonds: Bonds, blow: Blow, half_extent: float) -> Floats:
             severities = regions.radial(bonds, point, far, 2 * far)
         case _:
             severities = regions.spread(bonds, point, far / 4, far)
-    severities[(bonds.pairs == regions.nearest_fragment(bonds, point)).any(axis=1)] = 1.0
+    severities[(bonds.pairs == struck).any(axis=1)] = 1.0
     return severities
+
+
+def _struck(fragments: list[Fragment], bonds: Bonds, point: Vec3) -> int:
+    """The one whose cell the point is on, which need not have the nearest centre."""
+
+    def distance(number: int) -> float:
+        return farthest_ahead(np.array([point]), planes_of(*fragments[number].cell[:3]), 0.0)
+
+    near = np.argsort(np.linalg.norm(bonds.centres - point, axis=1), kind="stable")[:8]
+    return int(min(near, key=distance))
 
 
 def _level(direction: Vec3) -> Vec3:

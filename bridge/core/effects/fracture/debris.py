@@ -50,7 +50,7 @@ class Debris:
         for piece in pieces:
             entity = Entity(name=f"piece of {name}", kind="debris", visible=False, colour=colour)
             slots.append(self._scene.add_local(entity, piece.model))
-            yield 300
+            yield 200
         return slots
 
     def show(self, slots: list[int], pieces: Sequence[Piece], placing: Placing) -> None:

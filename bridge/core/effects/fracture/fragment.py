@@ -7,9 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from worldbridge.cache.errors import WorldbridgeError
+from worldbridge.cache.mesh import bounds_of
 from worldbridge.core.effects.fracture.polygons import (
     Floats,
     Polygons,
+    farthest_ahead,
     mass_of,
     planes_of,
     polygons_of,
@@ -22,7 +24,7 @@ from worldbridge.scene_sync.components.base import Vec3
 ANCHOR, POSITION, NORMAL, UV, UV2, COLOUR, SKIN_COLUMNS = 0, 3, 6, 9, 11, 13, 17
 NO_SKIN = polygons_of(np.empty((0, SKIN_COLUMNS)), np.empty((0, 3)))
 _LEAST_VOLUME = 1e-13
-_MOST_CONVEXITY_TESTS = 200_000
+_MOST_CONVEXITY_TESTS = 100_000
 
 
 class Face(IntEnum):
@@ -76,12 +78,10 @@ def admitted(points: NDArray[Any], faces: NDArray[Any]) -> Polygons:
     if (faces == np.roll(faces, 1, axis=1)).any():
         raise WorldbridgeError("a cell has a degenerate face")
     cell = polygons_of(points, faces)
-    tolerance = 1e-4 * max(1.0, float(np.linalg.norm(np.ptp(points, axis=0))))
-    planes = planes_of(*cell[:3])
-    planes = planes[planes[:, 4] > tolerance**2]  # a sliver's plane is only rounding
+    tolerance = 1e-4 * max(1.0, float(np.linalg.norm(np.ptp(bounds_of(points), axis=0))))
     # A fine hull is sampled, since trying every corner against every face would miss a frame.
     sample = cell.vertices[:: len(points) * len(faces) // _MOST_CONVEXITY_TESTS + 1]
-    if (planes[:, :3] @ sample.T - planes[:, 3:4]).max(initial=0) > tolerance:
+    if farthest_ahead(sample.copy(), planes_of(*cell[:3]), tolerance**2) > tolerance:
         raise WorldbridgeError("a cell is not convex")
     if not mass_of(*cell[:3])[0] > 0:
         raise WorldbridgeError("a cell has no volume")

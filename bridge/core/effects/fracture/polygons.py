@@ -214,6 +214,19 @@ def planes_of(vertices: Floats, corners: Indices, starts: Indices) -> Floats:
 
 
 @kernel
+def farthest_ahead(points: Floats, planes: Floats, least_area: float) -> float:
+    """Of any point, before any face that is large enough for its plane to be more than rounding."""
+    farthest = -np.inf
+    for face in range(len(planes)):
+        x, y, z, offset = planes[face, 0], planes[face, 1], planes[face, 2], planes[face, 3]
+        if planes[face, 4] > least_area:
+            for i in range(len(points)):
+                height = points[i, 0] * x + points[i, 1] * y + points[i, 2] * z - offset
+                farthest = max(farthest, height)
+    return farthest
+
+
+@kernel
 def mass_of(
     vertices: Floats, corners: Indices, starts: Indices
 ) -> tuple[float, tuple[float, float, float]]:

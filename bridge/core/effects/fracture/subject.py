@@ -106,7 +106,8 @@ def roots_of(cells: Sequence[Polygons], skin: Polygons) -> Work[list[Fragment]]:
     yield 300 + 0.5 * len(owners)
 
     # A long triangle may run through several cells, so the skin is first cut along the seams.
-    _, distinct = np.unique(owners[touching] @ (len(cells), 1), return_index=True)
+    unsigned = seams * np.sign(seams @ (1.0, 1.7, 2.9, 3.7))[:, None]
+    _, distinct = np.unique(unsigned.round(3) + 0.0, axis=0, return_index=True)
     for seam in seams[distinct]:
         skin = joined(split(skin, seam[:3].copy(), float(seam[3])))
         yield 60 + 0.08 * len(skin.tags)

@@ -1,0 +1,235 @@
+"""Fracture beside manifold3d, the frames around a blow, a footprint, and a crowded tick."""
+
+import argparse
+import gc
+import json
+import statistics
+import time
+from dataclasses import replace
+
+import numpy as np
+import trimesh
+from msgspec import msgpack, structs
+
+from worldbridge.cache.chunks import chunks_of
+from worldbridge.cache.decompose import cells_of_model
+from worldbridge.cache.material import Material
+from worldbridge.cache.mesh import make_mesh
+from worldbridge.cache.model import model_of
+from worldbridge.cache.reference import AssetRef
+from worldbridge.cache.settings import Limits
+from worldbridge.core.effects.decals.layer import Group
+from worldbridge.core.effects.fracture import subject
+from worldbridge.core.effects.fracture.cutting import cut
+from worldbridge.core.effects.fracture.drawing import Finish, piece_of
+from worldbridge.core.effects.fracture.polygons import planes_of, polygons_of
+from worldbridge.core.effects.seam import Blow, Walker
+from worldbridge.core.effects.settings import EffectSettings, FractureSettings
+from worldbridge.core.effects.work import finish
+from worldbridge.core.simulation import Core
+from worldbridge.core.ticks import TICK
+from worldbridge.scene_sync.components.looks import ModelRef, Shape
+from worldbridge.scene_sync.components.matter import Breakable
+from worldbridge.scene_sync.components.triggers import (
+    Area,
+    Click,
+    Proximity,
+    ShowText,
+    Timer,
+    Trigger,
+)
+from worldbridge.scene_sync.delta import Delta
+from worldbridge.scene_sync.entity import Entity, Viewpoint, WorldInfo
+from worldbridge.scene_sync.exchange import Input
+from worldbridge.scene_sync.publisher import Publisher
+from worldbridge.scene_sync.scene import Scene
+
+PIECES = 40
+EYES = (0.0, 1.7, 0.0)
+UNSOFTENED = FractureSettings(soften=0.0)
+SNOW = Entity(geometry=Shape("plane"), size=(400, 0, 400), surface="snow")
+BALL = trimesh.creation.icosphere(4, 0.5)
+BALL_MESH = make_mesh(BALL.vertices, BALL.faces, normals=BALL.vertices, uvs=BALL.vertices[:, :2])
+BALL_MODEL = model_of((BALL_MESH, Material()))
+
+
+def milliseconds(function, *arguments):
+    """This thread's CPU time, which other programs disturb least."""
+    began = time.thread_time()
+    function(*arguments)
+    return (time.thread_time() - began) * 1000
+
+
+def summary(times):
+    return {
+        "median_ms": statistics.median(times),
+        "p99_ms": np.percentile(times, 99),
+        "max_ms": max(times),
+    }
+
+
+def core_of(entities, assets=None):
+    publisher, scene = Publisher(Limits()), Scene()
+    publisher.describe(WorldInfo(spawn=Viewpoint(EYES)))
+    publisher.replace([structs.replace(entity, key=key) for key, entity in enumerate(entities)])
+    while publisher.pending:
+        scene.apply(msgpack.decode(msgpack.encode(publisher.cut(1 << 30)), type=Delta))
+    for ref, asset in (assets or {}).items():
+        scene.forms.provide(ref, asset)
+    scene.update()
+    core = Core(scene, effects=EffectSettings(fracture=UNSOFTENED))
+    core.warm_up()
+    core.spawn()
+    while core.effects.compiling:
+        time.sleep(0.05)
+        core.advance(TICK, Input())
+    gc.collect()
+    gc.freeze()
+    return core
+
+
+def frame(core):
+    return milliseconds(core.advance, TICK, Input())
+
+
+def break_ball(seed):
+    """From the mesh to drawable pieces, with crumpled caps and colliders."""
+    skin = finish(subject.skin_of(BALL_MODEL, np.eye(3)))
+    roots = finish(subject.roots_of([polygons_of(BALL_MESH.positions, BALL_MESH.faces)], skin))
+    tree = finish(cut(roots, PIECES, seed, UNSOFTENED))
+    looks = Finish(BALL_MODEL.materials, Material(), relief=UNSOFTENED.cap_relief)
+    return tree, [piece_of([fragment], looks) for fragment in tree.frontier()]
+
+
+def break_ball_with_manifold(tree):
+    """From the same mesh, with its normals and UVs, by the same planes, to capped meshes."""
+    import manifold3d
+
+    properties = np.hstack([BALL.vertices, 2 * BALL.vertices, BALL.vertices[:, :2]])
+    mesh = manifold3d.Mesh(properties.astype(np.float32), BALL.faces.astype(np.uint32))
+    planes = [planes_of(*back.cell[:3])[-1] for back in tree.nodes[2::2]]
+    meshes = []
+
+    def timed():
+        nodes = [manifold3d.Manifold(mesh)]
+        for node, plane in zip(tree.splits, planes, strict=True):
+            nodes += nodes[node].split_by_plane(plane[:3].tolist(), plane[3])
+        meshes.extend(one.to_mesh() for node, one in enumerate(nodes) if node not in tree.splits)
+
+    elapsed = milliseconds(timed)
+    assert len(meshes) == PIECES and all(len(mesh.tri_verts) for mesh in meshes)
+    return elapsed
+
+
+def fracture(peers):
+    ours, theirs = [], []
+    for seed in range(15):
+        tree, pieces = break_ball(seed)
+        assert len(pieces) == PIECES and np.isclose(sum(p.volume for p in pieces), BALL.volume)
+        ours.append(milliseconds(break_ball, seed))
+        theirs += [break_ball_with_manifold(tree)] if peers else []
+    result = {"worldbridge_ms": statistics.median(ours)}
+    if peers:
+        result["manifold3d_ms"] = statistics.median(theirs)
+        result["times_faster"] = result["manifold3d_ms"] / result["worldbridge_ms"]
+    return result
+
+
+def frames_of_a_blow():
+    """Every frame from the strike until the pieces have landed. Nothing is cut in advance."""
+    model, cells = AssetRef("ball"), AssetRef("ball", "cells")
+    assets = {model: BALL_MODEL, cells: cells_of_model(BALL_MODEL)}
+    ball = Entity(
+        geometry=ModelRef(model), position=(0, 1, -10), breakable=Breakable("stone", PIECES)
+    )
+    times, delays = [], []
+    for _ in range(5):
+        core = core_of([SNOW, ball], assets)
+        for _ in range(30):
+            frame(core)
+        began = core.time
+        strike = milliseconds(core.strike, Blow(core.scene.slots[1], (0, 1, -9.5), (0, 0, -1)))
+        times += [strike + frame(core), *(frame(core) for _ in range(119))]
+        (event,) = core.take_events()
+        assert event.pieces == PIECES
+        delays.append((event.t - began) / TICK)
+    return summary(times) | {"ticks_until_shown": statistics.median(delays)}
+
+
+def footprint():
+    """Finding the surface, projecting, and rebuilding the batch, on 100 m of rolling ground."""
+    side = 709
+    x, z = np.meshgrid(*[np.linspace(-50, 50, side)] * 2)
+    grid = np.arange(side * side).reshape(side, side)
+    a, b, c, d = grid[:-1, :-1], grid[1:, :-1], grid[1:, 1:], grid[:-1, 1:]
+    mesh = make_mesh(
+        np.stack([x, np.sin(x) * np.sin(z) / 4, z], -1), np.stack([a, b, c, a, c, d], -1)
+    )
+    ground, ref = model_of((mesh, Material())), AssetRef("ground")
+    entity = Entity(geometry=ModelRef(ref), surface="snow")
+    core = core_of([entity], {ref: replace(ground, chunks=chunks_of(ground))})
+
+    def land(at, yaw):
+        assert core.effects.footprints.land(Walker(None, at, yaw), "left", at, 0.0, EYES)
+        assert core.effects.decals
+
+    places = np.random.default_rng(0).uniform(-30, 30, (500, 3)).tolist()
+    times = [milliseconds(land, (x, np.sin(x) * np.sin(z) / 4, z), yaw) for x, yaw, z in places]
+    return summary(times[1:]) | {"triangles": ground.triangles}
+
+
+def crowded_tick():
+    """The visitor walks among the triggers while the pieces tumble on the ground."""
+    conditions = Proximity(2), Area("enter", (1, 1, 1)), Click(), Timer(600)
+    places = np.random.default_rng(0).uniform(-150, 150, (10_000, 2)).tolist()
+    triggers = [
+        Entity(position=(x, 1, z), triggers=(Trigger(conditions[i % 4], ShowText("hello")),))
+        for i, (x, z) in enumerate(places)
+    ]
+    stone = Breakable("stone", PIECES)
+    rocks = [
+        Entity(geometry=Shape("sphere"), position=(6 * x, 4, 5), breakable=stone)
+        for x in range(-2, 3)
+    ]
+    core = core_of([SNOW, *rocks, *triggers])
+    for key, rock in enumerate(rocks, 1):
+        core.strike(Blow(core.scene.slots[key], rock.position, (0, 1, 0)))
+    while core.effects.busy:
+        frame(core)
+    for number, (x, z) in enumerate(places[:576]):
+        at = (x / 10, 0.0, z / 10 + 25)
+        core.effects.footprints.land(
+            Walker(None if number < 64 else 1, at, x), "left", at, core.time, EYES
+        )
+    groups, bodies = core.effects.layer.groups, core.physics.space.world
+    times, awake = [], []
+    while len(times) < 300:
+        elapsed = milliseconds(core.advance, TICK, Input(move=(0, 0, 1)))
+        if (count := sum(bodies.rigid_bodies[h].is_dynamic for h in bodies.active_bodies())) < 200:
+            break
+        times.append(elapsed)
+        awake.append(count)
+    prints = len(groups[Group.OWN_PRINTS]) + len(groups[Group.OTHERS_PRINTS])
+    return summary(times) | {"ticks": len(times), "prints": prints, "awake": min(awake)}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--no-peers", action="store_true")
+    parser.add_argument("--json", action="store_true")
+    options = parser.parse_args()
+    results = {
+        "fracture": fracture(not options.no_peers),
+        "frames_of_a_blow": frames_of_a_blow(),
+        "footprint": footprint(),
+        "crowded_tick": crowded_tick(),
+    }
+    if options.json:
+        print(json.dumps(results))
+        return
+    for name, figures in results.items():
+        print(f"{name:18}", "  ".join(f"{key} {round(value, 2)}" for key, value in figures.items()))
+
+
+if __name__ == "__main__":
+    main()
