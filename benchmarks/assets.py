@@ -98,7 +98,7 @@ def frame(loop):
 def in_the_loop(folder, models, eye):
     """Through the real frame loop and renderer, at no more than 90 frames a second."""
     (folder / "assets").mkdir()
-    entities = [{"id": 0, "name": "sun", "light": {"intensity": 30_000}}]
+    entities = [{"id": 0, "name": "sun", "light": {"intensity": 10_000}}]
     for number in range(1, models + 1):
         (folder / f"assets/{number}.glb").write_bytes(terrain_glb(5000, 512, seed=number))
         place = {"position": [number % 15 - 7.5, 0, -number // 15]}

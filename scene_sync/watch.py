@@ -1,6 +1,7 @@
 """Notices when an author saves the files of a local world."""
 
 import asyncio
+import os
 import time
 from pathlib import Path
 
@@ -26,11 +27,22 @@ def _stamp(path: Path) -> Stamp:
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
+def _is_unfinished(path: Path) -> bool:
+    """An exporter may take seconds over a file. A GLB says how long it is to be."""
+    try:
+        with path.open("rb") as file:
+            head, size = file.read(12), file.seek(0, os.SEEK_END)
+    except OSError:
+        return True
+    return len(head) < 12 or (head[:4] == b"glTF" and int.from_bytes(head[8:], "little") > size)
+
+
 class Watch:
     """It polls, which works on every file system and survives an editor's rename into place."""
 
     def __init__(self) -> None:
         self._stamps: dict[Path, Stamp] = {}
+        self._versions: dict[Path, str] = {}
 
     def add(self, path: Path) -> Stamp:
         """Call this before reading the file, so that no change can slip between."""
@@ -50,7 +62,7 @@ class Watch:
         raise AddressError("there is no such file or folder")
 
     def version(self, folder: Path, relative: str) -> str:
-        """Watches an asset, and gives a word that changes whenever it does."""
+        """Watches an asset, and gives a word that changes whenever it is saved whole."""
         try:
             path = find_inside(folder, relative)
         except AssetError:
@@ -59,7 +71,10 @@ class Watch:
         paths = [path]
         if path.suffix.lower() in _WITH_COMPANIONS:
             paths += sorted(p for p in path.parent.iterdir() if p.suffix.lower() in _COMPANIONS)
-        return name_for(*(str(self.add(path)) for path in paths))[:16]
+        version = name_for(*(str(self.add(path)) for path in paths))[:16]
+        if path not in self._versions or not _is_unfinished(path):
+            self._versions[path] = version
+        return self._versions[path]
 
     async def changed(self) -> None:
         """Returns once something has changed and the writing has paused. Then it starts afresh."""

@@ -38,8 +38,9 @@ from worldbridge.scene_sync.owf.values import (
 Locate = Callable[[str], AssetRef]
 """From a path under `assets/` to where it can be had. It raises AssetError for a forbidden one."""
 
-LUX = 1e-4
-"""One lux, in our units: the exposure of the format's reference renderer."""
+LUX = math.pi / 10_000
+"""One lux, in our units. The format's three.js viewer has π times less, which is too dark to walk
+in; its Bevy one has more."""
 FILE_VERSIONS = "ext-worldbridge-files"
 """The key under which our own host says when an entity's files have changed."""
 TEXTURE_KEYS = (

@@ -25,8 +25,8 @@ from worldbridge.scene_sync.owf.values import (
     read,
 )
 
-_AMBIENT = 0.0012 / math.pi
-"""One unit of `ambient_intensity`, as the format's reference renderer shows it."""
+_AMBIENT = 0.0012
+"""One unit of `ambient_intensity`, in the proportion to a lux that the three.js viewer gives it."""
 _ON_THE_GROUND = 0.5
 
 R = TypeVar("R", bound=Record)

@@ -150,7 +150,7 @@ def beach(world):
         "column", (7.4, 1, 0.8), shape=column, material=paint(STONE), ours=breakable("stone", 24)
     )
 
-    fire = world.add("campfire", (-1.2, 0.15, 4.6), light=lamp(90_000, 4))
+    fire = world.add("campfire", (-1.2, 0.15, 4.6), light=lamp(30_000, 4))
     for number in range(3):
         log = {"Prism": {"sides": 6, "radius": 0.07, "height": 0.8}}
         world.add(
@@ -265,7 +265,7 @@ def snowfield(world):
         parent=cabin,
         shape=star,
         material=glowing(_FLAME),
-        light=lamp(300_000, 2.8),
+        light=lamp(100_000, 2.8),
         behaviors=floating,
         triggers=found,
     )

@@ -226,3 +226,13 @@ def test_text_gltf_in_any_encoding(encoding):
 def test_corners_that_are_not_finite_never_leave_the_loader():
     model = Gltf().show([*TRIANGLE, *TRIANGLE + math.nan]).load()
     assert model.triangles == 1 and np.isfinite(model.meshes[0].positions).all()
+
+
+@pytest.mark.parametrize("codec", ["etc1s", "uastc"])
+def test_ktx2_from_the_basis_encoder(codec):
+    file = textured((MODELS / f"{codec}.ktx2").read_bytes())
+    file.root["textures"] = [{"extensions": {"KHR_texture_basisu": {"source": 0}}}]
+    file.root["extensionsRequired"] = ["KHR_texture_basisu"]
+    model = file.load()
+    top, bottom = (texel(model, model.materials[0].colour_map, (0.5, v)) for v in (0.2, 0.8))
+    assert top + bottom == pytest.approx([255, 0, 0, 255, 0, 0, 255, 128], abs=8)

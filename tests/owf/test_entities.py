@@ -120,7 +120,7 @@ def test_colours_are_decoded_and_materials_shared():
     assert material.normal_map.source.kind == "data"
 
 
-def test_lights_take_the_reference_exposure():
+def test_ten_thousand_lux_show_a_colour_in_full():
     sun = {"id": 1, "name": "sun", "light": {"intensity": 10_000, "direction": [0, -2, 0]}}
     bulb = {
         "id": 2,
@@ -128,8 +128,11 @@ def test_lights_take_the_reference_exposure():
         "light": {"light_type": "point", "intensity": 40_000 * math.pi},
     }
     shown = Shown(manifest(sun, bulb))
-    assert (shown["sun"].light.intensity, shown["sun"].light.direction) == (1, (0, -1, 0))
-    assert shown["bulb"].light.intensity == pytest.approx(1)
+    assert (shown["sun"].light.intensity, shown["sun"].light.direction) == (
+        pytest.approx(math.pi),
+        (0, -1, 0),
+    )
+    assert shown["bulb"].light.intensity == pytest.approx(math.pi)
 
 
 def test_behaviours_are_in_radians_and_point_at_keys():

@@ -139,9 +139,9 @@ async def test_a_guest_sees_the_authors_saves_and_changed_files(folder):
         save(folder, manifest(box(1, "a", at=(0, 5, 0)), MODEL))
         await visit.until(lambda: visit.entities["a"].position == (0, 5, 0))
         before = visit.entities["model"]
-        (folder / "assets/a b.glb").write_bytes(b"second")
+        (folder / "assets/a b.glb").write_bytes(b"the second version")
         await visit.until(lambda: visit.entities["model"] != before)
-        assert await model_bytes(visit) == b"second"
+        assert await model_bytes(visit) == b"the second version"
         assert visit.states == visit.warnings == []
 
 
