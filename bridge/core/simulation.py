@@ -178,6 +178,7 @@ class Core:
     def _tick(self) -> None:
         self._ticks += 1
         if not self._placed:
+            self.physics.follow_scene()
             return
         time, visitor = self._ticks * TICK, self.visitor
         self._land_again()

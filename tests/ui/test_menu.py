@@ -58,3 +58,11 @@ def test_help_and_frame_times_come_and_go(start, yard):
         user.frame(in_headset=False)
         assert user.sees("look around") == user.sees("draw") == expected
     assert user.app.world.scene.alive.sum() == 2
+
+
+def test_the_menus_own_labels_are_not_reported_as_loading(start, yard):
+    user = start(yard)
+    user.press_menu()
+    for _ in range(200):
+        user.frame()
+        assert not user.sees("Loading")

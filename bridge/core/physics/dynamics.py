@@ -93,7 +93,7 @@ class Physics:
         """Returns the slots that a body has just begun to touch."""
         solids = self._solids
         solids.changed |= self.space.follow(visitor)
-        self._follow_scene()
+        self.follow_scene()
         self._survey(visitor, self._body_cells | ({_cell_of(visitor)} if walking else set()))
         solids.build(self._regions)
         self.ready |= not solids.building
@@ -139,7 +139,8 @@ class Physics:
         scene.pose[slots[kept], :7] = (start + (end - start) * part)[kept]
         scene.touch(slots)
 
-    def _follow_scene(self) -> None:
+    def follow_scene(self) -> None:
+        """Part of each tick. Call it alone while a world arrives, and no backlog builds up."""
         solids = self._solids
         self._forget_debris()
         reshaped, bared = solids.drop_reshaped()

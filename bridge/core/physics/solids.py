@@ -59,11 +59,13 @@ class Solids:
         if not self._reshaped:
             return False, False
         scene, slots = self._scene, self._reshaped.take()
-        gone = [slot for slot in self.admitted.keys() & slots.tolist() if self.drop(slot)]
-        self.loose.difference_update(slots.tolist())
-        self.unbounded.difference_update(slots.tolist())
-        for slot in slots[scene.values["body"][slots].astype(bool)].tolist():
-            body = scene.values["body"][slot]
+        listed = slots.tolist()
+        gone = [slot for slot in self.admitted.keys() & listed if self.drop(slot)]
+        self.loose.difference_update(listed)
+        self.unbounded.difference_update(listed)
+        for slot, body in zip(listed, scene.values["body"][slots].tolist(), strict=True):
+            if body is None or (body.kind != "dynamic" and body.extent is None):
+                continue
             driven = scene.values["behaviours"][slot] or scene.values["motion"][slot]
             if body.kind == "dynamic" and not driven:
                 self.loose.add(slot)
