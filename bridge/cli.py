@@ -61,7 +61,12 @@ def run(arguments: list[str]) -> int:
         hint = f"Did you mean '{meant}'? To open a world of that name, put 'view' before it."
         return _fail(f"there is no command '{first}'. {hint}", USAGE_STATUS)
     try:
-        status = _load(name)(rest, prog_name=f"worldbridge {name}", standalone_mode=False)
+        status = _load(name)(
+            rest,
+            prog_name=f"worldbridge {name}",
+            standalone_mode=False,
+            help_option_names=["-h", "--help"],
+        )
         sys.stdout.flush()
     except typer.TyperException as error:
         hint = f"(see 'worldbridge {name} --help')"
@@ -83,7 +88,7 @@ def _load(name: str) -> typer.Typer:
         app = command
     else:
         app = typer.Typer()
-        app.command(context_settings={"help_option_names": ["-h", "--help"]})(command)
+        app.command()(command)
     app._add_completion = False
     app.pretty_exceptions_enable = False
     app.rich_markup_mode = None

@@ -169,7 +169,7 @@ def _multicast(interface: str | None) -> Finding:
     except OSError as error:
         remedy = (
             "Connect to a network, let UDP port 5353 through the firewall, and check "
-            "discovery.interface. Rooms can still be joined by address."
+            "discovery.interface. Until then, join other machines' rooms by address."
         )
         return Finding("multicast", "warning", f"does not work: {error.strerror or error}", remedy)
     return Finding("multicast", "ok", f"works on {interface or 'the default interface'}")

@@ -25,7 +25,7 @@ from worldbridge.control.place import SOCKET_NAME, runtime_folder, socket_addres
 from worldbridge.control.systemd import Notifier
 
 _SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
-_GRACE_SECONDS = 1.5
+_GRACE_SECONDS = 1.2
 _STALLED_AFTER = 2.0
 _LONGEST_LINE = 1 << 16
 _LONGEST_BACKLOG = 1 << 22

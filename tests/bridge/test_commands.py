@@ -22,7 +22,7 @@ def report(capsys):
 
 @pytest.mark.parametrize("name", cli.COMMANDS)
 def test_every_command_has_help(name, capsys):
-    assert cli.run([name, "--help"]) == 0
+    assert cli.run([name, "-h"]) == 0
     assert f"worldbridge {name}" in capsys.readouterr().out
 
 
