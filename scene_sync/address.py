@@ -75,6 +75,7 @@ def check_destination(address: str, origin: Origin) -> str:
 
 
 def _looks_like_path(text: str) -> bool:
+    text = text.partition("?location=")[0]
     return text.startswith(("/", ".", "~/")) or text.lower().rstrip("/").endswith(_FILE_ENDINGS)
 
 

@@ -11,6 +11,7 @@ from worldbridge.scene_sync.hierarchy import Slots
 
 T = TypeVar("T", bound=np.generic)
 NO_SLOTS: Slots = np.empty(0, np.int32)
+_FIRST_ROOM = 16_384  # growing copies every column, which costs a frame several milliseconds
 
 
 def grown(array: NDArray[T], length: int, fill: Any = 0) -> NDArray[T]:
@@ -128,7 +129,7 @@ class Columns:
         reused = [self._free.pop() for _ in range(min(count, len(self._free)))]
         start, self.count = self.count, self.count + count - len(reused)
         if self.count > len(self.alive):
-            room = max(self.count, 1024)
+            room = max(self.count, _FIRST_ROOM)
             for name, array in list(vars(self).items()):
                 if isinstance(array, np.ndarray):
                     setattr(self, name, grown(array, room, -1 if name == "links" else 0))

@@ -15,6 +15,7 @@ from worldbridge.scene_sync.overte.wire import Reader
 
 _BY_HASH = re.compile(r"([0-9a-f]{64})(\.[\w.]+)?", re.IGNORECASE)
 _LONGEST_PATH = 1000
+_PATIENCE = 30.0
 _ERRORS = {
     1: "the domain has no such asset",
     2: "the domain refused the range that was asked for",
@@ -42,6 +43,16 @@ class Assets:
     ) -> None:
         self._limits, self._send, self._emit = limits, send, emit
         self._requests: dict[int, _Request] = {}
+        self._stalled_since: float | None = None
+
+    def note_progress(self) -> None:
+        self._stalled_since = None
+
+    def tick(self, now: float) -> None:
+        if self._stalled_since is None or not self._requests:
+            self._stalled_since = now
+        elif now - self._stalled_since > _PATIENCE:
+            self.abandon()
 
     def request(self, number: int, url: str) -> None:
         path = unquote(url.partition(":")[2].partition("?")[0])
@@ -56,7 +67,9 @@ class Assets:
 
     def abandon(self) -> None:
         for number in self._requests:
-            self._emit(AssetArrived(number, error="the asset server went away", passing=True))
+            self._emit(
+                AssetArrived(number, error="the asset server stopped answering", passing=True)
+            )
         self._requests = {}
 
     def receive(self, kind: int, payload: bytes) -> None:

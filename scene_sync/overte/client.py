@@ -110,12 +110,16 @@ class Client:
             server = self._nodes[gate.ENTITY_SERVER]
             links = (link for address, link in self._connections.items() if server.is_at(address))
             self._feed.tick(now, any(link.receiver.has_gap for link in links))
+        if self._assets:
+            self._assets.tick(now)
         for connection in self._connections.values():
             connection.sender.tick(now)
         held = self._pass_held_since
         if held is not None and (self._path is None or now - held > _SPAWN_PATIENCE):
             if self._path not in (None, "/"):
                 self.events.append(events.Trouble(f"the domain knows no spot called {self._path}"))
+            if self._path is not None:
+                self._connections.pop(self._domain, None)  # or it would go on asking
             self._pass_held_since = self._path = None
             self.events.append(events.PassEnded())
         if reason := self._reason_to_give_up():
@@ -168,6 +172,8 @@ class Client:
         if data.reliable:
             if not self._is_peer(source):
                 return
+            if self._assets and node is self._nodes[gate.ASSET_SERVER]:
+                self._assets.note_progress()
             payload = self._connection(source).receiver.accept(data, packet.payload)
         if payload is None:
             return

@@ -13,7 +13,8 @@ _SEQUENCES = 1 << 16
 _STATISTICS_SIZE = 222
 _TRANSPORT_HEADER_SIZE = 4
 _WHOLE_DOMAIN_SCALE = 13_107_200.0
-_MOST_IN_A_NACK = 500
+_MOST_IN_A_NACK = 100
+_SECONDS_A_RESEND = 0.001  # asking again too soon would swamp a link that is already dropping
 _NACK_PAUSE, _FIRST_PASS_NACK_PAUSE = 0.06, 0.3
 _EAGER_QUERY_PAUSE, _QUERY_PAUSE = 0.1, 1.0
 _GAP_PATIENCE = 6.0  # longer than the transport's slowest resend
@@ -90,16 +91,17 @@ class Feed:
             self._next = min(self._early, default=self._pass_end or 0)
             self._deliver()
         elif now >= self._nack_due:
-            self._nack_due = now + pause
             end = max(self._pass_end or 0, max(self._early, default=0))
-            self._ask_again([n for n in range(self._next, end) if n not in self._early])
+            missing = [n for n in range(self._next, end) if n not in self._early][:_MOST_IN_A_NACK]
+            self._ask_again(missing)
+            self._nack_due = now + pause + len(missing) * _SECONDS_A_RESEND
 
     def _unwrapped(self, sequence: int) -> int:
         half = _SEQUENCES // 2
         return self._next + (sequence - self._next + half) % _SEQUENCES - half
 
     def _ask_again(self, missing: list[int]) -> None:
-        numbers = [number % _SEQUENCES for number in missing[:_MOST_IN_A_NACK]]
+        numbers = [number % _SEQUENCES for number in missing]
         self._send(Kind.NACK, struct.pack(f"<{len(numbers)}H", *numbers))
 
     def _deliver(self) -> None:

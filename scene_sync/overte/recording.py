@@ -1,7 +1,7 @@
 """A visit saved for a bug report: a line that names the format, and then a line of JSON an event.
 
-It holds the entity server's packets without their headers, and so no key, token, hash or IP
-address. Private user data is blanked.
+It holds the entity server's packets without their headers, and so no key, token or hash.
+Private user data is blanked.
 """
 
 import struct

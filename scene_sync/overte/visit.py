@@ -36,7 +36,8 @@ async def visit(session: Session) -> None:
     target = parse_address(request.address)
     assets = AssetQueue(request.overte.patience)
     direct = target.kind == "host"
-    origin = Origin((target.name,) if direct else (), relay=await open_relay(assets.read))
+    host = target.name if direct else _host_of(request.overte.directory)
+    origin = Origin((host,), relay=await open_relay(assets.read))
     here = f"{target.name}:{target.port}" if direct else quote(target.name)
     context = Context("atp:/", f"hifi://{'@' * (target.kind == 'user')}{here}", session.warn)
     async with Keeper(session, target.name, origin, context) as keeper:
@@ -45,6 +46,13 @@ async def visit(session: Session) -> None:
             if recorder:
                 stack.callback(recorder.close)
             await _Visit(session, target, keeper, assets, recorder).run()
+
+
+def _host_of(directory: str) -> str:
+    try:
+        return urlsplit(directory).hostname or ""
+    except ValueError:
+        raise WorldbridgeError(f"the directory {directory} is not a valid URL") from None
 
 
 class _Visit:
@@ -153,7 +161,7 @@ class _Visit:
     async def _refuse_private(self, address: Address) -> None:
         """Anyone can list a place, so a public directory's places must be public too."""
         if is_private(address[0]):
-            directory = await udp.resolve(urlsplit(self._settings.directory).hostname or "", 0)
+            directory = await udp.resolve(_host_of(self._settings.directory), 0)
             if not is_private(directory[0]):
                 raise WorldbridgeError(f"the directory points to the private address {address[0]}")
 

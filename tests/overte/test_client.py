@@ -201,3 +201,11 @@ def test_a_restarted_domain_is_rejoined_before_it_counts_as_gone():
     domain.restart()
     assert network.run(5, lambda: len(caller.said(events.PassEnded)) == 2)
     assert not caller.said(events.Lost)
+
+
+def test_an_asset_that_never_comes_is_given_up():
+    caller = Caller(domain := Domain(network := Simulated(), boxes(1))).join()
+    domain.asset_server.serve = lambda *_: None
+    assert caller.client.request_asset(7, "atp:/slow")
+    (arrived,) = network.run(40, lambda: caller.said(events.AssetArrived))
+    assert (arrived.request, arrived.passing) == (7, True)

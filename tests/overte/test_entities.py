@@ -17,6 +17,7 @@ from worldbridge.cache.material import Material
 from worldbridge.cache.mesh import make_mesh
 from worldbridge.cache.model import model_of
 from worldbridge.cache.settings import Limits
+from worldbridge.scene_sync.address import normalise
 from worldbridge.scene_sync.components.looks import Placeholder
 from worldbridge.scene_sync.components.triggers import Teleport, Travel
 from worldbridge.scene_sync.overte.layers import MaterialFile
@@ -258,3 +259,11 @@ def test_the_blender_add_ons_materials_do_not_glow(shared):
     file = shared / "overte/worlds/inertia-assets/nowhereIsland/decks/DESCK_ELEMENT_1.fbx"
     model = load_model(file.read_bytes(), file.as_uri(), Reading(Limits(), {}))
     assert {material.emissive for material in model.materials} == {(0, 0, 0)}
+
+
+def test_a_relative_path_may_name_a_spot(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "w.json").write_text('{"Entities": []}')
+    with Visiting(normalise("w.json?location=/1,2,3")) as visit:
+        assert visit.settle().state == "live"
+        assert visit.scene.info.spawn.position == approx((1, 2.7, 3))

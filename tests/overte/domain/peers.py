@@ -11,7 +11,7 @@ WRAP = 1 << 27
 KEYS = [bytes.fromhex(k) for k in ("7465737369726263", "6164726172696273", "6e616d6666756872")]
 ANONYMOUS = {2, 16, 19, 20, 21, 22, 23, 31, 39, 40, 46, 56}
 UNHASHED = {13, 34, 42, 55}
-WINDOW, RESEND_AFTER, SILENCE = 256, 0.1, 10.0
+WINDOW, RESENT_AT_ONCE, RESEND_AFTER, SILENCE = 96, 48, 0.05, 10.0
 
 
 class Channel:
@@ -21,6 +21,7 @@ class Channel:
         self.transmit, self.first = transmit, first
         self.following, self.messages = first, 0
         self.shaken, self.shake_due = False, 0.0
+        self.progressed, self.resend_due, self.timeout = False, 0.0, RESEND_AFTER
         self.waiting, self.flying = deque(), {}
         self.their_first, self.received, self.beyond = None, 0, set()
 
@@ -39,6 +40,7 @@ class Channel:
 
     def on_control(self, kind, number):
         if kind == 0 and number in self.flying:
+            self.progressed = True
             for sequence in list(self.flying):
                 del self.flying[sequence]
                 if sequence == number:
@@ -70,15 +72,20 @@ class Channel:
             return
         while self.waiting and len(self.flying) < WINDOW:
             sequence, header, body = self.waiting.popleft()
-            self.flying[sequence] = [header, body, 0, 0.0]
-        for flight in self.flying.values():
-            header, body, sends, due = flight
-            if now >= due:
+            self.flying[sequence] = [header, body, 0]
+        if self.progressed:
+            self.progressed, self.resend_due, self.timeout = False, now + RESEND_AFTER, RESEND_AFTER
+        if stalled := now >= self.resend_due:
+            self.timeout = min(self.timeout * 1.5, 1.0)
+            self.resend_due = now + self.timeout
+        for place, flight in enumerate(self.flying.values()):
+            header, body, sends = flight
+            if not sends or (stalled and place < RESENT_AT_ONCE):
                 if level := sends % 4 if sends > 1 else 0:
                     header = header[:3] + bytes([header[3] | level << 3]) + header[4:]
                     body = bytes(byte ^ KEYS[level - 1][i % 8] for i, byte in enumerate(body))
                 self.transmit(header + body)
-                flight[2:] = sends + 1, now + RESEND_AFTER
+                flight[2] += 1
 
 
 class Server:
