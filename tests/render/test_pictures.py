@@ -1,4 +1,4 @@
-"""Screenshots at a fixed time. `UPDATE_PICTURES=1` saves new ones: look at them before committing."""
+"""Screenshots at a fixed time. `UPDATE_PICTURES=1` saves new ones; look before committing."""
 
 import os
 from pathlib import Path
