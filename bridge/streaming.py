@@ -50,6 +50,7 @@ class Streamer:
         self._scene, self._assets, self._warn = scene, assets, warn
         self.failures: dict[AssetRef, str] = {}
         self._needs: dict[AssetRef, _Need] = {}
+        self._awaited_words: set[AssetRef] = set()
         self._survey: Iterator[None] | None = None
         self._surveyed_from: Vec3 = (0.0, 0.0, 0.0)
         self._next_survey = math.inf
@@ -65,6 +66,11 @@ class Streamer:
     def busy(self) -> bool:
         """It has work to do that waits for nothing."""
         return self._is_outdated() or self._survey is not None or not self._scene.forms.settled
+
+    @property
+    def awaits_files(self) -> bool:
+        """Lettering loads too, but a label that said so would itself be lettering."""
+        return self._assets.progress.loading > len(self._awaited_words)
 
     def advance(self, eyes: Vec3, seconds: float) -> None:
         """Works for about so long at most."""
@@ -111,10 +117,10 @@ class Streamer:
                     urgent[ref] = 0.0
                 self._stale = True
         self._let_go(gone)
-        if urgent:
-            self._assets.want(urgent)
+        self._ask_for(urgent)
 
     def _receive(self, ref: AssetRef, result: Asset | str) -> None:
+        self._awaited_words.discard(ref)
         if isinstance(result, str):
             name = "text" if ref.kind == "words" else short_name(ref.url)
             self.failures[ref] = result if name in result else f"{name}: {result}"
@@ -128,7 +134,13 @@ class Streamer:
         self._unweighed = True
         self._next_survey = min(self._next_survey, time.monotonic() + _SURVEY_SECONDS / 8)
 
+    def _ask_for(self, priorities: dict[AssetRef, float]) -> None:
+        if priorities:
+            self._awaited_words.update(ref for ref in priorities if ref.kind == "words")
+            self._assets.want(priorities)
+
     def _let_go(self, refs: list[AssetRef]) -> None:
+        self._awaited_words.difference_update(refs)
         self._assets.drop(refs)
         for ref in refs:
             self.failures.pop(ref, None)
@@ -208,8 +220,7 @@ class Streamer:
                 self._next_survey = min(self._next_survey, time.monotonic() + _SURVEY_SECONDS)
             need.wanted = keep
         self._let_go(unwanted)
-        if wanted:
-            self._assets.want(wanted)
+        self._ask_for(wanted)
         return room
 
 

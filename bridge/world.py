@@ -90,7 +90,7 @@ class World:
         status, assets = self.status, self.assets.progress
         if status.state != "live":
             return f"{status.state}: {status.reason}" if status.reason else status.state
-        if not assets.loading:
+        if not self.streamer.awaits_files:
             return ""
         received = f", {assets.downloaded_bytes / 1e6:.1f} MB" if assets.downloaded_bytes else ""
         return f"loading: {assets.wanted - assets.loading} of {assets.wanted} assets{received}"

@@ -2,7 +2,10 @@ import os
 import signal
 
 from tests.daemon import eventually
+from worldbridge.cache.reference import AssetRef
 from worldbridge.opening import Opening
+from worldbridge.scene_sync.components.looks import ModelRef, Text
+from worldbridge.scene_sync.entity import Entity
 from worldbridge.scene_sync.settings import LinkSettings
 from worldbridge.settings import Settings
 from worldbridge.world import World
@@ -27,3 +30,13 @@ def test_a_frozen_source_is_replaced_even_by_one_that_is_slow_to_start(tmp_path,
         os.kill(first, signal.SIGSTOP)
         eventually(lambda: world.sync() or first not in world.scene.slots)
         assert (len(world.scene), world.status.state) == (1, "live")
+
+
+def test_lettering_does_not_count_as_loading():
+    with World(None, Settings()) as world:
+        world.scene.add_local(Entity(text=Text("Hello")))
+        world.sync()
+        assert (world.assets.progress.loading, world.progress) == (1, "")
+        world.scene.add_local(Entity(geometry=ModelRef(AssetRef("file:///nowhere.glb"))))
+        world.sync()
+        assert world.progress.startswith("loading")
