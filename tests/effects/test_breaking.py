@@ -1,15 +1,20 @@
+import json
 import math
+import subprocess
+import sys
 import time
 from typing import get_args
 
 import numpy as np
 import pytest
+import trimesh
 from msgspec import structs
 
 from tests.core.visits import FLOOR, box, run, visit
 from tests.scenes import sync
 from worldbridge.cache.errors import WorldbridgeError
 from worldbridge.core import surfaces
+from worldbridge.core.effects import warming
 from worldbridge.core.effects.decals.layer import Group
 from worldbridge.core.effects.matter import SUBSTANCES
 from worldbridge.core.effects.seam import Blow, BlowKind
@@ -247,3 +252,54 @@ def test_blood_decals_can_be_turned_off():
 def test_a_blow_from_nowhere_is_refused():
     with pytest.raises(WorldbridgeError, match="finite"):
         smash(visit(FLOOR, crate()), (math.nan, 0, 0))
+
+
+@pytest.mark.parametrize("x", [-1.7, -0.9, 0.0, 0.6, 1.4])
+def test_what_is_knocked_out_of_a_wall_does_not_jam_in_it(x):
+    core = visit(FLOOR, WALL)
+    smash(core, (x, 2.3, -2.8), strength=0.25)
+    pieces = of_kind(core, "debris")
+    struck = pieces[
+        np.linalg.norm(core.scene.world[pieces, :, 3] - (x, 2.3, -2.8), axis=1).argmin()
+    ]
+    run(core, 2.5)
+    assert core.scene.position(struck)[1] < 1
+
+
+def test_play_breaks_a_concave_model_by_cells_that_a_worker_makes(tmp_path):
+    ring = trimesh.creation.torus(0.4, 0.15, 16, 8)
+    (tmp_path / "assets").mkdir()
+    ring.export(tmp_path / "assets/ring.glb")
+    marked = {"breakable": {"material": "clay", "pieces": 9}}
+    entity = {
+        "id": 1,
+        "name": "ring",
+        "mesh_asset": {"path": "ring.glb"},
+        "ext-worldbridge": marked,
+    }
+    manifest = {"version": 3, "meta": {"name": "shed"}, "entities": [entity]}
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest))
+    command = [sys.executable, "-m", "worldbridge", "play", str(tmp_path), "--script", "-"]
+    script = json.dumps({"t": 0, "strike": "ring"})
+    cold, warm = (subprocess.check_output(command, input=script, text=True) for _ in range(2))
+    event = json.loads(cold)
+    assert (event["event"], event["entity"], event["pieces"]) == ("fracture", "ring", 9)
+    assert event["volume"] == pytest.approx(ring.volume, rel=0.05) and warm == cold
+
+
+def test_warming_up_leaves_no_kernel_for_a_frame_to_compile():
+    def signatures():
+        modules = [m for name, m in sys.modules.items() if ".effects." in name or "shells" in name]
+        kernels = (k for module in modules for k in vars(module).values() if hasattr(k, "py_func"))
+        return {k.__name__: len(k.signatures) for k in kernels}
+
+    for rehearsal in warming.REHEARSALS.values():
+        list(rehearsal())
+    ring = structs.replace(crate("flesh"), geometry=Shape("torus", ratio=0.3), position=(5, 1, 0))
+    core = visit(structs.replace(FLOOR, surface="snow"), WALL, ring)
+    before = signatures()
+    for kind in get_args(BlowKind):
+        smash(core, (1, 2, -2.8), strength=0.35, kind=kind)
+    smash(core, slot=core.scene.slots[2])
+    run(core, 1, move=(1, 0, 0))
+    assert signatures() == before and before["_split"] == before["painted"] == 1

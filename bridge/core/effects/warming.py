@@ -34,7 +34,7 @@ class Warming:
     """Loads one part's kernels now if they are compiled; if not, has a child compile them."""
 
     def __init__(self, part: Part) -> None:
-        self._steps = _REHEARSALS[part]()
+        self._steps = REHEARSALS[part]()
         self._child: Child | None = None
         if _stamp(part).exists():
             for _ in self._steps:
@@ -78,7 +78,7 @@ def _rehearse_fracture() -> Iterator[object]:
     yield admitted(ball.vertices, ball.corners.reshape(-1, 3))
 
 
-_REHEARSALS = {"decals": _rehearse_decals, "fracture": _rehearse_fracture}
+REHEARSALS = {"decals": _rehearse_decals, "fracture": _rehearse_fracture}
 
 
 def _stamp(part: Part) -> Path:
@@ -90,7 +90,7 @@ def _stamp(part: Part) -> Path:
 
 
 def _compile(part: Part) -> None:
-    for _ in _REHEARSALS[part]():
+    for _ in REHEARSALS[part]():
         pass
     with suppress(OSError):  # without the stamp, the next start merely asks a child again
         _stamp(part).touch()

@@ -161,4 +161,6 @@ class Bleeding:
 
 def _around(pool: Pool) -> Frame:
     half = pool.radius / 0.8  # its picture has a margin
-    return frame_at(pool.centre, 1e3 * (pool.centre[0] + pool.centre[2]), (half, 0.25, half))
+    return frame_at(
+        pool.centre, 1e3 * (pool.centre[0] + pool.centre[2]), (half, 0.05 + half / 4, half)
+    )

@@ -10,6 +10,7 @@ from worldbridge.cache.errors import WorldbridgeError
 from worldbridge.cache.material import Material
 from worldbridge.cache.model import Model
 from worldbridge.cache.reference import AssetRef
+from worldbridge.cache.texture import LINEAR_OF_BYTE
 from worldbridge.core.effects.chance import seed_of
 from worldbridge.core.effects.fracture import proxies, subject
 from worldbridge.core.effects.fracture.bonds import gathered
@@ -89,6 +90,13 @@ def cells_ref(form: Form) -> AssetRef | None:
     if isinstance(geometry, ModelRef) and form.base is not None:
         return structs.replace(geometry.asset, kind="cells")
     return None
+
+
+def _usual_colour(model: Model) -> Floats:
+    """Of the vertices of its first part, in linear light."""
+    colours = model.meshes[model.parts["mesh"][0]].vertices["colour"]
+    usual = np.median(colours[:: len(colours) // 64 + 1, :3], axis=0).astype(int)
+    return np.append(LINEAR_OF_BYTE[usual], 1.0)
 
 
 class Bakes:
@@ -171,7 +179,10 @@ class Bakes:
             inside = Material(colour=(*tier.colour, 1.0), roughness=roughness, tinted=False)
         elif substance.dyed and outside.colour_map is None:
             roughness = max(outside.roughness, 0.9 * substance.relief)
-            inside = structs.replace(outside, roughness=min(roughness, 1.0), normal_map=None)
+            colour = tuple((_usual_colour(model) * outside.colour).tolist())
+            inside = structs.replace(
+                outside, colour=colour, roughness=min(roughness, 1.0), normal_map=None
+            )
         else:
             inside = Material(colour=(*substance.inside, 1.0), roughness=0.9, tinted=False)
         relief = min(settings.cap_relief * substance.relief, 1.0)

@@ -102,6 +102,7 @@ class Breaker:
         scene.override(slot, visible=False)
         self.remains.remove(slot)
         stump = self.remains.put(slot, left, solid) if left and solid else None
+        throw = throw._replace(standing=solid and placing.to_world(solid.centre))
         self.debris.show(slots, pieces, placing)
         volume = sum(piece.volume for piece in pieces)
         self.events.append(Fracture(name, len(pieces), volume))
@@ -129,7 +130,9 @@ class Breaker:
         if done.ejecta:
             plugs = done.ejecta.pieces
             finish = bake.finish._replace(soften=settings.ejecta_soften)
-            pieces += yield from pieces_of(plugs, [[i] for i in range(len(plugs))], finish)
+            for plug in (yield from pieces_of(plugs, [[i] for i in range(len(plugs))], finish)):
+                to_go = maths.dot(maths.subtract(done.ejecta.exit, plug.centre), blow.direction)
+                pieces.append(plug._replace(centre=maths.add(plug.centre, blow.direction, to_go)))
         return pieces, done.standing, done.wounds
 
     def _bend(self, slot: int, bake: Bake) -> None:

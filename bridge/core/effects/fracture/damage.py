@@ -94,7 +94,7 @@ def _severities(bonds: Bonds, blow: Blow, half_extent: float, struck: int) -> Fl
         case "blast":
             severities = regions.radial(bonds, point, far, 2 * far)
         case _:
-            severities = regions.spread(bonds, point, far / 4, far)
+            severities = regions.spread(bonds, point, far / 2, 1.5 * far)
     severities[(bonds.pairs == struck).any(axis=1)] = 1.0
     return severities
 

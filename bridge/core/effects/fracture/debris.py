@@ -20,6 +20,8 @@ from worldbridge.scene_sync.scene import Scene
 
 _SHRINKING_TICKS = 24
 _RETIRED_IN_A_TICK = 3
+_LOOSE_FIT = 0.8
+"""A piece's collider is this much of its size, or it would jam in the gap that it leaves."""
 
 
 class Throw(NamedTuple):
@@ -32,6 +34,8 @@ class Throw(NamedTuple):
     """The velocity that the subject had."""
     density: float
     lifetime: int
+    standing: Vec3 | None = None
+    """The middle of what is left, which the pieces have to get out of."""
 
 
 class Debris:
@@ -64,20 +68,26 @@ class Debris:
         """Sets them moving, the nearest to the blow first."""
         blow = throw.blow
         offsets = [maths.subtract(placing.to_world(piece.centre), blow.point) for piece in pieces]
-        middle = np.mean(offsets, axis=0).tolist() if offsets else UP
+        middle, fit = np.mean(offsets, axis=0).tolist(), 1.0
+        if throw.standing:
+            middle, fit = maths.subtract(throw.standing, blow.point), _LOOSE_FIT
         noise = chance_at(blow.point, "debris").uniform(-1, 1, (len(slots), 6)).tolist()
         for i in sorted(range(len(slots)), key=lambda i: math.hypot(*offsets[i])):
             speed = throw.speed / (1 + math.hypot(*offsets[i]) / throw.reach)
-            way = maths.add(maths.unit(maths.subtract(offsets[i], middle)), blow.direction, 0.8)
+            onwards = 0.8
+            if throw.standing and blow.kind != "shot":
+                ahead = maths.dot(_open_side(pieces[i]), placing.turned_back(blow.direction))
+                onwards = math.copysign(1.5, ahead)
+            way = maths.add(maths.unit(maths.subtract(offsets[i], middle)), blow.direction, onwards)
             way = maths.add(maths.add(way, UP, 0.35), noise[i][:3], 0.3)
             velocity, spin = (
                 maths.add(throw.carried, way, speed),
                 maths.scaled(noise[i][3:], 2 * speed),
             )
             mass = max(pieces[i].volume * throw.density, 1e-3)
-            self._bodies.add_debris(slots[i], pieces[i].hull, mass, velocity, spin)
+            self._bodies.add_debris(slots[i], pieces[i].hull * fit, mass, velocity, spin)
             heapq.heappush(self._endings, (self._ticks + throw.lifetime, slots[i]))
-            yield 100
+            yield 200 if throw.standing else 100
 
     def tick(self, most: int) -> None:
         self._ticks += 1
@@ -90,3 +100,10 @@ class Debris:
         if self._shrinking:
             left = (np.array(list(self._shrinking.values())) - self._ticks) / _SHRINKING_TICKS
             self._scene.override(list(self._shrinking), scale=left[:, None])
+
+
+def _open_side(piece: Piece) -> Vec3:
+    """Away from its cut faces: the way that a wedge can leave its socket."""
+    caps = piece.model.meshes[-1]
+    a, b, c = caps.positions[caps.faces.T]
+    return maths.vec3(np.cross(c - a, b - a).sum(axis=0).tolist())
