@@ -17,6 +17,7 @@ import trimesh
 from models import terrain_glb
 
 from frames.ours import load, running_loop
+from frames.timing import eye_size
 from worldbridge.cache.assets import Assets
 from worldbridge.cache.child import reap
 from worldbridge.cache.reference import AssetRef, Origin
@@ -86,13 +87,19 @@ def loading(folder, triangles):
 
 
 def frame(loop):
-    """This thread's CPU time in the world and in drawing, short of waiting for the GPU."""
-    display, spent = loop.unseen, []
-    end, began = display.end, time.thread_time()
-    display.end = lambda *arguments: (spent.append(time.thread_time() - began), end(*arguments))
+    """This thread's CPU time by the end of the world's step, and by the end of drawing.
+
+    A software renderer draws on this thread, so only the first means anything without a GPU.
+    """
+    display, began, spent = loop.unseen, time.thread_time(), []
+
+    def noting(method):
+        return lambda *arguments: spent.append(time.thread_time() - began) or method(*arguments)
+
+    display.view, display.end = noting(display.view), noting(display.end)
     loop.turn()
-    del display.end
-    return spent[0] * 1000
+    del display.view, display.end
+    return np.multiply(spent, 1000)
 
 
 def in_the_loop(folder, models, eye):
@@ -128,8 +135,9 @@ def in_the_loop(folder, models, eye):
         times, seconds = frames_until(folder, is_whole)
         _, first_picture = frames_until(folder / "large.glb", lambda world: world.arrived)
         return {
-            "cpu_p50_ms": np.median(times),
-            "cpu_p99_ms": np.percentile(times, 99),
+            "cpu_p50_ms": np.median(times, axis=0)[1],
+            "cpu_p99_ms": np.percentile(times, 99, axis=0)[1],
+            "world_cpu_p99_ms": np.percentile(times, 99, axis=0)[0],
             "frames": len(times),
             "all_refined_s": seconds,
             "large_model_join_to_picture_ms": first_picture * 1000,
@@ -140,12 +148,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--triangles", type=int, nargs="+", default=[100_000, 1_000_000])
     parser.add_argument("--models", type=int, default=200, help="to stream in; 0 needs no GL")
+    parser.add_argument("--eye", type=eye_size, default=(516, 552), metavar="WxH")
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         results = {f"{count} triangles": loading(Path(name), count) for count in options.triangles}
         if options.models:
-            results["streaming"] = in_the_loop(Path(name), options.models, (516, 552))
+            results["streaming"] = in_the_loop(Path(name), options.models, options.eye)
     results = {
         name: {k: round(float(v), 2) for k, v in row.items()} for name, row in results.items()
     }

@@ -10,7 +10,6 @@ from importlib.metadata import version
 
 import aiohttp
 import ifaddr
-import msgspec
 from zeroconf import Error as ZeroconfError
 from zeroconf import InterfaceChoice, ServiceStateChange
 from zeroconf.asyncio import AsyncServiceBrowser, AsyncServiceInfo, AsyncZeroconf
@@ -19,14 +18,13 @@ from worldbridge.cache.errors import WorldbridgeError
 from worldbridge.cache.streams import Stream
 from worldbridge.cache.urls import folded
 from worldbridge.scene_sync.discovery import Found
-from worldbridge.scene_sync.owf.messages import PROTOCOL, SessionInfo
+from worldbridge.scene_sync.owf.probe import PROBE_SECONDS, ask_room
 from worldbridge.scene_sync.settings import DiscoverySettings
 
 SERVICE = "_localgpt-world._udp.local."
 """Despite its name, the port that it gives is TCP."""
 _GENERATION = "4"
 """The `proto` of hosts that speak protocol 1 over a WebSocket. Earlier ones used UDP."""
-_PROBE_SECONDS = 2.0
 _RECHECK_SECONDS = 3.0
 _MOST_SERVICES = 256
 
@@ -115,7 +113,7 @@ class _Finder:
                 await asyncio.sleep(_RECHECK_SECONDS)
 
     async def _check(self, service: AsyncServiceInfo) -> Found | None:
-        await service.async_request(self._zeroconf.zeroconf, _PROBE_SECONDS * 1000)
+        await service.async_request(self._zeroconf.zeroconf, PROBE_SECONDS * 1000)
         if service.properties.get(b"proto") != _GENERATION.encode() or not service.port:
             return None
         hosts = sorted(service.parsed_addresses(), key=lambda host: (":" in host, host))[:16]
@@ -130,19 +128,13 @@ class _Finder:
         return None
 
     async def _probe(self, address: str) -> Found | None:
-        url = f"http{address.removeprefix('ws')}/session-info"
-        with suppress(aiohttp.ClientError, OSError, ValueError, msgspec.DecodeError):
-            async with self._client.get(url, allow_redirects=False) as response:
-                info = msgspec.json.decode(await response.content.read(1 << 14), type=SessionInfo)
-            if info.protocol == PROTOCOL:
-                return Found(info.name[:256], address, locked=info.secret_required)
-        return None
+        info = await ask_room(self._client, f"http{address.removeprefix('ws')}/")
+        return Found(info.name[:256], address, locked=info.secret_required) if info else None
 
 
 @asynccontextmanager
 async def _finding(interface: str | None, tell: Tell) -> AsyncIterator[_Finder]:
-    timeout = aiohttp.ClientTimeout(total=_PROBE_SECONDS)
-    async with _open(interface) as zeroconf, aiohttp.ClientSession(timeout=timeout) as client:
+    async with _open(interface) as zeroconf, aiohttp.ClientSession() as client:
         finder = _Finder(zeroconf, client, tell)
         try:
             async with AsyncServiceBrowser(zeroconf.zeroconf, SERVICE, handlers=[finder.notice]):

@@ -146,6 +146,14 @@ async def test_a_guest_sees_the_authors_saves_and_changed_files(folder):
 
 
 @asynchronous
+async def test_a_room_is_also_joined_by_its_front_page_or_its_host_and_port(folder):
+    async with serving(folder) as address:
+        for other in (address.replace("ws:", "http:"), address.removeprefix("ws://")):
+            async with visiting(other) as visit:
+                assert "a" in visit.entities
+
+
+@asynchronous
 async def test_the_served_demo_is_the_demo():
     async with serving(DEMO_FOLDER) as address, visiting(address) as far, visiting("demo") as near:
         for field in (
