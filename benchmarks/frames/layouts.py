@@ -48,11 +48,13 @@ def field_layout(count):
     """Entities over 64 meshes of 320 triangles, uniform in a cube; a tenth of them move."""
     random = np.random.default_rng(1)
     side = 2 * count ** (1 / 3)
+    places = random.uniform(-side / 2, side / 2, (count, 3))
+    places[np.linalg.norm(places, axis=1) < 1, 2] += 2  # none may swallow the viewer
     return Layout(
         [_lump(random, 2, 0.4) for _ in range(64)],
         random.integers(64, size=count),
         np.full(count, -1),
-        random.uniform(-side / 2, side / 2, (count, 3)),
+        places,
         random.uniform(0.1, 1, (count, 3)),
         np.flatnonzero(np.arange(count) % 10 == 0),
     )

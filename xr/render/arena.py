@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from worldbridge.scene_sync.columns import grown
-from worldbridge.xr.render.objects import Buffer
+from worldbridge.xr.render.buffers import Buffer
 
 
 class Ranges:

@@ -7,11 +7,12 @@ from OpenGL import GL
 
 from worldbridge.cache.mesh import VERTEX
 from worldbridge.scene_sync.scene import Scene
+from worldbridge.xr.render.buffers import Stream, vertex_array
 from worldbridge.xr.render.camera import Camera
 from worldbridge.xr.render.instances import Instances
 from worldbridge.xr.render.layout import COMMAND_BYTES, Look
 from worldbridge.xr.render.library import Library
-from worldbridge.xr.render.objects import Buffer, delete, vertex_array
+from worldbridge.xr.render.objects import delete
 
 _BEYOND_EVERYTHING = 1e30
 
@@ -19,7 +20,7 @@ _BEYOND_EVERYTHING = 1e30
 class Blended:
     def __init__(self, scene: Scene, library: Library, instances: Instances) -> None:
         self._scene, self._library, self._instances = scene, library, instances
-        self._entries, self._buffer = Buffer(), Buffer()
+        self._entries, self._buffer = Stream(), Stream()
         self._vertices = vertex_array(
             library.vertices.buffer, VERTEX, indices=library.indices.buffer, entries=self._entries
         )

@@ -6,9 +6,10 @@ from OpenGL import GL
 from OpenGL.GL.ARB import indirect_parameters
 
 from worldbridge.cache.mesh import MAX_LEVELS, VERTEX
+from worldbridge.xr.render.buffers import Buffer, vertex_array
 from worldbridge.xr.render.layout import COMMAND_BYTES, RECORD_BYTES, Batch, Binding
 from worldbridge.xr.render.library import Library
-from worldbridge.xr.render.objects import Buffer, delete, vertex_array
+from worldbridge.xr.render.objects import delete
 
 _PRIMITIVES = {Batch.LINES: GL.GL_LINES, Batch.POINTS: GL.GL_POINTS}
 _HEADER_BYTES = 64
@@ -25,7 +26,7 @@ class Culling:
             Binding.COMMANDS,
             Binding.ENTRIES,
         )
-        self._buffers = [Buffer(binding) for binding in bindings]
+        self._buffers = [Buffer(binding, zeroed=binding == Binding.COUNTS) for binding in bindings]
         self._records, self._places, self._counts, self._commands, self._entries = self._buffers
         self._vertices = vertex_array(
             library.vertices.buffer, VERTEX, indices=library.indices.buffer, entries=self._entries

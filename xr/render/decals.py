@@ -4,17 +4,18 @@ from OpenGL import GL
 
 from worldbridge.scene_sync import maths
 from worldbridge.scene_sync.exchange import DECAL_VERTEX, DecalBatch
+from worldbridge.xr.render.buffers import Stream, vertex_array
 from worldbridge.xr.render.camera import Camera
 from worldbridge.xr.render.held import HeldTexture
 from worldbridge.xr.render.layout import NONE
 from worldbridge.xr.render.library import Library
-from worldbridge.xr.render.objects import Buffer, delete, vertex_array
+from worldbridge.xr.render.objects import delete
 
 
 class Decals:
     def __init__(self, library: Library) -> None:
         self._atlas = HeldTexture(library)
-        self._buffer = Buffer()
+        self._buffer = Stream()
         self._vertices = vertex_array(self._buffer, DECAL_VERTEX)
         self._sent: DecalBatch | None = None
 

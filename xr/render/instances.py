@@ -13,9 +13,9 @@ from worldbridge.scene_sync.hierarchy import Slots
 from worldbridge.scene_sync.kernels import AHEAD, lean_kernel, prefetch
 from worldbridge.scene_sync.scene import Scene
 from worldbridge.xr.render import layout
+from worldbridge.xr.render.buffers import Buffer, Stream
 from worldbridge.xr.render.layout import Batch, Binding
 from worldbridge.xr.render.library import Library, Resident
-from worldbridge.xr.render.objects import Buffer
 
 _DRAWN, _CASTS, _LOOPS = 1, 2, 4
 
@@ -27,7 +27,7 @@ class Instances:
         self._scene, self._library, self._scatter = scene, library, scatter
         self._reformed = scene.watch("form", "playback", "no_shadow")
         self._moved = scene.watch("moved")
-        self._entities, self._staging = Buffer(Binding.ENTITIES), Buffer(Binding.STAGING)
+        self._entities, self._staging = Buffer(Binding.ENTITIES), Stream(Binding.STAGING)
         self._buffer = Buffer(Binding.INSTANCES)
         self.rows = np.zeros(0, layout.INSTANCE)
         """A slot of -1 is a free row."""

@@ -11,9 +11,9 @@ from worldbridge.scene_sync.columns import NO_SLOTS, grown
 from worldbridge.scene_sync.components.base import Vec3
 from worldbridge.scene_sync.components.looks import Light
 from worldbridge.scene_sync.scene import Scene
+from worldbridge.xr.render.buffers import Buffer, Stream
 from worldbridge.xr.render.camera import Camera
 from worldbridge.xr.render.layout import MOST_SUNS, Binding
-from worldbridge.xr.render.objects import Buffer
 
 _MOST_LIGHTS = 1024
 _WORTH_CLUSTERING = 6
@@ -30,7 +30,7 @@ class Lights:
         """By slot: place and range; colour and radius; direction; the cone's scale and offset."""
         self._kinds = np.zeros(0, np.int8)
         self._lamps = self._suns = NO_SLOTS
-        self._buffer, self._cells = Buffer(Binding.LIGHTS), Buffer(Binding.CLUSTERS)
+        self._buffer, self._cells = Stream(Binding.LIGHTS), Buffer(Binding.CLUSTERS)
         self._centre: Vec3 = (math.inf, 0.0, 0.0)
         self._state = b""
         self._count = 0

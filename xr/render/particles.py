@@ -8,11 +8,12 @@ from OpenGL import GL
 from worldbridge.scene_sync.components.environment import Weather
 from worldbridge.scene_sync.components.looks import Emitter
 from worldbridge.scene_sync.scene import Scene
+from worldbridge.xr.render.buffers import Stream, vertex_array
 from worldbridge.xr.render.camera import Camera
 from worldbridge.xr.render.held import HeldAssets
 from worldbridge.xr.render.layout import Binding
 from worldbridge.xr.render.library import Library
-from worldbridge.xr.render.objects import Buffer, delete, vertex_array
+from worldbridge.xr.render.objects import delete
 
 _MOST_IN_AN_EMITTER = 100_000
 _RIBBON_SEGMENTS = 6
@@ -28,7 +29,7 @@ class Particles:
         self._textures = HeldAssets("particles", scene, library)
         self._emitters: dict[int, tuple[Emitter, Any]] = {}
         self._weather: Weather | None = None
-        self._table, self._commands, self._entries = Buffer(Binding.EMITTERS), Buffer(), Buffer()
+        self._table, self._commands, self._entries = Stream(Binding.EMITTERS), Stream(), Stream()
         self._vertices = vertex_array(self._entries, np.dtype("u4"), entries=self._entries)
         self._gather()
         self.count = 0

@@ -8,9 +8,10 @@ from OpenGL import GL
 from worldbridge.scene_sync.exchange import Presentation, View
 from worldbridge.scene_sync.scene import Scene
 from worldbridge.xr.render import camera as cameras
+from worldbridge.xr.render.buffers import Stream
 from worldbridge.xr.render.camera import Camera
 from worldbridge.xr.render.layout import FRAME, Batch, Unit
-from worldbridge.xr.render.objects import Buffer, create, delete, framebuffer, texture_2d
+from worldbridge.xr.render.objects import create, delete, framebuffer, texture_2d
 from worldbridge.xr.render.pacing import GpuTimer, RenderScale
 from worldbridge.xr.render.programs import Programs
 from worldbridge.xr.render.stage import Stage
@@ -37,8 +38,7 @@ class Renderer:
         self._targets: dict[tuple[int, int], Target] = {}
         self._frames = np.zeros(1, FRAME)
         self._frame: Any = self._frames[0]
-        self._uniforms = Buffer()
-        self._uniforms.discard(FRAME.itemsize)
+        self._uniforms = Stream()
         self._no_vertices = create(GL.glCreateVertexArrays)
         self._make_shadow_map()
         self.timer = GpuTimer()
@@ -155,7 +155,7 @@ class Renderer:
         frame["time"], frame["veil"][:2] = shown.time, (shown.vignette, shown.fade)
         frame["instances"], frame["meshes"] = stage.instances.count, stage.library.meshes.top
         frame["detail_pixels"], frame["samples"] = self._preset.detail_pixels, self._samples
-        self._uniforms.write(0, self._frames)
+        self._uniforms.fill(self._frames)
         return camera
 
     def _draw_shadows(self, stage: Stage, cascades: int) -> None:

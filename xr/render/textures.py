@@ -27,6 +27,9 @@ class _Array:
         self.layer_bytes = side * side * (4 if layout == "rgba8" else 1) * 4 // 3
         self.layers = Ranges()
         self.name = self.capacity = 0
+        self._blank = create(GL.glCreateTextures, GL.GL_TEXTURE_2D_ARRAY)
+        GL.glTextureStorage3D(self._blank, 1, GL.GL_RGBA8, 1, 1, 1)
+        self._empty()
 
     def take(self) -> int:
         layer = self.layers.take(1).start
@@ -38,7 +41,7 @@ class _Array:
     def give_back(self, layer: int) -> None:
         self.layers.give_back(range(layer, layer + 1))
         if not self.layers.top:
-            self.close()
+            self._empty()
 
     def write(self, layer: int, level: int, mip: NDArray[Any]) -> Generator[int]:
         side = self.side >> level
@@ -56,8 +59,13 @@ class _Array:
             yield size
 
     def close(self) -> None:
+        delete(GL.glDeleteTextures, self.name, self._blank)
+
+    def _empty(self) -> None:
+        """Drivers complain of a sampler with nothing behind it, even one that is never read."""
         delete(GL.glDeleteTextures, self.name)
         self.name = self.capacity = 0
+        GL.glBindTextureUnit(self.unit, self._blank)
 
     def _resize(self, capacity: int) -> None:
         kind, levels = GL.GL_TEXTURE_2D_ARRAY, self.side.bit_length()
@@ -69,7 +77,7 @@ class _Array:
         for level in range(levels if self.name else 0):
             side, corner = self.side >> level, (kind, level, 0, 0, 0)
             GL.glCopyImageSubData(self.name, *corner, name, *corner, side, side, self.capacity)
-        self.close()
+        self._empty()
         self.name, self.capacity = name, capacity
         GL.glBindTextureUnit(self.unit, name)
 
