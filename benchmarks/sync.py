@@ -128,9 +128,11 @@ def run_until(frame, done):
     raise SystemExit(f"it did not finish within {PATIENCE} s")
 
 
-def children_cpu(server):
-    others = (p for p in psutil.Process().children() if p.pid != server.pid)
-    return sum(sum(process.cpu_times()[:2]) for process in others)
+def source_cpu():
+    """Seconds used by the newest process that runs a source."""
+    children = psutil.Process().children()
+    sources = [p for p in children if any("scene_sync.host" in word for word in p.cmdline())]
+    return sum(max(sources, key=psutil.Process.create_time).cpu_times()[:2])
 
 
 def measure(count, rate, seconds, display):
@@ -144,7 +146,7 @@ def measure(count, rate, seconds, display):
         began = time.monotonic()
         join(url)
         joining = run_until(frame, lambda world: world.arrived and len(world.scene) == count)
-        joined, cpu_before = time.monotonic(), children_cpu(server)
+        joined, cpu_before = time.monotonic(), source_cpu()
         ours.send("flood")
         editing = run_until(frame, lambda world: len(world.scene) > count)
         caught_up = time.monotonic()
@@ -152,12 +154,12 @@ def measure(count, rate, seconds, display):
             "entities": count,
             "join_s": joined - began,
             "join_frame_cpu_p99_ms": np.percentile(joining, 99),
-            "join_children_cpu_s": cpu_before,
+            "join_source_cpu_s": cpu_before,
             "edits_per_s": rate * seconds / (caught_up - joined),
             "lag_after_last_edit_s": caught_up - ours.recv(),
             "edit_frame_cpu_p99_ms": np.percentile(editing, 99),
             "edit_frame_cpu_median_ms": np.median(editing),
-            "source_us_per_edit": (children_cpu(server) - cpu_before) / (rate * seconds) * 1e6,
+            "source_us_per_edit": (source_cpu() - cpu_before) / (rate * seconds) * 1e6,
         }
     ours.send("end")
     server.join()

@@ -99,7 +99,7 @@ def _numbers(count: int) -> Callable[[Any], tuple[float, ...] | None]:
 
 
 def _colour(value: Any) -> tuple[int, ...] | None:
-    """Overte keeps the low byte of a channel that is too large, and real worlds count on it."""
+    """A channel is one byte. Real files hold larger numbers, of which the low byte is kept."""
     channels = _numbers(3)(value)
     return tuple(int(channel) % 256 for channel in channels) if channels else None
 

@@ -17,6 +17,7 @@ _MOST_IN_A_NACK = 100
 _SECONDS_A_RESEND = 0.001  # asking again too soon would swamp a link that is already dropping
 _NACK_PAUSE, _FIRST_PASS_NACK_PAUSE = 0.06, 0.3
 _EAGER_QUERY_PAUSE, _QUERY_PAUSE = 0.1, 1.0
+_LULL = 0.2
 _GAP_PATIENCE = 6.0  # longer than the transport's slowest resend
 
 
@@ -40,7 +41,8 @@ class Feed:
         """Sequence numbers here are unwrapped: they keep rising."""
         self._early: dict[int, tuple[int, bytes]] = {}
         self._pass_end: int | None = None
-        self._query_due = self._nack_due = 0.0
+        self._query_due = self._nack_due = self._probe_due = 0.0
+        self._probed = 0
         self._stuck_since: float | None = None
         self.started = self.whole = False
         self.damaged = False
@@ -75,9 +77,8 @@ class Feed:
             self._query_due = now + (_QUERY_PAUSE if self.started else _EAGER_QUERY_PAUSE)
             wants_completion = self._pass_end is None
             self._send(Kind.ENTITY_QUERY, self._query + struct.pack("<H", wants_completion))
-            if self.whole:
-                # If the newest packet was lost, no gap shows. A server ignores what it never sent.
-                self._ask_again([self._next + ahead for ahead in range(4)])
+        if self.whole:
+            self._probe(now)
         if resend_due or (not self._early and (self._pass_end or 0) <= self._next):
             self._stuck_since = None
             return
@@ -95,6 +96,14 @@ class Feed:
             missing = [n for n in range(self._next, end) if n not in self._early][:_MOST_IN_A_NACK]
             self._ask_again(missing)
             self._nack_due = now + pause + len(missing) * _SECONDS_A_RESEND
+
+    def _probe(self, now: float) -> None:
+        """If the newest packets were lost, no gap shows. A server ignores what it never sent."""
+        if self._probed != self._next:
+            self._probed, self._probe_due = self._next, now + _LULL
+        elif now >= self._probe_due and not self._early:
+            self._probe_due = now + _QUERY_PAUSE
+            self._ask_again(list(range(self._next, self._next + _MOST_IN_A_NACK)))
 
     def _unwrapped(self, sequence: int) -> int:
         half = _SEQUENCES // 2

@@ -93,10 +93,11 @@ def test_edits_and_erasures_converge_on_a_bad_network(seed):
     assert caller.client.clock_offset == pytest.approx(CLOCK_SKEW, abs=0.03)
 
 
-def test_the_last_edit_is_recovered_though_no_gap_shows():
-    caller = Caller(domain := Domain(network := Simulated(), boxes(1))).join()
+def test_the_last_edits_are_recovered_though_no_gap_shows():
+    caller = Caller(domain := Domain(network := Simulated(), boxes(80))).join()
     network.blocked = lambda _: True
-    domain.erase(id_of("box 0"))
+    for identity in list(domain.entities):
+        domain.erase(identity)
     network.run(0.2)
     network.blocked = lambda _: False
     network.run(1.5)
