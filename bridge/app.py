@@ -17,9 +17,10 @@ from worldbridge.control import messages
 from worldbridge.control.server import Client, Control
 from worldbridge.inventory import take_inventory
 from worldbridge.journey import SUPERSEDED, Journey, Outcome
+from worldbridge.lookout import Lookout
 from worldbridge.opening import Opening
 from worldbridge.scene_sync.address import check_destination, without_secret
-from worldbridge.scene_sync.discovery import Browser, Found
+from worldbridge.scene_sync.discovery import Found
 from worldbridge.scene_sync.exchange import Input, Pose, Presentation
 from worldbridge.settings import Settings, change_setting, load_settings
 from worldbridge.terminal import ProgressLine
@@ -31,7 +32,6 @@ _REST_SECONDS = 0.5
 _BUSY_REST_SECONDS = 0.05
 _CHORE_SECONDS = 0.5
 _REMEMBER_SECONDS = 5.0
-_AUTO_JOIN_AGAIN_SECONDS = 30.0
 
 
 class App:
@@ -50,13 +50,10 @@ class App:
         daemon: bool,
     ) -> None:
         self.settings = settings
-        self.found: tuple[Found, ...] = ()
         self.screenshot: Callable[[messages.Screenshot], None] | None = None
         self._control, self._opening, self._daemon = control, opening, daemon
         self._journey = Journey(World(None, settings))
-        self._browser: Browser | None = None
-        self._listings: tuple[messages.Listing, ...] = ()
-        self._not_before: dict[str, float] = {}
+        self._lookout = Lookout()
         self._report = messages.Report(pid=os.getpid())
         self._line = ProgressLine()
         self._rested_at = self._chores_at = self._remember_at = time.monotonic()
@@ -67,8 +64,11 @@ class App:
             self._go(self._place_of(address, opening), outcome, persistent=daemon)
         elif daemon and settings.daemon.resume:
             self._resume()
+        self._insisting = address is not None
+        """It waits for the address that it was started with, whatever rooms it finds."""
         # One file holds one visit.
         self._opening = structs.replace(opening, record=None)
+        self._publish()
 
     def __enter__(self) -> Self:
         return self
@@ -77,13 +77,16 @@ class App:
         self._line.clear()
         self._remember()
         self._journey.close()
-        if self._browser:
-            self._browser.close()
+        self._lookout.close()
         reap(wait=True)
 
     @property
     def world(self) -> World:
         return self._journey.world
+
+    @property
+    def found(self) -> tuple[Found, ...]:
+        return self._lookout.found
 
     @property
     def stopping(self) -> bool:
@@ -148,7 +151,8 @@ class App:
             self._refuse(error)
 
     def leave(self, outcome: Outcome | None = None) -> None:
-        self._not_before[self.world.address] = float("inf")
+        self._lookout.shun(self.world.address)
+        self._insisting = False
         self._journey.go(World(None, self.settings), outcome)
         self._save(None)
 
@@ -236,7 +240,7 @@ class App:
             worlds=(_report_on(world),) if world.request else (),
             joining=_report_on(coming) if coming and coming.request else None,
             error=self.error,
-            discovered=self._listings,
+            discovered=tuple(messages.Listing(f.name, f.address, f.kind) for f in self.found),
         )
         self._control.publish(report)
 
@@ -250,7 +254,7 @@ class App:
     def _go(self, place: Bookmark, outcome: Outcome, *, persistent: bool = False) -> None:
         request = place.opening.request(place.address, self.settings, persistent=persistent)
         world = World(request, self.settings)
-        world.start = place.eyes
+        world.start, self._insisting = place.eyes, False
         self._journey.go(world, outcome)
 
     def _travel(self, destination: str) -> None:
@@ -274,33 +278,23 @@ class App:
             self._browse()
 
     def _browse(self) -> None:
-        if self._browser:
-            self._browser.close()
-        wanted = self.settings.discovery.browse and not self._opening.offline
-        self._browser = Browser(self.settings.discovery) if wanted else None
+        if not self._opening.offline:
+            self._lookout.browse(self.settings.discovery)
 
     def _do_chores(self) -> None:
         now = time.monotonic()
         self._chores_at = now + _CHORE_SECONDS
-        if (found := self._browser.poll() if self._browser else ()) != self.found:
-            self.found = found
-            self._listings = tuple(messages.Listing(f.name, f.address, f.kind) for f in found)
-        if self._daemon and self.settings.discovery.auto_join:
-            self._auto_join(now)
+        self._lookout.poll()
+        free = self._daemon and not (self._journey.next or self._insisting)
+        if (
+            free
+            and self.settings.discovery.auto_join
+            and (room := self._lookout.choose(self.world))
+        ):
+            self._go(Bookmark("", room.address, None, self._opening), _log_failure)
         if now >= self._remember_at:
             self._remember_at = now + _REMEMBER_SECONDS
             self._remember()
-
-    def _auto_join(self, now: float) -> None:
-        world = self.world
-        stuck = not world.arrived and bool(world.status.reason)
-        if self._journey.next or (world.request and not stuck):
-            return
-        for room in self.found:
-            if not room.locked and now >= self._not_before.get(room.address, 0):
-                self._not_before[room.address] = now + _AUTO_JOIN_AGAIN_SECONDS
-                self._go(Bookmark("", room.address, None, self._opening), _log_failure)
-                return
 
     def _opening_here(self) -> Opening:
         if (request := self.world.request) is None:

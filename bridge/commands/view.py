@@ -8,7 +8,6 @@ import typer
 
 from worldbridge.cache.errors import WorldbridgeError
 from worldbridge.commands.options import (
-    Address,
     MapUrl,
     NoHeadset,
     Offline,
@@ -25,7 +24,9 @@ log = logging.getLogger(__name__)
 
 
 def command(
-    address: Address = "demo",
+    address: Annotated[
+        str | None, typer.Argument(help="A world. By default, the demo.", metavar="ADDRESS")
+    ] = None,
     no_headset: NoHeadset = False,
     no_mirror: Annotated[bool, typer.Option("--no-mirror", help="Open no window.")] = False,
     frames: Annotated[
@@ -39,17 +40,20 @@ def command(
 ) -> None:
     """Open a world in the headset, if there is one, and in the mirror window."""
     settings, how = load_settings(), opening(map_url, offline, record)
+    world = "demo" if address is None else address
     try:
         control = Control()
     except AlreadyRunning:
-        client.join(address, how)
-        log.info("Worldbridge was running already, and has gone there")
+        # A launcher gives no address, and must not take the visitor from where they are.
+        if address is not None or not client.status().worlds:
+            client.join(world, how)
+        log.info("Worldbridge was running already; 'worldbridge status' shows where it is")
         return
     with control:
         from worldbridge.app import App
 
         # The world loads in its own process while the renderer is imported.
-        with App(control, settings, how, address, daemon=False) as app:
+        with App(control, settings, how, world, daemon=False) as app:
             from worldbridge.loop import Displays, Loop
 
             desktop = bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))

@@ -13,6 +13,7 @@ from worldbridge.control.place import socket_address
 from worldbridge.opening import Opening
 
 Answer = dict[str, Any]
+_PATIENCE = 30.0
 
 
 class NotRunning(WorldbridgeError):
@@ -23,14 +24,14 @@ class NoAnswer(WorldbridgeError):
     """It did not answer in time."""
 
 
-def ask(command: messages.Command, timeout: float = 30.0) -> Answer:
+def ask(command: messages.Command, timeout: float = _PATIENCE) -> Answer:
     """Sends one command and returns its answer, or raises its error."""
     with closing(_Conversation(command, timeout)) as conversation:
         return conversation.answer()
 
 
 def status() -> messages.Report:
-    return msgspec.convert(ask(messages.Status(), timeout=10), messages.Report)
+    return msgspec.convert(ask(messages.Status()), messages.Report)
 
 
 def is_running() -> bool:
@@ -41,12 +42,15 @@ def is_running() -> bool:
     return True
 
 
-def join(address: str, opening: Opening | None = None, timeout: float = 30.0) -> bool:
+def join(address: str, opening: Opening | None = None, timeout: float = _PATIENCE) -> bool:
     """Sends it to a world, and says whether that arrived in time. If not, it keeps trying."""
     from worldbridge.scene_sync.address import normalise
 
     try:
-        ask(messages.Join(normalise(address), opening or Opening(), timeout > 0), timeout or 30)
+        ask(
+            messages.Join(normalise(address), opening or Opening(), timeout > 0),
+            timeout or _PATIENCE,
+        )
     except NoAnswer:
         if timeout == 0 or status().headset == "stalled":
             raise
@@ -56,14 +60,14 @@ def join(address: str, opening: Opening | None = None, timeout: float = 30.0) ->
 
 def events() -> Iterator[Answer]:
     """Subscribes at once, and then yields what happens until it stops."""
-    conversation = _Conversation(messages.Events(), timeout=10)
+    conversation = _Conversation(messages.Events(), _PATIENCE)
     conversation.answer()
     return conversation.rest()
 
 
 def stop() -> None:
     """Returns once it has let go of everything, so that another can start."""
-    with closing(_Conversation(messages.Stop(), timeout=10)) as conversation:
+    with closing(_Conversation(messages.Stop(), _PATIENCE)) as conversation:
         conversation.answer()
         for _ in conversation.rest():
             pass

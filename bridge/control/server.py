@@ -98,7 +98,7 @@ class Control:
             self._notifier.send("READY=1")
             if self._notifier.interval:
                 self._watchdog_at = self._published
-                self._ring()
+            self._ring()
 
     def take(self) -> tuple[Client, messages.Command] | None:
         """The next command for the frame loop, which must `answer` it."""
@@ -163,7 +163,8 @@ class Control:
     def _sleep(self) -> list[tuple[int, int]]:
         poll = select.poll()
         poll.register(self._bell, select.POLLIN)
-        if len(self._clients) < _MOST_CLIENTS:
+        # Until there is a report, callers wait in the queue rather than hear of no world.
+        if self._published and len(self._clients) < _MOST_CLIENTS:
             poll.register(self._listener, select.POLLIN)
         for descriptor, client in self._clients.items():
             reading = 0 if client.finished or client.waiting else select.POLLIN

@@ -30,6 +30,7 @@ for _ in range(2):
 @pytest.fixture
 def control():
     with Control() as control:
+        control.publish(messages.Report())
         yield control
 
 
@@ -55,7 +56,8 @@ def test_a_stale_socket_and_a_long_path_are_no_obstacle(tmp_path, monkeypatch):
     with socket.socket(socket.AF_UNIX) as stale, socket_address() as address:
         stale.bind(address)
     assert not client.is_running()
-    with Control():
+    with Control() as control:
+        control.publish(messages.Report())
         assert client.is_running()
     assert not (runtime_folder() / SOCKET_NAME).exists()
 

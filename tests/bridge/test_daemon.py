@@ -47,6 +47,8 @@ def test_a_days_use(start_daemon, tmp_path, one, two):
 
     assert run("view", two).returncode == 0  # which is how a launcher opens a link
     assert addresses() == [two]
+    assert run().returncode == 0  # and how it starts the program
+    assert addresses() == [two]
     assert client.join("one")
     assert addresses() == [one]
     assert run("leave").returncode == 0
@@ -141,7 +143,7 @@ def test_joining_and_leaving_leaves_nothing_behind(start_daemon, two):
 
 
 @pytest.mark.rig
-def test_it_lists_rooms_and_joins_one_only_if_asked_to(start_daemon, one):
+def test_it_lists_rooms_and_joins_one_only_if_asked_to_and_follows_it(start_daemon, one):
     change_setting("discovery.browse", True)
     with subprocess.Popen([*PROGRAM, "serve", one, "--port", "0"]) as server:
         try:
@@ -150,5 +152,11 @@ def test_it_lists_rooms_and_joins_one_only_if_asked_to(start_daemon, one):
             assert (room.name, addresses()) == ("One", [])
             run("settings", "discovery.auto_join", "true")
             assert daemon.live_world().address == room.address
+        finally:
+            server.terminate()
+    with subprocess.Popen([*PROGRAM, "serve", one, "--port", "0"]) as server:
+        try:
+            eventually(lambda: addresses() != [room.address])
+            assert daemon.live_world().name == "One"
         finally:
             server.kill()

@@ -38,5 +38,4 @@ def test_lettering_does_not_count_as_loading():
         world.sync()
         assert (world.assets.progress.loading, world.progress) == (1, "")
         world.scene.add_local(Entity(geometry=ModelRef(AssetRef("file:///nowhere.glb"))))
-        world.sync()
-        assert world.progress.startswith("loading")
+        assert eventually(lambda: world.sync() or world.progress, 10).startswith("loading")
