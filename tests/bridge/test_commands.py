@@ -1,7 +1,10 @@
 """The commands that need no daemon and no display."""
 
+import gzip
 import json
 import math
+import uuid
+import zipfile
 
 import pytest
 
@@ -107,6 +110,33 @@ def test_a_world_from_any_editor_reads_like_a_clean_one(
     (tmp_path / folder / manifest).write_text(text, "utf-8-sig", newline="\r\n")
     assert clean["triangles"] == 92
     assert report("inspect", tmp_path / folder / address) == clean
+
+
+EXPORT = {"Entities": [{"id": str(uuid.UUID(int=1)), "type": "Box", "name": "Thé"}]}
+MANIFEST = {"version": 3, "meta": {"name": "Thé"}, "entities": [box(1, name="Thé")]}
+TEXTS = {
+    ".json": json.dumps(EXPORT, indent=1, ensure_ascii=False),
+    ".json.gz": json.dumps(EXPORT, indent=1, ensure_ascii=False),
+    ".zip": json.dumps(MANIFEST, indent=1, ensure_ascii=False),
+    ".obj": "v 0 0 0\nv 1 0 0\nv 0 2 0\nf 1 2 3\n",
+}
+
+
+@pytest.mark.parametrize("ending", TEXTS)
+def test_a_single_file_from_any_editor_reads_like_a_clean_one(tmp_path, report, ending):
+    def inspect(name, data, member):
+        if ending == ".zip":
+            with zipfile.ZipFile(tmp_path / name, "w") as archive:
+                archive.writestr(member, data)
+        else:
+            (tmp_path / name).write_bytes(gzip.compress(data) if ending == ".json.gz" else data)
+        found = report("inspect", tmp_path / name)
+        return found["triangles"], found["bounds"], found["warnings"]
+
+    clean = inspect(f"clean{ending}", TEXTS[ending].encode(), "manifest.json")
+    marked = TEXTS[ending].replace("\n", "\r\n").encode("utf-8-sig")
+    assert clean[0] > 0
+    assert inspect(f"À moi{ending.upper()}", marked, "À moi.world/Manifest.JSON") == clean
 
 
 def test_the_cache_fills_and_is_cleared(tmp_path, report):
