@@ -246,3 +246,12 @@ def test_a_bad_cell_is_refused(spoil, complaint):
     assert fragment_of(admitted(box.vertices, box.faces)).volume == pytest.approx(1)
     with pytest.raises(WorldbridgeError, match=complaint):
         admitted(*spoil(np.array(box.vertices), np.array(box.faces)))
+
+
+@pytest.mark.parametrize("size", [(1, 3, 0.5), (-1, 3, 0.5)])
+def test_a_stretched_skins_normals_still_face_straight_out(size):
+    (ball,) = roots("sphere", size)
+    (mesh,) = piece_of([ball], PLAIN).model.meshes
+    expected = mesh.positions / np.square(size)
+    expected /= np.linalg.norm(expected, axis=1, keepdims=True)
+    assert np.allclose(unpack_normals(mesh.vertices["normal"]), expected, atol=2e-3)

@@ -32,7 +32,7 @@ def polygons_of(vertices: ArrayLike, faces: NDArray[Any], tags: ArrayLike = 0) -
     """From faces that all have the same number of corners."""
     count, sides = faces.shape
     return Polygons(
-        np.array(vertices, np.float64, order="C"),
+        np.require(np.asarray(vertices), np.float64, ("C", "W")),
         faces.astype(np.int32).reshape(-1),
         np.arange(0, count * sides + 1, sides, dtype=np.int32),
         np.full(count, tags, np.int32),
@@ -161,7 +161,7 @@ def _half(
                     number[b], rim[made], made = made, -1 if heights[b] == 0 else -2, made + 1
                 new_corners[used], used = number[b], used + 1
             a = b
-        if cap != UNCAPPED:
+        if cap != UNCAPPED and (sides[face] == 3 or on_rim > most_crossings):
             a = new_corners[used - 1]
             for corner in range(first, used):
                 b = new_corners[corner]

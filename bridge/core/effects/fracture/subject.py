@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from worldbridge.cache.mesh import Level, Mesh, unpack_normals
+from worldbridge.cache.mesh import Level, Mesh
 from worldbridge.cache.model import Model
 from worldbridge.cache.shells import shells_of
 from worldbridge.core.effects.fracture.contacts import contacts
@@ -13,8 +13,6 @@ from worldbridge.core.effects.fracture.fragment import (
     COLOUR,
     NORMAL,
     POSITION,
-    SKIN_COLUMNS,
-    UV,
     UV2,
     Face,
     Fragment,
@@ -30,7 +28,9 @@ from worldbridge.core.effects.fracture.polygons import (
     select,
     split,
 )
+from worldbridge.core.effects.fracture.surface import unpacked
 from worldbridge.core.effects.work import Work
+from worldbridge.scene_sync import maths
 from worldbridge.scene_sync.components.base import Vec3
 
 SKIN_TRIANGLES = 16_000
@@ -48,7 +48,7 @@ def skin_of(model: Model, stretch: Floats) -> Work[Polygons]:
         if len(mesh.faces):
             level = _level(mesh, share)
             parts.append(_part(mesh, level, stretch @ part["matrix"], int(part["material"])))
-            yield 200 + 0.06 * level.length
+            yield 120 + 0.03 * level.length
     return joined(parts)
 
 
@@ -64,17 +64,14 @@ def _part(mesh: Mesh, level: Level, matrix: Floats, material: int) -> Polygons:
         used = np.zeros(len(source), bool)
         used[faces] = True
         source, faces = source[used], (used.cumsum(dtype=np.uint32) - 1)[faces]
-    linear = matrix[:, :3]
-    rows = np.empty((len(source), SKIN_COLUMNS))
-    rows[:, ANCHOR:POSITION] = rows[:, POSITION:NORMAL] = (
-        source["position"] @ linear.T + matrix[:, 3]
-    )
-    normals = unpack_normals(source["normal"]) @ np.linalg.pinv(linear)
-    lengths = np.sqrt(np.einsum("ij,ij->i", normals, normals))
-    rows[:, NORMAL:UV] = normals / np.maximum(lengths, 1e-30)[:, None]
-    rows[:, UV:UV2], rows[:, UV2:COLOUR] = source["uv"], source["uv2"]
-    rows[:, COLOUR:] = source["colour"]
-    return polygons_of(rows, faces[:, ::-1] if np.linalg.det(linear) < 0 else faces, material)
+    # A copy, since Numba would compile afresh for the read-only array of a mapped file.
+    words = np.ascontiguousarray(source).view(np.uint32).copy()
+    x, y, z = matrix[:, :3].T.tolist()
+    cofactors = np.array([maths.cross(y, z), maths.cross(z, x), maths.cross(x, y)])
+    mirrored = maths.dot(x, maths.cross(y, z)) < 0
+    rows = unpacked(words, matrix, -cofactors if mirrored else cofactors)
+    rows[:, UV2:COLOUR] = source["uv2"]
+    return polygons_of(rows, faces[:, ::-1] if mirrored else faces, material)
 
 
 def anchor_sheets(skin: Polygons) -> None:

@@ -1,10 +1,11 @@
-"""Kernels that turn a fragment's cell and skin into triangles to draw. None alters the cell."""
+"""Kernels between meshes that are drawn, and a fragment's skin and caps. None alters a cell."""
 
 import numpy as np
 from numba import int64
 from numpy.typing import NDArray
 
 from worldbridge.core.effects.fracture.fragment import (
+    ANCHOR,
     COLOUR,
     NORMAL,
     POSITION,
@@ -169,6 +170,35 @@ def relax(vertices: Floats, corners: Indices, welded: Indices, amount: float) ->
         if sums[welded[i], 3] and not unpaired[welded[i]]:
             for k in range(3):
                 vertices[i, POSITION + k] += amount * sums[welded[i], k] / sums[welded[i], 3]
+
+
+@kernel
+def unpacked(words: NDArray[np.uint32], matrix: Floats, turning: Floats) -> Floats:
+    """The words of `VERTEX` as a skin's vertices, but for the second UVs.
+
+    Positions go through the matrix. Normals multiply `turning` from the left.
+    """
+    floats, shorts = words.view(np.float32), words.view(np.int16)
+    rows = np.empty((len(words) // 8, SKIN_COLUMNS))
+    for i in range(len(rows)):
+        at = 8 * i
+        u, v = shorts[2 * at + 6] / 32767, shorts[2 * at + 7] / 32767
+        w = 1 - abs(u) - abs(v)
+        flat, fold = u < -1, max(-w, 0.0)
+        u, v, length = u - np.copysign(fold, u), v - np.copysign(fold, v), 0.0
+        x, y, z = floats[at], floats[at + 1], floats[at + 2]
+        for k in range(3):
+            place = matrix[k, 0] * x + matrix[k, 1] * y + matrix[k, 2] * z + matrix[k, 3]
+            rows[i, ANCHOR + k] = rows[i, POSITION + k] = place
+            rows[i, NORMAL + k] = u * turning[0, k] + v * turning[1, k] + w * turning[2, k]
+            length += rows[i, NORMAL + k] ** 2
+        scale = 0.0 if flat or not length else 1 / np.sqrt(length)
+        for k in range(3):
+            rows[i, NORMAL + k] *= scale
+        rows[i, UV], rows[i, UV + 1] = floats[at + 4], floats[at + 5]
+        for k in range(4):
+            rows[i, COLOUR + k] = words[at + 7] >> 8 * k & 255
+    return rows
 
 
 @kernel
