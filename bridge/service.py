@@ -21,7 +21,7 @@ Description=Worldbridge, open virtual worlds for OpenXR headsets
 [Service]
 Type=notify
 ExecStart={daemon}
-ExecReload=kill -HUP $MAINPID
+ExecReload=/bin/sh -c "kill -HUP $$MAINPID"
 Restart=on-failure
 RestartSec=2
 WatchdogSec=120
