@@ -5,7 +5,7 @@ import os
 import tempfile
 import time
 from collections import Counter
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from unittest import mock
 
@@ -66,20 +66,22 @@ def load(app, loop, address):
         raise SystemExit(next(iter(world.warnings)))
 
 
-def _children():
-    found = psutil.Process().children(recursive=True)
-    return [child for child in found if child.status() != psutil.STATUS_ZOMBIE]
+def _ask_family(question):
+    """The answers of this process and of each child that is still there."""
+    for process in (psutil.Process(), *psutil.Process().children(recursive=True)):
+        with suppress(psutil.Error):
+            yield question(process)
 
 
 def megabytes():
-    """Of this process and its children, with shared pages counted once."""
-    return sum(p.memory_full_info().pss for p in (psutil.Process(), *_children())) / 2**20
+    """With shared pages counted once."""
+    return sum(_ask_family(lambda process: process.memory_full_info().pss)) / 2**20
 
 
 def measure(name, count, eye, seconds, picture, *, shadows=False):
     with running_loop(eye, shadows=shadows) as (app, loop, folder):
         load(app, loop, f"bench://{name}/{count}{folder}")
-        while any("compile_" in " ".join(child.cmdline()) for child in _children()):
+        while any(_ask_family(lambda process: "compile_" in " ".join(process.cmdline()))):
             loop.turn()  # a first run compiles kernels in the background
         frames, stages = [], []
         end = time.perf_counter() + seconds

@@ -1,11 +1,13 @@
 """Where things are drawn, and that the GPU's copy of the scene keeps in step with it."""
 
+import ctypes
 import math
 from dataclasses import replace as changed
 
 import numpy as np
 import pytest
 from msgspec.structs import replace
+from OpenGL import GL
 
 from tests.render.studio import DARK, UNLIT, quad, stage, texture, view_of
 from tests.scenes import scene_of, sync
@@ -20,6 +22,7 @@ from worldbridge.scene_sync.entity import Entity
 from worldbridge.scene_sync.exchange import Eye, Pose, Presentation, View
 from worldbridge.scene_sync.shapes import mesh_of
 from worldbridge.xr.render.arena import Ranges
+from worldbridge.xr.render.objects import create
 from worldbridge.xr.render.pacing import RenderScale
 from worldbridge.xr.render.textures import Textures
 
@@ -63,6 +66,22 @@ def test_a_world_far_from_the_origin_looks_the_same_close_up(studio):
     near = picture((0, 0, 0))
     assert near[16, 16, 0] == 255
     assert (near != picture((90_000.123, 7000.456, -90_000.789))).mean() < 0.002
+
+
+@pytest.mark.parametrize(("distance", "level"), [(1.2, 0), (4, 1), (12, 2), (60, 3)])
+def test_the_level_of_detail_is_the_coarsest_that_strays_under_a_pixel(studio, distance, level):
+    mesh = mesh_of(Shape("sphere"))
+    scene, view = (
+        stage(Entity(geometry=Shape("sphere"))),
+        view_of((0, 0, distance), size=(160, 160)),
+    )
+    studio.shoot(scene, view)
+    query, drawn = create(GL.glCreateQueries, GL.GL_PRIMITIVES_GENERATED), ctypes.c_uint()
+    GL.glBeginQuery(GL.GL_PRIMITIVES_GENERATED, query)
+    studio.renderer.draw(scene, view, Presentation())
+    GL.glEndQuery(GL.GL_PRIMITIVES_GENERATED)
+    GL.glGetQueryObjectuiv(query, GL.GL_QUERY_RESULT, ctypes.byref(drawn))
+    assert 3 * drawn.value == mesh.levels[level].length
 
 
 def test_a_shadow_holds_still_as_the_viewer_creeps_forward(studio):
@@ -135,8 +154,6 @@ def test_after_any_edits_the_picture_is_that_of_a_fresh_scene(studio):
 
 
 def test_gl_calls_do_not_grow_with_the_scene(studio, monkeypatch):
-    from OpenGL import GL
-
     def calls_for(count):
         places = np.random.default_rng(0).uniform(-5, 5, (count, 3)).tolist()
         things = (

@@ -103,8 +103,8 @@ void main() {
 
     float stretch = max(length(axes[0]), max(length(axes[1]), length(axes[2])));
     vec4 strays = meshes[part.mesh].error * stretch * pixelsInMetre;
-    uint level = 0;
-    while (level + 1 < meshes[part.mesh].levels && strays[level + 1] < detailPixels) level++;
+    uvec3 passes = uvec3(lessThan(strays.yzw, vec3(detailPixels)));
+    uint level = min(passes.x + passes.y + passes.z, meshes[part.mesh].levels - 1u);
 
     bool twoSided = (flags & TWO_SIDED) != 0, masked = (flags & MASK) != 0;
     uint batch = (animated || (flags & HAS_DETAIL) != 0 ? RICH_BATCH : PLAIN_BATCH) + uint(twoSided);
