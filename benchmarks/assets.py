@@ -115,6 +115,8 @@ def in_the_loop(folder, models, eye):
     world = {"version": 3, "meta": {"name": "Models"}, "camera": camera, "entities": entities}
     (folder / "manifest.json").write_text(json.dumps(world))
 
+    (folder / "small.glb").write_bytes(terrain_glb(8, 16))
+    (folder / "large.glb").write_bytes(terrain_glb(1_000_000, TEXTURE_SIDE))
     with running_loop(eye, shadows=False) as (app, loop, _):
         load(app, loop, str(folder / "small.glb"))  # compiles the shaders and kernels
 
@@ -146,7 +148,7 @@ def in_the_loop(folder, models, eye):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--triangles", type=int, nargs="+", default=[100_000, 1_000_000])
+    parser.add_argument("--triangles", type=int, nargs="*", default=[100_000, 1_000_000])
     parser.add_argument("--models", type=int, default=200, help="to stream in; 0 needs no GL")
     parser.add_argument("--eye", type=eye_size, default=(516, 552), metavar="WxH")
     parser.add_argument("--json", action="store_true")

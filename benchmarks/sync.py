@@ -130,7 +130,7 @@ def run_until(frame, done):
 
 def source_cpu():
     """Seconds used by the newest process that runs a source."""
-    children = psutil.Process().children()
+    children = [p for p in psutil.Process().children() if p.status() != psutil.STATUS_ZOMBIE]
     sources = [p for p in children if any("scene_sync.host" in word for word in p.cmdline())]
     return sum(max(sources, key=psutil.Process.create_time).cpu_times()[:2])
 

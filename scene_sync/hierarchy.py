@@ -9,6 +9,8 @@ from worldbridge.scene_sync.kernels import AHEAD, lean_kernel, prefetch
 Slots = NDArray[np.int32]
 ROOT, MISSING = -1, -2
 """In place of a parent's slot."""
+Extents = tuple[NDArray[np.float32], Slots, NDArray[np.float32], NDArray[np.float64]]
+"""Each slot's fit and form, each form's bounds, and the boxes that follow from them."""
 PARENT, FIRST_CHILD, NEXT, PREVIOUS = range(4)
 """The columns of `links`."""
 
@@ -46,6 +48,7 @@ def propagate(
     deepest: int,
     changed: Slots,
     depths: Slots,
+    extents: Extents,
 ) -> int:
     """Updates the dirty slots and all beneath them, lists those in `changed`, and counts them.
 
@@ -59,6 +62,8 @@ def propagate(
         prefetch(links, soon)
         prefetch(pose, soon)
         prefetch(world, soon)
+        prefetch(extents[0], soon)
+        prefetch(extents[3], soon)
         if marks[top] == 2:
             continue
         above, depth, covered = links[top, PARENT], 1, False
@@ -76,6 +81,7 @@ def propagate(
             parent = links[slot, PARENT]
             sound = depth <= deepest and (parent < 0 or placed[parent])
             placed[slot] = _compose(pose, world, slot, parent if sound else -1) and sound
+            _bound(slot, world, extents)
             allowed = parent < 0 or shown[parent] or own_visibility[slot]
             shown[slot] = placed[slot] and visible[slot] and allowed
             child = links[slot, FIRST_CHILD]
@@ -123,25 +129,14 @@ def _dot(a: Vec3, b: Vec3) -> float:
 
 
 @lean_kernel
-def bound(
-    slots: Slots,
-    world: NDArray[np.float64],
-    fit: NDArray[np.float32],
-    form: Slots,
-    form_bounds: NDArray[np.float32],
-    boxes: NDArray[np.float64],
-) -> None:
-    """The upright box around what each slot draws."""
-    for n in range(len(slots)):
-        slot, soon = slots[n], slots[min(n + AHEAD, len(slots) - 1)]
-        prefetch(world, soon)
-        prefetch(fit, soon)
-        prefetch(boxes, soon)
-        number = form[slot]
-        for i in range(3):
-            middle, half = world[slot, i, 3], 0.0
-            for j in range(3):
-                low, high = form_bounds[number, 0, j], form_bounds[number, 1, j]
-                middle += world[slot, i, j] * (fit[slot, 0, j] * (low + high) / 2 + fit[slot, 1, j])
-                half += abs(world[slot, i, j] * fit[slot, 0, j]) * (high - low) / 2
-            boxes[slot, 0, i], boxes[slot, 1, i] = middle - half, middle + half
+def _bound(slot: int, world: NDArray[np.float64], extents: Extents) -> None:
+    """The upright box around what the slot draws."""
+    fit, form, form_bounds, boxes = extents
+    number = form[slot]
+    for i in range(3):
+        middle, half = world[slot, i, 3], 0.0
+        for j in range(3):
+            low, high = form_bounds[number, 0, j], form_bounds[number, 1, j]
+            middle += world[slot, i, j] * (fit[slot, 0, j] * (low + high) / 2 + fit[slot, 1, j])
+            half += abs(world[slot, i, j] * fit[slot, 0, j]) * (high - low) / 2
+        boxes[slot, 0, i], boxes[slot, 1, i] = middle - half, middle + half

@@ -185,10 +185,9 @@ class Scene(Columns):
             self.limits.depth,
             self._changed,
             self._depths,
+            (self.fit, self.form, self.forms.bounds, self.boxes),
         )
-        changed = self._changed[:count].copy()
-        hierarchy.bound(changed, self.world, self.fit, self.form, self.forms.bounds, self.boxes)
-        self.announce("moved", changed)
+        self.announce("moved", self._changed[:count].copy())
 
     def _write_rows(self, rows: NDArray[np.void]) -> None:
         keys = rows["key"].tolist()

@@ -54,6 +54,8 @@ def load(app, loop, address):
     """Runs frames until the world and all its assets are on the GPU."""
     old = app.world
     app.join(address)
+    if app.world is not old:
+        app.world.settle(eyes=(0.0, 0.0, 0.0))  # sooner than a frame's share at a time
     calm = 0
     while calm < 20:
         loop.turn()

@@ -22,7 +22,7 @@ _PEER_SECONDS = 5.0
 def time_frames(frame, seconds):
     for _ in range(3):
         frame()
-    times, end = [], time.perf_counter() + min(seconds, _PEER_SECONDS)
+    times, end = [], time.perf_counter() + seconds
     while (began := time.perf_counter()) < end or len(times) < 5:
         frame()
         times.append((time.perf_counter() - began) * 1000)
@@ -50,8 +50,11 @@ def main(scene, entities, description):
     for name in ("worldbridge", *([] if options.no_peers else ["panda3d"]), *options.also):
         picture = options.pictures and str(options.pictures / f"{scene}-{name}.png")
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            seconds = (
+                options.seconds if name == "worldbridge" else min(options.seconds, _PEER_SECONDS)
+            )
             found = pool.submit(
-                _run, name, scene, options.entities, options.eye, options.seconds, picture
+                _run, name, scene, options.entities, options.eye, seconds, picture
             ).result()
         results[name] = {
             key: round(float(v), 3) if isinstance(v, float) else v for key, v in found.items()
