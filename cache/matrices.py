@@ -26,10 +26,3 @@ def composed(position: ArrayLike, rotation: ArrayLike, scale: ArrayLike) -> NDAr
 def transformed(points: NDArray[Any], matrix: NDArray[Any]) -> NDArray[Any]:
     moved: NDArray[Any] = points @ matrix[:3, :3].T + matrix[:3, 3]
     return moved
-
-
-def box_after(bounds: NDArray[Any], matrix: NDArray[Any]) -> NDArray[np.float64]:
-    """The least and greatest corner of the upright box around a transformed one."""
-    centre = transformed((bounds[0] + bounds[1]) / 2, matrix)
-    half = np.abs(matrix[:3, :3]) @ ((bounds[1] - bounds[0]) / 2)
-    return np.array([centre - half, centre + half], np.float64)

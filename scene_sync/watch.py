@@ -77,7 +77,7 @@ class Watch:
         return self._versions[path]
 
     async def changed(self) -> None:
-        """Returns once something has changed and the writing has paused. Then it starts afresh."""
+        """Returns a moment after a change, so that a quick save is whole. Then it starts afresh."""
         seen, pause = self._stamps, _INTERVAL
         while True:
             await asyncio.sleep(pause)

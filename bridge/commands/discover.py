@@ -13,7 +13,7 @@ from worldbridge.scene_sync.overte.directory import list_places
 from worldbridge.scene_sync.owf.finder import list_rooms
 from worldbridge.scene_sync.settings import DiscoverySettings
 from worldbridge.settings import load_settings
-from worldbridge.terminal import one_line, print_json
+from worldbridge.terminal import one_line, print_json, print_table
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +51,7 @@ def command(
     if as_json:
         print_json(rows)
     else:
-        _print_table(rows)
+        _print_worlds(rows)
 
 
 async def _gather(looking: DiscoverySettings, url: str | None, url_was_given: bool) -> list[Row]:
@@ -92,17 +92,14 @@ async def _places(url: str, patience: float) -> list[Row]:
     ]
 
 
-def _print_table(rows: list[Row]) -> None:
+def _print_worlds(rows: list[Row]) -> None:
     if not rows:
         print("No worlds were found. 'worldbridge serve demo' hosts one.")
         return
-    lines = [("NAME", "ADDRESS", "KIND", "")] + [
-        (one_line(row["name"])[:_WIDEST_NAME], one_line(row["address"]), row["kind"], _remarks(row))
-        for row in rows
+    lines = [
+        (one_line(r["name"])[:_WIDEST_NAME], r["address"], r["kind"], _remarks(r)) for r in rows
     ]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        print("  ".join(map(str.ljust, line, widths)).rstrip())
+    print_table([("NAME", "ADDRESS", "KIND", ""), *lines])
 
 
 def _remarks(row: Row) -> str:

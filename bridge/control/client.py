@@ -34,14 +34,6 @@ def status() -> messages.Report:
     return msgspec.convert(ask(messages.Status()), messages.Report)
 
 
-def is_running() -> bool:
-    try:
-        status()
-    except NotRunning:
-        return False
-    return True
-
-
 def join(address: str, opening: Opening | None = None, timeout: float = _PATIENCE) -> bool:
     """Sends it to a world, and says whether that arrived in time. If not, it keeps trying."""
     from worldbridge.scene_sync.address import normalise

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from itertools import islice
 
 from worldbridge.app import App
 from worldbridge.core.props import Props
@@ -14,12 +13,10 @@ from worldbridge.ui import overlays
 from worldbridge.ui.menu import Menu
 from worldbridge.ui.sheet import Sheet
 from worldbridge.ui.tabletop import Tabletop
-from worldbridge.world import World
 
 _NEWS_SECONDS, _ERROR_SECONDS = 3.0, 8.0
 _PROGRESS_PATIENCE = 1.5
 """A wait shorter than this goes unmentioned."""
-_MOST_WORDS = 128
 _PROGRESS_INTERVAL = 0.5
 _OVERLAY_DISTANCE = 1.5
 _HEADSET_OVERLAY_SIZE = 0.55
@@ -107,8 +104,6 @@ class Interface:
             self._error = app.error
             self.tell(app.error, _ERROR_SECONDS)
         progress = app.progress
-        if progress and progress == app.world.progress and _awaits_only_words(app.world):
-            progress = ""
         if self._clock >= self._progress_due or not (progress and self._progress):
             self._progress_due = self._clock + _PROGRESS_INTERVAL
             self._progress = progress[:1].upper() + progress[1:]
@@ -134,14 +129,3 @@ class Interface:
             overlays.draw_timings(sheet, aspect, timings)
         if news and not self.menu.is_open:
             overlays.draw_news(sheet, news)
-
-
-def _awaits_only_words(world: World) -> bool:
-    """Our own labels load too, and saying so would need another label."""
-    forms, loading = world.scene.forms, world.assets.progress.loading
-    if world.status.state != "live" or loading > _MOST_WORDS:
-        return False
-    newest = islice(reversed(forms.holders), _MOST_WORDS)
-    awaited = {ref for ref in newest if ref not in forms.assets}
-    # Labels that have just gone are still counted as loading, until the streamer hears of it.
-    return loading <= sum(ref.kind == "words" for ref in awaited | forms.changed_needs.keys())

@@ -45,7 +45,7 @@ def connection(control):
 def test_there_is_one_instance_and_only_its_user_can_reach_it(control):
     with pytest.raises(AlreadyRunning):
         Control()
-    assert client.is_running()
+    assert client.status().headset == "absent"
     assert stat.S_IMODE(runtime_folder().stat().st_mode) == 0o700
     assert stat.S_IMODE((runtime_folder() / SOCKET_NAME).stat().st_mode) == 0o600
 
@@ -55,10 +55,11 @@ def test_a_stale_socket_and_a_long_path_are_no_obstacle(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_RUNTIME_DIR", str(folder))
     with socket.socket(socket.AF_UNIX) as stale, socket_address() as address:
         stale.bind(address)
-    assert not client.is_running()
+    with pytest.raises(client.NotRunning):
+        client.status()
     with Control() as control:
         control.publish(messages.Report())
-        assert client.is_running()
+        assert client.status().headset == "absent"
     assert not (runtime_folder() / SOCKET_NAME).exists()
 
 
