@@ -36,7 +36,7 @@ def test_a_long_list_has_pages_and_a_locked_room_asks_for_its_pin(start, monkeyp
     user, joined = start(), []
     rooms = tuple(Found(f"room {n}", f"ws://127.0.0.1:{n + 1}", locked=True) for n in range(9))
     monkeypatch.setattr(user.app, "_do_chores", lambda: None)
-    monkeypatch.setattr(user.app, "found", rooms)
+    monkeypatch.setattr(type(user.app), "found", rooms)
     monkeypatch.setattr(user.app, "join", joined.append)
     for words in ("Next (1 of 2)", "room 8", *"129", "Erase", *"3450"):
         user.choose(words)
