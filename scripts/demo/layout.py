@@ -133,7 +133,7 @@ def beach(world):
         world.add(f"lantern {number}", (x, 0, z), instance_of={"creation": 1})
 
     for number, (x, z, scale) in enumerate([(3.4, 2.2, 1.25), (4.1, 2.9, 0.9), (3.3, 3.1, 0.7)], 1):
-        world.model(f"vase {number}", (x, 0, z), scale=scale, ours=breakable("stone", 16))
+        world.model(f"vase {number}", (x, 0, z), scale=scale, ours=breakable("clay", 16))
     boards = paint((1, 1, 1), base_color_texture="crate.png")
     for number, (x, y, z, turn) in enumerate(
         [(4.7, 0.4, 1.3, 12), (5.6, 0.4, 1.5, -8), (5.15, 1.2, 1.4, 30)], 1

@@ -23,7 +23,12 @@ def test_the_demo_has_something_of_everything():
     entities = visit.entities.values()
     assert visit.warnings == []
     assert {entity.surface for entity in entities} == {None, "snow", "sand"}
-    assert {e.breakable.material for e in entities if e.breakable} == {"stone", "wood", "glass"}
+    assert {e.breakable.material for e in entities if e.breakable} == {
+        "clay",
+        "stone",
+        "wood",
+        "glass",
+    }
 
 
 def test_a_visitor_can_climb_the_steps_enter_the_cabin_teleport_and_smash(tmp_path):
