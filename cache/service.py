@@ -74,6 +74,8 @@ class Service:
                     await asyncio.sleep(max(pause, error.pause or 0.0))
                     pause = min(pause * 2, _LONGEST_PAUSE)
                     continue
+            except Exception as error:  # unanswered, it would be waited for without end
+                self._stream.send(jobs.Failed(ticket, f"it cannot be fetched: {error!r}"))
             self._tasks.pop(ticket, None)
             self._priorities.pop(ticket, None)
             return

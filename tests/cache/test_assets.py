@@ -60,6 +60,13 @@ def test_a_hung_worker_costs_one_asset_and_a_killed_one_none(tmp_path):
         assert settled(assets, d)[0].triangles == 1
 
 
+def test_a_reference_that_upsets_the_fetcher_is_still_answered(tmp_path):
+    with running(tmp_path) as assets:
+        assets.want({AssetRef("atp:/a\0b.glb"): 0})
+        ((_, reason),) = arrivals(assets)
+    assert "null byte" in reason
+
+
 def test_a_killed_asset_process_is_replaced_and_takes_its_workers_with_it(tmp_path):
     with running(tmp_path) as assets:
         settled(assets, model_file(tmp_path))
