@@ -13,6 +13,7 @@ from worldbridge import bookmarks
 from worldbridge.bookmarks import Bookmark
 from worldbridge.cache.child import reap
 from worldbridge.cache.errors import WorldbridgeError
+from worldbridge.cache.reference import Origin
 from worldbridge.control import messages
 from worldbridge.control.server import Client, Control
 from worldbridge.inventory import take_inventory
@@ -251,18 +252,27 @@ class App:
         mappings = opening.mappings + marked.opening.mappings
         return structs.replace(marked, opening=structs.replace(opening, mappings=mappings))
 
-    def _go(self, place: Bookmark, outcome: Outcome, *, persistent: bool = False) -> None:
+    def _go(
+        self,
+        place: Bookmark,
+        outcome: Outcome,
+        *,
+        persistent: bool = False,
+        referrer: Origin | None = None,
+    ) -> None:
         request = place.opening.request(place.address, self.settings, persistent=persistent)
-        world = World(request, self.settings)
+        world = World(structs.replace(request, referrer=referrer), self.settings)
         world.start, self._insisting = place.eyes, False
         self._journey.go(world, outcome)
 
     def _travel(self, destination: str) -> None:
         try:
-            address = check_destination(destination, self.world.scene.info.origin)
+            origin = self.world.scene.info.origin
+            address = check_destination(destination, origin)
             coming = self._journey.next
             if not (coming and coming.request and coming.request.address == address):
-                self._go(Bookmark("", address, None, self._opening_here()), _log_failure)
+                place = Bookmark("", address, None, self._opening_here())
+                self._go(place, _log_failure, referrer=origin)
         except WorldbridgeError as error:
             self._refuse(error)
 

@@ -1,11 +1,14 @@
 """The rooms on the local network, and which of them to join unasked."""
 
+import logging
 import math
 import time
 
 from worldbridge.scene_sync.discovery import Browser, Found
 from worldbridge.scene_sync.settings import DiscoverySettings
 from worldbridge.world import World
+
+log = logging.getLogger(__name__)
 
 _TRY_AGAIN_SECONDS = 30.0
 
@@ -22,6 +25,8 @@ class Lookout:
 
     def poll(self) -> None:
         self.found = self._browser.poll() if self._browser else ()
+        if self._browser and self._browser.problem:
+            log.warning("no rooms will be found: %s", self._browser.problem)
 
     def shun(self, address: str) -> None:
         """The user left it, and is not to be taken back."""

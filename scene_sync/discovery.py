@@ -30,11 +30,6 @@ class Browser:
         """Why it cannot look, if it cannot."""
         self.poll()
 
-    @property
-    def descriptor(self) -> int | None:
-        """Readable when `poll` may have news."""
-        return self._child.socket.fileno() if self._child else None
-
     def poll(self) -> tuple[Found, ...]:
         """The rooms that answer now, by name."""
         if self._child is None:

@@ -3,12 +3,14 @@
 import asyncio
 import re
 from collections.abc import Awaitable
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 from worldbridge.cache.errors import WorldbridgeError
+from worldbridge.cache.reference import Origin
 from worldbridge.scene_sync import files
 from worldbridge.scene_sync.address import AddressError, scheme_of, without_secret
-from worldbridge.scene_sync.source import Session
+from worldbridge.scene_sync.source import Request, Session
 
 _INVITATION = re.compile(r"#(t|pin)=")
 _HOST_AND_PORT = re.compile(r"[\w.-]+:\d+")
@@ -16,6 +18,10 @@ _HOST_AND_PORT = re.compile(r"[\w.-]+:\d+")
 
 async def run(session: Session) -> None:
     address = session.request.address
+    if (referrer := session.request.referrer) and not referrer.local:
+        await _naming(address, _check_link(session.request, referrer))
+    if session.request.record and scheme_of(address) not in ("hifi", "name"):
+        session.warn("nothing is recorded: --record is for visits to Overte domains")
     match scheme := scheme_of(address):
         case "file":
             await _naming(address, files.show_local(session))
@@ -35,6 +41,22 @@ async def run(session: Session) -> None:
             raise AddressError(f"{scheme}: addresses are not supported")
 
 
+async def _check_link(request: Request, referrer: Origin) -> None:
+    """Refuses a remote world's link to a private address on any host but its own."""
+    from worldbridge.cache.guard import Guard
+    from worldbridge.scene_sync.overte.places import parse_address
+
+    match scheme_of(request.address):
+        case "hifi":
+            target = parse_address(request.address)
+            host = target.name if target.kind == "host" else None
+        case _:
+            host = urlsplit(request.address).hostname
+    if host:
+        with suppress(OSError, ValueError):  # its source will say that there is no such host
+            await Guard(referrer).resolve(host)
+
+
 async def _leads_to_a_room(session: Session) -> bool:
     """An invitation does, and so may a server's front page."""
     from worldbridge.scene_sync.owf.probe import is_room
@@ -52,7 +74,8 @@ async def _naming(address: str, showing: Awaitable[None]) -> None:
         await showing
     except WorldbridgeError as error:
         # A query may hold a token.
-        raise AddressError(f"cannot open {address.partition('?')[0]}: {error}") from None
+        shown = without_secret(address).partition("?")[0]
+        raise AddressError(f"cannot open {shown}: {error}") from None
 
 
 async def _run_named(session: Session) -> None:

@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from worldbridge.cache.reference import Origin
 from worldbridge.cache.settings import Access
 from worldbridge.scene_sync.entity import Peer
 from worldbridge.scene_sync.exchange import Pose
@@ -26,6 +27,8 @@ class Request(Struct, frozen=True, kw_only=True, tag=True):
     """Keep trying even if the first attempt to reach a server fails."""
     record: str | None = None
     """A file in which to save the visit's packets."""
+    referrer: Origin | None = None
+    """Of the world whose link led here. What that may not reach, its link may not either."""
     source: str | None = None
     """`module:function`, in place of the source that the address calls for."""
 

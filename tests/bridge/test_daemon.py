@@ -4,6 +4,10 @@ import json
 import math
 import signal
 import subprocess
+import threading
+from contextlib import contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -114,6 +118,45 @@ def test_a_link_in_a_world_takes_the_visitor_on(start_daemon, tmp_path, two):
     events = client.events()  # world time runs while someone listens
     eventually(lambda: addresses() == [two])
     events.close()
+
+
+@contextmanager
+def web_server(folder, host):
+    handler = partial(SimpleHTTPRequestHandler, directory=folder)
+    with ThreadingHTTPServer((host, 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield f"{host}:{server.server_port}"
+        server.shutdown()
+
+
+def test_a_remote_worlds_link_reaches_no_private_host_but_its_own(start_daemon, tmp_path, one):
+    def follow(name, link):
+        door = box(
+            1, size=(9, 9, 9), **{"ext-worldbridge": {"link": {"address": link, "on": "enter"}}}
+        )
+        write_world(tmp_path / f"{name}.world", [door])
+        add_bookmark(Bookmark("Door", f"http://{home}/{name}.world/manifest.json", Pose()))
+        client.join("Door", timeout=0)
+
+    change_setting("visitor.fly", True)
+    start_daemon()
+    events = client.events()
+    with web_server(tmp_path, "127.0.0.1") as home, web_server(tmp_path, "127.0.0.2") as other:
+        for scheme in ("http", "ws", "hifi"):
+            follow(scheme, f"{scheme}://{other}/one.world/manifest.json")
+            assert "private address 127.0.0.2" in eventually(lambda: client.status().error)
+        follow("near", near := f"http://{home}/one.world/manifest.json")
+        eventually(lambda: addresses() == [near])
+    events.close()
+
+
+def test_it_says_once_why_it_cannot_look_for_rooms(start_daemon):
+    change_setting("discovery.browse", True)
+    change_setting("discovery.interface", "no such interface")
+    daemon = start_daemon()
+    eventually(lambda: "no rooms will be found" in daemon.log)
+    client.stop()
+    assert sum("no such interface" in line for line in daemon.log.splitlines()) == 1
 
 
 def test_a_replaced_source_catches_up_and_a_warning_is_given_once(start_daemon, tmp_path):
