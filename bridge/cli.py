@@ -49,6 +49,8 @@ def run(arguments: list[str]) -> int:
     """Runs one command line, and returns its exit status."""
     first = arguments[0] if arguments else ""
     if first in ("-h", "--help", "help"):
+        if arguments[1:] and arguments[1] in COMMANDS:
+            return run([arguments[1], "--help"])
         print(_overview())
         return 0
     if first == "--version":

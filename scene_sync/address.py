@@ -1,5 +1,6 @@
 """What a user types to name a world, and which kind of source it calls for."""
 
+import os
 import re
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -11,6 +12,8 @@ DEMO = "demo"
 DEMO_FOLDER = Path(__file__).resolve().parent / "demo.world"
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://")
+_SECRET = re.compile(r"[#?&](?:t|pin)=.*|(?<=://)[^/?#:]*:[^/?#]*@", re.DOTALL)
+_UNUSABLE = re.compile("[\0\ud800-\udfff]")
 _FILE_ENDINGS = (
     *(".world", ".zip", ".json", ".gz"),
     *(".glb", ".gltf", ".vrm", ".fbx", ".fst", ".obj", ".ply", ".stl"),
@@ -27,6 +30,7 @@ def normalise(text: str) -> str:
     text = text.strip()
     if not text:
         raise AddressError("the address is empty")
+    _check_letters(text)
     if match := _SCHEME.match(text):
         scheme = match[1].lower()
         url = scheme + text[len(scheme) :]
@@ -39,7 +43,7 @@ def normalise(text: str) -> str:
             raise AddressError(f"{text} names no host")
         return url
     if text != DEMO and _is_path(text):
-        return str(Path(text).expanduser().absolute())
+        return _check_letters(str(with_home(text).absolute()))
     return text
 
 
@@ -58,8 +62,8 @@ def path_of(address: str) -> Path:
 
 
 def without_secret(address: str) -> str:
-    """The address as it may be shown and logged: a room's PIN or token is left out."""
-    return re.sub(r"[#?](?:t|pin)=[^&#]*$", "", address)
+    """The address as it may be shown and logged: with no PIN, token or password."""
+    return _SECRET.sub("", address)
 
 
 def check_destination(address: str, origin: Origin) -> str:
@@ -70,8 +74,19 @@ def check_destination(address: str, origin: Origin) -> str:
     if not origin.local:
         raise AddressError(f"a remote world may not send its visitor to {address}")
     if not match and origin.folder and _looks_like_path(address):
-        return str(Path(origin.folder, Path(address).expanduser()).resolve())
+        return str(Path(origin.folder, with_home(_check_letters(address))).resolve())
     return normalise(address)
+
+
+def with_home(path: str) -> Path:
+    """With `~` expanded. As in a shell, a `~name` that is nobody's is only a name."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def _check_letters(text: str) -> str:
+    if _UNUSABLE.search(text):
+        raise AddressError(f"{text} is not a usable address: it is not UTF-8 text")
+    return text
 
 
 def _looks_like_path(text: str) -> bool:

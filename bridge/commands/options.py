@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from worldbridge.opening import Opening
+from worldbridge.scene_sync.address import with_home
 
 _LARGEST_SIDE = 16384
 
@@ -45,7 +46,7 @@ def _mapping(text: str) -> tuple[str, str]:
     splits = [(text[:at], text[at + 1 :]) for at, sign in enumerate(text) if sign == "="]
     splits = [(prefix, folder) for prefix, folder in splits if prefix and folder]
     for prefix, folder in splits:
-        if (path := Path(folder).expanduser()).is_dir():
+        if (path := with_home(folder)).is_dir():
             return prefix, str(path.resolve())
     problem = f"there is no folder {splits[0][1]}" if splits else f"{text} is not PREFIX=FOLDER"
     raise typer.BadParameter(problem, param_hint="--map-url")

@@ -25,7 +25,7 @@ def command(
         str, typer.Option(help="The address to listen on; 0.0.0.0 opens the room to your network.")
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = DEFAULT_PORT,
-    pin: Annotated[str | None, typer.Option(help="Six digits that guests must give.")] = None,
+    pin: Annotated[str | None, typer.Option(help="4 to 12 digits that guests must give.")] = None,
     announced: Annotated[
         bool, typer.Option("--announce/--no-announce", help="Let 'discover' find the room.")
     ] = True,
@@ -35,7 +35,7 @@ def command(
         raise typer.BadParameter("a PIN is 4 to 12 digits.", param_hint="--pin")
     address = normalise(world)
     if scheme_of(address) != "file":
-        raise WorldbridgeError(f"cannot serve {world}: there is no such file or folder")
+        raise WorldbridgeError(f"cannot serve {world}: it is not a file or folder on this machine")
     limits = load_settings().limits
     try:
         server = Server(path_of(address), limits, pin)

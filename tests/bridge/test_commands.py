@@ -25,8 +25,9 @@ def report(capsys):
 
 @pytest.mark.parametrize("name", cli.COMMANDS)
 def test_every_command_has_help(name, capsys):
-    assert cli.run([name, "-h"]) == 0
-    assert f"worldbridge {name}" in capsys.readouterr().out
+    for arguments in ([name, "-h"], ["help", name]):
+        assert cli.run(arguments) == 0
+        assert f"worldbridge {name}" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(
@@ -38,6 +39,10 @@ def test_every_command_has_help(name, capsys):
         ("stauts", 2, "Did you mean 'status'?"),
         ("inspect", 2, "ADDRESS"),
         ("inspect ./nowhere.world", 1, "nowhere.world"),
+        ("inspect ~no-such-user/a.glb", 1, "no such file"),
+        ("inspect caf\udce9.glb", 1, "not UTF-8"),
+        ("inspect demo --map-url http://x/=~no-such-user", 2, "no folder"),
+        ("serve ws://127.0.0.1:9", 1, "not a file or folder"),
         ("inspect ws://", 1, "names no host"),
         ("inspect demo --map-url x", 2, "PREFIX=FOLDER"),
         ("inspect demo --map-url http://x/=/nowhere", 2, "no folder /nowhere"),
@@ -75,6 +80,12 @@ def test_inspect_reports_world_space_and_exact_bounds(tmp_path, report):
     assert found["triangles"] == sum(row[-1] for row in rows)
     assert math.dist(found["bounds"][1], (3.5, 11, 1)) < 0.005
     assert ["no.glb" in warning for warning in found["warnings"]] == [True]
+
+
+def test_a_recording_that_will_not_be_made_is_warned_of(tmp_path, report):
+    address = write_world(tmp_path / "a.world", [box(1)])
+    (warning,) = report("inspect", address, "--record", tmp_path / "visit.rec")["warnings"]
+    assert "nothing is recorded" in warning
 
 
 def test_a_broken_model_is_an_error_when_it_is_the_address(tmp_path, capsys):
