@@ -6,16 +6,19 @@ import json
 import time
 
 import psutil
+
 from frames.ours import load, megabytes, running_loop
+from frames.timing import eye_size
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--visits", type=int, default=10)
     parser.add_argument("--entities", type=int, default=5000)
+    parser.add_argument("--eye", type=eye_size, default=(516, 552), metavar="WxH")
     options = parser.parse_args()
     visits = []
-    with running_loop((516, 552), shadows=True) as (app, loop, folder):
+    with running_loop(options.eye, shadows=True) as (app, loop, folder):
         for _ in range(options.visits):
             load(app, loop, f"bench://town/{options.entities}{folder}")
             visit = {

@@ -86,6 +86,9 @@ def drawing():
             loop.turn()
             return app.world
 
+        # A driver spins while it waits for the GPU, which would count as our CPU time.
+        loop.unseen.end = lambda *_: None
+
         yield app.join, frame
 
 

@@ -14,7 +14,7 @@ from worldbridge.control.messages import Screenshot
 from worldbridge.graphics import Graphics
 from worldbridge.scene_sync.exchange import Input, Presentation
 from worldbridge.terminal import one_line
-from worldbridge.timings import Timings
+from worldbridge.timings import Haste, Timings
 from worldbridge.ui.interface import Interface
 from worldbridge.world import World
 from worldbridge.xr.context import DisplayError
@@ -30,8 +30,6 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _LONGEST_STEP = 0.25
-_USUAL_PERIOD = 1 / 90
-_MOST_PATIENCE = 20.0
 _UNSEEN_EYE = 516, 552
 
 
@@ -51,6 +49,7 @@ class Loop:
         self._app, self._daemon = app, daemon
         self.graphics = Graphics(app.settings)
         self.timings = Timings()
+        self._haste = Haste()
         self.frames = 0
         self.last_picture: Picture | None = None
         self.unseen: Display | None = None
@@ -132,8 +131,7 @@ class Loop:
         timings.lap("world")
         picture = None
         if view := display.view():
-            # Frames that are slow anyway may as well upload more.
-            patience = min(max(seconds / _USUAL_PERIOD, 1.0), _MOST_PATIENCE)
+            patience = self._haste.after(seconds)
             scaled = frame.period > 0 and not renderer.in_software
             with renderer.timer:
                 picture = renderer.draw(

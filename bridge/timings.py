@@ -1,8 +1,11 @@
-"""How long each stage of a frame takes."""
+"""How long frames take: each stage, and how much loading that leaves room for."""
 
 import time
+from collections import deque
 
+MOST_HASTE = 20.0
 _SMOOTHING = 0.05
+_RECENT_FRAMES = 3
 
 
 class Timings:
@@ -21,3 +24,15 @@ class Timings:
         taken = self.latest[stage] = seconds * 1000
         usual = self.usual.get(stage, taken)
         self.usual[stage] = usual + (taken - usual) * _SMOOTHING
+
+
+class Haste:
+    """How many 90 Hz frames' worth of loading one frame may do: more if all are slow anyway."""
+
+    def __init__(self) -> None:
+        self._recent: deque[float] = deque(maxlen=_RECENT_FRAMES)
+
+    def after(self, seconds: float) -> float:
+        """One late frame must not earn the next more work, so the quickest of several counts."""
+        self._recent.append(seconds)
+        return min(max(min(self._recent) * 90, 1.0), MOST_HASTE)

@@ -21,14 +21,13 @@ from worldbridge.scene_sync.zones import Zones
 from worldbridge.settings import Settings
 from worldbridge.streaming import Streamer
 from worldbridge.terminal import ProgressLine
+from worldbridge.timings import MOST_HASTE, Haste
 
 log = logging.getLogger(__name__)
 
-# What one 90 Hz frame can spare. Frames that are slow anyway take more, up to `_MOST_HASTE` times.
-_FRAME = 1 / 90
+# What one 90 Hz frame can spare.
 _ALLOWANCE = 2500
 _STREAMING_SECONDS = 0.001
-_MOST_HASTE = 20.0
 _ARRIVING_HASTE = 2.5
 """Until a world has arrived the core has little to do."""
 _MOST_WARNINGS = 1000
@@ -57,6 +56,7 @@ class World:
         """Where the visitor's eyes are to arrive, in place of the world's spawn point."""
         self.arrived = False
         """The world is whole, and the visitor has been put in it."""
+        self._haste = Haste()
         self._starts = 1
         self._applied = False
 
@@ -113,7 +113,7 @@ class World:
 
     def advance(self, dt: float, input: Input) -> Presentation:
         """One frame: takes in what has arrived, and runs the core for `dt` seconds."""
-        self.sync(min(max(dt / _FRAME, 1.0 if self.arrived else _ARRIVING_HASTE), _MOST_HASTE))
+        self.sync(max(self._haste.after(dt), 1.0 if self.arrived else _ARRIVING_HASTE))
         presentation = self.core.advance(dt, input)
         eyes = self.core.eyes
         self.zones.update(eyes.position)
@@ -121,7 +121,7 @@ class World:
             self.link.share(eyes)
         return presentation
 
-    def sync(self, haste: float = _MOST_HASTE, eyes: Vec3 | None = None) -> None:
+    def sync(self, haste: float = MOST_HASTE, eyes: Vec3 | None = None) -> None:
         """Takes in `haste` frames' worth of changes and assets, while world time stands still."""
         reap()
         if self.link:

@@ -46,7 +46,7 @@ class Entity(Struct, frozen=True, gc=False, kw_only=True):
     emitter: Emitter | None = None
     zone: Zone | None = None
     only_in_zones: tuple[int, ...] | None = None
-    """Drawn only while the viewer is inside the zone of one of these keys, if any of them exists."""
+    """Drawn only while the viewer is inside the zone of one of these keys, if any exists."""
     own_visibility: bool | None = None
     """Hiding its parent does not hide it."""
     no_shadow: bool | None = None

@@ -68,7 +68,9 @@ def _corners(shape: Shape) -> NDArray[Any] | None:
         case "prism":
             sides = min(max(shape.sides, 3), 16)
             angles = np.arange(sides) * math.tau / sides
-            return np.array([(np.cos(a), y, -np.sin(a)) for a in angles for y in (-1, 1)]) / 2
+            return np.array(
+                [(np.cos(a) / 2, y, -np.sin(a) / 2) for a in angles for y in (-0.5, 0.5)]
+            )
         case "tetrahedron":
             return np.array(inscribed(_CUBE[_CUBE.prod(axis=1) > 0]))
         case "octahedron":

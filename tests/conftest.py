@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.rig import remote
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -39,3 +41,12 @@ def private_folders(tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("home")
     for name in ("CACHE", "CONFIG", "DATA", "STATE"):
         monkeypatch.setenv(f"XDG_{name}_HOME", str(home / name.lower()))
+
+
+@pytest.fixture
+def monado():
+    """The rig's runtime as it starts, whatever earlier tests did to it."""
+    remote.service("stop")
+    remote.service("start")
+    yield
+    remote.service("stop")  # an idle compositor still takes the processor from other tests

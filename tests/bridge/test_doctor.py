@@ -20,7 +20,7 @@ def examine():
     return done.returncode, findings
 
 
-def test_the_rig_is_found_fit():
+def test_the_rig_is_found_fit(monado):
     status, findings = examine()
     assert status == 0
     assert "Monado" in findings["openxr-runtime"]["detail"]

@@ -27,7 +27,7 @@ def tap(rig, hand, control):
         hold(rig)
 
 
-def test_walking_teleporting_and_the_menu(yard, tmp_path):
+def test_walking_teleporting_and_the_menu(monado, yard, tmp_path):
     change_setting("discovery.browse", False)
     with Remote() as rig, Daemon(tmp_path / "daemon.log", yard) as daemon:
         rig.reset()

@@ -27,6 +27,7 @@ _MODES = {
     "add": Look.BLEND | Look.ADD,
     "multiply": Look.BLEND | Look.MULTIPLY,
 }
+_FIRST_ARENA_BYTES = 16 << 20
 _WRAPS = {"repeat": 0, "clamp": 1, "mirror": 2}
 _CHANNELS = {"roughness_map": 1, "metallic_map": 2}
 _CORNERS = {"triangles": 3, "lines": 2, "points": 1}
@@ -50,6 +51,8 @@ class Library:
     def __init__(self, textures: Textures) -> None:
         self.textures = textures
         self.vertices, self.indices = Arena(VERTEX.itemsize), Arena(4)
+        for arena in (self.vertices, self.indices):
+            arena.buffer.reserve(_FIRST_ARENA_BYTES)
         self.extras = Arena(16, Binding.EXTRAS)
         self.meshes = Table(layout.MESH, Binding.MESHES)
         self.materials = Table(layout.MATERIAL, Binding.MATERIALS)

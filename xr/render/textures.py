@@ -15,6 +15,8 @@ from worldbridge.xr.render.objects import address, create, delete
 _LAYOUTS = {"rgba8": GL.GL_SRGB8_ALPHA8, "bc7": GL.GL_COMPRESSED_SRGB_ALPHA_BPTC_UNORM}
 _MAX_ANISOTROPY = 0x84FE
 _MOST_LAYERS = 2048
+_LEAST_GROWTH = 16 << 20
+"""Bytes. Allocating is slow, so it is done seldom."""
 STEP_BYTES = 1 << 20
 """Uploads pause after at most this much."""
 _CROWDED_SIDES = ((0.5, 4096), (0.7, 1024), (0.85, 512), (1.0, 256))
@@ -34,7 +36,7 @@ class _Array:
     def take(self) -> int:
         layer = self.layers.take(1).start
         if layer >= self.capacity:
-            at_least = max((2 << 20) // self.layer_bytes, 1)
+            at_least = max(_LEAST_GROWTH // self.layer_bytes, 1)
             self._resize(min(self.capacity + max(self.capacity // 2, at_least), _MOST_LAYERS))
         return layer
 

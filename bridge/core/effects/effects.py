@@ -36,8 +36,6 @@ _FLESH_WOUND = 0.02
 
 
 class Effects:
-    DECAL_KINDS = tuple(marks.KINDS)
-
     def __init__(self, scene: Scene, bodies: Bodies, settings: EffectSettings) -> None:
         self._scene, self._settings = scene, settings
         self.feedback = Feedback(settings)

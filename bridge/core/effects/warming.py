@@ -1,6 +1,5 @@
 """Gets the kernels ready without stalling a frame. Compiling them takes many seconds."""
 
-import socket
 import sys
 import zlib
 from collections.abc import Iterator
@@ -96,9 +95,9 @@ def _compile(part: Part) -> None:
         _stamp(part).touch()
 
 
-def compile_decals(_: socket.socket) -> None:
+def compile_decals(_: object) -> None:
     _compile("decals")
 
 
-def compile_fracture(_: socket.socket) -> None:
+def compile_fracture(_: object) -> None:
     _compile("fracture")
