@@ -1,7 +1,6 @@
 """Memory after each of ten visits to the town. It should stay where it was after the first."""
 
 import argparse
-import gc
 import json
 import time
 
@@ -33,10 +32,7 @@ def main():
                 "after_mb": round(megabytes()),
                 "gpu_after_mb": loop.graphics.renderer().memory >> 20,
             }
-            visits.append(
-                visit
-                | {"descriptors": psutil.Process().num_fds(), "objects": len(gc.get_objects())}
-            )
+            visits.append(visit | {"descriptors": psutil.Process().num_fds()})
     print(json.dumps({key: [visit[key] for visit in visits] for key in visits[0]}))
 
 

@@ -37,6 +37,7 @@ def running_loop(eye, *, shadows, quality="high"):
             "sources": {"bench": "frames.source:publish"},
             "discovery": {"browse": False},
             "visitor": {"fly": True},
+            "effects": {"decals": {"blob_shadows": shadows}},
             "render": {"shadows": shadows, "quality": quality},
         }
         with (

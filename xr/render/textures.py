@@ -17,7 +17,7 @@ _MAX_ANISOTROPY = 0x84FE
 _MOST_LAYERS = 2048
 _LEAST_GROWTH = 16 << 20
 """Bytes. Allocating is slow, so it is done seldom."""
-STEP_BYTES = 1 << 20
+STEP_BYTES = 1 << 18
 """Uploads pause after at most this much."""
 _CROWDED_SIDES = ((0.5, 4096), (0.7, 1024), (0.85, 512), (1.0, 256))
 """Up to each fraction of the budget, the largest side that a new texture keeps."""
