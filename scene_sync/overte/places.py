@@ -11,10 +11,10 @@ from urllib.parse import unquote, urlsplit
 from worldbridge.scene_sync import maths
 from worldbridge.scene_sync.address import AddressError
 from worldbridge.scene_sync.entity import NO_PARENT, Entity, Viewpoint
+from worldbridge.scene_sync.exchange import STANDING_EYE_HEIGHT
 from worldbridge.scene_sync.overte.protocols import Protocol
 
 DOMAIN_PORT = 40102
-_EYES_ABOVE_HIPS = 0.7
 _VANTAGE = (0.5, 0.2, 1.4)
 _UUID = re.compile(r"\{?([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\}?", re.IGNORECASE)
 _HOST = re.compile(r"([^:\s]+)(?::([0-9]{1,5}))?")
@@ -68,7 +68,7 @@ def is_private(ip: str) -> bool:
 
 
 def viewpoint_of(path: str) -> Viewpoint | None:
-    """From `/x,y,z` or `/x,y,z/qx,qy,qz,qw`, which place an avatar's hips."""
+    """From `/x,y,z` or `/x,y,z/qx,qy,qz,qw`, which place an avatar's feet."""
     try:
         position, *turn = ([float(n) for n in p.split(",")] for p in path.strip("/ ").split("/"))
     except ValueError:
@@ -77,7 +77,7 @@ def viewpoint_of(path: str) -> Viewpoint | None:
         return None
     rotation = maths.normalised(turn[0] if turn and len(turn[0]) == 4 else (0, 0, 0, 1))
     upright = maths.from_yaw_pitch(maths.yaw_pitch(rotation)[0])
-    return Viewpoint(maths.add(position, (0, _EYES_ABOVE_HIPS, 0)), upright)
+    return Viewpoint(maths.add(position, (0, STANDING_EYE_HEIGHT, 0)), upright)
 
 
 def vantage_over(entities: Iterable[Entity]) -> Viewpoint | None:

@@ -74,7 +74,7 @@ def test_a_gzipped_export_opens_by_url_at_a_named_spot(tmp_path):
         ) as visit:
             assert visit.settle().state == "live"
         server.shutdown()
-    assert visit.scene.info.spawn.position == approx((0, 9.7, 0))
+    assert visit.scene.info.spawn.position == approx((0, 10.7, 0))
     assert abs(visit.scene.info.spawn.rotation[1]) == approx(1)
     assert visit.scene.values["material"][visit.scene.find("wall")].metallic == 1
 
@@ -205,8 +205,8 @@ def test_user_data_carries_our_extension(zoo):
     [
         ("hifi://elsewhere/1,2,3", Travel("hifi://elsewhere/1,2,3")),
         ("elsewhere", Travel("hifi://elsewhere")),
-        ("/1,2,3", Teleport((1, 2.7, 3))),
-        ("/known", Teleport((0, 0.7, 0))),
+        ("/1,2,3", Teleport((1, 3.7, 3))),
+        ("/known", Teleport((0, 1.7, 0))),
         ("/attic", Travel("hifi://here/attic")),
         ("https://example.test/w.json.gz", Travel("https://example.test/w.json.gz")),
         ("https://example.test/page", None),
@@ -266,4 +266,4 @@ def test_a_relative_path_may_name_a_spot(tmp_path, monkeypatch):
     (tmp_path / "w.json").write_text('{"Entities": []}')
     with Visiting(normalise("w.json?location=/1,2,3")) as visit:
         assert visit.settle().state == "live"
-        assert visit.scene.info.spawn.position == approx((1, 2.7, 3))
+        assert visit.scene.info.spawn.position == approx((1, 3.7, 3))

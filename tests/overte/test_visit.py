@@ -84,7 +84,7 @@ def test_leaving_says_goodbye(domain):
 
 
 @pytest.mark.parametrize(
-    ("path", "eyes"), [("", (1, 2.7, 3)), ("/attic", (0, 9.7, 0)), ("/4,5,6/0,0,0,1", (4, 5.7, 6))]
+    ("path", "eyes"), [("", (1, 3.7, 3)), ("/attic", (0, 10.7, 0)), ("/4,5,6/0,0,0,1", (4, 6.7, 6))]
 )
 def test_the_spawn_point_is_known_when_the_world_is_whole(domain, path, eyes):
     domain.paths = {"/": "/1,2,3/0,0,0,1", "/attic": "/0,9,0"}
