@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 # What one 90 Hz frame can spare.
 _ALLOWANCE = 2500
 _STREAMING_SECONDS = 0.001
-_ARRIVING_HASTE = 2.5
+_ARRIVING_HASTE = 1.5
 """Until a world has arrived the core has little to do."""
 _MOST_WARNINGS = 1000
 _SETTLE_PAUSE = 0.05
