@@ -24,7 +24,7 @@ COMMANDS = {
     "discover": "List the worlds on the network.",
     "serve": "Host a world as a live room.",
     "login": "Sign in to an Overte directory.",
-    "logout": "Sign out, and forget the token.",
+    "logout": "Sign out, and forget the key.",
     "inspect": "Load a world and report on it.",
     "snapshot": "Save a picture of a world.",
     "play": "Send a scripted visitor through a world.",

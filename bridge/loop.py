@@ -16,7 +16,6 @@ from worldbridge.scene_sync.exchange import Input, Presentation
 from worldbridge.terminal import one_line
 from worldbridge.timings import Haste, Timings
 from worldbridge.ui.interface import Interface
-from worldbridge.world import World
 from worldbridge.xr.context import DisplayError
 from worldbridge.xr.display import Display, Frame
 from worldbridge.xr.mirror import Mirror, Request
@@ -56,7 +55,7 @@ class Loop:
         """Takes the frames that no other display wants."""
         self._interface = Interface(app, tabletop=wanted.tabletop)
         self._world = app.world
-        self._warmed: World | None = None
+        self._warmed = False
         self._shown = Presentation()
         self._finished = False
         self.mirror = (
@@ -119,8 +118,8 @@ class Loop:
 
     def _make(self, display: Display, frame: Frame) -> Picture | None:
         renderer, timings = self.graphics.renderer(), self.timings
-        if self._warmed is not self._world:
-            self._warmed = self._world
+        if not self._warmed:
+            self._warmed = True
             self._world.core.warm_up()
         seconds = min(max(frame.seconds, 0.0), _LONGEST_STEP)
         timings.lap("wait")
@@ -153,7 +152,7 @@ class Loop:
 
     def _notice_new_world(self) -> None:
         if self._app.world is not self._world:
-            self._world, self._warmed = self._app.world, None
+            self._world, self._warmed = self._app.world, False
             self.graphics.release_scene()
             if self.mirror:
                 self.mirror.keyboard.level()

@@ -62,6 +62,5 @@ def portrait(world: World, renderer: "Renderer", framing: Framing) -> NDArray[np
         # Only drawing tells which sky and which particles' textures are needed from here.
         if world.scene.forms.settled:
             return pixels
-        world.start = head
         world.core.place(head)
         world.settle()

@@ -25,6 +25,7 @@ SKIN_WEIGHTS = np.dtype(
 )
 
 Primitive = Literal["triangles", "lines", "points"]
+CORNERS = {"triangles": 3, "lines": 2, "points": 1}
 MAX_LEVELS = 4
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -47,6 +48,16 @@ class Forms:
 
     def of(self, slot: int) -> Form:
         return self._forms[int(self._scene.form[slot])]
+
+    def grouped(self, slots: Slots) -> list[tuple[Form, Slots]]:
+        """Each form that any of the slots draws, with those slots."""
+        form = self._scene.form
+        slots = slots[np.argsort(form[slots], kind="stable")]
+        numbers, starts = np.unique(form[slots], return_index=True)
+        spans = pairwise([*starts.tolist(), len(slots)])
+        return [
+            (self._forms[n], slots[a:b]) for n, (a, b) in zip(numbers.tolist(), spans, strict=True)
+        ]
 
     @property
     def settled(self) -> bool:
@@ -143,9 +154,7 @@ class Forms:
 
     def _refit(self, slots: Slots) -> None:
         scene = self._scene
-        slots = slots[np.argsort(scene.form[slots], kind="stable")]
-        numbers, starts = np.unique(scene.form[slots], return_index=True)
-        for number, group in zip(numbers.tolist(), np.split(slots, starts[1:]), strict=False):
-            scene.fit[group] = self._forms[number].fits(scene.size[group], scene.offset[group])
+        for form, group in self.grouped(slots):
+            scene.fit[group] = form.fits(scene.size[group], scene.offset[group])
         scene.announce("form", slots)
         scene.touch(slots)

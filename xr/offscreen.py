@@ -39,10 +39,10 @@ def settled_pixels(
     return picture.read()
 
 
-def save(pixels: NDArray[np.uint8], path: Path, *, transparent: bool = False) -> None:
+def save(pixels: NDArray[np.uint8], path: Path) -> None:
     from PIL import Image
 
-    image = Image.fromarray(pixels if transparent else pixels[..., :3])
+    image = Image.fromarray(pixels[..., :3])
     try:
         image.save(path, None if path.suffix else "PNG", quality=90, compress_level=3)
     except (OSError, ValueError) as error:

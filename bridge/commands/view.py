@@ -1,7 +1,6 @@
 """`worldbridge view`."""
 
 import logging
-import os
 from typing import Annotated
 
 import typer
@@ -55,9 +54,9 @@ def command(
         # The world loads in its own process while the renderer is imported.
         with App(control, settings, how, world, daemon=False) as app:
             from worldbridge.loop import Displays, Loop
+            from worldbridge.xr.window import has_desktop
 
-            desktop = bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
-            wanted = Displays(not no_headset, desktop and not no_mirror, overlay, tabletop)
+            wanted = Displays(not no_headset, has_desktop() and not no_mirror, overlay, tabletop)
             with Loop(app, wanted, daemon=False) as loop:
                 if frames is None and not (wanted.headset or wanted.mirror):
                     raise WorldbridgeError(

@@ -9,11 +9,10 @@ from numpy.typing import NDArray
 from worldbridge.cache.errors import AssetError
 from worldbridge.cache.formats.reading import Reading
 from worldbridge.cache.material import Material
-from worldbridge.cache.mesh import Level, Mesh, bounds_of
+from worldbridge.cache.mesh import CORNERS, Level, Mesh, bounds_of
 from worldbridge.cache.model import PART, Clip, Model
 from worldbridge.cache.texture import Texture
 
-CORNERS = {"triangles": 3, "lines": 2, "points": 1}
 _FARTHEST = 1e12
 
 

@@ -54,13 +54,8 @@ class Instances:
             return
         scene = self._scene
         slots = distinct([self._reformed.take(), *(group for _, group in self._groups)])
-        slots = slots[np.argsort(scene.form[slots], kind="stable")]
-        numbers, starts = np.unique(scene.form[slots], return_index=True)
-        models = [scene.forms[number].model for number in numbers.tolist()]
-        ends = [*starts[1:].tolist(), len(slots)]
-        self._groups = [
-            (m, slots[a:b]) for m, a, b in zip(models, starts.tolist(), ends, strict=True)
-        ]
+        self._groups = [(form.model, group) for form, group in scene.forms.grouped(slots)]
+        models = [model for model, _ in self._groups]
         old = self._requested
         self._requested = {
             m: old.pop(m) if m in old else self._library.acquire(m) for m in dict.fromkeys(models)

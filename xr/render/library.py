@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from worldbridge.cache.material import MAP_FIELDS, Material, TextureUse
-from worldbridge.cache.mesh import VERTEX, Mesh
+from worldbridge.cache.mesh import CORNERS, VERTEX, Mesh
 from worldbridge.cache.model import Clip, Model
 from worldbridge.cache.texture import Texture
 from worldbridge.xr.render import layout
@@ -30,7 +30,6 @@ _MODES = {
 _FIRST_ARENA_BYTES = 16 << 20
 _WRAPS = {"repeat": 0, "clamp": 1, "mirror": 2}
 _CHANNELS = {"roughness_map": 1, "metallic_map": 2}
-_CORNERS = {"triangles": 3, "lines": 2, "points": 1}
 
 
 @dataclass(eq=False)
@@ -73,14 +72,10 @@ class Library:
 
     def acquire(self, thing: Model | Texture) -> Resident:
         """It is `ready` after enough calls to `upload`."""
-        resident = self._residents.setdefault(thing, Resident(thing))
-        resident.users += 1
-        if resident.users == 1:
-            # Held while it waits, so that an upload is never abandoned half done.
-            resident.users += 1
-            self._queue.append((resident, self._finish(resident)))
-        elif not resident.ready and isinstance(thing, Texture):
-            self._queue.append((self._held(resident), self._finish(resident)))
+        resident = self._use(thing)
+        if resident.users == 1 or (not resident.ready and isinstance(thing, Texture)):
+            # The queue is a user too, so that an upload is never abandoned half done.
+            self._queue.append((self._use(thing), self._finish(resident)))
         return resident
 
     def release(self, resident: Resident) -> None:
@@ -107,7 +102,8 @@ class Library:
         for arena in self._arenas:
             arena.buffer.close()
 
-    def _held(self, resident: Resident) -> Resident:
+    def _use(self, thing: Hashable) -> Resident:
+        resident = self._residents.setdefault(thing, Resident(thing))
         resident.users += 1
         return resident
 
@@ -129,7 +125,7 @@ class Library:
         return resident.handle
 
     def _need(self, owner: Resident, thing: Mesh | Texture | Clip) -> Steps:
-        resident = self._held(self._residents.setdefault(thing, Resident(thing)))
+        resident = self._use(thing)
         owner.undo.append(partial(self.release, resident))
         return self._finish(resident)
 
@@ -158,7 +154,7 @@ class Library:
             morphs = yield from self._stream(owner, self.extras, mesh.morphs)
         starts, lengths, errors = zip(*(mesh.levels + mesh.levels[-1:] * 3)[:4], strict=True)
         targets = 0 if mesh.morphs is None else len(mesh.morphs)
-        counts = len(mesh.vertices), len(mesh.levels), _CORNERS[mesh.primitive]
+        counts = len(mesh.vertices), len(mesh.levels), CORNERS[mesh.primitive]
         row = (
             [first + start for start in starts],
             lengths,
