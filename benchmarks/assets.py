@@ -11,12 +11,11 @@ import tempfile
 import time
 from pathlib import Path
 
-import numpy as np
 import psutil
 import trimesh
 from models import terrain_glb
 
-from frames.ours import load, running_loop
+from frames.streaming import in_the_loop
 from frames.timing import eye_size
 from worldbridge.cache.assets import Assets
 from worldbridge.cache.child import reap
@@ -86,66 +85,6 @@ def loading(folder, triangles):
     }
 
 
-def frame(loop):
-    """This thread's CPU time by the end of the world's step, and by the end of drawing.
-
-    A software renderer draws on this thread, so only the first means anything without a GPU.
-    """
-    display, began, spent = loop.unseen, time.thread_time(), []
-
-    def noting(method):
-        return lambda *arguments: spent.append(time.thread_time() - began) or method(*arguments)
-
-    display.view, display.end = noting(display.view), noting(display.end)
-    loop.turn()
-    del display.view, display.end
-    return np.multiply(spent, 1000)
-
-
-def in_the_loop(folder, models, eye):
-    """Through the real frame loop and renderer, at no more than 90 frames a second."""
-    (folder / "assets").mkdir()
-    entities = [{"id": 0, "name": "sun", "light": {"intensity": 10_000}}]
-    for number in range(1, models + 1):
-        (folder / f"assets/{number}.glb").write_bytes(terrain_glb(5000, 512, seed=number))
-        place = {"position": [number % 15 - 7.5, 0, -number // 15]}
-        mesh = {"path": f"{number}.glb"}
-        entities.append({"id": number, "name": str(number), "transform": place, "mesh_asset": mesh})
-    camera = {"position": [0, 2, 3], "look_at": [0, 0, -6]}
-    world = {"version": 3, "meta": {"name": "Models"}, "camera": camera, "entities": entities}
-    (folder / "manifest.json").write_text(json.dumps(world))
-
-    (folder / "small.glb").write_bytes(terrain_glb(8, 16))
-    (folder / "large.glb").write_bytes(terrain_glb(1_000_000, TEXTURE_SIDE))
-    with running_loop(eye, shadows=False) as (app, loop, _):
-        load(app, loop, str(folder / "small.glb"))  # compiles the shaders and kernels
-
-        def frames_until(address, loaded):
-            old, times, began = app.world, [], time.perf_counter()
-            app.join(str(address))
-            while app.world is old or not loaded(app.world) or loop.graphics.renderer().pending:
-                if app.error or app.world.warnings:
-                    raise SystemExit(app.error or next(iter(app.world.warnings)))
-                due = time.perf_counter() + 1 / 90
-                times.append(frame(loop))
-                time.sleep(max(due - time.perf_counter(), 0))
-            return times, time.perf_counter() - began
-
-        def is_whole(world):
-            return len(world.scene.forms.assets) == models and not (world.busy or world.assets.busy)
-
-        times, seconds = frames_until(folder, is_whole)
-        _, first_picture = frames_until(folder / "large.glb", lambda world: world.arrived)
-        return {
-            "cpu_p50_ms": np.median(times, axis=0)[1],
-            "cpu_p99_ms": np.percentile(times, 99, axis=0)[1],
-            "world_cpu_p99_ms": np.percentile(times, 99, axis=0)[0],
-            "frames": len(times),
-            "all_refined_s": seconds,
-            "large_model_join_to_picture_ms": first_picture * 1000,
-        }
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--triangles", type=int, nargs="*", default=[100_000, 1_000_000])
@@ -156,7 +95,7 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         results = {f"{count} triangles": loading(Path(name), count) for count in options.triangles}
         if options.models:
-            results["streaming"] = in_the_loop(Path(name), options.models, options.eye)
+            results |= in_the_loop(Path(name), options.models, options.eye, TEXTURE_SIDE)
     results = {
         name: {k: round(float(v), 2) for k, v in row.items()} for name, row in results.items()
     }
@@ -164,7 +103,7 @@ def main():
         print(json.dumps(results))
     else:
         for name, row in results.items():
-            print(name, *(f"  {key:32}{value:10,.2f}" for key, value in row.items()), sep="\n")
+            print(name, *(f"  {key:28}{value:10,.2f}" for key, value in row.items()), sep="\n")
 
 
 if __name__ == "__main__":

@@ -33,6 +33,8 @@ _REST_SECONDS = 0.5
 _BUSY_REST_SECONDS = 0.05
 _CHORE_SECONDS = 0.5
 _REMEMBER_SECONDS = 5.0
+_FEW_CORES = 2
+"""With no more, starting the asset processes beside the source would only slow it."""
 
 
 class App:
@@ -263,6 +265,7 @@ class App:
         request = place.opening.request(place.address, self.settings, persistent=persistent)
         world = World(structs.replace(request, referrer=referrer), self.settings)
         world.start, self._insisting = place.eyes, False
+        world.expects_assets = len(os.sched_getaffinity(0)) > _FEW_CORES
         self._journey.go(world, outcome)
 
     def _travel(self, destination: str) -> None:

@@ -1,10 +1,10 @@
 """The GL context and the renderer, made when something first needs them."""
 
-import gc
 import math
 from contextlib import suppress
 from pathlib import Path
 
+from worldbridge import heap
 from worldbridge.core.simulation import Core
 from worldbridge.scene_sync.components.looks import Shape
 from worldbridge.scene_sync.entity import Entity
@@ -81,5 +81,4 @@ def _rehearse(renderer: Renderer) -> None:
     scene.update()
     settled_pixels(renderer, scene, flat_view(Pose(), 16, 16, 1.0), Presentation())
     renderer.release_scene()
-    gc.collect()
-    gc.freeze()
+    heap.freeze()

@@ -1,11 +1,11 @@
 """Going from world to world. The old one stays until the new one has arrived, and then fades."""
 
-import ctypes
-import gc
 import logging
 import time
+import weakref
 from collections.abc import Callable
 
+from worldbridge import heap
 from worldbridge.scene_sync.source import Status
 from worldbridge.world import World
 
@@ -31,6 +31,7 @@ class Journey:
         self._faded_at = time.monotonic()
         self._logged = Status()
         self._turns_until_sweep = 0
+        self._left = weakref.ref(lobby.scene)
 
     def go(self, world: World, outcome: Outcome | None = None) -> None:
         self._conclude(SUPERSEDED)
@@ -45,7 +46,7 @@ class Journey:
         if self._turns_until_sweep:
             self._turns_until_sweep -= 1
             if not self._turns_until_sweep:
-                _sweep()
+                heap.sweep(thoroughly=self._left() is not None)
             self._faded_at = time.monotonic()
         if self.next:
             self.next.sync(haste=1.0)
@@ -72,7 +73,7 @@ class Journey:
     def _enter(self, world: World) -> None:
         self.world.close()
         if self.world.request:
-            self._turns_until_sweep = _TURNS_TO_LET_GO
+            self._turns_until_sweep, self._left = _TURNS_TO_LET_GO, weakref.ref(self.world.scene)
         self.world, self.next, self._logged = world, None, Status()
 
     def _give_up(self, world: World) -> None:
@@ -100,12 +101,3 @@ class Journey:
             log.error("%s: %s", world.name, status.reason)
         elif status.reason:
             log.info("Waiting for %s: %s", world.name, status.reason)
-
-
-def _sweep() -> None:
-    """Gives a closed world's memory back. It is full of cycles, and may have been frozen."""
-    gc.unfreeze()
-    gc.collect()
-    gc.freeze()
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # only glibc has it
-        trim(0)

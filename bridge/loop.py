@@ -130,7 +130,8 @@ class Loop:
         timings.lap("world")
         picture = None
         if view := display.view():
-            patience = self._haste.after(seconds)
+            # Taking assets in and sending them to the GPU have alternate frames.
+            patience = self._haste.after(seconds) * (not self._world.streamer.worked)
             scaled = frame.period > 0 and not renderer.in_software
             with renderer.timer:
                 picture = renderer.draw(

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,7 +25,7 @@ _LOYALTY = 0.8
 _SURVEY_STRIDE = 4.0
 _SURVEY_SECONDS = 2.0
 _SLOTS_AT_ONCE = 4096
-_REFS_AT_ONCE = 64
+_REFS_AT_ONCE = 24
 
 
 @dataclass(slots=True)
@@ -40,14 +40,10 @@ class _Need:
 class Streamer:
     """Passes a scene's needs to the cache, and what arrives back to the scene."""
 
-    def __init__(
-        self,
-        scene: Scene,
-        assets: Assets,
-        settings: StreamingSettings | None,
-        warn: Callable[[str], None],
-    ) -> None:
-        self._scene, self._assets, self._warn = scene, assets, warn
+    def __init__(self, scene: Scene, assets: Assets, settings: StreamingSettings | None) -> None:
+        self._scene, self._assets = scene, assets
+        self.warnings: list[str] = []
+        """New ones; whoever shows them clears the list."""
         self.failures: dict[AssetRef, str] = {}
         self._needs: dict[AssetRef, _Need] = {}
         self._awaited_words: set[AssetRef] = set()
@@ -56,6 +52,10 @@ class Streamer:
         self._next_survey = math.inf
         self._unweighed = False
         """Something has arrived whose size no survey has seen."""
+        self._backlog = False
+        """Its last turn may have left something undone."""
+        self.worked = False
+        """In its last turn, so it will sit the next one out."""
         self.configure(settings)
 
     def configure(self, settings: StreamingSettings | None) -> None:
@@ -65,7 +65,8 @@ class Streamer:
     @property
     def busy(self) -> bool:
         """It has work to do that waits for nothing."""
-        return self._is_outdated() or self._survey is not None or not self._scene.forms.settled
+        begun = self._backlog or self._survey is not None
+        return begun or self._is_outdated() or not self._scene.forms.settled
 
     @property
     def awaits_files(self) -> bool:
@@ -77,20 +78,27 @@ class Streamer:
         deadline = time.perf_counter() + seconds
         if self._scene.forms.changed_needs:
             self._note_needs()
+        if self.worked:
+            self.worked, self._backlog = False, True
+            return
         if self._survey is None and self._is_survey_due(eyes):
             self._survey, self._surveyed_from = self._rank(eyes), eyes
             self._stale = False
             self._unweighed &= not self._scene.forms.settled
         if self._survey is not None:
+            self.worked = True
             for _ in self._survey:
                 if time.perf_counter() > deadline - seconds / 2:
                     break
             else:
                 self._survey = None
-        while arrival := self._assets.poll():
+        self._backlog = False
+        while not self._backlog and (arrival := self._assets.poll()):
             self._receive(*arrival)
-            if time.perf_counter() > deadline:
-                break
+            self.worked, self._backlog = True, time.perf_counter() > deadline
+
+    def close(self) -> None:
+        self._survey = None  # it refers back to the streamer
 
     def _is_outdated(self) -> bool:
         finished = not self._assets.busy and self._scene.forms.settled
@@ -124,11 +132,10 @@ class Streamer:
         if isinstance(result, str):
             name = "text" if ref.kind == "words" else short_name(ref.url)
             self.failures[ref] = result if name in result else f"{name}: {result}"
-            self._warn(self.failures[ref])
+            self.warnings.append(self.failures[ref])
             return
         self.failures.pop(ref, None)
-        for warning in result.warnings if isinstance(result, Model) else ():
-            self._warn(warning)
+        self.warnings += result.warnings if isinstance(result, Model) else ()
         self._needs[ref].size = size_of(result)
         self._scene.forms.provide(ref, result)
         self._unweighed = True

@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 # What one 90 Hz frame can spare.
 _ALLOWANCE = 2500
-_STREAMING_SECONDS = 0.001
+_STREAMING_SECONDS = 0.0006
 _ARRIVING_HASTE = 1.5
 """Until a world has arrived the core has little to do."""
 _MOST_WARNINGS = 1000
@@ -49,13 +49,15 @@ class World:
         self.assets = Assets(access, Origin())
         self.core = Core(self.scene, settings.visitor, settings.effects)
         self.zones = Zones(self.scene)
-        self.streamer = Streamer(self.scene, self.assets, settings.streaming, self._warn)
+        self.streamer = Streamer(self.scene, self.assets, settings.streaming)
         self.warnings: dict[str, None] = {}
         """Each once, in order."""
         self.start: Pose | None = None
         """Where the visitor's eyes are to arrive, in place of the world's spawn point."""
         self.arrived = False
         """The world is whole, and the visitor has been put in it."""
+        self.expects_assets = False
+        """Set it to have the asset processes start beside the source's, and not after it."""
         self._haste = Haste()
         self._starts = 1
         self._applied = False
@@ -123,12 +125,15 @@ class World:
 
     def sync(self, haste: float = MOST_HASTE, eyes: Vec3 | None = None) -> None:
         """Takes in `haste` frames' worth of changes and assets, while world time stands still."""
+        deadline = time.perf_counter() + _STREAMING_SECONDS * haste
         reap()
+        self._prepare()
         if self.link:
             self._read(self.link, int(_ALLOWANCE * haste))
         if self._applied or not self.scene.forms.settled:
             self.scene.update()
-        self.streamer.advance(eyes or self._viewer(), _STREAMING_SECONDS * haste)
+        self.streamer.advance(eyes or self._viewer(), max(deadline - time.perf_counter(), 0.0))
+        self._take_warnings(self.streamer.warnings)
         if not self.arrived and self._is_whole():
             self.arrived = True
             self.core.spawn()
@@ -170,7 +175,16 @@ class World:
     def close(self) -> None:
         if self.link:
             self.link.close()
+        self.streamer.close()
         self.assets.close()
+
+    def _prepare(self) -> None:
+        """Uses the frames in which the source is starting."""
+        if self.expects_assets:
+            self.expects_assets = False
+            self.assets.start_early()
+        elif self.link and not self.scene.count:
+            self.scene.prepare_room()
 
     def _read(self, link: Link, allowance: int) -> None:
         peers = link.peers
@@ -184,9 +198,7 @@ class World:
             self.assets.move_to(self.scene.info.origin)
         if link.peers is not peers:
             self.core.set_peers(link.peers)
-        for warning in link.warnings:
-            self._warn(warning)
-        link.warnings.clear()
+        self._take_warnings(link.warnings)
 
     def _is_whole(self) -> bool:
         if self.scene.info.sole_asset:  # where to stand depends on the model's size
@@ -199,8 +211,10 @@ class World:
         expected = None if self.arrived else self.start or info.spawn or info.camera
         return (expected or self.core.eyes).position
 
-    def _warn(self, text: str) -> None:
-        if text not in self.warnings and len(self.warnings) < _MOST_WARNINGS:
-            self.warnings[text] = None
-            if self.status.reason != text:
-                log.warning("%s", text)
+    def _take_warnings(self, news: list[str]) -> None:
+        for text in news:
+            if text not in self.warnings and len(self.warnings) < _MOST_WARNINGS:
+                self.warnings[text] = None
+                if self.status.reason != text:
+                    log.warning("%s", text)
+        news.clear()

@@ -1,6 +1,5 @@
 """The frame process's side of the cache. Nothing here blocks."""
 
-import itertools
 import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -36,7 +35,7 @@ class Assets:
         self._access, self._origin = access, origin
         self._child: Child | None = None
         self._channel: Channel | None = None
-        self._numbers = itertools.count()
+        self._next_ticket = 0
         self._tickets: dict[AssetRef, int] = {}
         self._refs: dict[int, AssetRef] = {}
         self._loading: set[int] = set()
@@ -60,16 +59,25 @@ class Assets:
         """Readable when `poll` may have something."""
         return self._channel.socket.fileno() if self._channel else None
 
+    def start_early(self) -> None:
+        """Starts the asset process and a worker, which take longer than most models to load."""
+        (self._channel or self._start({})).send(jobs.StandBy())
+
     def move_to(self, origin: Origin) -> None:
-        if origin != self._origin:
-            self._origin = origin
+        if origin == self._origin:
+            return
+        self._origin = origin
+        if self._channel and not self._next_ticket:
+            self._channel.send(jobs.Configure(self._access, origin))
+        else:
             self._failed.clear()
             self._loading.update(self._refs)
             self.close()
 
     def want(self, priorities: Mapping[AssetRef, float]) -> None:
         """Asks for these, lowest number first, or reorders those already asked for."""
-        new = {next(self._numbers): ref for ref in priorities if ref not in self._tickets}
+        new = dict(enumerate((r for r in priorities if r not in self._tickets), self._next_ticket))
+        self._next_ticket += len(new)
         if new and not self.busy:
             self._heard = time.monotonic()
         self._refs.update(new)
@@ -114,13 +122,14 @@ class Assets:
             self._child.end()
         self._child = self._channel = None
 
-    def _start(self, order: dict[int, float]) -> None:
+    def _start(self, order: dict[int, float]) -> Channel:
         self._child = Child("worldbridge.cache.service:main")
         self._channel = Channel(self._child.socket, jobs.Ready | jobs.Failed | jobs.Pulse)
         self._channel.send(jobs.Configure(self._access, self._origin))
         unfinished = {ticket: self._refs[ticket] for ticket in self._loading | self._refining}
         self._channel.send(jobs.Want(unfinished, order, []))
         self._heard = time.monotonic()
+        return self._channel
 
     def _take(self, message: jobs.Ready | jobs.Failed) -> Asset | str | None:
         ticket = message.ticket

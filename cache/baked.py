@@ -39,7 +39,8 @@ class _Index:
     texture: Texture | None = None
 
 
-def write(file: BinaryIO, asset: Asset) -> None:
+def write(file: BinaryIO, asset: Asset, *, lasting: bool = True) -> None:
+    """Only a `lasting` file gets a checksum: no later run looks for any other."""
     blocks: list[bytes | memoryview] = []
     size = 0
 
@@ -58,7 +59,7 @@ def write(file: BinaryIO, asset: Asset) -> None:
     index = msgpack.encode(content, enc_hook=place)
     blocks[:0] = index, bytes(-(HEAD.size + len(index)) % _ALIGNMENT)
     checksum = 0
-    for block in blocks:
+    for block in blocks if lasting else ():
         checksum = zlib.crc32(block, checksum)
     file.write(HEAD.pack(MAGIC, VERSION, len(index), checksum))
     file.writelines(blocks)
@@ -83,9 +84,12 @@ def read(path: Path) -> Asset:
 
 def _mapped(path: Path) -> NDArray[np.uint8]:
     """Python's own mmap would hold a descriptor open for each of thousands of assets."""
-    with path.open("rb") as file:
-        size = os.fstat(file.fileno()).st_size
-        address = _libc.mmap(None, size, mmap.PROT_READ, mmap.MAP_PRIVATE, file.fileno(), 0)
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        size = os.fstat(descriptor).st_size
+        address = _libc.mmap(None, size, mmap.PROT_READ, mmap.MAP_PRIVATE, descriptor, 0)
+    finally:
+        os.close(descriptor)
     if address == ctypes.c_void_p(-1).value:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     return np.asarray(_Mapping(address, size))

@@ -15,6 +15,10 @@ class Configure(Message):
     origin: Origin = Origin()
 
 
+class StandBy(Message):
+    """Work is likely to follow, so get ready for it."""
+
+
 class Want(Message):
     """Tickets stand for references from here on."""
 

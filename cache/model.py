@@ -124,8 +124,8 @@ class Model:
 
 
 def bounds_of_parts(parts: NDArray[np.void]) -> NDArray[np.float32]:
-    if not len(parts):
-        return np.zeros((2, 3), np.float32)
+    if len(parts) < 2:
+        return np.array(parts["bounds"][0] if len(parts) else np.zeros((2, 3)), np.float32)
     return np.array([parts["bounds"][:, 0].min(axis=0), parts["bounds"][:, 1].max(axis=0)])
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from worldbridge.cache.child import Child, reap
 from worldbridge.cache.errors import AssetError, EvictedError, LimitError
-from worldbridge.cache.jobs import Bake, Baked, Configure, Needs, Refine, Refused
+from worldbridge.cache.jobs import Bake, Baked, Configure, Needs, Refine, Refused, StandBy
 from worldbridge.cache.settings import Access
 from worldbridge.cache.streams import Stream
 from worldbridge.cache.turns import Priority, Turns
@@ -38,6 +38,11 @@ class Pool:
         self._turns = Turns(workers)
         self._refining = Turns(max(workers - 1, 1))
         self._idle: list[_Worker] = []
+
+    async def stand_by(self) -> None:
+        worker = await self._hire()
+        worker.stream.send(StandBy())
+        self._rest(worker)
 
     async def run(self, job: Bake | Refine, priority: Priority) -> Baked | Needs:
         # Refining is slow, so it leaves a worker free for whatever has yet to be seen at all.

@@ -37,19 +37,25 @@ class Service:
 
     async def run(self) -> None:
         pulse = asyncio.create_task(self._pulse())
-        while message := await self._stream.receive(jobs.Want | jobs.Configure):
-            if isinstance(message, jobs.Configure):
-                self._fetcher.origin = message.origin
-                continue
-            self._priorities.update(message.priorities)
-            for ticket, ref in message.refs.items():
-                self._tasks[ticket] = asyncio.create_task(self._serve(ticket, ref))
-                self._busy.set()
-            for ticket in message.dropped:
-                self._priorities.pop(ticket, None)
-                if task := self._tasks.pop(ticket, None):
-                    task.cancel()
+        while message := await self._stream.receive(jobs.Want | jobs.Configure | jobs.StandBy):
+            match message:
+                case jobs.Configure():
+                    self._fetcher.origin = message.origin
+                case jobs.StandBy():
+                    await self._pool.stand_by()
+                case jobs.Want():
+                    self._take_on(message)
         pulse.cancel()
+
+    def _take_on(self, want: jobs.Want) -> None:
+        self._priorities.update(want.priorities)
+        for ticket, ref in want.refs.items():
+            self._tasks[ticket] = asyncio.create_task(self._serve(ticket, ref))
+            self._busy.set()
+        for ticket in want.dropped:
+            self._priorities.pop(ticket, None)
+            if task := self._tasks.pop(ticket, None):
+                task.cancel()
 
     async def _pulse(self) -> None:
         while await self._busy.wait():

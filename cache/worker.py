@@ -4,6 +4,7 @@ import os
 import resource
 import socket
 import warnings
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,7 @@ from worldbridge.cache.store import Store
 
 
 def main(connection: socket.socket) -> None:
-    channel = Channel(connection, jobs.Configure | jobs.Bake | jobs.Refine)
+    channel = Channel(connection, jobs.Configure | jobs.StandBy | jobs.Bake | jobs.Refine)
     if (first := channel.wait()) is None:
         return
     settings: Access = first.access
@@ -32,7 +33,11 @@ def main(connection: socket.socket) -> None:
     np.seterr(all="ignore")
     store = Store(settings.cache.megabytes)
     while job := channel.wait():
-        channel.send(_answer(job, store, settings))
+        if isinstance(job, jobs.StandBy):
+            for usual in ("gltf", "image"):
+                import_module(f"worldbridge.cache.formats.{usual}")
+        else:
+            channel.send(_answer(job, store, settings))
 
 
 def _answer(job: jobs.Bake | jobs.Refine, store: Store, access: Access) -> jobs.Message:
@@ -60,7 +65,7 @@ def _work(job: jobs.Bake | jobs.Refine, store: Store, access: Access) -> jobs.Ba
         asset = refine(asset, compress=access.cache.compress_textures)
     final = final or generated
     with store.draft() as file:
-        baked.write(file, asset)
+        baked.write(file, asset, lasting=final)
         path = store.keep(file, "baked", job.name if final else f"{job.name}-rough")
     if isinstance(job, jobs.Refine):
         Path(job.draft).unlink(missing_ok=True)

@@ -12,6 +12,7 @@ from worldbridge.scene_sync.hierarchy import Slots
 T = TypeVar("T", bound=np.generic)
 NO_SLOTS: Slots = np.empty(0, np.int32)
 _FIRST_ROOM = 16_384  # growing copies every column, which costs a frame several milliseconds
+_PREPARED_AT_ONCE = 3
 
 
 def grown(array: NDArray[T], length: int, fill: Any = 0) -> NDArray[T]:
@@ -19,9 +20,15 @@ def grown(array: NDArray[T], length: int, fill: Any = 0) -> NDArray[T]:
     if len(array) >= length:
         return array
     shape = (max(length, 2 * len(array)), *array.shape[1:])
-    larger = np.zeros(shape, array.dtype) if fill == 0 else np.full(shape, fill, array.dtype)
+    larger = np.empty(shape, object) if fill is None else np.zeros(shape, array.dtype)
+    if fill:
+        larger[len(array) :] = fill
     larger[: len(array)] = array
     return larger
+
+
+def _grown_column(name: str, array: NDArray[Any], length: int) -> NDArray[Any]:
+    return grown(array, length, None if array.dtype == object else -1 if name == "links" else 0)
 
 
 def distinct(batches: list[Slots]) -> Slots:
@@ -100,6 +107,7 @@ class Columns:
 
         self.values: dict[str, NDArray[Any]] = {n: np.empty(0, object) for n in LABELS + COMPONENTS}
         """Each label and component, by its name in `Entity`."""
+        self._prepared: list[NDArray[Any]] = []
         self._free: list[int] = []
         self._watches: defaultdict[str, list[Watch]] = defaultdict(list)
 
@@ -125,15 +133,26 @@ class Columns:
             for watch in self._watches[topic]:
                 watch.note(slots)
 
+    def prepare_room(self) -> None:
+        """Makes a few of the first columns ahead of need. All at once, they cost half a frame."""
+        if not len(self.alive):
+            for owner, name in self._columns()[len(self._prepared) :][:_PREPARED_AT_ONCE]:
+                self._prepared.append(_grown_column(name, owner[name], _FIRST_ROOM))
+
+    def _columns(self) -> list[tuple[dict[str, Any], str]]:
+        places = ((owner, name) for owner in (vars(self), self.values) for name in owner)
+        return [(owner, name) for owner, name in places if isinstance(owner[name], np.ndarray)]
+
+    def _grow(self) -> None:
+        for owner, name in self._columns():
+            array = self._prepared.pop(0) if self._prepared else owner[name]
+            owner[name] = _grown_column(name, array, max(self.count, _FIRST_ROOM))
+
     def _allocate(self, count: int) -> Slots:
         reused = [self._free.pop() for _ in range(min(count, len(self._free)))]
         start, self.count = self.count, self.count + count - len(reused)
         if self.count > len(self.alive):
-            room = max(self.count, _FIRST_ROOM)
-            for name, array in list(vars(self).items()):
-                if isinstance(array, np.ndarray):
-                    setattr(self, name, grown(array, room, -1 if name == "links" else 0))
-            self.values = {name: grown(array, room, None) for name, array in self.values.items()}
+            self._grow()
         slots = np.array([*reused, *range(start, self.count)], np.int32)
         self.alive[slots] = self.tangible[slots] = True
         self.served[slots], self.parent_key[slots] = np.nan, -1

@@ -20,6 +20,7 @@ from worldbridge.scene_sync import shapes
 from worldbridge.scene_sync.components.looks import Geometry, InlineMesh, ModelRef, Shape, Text
 
 Lookup = Callable[[AssetRef], Asset | None]
+_PLAIN = Material()
 _OUTLINE = Material(colour=(0.6, 0.65, 0.7, 0.6), alpha_mode="blend", unlit=True)
 _NOTHING = model_of()
 _UNIT_BOX = np.array([(-0.5,) * 3, (0.5,) * 3], np.float32)
@@ -70,20 +71,32 @@ class Form:
             ]
         )
 
-    def fits(self, size: NDArray[np.float32], offset: NDArray[np.float32]) -> NDArray[np.float32]:
-        """For each entity, the scale and shift from the model to its own frame."""
-        if self.stretch is None:
-            return np.stack([np.ones_like(size), offset], axis=1)
-        extent = self.stretch[1] - self.stretch[0]
-        scale = np.where(extent > 1e-7, size / np.maximum(extent, 1e-7), 1)
+    @property
+    def aspect(self) -> float:
+        """The width over the height that it keeps whatever the entity's size, or 0."""
         geometry = self.recipe.geometry
-        if isinstance(geometry, Shape) and geometry.keep_aspect and self.model.textures:
-            aspect = self.model.textures[0].aspect
-            scale[:, 0] = np.minimum(size[:, 0], size[:, 1] * aspect)
-            scale[:, 1] = scale[:, 0] / aspect
-        # A flat shape may have no size across itself, but its normals need some.
-        scale = np.where(np.abs(scale) < 1e-9, 1e-4, scale)
-        return np.stack([scale, offset - scale * self.stretch.mean(axis=0)], axis=1)
+        keeps = isinstance(geometry, Shape) and geometry.keep_aspect and self.model.textures
+        return self.model.textures[0].aspect if keeps else 0.0
+
+
+def fits(
+    stretch: NDArray[np.float32],
+    aspect: NDArray[np.float32],
+    size: NDArray[np.float32],
+    offset: NDArray[np.float32],
+) -> NDArray[np.float32]:
+    """For each entity, the scale and shift from its form's model to its own frame.
+
+    A model that stays as authored has a `stretch` of zeros.
+    """
+    extent = stretch[:, 1] - stretch[:, 0]
+    scale = np.where(extent > 1e-7, size / np.maximum(extent, 1e-7), 1)
+    if len(kept := np.flatnonzero(aspect)):
+        scale[kept, 0] = np.minimum(size[kept, 0], size[kept, 1] * aspect[kept])
+        scale[kept, 1] = scale[kept, 0] / aspect[kept]
+    # A flat shape may have no size across itself, but its normals need some.
+    scale[np.abs(scale) < 1e-9] = 1e-4
+    return np.stack([scale, offset - scale * (stretch[:, 0] + stretch[:, 1]) / 2], axis=1)
 
 
 def _chunks(model: Model) -> Chunks:
@@ -114,7 +127,7 @@ def make_form(recipe: Recipe, lookup: Lookup) -> Form:
         case None:
             return Form(recipe, _NOTHING, solid=False)
         case _:
-            return Form(recipe, model_of((shapes.outline(), _OUTLINE)), False, _UNIT_BOX)
+            return Form(recipe, _plain_model(shapes.outline(), _OUTLINE), False, _UNIT_BOX)
     if material is not None:
         form.model = replace(form.model, materials=(material,) * len(form.model.materials))
     if any(texture_uses(m) or m.alpha_mode == "auto" for m in form.model.materials):
@@ -124,8 +137,8 @@ def make_form(recipe: Recipe, lookup: Lookup) -> Form:
 
 
 @lru_cache(maxsize=1024)
-def _plain_model(mesh: Mesh) -> Model:
-    return model_of((mesh, Material()))
+def _plain_model(mesh: Mesh, material: Material = _PLAIN) -> Model:
+    return model_of((mesh, material))
 
 
 @lru_cache(maxsize=256)

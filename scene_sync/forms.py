@@ -1,5 +1,6 @@
 """The scene's forms, shared among entities, and the assets that they wait for."""
 
+import weakref
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import pairwise
@@ -10,7 +11,7 @@ import numpy as np
 from worldbridge.cache.baked import Asset
 from worldbridge.cache.reference import AssetRef
 from worldbridge.scene_sync.columns import grown
-from worldbridge.scene_sync.form import Form, Recipe, make_form
+from worldbridge.scene_sync.form import Form, Recipe, fits, make_form
 from worldbridge.scene_sync.hierarchy import Slots
 
 if TYPE_CHECKING:
@@ -18,12 +19,12 @@ if TYPE_CHECKING:
 
 Holder = int | str
 """Who needs an asset: a form's number, or a name such as `sky`."""
-_REBUILDS_AT_ONCE = 16
+_REBUILDS_AT_ONCE = 8
 
 
 class Forms:
     def __init__(self, scene: "Scene") -> None:
-        self._scene = scene
+        self._scene: Scene = weakref.proxy(scene)  # so that it needs no collection to be freed
         self._recipes = scene.watch("geometry", "material", "text")
         self._resized = scene.watch("fit")
         self._nothing = make_form(Recipe(None), lambda _: None)
@@ -35,6 +36,7 @@ class Forms:
         self._needs: dict[Holder, set[AssetRef]] = {}
         self.bounds = np.zeros((1, 2, 3), np.float32)
         """Of each form's model."""
+        self._stretches, self._aspects = np.zeros((1, 2, 3), np.float32), np.zeros(1, np.float32)
         self.holders: defaultdict[AssetRef, set[Holder]] = defaultdict(set)
         self.assets: dict[AssetRef, Asset] = {}
         self.changed_needs: dict[AssetRef, None] = {}
@@ -136,7 +138,10 @@ class Forms:
             if not self._free:
                 self._free.append(len(self._forms))
                 self._forms.append(self._nothing)
-                self.bounds = grown(self.bounds, len(self._forms))
+                self.bounds, self._stretches, self._aspects = (
+                    grown(array, len(self._forms))
+                    for array in (self.bounds, self._stretches, self._aspects)
+                )
             number = self._numbers[recipe] = self._free.pop()
             self._build(number, recipe)
         return number
@@ -150,11 +155,15 @@ class Forms:
 
         form = self._forms[number] = make_form(recipe, lookup)
         self.bounds[number] = form.model.bounds
+        self._stretches[number] = 0 if form.stretch is None else form.stretch
+        self._aspects[number] = form.aspect
         self.hold(number, asked)
 
     def _refit(self, slots: Slots) -> None:
         scene = self._scene
-        for form, group in self.grouped(slots):
-            scene.fit[group] = form.fits(scene.size[group], scene.offset[group])
+        numbers = scene.form[slots]
+        scene.fit[slots] = fits(
+            self._stretches[numbers], self._aspects[numbers], scene.size[slots], scene.offset[slots]
+        )
         scene.announce("form", slots)
         scene.touch(slots)

@@ -16,7 +16,8 @@ _placement, _labels, _components = (attrgetter(*names) for names in (PLACEMENT, 
 _NONE = (None,) * len(COMPONENTS)
 _FARTHEST = 1e9
 # What each costs the frame process, in moved entities.
-_NEW_VALUE_COST, _CHANGE_COST = 30, 4
+_NEW_LOOK_COST, _NEW_VALUE_COST, _CHANGE_COST = 70, 30, 4
+_MOST_LOOKS = 1 << 16
 
 
 class Publisher:
@@ -29,6 +30,7 @@ class Publisher:
         self.on_change: Callable[[], None] = lambda: None
         self._sent: dict[int, Entity] = {}
         self._sent_info: WorldInfo | None = None
+        self._sent_looks: set[int] = set()
         self._dirty: dict[int, None] = {}
         self._complete = False
 
@@ -99,6 +101,7 @@ class Publisher:
                 allowance -= _CHANGE_COST
             now, before = _components(new), _components(old) if old else _NONE
             if now != before:
+                allowance -= _NEW_LOOK_COST * self._is_new_look(new)
                 for name, value, previous in zip(COMPONENTS, now, before, strict=True):
                     if value != previous:
                         values, keys, picks = columns.setdefault(name, ({}, [], []))
@@ -112,6 +115,15 @@ class Publisher:
         if self._complete and not self._dirty:
             delta.complete, self._complete = True, False
         return delta
+
+    def _is_new_look(self, entity: Entity) -> bool:
+        """Whether the scene will have to make a form for it, probably."""
+        if (look := hash((entity.geometry, entity.material, entity.text))) in self._sent_looks:
+            return False
+        if len(self._sent_looks) >= _MOST_LOOKS:
+            self._sent_looks.clear()
+        self._sent_looks.add(look)
+        return True
 
     def _touch(self, key: int) -> None:
         self._dirty[key] = None

@@ -64,6 +64,7 @@ def load(app, loop, address):
         if app.error:
             raise SystemExit(app.error)
         busy = world.busy or world.assets.busy or loop.graphics.renderer().pending
+        busy |= world.core.effects.compiling  # as on a first run
         calm = calm + 1 if world is not old and world.arrived and not busy else 0
     if world.warnings:
         raise SystemExit(next(iter(world.warnings)))
@@ -84,8 +85,6 @@ def megabytes():
 def measure(name, count, eye, seconds, picture, *, shadows=False):
     with running_loop(eye, shadows=shadows) as (app, loop, folder):
         load(app, loop, f"bench://{name}/{count}{folder}")
-        while any(_ask_family(lambda process: "compile_" in " ".join(process.cmdline()))):
-            loop.turn()  # a first run compiles kernels in the background
         frames, stages = [], []
         end = time.perf_counter() + seconds
         while (began := time.perf_counter()) < end or len(frames) < 5:

@@ -22,6 +22,7 @@ from worldbridge.scene_sync.entity import Entity
 from worldbridge.scene_sync.exchange import Eye, Pose, Presentation, View
 from worldbridge.scene_sync.shapes import mesh_of
 from worldbridge.xr.render.arena import Ranges
+from worldbridge.xr.render.courier import Courier
 from worldbridge.xr.render.objects import create
 from worldbridge.xr.render.pacing import RenderScale
 from worldbridge.xr.render.textures import Textures
@@ -191,10 +192,13 @@ def test_models_that_come_and_go_reuse_their_memory(studio):
 def test_the_texture_budget_drops_top_mips(studio):
     studio.renderer.release_scene()
     textures, image = Textures(4, 4096, 1), texture(np.zeros((1024, 1024, 3)))
-    for _ in range(40):
-        list(textures.add(image))
+    courier = Courier()
+    with courier.carrying_pixels():
+        for _ in range(40):
+            list(textures.add(image, courier))
     assert 2 << 20 < textures.used < 4.2 * (1 << 20)
     textures.close()
+    courier.close()
 
 
 def test_freed_ranges_merge():

@@ -7,6 +7,7 @@ import numpy as np
 
 from worldbridge.scene_sync.columns import grown
 from worldbridge.xr.render.buffers import Buffer
+from worldbridge.xr.render.courier import Courier
 
 
 class Ranges:
@@ -66,7 +67,8 @@ class Table(Arena):
         self._dirty = range(min(dirty.start, taken.start), max(dirty.stop, taken.stop))
         return taken
 
-    def flush(self) -> None:
+    def flush(self, courier: Courier) -> None:
         if dirty := self._dirty:
-            self.buffer.write(dirty.start * self.itemsize, self.rows[dirty.start : dirty.stop])
+            rows = self.rows[dirty.start : dirty.stop]
+            courier.send(rows, self.buffer, dirty.start * self.itemsize)
         self._dirty = None

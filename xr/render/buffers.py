@@ -44,14 +44,13 @@ class Stream(_Bindable):
 
 
 class Buffer(_Bindable):
-    """Only the GPU writes it, by copies that run in order.
+    """Only the GPU writes it, by shaders or by a courier's copies, which run in order.
 
     Written directly, NVIDIA's driver moves it to host memory, where a copy can overtake a write.
     """
 
     def __init__(self, binding: int | None = None, *, zeroed: bool = False) -> None:
         self.size, self._zeroed = _SMALLEST, zeroed
-        self._courier = Stream()
         super().__init__(self._storage(), binding)
 
     def discard(self, size: int) -> None:
@@ -63,14 +62,6 @@ class Buffer(_Bindable):
         """Makes room, and keeps what it held."""
         if size > self.size:
             self._grow(max(size, self.size * 2), self.size)
-
-    def write(self, offset: int, array: NDArray[Any]) -> None:
-        self._courier.fill(array)
-        GL.glCopyNamedBufferSubData(self._courier.name, self.name, 0, offset, array.nbytes)
-
-    def close(self) -> None:
-        self._courier.close()
-        super().close()
 
     def _storage(self) -> int:
         name = create(GL.glCreateBuffers)

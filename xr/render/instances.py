@@ -157,7 +157,7 @@ class Instances:
         )
         self._buffer.reserve(self.count * self.rows.itemsize)
         start, end = int(changed[0]), int(changed[-1]) + 1
-        self._buffer.write(start * self.rows.itemsize, self.rows[start:end])
+        self._library.courier.send(self.rows[start:end], self._buffer, start * self.rows.itemsize)
         self.version += 1
 
 

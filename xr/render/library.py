@@ -16,8 +16,9 @@ from worldbridge.cache.model import Clip, Model
 from worldbridge.cache.texture import Texture
 from worldbridge.xr.render import layout
 from worldbridge.xr.render.arena import Arena, Table
+from worldbridge.xr.render.courier import STEP_BYTES, Courier, bytes_of
 from worldbridge.xr.render.layout import NONE, Batch, Binding, Look
-from worldbridge.xr.render.textures import STEP_BYTES, Textures
+from worldbridge.xr.render.textures import Textures
 
 Steps = Generator[int, None, int]
 """An upload that yields the bytes of each step, and returns a handle."""
@@ -28,6 +29,8 @@ _MODES = {
     "multiply": Look.BLEND | Look.MULTIPLY,
 }
 _FIRST_ARENA_BYTES = 16 << 20
+_SHOWING_SECONDS = 0.0002
+"""What the rest of the frame will spend on a model that has become ready."""
 _WRAPS = {"repeat": 0, "clamp": 1, "mirror": 2}
 _CHANNELS = {"roughness_map": 1, "metallic_map": 2}
 
@@ -47,8 +50,8 @@ class Resident:
 
 
 class Library:
-    def __init__(self, textures: Textures) -> None:
-        self.textures = textures
+    def __init__(self, courier: Courier, textures: Textures) -> None:
+        self.courier, self.textures = courier, textures
         self.vertices, self.indices = Arena(VERTEX.itemsize), Arena(4)
         for arena in (self.vertices, self.indices):
             arena.buffer.reserve(_FIRST_ARENA_BYTES)
@@ -86,21 +89,32 @@ class Library:
                 undo()
 
     def upload(self, budget: float, seconds: float) -> None:
+        if not self._queue:
+            return
         deadline = time.perf_counter() + seconds
-        while self._queue and budget > 0 and time.perf_counter() < deadline:
-            resident, steps = self._queue[0]
-            unwanted = resident.users == 1 and not resident.undo and isinstance(resident.key, Model)
-            if unwanted or (sent := next(steps, None)) is None:
-                self.release(self._queue.popleft()[0])
-            else:
-                budget -= sent
+        with self.courier.carrying_pixels():
+            while self._queue and budget > 0 and time.perf_counter() < deadline:
+                if (sent := self._step()) is None:
+                    self.release(self._queue.popleft()[0])
+                    deadline -= _SHOWING_SECONDS
+                budget -= sent or 0
         for table in self._tables:
-            table.flush()
+            table.flush(self.courier)
 
     def close(self) -> None:
+        # What refers back to the library would keep it, and every asset, until a collection.
+        self._queue.clear()
+        while self._residents:
+            self._residents.popitem()[1].undo.clear()
         self.textures.close()
         for arena in self._arenas:
             arena.buffer.close()
+
+    def _step(self) -> int | None:
+        """The bytes sent, or None if the head of the queue needs no more."""
+        resident, steps = self._queue[0]
+        unwanted = resident.users == 1 and not resident.undo and isinstance(resident.key, Model)
+        return None if unwanted else next(steps, None)
 
     def _use(self, thing: Hashable) -> Resident:
         resident = self._residents.setdefault(thing, Resident(thing))
@@ -116,7 +130,7 @@ class Library:
                 case Mesh() as mesh:
                     resident.handle = yield from self._mesh(resident, mesh)
                 case Texture() as texture:
-                    resident.handle = yield from self.textures.add(texture)
+                    resident.handle = yield from self.textures.add(texture, self.courier)
                     resident.undo.append(partial(self.textures.remove, resident.handle))
                 case Clip() as clip:
                     data = np.concatenate([clip.palette.ravel(), clip.weights.ravel()])
@@ -130,12 +144,12 @@ class Library:
         return self._finish(resident)
 
     def _stream(self, owner: Resident, arena: Arena, array: NDArray[Any]) -> Steps:
-        data = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+        data = bytes_of(array)
         taken = arena.take(-(-len(data) // arena.itemsize))
         owner.undo.append(partial(arena.give_back, taken))
         for start in range(0, len(data), STEP_BYTES):
             step = data[start : start + STEP_BYTES]
-            arena.buffer.write(taken.start * arena.itemsize + start, step)
+            self.courier.send(step, arena.buffer, taken.start * arena.itemsize + start)
             yield len(step)
         return taken.start
 

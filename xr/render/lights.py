@@ -10,6 +10,7 @@ from worldbridge.scene_sync import maths
 from worldbridge.scene_sync.columns import NO_SLOTS, grown
 from worldbridge.scene_sync.components.base import Vec3
 from worldbridge.scene_sync.components.looks import Light
+from worldbridge.scene_sync.hierarchy import Slots
 from worldbridge.scene_sync.scene import Scene
 from worldbridge.xr.render.buffers import Buffer, Stream
 from worldbridge.xr.render.camera import Camera
@@ -46,9 +47,7 @@ class Lights:
             frame["cluster_centre"][:3] = maths.subtract(self._centre, camera.centre)
         scene = self._scene
         suns = [(sun, sun.direction) for sun in (scene.environment.sun,) if sun]
-        for slot in self._suns[scene.shown[self._suns] & ~scene.masked[self._suns]][
-            : 4 * MOST_SUNS
-        ].tolist():
+        for slot in self._lit(self._suns)[: 4 * MOST_SUNS].tolist():
             light = scene.values["light"][slot]
             suns.append((light, maths.vec3(scene.world[slot, :, :3] @ light.direction)))
         if sky_sun and not suns:
@@ -74,6 +73,10 @@ class Lights:
         self._scene.unwatch(self._watch)
         self._buffer.close()
         self._cells.close()
+
+    def _lit(self, slots: Slots) -> Slots:
+        scene = self._scene
+        return slots[scene.shown[slots] & ~scene.masked[slots]] if len(slots) else slots
 
     def _read_components(self) -> None:
         scene, slots = self._scene, self._watch.take()
@@ -105,7 +108,7 @@ class Lights:
 
     def _update_lamps(self, camera: Camera) -> None:
         scene = self._scene
-        lamps = self._lamps[scene.shown[self._lamps] & ~scene.masked[self._lamps]]
+        lamps = self._lit(self._lamps)
         if not len(lamps):
             self._count, self._state = 0, b""
             return

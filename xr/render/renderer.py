@@ -10,6 +10,7 @@ from worldbridge.scene_sync.scene import Scene
 from worldbridge.xr.render import camera as cameras
 from worldbridge.xr.render.buffers import Stream
 from worldbridge.xr.render.camera import Camera
+from worldbridge.xr.render.courier import Courier
 from worldbridge.xr.render.layout import FRAME, Batch, Unit
 from worldbridge.xr.render.objects import create, delete, framebuffer, texture_2d
 from worldbridge.xr.render.pacing import GpuTimer, RenderScale
@@ -18,7 +19,7 @@ from worldbridge.xr.render.stage import Stage
 from worldbridge.xr.render.target import Picture, Target
 from worldbridge.xr.settings import PRESETS, RenderSettings
 
-_UPLOAD_SECONDS = 0.001
+_UPLOAD_SECONDS = 0.0014
 _KEPT_TARGETS = 2
 
 
@@ -33,7 +34,7 @@ class Renderer:
         if self.in_software:  # whose anisotropic filter is slow, and worse than none
             self._preset = self._preset._replace(anisotropy=1)
         self._samples = min(settings.samples, int(GL.glGetIntegerv(GL.GL_MAX_SAMPLES)))
-        self._programs = Programs()
+        self._programs, self._courier = Programs(), Courier()
         self._stage: Stage | None = None
         self._targets: dict[tuple[int, int], Target] = {}
         self._frames = np.zeros(1, FRAME)
@@ -113,7 +114,7 @@ class Renderer:
         self.release_scene()
         for target in self._targets.values():
             target.close()
-        for thing in (self._programs, self._uniforms, self.timer):
+        for thing in (self._programs, self._courier, self._uniforms, self.timer):
             thing.close()
         delete(GL.glDeleteVertexArrays, self._no_vertices)
         delete(GL.glDeleteFramebuffers, self._shadows)
@@ -122,7 +123,7 @@ class Renderer:
     def _stage_for(self, scene: Scene) -> Stage:
         if self._stage is None or self._stage.scene is not scene:
             self.release_scene()
-            self._stage = Stage(scene, self._programs, self.settings, self._preset)
+            self._stage = Stage(scene, self._programs, self._courier, self.settings, self._preset)
         return self._stage
 
     def _target(self, width: int, height: int) -> Target:

@@ -5,6 +5,7 @@ import math
 from worldbridge.scene_sync.scene import Scene
 from worldbridge.xr.render.atmosphere import Atmosphere
 from worldbridge.xr.render.blended import Blended
+from worldbridge.xr.render.courier import Courier
 from worldbridge.xr.render.culling import Culling
 from worldbridge.xr.render.decals import Decals
 from worldbridge.xr.render.instances import Instances
@@ -18,11 +19,16 @@ from worldbridge.xr.settings import Preset, RenderSettings
 
 class Stage:
     def __init__(
-        self, scene: Scene, programs: Programs, settings: RenderSettings, preset: Preset
+        self,
+        scene: Scene,
+        programs: Programs,
+        courier: Courier,
+        settings: RenderSettings,
+        preset: Preset,
     ) -> None:
         self.scene = scene
         textures = Textures(settings.texture_megabytes, preset.largest_texture, preset.anisotropy)
-        self.library = library = Library(textures)
+        self.library = library = Library(courier, textures)
         self.instances = Instances(scene, library, programs.scatter)
         self.culling = Culling(library, programs.culling)
         self.blended = Blended(scene, library, self.instances)

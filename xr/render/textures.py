@@ -1,15 +1,18 @@
 """Every texture is a layer of one of twelve arrays, so that no draw needs a binding of its own."""
 
+import ctypes
 from collections.abc import Generator
 from typing import Any
 
 from numpy.typing import NDArray
 from OpenGL import GL
+from OpenGL.raw.GL.VERSION import GL_4_5 as raw
 
 from worldbridge.cache.texture import SIZE_CLASSES, Texture, TextureFormat
 from worldbridge.xr.render.arena import Ranges
+from worldbridge.xr.render.courier import STEP_BYTES, Courier
 from worldbridge.xr.render.layout import NONE
-from worldbridge.xr.render.objects import address, create, delete
+from worldbridge.xr.render.objects import create, delete
 
 # Data textures are in sRGB arrays too, and the shader undoes the decoding: that halves the units.
 _LAYOUTS = {"rgba8": GL.GL_SRGB8_ALPHA8, "bc7": GL.GL_COMPRESSED_SRGB_ALPHA_BPTC_UNORM}
@@ -17,8 +20,6 @@ _MAX_ANISOTROPY = 0x84FE
 _MOST_LAYERS = 2048
 _LEAST_GROWTH = 16 << 20
 """Bytes. Allocating is slow, so it is done seldom."""
-STEP_BYTES = 1 << 18
-"""Uploads pause after at most this much."""
 _CROWDED_SIDES = ((0.5, 4096), (0.7, 1024), (0.85, 512), (1.0, 256))
 """Up to each fraction of the budget, the largest side that a new texture keeps."""
 
@@ -45,19 +46,17 @@ class _Array:
         if not self.layers.top:
             self._empty()
 
-    def write(self, layer: int, level: int, mip: NDArray[Any]) -> Generator[int]:
+    def write(self, layer: int, level: int, mip: NDArray[Any], courier: Courier) -> Generator[int]:
         side = self.side >> level
         rows = side // max(mip.nbytes // STEP_BYTES, 1)
         size = mip.nbytes * rows // side
         for step in range(side // rows):
-            place, data = (
-                (self.name, level, 0, step * rows, layer, side, rows, 1),
-                mip[step * size :],
-            )
+            place = self.name, level, 0, step * rows, layer, side, rows, 1
+            source = ctypes.c_void_p(courier.stage(mip[step * size : (step + 1) * size]))
             if self.layout == "rgba8":
-                GL.glTextureSubImage3D(*place, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, address(data))
+                raw.glTextureSubImage3D(*place, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, source)
             else:
-                GL.glCompressedTextureSubImage3D(*place, _LAYOUTS["bc7"], size, address(data))
+                raw.glCompressedTextureSubImage3D(*place, _LAYOUTS["bc7"], size, source)
             yield size
 
     def close(self) -> None:
@@ -79,6 +78,9 @@ class _Array:
         for level in range(levels if self.name else 0):
             side, corner = self.side >> level, (kind, level, 0, 0, 0)
             GL.glCopyImageSubData(self.name, *corner, name, *corner, side, side, self.capacity)
+        if not self.name:
+            # Unless the GPU has used it first, NVIDIA's driver takes pixels by way of host memory.
+            GL.glCopyImageSubData(name, kind, 0, 0, 0, 0, name, kind, 0, 4, 0, 0, 4, 4, 1)
         self._empty()
         self.name, self.capacity = name, capacity
         GL.glBindTextureUnit(self.unit, name)
@@ -96,7 +98,7 @@ class Textures:
     def allocated(self) -> int:
         return sum(array.capacity * array.layer_bytes for array in self._arrays)
 
-    def add(self, texture: Texture) -> Generator[int, None, int]:
+    def add(self, texture: Texture, courier: Courier) -> Generator[int, None, int]:
         """Yields the bytes of each step, and returns a handle to the array and layer."""
         crowding = self.used / self._budget
         allowed = next(
@@ -116,7 +118,7 @@ class Textures:
         layer = array.take()
         self.used += array.layer_bytes
         for level, mip in enumerate(texture.mips[-array.side.bit_length() :]):
-            yield from array.write(layer, level, mip)
+            yield from array.write(layer, level, mip, courier)
         return array.unit | layer << 4
 
     def remove(self, handle: int) -> None:

@@ -22,7 +22,7 @@ from worldbridge.core.effects.matter import inherited, is_liquid
 from worldbridge.core.effects.policy import tier_of
 from worldbridge.core.effects.seam import Blow, Bodies, EffectEvent, Walker
 from worldbridge.core.effects.settings import TICK_RATE, EffectSettings
-from worldbridge.core.effects.warming import Part, Warming
+from worldbridge.core.effects.warming import Part, Warming, warming_of
 from worldbridge.scene_sync import maths
 from worldbridge.scene_sync.components.base import UP, Vec3
 from worldbridge.scene_sync.exchange import DecalBatch, Pose
@@ -61,7 +61,7 @@ class Effects:
         Without this, kernels are compiled when first used, and every run takes the same ticks.
         """
         if not self._agenda.looks_ahead:
-            self._warming = {"decals": Warming("decals"), "fracture": Warming("fracture")}
+            self._warming = {"decals": warming_of("decals"), "fracture": warming_of("fracture")}
             self._agenda.looks_ahead = True
 
     @property

@@ -39,7 +39,8 @@ class Warming:
             for _ in self._steps:
                 pass
         else:
-            self._child = _compiler(part)
+            self._child = Child(f"{__name__}:compile_{part}")
+            self._child.socket.close()
 
     def step(self) -> bool:
         """Call in each tick, until it says that the kernels are ready."""
@@ -49,11 +50,9 @@ class Warming:
 
 
 @cache
-def _compiler(part: Part) -> Child:
+def warming_of(part: Part) -> Warming:
     """One serves every world, and carries on when the visitor leaves the first."""
-    child = Child(f"{__name__}:compile_{part}")
-    child.socket.close()
-    return child
+    return Warming(part)
 
 
 def _rehearse_decals() -> Iterator[object]:

@@ -23,16 +23,10 @@ _DIELECTRIC = 0.04
 class Materials:
     def __init__(self, document: Document, assembly: Assembly) -> None:
         self._document, self._assembly = document, assembly
-        self._materials: dict[int | None, Material] = {}
         self._embedded: dict[tuple[int, bool, bool], int | None] = {}
 
-    def get(self, index: int | None) -> Material:
-        if index not in self._materials:
-            source = {} if index is None else self._document.get("materials", index)
-            self._materials[index] = self._read(source)
-        return self._materials[index]
-
-    def _read(self, source: Json) -> Material:
+    def read(self, index: int | None) -> Material:
+        source = {} if index is None else self._document.get("materials", index)
         pbr = source.get("pbrMetallicRoughness", {})
         strength = extension(source, "KHR_materials_emissive_strength") or {}
         ior = (extension(source, "KHR_materials_ior") or {}).get("ior", 1.5)

@@ -1,5 +1,6 @@
 """Walks a glTF scene, placing its meshes and sampling its animations for the GPU."""
 
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,7 @@ from worldbridge.cache.formats.gltf.document import Document, Json, extension
 from worldbridge.cache.formats.gltf.materials import Materials
 from worldbridge.cache.formats.gltf.primitives import declared_triangles, read_mesh
 from worldbridge.cache.formats.reading import Reading
+from worldbridge.cache.material import Material
 from worldbridge.cache.matrices import composed
 from worldbridge.cache.model import Clip, Model, bounds_of_parts
 
@@ -36,7 +38,7 @@ class _Loader:
     def __init__(self, document: Document) -> None:
         self._document = document
         self._assembly = Assembly(document.reading)
-        self._materials = Materials(document, self._assembly)
+        self._materials: dict[int | None, Future[Material]] = {}
         self._nodes = tree.Nodes(document)
         self._meshes: dict[object, int | None] = {}
         self._followers: list[_Follower] = []
@@ -50,9 +52,7 @@ class _Loader:
             for primitive in self._primitives(node):
                 triangles = declared_triangles(self._document, primitive)
                 self._assembly.expect(triangles, self._copy_count(node))
-        for number, (index, node) in enumerate(shown):
-            if "mesh" in node:
-                self._place(number, index, node)
+        self._place_all(shown)
         numbers = {index: number for number, (index, _) in enumerate(shown)}
         animations = self._document.all("animations") if self._followers or self._morphed else []
         return self._assembly.finish(
@@ -88,6 +88,18 @@ class _Loader:
         columns = self._document.array(skin["inverseBindMatrices"])[:count].astype(np.float64)
         return _Follower(skin["joints"], columns.reshape(-1, 4, 4).transpose(0, 2, 1))
 
+    def _place_all(self, shown: list[tuple[int, Json]]) -> None:
+        """Images decode on a second thread, while this one reads the meshes."""
+        materials, painter = Materials(self._document, self._assembly), ThreadPoolExecutor(1)
+        used = (part.get("material") for _, node in shown for part in self._primitives(node))
+        try:
+            self._materials = {i: painter.submit(materials.read, i) for i in dict.fromkeys(used)}
+            for number, (index, node) in enumerate(shown):
+                if "mesh" in node:
+                    self._place(number, index, node)
+        finally:
+            painter.shutdown(cancel_futures=True)
+
     def _place(self, number: int, index: int, node: Json) -> None:
         primitives = self._primitives(node)
         targets = max((len(primitive.get("targets", ())) for primitive in primitives), default=0)
@@ -119,7 +131,7 @@ class _Loader:
             # A skinned mesh follows its joints alone, and not its own node.
             skinned = {"JOINTS_0", "WEIGHTS_0"} <= primitive["attributes"].keys() and skin
             matrices = np.eye(4) if skinned else self._nodes.rest[index] @ copies
-            material = self._materials.get(primitive.get("material"))
+            material = self._materials[primitive.get("material")].result()
             parts = self._assembly.place(mesh_number, material, matrices, number)
             if skinned and bending:
                 parts["joint"] = self._follow(("skin", node["skin"]), skinned)
