@@ -2,18 +2,14 @@
 
 import logging
 import time
-import weakref
 from collections.abc import Callable
 
-from worldbridge import heap
 from worldbridge.scene_sync.source import Status
 from worldbridge.world import World
 
 log = logging.getLogger(__name__)
 
 FADE_SECONDS = 0.25
-_TURNS_TO_LET_GO = 4
-"""By then the displays have let go of the old world too, and the view is still dark."""
 SUPERSEDED = "another world was asked for before it arrived"
 Outcome = Callable[[str | None], None]
 """Told None when a world has arrived, or else why it will not."""
@@ -30,8 +26,6 @@ class Journey:
         self._outcome: Outcome | None = None
         self._faded_at = time.monotonic()
         self._logged = Status()
-        self._turns_until_sweep = 0
-        self._left = weakref.ref(lobby.scene)
 
     def go(self, world: World, outcome: Outcome | None = None) -> None:
         self._conclude(SUPERSEDED)
@@ -43,11 +37,6 @@ class Journey:
 
     def advance(self, *, watched: bool) -> None:
         """Call after the current world has had its turn. With nobody watching, nothing fades."""
-        if self._turns_until_sweep:
-            self._turns_until_sweep -= 1
-            if not self._turns_until_sweep:
-                heap.sweep(thoroughly=self._left() is not None)
-            self._faded_at = time.monotonic()
         if self.next:
             self.next.sync(haste=1.0)
         now = time.monotonic()
@@ -72,8 +61,6 @@ class Journey:
 
     def _enter(self, world: World) -> None:
         self.world.close()
-        if self.world.request:
-            self._turns_until_sweep, self._left = _TURNS_TO_LET_GO, weakref.ref(self.world.scene)
         self.world, self.next, self._logged = world, None, Status()
 
     def _give_up(self, world: World) -> None:

@@ -3,11 +3,13 @@
 import logging
 import math
 import time
+import weakref
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 import platformdirs
 
+from worldbridge import heap
 from worldbridge.app import App
 from worldbridge.cache.errors import WorldbridgeError
 from worldbridge.control.messages import Screenshot
@@ -125,12 +127,12 @@ class Loop:
         timings.lap("wait")
         input = self._interface.before(seconds, frame.input)
         shown = self._shown = self._app.advance(seconds, input)
-        self._interface.after(shown, frame.input, timings.usual)
         self._notice_new_world()
+        self._interface.after(shown, frame.input, timings.usual)
         timings.lap("world")
         picture = None
         if view := display.view():
-            # Taking assets in and sending them to the GPU have alternate frames.
+            # Taking assets in and sending them to the GPU take turns.
             patience = self._haste.after(seconds) * (not self._world.streamer.worked)
             scaled = frame.period > 0 and not renderer.in_software
             with renderer.timer:
@@ -139,6 +141,8 @@ class Loop:
                 )
             if scaled:
                 renderer.scale.follow(renderer.timer.seconds, frame.period)
+            if renderer.pending:
+                self._world.streamer.give_way()
             self.frames += 1
         timings.lap("draw")
         display.end(picture, shown)
@@ -153,8 +157,12 @@ class Loop:
 
     def _notice_new_world(self) -> None:
         if self._app.world is not self._world:
+            left = weakref.ref(self._world.scene) if self._world.request else None
             self._world, self._warmed = self._app.world, False
             self.graphics.release_scene()
+            self._interface.enter_world()
+            if left:  # the view is dark, so this is the frame to spend
+                heap.sweep(thoroughly=left() is not None)
             if self.mirror:
                 self.mirror.keyboard.level()
 

@@ -2,11 +2,7 @@
 
 import math
 import time
-from collections.abc import Generator, Iterator
-from dataclasses import dataclass
-
-import numpy as np
-from numpy.typing import NDArray
+from collections.abc import Iterator
 
 from worldbridge.cache.assets import Assets
 from worldbridge.cache.baked import Asset
@@ -14,27 +10,17 @@ from worldbridge.cache.model import Model
 from worldbridge.cache.reference import AssetRef
 from worldbridge.cache.urls import short_name
 from worldbridge.scene_sync.components.base import Vec3
-from worldbridge.scene_sync.components.looks import ModelRef
 from worldbridge.scene_sync.scene import Scene
 from worldbridge.settings import StreamingSettings
+from worldbridge.survey import REFS_AT_ONCE, Need, Rank, Survey
 
-_TINY = 0.01
-"""A thing's radius over its distance, below which it may go: about one degree across."""
-_LOYALTY = 0.8
-"""What is loaded counts as this much nearer, so that nothing comes and goes at a boundary."""
 _SURVEY_STRIDE = 4.0
 _SURVEY_SECONDS = 2.0
-_SLOTS_AT_ONCE = 4096
-_REFS_AT_ONCE = 24
-
-
-@dataclass(slots=True)
-class _Need:
-    wanted: bool = False
-    size: int = 0
-    """In bytes, once it has loaded."""
-    radius: float | None = None
-    """Of its largest user when it was last loaded; a placeholder may be much smaller."""
+_WORTH_REBUILDING = 8
+"""Forms. While more assets are waiting to be read, it rebuilds no fewer at once."""
+_BARELY = 1 / 3
+"""Of a turn's time. Having used no more, it has hardly worked."""
+_TURNS_TO_MISS = 5
 
 
 class Streamer:
@@ -45,17 +31,21 @@ class Streamer:
         self.warnings: list[str] = []
         """New ones; whoever shows them clears the list."""
         self.failures: dict[AssetRef, str] = {}
-        self._needs: dict[AssetRef, _Need] = {}
+        self._needs: dict[AssetRef, Need] = {}
         self._awaited_words: set[AssetRef] = set()
         self._survey: Iterator[None] | None = None
         self._surveyed_from: Vec3 = (0.0, 0.0, 0.0)
         self._next_survey = math.inf
-        self._unweighed = False
-        """Something has arrived whose size no survey has seen."""
+        self._unweighed: set[AssetRef] = set()
+        """What has arrived, but whose size no survey has seen."""
+        self._room, self._growth = 0.0, 0
+        """The bytes that the last survey left free, and those that have arrived since."""
         self._backlog = False
         """Its last turn may have left something undone."""
         self.worked = False
-        """In its last turn, so it will sit the next one out."""
+        """Its last turn took time, so that frame should do no other loading."""
+        self._giving_way, self._turns_missed = False, 0
+        scene.forms.paced = True
         self.configure(settings)
 
     def configure(self, settings: StreamingSettings | None) -> None:
@@ -73,36 +63,56 @@ class Streamer:
         """Lettering loads too, but a label that said so would itself be lettering."""
         return self._assets.progress.loading > len(self._awaited_words)
 
+    def give_way(self) -> None:
+        """The frame has other work, so it sits its next turn out, unless it has sat out several."""
+        self._giving_way = True
+
     def advance(self, eyes: Vec3, seconds: float) -> None:
-        """Works for about so long at most."""
-        deadline = time.perf_counter() + seconds
-        if self._scene.forms.changed_needs:
+        """Works for about so long at most.
+
+        Each kind of work costs most the first time in a frame, so a turn mostly does one kind.
+        """
+        began, forms = time.perf_counter(), self._scene.forms
+        if forms.changed_needs:
             self._note_needs()
-        if self.worked:
+        giving_way, self._giving_way = self._giving_way, False
+        self._turns_missed = (self._turns_missed + 1) % _TURNS_TO_MISS if giving_way else 0
+        if self._turns_missed:
             self.worked, self._backlog = False, True
             return
-        if self._survey is None and self._is_survey_due(eyes):
-            self._survey, self._surveyed_from = self._rank(eyes), eyes
-            self._stale = False
-            self._unweighed &= not self._scene.forms.settled
-        if self._survey is not None:
-            self.worked = True
-            for _ in self._survey:
-                if time.perf_counter() > deadline - seconds / 2:
-                    break
-            else:
-                self._survey = None
-        self._backlog = False
-        while not self._backlog and (arrival := self._assets.poll()):
-            self._receive(*arrival)
-            self.worked, self._backlog = True, time.perf_counter() > deadline
+        early = began + seconds * _BARELY
+        gathering = not forms.stale or (self._backlog and forms.stale < _WORTH_REBUILDING)
+        if gathering:
+            self._advance_survey(eyes, began + seconds / 2)
+            self._take_arrivals(began + seconds)
+        if forms.stale and (not gathering or time.perf_counter() < early):
+            forms.rebuild(until=began + seconds / 2)
+            self._scene.update()
+        self.worked = time.perf_counter() > early
 
     def close(self) -> None:
         self._survey = None  # it refers back to the streamer
 
+    def _advance_survey(self, eyes: Vec3, deadline: float) -> None:
+        if self._survey is None and self._is_survey_due(eyes):
+            self._survey, self._surveyed_from = self._rank(eyes), eyes
+            self._stale = False
+            if self._scene.forms.settled:
+                self._unweighed.clear()
+        for _ in self._survey or ():
+            if time.perf_counter() > deadline:
+                return
+        self._survey = None
+
+    def _take_arrivals(self, deadline: float) -> None:
+        self._backlog = False
+        while not self._backlog and (arrival := self._assets.poll()):
+            self._receive(*arrival)
+            self._backlog = time.perf_counter() > deadline
+
     def _is_outdated(self) -> bool:
         finished = not self._assets.busy and self._scene.forms.settled
-        return self._stale or (self._unweighed and finished)
+        return self._stale or (bool(self._unweighed) and finished)
 
     def _is_survey_due(self, eyes: Vec3) -> bool:
         if self._is_outdated():
@@ -120,7 +130,7 @@ class Streamer:
                 self._needs.pop(ref, None)
             elif ref not in self._needs:
                 # A caption should not wait for a survey of the whole world.
-                self._needs[ref] = _Need(wanted=ref.kind == "words")
+                self._needs[ref] = Need(wanted=ref.kind == "words")
                 if ref.kind == "words":
                     urgent[ref] = 0.0
                 self._stale = True
@@ -136,10 +146,12 @@ class Streamer:
             return
         self.failures.pop(ref, None)
         self.warnings += result.warnings if isinstance(result, Model) else ()
-        self._needs[ref].size = size_of(result)
+        need, size = self._needs[ref], size_of(result)
+        self._growth, need.size = self._growth + size - need.size, size
         self._scene.forms.provide(ref, result)
-        self._unweighed = True
-        self._next_survey = min(self._next_survey, time.monotonic() + _SURVEY_SECONDS / 8)
+        self._unweighed.add(ref)
+        pause = _SURVEY_SECONDS / (8 if self._growth > self._room else 1)
+        self._next_survey = min(self._next_survey, time.monotonic() + pause)
 
     def _ask_for(self, priorities: dict[AssetRef, float]) -> None:
         if priorities:
@@ -156,62 +168,18 @@ class Streamer:
 
     def _rank(self, eyes: Vec3) -> Iterator[None]:
         """One survey, in steps that are each much shorter than a frame."""
-        self._next_survey = math.inf
+        self._next_survey, self._growth = math.inf, 0
         if not self._needs:
             return
-        refs = list(self._needs)
-        distances, radii = yield from self._measure(eyes)
-        ranked = []
-        for number, ref in enumerate(refs):
-            if need := self._needs.get(ref):
-                ranked.append((*self._judge(ref, need, distances, radii), ref))
-            if number % _REFS_AT_ONCE == _REFS_AT_ONCE - 1:
-                yield
-        # A model goes before the textures that it brings.
-        ranked.sort(key=lambda entry: (entry[0], entry[2].kind != "model"))
+        reach = self._settings.distance if self._settings else math.inf
+        ranked = yield from Survey(self._scene, self._needs, self._unweighed, reach).rank(eyes)
         room = self._settings.megabytes << 20 if self._settings else math.inf
-        for start in range(0, len(ranked), _REFS_AT_ONCE):
-            room = self._admit(ranked[start : start + _REFS_AT_ONCE], room)
+        for start in range(0, len(ranked), REFS_AT_ONCE):
+            room = self._admit(ranked[start : start + REFS_AT_ONCE], room)
             yield
+        self._room = room
 
-    def _measure(self, eyes: Vec3) -> Generator[None, None, tuple[list[float], list[float]]]:
-        """For each form: the distance to its nearest user, and the radius of its largest."""
-        scene = self._scene
-        distances, radii = np.full(len(scene.forms), np.inf), np.zeros(len(scene.forms))
-        for start in range(0, scene.count, _SLOTS_AT_ONCE):
-            rows = slice(start, min(start + _SLOTS_AT_ONCE, scene.count))
-            known = scene.placed[rows] & scene.alive[rows] & (scene.form[rows] < len(radii))
-            slots = start + np.flatnonzero(known)
-            origins, boxes = scene.world[slots, :, 3], scene.boxes[slots]
-            corners = np.maximum(boxes[:, 1] - origins, origins - boxes[:, 0])
-            np.minimum.at(distances, scene.form[slots], _lengths(origins - eyes))
-            np.maximum.at(radii, scene.form[slots], _lengths(corners))
-            yield
-        return distances.tolist(), radii.tolist()
-
-    def _judge(
-        self, ref: AssetRef, need: _Need, distances: list[float], radii: list[float]
-    ) -> tuple[float, bool]:
-        """How far away its nearest user is, and whether that is too far for it to matter."""
-        forms = self._scene.forms
-        holders = forms.holders.get(ref, ())
-        numbers = [h for h in holders if isinstance(h, int) and h < len(distances)]
-        if not numbers or len(numbers) < len(holders):
-            return 0.0, False
-        radius = max(radii[number] for number in numbers)
-        if ref.kind == "model" and any(forms[number].base is not None for number in numbers):
-            need.radius = radius
-        radius = max(radius, need.radius or 0.0)
-        gap = max(min(distances[number] for number in numbers) - radius, 0.0)
-        gap *= _LOYALTY if need.wanted else 1.0
-        if need.radius is None and ref.kind == "model":
-            geometries = (forms[number].recipe.geometry for number in numbers)
-            if any(isinstance(g, ModelRef) and g.fit == "authored" for g in geometries):
-                return gap, False  # only loading it will tell how large it is
-        limit = self._settings.distance if self._settings else math.inf
-        return gap, gap > max(limit, radius / _TINY)
-
-    def _admit(self, ranked: list[tuple[float, bool, AssetRef]], room: float) -> float:
+    def _admit(self, ranked: list[Rank], room: float) -> float:
         """Asks for those that fit, lets go of the others, and returns the room that is left."""
         wanted, unwanted = {}, []
         for gap, too_far, ref in ranked:
@@ -237,8 +205,3 @@ def size_of(asset: Asset) -> int:
         meshes = sum(mesh.vertices.nbytes + mesh.indices.nbytes for mesh in asset.meshes)
         return meshes + sum(map(size_of, asset.textures))
     return sum(mip.nbytes for mip in asset.mips)
-
-
-def _lengths(vectors: NDArray[np.float64]) -> NDArray[np.float64]:
-    lengths: NDArray[np.float64] = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
-    return lengths

@@ -125,14 +125,16 @@ class World:
 
     def sync(self, haste: float = MOST_HASTE, eyes: Vec3 | None = None) -> None:
         """Takes in `haste` frames' worth of changes and assets, while world time stands still."""
-        deadline = time.perf_counter() + _STREAMING_SECONDS * haste
+        began, seconds = time.perf_counter(), _STREAMING_SECONDS * haste
         reap()
         self._prepare()
         if self.link:
             self._read(self.link, int(_ALLOWANCE * haste))
         if self._applied or not self.scene.forms.settled:
             self.scene.update()
-        self.streamer.advance(eyes or self._viewer(), max(deadline - time.perf_counter(), 0.0))
+        if time.perf_counter() - began > seconds:
+            self.streamer.give_way()
+        self.streamer.advance(eyes or self._viewer(), seconds)
         self._take_warnings(self.streamer.warnings)
         if not self.arrived and self._is_whole():
             self.arrived = True

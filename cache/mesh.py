@@ -76,15 +76,18 @@ def make_mesh(
     points = np.asarray(positions, np.float32).reshape(-1, 3)
     order = np.asarray(indices, np.uint32).reshape(-1)
     vertices = np.zeros(len(points), VERTEX)
-    vertices["position"] = points
-    vertices["normal"] = FLAT_NORMAL if normals is None else pack_normals(normals)
+    _fill(vertices["position"], points)
+    _fill(vertices["normal"], FLAT_NORMAL if normals is None else pack_normals(normals))
+    _fill(vertices["colour"], (255, 255, 255, 255) if colours is None else colours)
     if uvs is not None:
-        vertices["uv"] = uvs
-    if colours is None:
-        vertices.view(np.uint32)[7::8] = 0xFFFFFFFF  # far quicker than a byte at a time
-    else:
-        vertices["colour"] = colours
+        _fill(vertices["uv"], uvs)
     return Mesh(vertices, order, (Level(0, len(order), 0.0),), bounds_of(points), primitive)
+
+
+def _fill(field: NDArray[Any], rows: ArrayLike) -> None:
+    """A row at a time, which is several times quicker than NumPy's number at a time."""
+    row = f"V{field.shape[1] * field.itemsize}"
+    field.view(row)[:] = np.ascontiguousarray(rows, field.dtype).view(row)
 
 
 def bounds_of(points: NDArray[Any]) -> NDArray[np.float32]:

@@ -18,6 +18,8 @@ from worldbridge.cache.reference import AssetRef, Words
 from worldbridge.cache.texture import Texture
 from worldbridge.scene_sync import shapes
 from worldbridge.scene_sync.components.looks import Geometry, InlineMesh, ModelRef, Shape, Text
+from worldbridge.scene_sync.hierarchy import Slots
+from worldbridge.scene_sync.kernels import lean_kernel
 
 Lookup = Callable[[AssetRef], Asset | None]
 _PLAIN = Material()
@@ -79,24 +81,31 @@ class Form:
         return self.model.textures[0].aspect if keeps else 0.0
 
 
-def fits(
-    stretch: NDArray[np.float32],
-    aspect: NDArray[np.float32],
-    size: NDArray[np.float32],
-    offset: NDArray[np.float32],
-) -> NDArray[np.float32]:
-    """For each entity, the scale and shift from its form's model to its own frame.
+@lean_kernel
+def fit(
+    slots: Slots,
+    forms: NDArray[np.int32],
+    stretches: NDArray[np.float32],
+    aspects: NDArray[np.float32],
+    sizes: NDArray[np.float32],
+    offsets: NDArray[np.float32],
+    fits: NDArray[np.float32],
+) -> None:
+    """Writes each entity's scale and shift, from its form's model to its own frame.
 
-    A model that stays as authored has a `stretch` of zeros.
+    A model that stays as authored has a stretch of zeros.
     """
-    extent = stretch[:, 1] - stretch[:, 0]
-    scale = np.where(extent > 1e-7, size / np.maximum(extent, 1e-7), 1)
-    if len(kept := np.flatnonzero(aspect)):
-        scale[kept, 0] = np.minimum(size[kept, 0], size[kept, 1] * aspect[kept])
-        scale[kept, 1] = scale[kept, 0] / aspect[kept]
-    # A flat shape may have no size across itself, but its normals need some.
-    scale[np.abs(scale) < 1e-9] = 1e-4
-    return np.stack([scale, offset - scale * (stretch[:, 0] + stretch[:, 1]) / 2], axis=1)
+    for slot in slots:
+        form = forms[slot]
+        for axis in range(3):
+            low, high = stretches[form, 0, axis], stretches[form, 1, axis]
+            scale = sizes[slot, axis] / (high - low) if high - low > 1e-7 else 1.0
+            if aspects[form] and axis < 2:
+                width = min(sizes[slot, 0], sizes[slot, 1] * aspects[form])
+                scale = width / aspects[form] if axis else width
+            # A flat shape may have no size across itself, but its normals need some.
+            fits[slot, 0, axis] = scale if abs(scale) >= 1e-9 else 1e-4
+            fits[slot, 1, axis] = offsets[slot, axis] - fits[slot, 0, axis] * (low + high) / 2
 
 
 def _chunks(model: Model) -> Chunks:

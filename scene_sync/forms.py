@@ -1,5 +1,7 @@
 """The scene's forms, shared among entities, and the assets that they wait for."""
 
+import math
+import time
 import weakref
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -11,7 +13,7 @@ import numpy as np
 from worldbridge.cache.baked import Asset
 from worldbridge.cache.reference import AssetRef
 from worldbridge.scene_sync.columns import grown
-from worldbridge.scene_sync.form import Form, Recipe, fits, make_form
+from worldbridge.scene_sync.form import Form, Recipe, fit, make_form
 from worldbridge.scene_sync.hierarchy import Slots
 
 if TYPE_CHECKING:
@@ -19,7 +21,6 @@ if TYPE_CHECKING:
 
 Holder = int | str
 """Who needs an asset: a form's number, or a name such as `sky`."""
-_REBUILDS_AT_ONCE = 8
 
 
 class Forms:
@@ -41,6 +42,8 @@ class Forms:
         self.assets: dict[AssetRef, Asset] = {}
         self.changed_needs: dict[AssetRef, None] = {}
         """References that have just gained their first holder or lost their last."""
+        self.paced = False
+        """If so, it is left to someone else to call `rebuild`."""
 
     def __getitem__(self, number: int) -> Form:
         return self._forms[number]
@@ -64,6 +67,11 @@ class Forms:
     @property
     def settled(self) -> bool:
         return not (self._stale or self._recipes or self.changed_needs)
+
+    @property
+    def stale(self) -> int:
+        """How many were built before one of their assets came or went."""
+        return len(self._stale)
 
     def hold(self, holder: Holder, refs: Iterable[AssetRef]) -> None:
         """From now on the holder needs just these. They appear in `assets` as they load."""
@@ -97,13 +105,19 @@ class Forms:
             self._refit(slots)
         if self._recipes:
             self._reassign(self._recipes.take())
-        if self._stale:
-            rebuilt = np.zeros(len(self._forms), bool)
-            for number in list(self._stale)[:_REBUILDS_AT_ONCE]:
-                del self._stale[number]
-                self._build(number, self._forms[number].recipe)
-                rebuilt[number] = True
-            self._refit(np.flatnonzero(rebuilt[scene.form[: scene.count]]).astype(np.int32))
+        if self._stale and not self.paced:
+            self.rebuild()
+
+    def rebuild(self, until: float = math.inf) -> None:
+        """At least one stale form, and more until that time on the performance counter."""
+        scene, rebuilt = self._scene, np.zeros(len(self._forms), bool)
+        for number in list(self._stale):
+            del self._stale[number]
+            self._build(number, self._forms[number].recipe)
+            rebuilt[number] = True
+            if time.perf_counter() > until:
+                break
+        self._refit(rebuilt[scene.form[: scene.count]].nonzero()[0].astype(np.int32))
 
     def _reassign(self, slots: Slots) -> None:
         scene = self._scene
@@ -161,9 +175,6 @@ class Forms:
 
     def _refit(self, slots: Slots) -> None:
         scene = self._scene
-        numbers = scene.form[slots]
-        scene.fit[slots] = fits(
-            self._stretches[numbers], self._aspects[numbers], scene.size[slots], scene.offset[slots]
-        )
+        fit(slots, scene.form, self._stretches, self._aspects, scene.size, scene.offset, scene.fit)
         scene.announce("form", slots)
         scene.touch(slots)

@@ -57,7 +57,13 @@ def about(axis: Vector, angle: float) -> Quat:
 
 def multiply(a: Vector, b: Vector) -> Quat:
     """The rotation b, and then a."""
-    return (*add(add(cross(a, b), a, b[3]), b, a[3]), a[3] * b[3] - dot(a, b))
+    (ax, ay, az, aw), (bx, by, bz, bw) = a, b
+    return (
+        ay * bz - az * by + ax * bw + bx * aw,
+        az * bx - ax * bz + ay * bw + by * aw,
+        ax * by - ay * bx + az * bw + bz * aw,
+        aw * bw - (ax * bx + ay * by + az * bz),
+    )
 
 
 def inverse(q: Vector) -> Quat:
@@ -65,8 +71,13 @@ def inverse(q: Vector) -> Quat:
 
 
 def rotate(q: Vector, v: Vector) -> Vec3:
-    twice = scaled(cross(q, v), 2.0)
-    return add(add(v, twice, q[3]), cross(q, twice))
+    (qx, qy, qz, qw), (x, y, z) = q, v
+    tx, ty, tz = (qy * z - qz * y) * 2.0, (qz * x - qx * z) * 2.0, (qx * y - qy * x) * 2.0
+    return (
+        x + tx * qw + (qy * tz - qz * ty),
+        y + ty * qw + (qz * tx - qx * tz),
+        z + tz * qw + (qx * ty - qy * tx),
+    )
 
 
 def slerp(a: Vector, b: Vector, t: float) -> Quat:

@@ -1,7 +1,7 @@
 """Models on their way to the picture, through the real frame loop at 90 frames a second."""
 
 import json
-import statistics
+import math
 import time
 
 import numpy as np
@@ -12,9 +12,12 @@ from frames.ours import load, running_loop
 from worldbridge.cache.reference import AssetRef
 from worldbridge.scene_sync.components.looks import ModelRef
 from worldbridge.scene_sync.entity import Entity
+from worldbridge.scene_sync.exchange import Presentation
 
 PERIOD = 1 / 90
 REPEATS = 3
+_CALM_SECONDS = 0.3
+"""NumPy's threads spin for a while after the benchmark's own sums."""
 
 
 def frame(loop, first):
@@ -42,7 +45,7 @@ def frame(loop, first):
 
 def frames_until(app, loop, begin, is_done):
     """Each frame's times, and the milliseconds until the GPU had finished the last."""
-    time.sleep(0.3)  # NumPy's threads spin for a while after the benchmark's own sums
+    time.sleep(_CALM_SECONDS)
     times, began = [], time.perf_counter()
     while True:
         due = time.perf_counter() + PERIOD
@@ -68,46 +71,74 @@ def write_world(folder, models):
 
 
 def streaming(app, loop, folder, models):
-    """Every frame from the `join` in another world until the last model is drawn."""
+    """A `join` from another world. Frames count from the first model that is asked for."""
     load(app, loop, str(folder / "small.glb"))
+
+    old, asking = app.world.address, []
 
     def is_whole():
         world = app.world
+        asking.append(world.address != old or app.progress.startswith("loading"))
         return len(world.scene.forms.assets) == models and not (world.busy or world.assets.busy)
 
     times, taken = frames_until(app, loop, lambda: app.join(str(folder)), is_whole)
-    world, cpu, clock = times.T
+    first = asking.index(True)
+    world, cpu, clock = times[first:].T
     return {
         "cpu_p50_ms": np.median(cpu),
         "cpu_p99_ms": np.percentile(cpu, 99),
         "cpu_most_ms": cpu.max(),
         "clock_p99_ms": np.percentile(clock, 99),
         "world_cpu_p99_ms": np.percentile(world, 99),
-        "frames": len(times),
+        "frames": len(cpu),
+        "cpu_most_before_ms": times[:first, 1].max(),
         "all_shown_ms": taken,
     }
 
 
-def added_to_the_world(app, loop, path):
+def paced(app, loop, add, has_come):
+    """As a visitor sees it: uploads take a small share of each frame."""
+    return frames_until(app, loop, add, has_come)[1]
+
+
+def at_once(app, loop, add, has_come):
+    """As `snapshot` draws it: the frame that sends the model to the GPU waits for all of it."""
+    world, display = app.world, loop.unseen
+    time.sleep(_CALM_SECONDS)
+    began = time.perf_counter()
+    add()
+    while world.sync() or not (has_come() and world.scene.forms.settled):
+        world.wait(PERIOD)
+    shown, renderer = Presentation(), loop.graphics.renderer()
+    display.end(renderer.draw(world.scene, display.view(), shown, patience=math.inf), shown)
+    assert not renderer.pending
+    return (time.perf_counter() - began) * 1000
+
+
+def added_to_the_world(app, loop, path, wait):
     """From an entity's naming a file that the cache has never seen, to the frame that draws it."""
     scene, ref = app.world.scene, AssetRef(path.as_uri())
     entity, slots = Entity(position=(0.0, 1.0, -1.0), geometry=ModelRef(ref)), []
-    times, taken = frames_until(
+    taken = wait(
         app, loop, lambda: slots.append(scene.add_local(entity)), lambda: ref in scene.forms.assets
     )
     frames_until(app, loop, lambda: None, lambda: not app.world.assets.busy)
     scene.remove_local(*slots)
-    began = time.perf_counter()
-    trimesh.load(path)
-    return taken, (time.perf_counter() - began) * 1000, times[:, 1].max()
+    loop.turn()
+    return taken
 
 
 def first_picture(app, loop, folder, texture_side):
     model, rounds = terrain_glb(1_000_000, texture_side), []
     for number in range(REPEATS):
-        (path := folder / f"assets/large-{number}.glb").write_bytes(model)
-        rounds.append(added_to_the_world(app, loop, path))
-    ours, theirs, slowest = map(statistics.median, zip(*rounds, strict=True))
+        rounds.append([])
+        for wait in (at_once, paced):
+            (path := folder / f"assets/{wait.__name__}-{number}.glb").write_bytes(model)
+            rounds[-1].append(added_to_the_world(app, loop, path, wait))
+        began = time.perf_counter()
+        trimesh.load(path)
+        rounds[-1].append((time.perf_counter() - began) * 1000)
+    sudden, gentle, theirs = np.median(rounds, axis=0)
     (path := folder / "large.glb").write_bytes(model)
     address = app.world.address
     _, joined = frames_until(
@@ -117,10 +148,10 @@ def first_picture(app, loop, folder, texture_side):
         lambda: app.world.address != address and app.world.arrived,
     )
     return {
-        "in_an_open_world_ms": ours,
         "trimesh_ms": theirs,
-        "times_slower": ours / theirs,
-        "cpu_most_ms": slowest,
+        "at_once_ms": sudden,
+        "at_once_times_slower": sudden / theirs,
+        "paced_ms": gentle,
         "from_join_ms": joined,
     }
 

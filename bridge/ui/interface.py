@@ -70,9 +70,7 @@ class Interface:
     def after(self, shown: Presentation, input: Input, timings: Mapping[str, float]) -> None:
         world = self._app.world
         if self._props and self._props.scene is not world.scene:
-            self._props, self._offered = None, False
-            if world.request:
-                self.menu.close()
+            self.enter_world()
         props = self._props = self._props or Props(world.scene)
         self._follow_app()
         self._draw_overlays(props, shown.rig, input, timings)
@@ -80,6 +78,12 @@ class Interface:
         props.finish()
         shown.haptics += softened(self._haptics, self._app.settings.visitor)
         world.scene.update()
+
+    def enter_world(self) -> None:
+        """Lets go of the scene before."""
+        self._props, self._offered = None, False
+        if self._app.world.request:
+            self.menu.close()
 
     def _offer_menu(self) -> None:
         """With no world there is nothing else to do."""

@@ -14,6 +14,8 @@ from worldbridge.cache.model import PART, Clip, Model
 from worldbridge.cache.texture import Texture
 
 _FARTHEST = 1e12
+_BLOCK = 1 << 16
+"""Indices that stay in the processor's cache."""
 
 
 class Assembly:
@@ -92,7 +94,8 @@ class Assembly:
 def _without_unused_vertices(mesh: Mesh) -> Mesh:
     """Primitives often share one large vertex array, which would spoil their bounds."""
     used = np.zeros(len(mesh.vertices), bool)
-    used[mesh.indices] = True
+    for start in range(0, len(mesh.indices), _BLOCK):
+        used[mesh.indices[start : start + _BLOCK].astype(np.intp)] = True
     levels = (Level(0, len(mesh.indices), 0.0),)
     if used.all():
         return replace(mesh, levels=levels)

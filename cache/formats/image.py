@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, UnidentifiedImageError
+from PIL import Image, ImageFile, UnidentifiedImageError
 
 from worldbridge.cache import urls
 from worldbridge.cache.errors import AssetError
@@ -30,6 +30,7 @@ _BLOCK_FORMATS = {
 }
 _PLAIN_FORMATS = {0x1908: "RGBA", 0x80E1: "BGRA"}
 Image.MAX_IMAGE_PIXELS = None  # `limits.texture_side` decides
+ImageFile.MAXBLOCK = 1 << 24  # or pixels are handed over in small pieces, and then copied
 
 
 class _Variants(msgspec.Struct):

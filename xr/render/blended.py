@@ -28,7 +28,7 @@ class Blended:
         self.in_world = self.on_top = 0
 
     def sort(self, camera: Camera, eyes: int) -> None:
-        if self._version != self._instances.version:
+        if self._version != self._instances.blended_version:
             self._gather()
         if not self.in_world + self.on_top:
             return
@@ -54,7 +54,7 @@ class Blended:
 
     def _gather(self) -> None:
         library, instances, scene = self._library, self._instances, self._scene
-        self._version = instances.version
+        self._version = instances.blended_version
         rows, table = instances.rows[: instances.count], library.parts.rows
         blends = library.materials.rows["flags"][table["material"]] & int(Look.BLEND) != 0
         blends &= library.meshes.rows["corners"][table["mesh"]] == 3

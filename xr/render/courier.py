@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from OpenGL import GL
 from OpenGL.raw.GL.VERSION import GL_4_5 as raw
 
+from worldbridge.xr.context import DisplayError
 from worldbridge.xr.render.buffers import Buffer
 from worldbridge.xr.render.objects import create, delete
 
@@ -35,7 +36,9 @@ class Courier:
         self._name = create(GL.glCreateBuffers)
         raw.glNamedBufferStorage(self._name, size, None, _ACCESS)
         start = GL.glMapNamedBufferRange(self._name, 0, size, _ACCESS)
-        self._bytes = np.frombuffer((ctypes.c_ubyte * size).from_address(start), np.uint8)
+        if not start:
+            raise DisplayError("the driver cannot map memory for uploads")
+        self._bytes = np.ctypeslib.as_array((ctypes.c_ubyte * size).from_address(start))
         self._bytes[:] = 0  # its pages are mapped now, and not in some frame
         self._fences: list[Any] = [None] * _BAYS
         self._bay = self._filled = 0

@@ -32,8 +32,8 @@ class Instances:
         self.rows = np.zeros(0, layout.INSTANCE)
         """A slot of -1 is a free row."""
         self.count = 0
-        self.version = 0
-        """Rises when `rows` change."""
+        self.blended_version = 0
+        """Rises when the rows of parts that blend may have changed."""
         self.batches: set[Batch] = set()
         self.fit = np.zeros((0, 2, 3), np.float32)
         """The scene's, as it was when the slot took the model that it shows."""
@@ -48,11 +48,18 @@ class Instances:
     def pending(self) -> bool:
         return bool(self._groups or self._reformed)
 
-    def request(self) -> None:
-        """Asks the library for the models that entities have changed to."""
-        if not self._reformed:
-            return
+    @property
+    def can_show(self) -> bool:
+        """A model that entities are waiting for is on the GPU."""
+        return any(resident.ready for resident in self._requested.values())
+
+    def request(self) -> bool:
+        """Asks the library for the models that entities have changed to. Says if it had any."""
         scene = self._scene
+        if len(self.fit) < scene.count:
+            self._make_room(scene.count)
+        if not self._reformed:
+            return False
         slots = distinct([self._reformed.take(), *(group for _, group in self._groups)])
         self._groups = [(form.model, group) for form, group in scene.forms.grouped(slots)]
         models = [model for model, _ in self._groups]
@@ -62,19 +69,16 @@ class Instances:
         }
         for resident in old.values():
             self._library.release(resident)
+        return self.can_show
 
-    def update(self) -> None:
-        scene = self._scene
-        if len(self.fit) < scene.count:
-            self.fit, self._playing = (
-                grown(self.fit, scene.count),
-                grown(self._playing, scene.count),
-            )
-            self._showing = grown(self._showing, scene.count, None)
-            self._entities.reserve(len(self.fit) * layout.ENTITY_FLOATS * 4)
+    def show(self) -> None:
+        """Entities whose models are on the GPU change to them."""
         if ready := [group for group in self._groups if self._requested[group[0]].ready]:
             self._groups = [group for group in self._groups if not self._requested[group[0]].ready]
             self._bind(ready)
+
+    def update(self) -> None:
+        scene = self._scene
         if not self._moved:
             return
         slots = self._moved.take()
@@ -101,6 +105,11 @@ class Instances:
         for buffer in (self._entities, self._staging, self._buffer):
             buffer.close()
 
+    def _make_room(self, count: int) -> None:
+        self.fit, self._playing = grown(self.fit, count), grown(self._playing, count)
+        self._showing = grown(self._showing, count, None)
+        self._entities.reserve(len(self.fit) * layout.ENTITY_FLOATS * 4)
+
     def _bind(self, groups: list[tuple[Model, Slots]]) -> None:
         scene = self._scene
         slots = np.concatenate([group for _, group in groups])
@@ -117,7 +126,9 @@ class Instances:
             self.batches |= resident.batches
             if model.clips:
                 self._play(model, resident.handle, group)
-        for resident in filter(None, set(before)):
+        left = set(filter(None, before))
+        self.blended_version += any(resident.blends for resident in (*residents, *left))
+        for resident in left:
             if not self._users[resident]:
                 del self._users[resident]
                 self._library.release(resident)
@@ -158,7 +169,6 @@ class Instances:
         self._buffer.reserve(self.count * self.rows.itemsize)
         start, end = int(changed[0]), int(changed[-1]) + 1
         self._library.courier.send(self.rows[start:end], self._buffer, start * self.rows.itemsize)
-        self.version += 1
 
 
 @lean_kernel

@@ -29,8 +29,7 @@ _MODES = {
     "multiply": Look.BLEND | Look.MULTIPLY,
 }
 _FIRST_ARENA_BYTES = 16 << 20
-_SHOWING_SECONDS = 0.0002
-"""What the rest of the frame will spend on a model that has become ready."""
+_BLEND = int(Look.BLEND)
 _WRAPS = {"repeat": 0, "clamp": 1, "mirror": 2}
 _CHANNELS = {"roughness_map": 1, "metallic_map": 2}
 
@@ -47,6 +46,8 @@ class Resident:
     parts: range = range(0)
     """For a model: its rows of the part table."""
     batches: frozenset[Batch] = frozenset()
+    blends: bool = False
+    """It may have triangles that must be sorted."""
 
 
 class Library:
@@ -96,7 +97,6 @@ class Library:
             while self._queue and budget > 0 and time.perf_counter() < deadline:
                 if (sent := self._step()) is None:
                     self.release(self._queue.popleft()[0])
-                    deadline -= _SHOWING_SECONDS
                 budget -= sent or 0
         for table in self._tables:
             table.flush(self.courier)
@@ -208,6 +208,9 @@ class Library:
         parts["material"] = source["material"] + materials.start
         owner.parts = self._rows(owner, self.parts, parts)
         owner.batches = _batches(model, [look[2] for look in looks])
+        owner.blends = any(look[2] & _BLEND for look in looks) and any(
+            mesh.primitive == "triangles" for mesh in model.meshes
+        )
         return self._rows(owner, self.clips, clips).start if clips else NONE
 
 

@@ -19,7 +19,7 @@ from worldbridge.xr.render.stage import Stage
 from worldbridge.xr.render.target import Picture, Target
 from worldbridge.xr.settings import PRESETS, RenderSettings
 
-_UPLOAD_SECONDS = 0.0014
+_UPLOAD_SECONDS = 0.001
 _KEPT_TARGETS = 2
 
 

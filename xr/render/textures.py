@@ -117,6 +117,7 @@ class Textures:
         array = fitting[-1]
         layer = array.take()
         self.used += array.layer_bytes
+        yield 0  # if the array had to grow, that was enough for one frame
         for level, mip in enumerate(texture.mips[-array.side.bit_length() :]):
             yield from array.write(layer, level, mip, courier)
         return array.unit | layer << 4
