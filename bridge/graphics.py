@@ -6,14 +6,13 @@ from pathlib import Path
 
 from worldbridge import heap
 from worldbridge.core.simulation import Core
-from worldbridge.scene_sync.components.looks import Shape
-from worldbridge.scene_sync.entity import Entity
-from worldbridge.scene_sync.exchange import Pose, Presentation
+from worldbridge.scene_sync.exchange import Presentation
 from worldbridge.scene_sync.scene import Scene
 from worldbridge.settings import Settings
 from worldbridge.world import World
 from worldbridge.xr.context import Context, DisplayError, OffscreenContext
 from worldbridge.xr.offscreen import flat_view, save, settled_pixels
+from worldbridge.xr.render.rehearsal import rehearse
 from worldbridge.xr.render.renderer import Renderer
 from worldbridge.xr.window import WindowContext, has_desktop
 
@@ -76,9 +75,5 @@ class Graphics:
 def _rehearse(renderer: Renderer) -> None:
     """Whatever compiles on first use does so now, and no later collection looks at any of it."""
     Core(Scene()).warm_up()
-    scene = Scene()
-    scene.add_local(Entity(position=(0.0, 0.0, -2.0), geometry=Shape("box")))
-    scene.update()
-    settled_pixels(renderer, scene, flat_view(Pose(), 16, 16, 1.0), Presentation())
-    renderer.release_scene()
+    rehearse(renderer, fully=not renderer.in_software)
     heap.freeze()

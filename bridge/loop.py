@@ -14,14 +14,15 @@ from worldbridge.app import App
 from worldbridge.cache.errors import WorldbridgeError
 from worldbridge.control.messages import Screenshot
 from worldbridge.graphics import Graphics
-from worldbridge.scene_sync.exchange import Input, Presentation
+from worldbridge.scene_sync.exchange import Input, Presentation, View
 from worldbridge.terminal import one_line
-from worldbridge.timings import Haste, Timings
+from worldbridge.timings import Haste, Leeway, Timings
 from worldbridge.ui.interface import Interface
 from worldbridge.xr.context import DisplayError
 from worldbridge.xr.display import Display, Frame
 from worldbridge.xr.mirror import Mirror, Request
 from worldbridge.xr.offscreen import flat_view
+from worldbridge.xr.render.renderer import Renderer
 from worldbridge.xr.render.target import Picture
 from worldbridge.xr.unseen import Unseen
 
@@ -50,7 +51,7 @@ class Loop:
         self._app, self._daemon = app, daemon
         self.graphics = Graphics(app.settings)
         self.timings = Timings()
-        self._haste = Haste()
+        self._haste, self._leeway = Haste(), Leeway()
         self.frames = 0
         self.last_picture: Picture | None = None
         self.unseen: Display | None = None
@@ -132,18 +133,7 @@ class Loop:
         timings.lap("world")
         picture = None
         if view := display.view():
-            # Taking assets in and sending them to the GPU take turns.
-            patience = self._haste.after(seconds) * (not self._world.streamer.worked)
-            scaled = frame.period > 0 and not renderer.in_software
-            with renderer.timer:
-                picture = renderer.draw(
-                    self._world.scene, view, shown, patience=patience, scaled=scaled
-                )
-            if scaled:
-                renderer.scale.follow(renderer.timer.seconds, frame.period)
-            if renderer.pending:
-                self._world.streamer.give_way()
-            self.frames += 1
+            picture = self._draw(renderer, view, frame, seconds)
         timings.lap("draw")
         display.end(picture, shown)
         if picture and self.mirror and display is not self.mirror and self.mirror.visible:
@@ -153,6 +143,31 @@ class Loop:
             self.mirror.reflect(picture)
         timings.lap("present")
         timings.note("gpu", renderer.timer.seconds)
+        return picture
+
+    def _draw(self, renderer: Renderer, view: View, frame: Frame, seconds: float) -> Picture:
+        streamer, began = self._world.streamer, time.perf_counter()
+        stepping = self.timings.latest["world"]
+        # Taking assets in and sending them to the GPU take turns.
+        patience = self._haste.after(seconds) * (not streamer.worked)
+        scaled = frame.period > 0 and not renderer.in_software
+        with renderer.timer:
+            picture = renderer.draw(
+                self._world.scene,
+                view,
+                self._shown,
+                patience=patience,
+                leeway=self._leeway.after(stepping),
+                scaled=scaled,
+            )
+        if scaled:
+            renderer.scale.follow(renderer.timer.seconds, frame.period)
+        if renderer.pending:
+            streamer.give_way()
+        drawing = time.perf_counter() - began - renderer.sending_seconds
+        self._leeway.note(stepping - streamer.seconds_spent * 1000, drawing * 1000)
+        streamer.leeway = self._leeway.after()
+        self.frames += 1
         return picture
 
     def _notice_new_world(self) -> None:

@@ -44,6 +44,9 @@ class Streamer:
         """Its last turn may have left something undone."""
         self.worked = False
         """Its last turn took time, so that frame should do no other loading."""
+        self.seconds_spent = 0.0
+        self.leeway = 1.0
+        """Multiplies the time of each turn."""
         self._giving_way, self._turns_missed = False, 0
         scene.forms.paced = True
         self.configure(settings)
@@ -78,8 +81,9 @@ class Streamer:
         giving_way, self._giving_way = self._giving_way, False
         self._turns_missed = (self._turns_missed + 1) % _TURNS_TO_MISS if giving_way else 0
         if self._turns_missed:
-            self.worked, self._backlog = False, True
+            self.worked, self.seconds_spent, self._backlog = False, 0.0, True
             return
+        seconds *= self.leeway
         early = began + seconds * _BARELY
         gathering = not forms.stale or (self._backlog and forms.stale < _WORTH_REBUILDING)
         if gathering:
@@ -88,7 +92,8 @@ class Streamer:
         if forms.stale and (not gathering or time.perf_counter() < early):
             forms.rebuild(until=began + seconds / 2)
             self._scene.update()
-        self.worked = time.perf_counter() > early
+        self.seconds_spent = time.perf_counter() - began
+        self.worked = self.seconds_spent > seconds * _BARELY
 
     def close(self) -> None:
         self._survey = None  # it refers back to the streamer

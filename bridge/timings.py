@@ -6,6 +6,11 @@ from collections import deque
 MOST_HASTE = 20.0
 _SMOOTHING = 0.05
 _RECENT_FRAMES = 3
+_AIM_MS = 3.0
+"""A frame's CPU time while it loads."""
+_SHARE_MS = 1.15
+"""What loading takes with a leeway of 1."""
+_LEAST_LEEWAY, _MOST_LEEWAY = 0.4, 2.0
 
 
 class Timings:
@@ -36,3 +41,20 @@ class Haste:
         """One late frame must not earn the next more work, so the quickest of several counts."""
         self._recent.append(seconds)
         return min(max(min(self._recent) * 90, 1.0), MOST_HASTE)
+
+
+class Leeway:
+    """Multiplies loading's share of a frame, so that it fills what the rest leaves of the aim."""
+
+    def __init__(self) -> None:
+        self._stepping = self._drawing = _AIM_MS / 4
+
+    def note(self, stepping: float, drawing: float) -> None:
+        """A frame's milliseconds, less those of loading. One long frame counts for little."""
+        self._stepping += (min(stepping, _AIM_MS) - self._stepping) * _SMOOTHING
+        self._drawing += (min(drawing, _AIM_MS) - self._drawing) * _SMOOTHING
+
+    def after(self, stepping: float = 0.0) -> float:
+        """For a frame whose step took so long, or as long as usual."""
+        spare = _AIM_MS - max(stepping, self._stepping) - self._drawing
+        return min(max(spare / _SHARE_MS, _LEAST_LEEWAY), _MOST_LEEWAY)

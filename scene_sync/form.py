@@ -23,7 +23,7 @@ from worldbridge.scene_sync.kernels import lean_kernel
 
 Lookup = Callable[[AssetRef], Asset | None]
 _PLAIN = Material()
-_OUTLINE = Material(colour=(0.6, 0.65, 0.7, 0.6), alpha_mode="blend", unlit=True)
+_OUTLINE = Material(unlit=True, tinted=False)
 _NOTHING = model_of()
 _UNIT_BOX = np.array([(-0.5,) * 3, (0.5,) * 3], np.float32)
 _QUICK_TO_CHUNK = 20_000

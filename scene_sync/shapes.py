@@ -15,6 +15,7 @@ from worldbridge.scene_sync.components.looks import Shape
 _SEGMENTS = (48, 24, 12, 6)
 """Around a round shape, at each level of detail."""
 _GOLDEN = (1 + 5**0.5) / 2
+_OUTLINE_TONES = (8, 12, 24, 255), (130, 150, 180, 255)
 _CUBE = np.array(list(product((-0.5, 0.5), repeat=3)))
 _SQUARE = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
 
@@ -46,9 +47,10 @@ def mesh_of(shape: Shape) -> Mesh:
 
 @lru_cache(maxsize=1)
 def outline() -> Mesh:
-    """The edges of the unit cube."""
+    """The edges of the unit cube. Each runs from dark to light, so it shows against anything."""
     edges = [(a, b) for a, b in combinations(range(8), 2) if (a ^ b).bit_count() == 1]
-    return make_mesh(_CUBE, edges, primitive="lines")
+    tones = [_OUTLINE_TONES[corner.bit_count() % 2] for corner in range(8)]
+    return make_mesh(_CUBE, edges, colours=tones, primitive="lines")
 
 
 def _corners(shape: Shape) -> NDArray[Any] | None:

@@ -31,7 +31,7 @@ class RenderSettings(Section, frozen=True, kw_only=True):
     scale: Annotated[float, Meta(ge=0.25, le=2)] = 1.0
     lowest_scale: Annotated[float, Meta(ge=0.25, le=1)] = 0.6
     texture_megabytes: Count = 2048
-    upload_megabytes: Annotated[float, Meta(gt=0, le=1024)] = 8.0
+    upload_megabytes: Annotated[float, Meta(gt=0, le=1024)] = 4.0
 
 
 class DisplaySettings(Section, frozen=True, kw_only=True):

@@ -1,8 +1,9 @@
 """Real models, through the real cache, coming and going as the visitor moves."""
 
+import psutil
 import pytest
 
-from tests.daemon import model, write_ball, write_world
+from tests.daemon import eventually, model, write_ball, write_world
 from worldbridge.opening import Opening
 from worldbridge.settings import Settings, StreamingSettings
 from worldbridge.streaming import size_of
@@ -56,3 +57,25 @@ def test_settling_with_no_viewer_loads_everything(tmp_path):
         world.settle(timeout=120)
         assert len(world.scene.forms.assets) == 2
         assert world.scene.boxes[world.scene.find("model 1"), 1, 0] == pytest.approx(9000.51)
+
+
+def test_with_no_time_and_always_giving_way_it_still_ends_with_the_right_models(tmp_path):
+    with street(tmp_path, [2000] * 30, radii=[0.5, 100] * 15, distance=100) as world:
+
+        def has_finished():
+            world.streamer.give_way()
+            world.sync(haste=1e-3, eyes=(0.0, 0.0, 0.0))
+            return world.arrived and not (world.assets.busy or world.streamer._is_outdated())
+
+        eventually(lambda: has_finished() and world.scene.forms.assets, pause=0.001)
+        assert loaded_from(world, 0) == list(range(1, 30, 2))
+
+
+def test_processes_that_start_before_the_origin_is_known_are_the_ones_that_load(tmp_path):
+    with street(tmp_path, [0]) as world:
+        world.expects_assets = True
+        world._prepare()
+        service = psutil.Process(world.assets._child.process.pid)
+        workers = eventually(service.children)
+        assert loaded_from(world, 0) == [0]
+        assert service.children() == workers

@@ -1,11 +1,18 @@
+import gc
 import os
 import signal
+import weakref
+
+import numpy as np
 
 from tests.daemon import eventually
 from worldbridge.cache.reference import AssetRef
+from worldbridge.core.effects.seam import Blow
+from worldbridge.core.events import FractureEvent
 from worldbridge.opening import Opening
 from worldbridge.scene_sync.components.looks import ModelRef, Text
 from worldbridge.scene_sync.entity import Entity
+from worldbridge.scene_sync.exchange import Input
 from worldbridge.scene_sync.settings import LinkSettings
 from worldbridge.settings import Settings
 from worldbridge.world import World
@@ -39,3 +46,32 @@ def test_lettering_does_not_count_as_loading():
         assert (world.assets.progress.loading, world.progress) == (1, "")
         world.scene.add_local(Entity(geometry=ModelRef(AssetRef("file:///nowhere.glb"))))
         assert eventually(lambda: world.sync() or world.progress, 10).startswith("loading")
+
+
+def strike(world, slot):
+    world.core.strike(Blow(slot, world.scene.position(slot), (0.0, 0.0, -1.0)))
+
+
+def walk(world):
+    world.advance(1 / 60, Input(move=(0.0, 0.0, 1.0)))
+
+
+def test_a_world_that_was_played_in_goes_without_a_collection():
+    settings = Settings()
+    gc.collect()
+    gc.disable()
+    try:
+        with World(Opening().request("demo", settings), settings) as world:
+            world.settle(timeout=120)
+            scene = weakref.ref(world.scene)
+            first, second, *_ = np.flatnonzero(world.scene.values["breakable"].astype(bool))
+            strike(world, int(first))
+            eventually(lambda world=world: walk(world) or not world.core.effects.busy, pause=0.002)
+            assert any(isinstance(event, FractureEvent) for event in world.core.take_events())
+            strike(world, int(second))
+            walk(world)
+            assert world.core.effects.busy
+        del world
+        assert scene() is None
+    finally:
+        gc.enable()

@@ -122,3 +122,29 @@ def test_a_flood_coalesces_and_is_cut_to_the_allowance():
     scene.update()
     assert len(deltas) == 4
     assert (scene.world[:100, 0, 3] == 49).all()
+
+
+def test_a_delta_holds_few_new_looks_but_many_entities_of_known_ones():
+    scene, publisher = scene_of()
+    counts = []
+    for first in (0, 1000):
+        for n in range(50):
+            publisher.put(Entity(key=first + n, geometry=Shape("prism", 3 + n)))
+        counts.append(0)
+        while publisher.pending:
+            scene.apply(publisher.cut(1000))
+            counts[-1] += 1
+    assert counts == [5, 2]
+
+
+@pytest.mark.parametrize("steps", [1, 5, 100])
+def test_room_prepared_ahead_is_like_any_other(steps):
+    plain, prepared = Scene(), Scene()
+    for _ in range(steps):
+        prepared.prepare_room()
+    for scene in (plain, prepared):
+        scene.add_local(Entity(geometry=BOX, position=(1, 2, 3)))
+        scene.prepare_room()
+        scene.update()
+    for (ours, name), (theirs, _) in zip(prepared._columns(), plain._columns(), strict=True):
+        np.testing.assert_array_equal(ours[name], theirs[name], strict=True)

@@ -10,12 +10,11 @@ from numpy.typing import NDArray
 from worldbridge.scene_sync import maths
 from worldbridge.scene_sync.components.base import Vec3
 from worldbridge.scene_sync.exchange import Rig, View
+from worldbridge.scene_sync.kernels import lean_kernel
 from worldbridge.xr.settings import Preset
 
 NEAR = 0.05
 """In stage metres. There is no far plane."""
-_AXES = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, -1.0)
-_SIDES = np.array([(1, 0, 0, 1), (-1, 0, 0, 1), (0, 1, 0, 1), (0, -1, 0, 1)], np.float32)
 _SHADOW_DEPTH_IN_RADII = 4.0
 
 
@@ -25,52 +24,88 @@ class Camera:
     scale: float
 
 
-def aim_eyes(frame: Any, view: View, rig: Rig, height: int) -> Camera:
+def aim_eyes(frames: NDArray[np.void], view: View, rig: Rig, height: int) -> Camera:
     poses = [maths.in_world(rig, eye.pose) for eye in view.eyes]
     centre = maths.mix(poses[0].position, poses[-1].position, 0.5)
-    for index, (eye, pose) in enumerate(zip(view.eyes, poses, strict=True)):
-        left, right, up, down = map(math.tan, eye.fov)
-        x, y, ahead = (maths.rotate(pose.rotation, axis) for axis in _AXES)
-        place = maths.subtract(pose.position, centre)
-        half_x, half_y = (right - left) / 2, (up - down) / 2
-        middle_x, middle_y = (right + left) / 2, (up + down) / 2
-        across = maths.scaled(maths.add(x, ahead, -middle_x), 1 / half_x)
-        upward = maths.scaled(maths.add(y, ahead, -middle_y), 1 / half_y)
-        rows = [(*row, -maths.dot(row, place)) for row in (across, upward, ahead)]
-        frame["clip_from_world"][index] = rows[0], rows[1], (0, 0, 0, NEAR * rig.scale), rows[2]
-        middle = maths.add(maths.add(ahead, x, middle_x), y, middle_y)
-        frame["rays"][3 * index : 3 * index + 3, :3] = (
-            maths.scaled(x, half_x),
-            maths.scaled(y, half_y),
-            middle,
-        )
-        frame["eyes"][index, :3] = place
-        frame["focal_pixels"] = height / (up - down)
-    frame["eye_count"] = len(view.eyes)
-    frame["centre_high"][:3] = centre
-    frame["centre_low"][:3] = np.subtract(centre, frame["centre_high"][:3])
+    eyes = [
+        (*maths.subtract(pose.position, centre), *pose.rotation, *eye.fov)
+        for eye, pose in zip(view.eyes, poses, strict=True)
+    ]
+    _aim_eyes(frames, np.array(eyes, np.float64), maths.vec3(centre), NEAR * rig.scale, height)
     return Camera(centre, rig.scale)
 
 
-def aim_cascades(frame: Any, camera: Camera, towards_sun: Vec3, preset: Preset) -> None:
+def aim_cascades(
+    frames: NDArray[np.void], camera: Camera, towards_sun: Vec3, preset: Preset
+) -> None:
     """Each is a square about the viewer, snapped to its texels: no turn or step can shift it."""
     x = maths.unit(maths.cross((0.0, 1.0, 0.0), towards_sun), (1.0, 0.0, 0.0))
-    y = maths.cross(towards_sun, x)
-    for index, metres in enumerate(preset.shadow_radii):
-        radius = metres * camera.scale
-        texel = 2 * radius / preset.shadow_side
-        frame["clip_from_world"][2 + index] = (
-            *(
-                (*maths.scaled(a, 1 / radius), maths.dot(a, camera.centre) % texel / radius)
-                for a in (x, y)
-            ),
-            (*maths.scaled(towards_sun, 0.5 / (_SHADOW_DEPTH_IN_RADII * radius)), 0.5),
-            (0, 0, 0, 1),
-        )
-        frame["shadow_texels"][index] = texel
-    frame["cascades"] = len(preset.shadow_radii)
+    axes = np.array([x, maths.cross(towards_sun, x), towards_sun], np.float64)
+    radii = np.array([metres * camera.scale for metres in preset.shadow_radii])
+    _aim_cascades(frames, axes, maths.vec3(camera.centre), radii, preset.shadow_side)
 
 
-def derive_planes(frame: Any) -> None:
-    planes: NDArray[np.float32] = _SIDES @ frame["clip_from_world"]
-    frame["planes"] = planes.reshape(-1, 4)
+@lean_kernel
+def _aim_eyes(
+    frames: Any, eyes: NDArray[np.float64], centre: Vec3, near: float, height: int
+) -> None:
+    """An eye is a place about the centre, a rotation, and the four angles of its view."""
+    frame = frames[0]
+    for eye in range(len(eyes)):
+        qx, qy, qz, qw = eyes[eye, 3], eyes[eye, 4], eyes[eye, 5], eyes[eye, 6]
+        x = 1 - 2 * (qy * qy + qz * qz), 2 * (qx * qy + qz * qw), 2 * (qx * qz - qy * qw)
+        y = 2 * (qx * qy - qz * qw), 1 - 2 * (qx * qx + qz * qz), 2 * (qy * qz + qx * qw)
+        ahead = -2 * (qx * qz + qy * qw), -2 * (qy * qz - qx * qw), 2 * (qx * qx + qy * qy) - 1
+        left, right = math.tan(eyes[eye, 7]), math.tan(eyes[eye, 8])
+        up, down = math.tan(eyes[eye, 9]), math.tan(eyes[eye, 10])
+        half_x, half_y = (right - left) / 2, (up - down) / 2
+        middle_x, middle_y = (right + left) / 2, (up + down) / 2
+        clip = frame["clip_from_world"][eye]
+        clip[0, 3], clip[1, 3], clip[2, 3], clip[3, 3] = 0, 0, near, 0
+        for axis in range(3):
+            clip[0, axis] = (x[axis] - ahead[axis] * middle_x) / half_x
+            clip[1, axis] = (y[axis] - ahead[axis] * middle_y) / half_y
+            clip[3, axis] = ahead[axis]
+            for row in (0, 1, 3):
+                clip[row, 3] -= clip[row, axis] * eyes[eye, axis]
+            frame["rays"][3 * eye, axis] = x[axis] * half_x
+            frame["rays"][3 * eye + 1, axis] = y[axis] * half_y
+            frame["rays"][3 * eye + 2, axis] = ahead[axis] + x[axis] * middle_x + y[axis] * middle_y
+            frame["eyes"][eye, axis] = eyes[eye, axis]
+        frame["focal_pixels"] = height / (up - down)
+        _derive_planes(frame, eye)
+    frame["eye_count"], frame["cascades"] = len(eyes), 0
+    for axis in range(3):
+        frame["centre_high"][axis] = centre[axis]
+        frame["centre_low"][axis] = centre[axis] - frame["centre_high"][axis]
+
+
+@lean_kernel
+def _aim_cascades(
+    frames: Any, axes: NDArray[np.float64], centre: Vec3, radii: NDArray[np.float64], side: int
+) -> None:
+    frame = frames[0]
+    for cascade in range(len(radii)):
+        radius, clip = radii[cascade], frame["clip_from_world"][2 + cascade]
+        texel = 2 * radius / side
+        for row in range(2):
+            along = 0.0
+            for axis in range(3):
+                clip[row, axis] = axes[row, axis] / radius
+                along += axes[row, axis] * centre[axis]
+            clip[row, 3] = along % texel / radius
+        for axis in range(3):
+            clip[2, axis] = axes[2, axis] * 0.5 / (_SHADOW_DEPTH_IN_RADII * radius)
+        clip[2, 3], clip[3, 3] = 0.5, 1
+        frame["shadow_texels"][cascade] = texel
+        _derive_planes(frame, 2 + cascade)
+    frame["cascades"] = len(radii)
+
+
+@lean_kernel
+def _derive_planes(frame: Any, view: int) -> None:
+    clip = frame["clip_from_world"][view]
+    for side in range(4):
+        for column in range(4):
+            inward = clip[side // 2, column] * (-1 if side % 2 else 1)
+            frame["planes"][4 * view + side, column] = clip[3, column] + inward

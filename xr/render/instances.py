@@ -48,11 +48,6 @@ class Instances:
     def pending(self) -> bool:
         return bool(self._groups or self._reformed)
 
-    @property
-    def can_show(self) -> bool:
-        """A model that entities are waiting for is on the GPU."""
-        return any(resident.ready for resident in self._requested.values())
-
     def request(self) -> bool:
         """Asks the library for the models that entities have changed to. Says if it had any."""
         scene = self._scene
@@ -69,7 +64,7 @@ class Instances:
         }
         for resident in old.values():
             self._library.release(resident)
-        return self.can_show
+        return any(resident.ready for resident in self._requested.values())
 
     def show(self) -> None:
         """Entities whose models are on the GPU change to them."""

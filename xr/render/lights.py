@@ -17,7 +17,7 @@ from worldbridge.xr.render.camera import Camera
 from worldbridge.xr.render.layout import MOST_SUNS, Binding
 
 _MOST_LIGHTS = 1024
-_WORTH_CLUSTERING = 6
+WORTH_CLUSTERING = 6
 _GRID, _CELL_BYTES = (32, 16, 32), 64 * 4
 _REGRID_METRES = 1.0
 _KINDS = {"point": 1, "spot": 1, "directional": 2}
@@ -42,7 +42,7 @@ class Lights:
         if self._watch:
             self._read_components()
         self._update_lamps(camera)
-        frame["lights"], frame["clustered"] = self._count, self._count >= _WORTH_CLUSTERING
+        frame["lights"], frame["clustered"] = self._count, self._count >= WORTH_CLUSTERING
         if self._count:
             frame["cluster_centre"][:3] = maths.subtract(self._centre, camera.centre)
         scene = self._scene
@@ -63,7 +63,7 @@ class Lights:
         return towards[0] if suns and suns[0][0].shadows else None
 
     def sort_into_cells(self) -> None:
-        if self._stale_cells and self._count >= _WORTH_CLUSTERING:
+        if self._stale_cells and self._count >= WORTH_CLUSTERING:
             self._cells.discard(math.prod(_GRID) * _CELL_BYTES)
             GL.glUseProgram(self._cluster)
             GL.glDispatchCompute(*(side // 4 for side in _GRID))

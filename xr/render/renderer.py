@@ -1,5 +1,6 @@
 """Draws a scene for one or two eyes, in a number of GL calls that does not grow with it."""
 
+import time
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,8 @@ class Renderer:
         self._uniforms = Stream()
         self._no_vertices = create(GL.glCreateVertexArrays)
         self._make_shadow_map()
+        self.sending_seconds = 0.0
+        """The part of the last `draw` that went on the scene's changes and uploads."""
         self.timer = GpuTimer()
         self.scale = RenderScale(settings.lowest_scale)
         GL.glBindBufferBase(GL.GL_UNIFORM_BUFFER, 0, self._uniforms.name)
@@ -72,16 +75,23 @@ class Renderer:
         shown: Presentation,
         *,
         patience: float = 1.0,
+        leeway: float = 1.0,
         scaled: bool = False,
     ) -> Picture:
-        """`patience` multiplies the frame's allowance for uploads. `scaled` applies `scale`."""
+        """`patience` multiplies the bytes and the time for uploads, and `leeway` only the time.
+
+        `scaled` applies `scale`.
+        """
         stage, eyes = self._stage_for(scene), len(view.eyes)
         factor = self.scale.value if scaled else 1.0
         target = self._target(eyes * view.width, view.height)
         picture = Picture(target, eyes, round(view.width * factor), round(view.height * factor))
+        began = time.perf_counter()
         stage.synchronise(
-            self.settings.upload_megabytes * (1 << 20) * patience, _UPLOAD_SECONDS * patience
+            self.settings.upload_megabytes * (1 << 20) * patience,
+            _UPLOAD_SECONDS * patience * leeway,
         )
+        self.sending_seconds = time.perf_counter() - began
         camera = self._describe_frame(stage, view, shown, picture.height)
         stage.blended.sort(camera, eyes)
         stage.particles.update(camera, eyes, shown.time)
@@ -144,13 +154,11 @@ class Renderer:
 
     def _describe_frame(self, stage: Stage, view: View, shown: Presentation, height: int) -> Camera:
         frame = self._frame
-        camera = cameras.aim_eyes(frame, view, shown.rig, height)
+        camera = cameras.aim_eyes(self._frames, view, shown.rig, height)
         sky_sun = stage.atmosphere.update(frame, camera, shown.time)
         towards_sun = stage.lights.update(frame, camera, sky_sun)
-        frame["cascades"] = 0
         if towards_sun and self.settings.shadows:
-            cameras.aim_cascades(frame, camera, towards_sun, self._preset)
-        cameras.derive_planes(frame)
+            cameras.aim_cascades(self._frames, camera, towards_sun, self._preset)
         in_the_air = shown.rig.scale == 1 and not view.clear_background  # not over a miniature
         frame["fog"][3] = stage.scene.environment.fog.density * in_the_air
         frame["time"], frame["veil"][:2] = shown.time, (shown.vignette, shown.fade)

@@ -46,20 +46,23 @@ class Stage:
     def synchronise(self, budget: float = math.inf, seconds: float = math.inf) -> None:
         """Sends the scene's changes, with at most so many bytes of meshes and textures.
 
-        Showing new models costs about as much as a frame's uploads, however few they are. So
-        when uploads fill the frames, every few frames one shows them, and sends nothing.
+        Showing new models costs as much for one as for ten. So while uploads fill the frames,
+        only every few frames does it.
         """
         began = time.perf_counter()
-        at_hand = self.instances.request()
-        if self._frames_unshown < _MOST_FRAMES_UNSHOWN or not self.instances.can_show:
-            self.library.upload(budget, seconds)
+        if self.instances.request() or self._frames_unshown >= _MOST_FRAMES_UNSHOWN:
+            self._show()
+        self.library.upload(budget, seconds - (time.perf_counter() - began))
         self._frames_unshown += seconds > 0
-        if at_hand or time.perf_counter() - began < seconds * _BARELY:
-            self.instances.show()
-            self._frames_unshown = 0
+        if time.perf_counter() - began < seconds * _BARELY:
+            self._show()
         self.instances.update()
 
     def close(self) -> None:
         parts = self.instances, self.culling, self.blended, self.lights, self.atmosphere
         for part in (*parts, self.particles, self.decals, self.library):
             part.close()
+
+    def _show(self) -> None:
+        self.instances.show()
+        self._frames_unshown = 0
