@@ -6,7 +6,7 @@ from collections import deque
 MOST_HASTE = 20.0
 _SMOOTHING = 0.05
 _RECENT_FRAMES = 3
-_AIM_MS = 3.0
+_AIM_MS = 2.8
 """A frame's CPU time while it loads."""
 _SHARE_MS = 1.15
 """What loading takes with a leeway of 1."""

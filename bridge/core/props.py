@@ -30,6 +30,8 @@ class _Prop:
     slot: int
     look: Entity
     transform: tuple[float, ...] = ()
+    understudy: "_Prop | None" = None
+    """Unseen, it waits for the words that are to come next."""
 
 
 class Props:
@@ -43,24 +45,34 @@ class Props:
         scene = self.scene
         prop = self._old.pop(name) if name in self._old else _Prop(scene.add_local(look), look)
         self._new[name] = prop
-        if look != prop.look and self._is_ready(name, look, prop.look):
-            changed = {f: v for f in _LOOKS if (v := getattr(look, f)) != getattr(prop.look, f)}
-            scene.change_local(prop.slot, **changed)
-            prop.look = look
+        if look != prop.look and self._is_ready(prop, look):
+            self._change(prop, look)
         scale = scale if isinstance(scale, tuple) else scaled(ONE, scale)
         if (transform := pose.position + pose.rotation + scale) != prop.transform:
             prop.transform = scene.local[prop.slot] = scene.pose[prop.slot] = transform
             scene.touch(prop.slot)
 
-    def _is_ready(self, name: Hashable, look: Entity, old: Entity) -> bool:
-        """New words are laid out by a worker. Until then the old ones stay, and nothing blinks."""
-        if not (look.text and old.text and look.text != old.text and look.text.text.strip()):
-            return True
-        understudy = ("understudy", name, look.text)
-        self.draw(understudy, structs.replace(look, visible=False), Pose())
-        return bool(self.scene.forms.of(self._new[understudy].slot).model.textures)
-
     def finish(self) -> None:
         for prop in self._old.values():
             self.scene.remove_local(prop.slot)
+            if prop.understudy:
+                self.scene.remove_local(prop.understudy.slot)
         self._old, self._new = self._new, {}
+
+    def _change(self, prop: _Prop, look: Entity) -> None:
+        changed = {f: v for f in _LOOKS if (v := getattr(look, f)) != getattr(prop.look, f)}
+        self.scene.change_local(prop.slot, **changed)
+        prop.look = look
+
+    def _is_ready(self, prop: _Prop, look: Entity) -> bool:
+        """New words are laid out by a worker. Until then the old ones stay, and nothing blinks."""
+        old = prop.look.text
+        if not (look.text and old and look.text != old and look.text.text.strip()):
+            return True
+        unseen = structs.replace(look, visible=False)
+        if prop.understudy is None:
+            prop.understudy = _Prop(self.scene.add_local(unseen), unseen)
+        elif prop.understudy.look != unseen:
+            self._change(prop.understudy, unseen)
+        form = self.scene.forms.of(prop.understudy.slot)
+        return form.recipe.text == look.text and bool(form.model.textures)

@@ -19,7 +19,6 @@ from worldbridge.scene_sync.components.looks import Shape
 from worldbridge.scene_sync.entity import Entity, WorldInfo
 from worldbridge.scene_sync.exchange import Pose, Presentation
 from worldbridge.xr.offscreen import flat_view, settled_pixels
-from worldbridge.xr.render.rehearsal import rehearse
 from worldbridge.xr.render.renderer import Renderer
 from worldbridge.xr.settings import RenderSettings
 
@@ -57,9 +56,6 @@ class Studio:
     def __init__(self, context):
         self.context = context
         self.renderer = Renderer(RenderSettings(quality="medium"))
-        if not self.renderer.in_software:  # from here on, a driver that compiles again complains
-            rehearse(self.renderer, fully=True)
-            context.complaints.clear()
 
     def shoot(self, scene, view=None, shown=None):
         """RGBA, as integers."""

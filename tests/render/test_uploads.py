@@ -1,6 +1,7 @@
 """How meshes and textures get to the GPU, and leave it."""
 
 import gc
+import math
 import weakref
 
 import numpy as np
@@ -15,9 +16,10 @@ from worldbridge.scene_sync.components.looks import ModelRef, Shape
 from worldbridge.scene_sync.entity import Entity
 from worldbridge.scene_sync.exchange import Presentation
 from worldbridge.scene_sync.shapes import mesh_of
+from worldbridge.xr.render import textures
 from worldbridge.xr.render.buffers import Buffer
 from worldbridge.xr.render.courier import Courier
-from worldbridge.xr.render.objects import address
+from worldbridge.xr.render.objects import address, create, delete
 from worldbridge.xr.render.rehearsal import rehearse
 
 
@@ -35,7 +37,13 @@ def test_bytes_arrive_whole_though_the_ring_goes_round(studio):
     cuts = np.sort(random.integers(0, len(data), 200))
     for start, piece in zip((0, *cuts.tolist()), np.split(data, cuts), strict=True):
         courier.send(piece, buffer, start)
-    GL.glGetNamedBufferSubData(buffer.name, 0, len(back), address(back))
+    readable = create(GL.glCreateBuffers)
+    GL.glNamedBufferStorage(
+        readable, len(back), None, GL.GL_MAP_READ_BIT | GL.GL_CLIENT_STORAGE_BIT
+    )
+    GL.glCopyNamedBufferSubData(buffer.name, readable, 0, 0, len(back))
+    GL.glGetNamedBufferSubData(readable, 0, len(back), address(back))
+    delete(GL.glDeleteBuffers, readable)
     courier.close()
     buffer.close()
     assert np.array_equal(back, data)
@@ -57,7 +65,7 @@ def test_models_show_a_few_at_a_time_while_uploads_fill_every_frame(studio):
     np.testing.assert_allclose(row, list(colours.values()), atol=1)
 
 
-@pytest.mark.parametrize("patience", [1e-4, 1e9])
+@pytest.mark.parametrize("patience", [1e-4, math.inf])
 def test_a_released_scene_and_its_models_go_without_a_collection(studio, patience):
     ref = AssetRef("tile")
     scene = stage(Entity(geometry=ModelRef(ref)), quad(), assets={ref: tile((9, 9, 9))})
@@ -85,3 +93,19 @@ def test_a_placeholder_shows_against_any_background(studio, grey):
     waiting = Entity(geometry=ModelRef(AssetRef("late")), colour=(grey, grey, grey, 1))
     pixels = studio.shoot(stage(wall, waiting), view_of(size=(64, 64)))[..., 1]
     assert np.count_nonzero(np.abs(pixels - pixels[0, 0]) > 25) > 40
+
+
+def test_textures_keep_showing_while_their_array_grows(studio, monkeypatch):
+    monkeypatch.setattr(textures, "_LEAST_GROWTH", 1)
+    first, *others = refs = [AssetRef(str(n)) for n in range(6)]
+    things = (Entity(geometry=ModelRef(ref), position=(5 * n, 0, 0)) for n, ref in enumerate(refs))
+    scene = stage(*things, assets={first: tile((200, 100, 50))})
+    assert studio.middle(scene) == (200, 100, 50)
+    for ref in others:
+        scene.forms.provide(ref, tile((0, 0, 255)))
+    scene.update()
+    seen = set()
+    while studio.renderer.pending:
+        seen.add(tuple(studio.renderer.draw(scene, view_of(), Presentation()).read()[16, 16, :3]))
+    assert seen == {(200, 100, 50)}
+    assert studio.middle(scene, view_of((25, 0, 2), (25, 0, 0))) == (0, 0, 255)

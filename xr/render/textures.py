@@ -20,6 +20,8 @@ _MAX_ANISOTROPY = 0x84FE
 _MOST_LAYERS = 2048
 _LEAST_GROWTH = 16 << 20
 """Bytes. Allocating is slow, so it is done seldom."""
+_REST_OF_THE_FRAME = 1 << 50
+"""Bytes that use up any frame's allowance, short of an endless one."""
 _CROWDED_SIDES = ((0.5, 4096), (0.7, 1024), (0.85, 512), (1.0, 256))
 """Up to each fraction of the budget, the largest side that a new texture keeps."""
 
@@ -29,16 +31,18 @@ class _Array:
         self.unit, self.side, self.layout, self._anisotropy = unit, side, layout, anisotropy
         self.layer_bytes = side * side * (4 if layout == "rgba8" else 1) * 4 // 3
         self.layers = Ranges()
-        self.name = self.capacity = 0
+        self.name = self.capacity = self._coming = 0
         self._blank = create(GL.glCreateTextures, GL.GL_TEXTURE_2D_ARRAY)
         GL.glTextureStorage3D(self._blank, 1, GL.GL_RGBA8, 1, 1, 1)
         self._empty()
 
-    def take(self) -> int:
+    def take(self) -> Generator[int, None, int]:
         layer = self.layers.take(1).start
         if layer >= self.capacity:
             at_least = max(_LEAST_GROWTH // self.layer_bytes, 1)
-            self._resize(min(self.capacity + max(self.capacity // 2, at_least), _MOST_LAYERS))
+            yield from self._grow(
+                min(self.capacity + max(self.capacity // 2, at_least), _MOST_LAYERS)
+            )
         return layer
 
     def give_back(self, layer: int) -> None:
@@ -60,7 +64,7 @@ class _Array:
             yield size
 
     def close(self) -> None:
-        delete(GL.glDeleteTextures, self.name, self._blank)
+        delete(GL.glDeleteTextures, self.name, self._coming, self._blank)
 
     def _empty(self) -> None:
         """Drivers complain of a sampler with nothing behind it, even one that is never read."""
@@ -68,22 +72,25 @@ class _Array:
         self.name = self.capacity = 0
         GL.glBindTextureUnit(self.unit, self._blank)
 
-    def _resize(self, capacity: int) -> None:
+    def _grow(self, capacity: int) -> Generator[int]:
+        """Allocating has a frame to itself. Textures are drawn from the old array meanwhile."""
+        yield _REST_OF_THE_FRAME
         kind, levels = GL.GL_TEXTURE_2D_ARRAY, self.side.bit_length()
-        name = create(GL.glCreateTextures, kind)
+        name = self._coming = create(GL.glCreateTextures, kind)
         GL.glTextureStorage3D(name, levels, _LAYOUTS[self.layout], self.side, self.side, capacity)
         GL.glTextureParameteri(name, GL.GL_TEXTURE_MIN_FILTER, GL.GL_LINEAR_MIPMAP_LINEAR)
         if self._anisotropy > 1:
             GL.glTextureParameterf(name, _MAX_ANISOTROPY, self._anisotropy)
+        # Unless the GPU has used it first, NVIDIA's driver takes pixels by way of host memory.
+        GL.glCopyImageSubData(name, kind, 0, 0, 0, 0, name, kind, 0, 4, 0, 0, 4, 4, 1)
+        yield _REST_OF_THE_FRAME
         for level in range(levels if self.name else 0):
             side, corner = self.side >> level, (kind, level, 0, 0, 0)
             GL.glCopyImageSubData(self.name, *corner, name, *corner, side, side, self.capacity)
-        if not self.name:
-            # Unless the GPU has used it first, NVIDIA's driver takes pixels by way of host memory.
-            GL.glCopyImageSubData(name, kind, 0, 0, 0, 0, name, kind, 0, 4, 0, 0, 4, 4, 1)
         self._empty()
-        self.name, self.capacity = name, capacity
+        self.name, self.capacity, self._coming = name, capacity, 0
         GL.glBindTextureUnit(self.unit, name)
+        yield 0
 
 
 class Textures:
@@ -115,9 +122,8 @@ class Textures:
         if not fitting:
             return NONE
         array = fitting[-1]
-        layer = array.take()
+        layer = yield from array.take()
         self.used += array.layer_bytes
-        yield 0  # if the array had to grow, that was enough for one frame
         for level, mip in enumerate(texture.mips[-array.side.bit_length() :]):
             yield from array.write(layer, level, mip, courier)
         return array.unit | layer << 4
