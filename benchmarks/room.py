@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import weakref
 from pathlib import Path
 
 from frames.ours import load, running_loop
@@ -54,9 +55,9 @@ def measure(address, path, world, eye):
         load(app, loop, address)  # compiles the shaders and kernels
 
         def join():
-            old = app.world
+            old = weakref.ref(app.world)
             app.join(address)
-            return seconds_until(app, loop, lambda: app.world is not old and app.world.arrived)
+            return seconds_until(app, loop, lambda: app.world is not old() and app.world.arrived)
 
         def edit(name):
             world["entities"][-1]["name"] = name

@@ -127,6 +127,7 @@ def run_until(frame, done):
             raise SystemExit(world.status.reason)
         if done(world):
             return costs
+        del world  # held, it would take a full collection to leave
         time.sleep(max(began + FRAME - time.monotonic(), 0))
     raise SystemExit(f"it did not finish within {PATIENCE} s")
 

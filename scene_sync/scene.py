@@ -17,6 +17,7 @@ from worldbridge.scene_sync.delta import POSITION, ROTATION, ROW, SCALE, Delta
 from worldbridge.scene_sync.entity import COMPONENTS, LABELS, NO_PARENT, Entity, WorldInfo
 from worldbridge.scene_sync.forms import Forms
 from worldbridge.scene_sync.hierarchy import FIRST_CHILD, MISSING, NEXT, ROOT, Slots
+from worldbridge.scene_sync.rows import write_rows
 
 
 def as_slots(slots: ArrayLike) -> Slots:
@@ -83,16 +84,14 @@ class Scene(Columns):
                 self.environment = delta.info.environment
             self.info = delta.info
         self._remove(delta.removed)
-        rows = np.frombuffer(delta.rows, ROW)
-        if len(rows):
-            self._write_rows(rows)
+        keys = self._write_rows(delta.rows) if delta.rows else []
         if delta.labels:
-            keys, *labels = zip(*delta.labels, strict=True)
-            slots = [self.slots[key] for key in keys]
+            labelled, *labels = zip(*delta.labels, strict=True)
+            slots = [self.slots[key] for key in labelled]
             for name, column in zip(LABELS, labels, strict=True):
                 self.values[name][slots] = column
         if self._unconfirmed:
-            self._confirm(rows["key"].tolist(), delta)
+            self._confirm(keys, delta)
         for column in delta.columns:
             values = np.fromiter(column.values, object, len(column.values))[column.picks]
             self._assign(type(column).__name__, [self.slots[key] for key in column.keys], values)
@@ -140,7 +139,7 @@ class Scene(Columns):
             entity.colour,
             entity.visible,
         )
-        self._write_rows(np.array([row], ROW))
+        self._write_rows(np.array([row], ROW).tobytes())
         slot = self.slots[key]
         self.tangible[slot] = tangible
         given = {
@@ -189,34 +188,35 @@ class Scene(Columns):
         )
         self.announce("moved", self._changed[:count].copy())
 
-    def _write_rows(self, rows: NDArray[np.void]) -> None:
-        keys = rows["key"].tolist()
-        new = [key for key in keys if key not in self.slots]
-        self.slots.update(zip(new, self._allocate(len(new)).tolist(), strict=True))
+    def _write_rows(self, packed: bytes) -> list[int]:
+        """Returns their keys."""
+        rows = np.frombuffer(packed, ROW)
+        keys: list[int] = rows["key"].tolist()
+        if new := [key for key in keys if key not in self.slots]:
+            self.slots.update(zip(new, self._allocate(len(new)).tolist(), strict=True))
         slots = as_slots([self.slots[key] for key in keys])
-        self.key[slots] = rows["key"]
-
-        differs = self.served[slots] != rows["transform"]
-        for columns in (POSITION, ROTATION, SCALE):
-            differs[:, columns] = differs[:, columns].any(axis=1, keepdims=True)
-        self.served[slots] = rows["transform"]
-        for layer in (self.local, self.pose):
-            layer[slots] = np.where(differs, rows["transform"], layer[slots])
-        toggled = slots[self.served_visible[slots] != rows["visible"]]
-        self.visible[toggled] = self.served_visible[toggled] = ~self.served_visible[toggled]
-        resized = (self.size[slots] != rows["size"]) | (self.offset[slots] != rows["offset"])
-        self.size[slots], self.offset[slots] = rows["size"], rows["offset"]
-        self.colour[slots] = rows["colour"]
-
+        resized, reparented = np.empty_like(slots), np.empty_like(slots)
+        resizes, reparentings = write_rows(
+            rows,
+            slots,
+            self.key,
+            self.parent_key,
+            (self.served, self.local, self.pose),
+            (self.served_visible, self.visible),
+            (self.size, self.offset, self.colour),
+            resized,
+            reparented,
+        )
         adopted = [slot for key in new for slot in self._orphans.pop(key, ())]
-        moved = slots[self.parent_key[slots] != rows["parent"]].tolist()
-        self._forget_orphans(moved)
-        self.parent_key[slots] = rows["parent"]
-        self._relink(list({*moved, *adopted}))
-        self.announce("fit", slots[resized.any(axis=1)])
+        if (moved := reparented[:reparentings].tolist()) or adopted:
+            self._forget_orphans(moved)
+            self.parent_key[slots] = rows["parent"]
+            self._relink(list({*moved, *adopted}))
+        self.announce("fit", resized[:resizes])
         self.announce("served", slots)
         self.announce("local", slots)
         self.touch(slots)
+        return keys
 
     def _relink(self, slots: list[int]) -> None:
         parents = []
