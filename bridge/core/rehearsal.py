@@ -26,3 +26,4 @@ def rehearse() -> None:
     TriggerTable(scene).sweep(0.0, ZERO, [], [], 1.0)
     surfaces.cast(scene, ZERO, UP, 2.0)
     surfaces.triangles_in(scene, ZERO, ONE)
+    scene.remove_local(slot)
