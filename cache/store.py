@@ -5,15 +5,20 @@ A file's access time orders eviction. Its modification time is a seal, which say
 were checked since this boot: a warm load reads none of them, and a power cut is still noticed.
 """
 
+import errno
 import hashlib
+import io
 import os
+import re
+import shutil
 import tempfile
 import time
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import BinaryIO, Literal, TypeVar
+from typing import Any, BinaryIO, Literal, TypeVar
 
 import msgspec
 import platformdirs
@@ -24,6 +29,7 @@ VERSION = 1
 Shelf = Literal["downloads", "baked", "records"]
 SHELVES: tuple[Shelf, ...] = ("downloads", "baked", "records")
 _ABANDONED_AFTER = 3600.0
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 T = TypeVar("T")
 
 
@@ -34,6 +40,27 @@ def name_for(*parts: object) -> str:
 def digest_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _with_room(action: Callable[[], T], make_room: Callable[[], bool]) -> T:
+    while True:
+        try:
+            return action()
+        except OSError as error:
+            if error.errno not in _DISK_FULL or not make_room():
+                raise
+
+
+class _Draft(io.FileIO):
+    """Carries on where the disk filled, so nothing is downloaded or baked twice for it."""
+
+    def __init__(self, name: str, make_room: Callable[[int, int], bool]) -> None:
+        super().__init__(name, "wb")
+        self._make_room = make_room
+
+    def write(self, data: Any, /) -> int:
+        write = partial(super().write, data)
+        return _with_room(write, lambda: self._make_room(self.tell(), len(data)))
 
 
 class Store:
@@ -62,15 +89,40 @@ class Store:
     def find_download(self, digest: str) -> Path | None:
         return self.find("downloads", digest, lambda path: digest_of(path) == digest)
 
-    @contextmanager
-    def draft(self) -> Iterator[BinaryIO]:
-        """A file to fill and then `keep`. It is gone afterwards, whatever happens."""
+    def discard(self, path: Path) -> None:
+        with suppress(OSError):
+            path.unlink()
+
+    def discard_if_damaged(self, path: Path) -> bool:
+        """Checks a download whatever its seal says, since a disk's own faults leave that alone."""
         try:
-            (self.root / "drafts").mkdir(parents=True, exist_ok=True)
-            descriptor, name = tempfile.mkstemp(prefix=f"{os.getpid()}-", dir=self.root / "drafts")
+            damaged = path.parent == self.root / "downloads" and digest_of(path) != path.name
+        except OSError:
+            damaged = True
+        if damaged:
+            self.discard(path)
+        return damaged
+
+    @contextmanager
+    def draft(self, room: int | None = None) -> Iterator[BinaryIO]:
+        """A file to fill and then `keep`. It is gone afterwards, whatever happens.
+
+        With `room`, the bytes that it is known to need, it evicts when the disk is full.
+        """
+
+        def make_room(written: int = 0, waiting: int = 0) -> bool:
+            return room is not None and self._make_room(max(room - written, waiting))
+
+        def create() -> tuple[int, str]:
+            for folder in ("drafts", *SHELVES):
+                (self.root / folder).mkdir(parents=True, exist_ok=True)
+            return tempfile.mkstemp(prefix=f"{os.getpid()}-", dir=self.root / "drafts")
+
+        try:
+            descriptor, name = _with_room(create, make_room)
             os.close(descriptor)
             try:
-                with Path(name).open("wb") as file:
+                with io.BufferedWriter(_Draft(name, make_room)) as file:
                     yield file
             finally:
                 Path(name).unlink(missing_ok=True)
@@ -84,12 +136,11 @@ class Store:
     def keep(self, draft: BinaryIO, shelf: Shelf, name: str) -> Path:
         draft.flush()
         path = self.root / shelf / name
-        path.parent.mkdir(exist_ok=True)
         os.utime(draft.name, (time.time(), self._seal(name, draft.tell())))
         return Path(draft.name).replace(path)
 
     def keep_bytes(self, data: bytes) -> Path:
-        with self.draft() as file:
+        with self.draft(room=len(data)) as file:
             file.write(data)
             return self.keep(file, "downloads", hashlib.sha256(data).hexdigest())
 
@@ -135,6 +186,23 @@ class Store:
                 total -= status.st_size
         self._estimate = total
         return before - total
+
+    def clear(self) -> int:
+        """Removes everything, and what other versions kept. Returns the bytes freed."""
+        freed = self.prune(0)
+        for folder in self.root.parent.glob("v*"):
+            other = folder != self.root and re.fullmatch(r"v\d+", folder.name)
+            if other and folder.is_dir() and not folder.is_symlink():
+                freed += sum(path.lstat().st_size for path in folder.rglob("*") if path.is_file())
+                shutil.rmtree(folder)
+        return freed
+
+    def _make_room(self, needed: int) -> bool:
+        """Evicts some, unless even an empty cache would leave too little."""
+        total = sum(size for _, size in self.usage().values())
+        if not total or needed > total + shutil.disk_usage(self.root).free:
+            return False
+        return self.prune(total * 9 // 10) > 0
 
     def _entries(self, folder: str) -> Iterator[tuple[Path, os.stat_result]]:
         for path in (self.root / folder).glob("*"):

@@ -40,7 +40,8 @@ def prune(
 @command.command()
 def clear(json: Json = False) -> None:
     """Remove everything."""
-    prune(0, json)
+    store = _store()
+    _report(store, json, store.clear())
 
 
 def _store() -> Store:

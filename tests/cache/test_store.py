@@ -61,20 +61,35 @@ with store.draft() as file:
     assert [path for path in store.root.rglob("*") if path.is_file()] == []
 
 
-def test_a_full_disk_is_named_and_what_is_cached_still_serves(tmp_path, monkeypatch):
+def test_a_full_disk_evicts_for_what_could_fit_and_is_named_when_nothing_would_do(
+    tmp_path, monkeypatch
+):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     mount = f'mount -t tmpfs -o size=64k none "{tmp_path}" && exec "$@"'
     on_a_small_disk = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, "sh"]
     if subprocess.run([*on_a_small_disk, "true"], capture_output=True).returncode:
         pytest.skip("a private file system cannot be mounted here")
     code = """kept = store.keep_bytes(bytes(65536))
-try: store.keep_bytes(b"more")
+try: store.keep_bytes(bytes(65537))
 except Exception as error: print(type(error).__name__, error)
 store.write_record("a", [1])
-print(store.find_download(kept.name) == kept, sum(p.is_file() for p in store.root.rglob("*")))"""
-    complaint, state = another_process(code, *on_a_small_disk).communicate()[0].splitlines()
+print(store.find_download(kept.name) == kept, sum(p.is_file() for p in store.root.rglob("*")))
+kept = [store.keep_bytes(bytes([number]) * 20_000) for number in range(5)]
+print(kept[0].exists(), sum(p.exists() for p in kept), kept[4].read_bytes().count(4))"""
+    lines = another_process(code, *on_a_small_disk).communicate()[0].splitlines()
+    complaint, state, after_evicting = lines
     assert complaint.startswith("AssetError cannot write") and "No space left" in complaint
-    assert state == "True 1"
+    assert (state, after_evicting) == ("True 1", "False 3 20000")
+
+
+def test_clearing_takes_other_versions_too_and_nothing_else():
+    store = Store(1)
+    store.keep_bytes(b"data")
+    for name in ("v0/downloads", "v12", "videos"):
+        (store.root.parent / name).mkdir(parents=True)
+        (store.root.parent / name / "file").write_bytes(bytes(100))
+    assert store.clear() == 204
+    assert sorted(path.name for path in store.root.parent.iterdir()) == ["v1", "videos"]
 
 
 def test_two_processes_that_write_and_evict_never_see_half_a_file():
