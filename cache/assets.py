@@ -138,9 +138,10 @@ class Assets:
             return message.reason
         try:
             asset = baked.read(Path(message.path))
-        except AssetError as error:
-            # It was evicted on its way here. A rough file is followed by another in any case.
+        except (AssetError, AssertionError) as error:  # the second, if its index names nothing
+            # It is damaged, or was evicted on its way here. A rough file is followed by another.
             if message.final and self._channel:
+                self._channel.send(jobs.Unreadable(message.path))
                 self._lost_files[ticket] = self._lost_files.get(ticket, 0) + 1
                 if self._lost_files[ticket] > _MOST_LOST_FILES:
                     return self._take(jobs.Failed(ticket, str(error)))

@@ -2,50 +2,45 @@
 
 import asyncio
 import hashlib
+import math
 import os
 import re
 import time
+from contextlib import suppress
 from http import HTTPStatus
-from pathlib import Path
 from urllib.parse import quote, urljoin, urlsplit
 
 import aiohttp
-from msgspec import Struct, structs
+from msgspec import structs
 from yarl import URL
 
 from worldbridge.cache import freshness, urls
 from worldbridge.cache.errors import AssetError, UnreachableError
 from worldbridge.cache.guard import Guard
-from worldbridge.cache.reference import Origin
+from worldbridge.cache.outages import Outages
+from worldbridge.cache.pace import Pace, keeping_pace
+from worldbridge.cache.record import Record, is_stand_in
+from worldbridge.cache.reference import Fetched, Origin
 from worldbridge.cache.settings import Access
 from worldbridge.cache.store import Store, name_for
+from worldbridge.cache.turns import Priority, Turns
 
 _MOST_REDIRECTS = 10
 _REDIRECTS = (301, 302, 303, 307, 308)
-_WORTH_RETRYING = (408, 425, 429, 500, 502, 503, 504)
+_WORTH_RETRYING = (408, 425, 429, *range(500, 600))
 _STRAY_PERCENT = re.compile("%(?![0-9A-Fa-f]{2})")
 _FIRST_PAUSE = 0.25
 _LONGEST_PAUSE = 60.0
 
 
-class Record(Struct, frozen=True):
-    """What a URL gave last time."""
-
-    digest: str
-    final_url: str
-    fresh_until: float = 0.0
-    etag: str | None = None
-    last_modified: str | None = None
-    private_hosts: tuple[str, ...] = ()
-    """A world that may not reach these may not have the cached copy either."""
-
-
 class Downloader:
-    def __init__(self, store: Store, access: Access, origin: Origin) -> None:
-        self._store, self._access = store, access
+    def __init__(self, store: Store, access: Access, origin: Origin, turns: Turns) -> None:
+        self._store, self._access, self._turns = store, access, turns
+        self._lookups = Turns(access.cache.downloads)
         self._guard = Guard(origin)
         self.received = 0
         patience = access.cache.timeout
+        self.outages = Outages(patience, origin.down)
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(resolver=self._guard),
             timeout=aiohttp.ClientTimeout(sock_connect=patience, sock_read=patience),
@@ -56,60 +51,102 @@ class Downloader:
     async def close(self) -> None:
         await self._session.close()
 
-    async def get(self, url: str, *, revalidate: bool = False) -> tuple[Path, str]:
-        """The file, and the URL that it finally came from."""
-        name = name_for("url", url)
-        record = self._store.read_record(name, Record)
-        if record and not all(map(self._guard.trusts, record.private_hosts)):
-            record = None
-        path = record and self._store.find_download(record.digest)
-        cached = (path, record.final_url) if path and record else None
-        fresh = record is not None and record.fresh_until > time.time() and not revalidate
-        if cached and (fresh or self._access.offline):
-            return cached
+    def cached(self, url: str) -> Record | None:
+        """What the URL gave last time, if it is still here and this world could have fetched it."""
+        record = self._store.read_record(name_for("url", url), Record)
+        allowed = record and all(map(self._guard.trusts, record.private_hosts))
+        return record if record and allowed and self._store.find_download(record.digest) else None
+
+    async def get(self, url: str, priority: Priority, *, revalidate: bool = False) -> Fetched:
+        # What needs no server has a queue of its own, so that it never waits behind a slow one.
+        async with self._lookups.take(priority):
+            copy = self.cached(url)
+
+        def is_down() -> bool:
+            return copy is not None and not revalidate and self.outages.affect(url, copy.final_url)
+
+        if copy and (self._access.offline or is_down() or (self._fresh(copy) and not revalidate)):
+            return self._fetched(copy)
         if self._access.offline:
             raise AssetError("it is not in the cache, and Worldbridge is offline")
         attempt = 0
         while True:
-            try:
-                return await self._ask(url, name, record if cached else None)
-            except UnreachableError as error:
-                if cached:
-                    return cached
-                pause = _FIRST_PAUSE * 2**attempt if error.pause is None else error.pause
-                if attempt == self._access.cache.retries or pause > _LONGEST_PAUSE:
-                    raise
+            async with self._turns.take(lambda: -math.inf if is_down() else priority()):
+                copy = self.cached(url)  # it may have been evicted meanwhile
+                if copy and is_down():
+                    return self._fetched(copy)
+                try:
+                    return self._fetched(await self._ask(url, copy, doubted=revalidate))
+                except UnreachableError as error:
+                    if copy:
+                        return self._fetched(copy)
+                    pause = _FIRST_PAUSE * 2**attempt if error.pause is None else error.pause
+                    if attempt == self._access.cache.retries or pause > _LONGEST_PAUSE:
+                        raise
                 attempt += 1
                 await asyncio.sleep(pause)
 
-    async def _ask(self, url: str, name: str, known: Record | None) -> tuple[Path, str]:
+    def _fetched(self, record: Record) -> Fetched:
+        path = self._store.root / "downloads" / record.digest
+        return Fetched(str(path), record.final_url, record.digest)
+
+    def _is_stand_in(self, record: Record) -> bool:
+        return is_stand_in(self._store.root / "downloads" / record.digest)
+
+    def _fresh(self, record: Record) -> bool:
+        return record.fresh_until > time.time() and not self._is_stand_in(record)
+
+    async def _ask(self, url: str, copy: Record | None, *, doubted: bool) -> Record:
+        """`doubted` says that the copy is not what the world declared."""
+        good = copy if copy and not self._is_stand_in(copy) else None
         hosts: list[str] = []
+        at = url
         for _ in range(_MOST_REDIRECTS + 1):
+            known = None if doubted and good and good.final_url != at else good
+            response, record = await self._request(at, known, hosts)
+            if record is None:
+                with suppress(ValueError):
+                    at = urljoin(at, response.headers["Location"])
+                    continue
+                raise AssetError("it redirects to an address that is not valid")
+            # A redirect to the same path and a slash says that it is now a folder, with a listing.
+            if good and self._is_stand_in(record) and at != f"{url}/":
+                return good
+            self._remember(url, record, response, hosts)
+            return record
+        raise AssetError(f"it redirects more than {_MOST_REDIRECTS} times")
+
+    async def _request(
+        self, url: str, known: Record | None, hosts: list[str]
+    ) -> tuple[aiohttp.ClientResponse, Record | None]:
+        """One hop, whose host it adds to `hosts`. A redirect gives no record."""
+        conditions = known.conditions(url) if known else {}
+        with self.outages.watching(url):
             try:
                 target = _as_written(urls.for_download(url))
                 hosts.append(target.raw_host or "")
                 # aiohttp asks no resolver about a numeric address, so check before connecting too.
                 await self._guard.resolve(hosts[-1])
-                conditions = _conditions(known) if known and known.final_url == url else {}
-                async with self._session.get(
-                    target, headers=conditions, allow_redirects=False
-                ) as response:
+                async with (
+                    keeping_pace(self._access.cache) as pace,
+                    self._session.get(
+                        target, headers=conditions, allow_redirects=False
+                    ) as response,
+                ):
                     if response.status in _REDIRECTS and "Location" in response.headers:
-                        url = urljoin(url, response.headers["Location"])
-                        continue
-                    unchanged = known if conditions and response.status == 304 else None
-                    record = unchanged or Record((await self._save(response)).name, url)
+                        return response, None
+                    if known and conditions and response.status == 304:
+                        return response, structs.replace(known, final_url=url)
+                    return response, Record(await self._save(response, pace), url)
             except aiohttp.ClientConnectorCertificateError as error:
                 raise AssetError(f"{hosts[-1]} has a bad certificate: {error.args[1]}") from None
             except (aiohttp.ClientError, OSError) as error:
                 raise UnreachableError(f"cannot reach {hosts[-1]}: {explain(error)}") from None
             except ValueError as error:
                 raise AssetError(f"{url[:200]} cannot be fetched: {error}") from None
-            self._remember(name, record, response, hosts)
-            return self._store.root / "downloads" / record.digest, url
-        raise AssetError(f"it redirects more than {_MOST_REDIRECTS} times")
 
-    async def _save(self, response: aiohttp.ClientResponse) -> Path:
+    async def _save(self, response: aiohttp.ClientResponse, pace: Pace) -> str:
+        """Gives the digest."""
         if response.status not in (200, 203):
             phrase = next((known.phrase for known in HTTPStatus if known == response.status), "")
             message = f"the server answered {response.status} {phrase}".strip()
@@ -121,22 +158,24 @@ class Downloader:
         limits = self._access.limits
         limits.check("download_bytes", response.content_length or 0, "the download is {} bytes")
         digest = hashlib.sha256()
-        with self._store.draft() as file:
+        pace.restart()
+        with self._store.draft(room=response.content_length or 0) as file:
             while block := await _next_block(response):
                 limits.check("download_bytes", file.tell() + len(block), "it reached {} bytes")
                 digest.update(block)
                 file.write(block)
                 self.received += len(block)
+                pace.count(len(block))
             path = self._store.keep(file, "downloads", digest.hexdigest())
         self._store.note_growth(path)
-        return path
+        return path.name
 
     def _remember(
-        self, name: str, record: Record, response: aiohttp.ClientResponse, hosts: list[str]
+        self, url: str, record: Record, response: aiohttp.ClientResponse, hosts: list[str]
     ) -> None:
-        headers = response.headers
+        name, headers = name_for("url", url), response.headers
         if "no-store" in freshness.directives(headers):
-            (self._store.root / "records" / name).unlink(missing_ok=True)
+            self._store.discard(self._store.root / "records" / name)
             return
         updated = structs.replace(
             record,
@@ -166,11 +205,6 @@ async def _next_block(response: aiohttp.ClientResponse) -> bytes:
         return await response.content.read(1 << 20)
     except (aiohttp.ClientError, OSError) as error:
         raise UnreachableError(f"the download broke off: {explain(error)}") from None
-
-
-def _conditions(record: Record) -> dict[str, str]:
-    pairs = ("If-None-Match", record.etag), ("If-Modified-Since", record.last_modified)
-    return {name: value for name, value in pairs if value}
 
 
 def explain(error: BaseException) -> str:

@@ -1,7 +1,9 @@
 """From any URL that a world may use to a file on disk."""
 
 import asyncio
+import math
 import os
+import time
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -34,6 +36,7 @@ class Fetcher:
         self.store = Store(access.cache.megabytes)
         self._turns = Turns(access.cache.downloads)
         self._shared: dict[str, _Shared] = {}
+        self._latest: dict[str, tuple[float, Fetched]] = {}
         self._downloader: Downloader | None = None
         self._archives: dict[tuple[str, int], Archive] = {}
 
@@ -49,11 +52,29 @@ class Fetcher:
         """Bytes downloaded so far."""
         return self._downloader.received if self._downloader else 0
 
-    async def fetch(
-        self, url: str, *, sha256: str | None = None, priority: Priority = lambda: 0.0
-    ) -> Fetched:
+    @property
+    def servers_down(self) -> tuple[str, ...]:
+        return self._downloader.outages.servers if self._downloader else ()
+
+    def last_digest(self, url: str) -> str | None:
+        """Of what a web address gave last time, if this world may know. No server is asked."""
         url = url.partition("#")[0]
-        fetched = await self._share(url, priority, revalidate=False)
+        if not url.lower().startswith(("http:", "https:")) or self._mapping(url):
+            return None
+        record = self._http().cached(url)
+        return record.digest if record else None
+
+    async def fetch(
+        self,
+        url: str,
+        *,
+        sha256: str | None = None,
+        priority: Priority = lambda: 0.0,
+        since: float = math.inf,
+    ) -> Fetched:
+        """A download that arrived after `since`, on the monotonic clock, is not made again."""
+        url = url.partition("#")[0]
+        fetched = self._arrived(url, since) or await self._share(url, priority, revalidate=False)
         if sha256 is None or self._digest(fetched) == sha256.lower():
             return fetched
         # The copy may be fresh by the server's clock, and yet older than the world.
@@ -61,6 +82,12 @@ class Fetcher:
         if (digest := self._digest(fetched)) != sha256.lower():
             raise AssetError(f"its SHA-256 is {digest[:16]}…, not the declared {sha256[:16]}…")
         return fetched
+
+    def _arrived(self, url: str, since: float) -> Fetched | None:
+        if url not in self._latest:
+            return None
+        when, fetched = self._latest[url]
+        return fetched if when > since and self.store.find_download(fetched.identity) else None
 
     def _digest(self, fetched: Fetched) -> str:
         if Path(fetched.path).name == fetched.identity:
@@ -93,10 +120,8 @@ class Fetcher:
             parts = urlsplit(url)
         except ValueError as error:
             raise AssetError(f"its URL is not valid: {error}") from None
-        for prefix, folder in sorted(self.access.mappings, key=lambda pair: -len(pair[0])):
-            if unquote(url).startswith(unquote(prefix)):
-                rest = unquote(url.partition("?")[0])[len(unquote(prefix)) :]
-                return self._local(urls.find_inside(Path(folder), rest), url)
+        if mapping := self._mapping(url):
+            return self._local(urls.find_inside(*mapping), url)
         match parts.scheme:
             case "file":
                 if self.origin.folder is None:
@@ -109,18 +134,25 @@ class Fetcher:
                 async with self._turns.take(priority):
                     return await self._relayed(url)
             case "http" | "https":
-                async with self._turns.take(priority):
-                    path, final = await self._http().get(url, revalidate=revalidate)
-                return Fetched(str(path), final, path.name)
+                fetched = await self._http().get(url, priority, revalidate=revalidate)
+                self._latest[url] = time.monotonic(), fetched
+                return fetched
             case "":
                 raise AssetError("the world gives no place to fetch it from")
         raise AssetError(f"{parts.scheme}: URLs are not supported")
+
+    def _mapping(self, url: str) -> tuple[Path, str] | None:
+        """The folder that stands in for the URL's server, and the path inside it."""
+        for prefix, folder in sorted(self.access.mappings, key=lambda pair: -len(pair[0])):
+            if unquote(url).startswith(unquote(prefix)):
+                return Path(folder), unquote(url.partition("?")[0])[len(unquote(prefix)) :]
+        return None
 
     def _http(self) -> "Downloader":
         if self._downloader is None:
             from worldbridge.cache.download import Downloader  # local worlds never pay for aiohttp
 
-            self._downloader = Downloader(self.store, self.access, self.origin)
+            self._downloader = Downloader(self.store, self.access, self.origin, self._turns)
         return self._downloader
 
     async def _relayed(self, url: str) -> Fetched:

@@ -27,6 +27,12 @@ class Want(Message):
     dropped: list[int]
 
 
+class Unreadable(Message):
+    """A baked file that must not be offered again."""
+
+    path: str
+
+
 class Ready(Message):
     ticket: int
     path: str
@@ -48,6 +54,8 @@ class Pulse(Message):
 class Bake(Message):
     ref: AssetRef
     name: str
+    self_contained_name: str
+    """Its name instead if it refers to no other file, and so is the same at any URL."""
     source: Fetched | None
     neighbours: dict[str, Fetched | str]
     """The files that it refers to, or why each could not be had."""
@@ -65,6 +73,7 @@ class Needs(Message):
 
 
 class Baked(Message):
+    name: str
     path: str
     final: bool
 

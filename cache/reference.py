@@ -26,6 +26,8 @@ class AssetRef(Struct, frozen=True, gc=False, omit_defaults=True):
     """Other URLs to try, since exporters record where a texture was on the author's disk."""
     sharp: bool = False
     """An image of hard-edged pixels, which must not be blurred when it is enlarged."""
+    download: str = ""
+    """The digest of what `url` gave the world's source, which need not be asked for again."""
 
 
 class Words(Struct, frozen=True, gc=False, omit_defaults=True):
@@ -50,6 +52,8 @@ class Origin(Struct, frozen=True, gc=False, omit_defaults=True):
     """The zip file that `package:` URLs read from."""
     relay: str | None = None
     """The socket at which the world's own connection answers for `atp:` URLs."""
+    down: tuple[str, ...] = ()
+    """Servers that kept the world's source waiting in vain, so that its assets need not wait."""
 
 
 class Fetched(Struct, frozen=True):
@@ -63,6 +67,8 @@ class Fetched(Struct, frozen=True):
         try:
             return Path(self.path).read_bytes()
         except FileNotFoundError:
-            raise EvictedError("it went before it was read: is cache.megabytes too low?") from None
+            raise EvictedError(
+                "it went before it was read: is the disk full, or cache.megabytes too low?"
+            ) from None
         except OSError as error:
             raise AssetError(f"it cannot be read: {error.strerror}") from None

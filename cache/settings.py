@@ -38,6 +38,7 @@ class CacheSettings(Section, frozen=True, kw_only=True):
     downloads: Annotated[int, Meta(ge=1, le=64)] = 8
     workers: Annotated[int, Meta(ge=0, le=64)] = 0
     timeout: Positive = 30.0
+    slowest_rate: Count = 256
     retries: Annotated[int, Meta(ge=0, le=10)] = 3
     compress_textures: bool = True
 

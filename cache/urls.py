@@ -39,11 +39,15 @@ def for_download(url: str) -> str:
     return parts.geturl()
 
 
+def without_query(url: str) -> str:
+    return url.partition("#")[0].partition("?")[0]
+
+
 def short_name(url: str) -> str:
     """The last part of the path, which is enough for a message and holds no token."""
     if url.startswith("data:"):
         return "an inline file"
-    return unquote(url.split("#")[0].split("?")[0].rstrip("/").rpartition("/")[2])[:120] or url
+    return unquote(without_query(url).rstrip("/").rpartition("/")[2])[:120] or url
 
 
 def folded(name: str) -> str:

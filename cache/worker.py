@@ -14,6 +14,9 @@ from worldbridge.cache.child import Channel
 from worldbridge.cache.errors import EvictedError, WorldbridgeError
 from worldbridge.cache.formats import load
 from worldbridge.cache.formats.reading import NeedsFilesError, Reading
+from worldbridge.cache.material import texture_uses
+from worldbridge.cache.model import Model
+from worldbridge.cache.reference import AssetRef
 from worldbridge.cache.refine import is_quick_to_refine, refine
 from worldbridge.cache.settings import Access
 from worldbridge.cache.store import Store
@@ -55,18 +58,26 @@ def _answer(job: jobs.Bake | jobs.Refine, store: Store, access: Access) -> jobs.
 
 
 def _work(job: jobs.Bake | jobs.Refine, store: Store, access: Access) -> jobs.Baked:
+    name = job.name
     if isinstance(job, jobs.Refine):
         asset, final = baked.read(Path(job.draft)), True
     else:
         asset = load(job.ref, job.source, Reading(access.limits, job.neighbours))
         final = is_quick_to_refine(asset)
+        if not job.neighbours and not _has_separate_images(asset):
+            name = job.self_contained_name
     generated = isinstance(job, jobs.Bake) and job.ref.kind in ("words", "cells")
     if final and not generated:
         asset = refine(asset, compress=access.cache.compress_textures)
     final = final or generated
-    with store.draft() as file:
+    with store.draft(room=0) as file:
         baked.write(file, asset, lasting=final)
-        path = store.keep(file, "baked", job.name if final else f"{job.name}-rough")
+        path = store.keep(file, "baked", name if final else f"{name}-rough")
     if isinstance(job, jobs.Refine):
         Path(job.draft).unlink(missing_ok=True)
-    return jobs.Baked(str(path), final)
+    return jobs.Baked(name, str(path), final)
+
+
+def _has_separate_images(asset: baked.Asset) -> bool:
+    materials = asset.materials if isinstance(asset, Model) else ()
+    return any(isinstance(use.source, AssetRef) for m in materials for use in texture_uses(m))

@@ -76,7 +76,8 @@ async def show_remote(session: Session) -> None:
                     raise
                 session.report("connecting", str(error))
                 await asyncio.sleep(backoff.next())
-    await _Opener(session).open_file(Path(fetched.path), fetched.url, origin)
+        origin = replace(origin, down=fetcher.servers_down)
+    await _Opener(session, fetched.identity).open_file(Path(fetched.path), fetched.url, origin)
 
 
 async def _download(fetcher: Fetcher, url: str) -> Fetched:
@@ -84,23 +85,32 @@ async def _download(fetcher: Fetcher, url: str) -> Fetched:
     parts = urlsplit(url)
     if not parts.path.lower().endswith((".world", "/")) and "." in parts.path.rpartition("/")[2]:
         return await fetcher.fetch(url)
+    inside = parts._replace(path=f"{parts.path.rstrip('/')}/{MANIFEST}").geturl()
+    # What served before goes first: if the server is down, only that has a copy.
+    first, second = (inside, url) if fetcher.last_digest(inside) else (url, inside)
     try:
-        fetched = await fetcher.fetch(url)
-        refuse_stand_ins(read_head(Path(fetched.path)), "a world")
+        return await _fetch_world(fetcher, first)
     except UnreachableError:
         raise
     except AssetError as error:
         try:
-            inside = parts._replace(path=f"{parts.path.rstrip('/')}/{MANIFEST}")
-            return await fetcher.fetch(inside.geturl())
+            return await _fetch_world(fetcher, second)
+        except UnreachableError:
+            raise
         except AssetError:
             raise error from None
+
+
+async def _fetch_world(fetcher: Fetcher, url: str) -> Fetched:
+    fetched = await fetcher.fetch(url)
+    refuse_stand_ins(read_head(Path(fetched.path)), "a world")
     return fetched
 
 
 class _Opener:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, download: str = "") -> None:
         self._session, self._limits = session, session.request.access.limits
+        self._download = download
         self._presenter = Presenter(session.publisher, session.warn)
         self.watch = Watch()
 
@@ -142,7 +152,8 @@ class _Opener:
     def _show_model(self, path: Path, url: str, origin: Origin) -> None:
         version = self.watch.version(path.parent, path.name) if origin.local else ""
         name = Path(unquote(urlsplit(url).path)).stem
-        show_model(self._session.publisher, name, AssetRef(url, version=version), origin)
+        asset = AssetRef(url, version=version, download=self._download)
+        show_model(self._session.publisher, name, asset, origin)
 
 
 async def _open_export(session: Session, parsed: Any, url: str, origin: Origin) -> None:

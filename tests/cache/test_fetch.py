@@ -1,13 +1,12 @@
 import asyncio
 import gzip
 import hashlib
-from contextlib import asynccontextmanager
 
 import pytest
 from aiohttp import web
-from aiohttp.test_utils import RawTestServer
 
 from tests.asynchronous import asynchronous
+from tests.cache.sites import HOME, get, reply, site
 from worldbridge.cache import freshness, urls
 from worldbridge.cache.errors import AssetError, LimitError, UnreachableError
 from worldbridge.cache.fetch import Fetcher
@@ -15,34 +14,8 @@ from worldbridge.cache.guard import is_public
 from worldbridge.cache.reference import Origin
 from worldbridge.cache.settings import Access, CacheSettings, Limits
 
-HOME = Origin(hosts=("127.0.0.1",))
 NOON = "Wed, 21 Oct 2015 12:00:00 GMT"
 NOON_SECONDS = 1445428800
-
-
-@asynccontextmanager
-async def site(answer):
-    """Gives its address, and the requests that it has had."""
-    requests = []
-
-    async def handle(request):
-        requests.append(request)
-        response = answer(request)
-        return await response if asyncio.iscoroutine(response) else response
-
-    async with RawTestServer(handle, host="127.0.0.1") as server:
-        yield f"http://127.0.0.1:{server.port}", requests
-
-
-def reply(body=b"data", status=200, **headers):
-    return web.Response(
-        body=body, status=status, headers={k.replace("_", "-"): v for k, v in headers.items()}
-    )
-
-
-async def get(url, origin=HOME, sha256=None, **access):
-    async with Fetcher(Access(**access), origin) as fetcher:
-        return (await fetcher.fetch(url, sha256=sha256)).read()
 
 
 @asynchronous
