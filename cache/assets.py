@@ -138,7 +138,7 @@ class Assets:
             return message.reason
         try:
             asset = baked.read(Path(message.path))
-        except (AssetError, AssertionError) as error:  # the second, if its index names nothing
+        except AssetError as error:
             # It is damaged, or was evicted on its way here. A rough file is followed by another.
             if message.final and self._channel:
                 self._channel.send(jobs.Unreadable(message.path))

@@ -77,8 +77,8 @@ def read(path: Path) -> Asset:
         index = msgpack.decode(data[HEAD.size : end].data, type=_Index, dec_hook=view)
     except (OSError, TypeError, ValueError, struct.error, MsgspecError) as error:
         raise AssetError(f"its cached copy cannot be read: {error}") from None
-    asset = index.model or index.texture
-    assert asset is not None
+    if (asset := index.model or index.texture) is None:
+        raise AssetError("its cached copy cannot be read: it holds nothing")
     return asset
 
 
