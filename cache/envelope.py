@@ -4,7 +4,7 @@ import struct
 import zlib
 from pathlib import Path
 
-VERSION = 3
+VERSION = 4
 """Raise it when a loader's results change: entries are then baked again from their downloads."""
 
 MAGIC = b"WBBAKED\n"

@@ -1,6 +1,7 @@
 """What a file is, told by its content, and its text however it was saved."""
 
 import codecs
+import math
 import re
 import struct
 from typing import Literal
@@ -37,15 +38,25 @@ def as_text(data: bytes) -> str:
     return str(guess) if guess else data.decode("cp1252", errors="replace")
 
 
+def as_lines(data: bytes) -> str:
+    """Text whose lines end in a line feed, whichever system wrote them."""
+    return as_text(data).replace("\r\n", "\n").replace("\r", "\n")
+
+
 def refuse_stand_ins(data: bytes, wanted: str) -> None:
     """Names the things that servers commonly send in place of a file."""
-    head = data[:1024].lstrip(b"\xef\xbb\xbf \t\r\n").lower()
-    if not data.strip():
+    if not data or data.isspace():
         raise AssetError("the file is empty")
-    if head.startswith(b"<") and re.search(rb"<(!doctype html|html|head|body|script)", head):
+    if _is_html(data):
         raise AssetError(f"it is an HTML page, not {wanted}: is the link to a login or a preview?")
-    if head.startswith(b"version https://git-lfs"):
+    if re.match(rb"(?i)(\xef\xbb\xbf)?\s*version https://git-lfs", data):
         raise AssetError(f"it is a Git LFS pointer, not {wanted}")
+
+
+def _is_html(data: bytes) -> bool:
+    opening = re.match(rb"(?s)(?:\xef\xbb\xbf)?\s*(?=<)(?:<\?.*?>\s*|<!--.*?-->\s*)*", data)
+    tag = re.compile(rb"(?i)<(!doctype html|html|head|body|script)\b")
+    return opening is not None and tag.search(data, 0, opening.end() + 1024) is not None
 
 
 def model_format(data: bytes) -> ModelFormat:
@@ -53,26 +64,55 @@ def model_format(data: bytes) -> ModelFormat:
         return "gltf"
     if data.startswith(b"Kaydara FBX Binary"):
         return "fbx"
-    if is_binary_stl(data):
+    if _has_stl_length(data):
         return "stl"
     if re.match(rb"(\xef\xbb\xbf)?ply\s", data, re.IGNORECASE):
         return "ply"
     refuse_stand_ins(data, "a model")
-    marked = data.startswith(tuple(mark for mark, _ in _MARKS))
-    head = (as_text(data[:_HEAD]) if marked else data[:_HEAD].decode("latin-1")).lstrip()
-    if head.startswith("{"):
-        return "gltf"
-    if re.search(r"^\s*(FBXHeaderExtension:|; FBX \d)", head, re.MULTILINE):
-        return "fbx"
-    if head[:5].lower() == "solid":
+    if is_binary_stl(data):
         return "stl"
-    if re.search(r"^\s*filename\s*=", head, re.MULTILINE):
-        return "fst"
-    if re.search(r"(^|\r)[ \t]*(v[ \t]+[-+.\d]|mtllib\s)", head, re.MULTILINE):
-        return "obj"
+    marked = data.startswith(tuple(mark for mark, _ in _MARKS))
+    # The telling line is nearly always near the top, but any amount of text may come before it.
+    for part in (data[:_HEAD], data):
+        text = as_text(part) if marked else part.decode("latin-1")
+        if found := _text_format(text.lstrip().replace("\r", "\n")):
+            return found
+        if text.count("\0") > 16:  # enough binary data holds any short line by chance
+            break
     raise AssetError("it is in no format that Worldbridge reads (glTF, FBX, OBJ, PLY, STL, FST)")
 
 
+def _text_format(text: str) -> ModelFormat | None:
+    if text.startswith("{"):
+        return "gltf"
+    if re.search(r"(?m)^[ \t]*(FBXHeaderExtension:|; FBX \d)", text):
+        return "fbx"
+    if text[:5].lower() == "solid":
+        return "stl"
+    if re.search(r"(?m)^[ \t]*filename\s*=", text):
+        return "fst"
+    if re.search(r"(?m)^[ \t]*(v[ \t]+[-+.\d]|mtllib\s)", text):
+        return "obj"
+    return None
+
+
 def is_binary_stl(data: bytes) -> bool:
-    count = struct.unpack_from("<I", data, 80)[0] if len(data) >= 84 else 0
-    return count > 0 and 0 <= len(data) - 84 - 50 * count < 50
+    """It has no signature: its length fits its count, or its first records look like facets."""
+    if _has_stl_length(data):
+        return True
+    count = _stl_count(data)
+    records = data[84 : 84 + 50 * min(count, 64, (len(data) - 84) // 50)]
+    facets = list(struct.iter_unpack("<12f2x", records))
+    if not facets or 0 not in data[80:134]:
+        return False
+    placed = all(x == 0 or 1e-30 < abs(x) < 1e12 for facet in facets for x in facet[3:])
+    facing = all(not any(f[:3]) or 0.9 < math.hypot(*f[:3]) < 1.1 for f in facets)
+    return placed and (facing or len(data) >= 84 + 50 * count)
+
+
+def _has_stl_length(data: bytes) -> bool:
+    return len(data) >= 134 and (len(data) - 84) // 50 == _stl_count(data)
+
+
+def _stl_count(data: bytes) -> int:
+    return int.from_bytes(data[80:84], "little") if len(data) >= 84 else 0

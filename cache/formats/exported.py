@@ -1,8 +1,10 @@
 """What modelling programs' own formats have in common: texture paths and Phong materials."""
 
+from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from worldbridge.cache import urls
+from worldbridge.cache.material import Rgb
 from worldbridge.cache.reference import AssetRef
 
 
@@ -16,6 +18,11 @@ def texture_beside(model_url: str, written: str, *, colour: bool) -> AssetRef:
     places = [*([] if absolute else [path]), name, f"textures/{name}"]
     first, *rest = dict.fromkeys(urls.resolve_path(model_url, place) for place in places)
     return AssetRef(first, "colour" if colour else "data", alternatives=tuple(rest))
+
+
+def as_written(rgb: Sequence[float]) -> Rgb:
+    """A colour that is linear already."""
+    return rgb[0], rgb[1], rgb[2]
 
 
 def roughness_of(shininess: float) -> float:

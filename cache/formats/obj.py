@@ -13,13 +13,13 @@ from numpy.typing import NDArray
 from worldbridge.cache import urls
 from worldbridge.cache.errors import AssetError
 from worldbridge.cache.formats.assembly import Assembly
-from worldbridge.cache.formats.exported import roughness_of, texture_beside
+from worldbridge.cache.formats.exported import as_written, roughness_of, texture_beside
 from worldbridge.cache.formats.polygons import triangulate, welded
 from worldbridge.cache.formats.reading import Reading
 from worldbridge.cache.material import Material, TextureUse, linear_rgb
 from worldbridge.cache.mesh import Primitive, make_mesh
 from worldbridge.cache.model import Model
-from worldbridge.cache.sniff import as_text
+from worldbridge.cache.sniff import as_lines
 
 _ELEMENTS: dict[str, Primitive] = {"f": "triangles", "l": "lines", "p": "points"}
 _MAPS = {
@@ -44,7 +44,7 @@ class _Group:
 
 
 def load(data: bytes, url: str, reading: Reading) -> Model:
-    text = re.sub(r"\\\r?\n", " ", as_text(data))
+    text = re.sub(r"\\\n", " ", as_lines(data))
     materials = _materials(re.findall(r"(?m)^[ \t]*mtllib[ \t]+(.*\S)", text), url, reading)
     rows, groups = _parse(text)
     positions = _table(rows["v"], 6 if any(len(row) >= 6 for row in rows["v"]) else 3, 1.0)
@@ -136,16 +136,18 @@ def _materials(libraries: list[str], url: str, reading: Reading) -> dict[str, Ma
         except AssetError as error:
             reading.warn(str(error))
             continue
-        for block in re.split(r"(?m)^[ \t]*newmtl\b", as_text(data))[1:]:
+        preamble, *blocks = re.split(r"(?m)^[ \t]*newmtl\b", as_lines(data))
+        blender = re.search(r"(?m)^#[ \t]*Blender\b", preamble) is not None
+        for block in blocks:
             name, *lines = block.splitlines() or [""]
             pairs = (line.split(None, 1) for line in lines)
             fields = {pair[0].lower(): pair[1].strip() for pair in pairs if len(pair) == 2}
             name = " ".join(name.split())
-            materials[name] = _material(name, fields, base)
+            materials[name] = _material(name, fields, base, blender)
     return materials
 
 
-def _material(name: str, fields: dict[str, str], base: str) -> Material:
+def _material(name: str, fields: dict[str, str], base: str, blender: bool) -> Material:
     def numbers(key: str, default: float) -> list[float]:
         values = [v for v in map(_number, fields.get(key, "").split()) if np.isfinite(v)]
         return ((values or [default]) * 3)[:3]
@@ -160,14 +162,16 @@ def _material(name: str, fields: dict[str, str], base: str) -> Material:
     if "map_d" in fields and fields["map_d"] == fields.get("map_kd"):
         del maps["opacity_map"]
     colour = numbers("kd", 1.0 if "colour_map" in maps else 0.8)
+    # Blender writes linear colours, and its roughness on a scale of its own.
+    decode = as_written if blender else linear_rgb
+    shininess = max(numbers("ns", 6)[0], 0)
+    roughness = 1 - min(shininess / 1000, 1) ** 0.5 if blender else roughness_of(shininess)
     return Material(
         name,
-        (*linear_rgb(colour if any(colour) or "colour_map" not in maps else (1, 1, 1)), alpha),
+        (*decode(colour if any(colour) or "colour_map" not in maps else (1, 1, 1)), alpha),
         metallic=1.0 if "metallic_map" in maps else numbers("pm", 0)[0],
-        roughness=1.0
-        if "map_pr" in fields
-        else numbers("pr", roughness_of(numbers("ns", 6)[0]))[0],
-        emissive=linear_rgb(numbers("ke", float("emissive_map" in maps))),
+        roughness=1.0 if "map_pr" in fields else numbers("pr", roughness)[0],
+        emissive=decode(numbers("ke", float("emissive_map" in maps))),
         alpha_mode="blend" if alpha < 1 else "auto" if "map_d" in fields else "opaque",
         **maps,
     )

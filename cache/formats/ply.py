@@ -15,7 +15,7 @@ from worldbridge.cache.formats.reading import Reading
 from worldbridge.cache.material import Material, TextureUse
 from worldbridge.cache.mesh import Mesh, make_mesh
 from worldbridge.cache.model import Model
-from worldbridge.cache.sniff import as_text
+from worldbridge.cache.sniff import as_lines
 
 _TYPES = {"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4"}
 _TYPES |= {"float": "f4", "double": "f8"}
@@ -33,19 +33,26 @@ class _Element:
 
 
 def load(data: bytes, url: str, reading: Reading) -> Model:
-    end = re.search(rb"end_header[ \t]*\r?\n", data)
+    # After a header whose lines end in CR alone, a line feed is the first byte of the data.
+    line_end = rb"[\r\n]" if re.match(rb"[^\r\n]*\r[^\n]", data) else rb"(\r?\n|\r)"
+    end = re.search(rb"end_header[ \t]*" + line_end, data)
     if end is None:
         raise AssetError(_CUT_OFF)
-    header = as_text(data[: end.start()])
+    header = as_lines(data[: end.start()])
     elements = _elements(header)
     counts = {name: element.count for name, element in elements.items()}
     assembly = Assembly(reading)
     assembly.expect(max(counts.get("face", 0), counts.get("vertex", 0) // 3))
     if "format ascii" in header and (vertex := elements.get("vertex")):
-        _forget_missing_lists(vertex, data[end.end() : end.end() + 4096].partition(b"\n")[0])
+        lines = data[end.end() : end.end() + 4096].lstrip().splitlines()
+        _forget_missing_lists(vertex, lines[0] if lines else b"")
     body = _Body(data[end.end() :], header)
     tables = {name: body.read(element) for name, element in elements.items()}
-    mesh = _mesh(tables.get("vertex", {}), tables.get("face", {}))
+    faces = tables.get("face") or _faces_of_strips(tables.get("tristrips", {}), reading)
+    mesh = _mesh(tables.get("vertex", {}), faces)
+    unread = [name for name in ("face", "tristrips", "edge", "range_grid") if counts.get(name)]
+    if unread and mesh.primitive == "points":
+        reading.warn(f"its '{unread[0]}' elements are not read, so it shows as points")
     reading.limits.check("triangles", len(mesh.faces), "the model has {} triangles")
     named = re.search(r"comment TextureFile +(.+)", header, re.IGNORECASE)
     grey = 1.0 if named or (mesh.vertices["colour"] < 255).any() else 0.6
@@ -131,14 +138,31 @@ class _Body:
         return np.frombuffer(self._data, stored, count, start)
 
 
+def _faces_of_strips(strips: Columns, reading: Reading) -> Columns:
+    """A strip ends with its list, or at -1."""
+    if (name := _corner_list(strips)) is None:
+        return {}
+    order = np.insert(strips[name].astype(np.int64), np.cumsum(strips[f"{name}.sizes"]), -1)
+    places = np.arange(len(order))
+    along = places - np.maximum.accumulate(np.where(order == -1, places, -1)) - 1
+    last = np.flatnonzero(along >= 2)
+    reading.limits.check("triangles", len(last), "the model has {} triangles")
+    odd = along[last] % 2
+    corners = order[np.stack([last - 2 + odd, last - 1 - odd, last], axis=1)]
+    return {name: corners.ravel(), f"{name}.sizes": np.full(len(last), 3)}
+
+
+def _corner_list(columns: Columns) -> str | None:
+    return next((name for name in ("vertex_indices", "vertex_index") if name in columns), None)
+
+
 def _mesh(vertex: Columns, face: Columns) -> Mesh:
     points = _gathered(vertex, "x y z")
     if points is None:
         return make_mesh((), ())
     normals, colours = _gathered(vertex, "nx ny nz"), _colours(vertex)
     uvs = _gathered(vertex, "s t", "u v", "texture_u texture_v")
-    name = next((name for name in ("vertex_indices", "vertex_index") if name in face), None)
-    if name is None:
+    if (name := _corner_list(face)) is None:
         order = np.arange(len(points))
         return make_mesh(points, order, normals=normals, colours=colours, primitive="points")
     corners, sizes = face[name].astype(np.int64), face[f"{name}.sizes"]

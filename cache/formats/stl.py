@@ -1,37 +1,60 @@
-"""STL, binary and text, through trimesh."""
+"""STL, binary and text. trimesh is misled by a solid's name, and drops one that has no end."""
 
-import io
+import re
 import struct
 
 import numpy as np
-from trimesh.exchange import stl
+from numpy.typing import NDArray
 
 from worldbridge.cache.errors import AssetError
 from worldbridge.cache.formats.assembly import Assembly
-from worldbridge.cache.formats.polygons import welded
+from worldbridge.cache.formats.polygons import triangulate, welded
 from worldbridge.cache.formats.reading import Reading
 from worldbridge.cache.material import Material
-from worldbridge.cache.mesh import make_mesh
+from worldbridge.cache.mesh import Mesh, make_mesh
 from worldbridge.cache.model import Model
 from worldbridge.cache.sniff import as_text, is_binary_stl
 
 _PLAIN = Material(colour=(0.6, 0.6, 0.6, 1.0), roughness=0.7, double_sided=True)
+_FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])
+_LOOP = re.compile(r"loop\s+(vertex\s[^l]*)endloop")
 
 
 def load(data: bytes, url: str, reading: Reading) -> Model:
     assembly = Assembly(reading)
-    if is_binary_stl(data) or b"\0\0" in data[80:4096]:
-        count = struct.unpack_from("<I", data, 80)[0]
-        assembly.expect(count)
-        if len(data) < 84 + 50 * count:
-            raise AssetError("the STL file is shorter than it says: was it cut off?")
-        found = stl.load_stl_binary(io.BytesIO(data[: 84 + 50 * count]))
-    else:
-        text = as_text(data).lower()
-        assembly.expect(text.count("endfacet"))
-        found = stl.load_stl_ascii(io.BytesIO(text.encode()))
-    for solid in found["geometry"].values() if "geometry" in found else [found]:
-        mesh = welded(make_mesh(solid["vertices"], solid["faces"]))
-        if (number := assembly.add_mesh(mesh)) is not None:
-            assembly.place(number, _PLAIN, np.eye(4))
+    binary = is_binary_stl(data) or b"\0\0" in data[80:4096]
+    mesh = _binary(data, assembly) if binary else _text(as_text(data).lower(), assembly)
+    if (number := assembly.add_mesh(welded(mesh))) is not None:
+        assembly.place(number, _PLAIN, np.eye(4))
     return assembly.finish()
+
+
+def _binary(data: bytes, assembly: Assembly) -> Mesh:
+    count = struct.unpack("<I", data[80:84].ljust(4, b"\0"))[0]
+    assembly.expect(count)
+    if len(data) < 84 + _FACET.itemsize * count:
+        raise AssetError("the STL file is shorter than it says: was it cut off?")
+    return make_mesh(np.frombuffer(data, _FACET, count, 84)["corners"], np.arange(3 * count))
+
+
+def _text(text: str, assembly: Assembly) -> Mesh:
+    loops = _LOOP.findall(text)
+    sizes = np.array([loop.count("vertex") for loop in loops], np.int64)
+    assembly.expect(int(np.maximum(sizes - 2, 0).sum()))
+    ending = text.rpartition("endloop")[2]
+    if "endsolid" not in ending and "end solid" not in ending:
+        if not loops or ending.split() != ["endfacet"]:
+            raise AssetError("the STL file stops short of 'endsolid': was it cut off?")
+        assembly.reading.warn("the STL file has no 'endsolid', and may have been cut off")
+    points = _numbers(" ".join(loops).replace("vertex", " "))
+    if len(points) != 3 * sizes.sum() or len(loops) < text.count("endloop"):
+        raise AssetError("the STL file is damaged: a facet's corners are not three numbers each")
+    return make_mesh(points, triangulate(points.reshape(-1, 3), sizes)[0])
+
+
+def _numbers(text: str) -> NDArray[np.float32]:
+    """Exporters in some locales write a decimal comma."""
+    try:
+        return np.array(text.replace(",", ".").split(), np.float32)
+    except ValueError:
+        raise AssetError("the STL file is damaged: a corner is not a number") from None

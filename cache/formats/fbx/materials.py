@@ -1,15 +1,14 @@
 """FBX materials: Lambert and Phong, and the physical ones of Blender, Maya and 3ds Max."""
 
 import base64
-from collections.abc import Sequence
 from pathlib import PureWindowsPath
 from typing import Any
 
 from worldbridge.cache.errors import AssetError
 from worldbridge.cache.formats.assembly import Assembly
-from worldbridge.cache.formats.exported import roughness_of, texture_beside
+from worldbridge.cache.formats.exported import as_written, roughness_of, texture_beside
 from worldbridge.cache.formats.fbx.objects import Object
-from worldbridge.cache.material import Material, Rgb, TextureUse, linear_rgb
+from worldbridge.cache.material import Material, TextureUse, linear_rgb
 from worldbridge.cache.reference import AssetRef
 
 # By the last part of the property that a texture is connected to.
@@ -65,7 +64,7 @@ class Materials:
             for field, texture in textures.items()
         }
         # Blender writes linear colours, and its roughness and metalness in Phong's fields.
-        decode = _as_written if self._blender else linear_rgb
+        decode = as_written if self._blender else linear_rgb
         shininess = source.number("Shininess", source.number("ShininessExponent", 6))
         roughness = 1 - max(shininess, 0) ** 0.5 / 10 if self._blender else roughness_of(shininess)
         metallic = source.number("ReflectionFactor", 0) if self._blender else 0.0
@@ -119,10 +118,6 @@ class Materials:
             except AssetError as error:
                 self._assembly.reading.warn(f"{name}: {error}")
         return self._textures[name, colour]
-
-
-def _as_written(rgb: Sequence[float]) -> Rgb:
-    return rgb[0], rgb[1], rgb[2]
 
 
 def _opacity(source: Object) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 
 from worldbridge.cache.errors import AssetError
 from worldbridge.cache.settings import Limits
-from worldbridge.cache.sniff import as_text
+from worldbridge.cache.sniff import as_lines
 
 _SCALARS = {"Y": "<h", "C": "<B", "B": "<B", "I": "<i", "F": "<f", "D": "<d", "L": "<q"}
 _ARRAYS = {"f": "<f4", "d": "<f8", "l": "<i8", "i": "<i4", "b": "u1", "c": "u1"}
@@ -44,7 +44,7 @@ class Record:
 def parse(data: bytes, limits: Limits) -> Record:
     binary = data.startswith(b"Kaydara FBX Binary")
     try:
-        root = _Binary(data, limits).root() if binary else _text(as_text(data))
+        root = _Binary(data, limits).root() if binary else _text(as_lines(data))
     except (struct.error, zlib.error, IndexError) as error:
         raise AssetError(f"the FBX file is damaged or cut off: {error}") from None
     if (version := root.child("FBXHeaderExtension").value("FBXVersion", 7400)) < 7000:
