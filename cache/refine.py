@@ -71,7 +71,7 @@ def _can_simplify() -> bool:
 def _refined(texture: Texture, compress: bool) -> Texture:
     side = texture.side
     mips = mip_chain(texture.mips[0].reshape(side, side, 4), srgb=texture.srgb)
-    if not compress or side < _SMALLEST_WORTH_COMPRESSING:
+    if not compress or texture.exact or side < _SMALLEST_WORTH_COMPRESSING:
         return replace(texture, mips=mips)
     opaque = texture.alpha == "none"
     blocks = tuple(_bc7(mip, side >> level, opaque) for level, mip in enumerate(mips))

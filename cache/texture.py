@@ -22,6 +22,8 @@ class Texture:
     aspect: float = 1.0
     """The original image's width over its height."""
     alpha: Literal["none", "cutout", "soft"] = "none"
+    exact: bool = False
+    """Single texels matter, as in a palette, so it is never compressed."""
 
 
 def srgb_bytes(linear: ArrayLike) -> NDArray[np.uint8]:

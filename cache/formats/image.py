@@ -29,6 +29,8 @@ _BLOCK_FORMATS = {
     0x8DBD: (5, "RGB"),
 }
 _PLAIN_FORMATS = {0x1908: "RGBA", 0x80E1: "BGRA"}
+_LARGEST_EXACT = 1024
+"""Uncompressed, this side takes 5.6 MB."""
 Image.MAX_IMAGE_PIXELS = None  # `limits.texture_side` decides
 ImageFile.MAXBLOCK = 1 << 24  # or pixels are handed over in small pieces, and then copied
 
@@ -56,7 +58,7 @@ def decode(data: bytes, limits: Limits) -> Image.Image:
         size = struct.unpack_from("<II", data, 36 if data.startswith(_KTX1) else 20)
         limits.check("texture_side", max(size), "an image is {} pixels across")
         return _ktx1(data, size) if data.startswith(_KTX1) else _ktx2(data)
-    refuse_stand_ins(data[:1024], "an image")
+    refuse_stand_ins(data, "an image")
     try:
         image: Image.Image = Image.open(io.BytesIO(data), formats=_FORMATS)
         limits.check("texture_side", max(image.size), "an image is {} pixels across")
@@ -66,9 +68,23 @@ def decode(data: bytes, limits: Limits) -> Image.Image:
     except (OSError, SyntaxError, ValueError) as error:
         raise AssetError(f"the image is damaged: {error}") from None
     if image.mode.startswith("I"):  # Pillow would clip 16-bit grey instead of scaling it
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+        values, clear = np.asarray(image), image.info.get("transparency")
+        image = Image.fromarray((values >> 8).astype(np.uint8))
+        if clear is not None:
+            image.putalpha(Image.fromarray((values != clear).astype(np.uint8) * 255))
+    elif image.format == "PNG" and "transparency" in image.info:
+        _scale_clear_colour(image, bits=data[24])
     mode = "RGBA" if image.has_transparency_data else "RGB"
     return image if image.mode == mode else image.convert(mode)
+
+
+def _scale_clear_colour(image: Image.Image, bits: int) -> None:
+    """Pillow brings a PNG's pixels to eight bits, but not the colour that stands for clear."""
+    clear = image.info["transparency"]
+    if image.mode == "RGB" and bits == 16:
+        image.info["transparency"] = tuple(channel >> 8 for channel in clear)
+    elif image.mode == "L" and clear < 1 << bits:
+        image.info["transparency"] = clear * 255 // ((1 << bits) - 1)
 
 
 def _ktx2(data: bytes) -> Image.Image:
@@ -94,22 +110,55 @@ def _ktx1(data: bytes, size: tuple[int, int]) -> Image.Image:
 
 def texture_of(image: Image.Image, *, srgb: bool = True, sharp: bool = False) -> Texture:
     """With rough mips, which refining replaces."""
-    longest = max(image.size)
-    side = next((side for side in SIZE_CLASSES if side * 1.25 >= longest), SIZE_CLASSES[-1])
+    palette = not sharp and _may_be_palette(image)
+    side = _side_for(image.size, sharp=sharp, palette=palette)
     alpha = _kind_of_alpha(np.asarray(image.getchannel("A"))) if image.mode == "RGBA" else "none"
     # As CMYK, Pillow filters four channels alike instead of premultiplying by the last.
     pixels = image.tobytes("raw", "RGBA" if image.mode == "RGBA" else "RGBX")
     level = Image.frombuffer("CMYK", image.size, pixels, "raw", "CMYK", 0, 1)
     mips = [pixels]
     if image.size != (side, side):
-        smooth = Image.Resampling.BICUBIC if longest > 64 else Image.Resampling.BILINEAR
-        level = level.resize((side, side), Image.Resampling.NEAREST if sharp else smooth)
+        if palette:
+            level = _enlarged_palette(level, side)
+        else:
+            smooth = Image.Resampling.BICUBIC if max(image.size) > 64 else Image.Resampling.BILINEAR
+            level = level.resize((side, side), Image.Resampling.NEAREST if sharp else smooth)
         mips = [level.tobytes()]
     while level.width > 1:
         level = level.reduce(2)
         mips.append(level.tobytes())
     arrays = tuple(np.frombuffer(mip, np.uint8) for mip in mips)
-    return Texture(side, "rgba8", arrays, srgb, image.width / image.height, alpha)
+    exact = (sharp or palette) and side <= _LARGEST_EXACT
+    return Texture(side, "rgba8", arrays, srgb, image.width / image.height, alpha, exact)
+
+
+def _may_be_palette(image: Image.Image) -> bool:
+    """A strip, or a tiny image of few colours. Most formats have no way to say so."""
+    if min(image.size) <= 16:
+        return max(image.size) <= _LARGEST_EXACT
+    return max(image.size) <= 128 and image.getcolors(1024) is not None
+
+
+def _side_for(size: tuple[int, int], *, sharp: bool, palette: bool) -> int:
+    if palette:
+        # Filtering reads two texels each way, and both must be of the same swatch.
+        roomy = (side for side in SIZE_CLASSES if all(n == side or 2 * n <= side for n in size))
+        return min(next(roomy), _LARGEST_EXACT)
+    slack = 1 if sharp else 1.25
+    return next((side for side in SIZE_CLASSES if side * slack >= max(size)), SIZE_CLASSES[-1])
+
+
+def _enlarged_palette(image: Image.Image, side: int) -> Image.Image:
+    """Blends from pixel to pixel, but keeps each one's own colour around its centre."""
+    pixels = np.asarray(image, np.float32)
+    for _ in range(2):
+        count = len(pixels)
+        before, along = np.divmod((np.arange(side) + 0.5) * count / side - 0.5, 1)
+        ramp = max(1 - 2 * count / side, 1e-6)
+        share = np.clip((along - 0.5) / ramp + 0.5, 0, 1).astype(np.float32)[:, None, None]
+        first, second = (pixels.take(before.astype(int) + n, axis=0, mode="clip") for n in (0, 1))
+        pixels = (first + (second - first) * share).swapaxes(0, 1)
+    return Image.frombytes(image.mode, (side, side), (pixels + 0.5).astype(np.uint8).tobytes())
 
 
 def _kind_of_alpha(alpha: NDArray[np.uint8]) -> Literal["none", "cutout", "soft"]:
