@@ -14,5 +14,5 @@ void main() {
         vec4 texel = sampleMap(map, place);
         alpha *= findLSB(left) == COLOUR ? texel.a : channelOf(map, texel);
     }
-    if (alpha < materials[index].cutoff) discard;
+    if (alpha < materials[index].cutoff - 1e-5) discard;
 }

@@ -81,7 +81,10 @@ void main() {
 #endif
 #ifdef CUT_OUT
     // Covering some of a pixel's samples smooths the edge, and needs no sorting.
-    float cover = (base.a - materials[index].cutoff) / max(fwidth(base.a), 1e-4) + 0.5;
+    // Alpha that equals the cutoff is opaque, so where alpha is level there is no edge to smooth.
+    float cutoff = materials[index].cutoff, slope = fwidth(base.a), above = base.a - cutoff;
+    float cover = slope > 1e-5 && cutoff > 0 ? above / slope + 0.5 : float(above > -1e-5);
+    if (base.a > 1 - 1e-5 && cutoff <= 1) cover = 1;
     if ((flags & MASK) == 0) cover = (flags & BLEND) != 0 ? base.a : 1;
     gl_SampleMask[0] = (1 << int(clamp(cover, 0.0, 1.0) * samples + 0.5)) - 1;
     if (cover * samples < 0.5) discard;
