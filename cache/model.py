@@ -44,6 +44,8 @@ class Clip:
     """(frames, columns)."""
     reach: float
     """No vertex ever gets farther than this beyond the resting bounds, along any axis."""
+    stepped: bool = False
+    """Each frame is held until the next, and not blended with it."""
 
 
 @dataclass(frozen=True, eq=False, slots=True)

@@ -10,7 +10,7 @@ import pytest
 
 from tests.cache.kit import Gltf, plain_image, running, settled
 from worldbridge.cache.archive import Archive
-from worldbridge.cache.errors import LimitError
+from worldbridge.cache.errors import AssetError, LimitError
 from worldbridge.cache.model import Model
 from worldbridge.cache.settings import Access, Limits
 
@@ -76,6 +76,59 @@ def bombs():
             "outside",
         ),
     }
+
+
+def hollow_files():
+    """Each is within every other limit, and holds almost none of what it declares."""
+
+    def blank(file, count, kind="VEC3", component=5126, **more):
+        return file.add("accessors", count=count, type=kind, componentType=component, **more)
+
+    files = {name: Gltf() for name in ("sparse", "indices", "copies", "morphs", "keys")}
+    one = {"bufferView": files["sparse"].view(bytes(12)), "componentType": 5121}
+    points = blank(files["sparse"], 3_000_000, sparse={"count": 1, "indices": one, "values": one})
+    files["sparse"].show(attributes={"POSITION": points})
+    files["indices"].show(indices=blank(files["indices"], 3_000_000, "SCALAR", 5125))
+    columns = {"attributes": {"SCALE": blank(files["copies"], 50_000)}}
+    files["copies"].show([(0, 0, 0)] * 30).root["nodes"][0]["extensions"] = {
+        "EXT_mesh_gpu_instancing": columns
+    }
+    files["morphs"].show([(0, 0, 0)] * 900, targets=[{}] * 9000)
+    files["keys"].show(targets=[{}])
+    for name, count in (("morphs", 2), ("keys", 3_000_000)):
+        keys = blank(files[name], count, "SCALAR")
+        channel = {"sampler": 0, "target": {"node": 0, "path": "weights"}}
+        files[name].add(
+            "animations", samplers=[{"input": keys, "output": keys}], channels=[channel]
+        )
+    files["nodes"] = declaring(30_000)
+    files["nodes"].root["nodes"] *= 500
+    return files | {"positions": declaring(3_000_000)}
+
+
+@pytest.mark.parametrize("name", hollow_files())
+def test_a_size_that_is_only_declared_is_refused(name):
+    with pytest.raises(LimitError, match=r"does not hold.*limits\.triangles"):
+        hollow_files()[name].load()
+
+
+def test_a_clip_of_two_keys_is_small_however_long_it_lasts():
+    file = Gltf().show()
+    keys = {"input": file.accessor([0, 1e9]), "output": file.accessor([(1, 1, 1), (2, 2, 2)])}
+    channel = {"sampler": 0, "target": {"node": 0, "path": "scale"}}
+    file.add("animations", samplers=[keys], channels=[channel])
+    assert file.load().clips[0].palette.nbytes < 4 << 20
+
+
+def test_blank_attributes_and_morph_targets_of_a_real_mesh_are_read():
+    file = Gltf()
+    zeros = file.add("accessors", count=90_000, type="VEC3", componentType=5126)
+    file.show([(0, 0, 0)] * 90_000, {"NORMAL": zeros}, targets=[{"POSITION": zeros}] * 30)
+    file.root["meshes"][0]["weights"] = [1] * 30
+    assert file.load().triangles == 30_000
+    file.root["accessors"][zeros]["count"] = 80_000_000
+    with pytest.raises(AssetError, match="NORMAL has 80000000 values"):
+        file.load()
 
 
 def written(folder, files):

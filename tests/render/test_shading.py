@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
+from tests.cache.kit import Gltf
 from tests.render.studio import DARK, UNLIT, quad, stage, texture, view_of
 from worldbridge.cache.material import Material, TextureUse, to_linear
 from worldbridge.cache.reference import AssetRef
 from worldbridge.cache.texture import srgb_bytes
 from worldbridge.scene_sync import maths
 from worldbridge.scene_sync.components.environment import Ambient, Fog, Sky
-from worldbridge.scene_sync.components.looks import Light, Shape
+from worldbridge.scene_sync.components.looks import Light, ModelRef, Playback, Shape
 from worldbridge.scene_sync.entity import Entity
 from worldbridge.scene_sync.exchange import DECAL_VERTEX, DecalBatch, Presentation
 
@@ -70,6 +71,7 @@ def test_the_sky_lights_a_matte_surface_as_brightly_as_itself(studio):
     [
         ("opaque", 0.25, 0.4),
         ("mask", 0.25, 0.2),
+        ("mask", 0.5, 0.4),
         ("mask", 0.75, 0.4),
         ("blend", 0.25, 0.25),
         ("add", 0.5, 0.4),
@@ -79,6 +81,38 @@ def test_the_sky_lights_a_matte_surface_as_brightly_as_itself(studio):
 def test_each_alpha_mode(studio, mode, alpha, result):
     front = quad((0.4, 0.4, 0.4, alpha), replace(UNLIT, alpha_mode=mode), position=(0, 0, 0.1))
     assert studio.middle(stage(front, quad((0.2, 0.2, 0.2, 1)))) == encoded(result)
+
+
+@pytest.mark.parametrize(("alpha", "cutoff", "value"), [(0, 0, 255), (255, 1, 255), (255, 1.1, 0)])
+def test_alpha_that_equals_the_cutoff_is_opaque(studio, alpha, cutoff, value):
+    material = replace(UNLIT, alpha_mode="mask", alpha_cutoff=cutoff, colour_map=TextureUse(IMAGE))
+    scene = stage(quad(material=material), assets={IMAGE: texture([[(255, 255, 255, alpha)]])})
+    assert studio.middle(scene) == (value,) * 3
+
+
+@pytest.mark.parametrize("sharp", [False, True])
+@pytest.mark.parametrize("shape", [(1, 256), (1, 80), (4, 300), (8, 8), (50, 50)])
+def test_each_swatch_of_a_palette_keeps_its_colour(studio, shape, sharp):
+    chance = np.random.default_rng(0)
+    pixels = chance.integers(0, 256, (99, 3))[chance.integers(0, 99, shape)]
+    image, row = texture(pixels, sharp=sharp), shape[0] // 2
+    for column in (2, 5):
+        centre = 0, 0, (column + 0.5) / shape[1], 0, 0, (row + 0.5) / shape[0]
+        material = replace(UNLIT, colour_map=TextureUse(IMAGE, transform=centre, nearest=sharp))
+        scene = stage(quad(material=material), assets={IMAGE: image})
+        assert studio.middle(scene) == pytest.approx(tuple(pixels[row, column]), abs=1)
+
+
+@pytest.mark.parametrize(("time", "value"), [(0.99, 255), (1.0, 0)])
+def test_a_stepped_clip_holds_each_pose_until_its_next_key(studio, time, value):
+    file = Gltf(materials=[{"extensions": {"KHR_materials_unlit": {}}}])
+    file.show([(-1, -1, 0), (1, -1, 0), (0, 1, 0)], material=0)
+    keys = {"input": file.accessor([0, 1, 2]), "output": file.accessor(np.eye(3, k=-1) * 9)}
+    channel = {"sampler": 0, "target": {"node": 0, "path": "translation"}}
+    file.add("animations", samplers=[keys | {"interpolation": "STEP"}], channels=[channel])
+    ref = AssetRef("model")
+    scene = stage(Entity(geometry=ModelRef(ref), playback=Playback()), assets={ref: file.load()})
+    assert studio.middle(scene, shown=Presentation(time)) == (value,) * 3
 
 
 def test_many_blended_layers_are_drawn_from_the_back(studio):
@@ -109,10 +143,11 @@ def test_fog_is_exponential_in_distance(studio):
     assert studio.middle(stage(quad((1, 0, 0, 1)), environment=environment)) == encoded(0.5, 0, 0.5)
 
 
-@pytest.mark.parametrize("side", [2, 512])
+@pytest.mark.parametrize("side", [64, 512])
 def test_a_texture_is_upright_whether_or_not_it_is_compressed(studio, side):
     corners = np.array([[(255, 0, 0), (0, 255, 0)], [(0, 0, 255), (128, 128, 128)]])
-    image = texture(corners.repeat(side // 2, 0).repeat(side // 2, 1), sharp=True)
+    image = texture(corners.repeat(side // 2, 0).repeat(side // 2, 1))
+    assert (image.format == "bc7") == (side > 256)
     scene = stage(
         quad(material=replace(UNLIT, colour_map=TextureUse(IMAGE))), assets={IMAGE: image}
     )

@@ -75,7 +75,8 @@ CLIP = np.dtype(
         ("duration", "<f4"),
         ("half", "<f4", 3),
         ("frames", "<u4"),
-        *((name, "<u4") for name in ("palette", "rows", "weights", "columns")),
+        *((name, "<u4") for name in ("palette", "rows", "weights", "columns", "stepped")),
+        ("unused", "<u4", 3),
     ]
 )
 COMMAND_BYTES, RECORD_BYTES = 20, 96

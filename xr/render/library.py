@@ -193,9 +193,8 @@ class Library:
             start = yield from self._need(owner, clip)
             (low, high), (frames, rows, *_) = model.bounds, clip.palette.shape
             box = (low + high) / 2, clip.duration, (high - low) / 2 + clip.reach
-            clips.append(
-                (*box, frames, start, rows, start * 4 + clip.palette.size, clip.weights.shape[1])
-            )
+            weights = start * 4 + clip.palette.size, clip.weights.shape[1]
+            clips.append((*box, frames, start, rows, *weights, clip.stepped, 0))
         looks = [_material_row(material, model.textures, textures) for material in model.materials]
         materials = self._rows(owner, self.materials, looks)
         source = model.parts

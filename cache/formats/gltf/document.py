@@ -2,13 +2,14 @@
 
 import json
 import struct
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from worldbridge.cache import urls
-from worldbridge.cache.errors import AssetError
+from worldbridge.cache.errors import AssetError, LimitError
 from worldbridge.cache.formats.reading import Reading
 from worldbridge.cache.sniff import as_text
 
@@ -38,6 +39,7 @@ _UNDERSTOOD = {
 }
 _COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 _SHAPES = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT2": 4, "MAT3": 9, "MAT4": 16}
+_TRIANGLES_FOR_EACH_UNSTORED = 256
 
 
 def extension(owner: Json, name: str) -> Json | None:
@@ -57,7 +59,9 @@ class Document:
         self.url, self.reading = url, reading
         text, self._binary = _chunks(data) if data.startswith(b"glTF") else (data, None)
         try:
-            self.root: Json = json.loads(as_text(text).rstrip("\0 "), parse_constant=lambda _: 0)
+            self.root: Json = json.loads(
+                as_text(text).rstrip("\0 "), parse_float=_number, parse_constant=lambda _: 0
+            )
         except ValueError as error:
             raise AssetError(f"its JSON is not valid: {error}") from None
         if not isinstance(self.root.get("asset"), dict):
@@ -71,8 +75,9 @@ class Document:
                 "download_bytes", buffer.get("byteLength", 0), "a buffer is {} bytes"
             )
         reading.need(self.url_of(b) for b in self.all("buffers") if b.get("uri") and _is_real(b))
-        self._buffers: dict[int, memoryview] = {}
+        self._buffers: dict[str, memoryview] = {}
         self._unpacked: dict[int, memoryview] = {}
+        self._held_bytes, self._unstored = len(data), 0
 
     def all(self, kind: str) -> list[Json]:
         return self.root.get(kind) or []
@@ -102,11 +107,46 @@ class Document:
             if packed["mode"] != "ATTRIBUTES" and rows.ndim == 1:
                 rows = rows.astype(f"<u{stride}")
             self._unpacked[index] = memoryview(rows.tobytes())
+            self._held_bytes += rows.nbytes
         return self._unpacked[index]
+
+    def expect_unstored(self, values: int) -> None:
+        """Counts values that take memory but no room in the file, which must be in proportion."""
+        self._unstored += values
+        free = self.reading.limits.triangles // _TRIANGLES_FOR_EACH_UNSTORED
+        if self._unstored <= free + self._held_bytes:
+            return
+        for index, buffer in enumerate(self.all("buffers")):
+            if _is_real(buffer):
+                with suppress(AssetError):
+                    self._buffer(index)
+        if self._unstored > (limit := free + self._held_bytes):
+            raise LimitError(
+                f"it declares {self._unstored:,} values that it does not hold, "
+                f"over the limit of {limit:,} for a file of its size (limits.triangles)"
+            )
+
+    def is_blank(self, index: int) -> bool:
+        """Whether most of an accessor is zeros that the file does not store."""
+        accessor = self.get("accessors", index)
+        stored = (accessor.get("sparse") or {}).get("count", 0)
+        return "bufferView" not in accessor and bool(2 * stored < accessor["count"])
 
     def array(self, index: int) -> NDArray[Any]:
         """(count, components), with normalised integers as fractions."""
         accessor = self.get("accessors", index)
+        if self.is_blank(index):
+            self.expect_unstored(accessor["count"])
+        return self._values(accessor)
+
+    def vertex_array(self, index: int, name: str, vertices: int) -> NDArray[Any]:
+        """An array with a row for each vertex, which is all that it may cost."""
+        accessor = self.get("accessors", index)
+        if accessor["count"] != vertices:
+            raise AssetError(f"{name} has {accessor['count']} values for {vertices} vertices")
+        return self._values(accessor)
+
+    def _values(self, accessor: Json) -> NDArray[Any]:
         count, width = accessor["count"], _SHAPES[accessor["type"]]
         dtype = np.dtype(_COMPONENTS[accessor["componentType"]])
         size = count * width * dtype.itemsize
@@ -114,12 +154,13 @@ class Document:
         if "bufferView" in accessor:
             values = self._rows(accessor, dtype, count, width)
         else:
-            values = np.zeros((count, width), dtype)
+            values = np.broadcast_to(np.zeros(width, dtype), (count, width))
         if sparse := accessor.get("sparse"):
             kind = np.dtype(_COMPONENTS[sparse["indices"]["componentType"]])
             changed = self._rows(sparse["indices"], kind, sparse["count"], 1)[:, 0]
+            changes = self._rows(sparse["values"], dtype, sparse["count"], width)
             values = values.copy()
-            values[changed] = self._rows(sparse["values"], dtype, sparse["count"], width)
+            values[changed] = changes
         return normalised(values, accessor)
 
     def _rows(self, place: Json, dtype: np.dtype[Any], count: int, width: int) -> NDArray[Any]:
@@ -131,20 +172,28 @@ class Document:
         return np.ndarray((count, width), dtype, data, offset, (stride, dtype.itemsize))
 
     def _range(self, view: Json) -> memoryview:
-        index = view["buffer"]
-        if index not in self._buffers:
-            buffer = self.get("buffers", index)
-            if buffer.get("uri"):
-                self._buffers[index] = memoryview(self.reading.read(self.url_of(buffer))[0])
-            elif self._binary is None:
-                raise AssetError(f"buffers[{index}] has no data")
-            else:
-                self._buffers[index] = self._binary
-        start = view.get("byteOffset", 0)
+        data, start = self._buffer(view["buffer"]), view.get("byteOffset", 0)
         end = start + view["byteLength"]
-        if not 0 <= start <= end <= len(self._buffers[index]):
+        if not 0 <= start <= end <= len(data):
             raise AssetError("a buffer is shorter than the file says: was it cut off?")
-        return self._buffers[index][start:end]
+        return data[start:end]
+
+    def _buffer(self, index: int) -> memoryview:
+        buffer = self.get("buffers", index)
+        if not buffer.get("uri"):
+            if self._binary is None:
+                raise AssetError(f"buffers[{index}] has no data")
+            return self._binary
+        if (uri := buffer["uri"]) not in self._buffers:
+            self._buffers[uri] = memoryview(self.reading.read(self.url_of(buffer))[0])
+            self._held_bytes += len(self._buffers[uri])
+        return self._buffers[uri]
+
+
+def _number(text: str) -> int | float:
+    """glTF lets an integer be written as `1.0` or `1e2`."""
+    value = float(text)
+    return int(value) if value.is_integer() and abs(value) < 2**53 else value
 
 
 def _is_real(buffer: Json) -> bool:

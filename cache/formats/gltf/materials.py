@@ -1,6 +1,7 @@
 """glTF materials, and the images that they use."""
 
 import math
+import struct
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,15 @@ from numpy.typing import NDArray
 
 from worldbridge.cache.errors import AssetError
 from worldbridge.cache.formats.assembly import Assembly
-from worldbridge.cache.formats.gltf.document import Document, Json, extension
+from worldbridge.cache.formats.gltf.document import Document
+from worldbridge.cache.formats.gltf.fields import Fields
 from worldbridge.cache.material import Material, TextureUse, Wrap
 from worldbridge.cache.reference import AssetRef
 from worldbridge.cache.texture import LINEAR_OF_BYTE, srgb_bytes
 
 _WRAPS: dict[int, Wrap] = {33071: "clamp", 33648: "mirror"}
 _ALPHA_MODES = {"MASK": "mask", "BLEND": "blend"}
+_BETTER_IMAGES = ("KHR_texture_basisu", "EXT_texture_webp")
 _NEAREST = 9728
 _DIELECTRIC = 0.04
 
@@ -23,57 +26,58 @@ _DIELECTRIC = 0.04
 class Materials:
     def __init__(self, document: Document, assembly: Assembly) -> None:
         self._document, self._assembly = document, assembly
-        self._embedded: dict[tuple[int, bool, bool], int | None] = {}
+        self._embedded: dict[tuple[str, bool, bool], int | None] = {}
 
     def read(self, index: int | None) -> Material:
-        source = {} if index is None else self._document.get("materials", index)
-        pbr = source.get("pbrMetallicRoughness", {})
-        strength = extension(source, "KHR_materials_emissive_strength") or {}
-        ior = (extension(source, "KHR_materials_ior") or {}).get("ior", 1.5)
+        source = Fields.at(self._document, "materials", index)
+        pbr = source.part("pbrMetallicRoughness")
+        normal, occlusion = source.part("normalTexture"), source.part("occlusionTexture")
+        glow = source.extension("KHR_materials_emissive_strength").number("emissiveStrength", 1)
+        ior = abs(source.extension("KHR_materials_ior").number("ior", 1.5))
         fields = {
-            "name": str(source.get("name", "")),
-            "colour": pbr.get("baseColorFactor", (1, 1, 1, 1)),
-            "metallic": pbr.get("metallicFactor", 1),
-            "roughness": pbr.get("roughnessFactor", 1),
+            "name": source.text("name"),
+            "colour": pbr.numbers("baseColorFactor", 1, 1, 1, 1),
+            "metallic": pbr.number("metallicFactor", 1),
+            "roughness": pbr.number("roughnessFactor", 1),
             "reflectance": min(abs(ior - 1) / (ior + 1) / 0.4, 1.0),
-            "emissive": [
-                channel * strength.get("emissiveStrength", 1)
-                for channel in source.get("emissiveFactor", (0, 0, 0))
-            ],
-            "alpha_mode": _ALPHA_MODES.get(source.get("alphaMode", ""), "opaque"),
-            "alpha_cutoff": source.get("alphaCutoff", 0.5),
-            "unlit": extension(source, "KHR_materials_unlit") is not None,
+            "emissive": [channel * glow for channel in source.numbers("emissiveFactor", 0, 0, 0)],
+            "alpha_mode": _ALPHA_MODES.get(source.text("alphaMode"), "opaque"),
+            "alpha_cutoff": source.number("alphaCutoff", 0.5),
+            "unlit": bool(source.extension("KHR_materials_unlit")),
             "double_sided": bool(source.get("doubleSided")),
-            "normal_scale": source.get("normalTexture", {}).get("scale", 1),
-            "occlusion_strength": source.get("occlusionTexture", {}).get("strength", 1),
+            "normal_scale": normal.number("scale", 1),
+            "occlusion_strength": occlusion.number("strength", 1),
         }
+        glowing = source.part("emissiveTexture")
         material = structs.replace(
             convert(fields, Material),
-            normal_map=self._use(source.get("normalTexture")),
-            occlusion_map=self._use(source.get("occlusionTexture")),
-            emissive_map=self._use(source.get("emissiveTexture"), colour=True),
+            normal_map=self._use(normal),
+            occlusion_map=self._use(occlusion),
+            emissive_map=self._use(glowing, colour=True),
         )
-        if (glossy := extension(source, "KHR_materials_pbrSpecularGlossiness")) is not None:
+        if glowing and not material.emissive_map:  # or the whole surface would glow
+            material = structs.replace(material, emissive=(0.0, 0.0, 0.0))
+        if glossy := source.extension("KHR_materials_pbrSpecularGlossiness"):
             return self._from_glossy(material, glossy)
-        packed = self._use(pbr.get("metallicRoughnessTexture"))
-        colour_map = self._use(pbr.get("baseColorTexture"), colour=True)
+        packed = self._use(pbr.part("metallicRoughnessTexture"))
+        colour_map = self._use(pbr.part("baseColorTexture"), colour=True)
         material = structs.replace(
             material, colour_map=colour_map, roughness_map=packed, metallic_map=packed
         )
-        glass = (extension(source, "KHR_materials_transmission") or {}).get("transmissionFactor", 0)
+        glass = source.extension("KHR_materials_transmission").number("transmissionFactor", 0)
         if glass > 0:
             *rgb, alpha = material.colour
             clear = (*rgb, alpha * (1 - 0.8 * min(glass, 1)))
             return structs.replace(material, colour=clear, alpha_mode="blend")
         return material
 
-    def _from_glossy(self, material: Material, glossy: Json) -> Material:
-        diffuse = np.array(glossy.get("diffuseFactor", (1, 1, 1, 1)), np.float32)
+    def _from_glossy(self, material: Material, glossy: Fields) -> Material:
+        diffuse = np.array(glossy.numbers("diffuseFactor", 1, 1, 1, 1), np.float32)
         specular = np.array(
-            (*glossy.get("specularFactor", (1, 1, 1)), glossy.get("glossinessFactor", 1)), "f4"
+            (*glossy.numbers("specularFactor", 1, 1, 1), glossy.number("glossinessFactor", 1)), "f4"
         )
         diffuse_info, specular_info = map(
-            glossy.get, ("diffuseTexture", "specularGlossinessTexture")
+            glossy.part, ("diffuseTexture", "specularGlossinessTexture")
         )
         if specular_info:
             try:
@@ -95,8 +99,8 @@ class Materials:
         material: Material,
         diffuse: NDArray[Any],
         specular: NDArray[Any],
-        diffuse_info: Json | None,
-        specular_info: Json,
+        diffuse_info: Fields,
+        specular_info: Fields,
     ) -> Material:
         """With maps of colour, roughness and metalness, worked out texel by texel."""
         from PIL import Image
@@ -104,7 +108,7 @@ class Materials:
         from worldbridge.cache.formats.image import texture_of
 
         infos = [info for info in (diffuse_info, specular_info) if info]
-        images = [self._decode(self._image_of(info)).convert("RGBA") for info in infos]
+        images = [self._first_decoded(info).convert("RGBA") for info in infos]
         size = min(max(i.width for i in images), 2048), min(max(i.height for i in images), 2048)
         texels = [np.asarray(image.resize(size)) for image in images]
         linear = [
@@ -115,7 +119,8 @@ class Materials:
         colour, metallic = _metallic_of(diffuse, specular)
         packed = np.dstack([metallic, 1 - specular[..., 3], metallic]).clip(0, 1) * 255 + 0.5
         pairs = (srgb_bytes(colour), True), (packed.astype(np.uint8), False)
-        textures = [texture_of(Image.fromarray(pixels), srgb=srgb) for pixels, srgb in pairs]
+        sharp = self._sampled(infos[0], -1).nearest
+        textures = [texture_of(Image.fromarray(p), srgb=srgb, sharp=sharp) for p, srgb in pairs]
         colour_map, packed_map = (
             self._sampled(infos[0], self._assembly.add_texture(texture)) for texture in textures
         )
@@ -129,57 +134,86 @@ class Materials:
             metallic_map=packed_map,
         )
 
-    def _use(self, info: Json | None, *, colour: bool = False) -> TextureUse | None:
-        if not info or (index := self._image_of(info)) is None:
+    def _use(self, info: Fields, *, colour: bool = False) -> TextureUse | None:
+        images = _images_of(info)
+        for position, image in enumerate(images):
+            use = structs.replace(self._sampled(info, -1), name=image.text("name"))
+            source: int | AssetRef | None
+            if all(map(_is_separate, images[position:])):
+                source = self._separate(images[position:], colour, use.nearest)
+            else:
+                source = self._embed(image, colour, use.nearest)
+            if source is not None:
+                return structs.replace(use, source=source)
+        return None
+
+    def _separate(self, images: list[Fields], colour: bool, sharp: bool) -> AssetRef | None:
+        try:
+            url, *others = (self._url_of(image) for image in images)
+        except AssetError as error:
+            self._document.reading.warn(f"{images[0].path}: {error}")
             return None
-        image = self._document.get("images", index)
-        use = structs.replace(self._sampled(info, -1), name=str(image.get("name", "")))
-        if "uri" in image and not image["uri"].startswith("data:"):
-            url = self._document.url_of(image)
-            ref = AssetRef(url, "colour" if colour else "data", sharp=use.nearest)
-            return structs.replace(use, source=ref)
-        key = index, colour, use.nearest
+        return AssetRef(
+            url, "colour" if colour else "data", alternatives=tuple(others), sharp=sharp
+        )
+
+    def _embed(self, image: Fields, colour: bool, sharp: bool) -> int | None:
+        from worldbridge.cache.formats.image import texture_of
+
+        key = image.path, colour, sharp
         if key not in self._embedded:
-            from worldbridge.cache.formats.image import texture_of
-
-            try:
-                texture = texture_of(self._decode(index), srgb=colour, sharp=use.nearest)
+            self._embedded[key] = None
+            if (decoded := self._decode(image)) is not None:
+                texture = texture_of(decoded, srgb=colour, sharp=sharp)
                 self._embedded[key] = self._assembly.add_texture(texture)
-            except AssetError as error:
-                self._document.reading.warn(f"images[{index}]: {error}")
-                self._embedded[key] = None
-        number = self._embedded[key]
-        return None if number is None else structs.replace(use, source=number)
+        return self._embedded[key]
 
-    def _image_of(self, info: Json) -> int | None:
-        texture = self._document.get("textures", info["index"])
-        better = extension(texture, "KHR_texture_basisu") or extension(texture, "EXT_texture_webp")
-        index: int | None = (better or texture).get("source")
-        return index
+    def _first_decoded(self, info: Fields) -> Any:
+        for image in _images_of(info):
+            if (decoded := self._decode(image)) is not None:
+                return decoded
+        raise AssetError(f"{info.path} has no image to show")
 
-    def _decode(self, index: int | None) -> Any:
+    def _decode(self, image: Fields) -> Any:
+        """None, with a warning, if it cannot be had."""
         from worldbridge.cache.formats.image import decode
 
-        document = self._document
-        image = document.get("images", index)
-        if "uri" in image:
-            return decode(document.reading.read(document.url_of(image))[0], document.reading.limits)
-        return decode(bytes(document.view(image["bufferView"])), document.reading.limits)
+        reading = self._document.reading
+        try:
+            if image.text("uri"):
+                return decode(reading.read(self._url_of(image))[0], reading.limits)
+            return decode(bytes(self._document.view(image.get("bufferView"))), reading.limits)
+        except (AssetError, KeyError, TypeError, ValueError, struct.error) as error:
+            reading.warn(f"{image.path}: {error}")
+            return None
 
-    def _sampled(self, info: Json, source: int) -> TextureUse:
-        texture = self._document.get("textures", info["index"])
-        sampler = self._document.get("samplers", texture["sampler"]) if "sampler" in texture else {}
-        moved = extension(info, "KHR_texture_transform") or {}
-        (su, sv), (ou, ov) = moved.get("scale", (1, 1)), moved.get("offset", (0, 0))
-        cos, sin = math.cos(moved.get("rotation", 0)), math.sin(moved.get("rotation", 0))
-        wrap_u, wrap_v = (_WRAPS.get(sampler.get(key, 0), "repeat") for key in ("wrapS", "wrapT"))
+    def _url_of(self, image: Fields) -> str:
+        return self._document.url_of({"uri": image.text("uri")})
+
+    def _sampled(self, info: Fields, source: int) -> TextureUse:
+        sampler = info.follow("index", "textures").follow("sampler", "samplers")
+        moved = info.extension("KHR_texture_transform")
+        (su, sv), (ou, ov) = moved.numbers("scale", 1, 1), moved.numbers("offset", 0, 0)
+        cos, sin = math.cos(moved.number("rotation", 0)), math.sin(moved.number("rotation", 0))
+        wrap_u, wrap_v = (_WRAPS.get(sampler.whole(key, 0), "repeat") for key in ("wrapS", "wrapT"))
         return TextureUse(
             source,
-            uv_set=int(moved.get("texCoord", info.get("texCoord", 0)) == 1),
-            transform=(cos * su, sin * sv, float(ou), -sin * su, cos * sv, float(ov)),
+            uv_set=moved.whole("texCoord", info.whole("texCoord", 0)),
+            transform=(cos * su, sin * sv, ou, -sin * su, cos * sv, ov),
             wrap=(wrap_u, wrap_v),
             nearest=sampler.get("magFilter") == _NEAREST,
         )
+
+
+def _images_of(info: Fields) -> list[Fields]:
+    """The best first, and then those to fall back on."""
+    texture = info.follow("index", "textures")
+    owners = (*map(texture.extension, _BETTER_IMAGES), texture)
+    return [image for owner in owners if (image := owner.follow("source", "images"))]
+
+
+def _is_separate(image: Fields) -> bool:
+    return bool(uri := image.text("uri")) and not uri.startswith("data:")
 
 
 def _metallic_of(diffuse: NDArray[Any], specular: NDArray[Any]) -> tuple[Any, Any]:

@@ -70,23 +70,35 @@ def duration_of(document: Document, animation: Json) -> float:
     return float(np.nan_to_num(max(ends, default=0.0), posinf=0))
 
 
-def sampled(document: Document, animation: Json, times: NDArray[np.float64]) -> Tracks:
+def sampled(
+    document: Document, animation: Json, times: NDArray[np.float64], targets: dict[int, int]
+) -> tuple[Tracks, bool]:
+    """The tracks, and whether they change only in steps. `targets` counts each node's morphs."""
     tracks: Tracks = {}
-    for channel in animation["channels"]:
-        target, sampler = channel["target"], animation["samplers"][channel["sampler"]]
-        if "node" in target and target["path"] in (*REST, "weights"):
-            keys = document.array(sampler["input"])[:, 0].astype(np.float64)
-            values = document.array(sampler["output"]).astype(np.float64)
-            kind = sampler.get("interpolation", "LINEAR")
-            turning = target["path"] == "rotation"
-            tracks[target["node"], target["path"]] = _between(keys, values, times, kind, turning)
-    return tracks
+    changing = set()
+    channels = {(c["target"].get("node"), c["target"]["path"]): c for c in animation["channels"]}
+    for (node, path), channel in channels.items():
+        width = targets.get(node, 0) if path == "weights" else len(REST.get(path, ()))
+        if not (width and isinstance(node, int) and 0 <= node < len(document.all("nodes"))):
+            continue
+        sampler = animation["samplers"][channel["sampler"]]
+        keys = document.array(sampler["input"])[:, 0].astype(np.float64)
+        values = document.array(sampler["output"]).astype(np.float64)
+        kind = sampler.get("interpolation", "LINEAR")
+        if not len(keys) or values.size != len(keys) * width * (3 if kind == "CUBICSPLINE" else 1):
+            document.reading.warn("an animation channel whose keys and values differ was left out")
+            continue
+        tracks[node, path] = _between(keys, values, times, kind, path == "rotation")
+        if np.ptp(values.reshape(-1, width), axis=0).any():
+            changing.add(kind)
+    return tracks, changing == {"STEP"}
 
 
 def _between(
     keys: NDArray[Any], values: NDArray[Any], times: NDArray[Any], kind: str, turning: bool
 ) -> Any:
-    before = np.clip(np.searchsorted(keys, times + 1e-7, side="right") - 1, 0, len(keys) - 1)
+    reached = times * (1 + 2e-7) + 1e-7  # keys were rounded to single precision
+    before = np.clip(np.searchsorted(keys, reached, side="right") - 1, 0, len(keys) - 1)
     after = np.minimum(before + 1, len(keys) - 1)
     span = (keys[after] - keys[before])[:, None]
     t = np.clip((times - keys[before])[:, None] / np.where(span > 0, span, 1), 0, 1) * (span > 0)

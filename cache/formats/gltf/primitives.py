@@ -1,5 +1,6 @@
 """One glTF primitive as a mesh in its rest pose."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -8,10 +9,15 @@ from numpy.typing import NDArray
 
 from worldbridge.cache.errors import AssetError
 from worldbridge.cache.formats.gltf.document import Document, Json, extension, normalised
+from worldbridge.cache.formats.gltf.uv_sets import UvSets
 from worldbridge.cache.mesh import SKIN_WEIGHTS, Mesh, Primitive, make_mesh, pack_normals
 from worldbridge.cache.texture import srgb_bytes
 
 _POINTS, _LINES, _LOOP, _LINE_STRIP, _TRIANGLES, _STRIP, _FAN = range(7)
+_DRACO = "KHR_draco_mesh_compression"
+_DRAWN = re.compile(r"NORMAL|COLOR_0|(TEXCOORD|JOINTS|WEIGHTS)_[0-7]")
+_MORPH_ROWS_FOR_EACH_VALUE = 16
+"""Morph targets are rightly sparse: each of a face's hundreds moves a few vertices."""
 Attributes = dict[str, NDArray[Any]]
 
 
@@ -25,6 +31,14 @@ def declared_triangles(document: Document, primitive: Json) -> int:
     return max(count - 2, 0) if primitive.get("mode") in (_STRIP, _FAN) else count // 3
 
 
+def is_blank(document: Document, primitive: Json) -> bool:
+    """Whether its positions or indices are only declared. Draco keeps its own elsewhere."""
+    sources = primitive["attributes"]["POSITION"], primitive.get("indices")
+    return not extension(primitive, _DRACO) and any(
+        document.is_blank(index) for index in sources if index is not None
+    )
+
+
 def read_mesh(
     document: Document,
     primitive: Json,
@@ -33,17 +47,16 @@ def read_mesh(
     *,
     animated_weights: bool,
     moving_joints: bool,
-) -> Mesh:
-    """`joints` are the skin's matrices at rest."""
+) -> tuple[Mesh, UvSets]:
+    """`joints` are the skin's matrices at rest. Only the first UV set is in the mesh so far."""
     attributes, order = _read(document, primitive)
+    targets = primitive.get("targets") or []
+    morphs = None
+    if targets and animated_weights:
+        morphs = _morphs(document, targets, len(attributes["POSITION"]))
+    _morph_to_rest(document, attributes, targets, weights)
     points = attributes["POSITION"].astype(np.float32, copy=False)
     normals = attributes.get("NORMAL")
-    morphs = None
-    if primitive.get("targets") and (animated_weights or any(weights)):
-        morphs = _morphs(document, primitive["targets"], len(points))
-        change = np.tensordot(np.array(weights[: len(morphs)], "f4"), morphs[: len(weights)], 1)
-        points = points + change[:, :3]
-        normals = None if normals is None else normals + change[:, 3:]
     skin = None
     if joints is not None and "JOINTS_0" in attributes and "WEIGHTS_0" in attributes:
         skin = _skin(attributes, len(joints))
@@ -53,21 +66,18 @@ def read_mesh(
     kind, indices = _assembled(primitive.get("mode", _TRIANGLES), order)
     uvs = attributes.get("TEXCOORD_0")
     mesh = make_mesh(points, indices, normals=normals, uvs=uvs, primitive=kind)
-    if "TEXCOORD_1" in attributes:
-        mesh.vertices["uv2"] = attributes["TEXCOORD_1"]
     if (colours := attributes.get("COLOR_0")) is not None:
         scale = np.iinfo(colours.dtype).max if colours.dtype.kind in "iu" else 1
         mesh.vertices["colour"][:, : colours.shape[1]] = srgb_bytes(colours / scale)
-    return replace(
-        mesh, skin=skin if moving_joints else None, morphs=morphs if animated_weights else None
-    )
+    uv_sets = {int(n[9:]): v for n, v in attributes.items() if re.fullmatch(r"TEXCOORD_\d+", n)}
+    return replace(mesh, skin=skin if moving_joints else None, morphs=morphs), uv_sets
 
 
 def _read(document: Document, primitive: Json) -> tuple[Attributes, NDArray[Any]]:
     listed = primitive["attributes"]
     attributes: Attributes = {}
     order = None
-    if draco := extension(primitive, "KHR_draco_mesh_compression"):
+    if draco := extension(primitive, _DRACO):
         import DracoPy
 
         decoded = DracoPy.decode(bytes(document.view(draco["bufferView"])))
@@ -79,10 +89,12 @@ def _read(document: Document, primitive: Json) -> tuple[Attributes, NDArray[Any]
             document.reading.limits.check("triangles", len(order) // 3, "it has {} triangles")
     elif "indices" in primitive:
         order = document.array(primitive["indices"])[:, 0]
-    for name, index in listed.items():
-        if name not in attributes and not name.startswith(("_", "TANGENT")):
-            attributes[name] = document.array(index)
+    if "POSITION" not in attributes:
+        attributes["POSITION"] = document.array(listed["POSITION"])
     count = len(attributes["POSITION"])
+    for name, index in listed.items():
+        if name not in attributes and _DRAWN.fullmatch(name):
+            attributes[name] = document.vertex_array(index, name, count)
     for name, values in attributes.items():
         if len(values) != count:
             raise AssetError(f"{name} has {len(values)} values for {count} vertices")
@@ -109,15 +121,26 @@ def _assembled(mode: int, order: NDArray[Any]) -> tuple[Primitive, NDArray[Any]]
     return "triangles", order[np.stack(corners, axis=1)]
 
 
+def _morph_to_rest(
+    document: Document, attributes: Attributes, targets: list[Json], weights: list[float]
+) -> None:
+    for target, weight in zip(targets, weights, strict=False):
+        for name in target.keys() & attributes.keys() if weight else ():
+            values = attributes[name] = attributes[name].astype(np.float32)
+            change = document.vertex_array(target[name], name, len(values))[:, : values.shape[1]]
+            values[:, : change.shape[1]] += weight * np.nan_to_num(change, posinf=0, neginf=0)
+
+
 def _morphs(document: Document, targets: list[Json], count: int) -> NDArray[np.float32]:
     document.reading.limits.check(
         "download_bytes", len(targets) * count * 24, "morphs take {} bytes"
     )
+    document.expect_unstored(len(targets) * count // _MORPH_ROWS_FOR_EACH_VALUE)
     morphs = np.zeros((len(targets), count, 6), np.float32)
     for morph, target in zip(morphs, targets, strict=True):
         for name, columns in (("POSITION", slice(0, 3)), ("NORMAL", slice(3, 6))):
             if name in target:
-                morph[:, columns] = document.array(target[name])
+                morph[:, columns] = document.vertex_array(target[name], name, count)
     return np.nan_to_num(morphs, copy=False, posinf=0, neginf=0)
 
 

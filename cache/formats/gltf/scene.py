@@ -11,15 +11,19 @@ from worldbridge.cache.formats.assembly import Assembly
 from worldbridge.cache.formats.gltf import nodes as tree
 from worldbridge.cache.formats.gltf.document import Document, Json, extension
 from worldbridge.cache.formats.gltf.materials import Materials
-from worldbridge.cache.formats.gltf.primitives import declared_triangles, read_mesh
+from worldbridge.cache.formats.gltf.primitives import declared_triangles, is_blank, read_mesh
+from worldbridge.cache.formats.gltf.uv_sets import UvSets, fit_uv_sets
 from worldbridge.cache.formats.reading import Reading
 from worldbridge.cache.material import Material
 from worldbridge.cache.matrices import composed
+from worldbridge.cache.mesh import Mesh
 from worldbridge.cache.model import Clip, Model, bounds_of_parts
 
 _FRAMES_A_SECOND = 30
 _MOST_MATRICES = 1 << 20
 """In all of a model's clips. Longer or larger animations are sampled more sparsely."""
+_MOST_IDLE_FRAMES = 1 << 16
+"""In all of a model's clips, unless they have more keys: a duration is only a number."""
 
 
 @dataclass(frozen=True)
@@ -34,13 +38,18 @@ def load(data: bytes, url: str, reading: Reading) -> Model:
     return _Loader(Document(data, url, reading)).model()
 
 
+def _material_of(primitive: Json) -> int | None:
+    index = primitive.get("material")
+    return index if index is None or isinstance(index, int) else -1
+
+
 class _Loader:
     def __init__(self, document: Document) -> None:
         self._document = document
         self._assembly = Assembly(document.reading)
         self._materials: dict[int | None, Future[Material]] = {}
         self._nodes = tree.Nodes(document)
-        self._meshes: dict[object, int | None] = {}
+        self._meshes: dict[object, tuple[int | None, Material]] = {}
         self._followers: list[_Follower] = []
         self._first_rows: dict[object, int] = {}
         self._rows = 0
@@ -51,7 +60,10 @@ class _Loader:
         for _, node in shown:
             for primitive in self._primitives(node):
                 triangles = declared_triangles(self._document, primitive)
-                self._assembly.expect(triangles, self._copy_count(node))
+                copies, stored = self._copy_count(node)
+                self._assembly.expect(triangles, copies)
+                if not stored or is_blank(self._document, primitive):
+                    self._document.expect_unstored(max(triangles, 1) * copies)
         self._place_all(shown)
         numbers = {index: number for number, (index, _) in enumerate(shown)}
         animations = self._document.all("animations") if self._followers or self._morphed else []
@@ -65,10 +77,15 @@ class _Loader:
         listed = self._document.get("meshes", node["mesh"])["primitives"] if "mesh" in node else []
         return [primitive for primitive in listed if "POSITION" in primitive.get("attributes", {})]
 
-    def _copy_count(self, node: Json) -> int:
+    def _copy_count(self, node: Json) -> tuple[int, bool]:
+        """How many there are, and whether the file stores something of each."""
         columns = (extension(node, "EXT_mesh_gpu_instancing") or {}).get("attributes", {})
-        counts = (self._document.get("accessors", index)["count"] for index in columns.values())
-        return int(max(counts, default=1))
+        counts = (
+            (int(self._document.get("accessors", i)["count"]), not self._document.is_blank(i))
+            for name, i in columns.items()
+            if name.lower() in tree.REST
+        )
+        return max(counts, default=(1, True))
 
     def _copies(self, node: Json) -> NDArray[np.float64]:
         columns = (extension(node, "EXT_mesh_gpu_instancing") or {}).get("attributes", {})
@@ -91,7 +108,7 @@ class _Loader:
     def _place_all(self, shown: list[tuple[int, Json]]) -> None:
         """Images decode on a second thread, while this one reads the meshes."""
         materials, painter = Materials(self._document, self._assembly), ThreadPoolExecutor(1)
-        used = (part.get("material") for _, node in shown for part in self._primitives(node))
+        used = (_material_of(part) for _, node in shown for part in self._primitives(node))
         try:
             self._materials = {i: painter.submit(materials.read, i) for i in dict.fromkeys(used)}
             for number, (index, node) in enumerate(shown):
@@ -117,7 +134,7 @@ class _Loader:
         for position, primitive in enumerate(primitives):
             key = node["mesh"], position, tuple(weights), node.get("skin"), morphing
             if key not in self._meshes:
-                mesh = read_mesh(
+                mesh, uv_sets = read_mesh(
                     self._document,
                     primitive,
                     weights,
@@ -125,13 +142,13 @@ class _Loader:
                     animated_weights=morphing,
                     moving_joints=bending,
                 )
-                self._meshes[key] = self._assembly.add_mesh(mesh)
-            if (mesh_number := self._meshes[key]) is None:
+                self._meshes[key] = self._add(mesh, uv_sets, _material_of(primitive))
+            mesh_number, material = self._meshes[key]
+            if mesh_number is None:
                 continue
             # A skinned mesh follows its joints alone, and not its own node.
             skinned = {"JOINTS_0", "WEIGHTS_0"} <= primitive["attributes"].keys() and skin
             matrices = np.eye(4) if skinned else self._nodes.rest[index] @ copies
-            material = self._materials[primitive.get("material")].result()
             parts = self._assembly.place(mesh_number, material, matrices, number)
             if skinned and bending:
                 parts["joint"] = self._follow(("skin", node["skin"]), skinned)
@@ -140,6 +157,16 @@ class _Loader:
                 parts["joint"] = first + np.arange(len(parts))
             if self._assembly.meshes[mesh_number].morphs is not None:
                 parts["weight"] = column
+
+    def _add(self, mesh: Mesh, uv_sets: UvSets, index: int | None) -> tuple[int | None, Material]:
+        def material() -> Material:
+            read = self._materials[index].result()
+            return fit_uv_sets(mesh, uv_sets, read, self._document.reading)
+
+        if uv_sets.keys() <= {0}:  # the mesh is complete, and need not wait for its images
+            return self._assembly.add_mesh(mesh), material()
+        fitted = material()
+        return self._assembly.add_mesh(mesh), fitted
 
     def _follow(self, key: object, follower: _Follower) -> int:
         if key not in self._first_rows:
@@ -150,9 +177,18 @@ class _Loader:
 
     def _clip(self, animation: Json, clips: int) -> Clip:
         duration = tree.duration_of(self._document, animation)
-        affordable = _MOST_MATRICES // (clips * max(self._rows, len(self._nodes.order)))
-        frames = max(min(int(np.ceil(duration * _FRAMES_A_SECOND)) + 1, affordable), 2)
-        tracks = tree.sampled(self._document, animation, np.linspace(0, duration, frames))
+        targets = {node: len(resting) for node, resting in self._morphed}
+        rows = self._rows + sum(targets.values()) // 12  # twelve weights take a matrix's room
+        self._document.reading.limits.check(
+            "download_bytes", clips * 2 * rows * 48, "its animations take {} bytes"
+        )
+        affordable = _MOST_MATRICES // (clips * max(rows, len(self._nodes.order)))
+        inputs = (self._document.get("accessors", s["input"]) for s in animation["samplers"])
+        keys = max((accessor["count"] for accessor in inputs), default=0)
+        affordable = min(affordable, max(_MOST_IDLE_FRAMES // clips, 4 * keys))
+        frames = max(min(int(np.ceil(duration * _FRAMES_A_SECOND - 1e-3)) + 1, affordable), 2)
+        times = np.linspace(0, duration, frames)
+        tracks, stepped = tree.sampled(self._document, animation, times, targets)
         palette = self._palette(self._nodes.posed(tracks), frames)
         weights = [np.zeros((frames, 0))] + [
             np.broadcast_to(tracks.get((node, "weights"), resting), (frames, len(resting)))
@@ -161,7 +197,7 @@ class _Loader:
         ]
         changes = np.nan_to_num(np.hstack(weights).astype(np.float32))
         name = str(animation.get("name", ""))
-        return Clip(name, duration, palette, changes, self._reach(palette, changes))
+        return Clip(name, duration, palette, changes, self._reach(palette, changes), stepped)
 
     def _palette(self, world: dict[int, NDArray[np.float64]], frames: int) -> NDArray[np.float32]:
         rows = [

@@ -9,6 +9,7 @@ struct Clip {
     float duration;
     vec3 extent;
     uint frames, palette, rows, weights, columns;
+    uint stepped;
 };
 layout(std430, binding = 0) readonly buffer Entities { Entity entities[]; };
 layout(std430, binding = 1) readonly buffer Instances { ivec2 instances[]; };
@@ -31,6 +32,7 @@ void animate(inout Record record, Entity entity, Part part, Clip clip) {
     float place = progress * (clip.frames - 1);
     uvec2 pair = min(uint(place), clip.frames - 2) + uvec2(0, 1);
     record.between = place - pair.x;
+    if (clip.stepped != 0) record.between = floor(record.between + 1e-3);
     record.frames.xy = clip.palette + (pair * clip.rows + part.joint) * 3;
     if (part.weight >= 0) record.frames.zw = clip.weights + pair * clip.columns + part.weight;
 }
