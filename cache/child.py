@@ -9,7 +9,7 @@ import struct
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from importlib import import_module
 from typing import Any
@@ -85,9 +85,12 @@ class Channel:
 
 
 class Child:
-    """Runs `module:function(socket)` in a fresh interpreter, which has imported no GL."""
+    """Runs `module:function(socket)` in a fresh interpreter, which has imported no GL.
 
-    def __init__(self, target: str) -> None:
+    The user's own variables go before those of `environment`.
+    """
+
+    def __init__(self, target: str, environment: Mapping[str, str] | None = None) -> None:
         self.socket, theirs = socket.socketpair()
         self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1 << 21)
         theirs.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1 << 21)
@@ -99,6 +102,7 @@ class Child:
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 env={
+                    **(environment or {}),
                     **os.environ,
                     "PYTHONPATH": os.pathsep.join(os.path.realpath(p) for p in sys.path),
                     "OPENBLAS_NUM_THREADS": "1",

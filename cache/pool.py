@@ -14,6 +14,8 @@ from worldbridge.cache.turns import Priority, Turns
 
 Answer = Baked | Needs | Refused
 _IDLE_SECONDS = 20.0
+_HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
+"""Without them, much of a large model's load goes on page faults."""
 
 
 @dataclass(eq=False)
@@ -84,7 +86,7 @@ class Pool:
             if worker.child.process.poll() is None:
                 return worker
             worker.end()
-        child = Child("worldbridge.cache.worker:main")
+        child = Child("worldbridge.cache.worker:main", _HUGE_PAGES)
         try:
             stream = await Stream.over(child.socket)
         except asyncio.CancelledError:
