@@ -29,6 +29,7 @@ _BLOCK_FORMATS = {
     0x8DBD: (5, "RGB"),
 }
 _PLAIN_FORMATS = {0x1908: "RGBA", 0x80E1: "BGRA"}
+_HARD_STEP = 24
 _LARGEST_EXACT = 1024
 """Uncompressed, this side takes 5.6 MB."""
 Image.MAX_IMAGE_PIXELS = None  # `limits.texture_side` decides
@@ -133,10 +134,14 @@ def texture_of(image: Image.Image, *, srgb: bool = True, sharp: bool = False) ->
 
 
 def _may_be_palette(image: Image.Image) -> bool:
-    """A strip, or a tiny image of few colours. Most formats have no way to say so."""
+    """A strip, or a tiny image of few colours and hard edges. Few formats can say so."""
     if min(image.size) <= 16:
         return max(image.size) <= _LARGEST_EXACT
-    return max(image.size) <= 128 and image.getcolors(1024) is not None
+    if max(image.size) > 128 or image.getcolors(1024) is None:
+        return False
+    pixels = np.asarray(image, np.int16)
+    steps = (np.abs(np.diff(pixels, axis=axis)).max(axis=2) for axis in (0, 1))
+    return any(2 * np.count_nonzero(one >= _HARD_STEP) > np.count_nonzero(one) for one in steps)
 
 
 def _side_for(size: tuple[int, int], *, sharp: bool, palette: bool) -> int:

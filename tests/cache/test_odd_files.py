@@ -157,6 +157,19 @@ def test_only_small_sharp_images_and_palettes_stay_uncompressed():
     assert (large.side, large.exact) == (2048, False)
 
 
+@pytest.mark.parametrize("side", [32, 100, 128])
+def test_a_small_soft_image_is_enlarged_smoothly_but_swatches_are_kept(side):
+    y, x = np.mgrid[-1 : 1 : side * 1j, -1 : 1 : side * 1j]
+    puff = Image.fromarray((255 * np.exp(-3 * (x * x + y * y))).astype(np.uint8)).convert("RGB")
+    soft = texture_of(puff)
+    middle_row = soft.mips[0].reshape(soft.side, soft.side, 4)[soft.side // 2, :, 0].astype(int)
+    assert (np.diff(middle_row[soft.side // 4 : soft.side * 3 // 8]) > 0).all()
+    swatches = np.random.default_rng(0).integers(0, 255, (8, 8, 3), np.uint8)
+    assert texture_of(
+        Image.fromarray(swatches).resize((side, side), Image.Resampling.NEAREST)
+    ).exact
+
+
 @pytest.mark.parametrize("line_end", ["\n", "\r"])
 def test_blenders_obj_colours_are_linear(tmp_path, line_end):
     library = "# Blender 5.0.1 MTL File\nnewmtl a\nNs 250\nKd 0.5 0.2 0\nKe 0.1 0 0\n"
