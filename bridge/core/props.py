@@ -14,6 +14,7 @@ from worldbridge.scene_sync.maths import scaled
 from worldbridge.scene_sync.scene import Scene
 
 _LOOKS = ("size", "offset", "colour", *COMPONENTS)
+_MOST_FRAMES_TO_WAIT = 90
 
 
 def glowing(
@@ -32,6 +33,8 @@ class _Prop:
     transform: tuple[float, ...] = ()
     understudy: "_Prop | None" = None
     """Unseen, it waits for the words that are to come next."""
+    waited: int = 0
+    """Frames."""
 
 
 class Props:
@@ -45,7 +48,11 @@ class Props:
         scene = self.scene
         prop = self._old.pop(name) if name in self._old else _Prop(scene.add_local(look), look)
         self._new[name] = prop
-        if look != prop.look and self._is_ready(prop, look):
+        if look == prop.look:
+            prop.waited = 0
+        elif _needs_lettering(look, prop.look):
+            self._await_words(prop, look)
+        else:
             self._change(prop, look)
         scale = scale if isinstance(scale, tuple) else scaled(ONE, scale)
         if (transform := pose.position + pose.rotation + scale) != prop.transform:
@@ -62,17 +69,23 @@ class Props:
     def _change(self, prop: _Prop, look: Entity) -> None:
         changed = {f: v for f in _LOOKS if (v := getattr(look, f)) != getattr(prop.look, f)}
         self.scene.change_local(prop.slot, **changed)
-        prop.look = look
+        prop.look, prop.waited = look, 0
 
-    def _is_ready(self, prop: _Prop, look: Entity) -> bool:
-        """New words are laid out by a worker. Until then the old ones stay, and nothing blinks."""
-        old = prop.look.text
-        if not (look.text and old and look.text != old and look.text.text.strip()):
-            return True
+    def _await_words(self, prop: _Prop, look: Entity) -> None:
+        """New words are laid out by a worker. Until then the old ones stay, and nothing blinks.
+
+        Newer words wait their turn, or a label that changes often would never change at all.
+        """
         unseen = structs.replace(look, visible=False)
         if prop.understudy is None:
             prop.understudy = _Prop(self.scene.add_local(unseen), unseen)
-        elif prop.understudy.look != unseen:
+        elif not prop.waited % _MOST_FRAMES_TO_WAIT:
             self._change(prop.understudy, unseen)
-        form = self.scene.forms.of(prop.understudy.slot)
-        return form.recipe.text == look.text and bool(form.model.textures)
+        prop.waited += 1
+        form, coming = self.scene.forms.of(prop.understudy.slot), prop.understudy.look
+        if form.recipe.text == coming.text and form.model.textures:
+            self._change(prop, structs.replace(coming, visible=look.visible))
+
+
+def _needs_lettering(look: Entity, old: Entity) -> bool:
+    return bool(look.text and old.text and look.text != old.text and look.text.text.strip())
