@@ -118,7 +118,7 @@ class Delivery:
                 answer = refined if isinstance(refined, jobs.Baked) else answer
         self.shown = answer.name
         self._show(answer.path, True)
-        self._store.note_growth(self._store.root / "baked" / answer.name)
+        self._store.note_growth(self._store.path_of("baked", answer.name))
 
     async def _source(self) -> Fetched:
         ref = self._ref

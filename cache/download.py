@@ -87,11 +87,11 @@ class Downloader:
                 await asyncio.sleep(pause)
 
     def _fetched(self, record: Record) -> Fetched:
-        path = self._store.root / "downloads" / record.digest
+        path = self._store.path_of("downloads", record.digest)
         return Fetched(str(path), record.final_url, record.digest)
 
     def _is_stand_in(self, record: Record) -> bool:
-        return is_stand_in(self._store.root / "downloads" / record.digest)
+        return is_stand_in(self._store.path_of("downloads", record.digest))
 
     def _fresh(self, record: Record) -> bool:
         return record.fresh_until > time.time() and not self._is_stand_in(record)
@@ -175,7 +175,7 @@ class Downloader:
     ) -> None:
         name, headers = name_for("url", url), response.headers
         if "no-store" in freshness.directives(headers):
-            self._store.discard(self._store.root / "records" / name)
+            self._store.discard(self._store.path_of("records", name))
             return
         updated = structs.replace(
             record,

@@ -31,9 +31,10 @@ class Record(Struct, frozen=True):
             return {name: value for name, value in pairs if value}
         # To HTTP another query is another resource, but a signed link has a new one each time.
         # Only a strong tag is carried over: a date or a weak tag could well fit another file.
-        strong = self.etag is not None and not self.etag.startswith("W/")
+        if not self.etag or self.etag.startswith("W/"):
+            return {}
         same_path = urls.without_query(url) == urls.without_query(self.final_url)
-        return {"If-None-Match": self.etag} if self.etag and strong and same_path else {}
+        return {"If-None-Match": self.etag} if same_path else {}
 
 
 def is_stand_in(download: Path) -> bool:

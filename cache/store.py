@@ -72,13 +72,16 @@ class Store:
         with suppress(OSError):
             self._boot = Path("/proc/sys/kernel/random/boot_id").read_bytes()
 
+    def path_of(self, shelf: Shelf, name: str) -> Path:
+        return self.root / shelf / name
+
     def find(self, shelf: Shelf, name: str, intact: Callable[[Path], bool]) -> Path | None:
         """The entry, unless it is missing or corrupt."""
-        path = self.root / shelf / name
+        path = self.path_of(shelf, name)
         try:
             status = path.stat()
             if status.st_mtime != self._seal(name, status.st_size) and not intact(path):
-                path.unlink()
+                self.discard(path)
                 return None
         except OSError:
             return None
@@ -135,7 +138,7 @@ class Store:
 
     def keep(self, draft: BinaryIO, shelf: Shelf, name: str) -> Path:
         draft.flush()
-        path = self.root / shelf / name
+        path = self.path_of(shelf, name)
         os.utime(draft.name, (time.time(), self._seal(name, draft.tell())))
         return Path(draft.name).replace(path)
 
