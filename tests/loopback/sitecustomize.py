@@ -34,9 +34,11 @@ def refuse_other_hosts(event, arguments):
         internet = sender.family in (socket.AF_INET, socket.AF_INET6)
         if internet and destination and not _is_loopback(destination[0]):
             raise OSError(errno.ENETUNREACH, "Network is unreachable")
-    elif event in _LOOKUPS and not _is_loopback(host := arguments[0]):
+    elif event in _LOOKUPS:
+        host = arguments[0]
         # Reading a numeric address asks no name server.
-        if event == "socket.gethostbyaddr" or _address(host) is None:
+        asks_a_server = event == "socket.gethostbyaddr" or _address(host) is None
+        if asks_a_server and not _is_loopback(host):
             raise socket.gaierror(socket.EAI_AGAIN, "Temporary failure in name resolution")
 
 
