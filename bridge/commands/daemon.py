@@ -14,6 +14,7 @@ from worldbridge.commands.options import (
     opening,
 )
 from worldbridge.control.server import Control
+from worldbridge.error_log import keep_errors
 from worldbridge.settings import load_settings
 
 
@@ -31,7 +32,7 @@ def command(
 ) -> None:
     """Run as a service: wait for a headset, show it the world, and outlive it."""
     settings, how = load_settings(), opening(map_url, offline, record)
-    with Control() as control:
+    with Control() as control, keep_errors():
         from worldbridge.app import App
 
         with App(control, settings, how, address, daemon=True) as app:

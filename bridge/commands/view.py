@@ -17,6 +17,7 @@ from worldbridge.commands.options import (
 )
 from worldbridge.control import client
 from worldbridge.control.server import AlreadyRunning, Control
+from worldbridge.error_log import keep_errors
 from worldbridge.settings import load_settings
 
 log = logging.getLogger(__name__)
@@ -48,7 +49,7 @@ def command(
             client.join(world, how)
         log.info("Worldbridge was running already; 'worldbridge status' shows where it is")
         return
-    with control:
+    with control, keep_errors():
         from worldbridge.app import App
 
         # The world loads in its own process while the renderer is imported.
