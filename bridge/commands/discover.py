@@ -86,6 +86,7 @@ async def _places(url: str, patience: float) -> list[Row]:
             "kind": "overte",
             "attendance": place.attendance,
             "supported": place.protocol is not None,
+            "online": place.online,
             "description": place.description,
         }
         for place in places
@@ -104,6 +105,7 @@ def _print_worlds(rows: list[Row]) -> None:
 
 def _remarks(row: Row) -> str:
     remarks = (
+        row.get("online") is False and "offline",
         row.get("locked") and "needs a PIN",
         row.get("attendance") and f"{row['attendance']} there",
         row.get("supported") is False and "its protocol is not supported",

@@ -14,7 +14,7 @@ from worldbridge.scene_sync.overte.protocols import with_signature
 
 T = TypeVar("T")
 _PAGE_SIZE, _MOST_PAGES = 500, 100
-_LARGEST_REPLY = 16 << 20
+_LARGEST_REPLY, _LONGEST_LIST = 4 << 20, 16 << 20
 _PATIENCE = 10.0
 
 
@@ -29,6 +29,7 @@ class Place(NamedTuple):
     protocol: int | None
     """None if it is not one that we speak."""
     description: str
+    online: bool = True
 
 
 class _Domain(Struct):
@@ -38,6 +39,8 @@ class _Domain(Struct):
     ice_server_address: str | None = None
     protocol_version: str | None = None
     num_users: int | None = None
+    active: bool | None = None
+    """False once the directory has stopped hearing from it."""
 
 
 class _Place(Struct):
@@ -57,7 +60,11 @@ async def call(directory: str, method: str, path: str, **options: Any) -> dict[s
     """A reply's top level, merged with its `data`. Redirects are refused if it carries a secret."""
     try:
         async with (
-            aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(_PATIENCE)) as session,
+            aiohttp.ClientSession(
+                timeout=aiohttp.ClientTimeout(_PATIENCE),
+                headers={"Accept-Encoding": "identity"},
+                auto_decompress=False,  # or a reply would inflate before its size is checked
+            ) as session,
             session.request(
                 method, directory.rstrip("/") + path, allow_redirects=method == "GET", **options
             ) as response,
@@ -66,7 +73,9 @@ async def call(directory: str, method: str, path: str, **options: Any) -> dict[s
             async for chunk in response.content.iter_any():
                 body += chunk
                 if len(body) > _LARGEST_REPLY:
-                    raise DirectoryError(f"the directory's reply is over {_LARGEST_REPLY:,} bytes")
+                    raise DirectoryError(
+                        f"the directory's reply is over the limit of {_LARGEST_REPLY:,} bytes"
+                    )
     except (aiohttp.InvalidURL, aiohttp.NonHttpUrlClientError):
         raise DirectoryError(f"the directory {directory} is not an http(s) URL") from None
     except (aiohttp.ClientError, TimeoutError) as error:
@@ -87,7 +96,7 @@ async def call(directory: str, method: str, path: str, **options: Any) -> dict[s
 
 
 async def list_places(directory: str) -> list[Place]:
-    """The busiest first."""
+    """The busiest first, and those that are offline last."""
     found: dict[str, Place] = {}
     for page in range(1, _MOST_PAGES + 1):
         query = {"page": page, "per_page": _PAGE_SIZE}
@@ -100,10 +109,16 @@ async def list_places(directory: str) -> list[Place]:
                 continue
             if place.name:
                 found[place.name] = _listed(place)
+        if sum(len(p.address) + len(p.description) for p in found.values()) > _LONGEST_LIST:
+            raise DirectoryError(
+                f"the directory's list is over the limit of {_LONGEST_LIST:,} characters"
+            )
         # The reply's `total_pages` is no guide: the service always sets it to the current page.
         if len(found) == before:
             break
-    return sorted(found.values(), key=lambda place: (-place.attendance, place.name.casefold()))
+    else:
+        raise DirectoryError(f"the directory's list is over the limit of {_MOST_PAGES} pages")
+    return sorted(found.values(), key=lambda p: (not p.online, -p.attendance, p.name.casefold()))
 
 
 async def route_to(target: Target, directory: str) -> Route:
@@ -120,8 +135,15 @@ async def route_to(target: Target, directory: str) -> Route:
             reply = await call(directory, "GET", f"/api/v1/places/{name}")
             place = _shaped(reply.get("place"), _Place)
     except DirectoryError as error:
+        if target.kind == "user":
+            raise DirectoryError(
+                f"the directory tells only signed-in friends where {target.name} is, and "
+                f"Worldbridge keeps no token to ask with; ask them for the place's name ({error})"
+            ) from None
         raise DirectoryError(f"no Overte {target.kind} {target.name} was found: {error}") from None
     domain = place.domain or _Domain()
+    if domain.active is False:
+        raise UnreachableError(f"{target.name} is offline, according to the directory")
     try:
         port = int(domain.network_port or 0) or DOMAIN_PORT
         identity = b"" if domain.network_address else uuid.UUID(domain.id or "").bytes
@@ -144,11 +166,11 @@ async def route_to(target: Target, directory: str) -> Route:
 def _listed(place: _Place) -> Place:
     domain = place.domain or _Domain()
     protocol = with_signature(domain.protocol_version or "")
-    present = place.current_attendance or domain.num_users or 0
+    online = place.domain is not None and domain.active is not False
+    present = (place.current_attendance or domain.num_users or 0) if online else 0
     address = "hifi://" + quote(place.name, safe="")
-    return Place(
-        place.name, address, present, protocol.number if protocol else None, place.description or ""
-    )
+    number = protocol.number if protocol else None
+    return Place(place.name, address, present, number, place.description or "", online)
 
 
 def _shaped(value: Any, shape: type[T]) -> T:
