@@ -35,9 +35,9 @@ class OverteSettings(Section, frozen=True, kw_only=True):
     directory: str = "https://mv.overte.org/server"
     """Where place names are looked up."""
     stun: str = "stun1.l.google.com:19302"
-    """Asked for our public address, only to reach a domain that is behind NAT."""
+    """Asked for our public address, before a visit to a domain on the internet."""
     ice: str = "ice.overte.org:7337"
-    """Introduces us to such a domain, if the directory names no server for that."""
+    """Introduces us to a domain behind NAT, if the directory names no server for that."""
     sign_in: bool = True
     """Visit domains under the account that `login` stored, if there is one."""
     packets_per_second: Annotated[int, Meta(ge=60, le=100_000)] = 9000

@@ -11,11 +11,17 @@ from worldbridge.cache.errors import LimitError
 from worldbridge.cache.settings import Limits
 from worldbridge.scene_sync.overte.events import AssetArrived
 from worldbridge.scene_sync.overte.packets import Kind
-from worldbridge.scene_sync.overte.wire import Reader
+from worldbridge.scene_sync.overte.wire import PacketError, Reader
 
 _BY_HASH = re.compile(r"([0-9a-f]{64})(\.[\w.]+)?", re.IGNORECASE)
 _LONGEST_PATH = 1000
-_PATIENCE = 30.0
+_PATIENCE, _REPEAT_PAUSE = 30.0, 2.0
+_LEAST_PROGRESS = 8192
+_LAYOUTS: dict[int, str] = {
+    Kind.MAPPING_REPLY: "<IB",
+    Kind.ASSET_INFO_REPLY: "<I32xB",
+    Kind.ASSET_REPLY: "<32xIB",
+}
 _ERRORS = {
     1: "the domain has no such asset",
     2: "the domain refused the range that was asked for",
@@ -29,11 +35,19 @@ _ERRORS = {
 @dataclass
 class _Request:
     url: str
+    awaits: Kind | None = Kind.MAPPING_REPLY
+    """None while it waits for other files to finish."""
     digest: bytes = b""
+    size: int = 0
+    query: tuple[Kind, bytes] | None = None
+    """What was last sent for it."""
 
 
 class Assets:
-    """A path is mapped to a hash; the hash's size is checked; and then its bytes are fetched."""
+    """A path is mapped to a hash; the hash's size is checked; and then its bytes are fetched.
+
+    The files on their way at one time are together no larger than the limit for one.
+    """
 
     def __init__(
         self,
@@ -44,72 +58,98 @@ class Assets:
         self._limits, self._send, self._emit = limits, send, emit
         self._requests: dict[int, _Request] = {}
         self._stalled_since: float | None = None
+        self._held = 0
+        self._answered = False
+        self._repeat_due = 0.0
+        self.expected_bytes = 0
+        """The announced sizes of the files that are on their way."""
 
-    def note_progress(self) -> None:
-        self._stalled_since = None
-
-    def tick(self, now: float) -> None:
-        if self._stalled_since is None or not self._requests:
-            self._stalled_since = now
+    def tick(self, now: float, held: int) -> None:
+        """`held` is the size of the server's unfinished messages. Its growth is progress."""
+        grew = held >= self._held + _LEAST_PROGRESS
+        if grew or self._stalled_since is None or not self._requests:
+            self._stalled_since, self._held = now, held
+            self._repeat_due = now + _REPEAT_PAUSE
         elif now - self._stalled_since > _PATIENCE:
             self.abandon()
+        elif not self._answered and now >= self._repeat_due:
+            # Until one of its own pings is answered, a server takes requests and drops its replies.
+            self._repeat_due = now + _REPEAT_PAUSE
+            for request in self._requests.values():
+                if request.query:
+                    self._send(*request.query)
 
     def request(self, number: int, url: str) -> None:
-        path = unquote(url.partition(":")[2].partition("?")[0])
-        encoded = f"/{path.lstrip('/')}".encode(errors="replace")
+        path = unquote(re.split("[?#]", url.partition(":")[2])[0])
+        # The server reads the path as a URL, in which these three would mean something else.
+        escaped = re.sub("[%?#]", lambda found: quote(found[0]), path.lstrip("/"))
+        encoded = f"/{escaped}".encode(errors="replace")
         self._requests[number] = _Request(url)
         if found := _BY_HASH.fullmatch(path):
             self._measure(number, bytes.fromhex(found[1]))
         elif len(encoded) > _LONGEST_PATH:
-            self._fail(number, "its path is too long")
+            self._fail(number, f"its path is over the limit of {_LONGEST_PATH:,} bytes")
         else:
-            self._send(Kind.MAPPING_GET, struct.pack("<IBI", number, 0, len(encoded)) + encoded)
+            query = struct.pack("<IBI", number, 0, len(encoded)) + encoded
+            self._ask(number, Kind.MAPPING_GET, query)
 
-    def abandon(self) -> None:
+    def abandon(self, reason: str = "the asset server stopped answering") -> None:
         for number in self._requests:
-            self._emit(
-                AssetArrived(number, error="the asset server stopped answering", passing=True)
-            )
-        self._requests = {}
+            self._emit(AssetArrived(number, error=reason, passing=True))
+        self._requests, self.expected_bytes = {}, 0
 
     def receive(self, kind: int, payload: bytes) -> None:
-        layouts = {
-            Kind.MAPPING_REPLY: "<IB",
-            Kind.ASSET_INFO_REPLY: "<I32xB",
-            Kind.ASSET_REPLY: "<32xIB",
-        }
-        if kind not in layouts:
+        if kind not in _LAYOUTS:
             return
         reader = Reader(payload)
-        number, error = reader.unpack(layouts[Kind(kind)])
-        if (request := self._requests.get(number)) is None:
+        number, error = reader.unpack(_LAYOUTS[kind])
+        if (request := self._requests.get(number)) is None or request.awaits != kind:
             return
-        if error:
-            self._fail(number, _ERRORS.get(error, f"the domain gave error {error}"))
-        elif kind == Kind.MAPPING_REPLY:
+        self._stalled_since, self._answered = None, True
+        try:
+            if error:
+                self._fail(number, _ERRORS.get(error, f"the domain gave error {error}"))
+            else:
+                self._take_reply(number, request, reader)
+        except PacketError as damage:
+            self._fail(number, f"the asset server's reply is damaged: {damage}")
+        except LimitError as refusal:
+            self._fail(number, str(refusal))
+        self._fetch_what_fits()
+
+    def _take_reply(self, number: int, request: _Request, reader: Reader) -> None:
+        if request.awaits == Kind.MAPPING_REPLY:
             digest, redirected = reader.unpack("32s?")
             if redirected:
                 request.url = f"atp:{quote(reader.text('<I'))}"
             self._measure(number, digest)
-        elif kind == Kind.ASSET_INFO_REPLY:
-            self._fetch(number, *reader.unpack("<q"))
-        elif hashlib.sha256(data := reader.take(*reader.unpack("<q"))).digest() != request.digest:
+        elif request.awaits == Kind.ASSET_INFO_REPLY:
+            request.awaits, (request.size,) = None, reader.unpack("<Q")
+            self._limits.check("download_bytes", request.size, "the file is {} bytes")
+        elif reader.unpack("<Q") != (request.size,):
+            self._fail(number, "it is not of the size that the asset server announced")
+        elif hashlib.sha256(data := reader.take(request.size)).digest() != request.digest:
             self._fail(number, "its bytes do not match their SHA-256")
         else:
             self._emit(AssetArrived(number, data, self._requests.pop(number).url))
 
     def _measure(self, number: int, digest: bytes) -> None:
-        self._requests[number].digest = digest
-        self._send(Kind.ASSET_INFO, struct.pack("<I32s", number, digest))
+        request = self._requests[number]
+        request.awaits, request.digest = Kind.ASSET_INFO_REPLY, digest
+        self._ask(number, Kind.ASSET_INFO, struct.pack("<I32s", number, digest))
 
-    def _fetch(self, number: int, size: int) -> None:
-        try:
-            self._limits.check("download_bytes", size, "the file is {} bytes")
-        except LimitError as error:
-            self._fail(number, str(error))
-        else:
-            whole = struct.pack("<I32sqq", number, self._requests[number].digest, 0, 0)
-            self._send(Kind.ASSET_GET, whole)
+    def _ask(self, number: int, kind: Kind, payload: bytes) -> None:
+        self._requests[number].query = kind, payload
+        self._send(kind, payload)
+
+    def _fetch_what_fits(self) -> None:
+        expected = sum(r.size for r in self._requests.values() if r.awaits == Kind.ASSET_REPLY)
+        for number, request in self._requests.items():
+            if request.awaits is None and expected + request.size <= self._limits.download_bytes:
+                request.awaits = Kind.ASSET_REPLY
+                expected += request.size
+                self._send(Kind.ASSET_GET, struct.pack("<I32sqq", number, request.digest, 0, 0))
+        self.expected_bytes = expected
 
     def _fail(self, number: int, error: str) -> None:
         del self._requests[number]

@@ -5,6 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from worldbridge.cache.settings import Limits
+from worldbridge.scene_sync.components.base import ZERO, Vec3
 from worldbridge.scene_sync.overte import events, gate, rendezvous, transport
 from worldbridge.scene_sync.overte.atp import Assets
 from worldbridge.scene_sync.overte.feed import Feed
@@ -20,6 +21,7 @@ _BUSY_PAUSE, _IDLE_PAUSE = 0.02, 0.25
 _SPAWN_PATIENCE = 2.0
 _LEAST_BETWEEN_REPAIRS = 20.0
 _LOGIN_TRIES = 3
+_LOGIN_PATIENCE = 5.0
 _LONGEST_PATH = 250
 
 
@@ -50,15 +52,21 @@ class Client:
         self._settings, self._limits = settings, limits
         self.outbox: list[tuple[bytes, Address]] = []
         self.events: list[events.Event] = []
+        self.eyes: Vec3 = ZERO
+        """Where the visitor is or will be. What is near there is asked for first."""
         self._session: gate.DomainList | None = None
         self._token: bytes | None = None
+        self._token_since = now
         self._failed_logins = 0
         self._nodes: dict[bytes, Node] = {}
         """By role."""
         self._connections: dict[Address, _Connection] = {}
         self._feed: Feed | None = None
         self._assets: Assets | None = None
-        self._pass_held_since: float | None = None
+        self._feed_due: float | None = None
+        """When an entity server that has sent nothing is reported."""
+        self._pass_end: events.PassEnded | None = None
+        self._pass_held_since = now
         self._began = self._heard = self._now = now
         self._check_in_due = 0.0
 
@@ -107,23 +115,34 @@ class Client:
         for node in self._nodes.values():
             node.tick(now)
         if self._feed:
-            server = self._nodes[gate.ENTITY_SERVER]
-            links = (link for address, link in self._connections.items() if server.is_at(address))
-            self._feed.tick(now, any(link.receiver.has_gap for link in links))
+            self._tick_feed(self._feed)
         if self._assets:
-            self._assets.tick(now)
+            self._assets.tick(now, sum(r.held for r in self._receivers(gate.ASSET_SERVER)))
         for connection in self._connections.values():
             connection.sender.tick(now)
-        held = self._pass_held_since
-        if held is not None and (self._path is None or now - held > _SPAWN_PATIENCE):
+        if self._pass_end and (self._path is None or now - self._pass_held_since > _SPAWN_PATIENCE):
             if self._path not in (None, "/"):
                 self.events.append(events.Trouble(f"the domain knows no spot called {self._path}"))
             if self._path is not None:
                 self._connections.pop(self._domain, None)  # or it would go on asking
-            self._pass_held_since = self._path = None
-            self.events.append(events.PassEnded())
-        if reason := self._reason_to_give_up():
+            self.events.append(self._pass_end)
+            self._pass_end = self._path = None
+        if self._token and now - self._token_since > min(_LOGIN_PATIENCE, self._settings.patience):
+            self.events.append(events.Denied(gate.UNCHECKED_LOGIN, "", ""))
+        elif reason := self._reason_to_give_up():
             self.events.append(events.Lost(reason))
+
+    def _tick_feed(self, feed: Feed) -> None:
+        feed.look_from(self.eyes)
+        feed.tick(self._now, any(r.has_gap for r in self._receivers(gate.ENTITY_SERVER)))
+        if not feed.started and self._feed_due is not None and self._now > self._feed_due:
+            self._feed_due = None
+            reason = "the domain's entity server sends nothing; it may still be loading its world"
+            self.events.append(events.Waiting(reason, True))
+
+    def _receivers(self, role: bytes) -> list[transport.Receiver]:
+        node = self._nodes[role]
+        return [link.receiver for address, link in self._connections.items() if node.is_at(address)]
 
     def _reason_to_give_up(self) -> str | None:
         patience = self._settings.patience
@@ -172,15 +191,25 @@ class Client:
         if data.reliable:
             if not self._is_peer(source):
                 return
-            if self._assets and node is self._nodes[gate.ASSET_SERVER]:
-                self._assets.note_progress()
-            payload = self._connection(source).receiver.accept(data, packet.payload)
+            payload = self._take_reliable(data, packet.payload, source)
         if payload is None:
             return
         if node:
             self._take_from_node(node, packet.kind, payload, source)
         else:
             self._take_from_domain(packet.kind, Reader(payload))
+
+    def _take_reliable(self, data: transport.Data, payload: bytes, source: Address) -> bytes | None:
+        receiver = self._connection(source).receiver
+        assets = self._assets
+        if not (assets and self._nodes[gate.ASSET_SERVER].is_at(source)):
+            return receiver.accept(data, payload)
+        receiver.expected_bytes = assets.expected_bytes
+        try:
+            return receiver.accept(data, payload)
+        except transport.OverrunError as error:
+            assets.abandon(f"the asset server sent too much: {error}")
+            return None
 
     def _sender_of(self, packet: Packet) -> Node | None:
         for node in self._nodes.values():
@@ -207,11 +236,12 @@ class Client:
         else:
             rate = self._settings.packets_per_second
             self._feed = Feed(self._protocol, random.getrandbits(16), rate, send, self._relay)
+            self._feed_due = self._now + 2 * self._settings.patience
 
     def _relay(self, event: events.Event) -> None:
         """A visitor is placed when the pass ends, so that waits a little for the spawn point."""
         if isinstance(event, events.PassEnded):
-            self._pass_held_since = self._now
+            self._pass_end, self._pass_held_since = event, self._now
         else:
             self.events.append(event)
 
@@ -225,9 +255,10 @@ class Client:
                 gone = reader.take(16)
                 for role in [r for r, node in self._nodes.items() if node.listing.id == gone]:
                     self._drop_node(role)
-            case Kind.TOKEN:
+            case Kind.TOKEN if self._me.credentials:
                 if self._token is None:
                     self._check_in_due = 0.0
+                    self._heard = self._token_since = self._now
                 self._token = reader.take(16)
             case Kind.DENIED:
                 denial, self._heard = gate.read_denial(reader), self._now
@@ -272,18 +303,22 @@ class Client:
     def _add_node(self, listing: gate.Listing) -> None:
         if listing.role not in (gate.ENTITY_SERVER, gate.ASSET_SERVER):
             return
+        heard = self._now
         if known := self._nodes.get(listing.role):
-            if (known.listing.id, known.listing.secret) == (listing.id, listing.secret):
+            if (known.listing.id, known.listing.secret) != (listing.id, listing.secret):
+                self._drop_node(listing.role)
+            elif known.address or known.listing == listing:
                 return
-            self._drop_node(listing.role)
+            else:  # it has learnt its public address since it was first listed
+                heard = known.heard
         send = partial(self._send, secret=listing.secret)
-        self._nodes[listing.role] = Node(listing, self._domain[0], self._now, send)
+        self._nodes[listing.role] = Node(listing, self._domain[0], heard, send)
 
     def _drop_node(self, role: bytes) -> None:
         node = self._nodes.pop(role)
         self._connections = {a: c for a, c in self._connections.items() if not node.is_at(a)}
         if role == gate.ENTITY_SERVER:
-            self._feed = self._pass_held_since = None
+            self._feed = self._pass_end = None
             self.events.append(events.Waiting("waiting for the domain's entity server"))
         elif self._assets:
             self._assets.abandon()
@@ -300,7 +335,7 @@ class Client:
 
             self._connections = {a: c for a, c in self._connections.items() if self._is_peer(a)}
             self._connections[address] = _Connection(
-                transport.Receiver(send, self._limits.download_bytes),
+                transport.Receiver(send),
                 transport.Sender(send, random.randrange(transport.SEQUENCES)),
             )
         return self._connections[address]

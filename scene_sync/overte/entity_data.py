@@ -17,10 +17,12 @@ from worldbridge.scene_sync.overte.wire import PacketError, Reader
 HEADER = struct.Struct("<BHQ")
 """Flags, sequence number and time."""
 COMPRESSED = 0x40
-_LARGEST_SECTION = 1 << 16
+_MOST_INFLATED = 1 << 16
 _LONGEST_BITS = 64
 _REVERSED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 _TIMES = struct.Struct("<QQ")
+_CLAMPED = {"damping": 1.0, "angularDamping": 1.0, "restitution": 1.0, "friction": 10.0}
+"""A server keeps each of these between zero and this."""
 
 
 def read_bits(data: bytes, at: int) -> tuple[int, int]:
@@ -38,12 +40,15 @@ def sections_of(payload: bytes) -> Iterator[bytes]:
     reader = Reader(payload)
     if not reader.unpack(HEADER.format)[0] & COMPRESSED and reader.left:
         yield reader.take(reader.left)
+    room = _MOST_INFLATED
     while reader.left:
         packed = Reader(reader.take(*reader.unpack("<H")))
         (size,) = packed.unpack(">I")
+        if (room := room - size) < 0:
+            raise PacketError(f"its sections inflate past the limit of {_MOST_INFLATED:,} bytes")
         inflater = zlib.decompressobj()
         try:
-            section = inflater.decompress(packed.take(packed.left), _LARGEST_SECTION)
+            section = inflater.decompress(packed.take(packed.left), size + 1)
         except zlib.error as error:
             raise PacketError(f"a section does not inflate: {error}") from None
         if len(section) != size or not inflater.eof:
@@ -71,7 +76,7 @@ class Decoder:
                 try:
                     yield events.Entities(self.read_section(section))
                 except PacketError as error:
-                    yield self._misfit(f"{error}, so some entities are missing")
+                    yield events.Misfit(self._misfit(f"{error}, so some entities are missing"))
         except PacketError as error:
             yield events.Trouble(f"the entity server sent a damaged packet: {error}")
 
@@ -79,7 +84,8 @@ class Decoder:
         """A server sends every property, so one that never came may not belong in the table."""
         for kind, flags in self._flagged.items():
             if absent := [p.name for p in self._protocol.properties[kind] if not flags >> p.id & 1]:
-                yield self._misfit(f"no {kind} entity came with {', '.join(absent[:4])}")
+                names = ", ".join(absent[:4])
+                yield events.Trouble(self._misfit(f"no {kind} entity came with {names}"))
 
     def read_section(self, data: bytes) -> list[Record]:
         """An entity has no length of its own, so only a section that ends rightly is trusted."""
@@ -105,6 +111,10 @@ class Decoder:
         flags, at = read_bits(data, at)
         kind, plan = self._plan(number, flags)
         values, at = plan.read(data, at)
+        # A misread length can put a wrong table back in step. These lie in what it would garble.
+        for name, most in _CLAMPED.items():
+            if (value := values.get(name, 0.0)) < 0 or value > most:
+                raise PacketError(f"a {kind} has an impossible {name}")
         if shape := values.get("shape"):
             values["shape"] = shape.lower()  # the oldest protocol spells it out
         simulated = (edited + simulated_after) / 1e6
@@ -122,8 +132,9 @@ class Decoder:
         self._flagged[kind] |= flags
         return kind, Plan(present, self._wanted(kind))
 
-    def _misfit(self, detail: str) -> events.Trouble:
-        return events.Trouble(
+    def _misfit(self, detail: str) -> str:
+        return (
             f"the table for Overte protocol {self._protocol.number} does not fit this domain: "
-            f"{detail} (please report it, with a file from --record)"
+            f"{detail} (please report it, with a file from "
+            "'worldbridge inspect ADDRESS --record FILE')"
         )

@@ -54,11 +54,14 @@ class PassBegan(_Event, frozen=True):
 
 
 class PassEnded(_Event, frozen=True):
-    """Every entity has been sent. Changes follow."""
+    """The first pass is over. Changes follow."""
+
+    whole: bool = True
+    """False if the server stalled before it had sent every entity."""
 
 
 class Heard(_Event, frozen=True):
-    """A packet of the entity server's, just before the events that it causes."""
+    """A packet of the entity server's. These come in the server's order."""
 
     protocol: int
     kind: int
@@ -84,6 +87,10 @@ class AssetArrived(_Event, frozen=True):
 
 class Trouble(_Event, frozen=True):
     text: str
+
+
+class Misfit(Trouble, frozen=True):
+    """A section of a packet that the protocol's table cannot read."""
 
 
 Event = (

@@ -1,28 +1,50 @@
-"""The conversation with one entity server: the query, and its packets put back in order."""
+"""The conversation with one entity server: the query, its numbered packets, and their losses.
 
+Overte's own client repeats its query every three seconds, and asks for lost packets at most once
+a second. So does this one. A server with nothing to say still sends a numbered packet each
+second, so even the loss of the newest packet shows as a gap.
+"""
+
+import math
 import struct
 from collections.abc import Callable
 
+from worldbridge.scene_sync.components.base import ZERO, Vec3
 from worldbridge.scene_sync.overte import events
 from worldbridge.scene_sync.overte.entity_data import HEADER, Decoder
 from worldbridge.scene_sync.overte.packets import Kind, read_packet
+from worldbridge.scene_sync.overte.precedence import Precedence
 from worldbridge.scene_sync.overte.protocols import Protocol
 from worldbridge.scene_sync.overte.wire import PacketError, Reader
 
 _SEQUENCES = 1 << 16
 _STATISTICS_SIZE = 222
 _TRANSPORT_HEADER_SIZE = 4
-_WHOLE_DOMAIN_SCALE = 13_107_200.0
-_MOST_IN_A_NACK = 100
-_SECONDS_A_RESEND = 0.001  # asking again too soon would swamp a link that is already dropping
-_NACK_PAUSE, _FIRST_PASS_NACK_PAUSE = 0.06, 0.3
-_EAGER_QUERY_PAUSE, _QUERY_PAUSE = 0.1, 1.0
-_LULL = 0.2
-_GAP_PATIENCE = 6.0  # longer than the transport's slowest resend
+_MOST_IN_A_NACK = 500
+_LARGEST_PACKET = 2048
+_MOST_PAST_A_GAP, _MOST_CHANGED_PAST_A_GAP = 8192, 1 << 16
+_MOST_COUNTED = 1 << 20
+_QUERY_PAUSE, _NACK_PAUSE = 3.0, 1.0
+_REORDERING = 0.1  # a packet that is this late may only have been overtaken
+_GAP_PATIENCE = 10.0
+_LULL = 5.0
+_DOMAIN_SIDE = 32_768.0
+_SIZE_SCALE, _FINEST_DETAIL = 400 * _DOMAIN_SIDE, -24
+_NOTICEABLE_MOVE = 5.0
+
+
+def _view_from(position: Vec3) -> bytes:
+    """A sphere that holds the whole domain. The server sends what looks largest from its centre.
+
+    A small sphere followed by no view would not do: a server keeps the last view that it had.
+    """
+    centre = (min(max(number, -_DOMAIN_SIDE / 2), _DOMAIN_SIDE / 2) for number in position)
+    direction, one_radian, far_clip = (0, 0, 1), 32_949, -100
+    return struct.pack("<6fHhf", *centre, *direction, one_radian, far_clip, 2 * _DOMAIN_SIDE)
 
 
 class Feed:
-    """Packets apply in the server's order, so a late one cannot undo an edit or an erasure."""
+    """Packets apply as they come, and `Heard` reports them in the server's order."""
 
     def __init__(
         self,
@@ -33,17 +55,20 @@ class Feed:
         emit: Callable[[events.Event], None],
     ) -> None:
         self._protocol, self._send, self._emit = protocol, send, emit
-        self._query = struct.pack(
-            "<HBifiH", connection_id, 0, packets_per_second, _WHOLE_DOMAIN_SCALE, 0, 0
-        )
-        self._decoder = Decoder(protocol)
+        self._connection_id, self._rate = connection_id, packets_per_second
+        self._decoder, self._precedence = Decoder(protocol), Precedence()
         self._next = 0
         """Sequence numbers here are unwrapped: they keep rising."""
         self._early: dict[int, tuple[int, bytes]] = {}
         self._pass_end: int | None = None
-        self._query_due = self._nack_due = self._probe_due = 0.0
-        self._probed = 0
+        self._centre: Vec3 = ZERO
+        self._query_due = self._nack_due = 0.0
         self._stuck_since: float | None = None
+        self._listed: set[bytes] = set()
+        """The entities of the first pass so far."""
+        self._first_time: float | None = None
+        self._lull_since: float | None = None
+        self._stalled = False
         self.started = self.whole = False
         self.damaged = False
         """A packet was lost for good, and only a new visit can repair the world."""
@@ -51,77 +76,118 @@ class Feed:
 
     @property
     def busy(self) -> bool:
-        return bool(self._early) or not self.whole
+        return bool(self._early) or not (self.whole or self._stalled)
+
+    def look_from(self, position: Vec3) -> None:
+        """What is still to come is sent nearest to here first."""
+        if self._pass_end is None and math.dist(position, self._centre) > _NOTICEABLE_MOVE:
+            self._centre, self._query_due = position, 0.0
 
     def receive(self, kind: int, payload: bytes) -> None:
         self.started = True
-        if kind == Kind.PASS_COMPLETE:
-            if self._pass_end is None:
-                self._pass_end = self._unwrapped(*Reader(payload).unpack("<H"))
-                self._query_due = 0.0
-        elif kind == Kind.OCTREE_STATS:
-            if len(payload) > _STATISTICS_SIZE:
-                carried = read_packet(payload[_STATISTICS_SIZE + _TRANSPORT_HEADER_SIZE :])
-                if carried.kind != Kind.ENTITY_DATA:
-                    raise PacketError("its statistics are not followed by entity data")
-                self.receive(carried.kind, carried.payload)
+        if kind == Kind.OCTREE_STATS and len(payload) > _STATISTICS_SIZE:
+            carried = read_packet(payload[_STATISTICS_SIZE + _TRANSPORT_HEADER_SIZE :])
+            if carried.kind != Kind.ENTITY_DATA:
+                raise PacketError("its statistics are not followed by entity data")
+            kind, payload = carried.kind, carried.payload
+        if kind == Kind.PASS_COMPLETE and self._pass_end is None:
+            self._pass_end = self._unwrapped(*Reader(payload).unpack("<H"))
+            self._query_due = 0.0
         elif kind in (Kind.ENTITY_DATA, Kind.ENTITY_ERASE):
-            sequence = self._unwrapped(Reader(payload).unpack(HEADER.format)[1])
-            if sequence >= self._next:
-                self._early[sequence] = kind, payload
-        self._deliver()
+            self._take_numbered(kind, payload)
+        self._advance()
+        while (
+            len(self._early) > _MOST_PAST_A_GAP or len(self._precedence) > _MOST_CHANGED_PAST_A_GAP
+        ):
+            self._skip_gap()
 
     def tick(self, now: float, resend_due: bool = False) -> None:
         """No NACK goes while the transport is due a resend: one cannot fetch a reliable packet."""
         if now >= self._query_due:
-            self._query_due = now + (_QUERY_PAUSE if self.started else _EAGER_QUERY_PAUSE)
+            self._query_due = now + _QUERY_PAUSE
+            start = struct.pack("<HB", self._connection_id, 1) + _view_from(self._centre)
             wants_completion = self._pass_end is None
-            self._send(Kind.ENTITY_QUERY, self._query + struct.pack("<H", wants_completion))
-        if self.whole:
-            self._probe(now)
+            end = struct.pack(
+                "<ifiHH", self._rate, _SIZE_SCALE, _FINEST_DETAIL, 0, wants_completion
+            )
+            self._send(Kind.ENTITY_QUERY, start + end)
+        if self.started and not (self.whole or self._stalled):
+            self._watch_for_lull(now)
         if resend_due or (not self._early and (self._pass_end or 0) <= self._next):
             self._stuck_since = None
-            return
-        pause = _NACK_PAUSE if self._pass_end is not None else _FIRST_PASS_NACK_PAUSE
-        if self._stuck_since is None:
+        elif self._stuck_since is None:
             self._stuck_since = now
-            if now >= self._nack_due:
-                self._nack_due = now + pause / 3  # it may only have been overtaken
-        if now - self._stuck_since > _GAP_PATIENCE:
-            self.damaged, self._stuck_since = True, None
-            self._next = min(self._early, default=self._pass_end or 0)
-            self._deliver()
+            self._nack_due = max(self._nack_due, now + _REORDERING)
+        elif now - self._stuck_since > _GAP_PATIENCE:
+            self._skip_gap()
         elif now >= self._nack_due:
-            end = max(self._pass_end or 0, max(self._early, default=0))
-            missing = [n for n in range(self._next, end) if n not in self._early][:_MOST_IN_A_NACK]
-            self._ask_again(missing)
-            self._nack_due = now + pause + len(missing) * _SECONDS_A_RESEND
+            self._nack_due = now + _NACK_PAUSE
+            end_of_gaps = max([self._pass_end or 0, *self._early])
+            missing = [
+                n % _SEQUENCES for n in range(self._next, end_of_gaps) if n not in self._early
+            ]
+            del missing[_MOST_IN_A_NACK:]
+            self._send(Kind.NACK, struct.pack(f"<{len(missing)}H", *missing))
 
-    def _probe(self, now: float) -> None:
-        """If the newest packets were lost, no gap shows. A server ignores what it never sent."""
-        if self._probed != self._next:
-            self._probed, self._probe_due = self._next, now + _LULL
-        elif now >= self._probe_due and not self._early:
-            self._probe_due = now + _QUERY_PAUSE
-            self._ask_again(list(range(self._next, self._next + _MOST_IN_A_NACK)))
+    def _take_numbered(self, kind: int, payload: bytes) -> None:
+        if len(payload) > _LARGEST_PACKET:
+            raise PacketError(f"it is over the limit of {_LARGEST_PACKET:,} bytes")
+        _, number, microseconds = Reader(payload).unpack(HEADER.format)
+        sequence = self._unwrapped(number)
+        if sequence < self._next or sequence in self._early:
+            return
+        if self._first_time is None:
+            self._first_time = microseconds / 1e6
+        in_order = sequence == self._next and not self._early
+        self._early[sequence] = kind, payload
+        for event in self._decoder.events_of(kind, payload):
+            if isinstance(event, events.Entities) and not (self.whole or self._stalled):
+                self._note_progress(event.records, self._first_time)
+            self._emit(event if in_order else self._precedence.still_true(event, sequence))
+
+    def _note_progress(self, records: list[events.Record], began: float) -> None:
+        """Edits and new entities can pass a blocked queue, so they do not count."""
+        count = len(self._listed)
+        if count < _MOST_COUNTED:
+            self._listed.update(record.id for record in records if record.created <= began)
+        if len(self._listed) > count:
+            self._lull_since = None
+
+    def _watch_for_lull(self, now: float) -> None:
+        """A server never gets past an entity with a property that is larger than a packet."""
+        if self._lull_since is None:
+            self._lull_since = now
+        elif now - self._lull_since > _LULL and self._pass_end is None:
+            self._stalled = True
+            self._emit(
+                events.Trouble(
+                    f"the entity server sent nothing new for {_LULL:.0f} s and did not finish, so "
+                    "parts of the world may be missing; one entity may be too large to send"
+                )
+            )
+            self._end_pass()
 
     def _unwrapped(self, sequence: int) -> int:
         half = _SEQUENCES // 2
         return self._next + (sequence - self._next + half) % _SEQUENCES - half
 
-    def _ask_again(self, missing: list[int]) -> None:
-        numbers = [number % _SEQUENCES for number in missing]
-        self._send(Kind.NACK, struct.pack(f"<{len(numbers)}H", *numbers))
+    def _skip_gap(self) -> None:
+        self.damaged, self._stuck_since = True, None
+        self._next = min(self._early, default=self._pass_end or 0)
+        self._advance()
 
-    def _deliver(self) -> None:
+    def _advance(self) -> None:
         while packet := self._early.pop(self._next, None):
+            self._precedence.forget(self._next)
             self._next += 1
             self._stuck_since = None
             self._emit(events.Heard(self._protocol.number, *packet))
-            for event in self._decoder.events_of(*packet):
-                self._emit(event)
         if not self.whole and self._pass_end is not None and self._next >= self._pass_end:
             self.whole = True
             for doubt in self._decoder.doubts():
                 self._emit(doubt)
-            self._emit(events.PassEnded())
+            self._end_pass()
+
+    def _end_pass(self) -> None:
+        self._listed = set()
+        self._emit(events.PassEnded(self.whole))

@@ -9,12 +9,17 @@ from worldbridge.scene_sync.overte.protocols import Protocol
 from worldbridge.scene_sync.overte.wire import Address, Reader, qt_address, qt_bytes, qt_text
 
 ENTITY_SERVER, ASSET_SERVER = b"o", b"A"
-WRONG_PROTOCOL, BAD_LOGIN, FULL, TIMED_OUT = 1, 2, 4, 5
+WRONG_PROTOCOL, BAD_LOGIN, NOT_ADMITTED, FULL, TIMED_OUT = 1, 2, 3, 4, 5
+UNCHECKED_LOGIN = -1
+"""Not a code of Overte's: a domain that cannot fetch our key says nothing at all."""
 _VISITOR, _UDP = b"I", b"\x01"
 _DENIALS = {
     WRONG_PROTOCOL: "it runs a release of Overte whose protocol Worldbridge does not speak",
     BAD_LOGIN: "it could not check your account; try 'worldbridge login' again",
-    3: "you are not among those whom it admits; if you have an account, use 'worldbridge login'",
+    UNCHECKED_LOGIN: "it did not confirm your account, and may be unable to reach your directory",
+    NOT_ADMITTED: (
+        "you are not among those whom it admits; if you have an account, use 'worldbridge login'"
+    ),
     FULL: "it is full",
     TIMED_OUT: "it took too long to decide",
     6: "it has accounts of its own, which Worldbridge cannot sign in to",

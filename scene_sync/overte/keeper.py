@@ -16,6 +16,7 @@ from worldbridge.scene_sync.overte.document import Document
 from worldbridge.scene_sync.overte.layers import MaterialFile
 from worldbridge.scene_sync.overte.lighting import DAYLIGHT
 from worldbridge.scene_sync.overte.places import vantage_over, viewpoint_of
+from worldbridge.scene_sync.overte.table_check import TableCheck
 from worldbridge.scene_sync.overte.translate import Context
 from worldbridge.scene_sync.source import Session
 
@@ -27,6 +28,7 @@ class Keeper:
     def __init__(self, session: Session, name: str, origin: Origin, context: Context) -> None:
         self._session = session
         self.document = Document(session.publisher, context)
+        self._table_check = TableCheck()
         self._fetcher = Fetcher(session.request.access, origin)
         self._fetches: set[asyncio.Task[None]] = set()
         self._retries: set[asyncio.TimerHandle] = set()
@@ -51,6 +53,10 @@ class Keeper:
 
     def take(self, event: events.Event, now: float) -> None:
         """Applies what a domain said, at a time on its clock."""
+        for screened in self._table_check.screen(event):
+            self._apply(screened, now)
+
+    def _apply(self, event: events.Event, now: float) -> None:
         match event:
             case events.Entities():
                 for r in event.records:
@@ -61,7 +67,7 @@ class Keeper:
             case events.PassBegan():
                 self.interrupt()
                 self.document.expect_everything_again()
-            case events.PassEnded():
+            case events.PassEnded(whole=True):
                 self.document.drop_unconfirmed()
             case events.Spawn():
                 self.spawn_at(viewpoint_of(event.viewpoint))
@@ -78,6 +84,7 @@ class Keeper:
         """Calls the world whole, once its material files are in or are clearly slow."""
         self.interrupt()
         self._completion = asyncio.create_task(self._complete())
+        self._completion.add_done_callback(self._report_crash)
         return self._completion
 
     def interrupt(self) -> None:
@@ -98,6 +105,11 @@ class Keeper:
         task = asyncio.create_task(self._fetch(url))
         self._fetches.add(task)
         task.add_done_callback(self._fetches.discard)
+        task.add_done_callback(self._report_crash)
+
+    def _report_crash(self, task: asyncio.Task[None]) -> None:
+        if not task.cancelled() and (error := task.exception()):
+            self._session.warn(f"part of the world could not be prepared: {error!r}")
 
     async def _fetch(self, url: str) -> None:
         try:

@@ -57,8 +57,6 @@ class Node:
         self._send(Kind.PING_REPLY, struct.pack("<BQQ", kind, sent, int(now * 1e6)), source)
         if source not in self.candidates.values():
             self.candidates[_LEARNED] = source
-        if self.address is None:
-            self._ping(next(k for k, a in self.candidates.items() if a == source), source, now)
 
     def take_reply(self, payload: bytes, source: Address, now: float) -> None:
         _, sent, their_time = Reader(payload).unpack("<BQQ")

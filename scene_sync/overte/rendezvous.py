@@ -1,4 +1,4 @@
-"""Finds a way to a domain behind NAT: STUN for our own address, then Overte's ICE server."""
+"""Finds a way through NAT: STUN for our own address, and Overte's ICE server for a domain's."""
 
 import secrets
 import socket
@@ -15,7 +15,7 @@ _COOKIE = 0x2112A442
 _BINDING_REQUEST, _BINDING_SUCCESS, _XOR_MAPPED_ADDRESS = 0x0001, 0x0101, 0x0020
 _LOCAL, _PUBLIC = 1, 2
 _PAUSE = 0.25
-_QUERY_PAUSE = 1.0
+_QUERY_PAUSE = 2.0
 
 
 def ping_reply(our_id: bytes, ping: Reader) -> bytes:
@@ -36,20 +36,54 @@ def mapped_address(response: bytes, transaction: bytes) -> Address | None:
     return None
 
 
+def stun_helps(domain_ip: str, stun_host: str) -> bool:
+    """A private domain sees another address of ours than a STUN server on the internet does."""
+    with suppress(ValueError):
+        if is_private(stun_host):
+            return True
+    return not is_private(domain_ip)
+
+
+class StunQuery:
+    """Asks for the address that others see, with no I/O. It has finished when `public` is set."""
+
+    pause = _PAUSE
+
+    def __init__(self, server: Address) -> None:
+        self._server, self._transaction = server, secrets.token_bytes(12)
+        self._due = 0.0
+        self.public: Address | None = None
+        self.outbox: list[tuple[bytes, Address]] = []
+
+    def tick(self, now: float) -> None:
+        if self.public is None and now >= self._due:
+            self._due = now + _PAUSE
+            request = struct.pack(">HHI12s", _BINDING_REQUEST, 0, _COOKIE, self._transaction)
+            self.outbox.append((request, self._server))
+
+    def receive(self, datagram: bytes, source: Address, now: float) -> None:
+        if self.public is None and source == self._server:
+            with suppress(PacketError):
+                self.public = mapped_address(datagram, self._transaction)
+
+
 class Rendezvous:
     """Does no I/O. It has finished when `domain` is set, and the same socket must then connect."""
 
     pause = _PAUSE
 
     def __init__(self, domain_id: bytes, local: Address, stun: Address, ice: Address) -> None:
-        self._domain_id, self._local, self._stun, self._ice = domain_id, local, stun, ice
-        self._transaction = secrets.token_bytes(12)
+        self._domain_id, self._local, self._ice = domain_id, local, ice
+        self._stun = StunQuery(stun)
         self._candidates: dict[int, Address] = {}
         self._due = self._query_due = 0.0
         self.id = secrets.token_bytes(16)
-        self.public: Address | None = None
         self.domain: Address | None = None
-        self.outbox: list[tuple[bytes, Address]] = []
+        self.outbox = self._stun.outbox
+
+    @property
+    def public(self) -> Address | None:
+        return self._stun.public
 
     @property
     def obstacle(self) -> str:
@@ -61,13 +95,10 @@ class Rendezvous:
         return "it is behind a router that lets nothing of ours through"
 
     def tick(self, now: float) -> None:
-        if now < self._due:
+        self._stun.tick(now)
+        if self.public is None or now < self._due:
             return
         self._due = now + _PAUSE
-        if self.public is None:
-            request = struct.pack(">HHI12s", _BINDING_REQUEST, 0, _COOKIE, self._transaction)
-            self.outbox.append((request, self._stun))
-            return
         if now >= self._query_due:
             self._query_due = now + _QUERY_PAUSE
             addresses = qt_address(self.public) + qt_address(self._local)
@@ -78,8 +109,7 @@ class Rendezvous:
     def receive(self, datagram: bytes, source: Address, now: float) -> None:
         with suppress(PacketError):
             if self.public is None:
-                if source == self._stun:
-                    self.public, self._due = mapped_address(datagram, self._transaction), now
+                self._stun.receive(datagram, source, now)
             elif isinstance(data := transport.read_datagram(datagram), transport.Data):
                 packet = read_packet(data.body)
                 self._take(packet.kind, Reader(packet.payload), source, self.public)

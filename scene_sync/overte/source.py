@@ -9,6 +9,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 from worldbridge.cache.errors import WorldbridgeError
 from worldbridge.cache.reference import Origin
 from worldbridge.scene_sync.overte import recording
+from worldbridge.scene_sync.overte.events import PassEnded
 from worldbridge.scene_sync.overte.export import entities_of
 from worldbridge.scene_sync.overte.keeper import Keeper
 from worldbridge.scene_sync.overte.places import viewpoint_of
@@ -58,6 +59,7 @@ async def run_recording(session: Session, data: bytes) -> None:
         now = 0.0
         for now, event in happenings:
             keeper.take(event, now)
+        keeper.take(PassEnded(whole=False), now)  # it may have stopped during the first pass
         keeper.publish(now)
         await keeper.complete()
         await session.leaving.wait()

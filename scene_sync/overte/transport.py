@@ -4,6 +4,7 @@ import struct
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import IntEnum
+from itertools import islice
 from typing import NamedTuple
 
 from worldbridge.scene_sync.overte.wire import PacketError, Reader
@@ -14,7 +15,9 @@ _MESSAGE_NUMBERS = 1 << 30
 _MORE_FOLLOW = 0b10
 _KEYS = (b"", b"tessirbc", b"adraribs", b"namffuhr")
 _WINDOW = 32_768
+_MOST_IN_FLIGHT = 16
 _PART_OVERHEAD = 256
+_UNANNOUNCED_BYTES = 1 << 16
 _HANDSHAKE_PAUSE = 0.1
 _FIRST_RESEND, _LATEST_RESEND = 0.2, 2.0
 
@@ -72,6 +75,10 @@ def unreliable(body: bytes) -> bytes:
     return bytes(4) + body
 
 
+class OverrunError(PacketError):
+    """A peer's unfinished messages are larger than anything that it was asked for."""
+
+
 @dataclass
 class _Message:
     parts: dict[int, bytes] = field(default_factory=dict)
@@ -82,14 +89,18 @@ class _Message:
 class Receiver:
     """What comes reliably from one address."""
 
-    def __init__(self, send: Callable[[bytes], None], most_bytes: int) -> None:
-        self._send, self._most_bytes = send, most_bytes
+    def __init__(self, send: Callable[[bytes], None], expected_bytes: int = 0) -> None:
+        self._send = send
+        self.expected_bytes = expected_bytes
+        """How much the peer has been asked for. Only short messages may come besides."""
         self._first: int | None = None
         self._unbroken = 0
         """The last sequence number with no gap before it."""
         self._ahead: set[int] = set()
         self._messages: dict[int, _Message] = {}
-        self._held = 0
+        self._refused: set[int] = set()
+        self.held = 0
+        """The size of the unfinished messages."""
 
     @property
     def has_gap(self) -> bool:
@@ -100,7 +111,7 @@ class Receiver:
         again = self._first not in (None, first)
         if first != self._first:
             self._first, self._unbroken = first, (first - 1) % SEQUENCES
-            self._ahead, self._messages, self._held = set(), {}, 0
+            self._ahead, self._refused, self._messages, self.held = set(), set(), {}, 0
         self._send(bytes(Control(Signal.HANDSHAKE_ACK, first)))
         return again
 
@@ -121,18 +132,26 @@ class Receiver:
         return payload if data.part is None else self._join(data.part, payload)
 
     def _join(self, part: Part, payload: bytes) -> bytes | None:
+        if part.message in self._refused:
+            return None
+        if part.last and not part.number:
+            return payload
+        limit = self.expected_bytes * 3 // 2 + _UNANNOUNCED_BYTES
+        if self.held + len(payload) + _PART_OVERHEAD > limit:
+            self._refused, self._messages, self.held = {part.message, *self._messages}, {}, 0
+            raise OverrunError(
+                f"its unfinished messages are over the limit of {limit:,} bytes, "
+                "which follows from the sizes that it announced"
+            )
         message = self._messages.setdefault(part.message, _Message())
         message.parts[part.number] = payload
         message.weight += len(payload) + _PART_OVERHEAD
-        self._held += len(payload) + _PART_OVERHEAD
+        self.held += len(payload) + _PART_OVERHEAD
         if part.last:
             message.count = part.number + 1
-        if self._held > 2 * self._most_bytes + _WINDOW:
-            self._messages, self._held = {}, 0
-            raise PacketError("its unfinished messages are over the limit (limits.download_bytes)")
         if len(message.parts) != message.count:
             return None
-        self._held -= self._messages.pop(part.message).weight
+        self.held -= self._messages.pop(part.message).weight
         if max(message.parts) >= len(message.parts):
             raise PacketError("a message has a part beyond its last")
         return b"".join(payload for _, payload in sorted(message.parts.items()))
@@ -171,18 +190,18 @@ class Sender:
 
     def hear(self, control: Control) -> None:
         match control.signal:
-            case Signal.ACK if control.sequence in self._queue:
+            case Signal.ACK if self._greeted and control.sequence in self._queue:
                 while self._queue.pop(oldest := next(iter(self._queue))):
                     if oldest == control.sequence:
                         break
             case Signal.HANDSHAKE_ACK if control.sequence == self._first:
                 self._greeted = True
-            case Signal.HANDSHAKE_REQUEST:
+            case Signal.HANDSHAKE_REQUEST if self._greeted:  # the peer has forgotten us
                 self._first, self._greeted = next(iter(self._queue), self._next), False
 
     def tick(self, now: float) -> None:
         if self._greeted:
-            for waiting in self._queue.values():
+            for waiting in islice(self._queue.values(), _MOST_IN_FLIGHT):
                 if now >= waiting.due:
                     self._send(waiting.datagram)
                     waiting.due = now + waiting.pause

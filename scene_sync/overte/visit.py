@@ -1,7 +1,7 @@
 """A visit to a live domain: finding it, getting in, and coming back whenever it is lost."""
 
 import asyncio
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
@@ -22,13 +22,15 @@ from worldbridge.scene_sync.overte.places import (
 )
 from worldbridge.scene_sync.overte.protocols import Protocol, protocols
 from worldbridge.scene_sync.overte.recording import Recorder
-from worldbridge.scene_sync.overte.rendezvous import Rendezvous
+from worldbridge.scene_sync.overte.rendezvous import Rendezvous, StunQuery, stun_helps
 from worldbridge.scene_sync.overte.translate import Context
 from worldbridge.scene_sync.overte.wire import Address
 from worldbridge.scene_sync.source import Session
 
 _STUN_PORT, _ICE_PORT = 3478, 7337
-_FIRST_RETRY = 0.1
+_FIRST_RETRY = 1.0  # Overte's own client knocks once a second
+_STUN_PATIENCE = 1.0
+_LOGIN_FAILURES = (gate.BAD_LOGIN, gate.UNCHECKED_LOGIN)
 
 
 async def visit(session: Session) -> None:
@@ -82,7 +84,7 @@ class _Visit:
                     raise
                 self._report(str(error))
                 await asyncio.sleep(self._retry)
-                self._retry = min(self._retry * 2, request.link.longest_retry)
+                self._retry = max(min(self._retry * 2, request.link.longest_retry), _FIRST_RETRY)
 
     def _stored_credentials(self) -> gate.Credentials | None:
         try:
@@ -110,20 +112,28 @@ class _Visit:
         """Tries each protocol, the likeliest first. It returns if the visitor leaves."""
         likeliest = self._protocol or route.protocol
         for protocol in sorted(protocols(), key=lambda other: other is not likeliest):
-            denial = await self._stay(route, protocol)
-            if denial and denial.code == gate.BAD_LOGIN and self._credentials:
-                self._session.warn(f"visiting as a guest, because {gate.explain(denial)}")
-                self._credentials = None
-                denial = await self._stay(route, protocol)
+            denial = await self._stay(route, protocol, self._credentials)
+            if denial and denial.code in _LOGIN_FAILURES and self._credentials:
+                denial = await self._stay_as_guest(route, protocol, denial)
             if denial is None:
                 return
             if denial.code != gate.WRONG_PROTOCOL:
                 break
-        passing = denial is not None and denial.code in (gate.FULL, gate.TIMED_OUT)
+        passing = denial and denial.code in (gate.FULL, gate.TIMED_OUT, gate.UNCHECKED_LOGIN)
         refusal = f"the domain refused the visit: {denial and gate.explain(denial)}"
         raise UnreachableError(refusal) if passing else WorldbridgeError(refusal)
 
-    async def _stay(self, route: Route, protocol: Protocol) -> events.Denied | None:
+    async def _stay_as_guest(
+        self, route: Route, protocol: Protocol, failure: events.Denied
+    ) -> events.Denied | None:
+        """Where guests are not admitted, the failed sign-in is what the visitor needs to hear."""
+        self._session.warn(f"visiting as a guest, because {gate.explain(failure)}")
+        denial = await self._stay(route, protocol, None)
+        return failure if denial and denial.code == gate.NOT_ADMITTED else denial
+
+    async def _stay(
+        self, route: Route, protocol: Protocol, credentials: gate.Credentials | None
+    ) -> events.Denied | None:
         ice = route.ice or self._settings.ice
         first = (route.host, route.port) if route.host else host_and_port(ice, _ICE_PORT)
         address = await udp.resolve(*first)
@@ -138,10 +148,12 @@ class _Visit:
             )
             if not route.host:
                 address, me = await self._meet(port, route, address, me)
+            elif public := await self._public_address(port, address):
+                me = me._replace(public=public)
             client = Client(
                 address,
                 protocol,
-                me._replace(credentials=self._credentials),
+                me._replace(credentials=credentials),
                 None if viewpoint_of(path) or self._was_live else path,
                 self._settings,
                 self._session.request.access.limits,
@@ -165,6 +177,18 @@ class _Visit:
             if not is_private(directory[0]):
                 raise WorldbridgeError(f"the directory points to the private address {address[0]}")
 
+    async def _public_address(self, port: udp.Port, domain: Address) -> Address | None:
+        """A domain sees our host but assumes our own port, which a router may have changed."""
+        with suppress(WorldbridgeError, TimeoutError):  # most domains can be visited without it
+            server = host_and_port(self._settings.stun, _STUN_PORT)
+            if stun_helps(domain[0], server[0]) and not self._session.request.access.offline:
+                async with asyncio.timeout(_STUN_PATIENCE):
+                    query = StunQuery(await udp.resolve(*server))
+                    while query.public is None:
+                        await port.turn(query)
+                    return query.public
+        return None
+
     async def _meet(
         self, port: udp.Port, route: Route, ice: Address, me: gate.Introduction
     ) -> tuple[Address, gate.Introduction]:
@@ -182,6 +206,9 @@ class _Visit:
     ) -> events.Denied | None:
         while not self._session.leaving.is_set():
             self._assets.hand_to(client)
+            visitor = self._session.visitor if self._was_live else None
+            if pose := visitor or self._session.publisher.info.spawn:
+                client.eyes = pose.position
             await port.turn(client)
             now = udp.now() + client.clock_offset
             happened, client.events[:] = client.events[:], []

@@ -177,7 +177,8 @@ def test_we_write_what_the_sdk_writes(cases):
     Feed(OLDEST, 0x6C41, 600, lambda *packet: sent.append(packet), lambda _: None).tick(0)
     ours = transport.unreliable(packets.write_packet(OLDEST, *sent[1]))
     theirs = bytes.fromhex(cases("domain", "EntityQuery")[0]["hex"])
-    assert ours == theirs[:10] + b"\0" + theirs[43:-2] + b"\1\0", "with no view, and one flag"
+    assert (len(ours), ours[:11], ours[43:51]) == (len(theirs), theirs[:11], theirs[43:51])
+    assert ours[51:] == struct.pack("<iHH", -24, 0, 1), "the finest detail, no filter, one flag"
 
 
 def test_transport(cases):

@@ -25,13 +25,14 @@ from worldbridge.scene_sync.settings import OverteSettings
 class Caller:
     """A client on the simulated network, and the world that it hears of."""
 
-    def __init__(self, domain, path=None):
+    def __init__(self, domain, path=None, credentials=None, limits=None):
         self.network, self.domain = domain.network, domain
         self.address = self.network.listen(self)
         protocol = next(p for p in protocols() if p.number == domain.protocol)
         me = gate.Introduction(b"f" * 16, self.address, ("", self.address[1]))
+        me, limits = me._replace(credentials=credentials), limits or Limits()
         self.client = Client(
-            domain.address, protocol, me, path, OverteSettings(), Limits(), self.network.now
+            domain.address, protocol, me, path, OverteSettings(), limits, self.network.now
         )
         self.world, self.heard = Opened(), []
 
@@ -87,20 +88,20 @@ def test_edits_and_erasures_converge_on_a_bad_network(seed):
         else:
             domain.put(entity(name, position=[step, 0, 0], userData=chance.randbytes(500).hex()))
         network.run(0.02)
-    network.run(8)
+    network.run(12)
     assert not caller.differences()
     assert not caller.said(events.Lost | events.Trouble)
     assert caller.client.clock_offset == pytest.approx(CLOCK_SKEW, abs=0.03)
 
 
-def test_the_last_edits_are_recovered_though_no_gap_shows():
+def test_the_last_edits_are_recovered_once_an_idle_packet_shows_the_gap():
     caller = Caller(domain := Domain(network := Simulated(), boxes(80))).join()
     network.blocked = lambda _: True
     for identity in list(domain.entities):
         domain.erase(identity)
     network.run(0.2)
     network.blocked = lambda _: False
-    network.run(1.5)
+    network.run(2.5)
     assert not caller.world.publisher.entities
 
 
@@ -138,7 +139,8 @@ def test_the_entity_servers_sequence_wraps_around():
         for number in (pair + 1, pair, pair):
             feed.receive(44, struct.pack("<BHQH", 0, number % 65536, 0, 1) + number.to_bytes(16))
     erased = [int.from_bytes(e.ids[0]) for e in heard if isinstance(e, events.Erased)]
-    assert erased == list(range(66_000))
+    assert sorted(erased) == list(range(66_000))
+    assert not feed.damaged
 
 
 @given(st.permutations([*range(12), 3, 3, 7]), st.integers(-13, 13))
@@ -159,7 +161,7 @@ def test_interleaved_messages_arrive_once_in_any_order(order, start):
 def test_endless_messages_are_refused():
     receiver = transport.Receiver(lambda _: None, 10_000)
     receiver.handshake(0)
-    with pytest.raises(PacketError, match=r"limits\.download_bytes"):
+    with pytest.raises(PacketError, match="over the limit of 80,536 bytes"):
         for n in range(1000):
             receiver.accept(transport.Data(n, True, transport.Part(n, 0, False), b""), b"")
 
@@ -189,7 +191,7 @@ def test_a_table_that_does_not_fit_is_noticed(monkeypatch, change, words):
 def test_a_section_may_not_inflate_without_bound():
     bomb = encoding.section([bytes(30_000_000)])
     (trouble,) = Decoder(protocols()[0]).events_of(41, b"\xc0" + bytes(10) + bomb)
-    assert "not of the size" in trouble.text
+    assert "the limit of 65,536 bytes" in trouble.text
 
 
 def test_an_unknown_spot_delays_the_world_only_briefly():
@@ -204,9 +206,35 @@ def test_a_restarted_domain_is_rejoined_before_it_counts_as_gone():
     assert not caller.said(events.Lost)
 
 
-def test_an_asset_that_never_comes_is_given_up():
-    caller = Caller(domain := Domain(network := Simulated(), boxes(1))).join()
-    domain.asset_server.serve = lambda *_: None
-    assert caller.client.request_asset(7, "atp:/slow")
-    (arrived,) = network.run(40, lambda: caller.said(events.AssetArrived))
-    assert (arrived.request, arrived.passing) == (7, True)
+def test_a_token_and_then_silence_is_a_failed_sign_in():
+    domain = Domain(network := Simulated(), boxes(1))
+    caller = Caller(domain, credentials=gate.Credentials("keyless", lambda _: b"signature"))
+    (denial, *_) = network.run(6, lambda: caller.said(events.Denied | events.Lost))
+    assert denial.code == gate.UNCHECKED_LOGIN
+
+
+def test_an_entity_server_that_is_still_loading_is_reported_and_waited_for():
+    domain = Domain(network := Simulated(), boxes(1))
+    domain.loading, caller = True, Caller(domain)
+    assert "sends nothing" in network.run(20, lambda: caller.said(events.Waiting))[0].reason
+    domain.loading = False
+    assert not caller.join().differences()
+
+
+def test_a_sender_keeps_to_its_window_and_starts_over_when_it_is_forgotten():
+    sent = []
+    sender = transport.Sender(sent.append, 5)
+    for _ in range(40):
+        sender.queue(b"request")
+
+    def after(signal, sequence, now):
+        sent.clear()
+        sender.hear(transport.Control(signal, sequence))
+        sender.tick(now)
+        return [transport.read_datagram(datagram).sequence for datagram in sent]
+
+    assert after(transport.Signal.ACK, 9, 0) == [5], "only a handshake; the ACK is too early"
+    assert after(transport.Signal.HANDSHAKE_ACK, 5, 0) == list(range(5, 21))
+    assert after(transport.Signal.ACK, 9, 0) == list(range(21, 26))
+    assert after(transport.Signal.HANDSHAKE_REQUEST, 0, 1) == [10]
+    assert after(transport.Signal.HANDSHAKE_ACK, 10, 1) == list(range(10, 26))

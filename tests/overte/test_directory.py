@@ -4,15 +4,18 @@ import asyncio
 import base64
 import io
 import json
+import socket
 import stat
 import threading
 import uuid
+from contextlib import suppress
 from email import message_from_bytes
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, unquote, urlsplit
 
 import pytest
 from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import rsa
 
 from tests.overte.domain.encoding import signature
 from tests.overte.domain.network import Loopback
@@ -23,6 +26,7 @@ from worldbridge.scene_sync.address import AddressError
 from worldbridge.scene_sync.overte.account import account_file
 from worldbridge.scene_sync.overte.directory import DirectoryError, list_places
 from worldbridge.scene_sync.overte.places import parse_address
+from worldbridge.scene_sync.overte.rendezvous import stun_helps
 
 TOKEN, PASSWORD = "token-3f9a", "pässword 1"
 UUID = "a3eda01e-c4de-456d-bf07-858a26c5a648"
@@ -32,7 +36,8 @@ class Handler(BaseHTTPRequestHandler):
     def answer(self, reply, status=200):
         self.send_response(status)
         self.end_headers()
-        self.wfile.write(json.dumps(reply).encode())
+        with suppress(ConnectionError):
+            self.wfile.write(json.dumps(reply).encode())
 
     def do_GET(self):
         url, places = urlsplit(self.path), self.server.places
@@ -42,9 +47,13 @@ class Handler(BaseHTTPRequestHandler):
             return self.answer({"status": "success", "data": listed, "total_pages": page})
         known = {f"/api/v1/places/{p['name']}": {"data": {"place": p}} for p in places}
         known[f"/api/v1/domains/{UUID}"] = {"domain": places[0]["domain"]}
+        # Overte's own directory tells only a signed-in friend. Another might tell anyone.
+        known["/api/v1/users/friend/location"] = {"status": "failure", "error": "unauthorized"}
         known["/api/v1/users/guest/location"] = {
             "data": {"location": {"root": places[0], "path": "/7,7,7"}}
         }
+        if url.path.startswith("/vast"):
+            return self.answer({"data": {"places": [{}] * 1_100_000}})
         if found := known.get(unquote(url.path)):
             return self.answer({"status": "success"} | found)
         return self.answer({"status": "failure", "error": "No such thing"})
@@ -81,6 +90,7 @@ def directory():
     speaks = {"protocol_version": base64.b64encode(signature(147)).decode()}
     direct = speaks | {"network_address": "127.0.0.1", "network_port": str(domain.address[1])}
     hidden = speaks | {"id": str(uuid.UUID(bytes=domain.id)), "ice_server_address": matchmaker}
+    direct["active"] = True
     with network, ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.domain, server.url = domain, f"http://127.0.0.1:{server.server_port}"
         server.places = [
@@ -88,11 +98,11 @@ def directory():
             {"name": "hidden", "path": "/2,2,2", "domain": hidden},
             {"name": "future", "domain": {"protocol_version": "AAAA", "num_users": 5}},
             {"name": 7},
+            {"name": "asleep", "domain": direct | {"active": False}, "current_attendance": 9},
             {"name": "gone", "domain": hidden | {"id": UUID}},
         ]
-        server.visit = lambda address: Visiting(
-            address, offline=False, directory=server.url, stun=matchmaker, patience=3
-        )
+        settings = {"directory": server.url, "stun": matchmaker, "patience": 3}
+        server.visit = lambda address, **other: Visiting(address, offline=False, **settings | other)
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         yield server
         server.shutdown()
@@ -127,9 +137,24 @@ def test_every_page_of_places_is_listed(directory):
         ("Café", "hifi://Caf%C3%A9", 2, 147),
         ("gone", "hifi://gone", 0, 147),
         ("hidden", "hifi://hidden", 0, 147),
+        ("asleep", "hifi://asleep", 0, 147),
     ]
+    with pytest.raises(DirectoryError, match="over the limit of 4,194,304 bytes"):
+        asyncio.run(list_places(f"{directory.url}/vast"))
     with pytest.raises(DirectoryError, match="No such thing"):
         asyncio.run(list_places(f"{directory.url}/elsewhere"))
+
+
+def test_discover_marks_offline_places(directory, monkeypatch, capsys):
+    async def no_rooms(_):
+        return []
+
+    monkeypatch.setattr("worldbridge.commands.discover.list_rooms", no_rooms)
+    assert cli.run(["discover", "--directory", directory.url, "--json"]) == 0
+    rows = json.loads(capsys.readouterr().out)
+    assert [row["name"] for row in rows if not row["online"]] == ["asleep"]
+    assert cli.run(["discover", "--directory", directory.url]) == 0
+    assert capsys.readouterr().out.split()[-4:] == ["asleep", "hifi://asleep", "overte", "offline"]
 
 
 @pytest.mark.parametrize(
@@ -150,11 +175,14 @@ def test_names_lead_to_their_domain(directory, name, x):
         ("nowhere", "no Overte place nowhere"),
         ("future", "no address"),
         ("gone", "probably offline"),
+        ("asleep", "asleep is offline"),
+        ("@friend", "tells only signed-in friends"),
     ],
 )
 def test_names_that_lead_nowhere(directory, name, words):
     with directory.visit(f"hifi://{name}") as visit:
         assert words in visit.settle().reason
+    assert not directory.domain.signatures
 
 
 def log_in(monkeypatch, url, password):
@@ -178,10 +206,45 @@ def test_login_opens_a_members_domain_and_logout_closes_it(directory, monkeypatc
 
 def test_a_displaced_key_falls_back_to_a_guest(directory, monkeypatch):
     log_in(monkeypatch, directory.url, PASSWORD)
-    directory.domain.keys.clear()
-    with directory.visit("hifi://Café") as visit:
+    directory.domain.keys["Member"] = rsa.generate_private_key(65537, 2048).public_key()
+    with directory.visit("hifi://Café", patience=6) as visit:
         assert visit.settle().state == "live"
-        assert "visiting as a guest" in visit.link.warnings[0]
+        assert "as a guest, because it could not check" in visit.link.warnings[0]
+
+
+def test_a_domain_that_cannot_fetch_our_key_is_visited_as_a_guest(directory, monkeypatch):
+    log_in(monkeypatch, directory.url, PASSWORD)
+    directory.domain.keys.clear()
+    with directory.visit("hifi://Café", patience=2) as visit:
+        assert visit.settle().state == "live"
+        assert "as a guest, because it did not confirm" in visit.link.warnings[0]
+    directory.domain.members_only = True
+    with directory.visit("hifi://Café", patience=2) as visit:
+        assert "did not confirm your account" in visit.settle().reason
+
+
+def test_stun_opens_a_way_through_a_router_that_changes_ports(directory):
+    domain = directory.domain
+    domain.network.mappings, domain.firewalled = {}, True
+    with directory.visit(domain.url) as visit:
+        assert (visit.settle().state, len(visit.scene)) == ("live", 2)
+    with socket.socket(type=socket.SOCK_DGRAM) as silent:
+        silent.bind(("127.0.0.1", 0))
+        stun = "{}:{}".format(*silent.getsockname())
+        with directory.visit(domain.url, stun=stun, patience=2) as visit:
+            assert "entity server does not answer" in visit.settle().reason
+
+
+@pytest.mark.parametrize(
+    ("domain", "server", "helps"),
+    [
+        ("8.8.8.8", "stun.test", True),
+        ("10.0.0.2", "stun.test", False),
+        ("10.0.0.2", "10.0.0.1", True),
+    ],
+)
+def test_stun_is_asked_only_where_it_sees_what_the_domain_sees(domain, server, helps):
+    assert stun_helps(domain, server) == helps
 
 
 def test_a_failed_login_stores_nothing(directory, monkeypatch, capsys):

@@ -191,8 +191,21 @@ def test_recording_overwrites_only_a_recording(domain, tmp_path):
         recording.replay(b"Worldbridge recording 2\n{}")
 
 
-def test_a_table_that_does_not_fit_is_named(domain, monkeypatch):
+def test_a_table_that_does_not_fit_is_named_and_can_be_recorded(domain, monkeypatch, tmp_path):
     monkeypatch.setitem(table(154)["properties"]["base"], "fadeIn.edgeWidth", [50, "vec3"])
-    with Visiting(domain.url) as visit:
-        visit.settle()
+    for address, record in ((domain.url, tmp_path / "visit"), (tmp_path / "visit", None)):
+        with Visiting(address, record=record) as visit:
+            visit.settle()
         assert "protocol 154 does not fit" in visit.link.warnings[0]
+        assert "--record" in visit.link.warnings[0]
+        assert "none is shown" in visit.link.warnings[-1]
+        assert not visit.names
+
+
+def test_a_blocked_server_is_arrived_at_with_what_is_near_the_spawn_point(domain):
+    domain.entities = {e["id"]: e for e in boxes(40)}
+    domain.oversized = {id_of("box 35")}
+    with Visiting(f"{domain.url}/39,-1.7,0") as visit:
+        assert visit.settle().state == "live"
+        assert visit.names == {"box 36", "box 37", "box 38", "box 39"}
+        assert "too large to send" in visit.link.warnings[0]

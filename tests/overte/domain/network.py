@@ -67,6 +67,8 @@ class Loopback(Network):
         super().__init__(loss, seed)
         self.lock, self.selector = threading.RLock(), selectors.DefaultSelector()
         self.sockets, self.running = {}, True
+        self.mappings = None
+        """With a dictionary here, clients are behind a router that changes their ports."""
         self.thread = threading.Thread(target=self.serve, daemon=True)
 
     def __enter__(self):
@@ -103,10 +105,18 @@ class Loopback(Network):
 
     def transmit(self, datagram, source, target):
         assert target[0] == "127.0.0.1"
+        if self.mappings is not None and (target := self.mappings.get(target)) is None:
+            return
         self.carry(
             datagram,
             lambda data: source in self.sockets and self.sockets[source].sendto(data, target),
         )
+
+    def seen_as(self, source):
+        if self.mappings is None:
+            return source
+        self.mappings[outside := (source[0], source[1] - 1000)] = source
+        return outside
 
     def serve(self):
         while self.running:
@@ -116,6 +126,7 @@ class Loopback(Network):
                     with suppress(OSError):
                         while True:
                             datagram, source = key.fileobj.recvfrom(2048)
+                            source = self.seen_as(source)
                             self.carry(
                                 datagram, lambda d, s=source, t=key.data: self.arrive(d, s, t)
                             )

@@ -1,15 +1,19 @@
 """The test domain's entity server and asset server."""
 
 import hashlib
+import math
 import struct
 import uuid
 from collections import deque
 from dataclasses import dataclass, field
+from itertools import takewhile
+from urllib.parse import unquote, urlsplit
 
-from tests.overte.domain.encoding import bodies
+from tests.overte.domain.encoding import bodies, encode
 from tests.overte.domain.peers import SILENCE, Server
 
 HISTORY = 1000
+SMALLEST_ANGLE = 0.0075
 
 
 @dataclass
@@ -17,14 +21,36 @@ class Guest:
     secret: bytes
     heard: float
     address: tuple | None = None
+    learnt: tuple | None = None
+    """Where its pings come from."""
     ping_due: float = 0.0
     query: tuple | None = None
+    view: tuple | None = None
+    """A centre, a radius and a level of detail."""
+    searched: tuple | None = None
+    known: set = field(default_factory=set)
     begun: bool = False
+    blocked: bool = False
+    idle_due: float = 0.0
     reliable: bool = True
     sequence: int = 0
     history: dict = field(default_factory=dict)
     queue: deque = field(default_factory=deque)
     credit: float = 0.0
+
+
+def priority(entity, view):
+    """How large an entity looks, or None if the view leaves it out. Parents are not followed."""
+    if view is None:
+        return 1.0
+    centre, reach, detail = view
+    position, size = (
+        struct.unpack("<3f", encode(entity.get(name, default), "vec3"))
+        for name, default in (("position", [0] * 3), ("dimensions", [0.1] * 3))
+    )
+    distance, radius = math.dist(position, centre), max(math.hypot(*size) / 2, 0.001)
+    angle = radius / (distance + 0.001)
+    return None if distance > reach + radius or angle < SMALLEST_ANGLE * 2**detail else angle
 
 
 class Node(Server):
@@ -34,7 +60,15 @@ class Node(Server):
         super().__init__(domain, network)
         self.id = network.random.randbytes(16)
         self.local_id = network.random.randrange(1, 1 << 16)
-        self.guests = {}
+        self.guests, self.pinged = {}, set()
+
+    def receive(self, datagram, address):
+        if address in self.pinged or not self.domain.firewalled:
+            super().receive(datagram, address)
+
+    def knows(self, address):
+        learnt = any(guest.learnt == address for guest in self.guests.values())
+        return learnt or any(address == v.public for v in self.domain.visitors.values())
 
     def secret_for(self, visitor):
         return hashlib.md5(self.id + visitor.id).digest()
@@ -51,13 +85,14 @@ class Node(Server):
         if kind == 3:
             ping, sent, connection = struct.unpack("<BQq", payload)
             assert connection == 0
+            guest.learnt = guest.learnt or address
             reply = struct.pack("<BQQ", ping, sent, self.domain.microseconds)
             self.send(4, reply, address, guest.secret)
         elif kind == 4:
             if struct.unpack("<BQQ", payload)[0]:
                 guest.address = guest.address or address
         else:
-            self.serve(kind, payload, guest, address)
+            self.serve(kind, payload, guest)
 
     def tick(self):
         now = self.network.now
@@ -67,8 +102,11 @@ class Node(Server):
                 del self.guests[visitor.id]
             elif guest.address is None and now >= guest.ping_due:
                 guest.ping_due = now + 0.25
-                ping = struct.pack("<BQq", 2, self.domain.microseconds, 5)
-                self.send(3, ping, visitor.address, guest.secret)
+                for kind, address in ((2, visitor.public), (3, guest.learnt)):
+                    if address and (kind == 2 or address != visitor.public):
+                        self.pinged.add(address)
+                        ping = struct.pack("<BQq", kind, self.domain.microseconds, 5)
+                        self.send(3, ping, address, guest.secret)
         present = {visitor.id for visitor in self.domain.visitors.values()}
         self.guests = {key: guest for key, guest in self.guests.items() if key in present}
         super().tick()
@@ -81,10 +119,14 @@ class EntityServer(Node):
         super().__init__(domain, network)
         self.ticked = network.now
 
-    def serve(self, kind, payload, guest, address):
+    def serve(self, kind, payload, guest):
         if kind == 42:
-            _, views, rate, _, _, filter_size, flags = struct.unpack("<HBifiHH", payload)
-            assert views == filter_size == 0
+            views = payload[2]
+            rate, _, detail, filter_size, flags = struct.unpack("<ifiHH", payload[3 + 32 * views :])
+            assert views <= 1 and filter_size == 0
+            if views:  # a query without one leaves the last view in force
+                *centre, radius = struct.unpack_from("<3f16xf", payload, 3)
+                guest.view = tuple(centre), radius, detail
             guest.query = rate, flags & 1
         elif kind == 34:
             for (sequence,) in struct.iter_unpack("<H", payload):
@@ -92,6 +134,8 @@ class EntityServer(Node):
                     # The real one resends unreliably, but leaves a reliable packet's flag set.
                     word = struct.pack("<I", old[2] << 30 | 1 << 26)
                     self.transmit(word + self.body(*old[:2], guest.secret), guest.address)
+                elif (sequence - guest.sequence) % 65536 < 32768:
+                    self.domain.faults.append(f"packet {sequence} was asked for before it was sent")
         else:
             self.domain.faults.append(f"the entity server was sent packet {kind}")
 
@@ -107,28 +151,41 @@ class EntityServer(Node):
     def tick(self):
         elapsed, self.ticked = self.network.now - self.ticked, self.network.now
         for guest in self.guests.values():
-            if guest.query and guest.address:
+            if guest.query and guest.address and not self.domain.loading:
                 self.feed(guest, elapsed)
         super().tick()
 
     def feed(self, guest, elapsed):
-        domain, (rate, wants_completion) = self.domain, guest.query
-        if not guest.begun:
-            guest.begun = True
-            everything = domain.packed or bodies(
-                domain.entities.values(), domain.protocol, domain.microseconds
-            )
-            guest.queue += [(41, body) for body in everything]
+        rate, wants_completion = guest.query
+        if not guest.begun or guest.searched != guest.view:
+            guest.queue += [(41, body) for body in self.search(guest)]
+            guest.begun, guest.searched = True, guest.view
+        if not guest.queue and self.network.now >= guest.idle_due:
+            guest.queue.append((41, b""))  # an idle server still numbers a packet each second
         guest.credit = min(guest.credit + rate * elapsed, rate / 20)
         while guest.queue and guest.credit >= 1:
             guest.credit -= 1
             self.send_numbered(guest, *guest.queue.popleft())
-        if wants_completion and not guest.queue:
+        if wants_completion and not guest.queue and not guest.blocked:
             guest.query, guest.reliable = (rate, 0), False
             following = struct.pack("<H", guest.sequence)
             self.send(99, following, guest.address, guest.secret, reliable=True)
 
+    def search(self, guest):
+        """What the guest lacks and can see, largest first, as far as the first oversized entity."""
+        domain = self.domain
+        if domain.packed:
+            return [] if guest.begun else domain.packed
+        unsent = [entity for key, entity in domain.entities.items() if key not in guest.known]
+        ranks = {entity["id"]: priority(entity, guest.view) for entity in unsent}
+        seen = sorted((e for e in unsent if ranks[e["id"]]), key=lambda e: -ranks[e["id"]])
+        sent = list(takewhile(lambda entity: entity["id"] not in domain.oversized, seen))
+        guest.blocked = len(sent) < len(seen)
+        guest.known |= {entity["id"] for entity in sent}
+        return bodies(sent, domain.protocol, domain.microseconds)
+
     def send_numbered(self, guest, kind, body):
+        guest.idle_due = self.network.now + 1
         flags, reliable = (0xC0, guest.reliable) if kind == 41 else (0, False)
         payload = struct.pack("<BHQ", flags, guest.sequence, self.domain.microseconds) + body
         guest.history[guest.sequence] = kind, payload, reliable
@@ -143,11 +200,13 @@ class EntityServer(Node):
 class AssetServer(Node):
     role = b"A"
 
-    def serve(self, kind, payload, guest, address):
+    def serve(self, kind, payload, guest):
         assets, number = self.domain.assets, payload[:4]
+        if (address := guest.address) is None:
+            return None  # the request has been acknowledged, but the reply has nowhere to go
         if kind == 61:
             assert payload[4:9] == struct.pack("<BI", 0, len(payload) - 9)
-            path = payload[9:].decode()
+            path = unquote(urlsplit(payload[9:].decode()).path)
             baked = self.domain.baked.get(path)
             if (data := assets.get(baked or path)) is None:
                 reply = number + b"\1"

@@ -51,6 +51,9 @@ class Channel:
             self.control(2, number)
         elif kind == 2 and number == self.first:
             self.shaken = True
+        elif kind == 3 and self.shaken:  # whatever was on its way is dropped
+            self.shaken, self.following = False, self.first
+            self.waiting, self.flying = deque(), {}
 
     def is_new(self, sequence):
         if self.their_first is None:
@@ -104,6 +107,10 @@ class Server:
             self.channels[address] = Channel(lambda data: self.transmit(data, address), first)
         return self.channels[address]
 
+    def has_channel(self, address):
+        """A stranger cannot open one."""
+        return address in self.channels or self.knows(address)
+
     def transmit(self, datagram, address):
         assert len(datagram) <= 1464
         self.network.transmit(datagram, self.address, address)
@@ -128,11 +135,14 @@ class Server:
         (word,) = struct.unpack_from("<I", datagram)
         if word >> 31:
             number = struct.unpack_from("<I", datagram + bytes(4), 4)[0]
-            return self.channel(address).on_control(word >> 16 & 0x7FFF, number)
+            if self.has_channel(address):
+                self.channel(address).on_control(word >> 16 & 0x7FFF, number)
+            return None
         body = datagram[12 if word >> 29 & 1 else 4 :]
         kind, version, payload, visitor = body[0], body[1], body[2:], None
         if len(datagram) > 1200 or version != table(self.domain.protocol)["versions"][kind]:
             return self.domain.faults.append(f"packet {kind} is too long or of the wrong version")
+        self.domain.received.append((self.network.now, kind))
         if kind not in ANONYMOUS:
             visitor = self.domain.visitors.get(struct.unpack_from("<H", payload)[0])
             payload = payload[2:]
@@ -142,7 +152,10 @@ class Server:
                 digest, payload = payload[:16], payload[16:]
                 if digest != hmac.new(self.secret_for(visitor), payload, "md5").digest():
                     return None
-        if not word >> 30 & 1 or self.channel(address).is_new(word % WRAP):
+        reliable = word >> 30 & 1
+        if not reliable or (
+            self.has_channel(address) and self.channel(address).is_new(word % WRAP)
+        ):
             self.handle(kind, payload, address, visitor)
         return None
 

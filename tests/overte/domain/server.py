@@ -25,6 +25,8 @@ class Visitor:
     ice_id: bytes
     wanted: bytes
     heard: float
+    public: tuple
+    """Where it says that it is, which is where nodes ping it."""
 
 
 class QtStream(io.BytesIO):
@@ -55,6 +57,15 @@ class Domain(Server):
         self.paths, self.assets, self.baked, self.keys = {}, {}, {}, {}
         self.denial = None
         self.members_only = False
+        self.oversized = set()
+        """The IDs of entities that fit no packet, and so block all that are queued behind them."""
+        self.loading = False
+        """The entity server answers pings, but sends nothing else."""
+        self.firewalled = False
+        """Nodes hear only from addresses that they have pinged."""
+        self.received = []
+        """The time and type of each packet that any of its servers was sent."""
+        self.ice_peers, self.refetched = set(), set()
         self.permissions = 1
         self.tamper = lambda data: data
         self.visitors, self.tokens = {}, {}
@@ -92,6 +103,9 @@ class Domain(Server):
             self.send(56, gone.id, visitor.address)
             self.send(21, self.listing(self.entity_server, visitor), visitor.address)
 
+    def knows(self, address):
+        return any(visitor.address == address for visitor in self.visitors.values())
+
     def secret_for(self, visitor):
         self.faults.append("the domain server, which shares no secret, was sent a hashed packet")
         return b""
@@ -110,39 +124,48 @@ class Domain(Server):
             self.farewells += 1
         elif kind == 19 and (viewpoint := self.paths.get(payload[2:].decode())):
             self.send(20, payload + counted(viewpoint.encode()), address, reliable=True)
-        elif kind == 39:
+        elif kind == 39 and payload[:16] in self.ice_peers:
             self.send(40, self.id + payload[16:], address)
 
     def read_check_in(self, stream, address):
         sent, role = stream.number("Q"), stream.read(1)
         sockets = [(stream.read(1), stream.address()) for _ in range(2)]
         assert role == b"I"
-        assert all(kind == b"\1" and port == address[1] for kind, (_, port) in sockets)
+        assert all(kind == b"\1" and port for kind, (_, port) in sockets)
         wanted, _place = stream.array(), stream.array()
-        return sent, wanted
+        host, port = sockets[0][1]
+        return sent, wanted, (host or address[0], port)
 
     def admit(self, stream, address):
         ice_id, offered = stream.read(16), stream.array()
         _, fingerprint, _, _ = stream.array(), stream.read(16), stream.array(), stream.read(12)
-        sent, wanted = self.read_check_in(stream, address)
+        sent, wanted, public = self.read_check_in(stream, address)
         user, proof = stream.array().decode("utf-16-be"), stream.array()
         assert any(fingerprint)
         assert not stream.read()
         self.signatures.append(offered)
         if offered != signature(self.protocol):
             return self.deny(address, 1, "Protocol version mismatch - Domain version: test")
-        if user and not proof:
+        if user and not (proof and user in self.tokens):
+            self.refetched.discard(user)
             token = self.tokens.setdefault(user, self.network.random.randbytes(16))
             return self.send(46, token, address)
+        if user and user not in self.keys:
+            return None  # the directory gave no key, and the visitor is not told
         if user and not self.is_genuine(user, proof):
+            if user not in self.refetched:  # the key that it holds may be stale
+                return self.refetched.add(user)
             return self.deny(address, 2, "Error decrypting username signature.")
+        self.tokens.pop(user, None)  # a token is good for one visit
         if self.denial or (self.members_only and not user):
             return self.deny(address, *self.denial or (3, "You lack the required permissions."))
         self.visitors = {key: v for key, v in self.visitors.items() if v.address != address}
         self.channels.pop(address, None)
         random = self.network.random
         identity, local_id = random.randbytes(16), random.randrange(1, 1 << 16)
-        visitor = Visitor(identity, local_id, address, user, ice_id, wanted, self.network.now)
+        visitor = Visitor(
+            identity, local_id, address, user, ice_id, wanted, self.network.now, public
+        )
         self.visitors[local_id] = visitor
         return self.send_list(visitor, sent, True)
 
@@ -197,8 +220,10 @@ class Matchmaker:
             return
         stream = QtStream(datagram[22:])
         assert datagram[4:6] == bytes([23, 17])
-        assert stream.address() == stream.address() == address
+        public, _local = stream.address(), stream.address()
+        assert public == address
         if stream.read() == self.domain.id:
+            self.domain.ice_peers.add(datagram[6:22])
             reply = (
                 bytes([0, 0, 0, 0, 22, 17]) + self.domain.id + qt_address(*self.domain.address) * 2
             )
