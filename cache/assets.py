@@ -16,6 +16,7 @@ from worldbridge.cache.settings import Access
 _FROZEN_AFTER = 20.0
 _RESTART_PAUSE = 0.5
 _MOST_LOST_FILES = 3
+_MOST_DEATHS_IN_A_ROW = 5
 
 
 class Progress(Struct, frozen=True):
@@ -42,7 +43,9 @@ class Assets:
         self._refining: set[int] = set()
         self._failed: set[int] = set()
         self._lost_files: dict[int, int] = {}
-        self._received = 0
+        self._received = self._deaths = 0
+        self._abandoned: dict[int, str] = {}
+        """What no further process is started for, and why. `poll` reports each."""
         self._heard = self._restart_at = 0.0
 
     @property
@@ -71,6 +74,7 @@ class Assets:
             self._channel.send(jobs.Configure(self._access, origin))
         else:
             self._failed.clear()
+            self._abandoned.clear()
             self._loading.update(self._refs)
             self.close()
 
@@ -86,7 +90,7 @@ class Assets:
         order = {self._tickets[ref]: priority for ref, priority in priorities.items()}
         if self._channel:
             self._channel.send(jobs.Want(new, order, []))
-        elif self.busy and time.monotonic() >= self._restart_at:
+        elif self.busy and not self._abandoned and time.monotonic() >= self._restart_at:
             self._start(order)
 
     def drop(self, refs: Iterable[AssetRef]) -> None:
@@ -94,12 +98,17 @@ class Assets:
         for ticket in tickets:
             del self._refs[ticket]
             self._lost_files.pop(ticket, None)
+            self._abandoned.pop(ticket, None)
             self._move(ticket, None)
         if tickets and self._channel:
             self._channel.send(jobs.Want({}, {}, tickets))
 
     def poll(self) -> tuple[AssetRef, Asset | str] | None:
         """The next asset that has arrived, or the reason why it will not."""
+        if self._abandoned:
+            ticket, reason = self._abandoned.popitem()
+            self._move(ticket, self._failed)
+            return self._refs[ticket], reason
         if self._channel is None:
             if self.busy:
                 self.want({})
@@ -109,12 +118,10 @@ class Assets:
             if isinstance(message, jobs.Pulse):
                 self._received = message.received
             elif message.ticket in self._refs and (result := self._take(message)):
+                self._deaths = 0
                 return self._refs[message.ticket], result
         if self._channel.closed or (self.busy and time.monotonic() - self._heard > _FROZEN_AFTER):
-            self.close()
-            self._loading.update(self._failed)
-            self._failed.clear()
-            self._restart_at = time.monotonic() + _RESTART_PAUSE
+            self._lose()
         return None
 
     def close(self) -> None:
@@ -122,8 +129,22 @@ class Assets:
             self._child.end()
         self._child = self._channel = None
 
+    def _lose(self) -> None:
+        reason = self._child.exhausted if self._child else None
+        self.close()
+        self._deaths += 1
+        self._restart_at = time.monotonic() + _RESTART_PAUSE
+        if reason or self._deaths >= _MOST_DEATHS_IN_A_ROW:
+            reason = reason or "the process that fetches it keeps dying"
+            self._abandoned = dict.fromkeys(self._loading, reason)
+            self._refining.clear()  # their rough forms stay on show
+        else:
+            self._loading.update(self._failed)
+            self._failed.clear()
+
     def _start(self, order: dict[int, float]) -> Channel:
-        self._child = Child("worldbridge.cache.service:main")
+        memory = self._access.limits.process_memory
+        self._child = Child("worldbridge.cache.service:main", memory=memory)
         self._channel = Channel(self._child.socket, jobs.Ready | jobs.Failed | jobs.Pulse)
         self._channel.send(jobs.Configure(self._access, self._origin))
         unfinished = {ticket: self._refs[ticket] for ticket in self._loading | self._refining}

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import resource
 import select
 import signal
 import socket
@@ -9,12 +10,15 @@ import struct
 import subprocess
 import sys
 import time
+import weakref
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
 from msgspec import msgpack
+
+from worldbridge.cache.memory import HELPER_CAP, MemoryCap, exit_if_exhausted, report_exhaustion_to
 
 LENGTH = struct.Struct("<I")
 _SET_PARENT_DEATH_SIGNAL = 1
@@ -87,18 +91,26 @@ class Channel:
 class Child:
     """Runs `module:function(socket)` in a fresh interpreter, which has imported no GL.
 
-    The user's own variables go before those of `environment`.
+    Its memory is capped. The user's own variables go before those of `environment`.
     """
 
-    def __init__(self, target: str, environment: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        target: str,
+        environment: Mapping[str, str] | None = None,
+        *,
+        memory: MemoryCap = HELPER_CAP,
+    ) -> None:
+        self._memory, self._alarm = memory, os.eventfd(0)
+        weakref.finalize(self, os.close, self._alarm)
         self.socket, theirs = socket.socketpair()
         self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1 << 21)
         theirs.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1 << 21)
         with theirs:
-            arguments = [target, str(theirs.fileno()), str(os.getpid())]
+            arguments = theirs.fileno(), os.getpid(), self._alarm, memory.megabytes
             self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__, *arguments],
-                pass_fds=[theirs.fileno()],
+                [sys.executable, "-P", "-m", __name__, target, *map(str, arguments)],
+                pass_fds=[theirs.fileno(), self._alarm],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 env={
@@ -108,6 +120,13 @@ class Child:
                     "OPENBLAS_NUM_THREADS": "1",
                 },
             )
+
+    @property
+    def exhausted(self) -> str | None:
+        """The limit, in a sentence, if it ended for lack of memory. Another would do the same."""
+        poll = select.poll()
+        poll.register(self._alarm, select.POLLIN)
+        return self._memory.exceeded if poll.poll(0) else None
 
     def end(self, grace: float = 0.0) -> None:
         """Kills it, now or at a later `reap`. Waiting for it would take longer than a frame."""
@@ -137,16 +156,25 @@ def load(target: str) -> Callable[..., Any]:
     return found
 
 
-def _main(target: str, descriptor: str, parent: str) -> None:
+def _main(target: str, descriptor: int, parent: int, alarm: int, megabytes: int) -> None:
     ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
-    if os.getppid() != int(parent):
+    if os.getppid() != parent:
         return
     # A terminal signals the whole group; the parent decides what that means.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     os.nice(5)
-    load(target)(socket.socket(fileno=int(descriptor)))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    report_exhaustion_to(alarm)
+    MemoryCap(megabytes, target).apply()
+    # The copy keeps the socket open while the target unwinds, so the alarm comes first.
+    os.dup(descriptor)
+    try:
+        load(target)(socket.socket(fileno=descriptor))
+    except Exception as error:
+        exit_if_exhausted(error)
+        raise
 
 
 if __name__ == "__main__":
-    _main(*sys.argv[1:])
+    _main(sys.argv[1], *map(int, sys.argv[2:]))

@@ -183,7 +183,8 @@ class Downloader:
             fresh_until=freshness.fresh_until(headers, time.time()) if len(hosts) == 1 else 0.0,
             etag=headers.get("ETag", record.etag),
             last_modified=headers.get("Last-Modified", record.last_modified),
-            private_hosts=tuple(self._guard.private_hosts.intersection(hosts)),
+            # A copy that was only confirmed is still what a private host once sent.
+            private_hosts=tuple({*record.private_hosts, *self._guard.private_hosts & set(hosts)}),
         )
         self._store.write_record(name, updated)
 

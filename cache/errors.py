@@ -13,6 +13,10 @@ class AssetError(WorldbridgeError):
     """A file could not be fetched, or is not what it should be."""
 
 
+class DamagedError(AssetError):
+    """A packed file is there, but cannot be unpacked."""
+
+
 class UnreachableError(AssetError):
     """A server did not answer, and may later."""
 

@@ -12,7 +12,7 @@ from urllib.parse import unquote, urlsplit
 from worldbridge.cache import urls
 from worldbridge.cache.archive import Archive
 from worldbridge.cache.errors import AssetError
-from worldbridge.cache.reference import Fetched, Origin
+from worldbridge.cache.reference import ANY_DOMAIN, Fetched, Origin
 from worldbridge.cache.relay import ask_relay
 from worldbridge.cache.settings import Access
 from worldbridge.cache.store import Store, digest_of, name_for
@@ -156,11 +156,21 @@ class Fetcher:
         return self._downloader
 
     async def _relayed(self, url: str) -> Fetched:
-        if path := self.store.find_download(Path(url[4:]).stem.lower()):
+        digest = Path(url[4:]).stem.lower()
+        if self._may_have(digest) and (path := self.store.find_download(digest)):
             return Fetched(str(path), url, path.name)
         if self.origin.relay is None:
             raise AssetError("atp: assets exist only in a live Overte domain")
-        return self._kept(*await ask_relay(self.origin.relay, url))
+        fetched = self._kept(*await ask_relay(self.origin.relay, url))
+        if self.origin.domain:
+            self.store.write_record(name_for("atp", self.origin.domain, fetched.identity), True)
+        return fetched
+
+    def _may_have(self, digest: str) -> bool:
+        """Knowing a hash gives no right to a file: the world's own domain must have sent it."""
+        if self.origin.local or self.origin.domain == ANY_DOMAIN:
+            return True
+        return bool(self.store.read_record(name_for("atp", self.origin.domain, digest), bool))
 
     def _archive(self, name: str) -> Archive:
         try:

@@ -53,7 +53,9 @@ class Pool:
             # A second try tells a file that crashes its loader from a worker that was killed.
             answer = await self._try(job) or await self._try(job)
         if answer is None:
-            raise AssetError("its loader crashed")
+            # A library that is refused memory often just aborts.
+            memory = self._access.limits.worker_memory
+            raise AssetError(f"its loader crashed: it is damaged, or {memory.exceeded}")
         if isinstance(answer, Refused):
             raise (EvictedError if answer.evicted else AssetError)(answer.reason)
         return answer
@@ -74,6 +76,8 @@ class Pool:
             raise
         if answer is None:
             worker.end()
+            if reason := worker.child.exhausted:
+                raise LimitError(reason)
         else:
             self._rest(worker)
         return answer
@@ -86,7 +90,8 @@ class Pool:
             if worker.child.process.poll() is None:
                 return worker
             worker.end()
-        child = Child("worldbridge.cache.worker:main", _HUGE_PAGES)
+        memory = self._access.limits.worker_memory
+        child = Child("worldbridge.cache.worker:main", _HUGE_PAGES, memory=memory)
         try:
             stream = await Stream.over(child.socket)
         except asyncio.CancelledError:

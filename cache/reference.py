@@ -7,6 +7,8 @@ from msgspec import Struct
 
 from worldbridge.cache.errors import AssetError, EvictedError
 
+ANY_DOMAIN = "*"
+
 
 class AssetRef(Struct, frozen=True, gc=False, omit_defaults=True):
     """One model or image. Equal references share one download and one copy in memory.
@@ -52,6 +54,8 @@ class Origin(Struct, frozen=True, gc=False, omit_defaults=True):
     """The zip file that `package:` URLs read from."""
     relay: str | None = None
     """The socket at which the world's own connection answers for `atp:` URLs."""
+    domain: str | None = None
+    """The Overte domain whose cached files `atp:` URLs may name by hash, or `ANY_DOMAIN`."""
     down: tuple[str, ...] = ()
     """Servers that kept the world's source waiting in vain, so that its assets need not wait."""
 

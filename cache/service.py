@@ -10,7 +10,7 @@ from worldbridge.cache.errors import EvictedError, UnreachableError, Worldbridge
 from worldbridge.cache.fetch import Fetcher
 from worldbridge.cache.pool import Pool
 from worldbridge.cache.reference import AssetRef
-from worldbridge.cache.streams import Stream
+from worldbridge.cache.streams import Stream, run_child
 
 _Request = jobs.Want | jobs.Unreadable | jobs.Configure | jobs.StandBy
 _MOST_EVICTIONS = 8
@@ -82,6 +82,9 @@ class Service:
                     await asyncio.sleep(max(pause, error.pause or 0.0))
                     pause = min(pause * 2, _LONGEST_PAUSE)
                     continue
+            except MemoryError:
+                reason = self._fetcher.access.limits.process_memory.exceeded
+                self._stream.send(jobs.Failed(ticket, reason))
             except Exception as error:  # unanswered, it would be waited for without end
                 self._stream.send(jobs.Failed(ticket, f"it cannot be fetched: {error!r}"))
             self._tasks.pop(ticket, None)
@@ -96,4 +99,4 @@ def main(connection: socket.socket) -> None:
             async with Fetcher(first.access, first.origin) as fetcher:
                 await Service(stream, fetcher).run()
 
-    asyncio.run(serve())
+    run_child(serve())

@@ -5,6 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from worldbridge.cache.errors import LimitError
+from worldbridge.cache.memory import MemoryCap
 
 Count = Annotated[int, Meta(ge=1)]
 Positive = Annotated[float, Meta(gt=0, le=1e12)]
@@ -24,6 +25,18 @@ class Limits(Section, frozen=True, kw_only=True):
     texture_side: Count = 16_384
     worker_megabytes: Annotated[int, Meta(ge=256)] = 8192
     worker_seconds: Positive = 120.0
+    process_megabytes: Annotated[int, Meta(ge=256)] = 8192
+    json_values: Count = 50_000_000
+    zip_files: Count = 200_000
+
+    @property
+    def worker_memory(self) -> MemoryCap:
+        return MemoryCap(self.worker_megabytes, "limits.worker_megabytes")
+
+    @property
+    def process_memory(self) -> MemoryCap:
+        """For a world's source, and for the process that fetches its assets."""
+        return MemoryCap(self.process_megabytes, "limits.process_megabytes")
 
     def check(self, name: str, amount: int, what: str) -> None:
         """Refuses an amount over the named limit. `what` has a `{}` for the amount."""

@@ -2,11 +2,25 @@
 
 import asyncio
 import socket
+from collections.abc import Coroutine
 from typing import Any, Self
 
 from msgspec import msgpack
 
 from worldbridge.cache.child import LENGTH, framed
+from worldbridge.cache.memory import exit_if_exhausted
+
+
+def run_child(main: Coroutine[Any, Any, None]) -> None:
+    """Runs a child's event loop. A task or callback that runs out of memory ends the process."""
+
+    def on_error(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+        exit_if_exhausted(context.get("exception"))
+        loop.default_exception_handler(context)
+
+    with asyncio.Runner() as runner:
+        runner.get_loop().set_exception_handler(on_error)
+        runner.run(main)
 
 
 class Stream:

@@ -1,7 +1,9 @@
 """URLs as worlds write them, and the paths that they may lead to."""
 
 import os
+import time
 import unicodedata
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urljoin, urlsplit
 
@@ -9,6 +11,7 @@ from worldbridge.cache.errors import AssetError
 
 _HOSTLESS = ("atp:", "package:")
 _STAND_IN = "http://hostless.invalid"
+_CLOCK_TICK_NS = 50_000_000
 
 
 def resolve(base: str, reference: str) -> str:
@@ -54,6 +57,19 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
+def _names_in(folder: Path) -> dict[str, str]:
+    """A folder's names, by their folded forms. It is listed again only when it has changed."""
+    changed = folder.stat().st_ctime_ns
+    # A second change within a tick of the file system's clock would leave that time as it is.
+    settled = abs(time.time_ns() - changed) > _CLOCK_TICK_NS
+    return (_listing if settled else _listing.__wrapped__)(folder, changed)
+
+
+@lru_cache(maxsize=64)
+def _listing(folder: Path, _changed: int) -> dict[str, str]:
+    return {folded(path.name): path.name for path in reversed(list(folder.iterdir()))}
+
+
 def find_inside(folder: Path, relative: str) -> Path:
     """The file at a path under a folder, in any letter case, as on the author's own system."""
     try:
@@ -61,9 +77,7 @@ def find_inside(folder: Path, relative: str) -> Path:
         path = root
         for name in os.path.normpath(relative.replace("\\", "/").lstrip("/") or ".").split("/"):
             if name != ".." and not (path / name).exists() and path.is_dir():
-                name = next(
-                    (p.name for p in path.iterdir() if folded(p.name) == folded(name)), name
-                )
+                name = _names_in(path).get(folded(name), name)
             path = path / name
         path = path.resolve()
     except (OSError, ValueError, RuntimeError) as error:

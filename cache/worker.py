@@ -1,7 +1,6 @@
 """A worker process: it turns files into baked ones, under a memory cap."""
 
 import os
-import resource
 import socket
 import warnings
 from importlib import import_module
@@ -27,9 +26,6 @@ def main(connection: socket.socket) -> None:
     if (first := channel.wait()) is None:
         return
     settings: Access = first.access
-    cap = settings.limits.worker_megabytes << 20
-    resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     # Libraries print what they read, and a file's text must not reach the terminal.
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
     warnings.simplefilter("ignore")
@@ -51,8 +47,7 @@ def _answer(job: jobs.Bake | jobs.Refine, store: Store, access: Access) -> jobs.
     except WorldbridgeError as error:
         return jobs.Refused(str(error), evicted=isinstance(error, EvictedError))
     except MemoryError:
-        cap = access.limits.worker_megabytes
-        return jobs.Refused(f"it needs over the limit of {cap:,} MB (limits.worker_megabytes)")
+        return jobs.Refused(access.limits.worker_memory.exceeded)
     except Exception as error:  # whatever a damaged file makes a parser do costs only that file
         return jobs.Refused(f"the file is damaged ({type(error).__name__}: {str(error)[:200]})")
 

@@ -41,8 +41,12 @@ class Browser:
         while (news := self._channel.receive()) is not None:
             self._rooms, self.problem = ((), news) if isinstance(news, str) else (news, "")
         if self._channel.closed:
+            reason = self._child.exhausted
             self.close()
-            self._start_at = time.monotonic() + _RESTART_PAUSE
+            if reason:
+                self._rooms, self.problem = (), reason
+            else:
+                self._start_at = time.monotonic() + _RESTART_PAUSE
         return self._rooms
 
     def close(self) -> None:

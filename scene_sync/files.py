@@ -11,6 +11,7 @@ from worldbridge.cache import urls
 from worldbridge.cache.archive import gunzipped
 from worldbridge.cache.errors import AssetError, UnreachableError, WorldbridgeError
 from worldbridge.cache.fetch import Fetcher
+from worldbridge.cache.json_size import check_json
 from worldbridge.cache.reference import AssetRef, Fetched, Origin
 from worldbridge.cache.sniff import as_text, model_format, refuse_stand_ins
 from worldbridge.scene_sync.address import path_of
@@ -62,9 +63,10 @@ async def show_local(session: Session) -> None:
             saved.cancel()
 
 
-async def show_remote(session: Session) -> None:
+async def show_remote(session: Session, *, trusted: bool = True) -> None:
+    """Only a `trusted` host may be a private one, now or when the cache last saw it."""
     request = session.request
-    origin = Origin(hosts=((urlsplit(request.address).hostname or "").lower(),))
+    origin = Origin(hosts=((urlsplit(request.address).hostname or "").lower(),) if trusted else ())
     backoff = Backoff(request.link.longest_retry)
     async with Fetcher(request.access, origin) as fetcher:
         while True:
@@ -129,11 +131,12 @@ class _Opener:
         elif _is_model(head) and not _looks_like_json(head):
             self._show_model(path, url, origin)  # it may be huge, and a worker is to read it
         elif _looks_like_json(data := gunzipped(read_file(path, self._limits), self._limits)):
+            check_json(data, self._limits)
             await self._open_json(parse_json(data), path, url, origin)
         elif _is_model(data):
             self._show_model(path, url, origin)
         else:
-            await _open_recording(self._session, data)
+            await _open_recording(self._session, data, origin)
 
     async def _open_json(self, parsed: Any, path: Path, url: str, origin: Origin) -> None:
         if isinstance(parsed, dict) and "asset" in parsed and "entities" not in parsed:
@@ -164,7 +167,7 @@ async def _open_export(session: Session, parsed: Any, url: str, origin: Origin) 
     await run_export(session, parsed, url, origin)
 
 
-async def _open_recording(session: Session, data: bytes) -> None:
+async def _open_recording(session: Session, data: bytes, origin: Origin) -> None:
     from worldbridge.scene_sync.overte.source import is_recording, run_recording
 
     if not is_recording(data):
@@ -173,7 +176,7 @@ async def _open_recording(session: Session, data: bytes) -> None:
             "it is not a world (Open World Format, Overte export) "
             "or a model (glTF, FBX, OBJ, PLY, STL, FST)"
         )
-    await run_recording(session, data)
+    await run_recording(session, data, local=origin.local)
 
 
 def _is_model(data: bytes) -> bool:

@@ -7,7 +7,8 @@ from contextlib import suppress
 
 from worldbridge.cache.child import load
 from worldbridge.cache.errors import WorldbridgeError
-from worldbridge.cache.streams import Stream
+from worldbridge.cache.memory import exit_if_exhausted
+from worldbridge.cache.streams import Stream, run_child
 from worldbridge.scene_sync.link import Beat, Leave, Next, Visitor
 from worldbridge.scene_sync.source import Request, Session, Status
 
@@ -17,7 +18,7 @@ _GOODBYE_SECONDS = 0.3
 
 def main(connection: socket.socket) -> None:
     gc.set_threshold(200_000)  # a large document is millions of objects, none of them garbage
-    asyncio.run(_Host().run(connection))
+    run_child(_Host().run(connection))
 
 
 class _Host:
@@ -44,6 +45,7 @@ class _Host:
         except WorldbridgeError as error:
             self._stream.send(Status("failed", str(error)))
         except Exception as error:  # a fault of ours; the user still gets one line
+            exit_if_exhausted(error)
             self._stream.send(Status("failed", f"its source crashed: {error!r}"))
 
     async def _listen(self) -> None:

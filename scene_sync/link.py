@@ -94,7 +94,8 @@ class Link:
         self._child, self._restart_at = None, float("inf")
 
     def _start(self) -> None:
-        self._child = Child("worldbridge.scene_sync.host:main")
+        memory = self._request.access.limits.process_memory
+        self._child = Child("worldbridge.scene_sync.host:main", memory=memory)
         self._channel = Channel(self._child.socket, Delta | Status | Warned | Peers | Beat)
         self._channel.send(self._request)
         self._channel.send(Next(1000))
@@ -103,6 +104,8 @@ class Link:
 
     def _lose(self, now: float) -> None:
         if self._child:
+            if reason := self._child.exhausted:
+                self.status = Status("failed", reason)
             self._child.end()
         self._child, self.peers = None, ()
         self._deaths += 1

@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import Awaitable
-from contextlib import suppress
+from typing import TypeVar
 from urllib.parse import urlsplit
 
 from worldbridge.cache.errors import WorldbridgeError
@@ -14,19 +14,21 @@ from worldbridge.scene_sync.source import Request, Session
 
 _INVITATION = re.compile(r"#(t|pin)=")
 _HOST_AND_PORT = re.compile(r"[\w.-]+:\d+")
+T = TypeVar("T")
 
 
 async def run(session: Session) -> None:
     address = session.request.address
+    trusted = True
     if (referrer := session.request.referrer) and not referrer.local:
-        await _naming(address, _check_link(session.request, referrer))
+        trusted = await _naming(address, _check_link(session.request, referrer))
     if session.request.record and scheme_of(address) not in ("hifi", "name"):
         session.warn("nothing is recorded: --record is for visits to Overte domains")
     match scheme := scheme_of(address):
         case "file":
             await _naming(address, files.show_local(session))
         case "http" | "https" if not await _leads_to_a_room(session):
-            await _naming(address, files.show_remote(session))
+            await _naming(address, files.show_remote(session, trusted=trusted))
         case "ws" | "wss" | "http" | "https":
             from worldbridge.scene_sync.owf.visit import visit
 
@@ -41,8 +43,11 @@ async def run(session: Session) -> None:
             raise AddressError(f"{scheme}: addresses are not supported")
 
 
-async def _check_link(request: Request, referrer: Origin) -> None:
-    """Refuses a remote world's link to a private address on any host but its own."""
+async def _check_link(request: Request, referrer: Origin) -> bool:
+    """Refuses a remote world's link to a private address on any host but its own.
+
+    False says that the host was not found, and so may be private for all that is known.
+    """
     from worldbridge.cache.guard import Guard
     from worldbridge.scene_sync.overte.places import parse_address
 
@@ -52,9 +57,13 @@ async def _check_link(request: Request, referrer: Origin) -> None:
             host = target.name if target.kind == "host" else None
         case _:
             host = urlsplit(request.address).hostname
+    guard = Guard(referrer)
     if host:
-        with suppress(OSError, ValueError):  # its source will say that there is no such host
-            await Guard(referrer).resolve(host)
+        try:
+            await guard.resolve(host)
+        except (OSError, ValueError):  # its source will say that there is no such host
+            return guard.trusts(host)
+    return True
 
 
 async def _leads_to_a_room(session: Session) -> bool:
@@ -69,9 +78,9 @@ async def _leads_to_a_room(session: Session) -> bool:
     return is_front_page and await is_room(f"{parts.scheme}://{parts.netloc}/")
 
 
-async def _naming(address: str, showing: Awaitable[None]) -> None:
+async def _naming(address: str, showing: Awaitable[T]) -> T:
     try:
-        await showing
+        return await showing
     except WorldbridgeError as error:
         # A query may hold a token.
         shown = without_secret(address).partition("?")[0]

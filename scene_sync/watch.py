@@ -43,6 +43,7 @@ class Watch:
     def __init__(self) -> None:
         self._stamps: dict[Path, Stamp] = {}
         self._versions: dict[Path, str] = {}
+        self._companions: dict[Path, str] = {}
 
     def add(self, path: Path) -> Stamp:
         """Call this before reading the file, so that no change can slip between."""
@@ -68,13 +69,19 @@ class Watch:
         except AssetError:
             self.add(folder / relative)
             return ""
-        paths = [path]
-        if path.suffix.lower() in _WITH_COMPANIONS:
-            paths += sorted(p for p in path.parent.iterdir() if p.suffix.lower() in _COMPANIONS)
-        version = name_for(*(str(self.add(path)) for path in paths))[:16]
+        has_companions = path.suffix.lower() in _WITH_COMPANIONS
+        companions = self._companions_in(path.parent) if has_companions else ""
+        version = name_for(str(self.add(path)), companions)[:16]
         if path not in self._versions or not _is_unfinished(path):
             self._versions[path] = version
         return self._versions[path]
+
+    def _companions_in(self, folder: Path) -> str:
+        """Watches the files that a folder's models may refer to, and gives one word for all."""
+        if folder not in self._companions:
+            paths = sorted(p for p in folder.iterdir() if p.suffix.lower() in _COMPANIONS)
+            self._companions[folder] = name_for(*(str(self.add(path)) for path in paths))
+        return self._companions[folder]
 
     async def changed(self) -> None:
         """Returns a moment after a change, so that a quick save is whole. Then it starts afresh."""
@@ -88,5 +95,5 @@ class Watch:
             elif last == self._stamps:
                 pause = _QUIET
             else:
-                self._stamps = {}
+                self._stamps, self._companions = {}, {}
                 return

@@ -11,12 +11,14 @@ from worldbridge.cache import hifi_material, urls
 from worldbridge.cache.errors import AssetError
 from worldbridge.cache.formats import load_model
 from worldbridge.cache.formats.reading import Reading
+from worldbridge.cache.json_size import check_json
 from worldbridge.cache.material import laid_over
 from worldbridge.cache.model import Model
 from worldbridge.cache.sniff import as_text, model_format
 
 
 def load(data: bytes, url: str, reading: Reading) -> Model:
+    check_json(data, reading.limits)
     pairs = (line.partition("=") for line in reversed(as_text(data).splitlines()))
     fields = {key.strip(): value.strip() for key, _, value in pairs}
     model_url = urls.resolve(url, fields["filename"])
@@ -60,4 +62,5 @@ def _layer(value: Any, url: str, reading: Reading) -> hifi_material.Layer:
         return hifi_material.parse(value, url)
     file, _, name = value.partition("#")
     data, base = reading.read(urls.resolve(url, file))
+    check_json(data, reading.limits)
     return hifi_material.parse(as_text(data), base, unquote(name))

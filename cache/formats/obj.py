@@ -44,6 +44,9 @@ class _Group:
 
 
 def load(data: bytes, url: str, reading: Reading) -> Model:
+    # Parsed, a line takes hundreds of bytes, so the lines are counted first.
+    least = max(data.count(b"\nf "), data.count(b"\nv ") // 3)
+    reading.limits.check("triangles", least, "the model has at least {} triangles")
     text = re.sub(r"\\\n", " ", as_lines(data))
     materials = _materials(re.findall(r"(?m)^[ \t]*mtllib[ \t]+(.*\S)", text), url, reading)
     rows, groups = _parse(text)

@@ -23,6 +23,8 @@ _LOOP = re.compile(r"loop\s+(vertex\s[^l]*)endloop")
 def load(data: bytes, url: str, reading: Reading) -> Model:
     assembly = Assembly(reading)
     binary = is_binary_stl(data) or b"\0\0" in data[80:4096]
+    if not binary:
+        reading.limits.check("triangles", data.count(b"endloop"), "the model has {} triangles")
     mesh = _binary(data, assembly) if binary else _text(as_text(data).lower(), assembly)
     if (number := assembly.add_mesh(welded(mesh))) is not None:
         assembly.place(number, _PLAIN, np.eye(4))

@@ -8,6 +8,7 @@ from msgspec import structs
 from worldbridge.cache import urls
 from worldbridge.cache.errors import UnreachableError, WorldbridgeError
 from worldbridge.cache.fetch import Fetcher
+from worldbridge.cache.json_size import check_json
 from worldbridge.cache.reference import Origin
 from worldbridge.cache.sniff import as_text
 from worldbridge.scene_sync.entity import Viewpoint, WorldInfo
@@ -114,7 +115,8 @@ class Keeper:
     async def _fetch(self, url: str) -> None:
         try:
             fetched = await self._fetcher.fetch(url)
-            self.document.provide(url, MaterialFile(as_text(fetched.read()), fetched.url))
+            check_json(data := fetched.read(), self._fetcher.access.limits)
+            self.document.provide(url, MaterialFile(as_text(data), fetched.url))
         except (WorldbridgeError, OSError) as error:
             self._session.warn(f"{urls.short_name(url)}: {error}")
             if isinstance(error, UnreachableError):

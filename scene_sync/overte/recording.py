@@ -4,6 +4,7 @@ It holds the entity server's packets without their headers, and so no key, token
 Private user data is blanked.
 """
 
+import re
 import struct
 import zlib
 from collections.abc import Iterator
@@ -23,6 +24,7 @@ from worldbridge.scene_sync.overte.wire import PacketError, short_text
 
 _MAGIC, _VERSION = b"Worldbridge recording ", b"1"
 _SEES_PRIVATE_DATA = 1024
+_MOST_DAMAGED_LINES = 100_000
 _Recorded = (
     events.Heard
     | events.PassBegan
@@ -100,24 +102,27 @@ class Recorder:
 
 
 def replay(data: bytes) -> tuple[Header, Iterator[tuple[float, events.Event]]]:
-    first, _, rest = data.partition(b"\n")
+    lines = (line[0] for line in re.finditer(rb"[^\r\n]+", data))  # a list could dwarf the file
+    first, header = next(lines, b""), next(lines, b"")
     if (version := first.removeprefix(_MAGIC).strip()) != _VERSION:
         shown = version[:20].decode(errors="replace")
         raise RecordingError(f"the recording is of version {shown}, which this release cannot read")
-    header, *lines = rest.splitlines() or [b""]
     try:
         return msgspec.json.decode(header, type=Header), _events(lines)
     except (msgspec.DecodeError, ValueError, RecursionError) as error:
         raise RecordingError(f"the recording's header is damaged: {error}") from None
 
 
-def _events(lines: list[bytes]) -> Iterator[tuple[float, events.Event]]:
+def _events(lines: Iterator[bytes]) -> Iterator[tuple[float, events.Event]]:
     decoders = {protocol.number: Decoder(protocol) for protocol in protocols()}
-    now = 0.0
+    now, damaged = 0.0, 0
     for text in lines:
         try:
             line = msgspec.json.decode(text, type=_Line)
         except (msgspec.DecodeError, ValueError, RecursionError):
+            if (damaged := damaged + 1) > _MOST_DAMAGED_LINES:
+                limit = f"the limit of {_MOST_DAMAGED_LINES:,} damaged lines"
+                raise RecordingError(f"the recording is over {limit}") from None
             yield now, events.Trouble("part of the recording is damaged, and was left out")
             continue
         now, event = line.t, line.event

@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
 
 from worldbridge.cache.errors import WorldbridgeError
-from worldbridge.cache.reference import Origin
+from worldbridge.cache.reference import ANY_DOMAIN, Origin
 from worldbridge.scene_sync.overte import recording
 from worldbridge.scene_sync.overte.events import PassEnded
 from worldbridge.scene_sync.overte.export import entities_of
@@ -51,11 +51,12 @@ async def run_export(session: Session, parsed: dict[str, Any], url: str, origin:
         await session.leaving.wait()
 
 
-async def run_recording(session: Session, data: bytes) -> None:
+async def run_recording(session: Session, data: bytes, *, local: bool = False) -> None:
     """Shows the world as it was when the recording ended."""
     header, happenings = recording.replay(data)
     context = Context("atp:/", header.address, session.warn)
-    async with Keeper(session, header.address, Origin(), context) as keeper:
+    origin = Origin(domain=ANY_DOMAIN if local else None)
+    async with Keeper(session, header.address, origin, context) as keeper:
         now = 0.0
         for now, event in happenings:
             keeper.take(event, now)

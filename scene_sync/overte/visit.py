@@ -39,8 +39,8 @@ async def visit(session: Session) -> None:
     assets = AssetQueue(request.overte.patience)
     direct = target.kind == "host"
     host = target.name if direct else _host_of(request.overte.directory)
-    origin = Origin((host,), relay=await open_relay(assets.read))
     here = f"{target.name}:{target.port}" if direct else quote(target.name)
+    origin = Origin((host,), relay=await open_relay(assets.read), domain=f"{target.kind} {here}")
     context = Context("atp:/", f"hifi://{'@' * (target.kind == 'user')}{here}", session.warn)
     async with Keeper(session, target.name, origin, context) as keeper:
         with ExitStack() as stack:

@@ -10,7 +10,8 @@ from urllib.parse import quote
 
 from worldbridge.cache import urls
 from worldbridge.cache.archive import Archive, gunzipped
-from worldbridge.cache.errors import AssetError
+from worldbridge.cache.errors import AssetError, DamagedError
+from worldbridge.cache.json_size import check_json
 from worldbridge.cache.reference import AssetRef
 from worldbridge.cache.settings import Limits
 from worldbridge.cache.sniff import as_text, refuse_stand_ins
@@ -64,6 +65,7 @@ class Package(ABC):
         try:
             data = gunzipped(data, self._limits)
             refuse_stand_ins(data, "a manifest")
+            check_json(data, self._limits)
             manifest = parse_json(data)
         except (AssetError, FormatError) as error:
             raise FormatError(f"{self.manifest_name}: {error}") from None
@@ -93,9 +95,14 @@ class Package(ABC):
 
     def _optional(self, name: str) -> bytes | None:
         try:
-            return self.read(name)
+            data = self.read(name)
+        except DamagedError:
+            raise
         except AssetError:
             return None
+        if name != self.manifest_name:  # which may be gzipped, and is measured once it is not
+            check_json(data, self._limits)
+        return data
 
 
 class Folder(Package):
@@ -183,9 +190,9 @@ def read_file(path: Path, limits: Limits) -> bytes:
 def _fold(document: Document, log: bytes, head: Any, warn: Warn) -> None:
     """In format 1 the manifest is where the log starts, not where it ends."""
     entries: list[Raw] = []
-    for line in filter(str.strip, as_text(log).split("\n")):
+    for line in re.finditer(r"\S.*", as_text(log)):
         try:
-            entry = parse_json(line)
+            entry = parse_json(line[0])
         except FormatError:
             break  # a writer was cut off
         if isinstance(entry, dict):

@@ -52,15 +52,32 @@ def parse(data: bytes, limits: Limits) -> Record:
     return root
 
 
+@dataclass(slots=True)
+class _Deflated:
+    packed: bytes
+    kind: str
+    count: int
+
+    def unpacked(self) -> Any:
+        size = self.count * np.dtype(self.kind).itemsize
+        raw = zlib.decompressobj().decompress(self.packed, size)
+        return np.frombuffer(raw, self.kind, self.count)
+
+
 class _Binary:
     def __init__(self, data: bytes, limits: Limits) -> None:
         self._data, self._limits = data, limits
         self._at = 23
         self._head = "<QQQB" if self._unpack("<I")[0] >= 7500 else "<IIIB"
         self._unpacked = 0
+        self._with_arrays: list[list[Any]] = []
 
     def root(self) -> Record:
-        return Record(children=self._records(len(self._data), 0))
+        root = Record(children=self._records(len(self._data), 0))
+        # Only now is it known that the arrays together are within the limit.
+        for values in self._with_arrays:
+            values[:] = [v.unpacked() if isinstance(v, _Deflated) else v for v in values]
+        return root
 
     def _records(self, limit: int, depth: int) -> list[Record]:
         records = []
@@ -71,7 +88,10 @@ class _Binary:
             if depth > _DEEPEST or not self._at <= end <= limit:
                 raise AssetError("the FBX file is damaged or cut off")
             name = self._take(length).decode("latin-1")
+            before = self._unpacked
             values = [self._value() for _ in range(count)]
+            if self._unpacked > before:
+                self._with_arrays.append(values)
             records.append(Record(name, values, self._records(end, depth + 1)))
             self._at = end
         return records
@@ -90,7 +110,8 @@ class _Binary:
         self._unpacked += size
         self._limits.check("download_bytes", self._unpacked, "its arrays unpack to {} bytes")
         raw = self._take(length)
-        raw = zlib.decompressobj().decompress(raw, size) if compressed and size else raw
+        if compressed and size:
+            return _Deflated(raw, _ARRAYS[kind], count)
         return np.frombuffer(raw, _ARRAYS[kind], count)
 
     def _unpack(self, layout: str) -> tuple[Any, ...]:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from worldbridge.cache import urls
 from worldbridge.cache.errors import AssetError, LimitError
 from worldbridge.cache.formats.reading import Reading
+from worldbridge.cache.json_size import check_json
 from worldbridge.cache.sniff import as_text
 
 Json = dict[str, Any]
@@ -58,6 +59,7 @@ class Document:
     def __init__(self, data: bytes, url: str, reading: Reading) -> None:
         self.url, self.reading = url, reading
         text, self._binary = _chunks(data) if data.startswith(b"glTF") else (data, None)
+        check_json(text, reading.limits)
         try:
             self.root: Json = json.loads(
                 as_text(text).rstrip("\0 "), parse_float=_number, parse_constant=lambda _: 0
@@ -77,7 +79,7 @@ class Document:
         reading.need(self.url_of(b) for b in self.all("buffers") if b.get("uri") and _is_real(b))
         self._buffers: dict[str, memoryview] = {}
         self._unpacked: dict[int, memoryview] = {}
-        self._held_bytes, self._unstored = len(data), 0
+        self._held_bytes, self._unstored, self._unpacked_bytes = len(data), 0, 0
 
     def all(self, kind: str) -> list[Json]:
         return self.root.get(kind) or []
@@ -100,7 +102,10 @@ class Document:
             import meshopt
 
             count, stride = packed["count"], packed["byteStride"]
-            self.reading.limits.check("download_bytes", count * stride, "a buffer is {} bytes")
+            self._unpacked_bytes += count * stride
+            self.reading.limits.check(
+                "download_bytes", self._unpacked_bytes, "its buffers unpack to {} bytes"
+            )
             rows = meshopt.decode_gltf_buffer(
                 bytes(self._range(packed)), count, stride, packed["mode"], packed.get("filter")
             )
