@@ -18,6 +18,16 @@ from worldbridge.cache.turns import Priority
 
 _AFTER_EVERY_FIRST_PICTURE = 1e12
 _MOST_NEIGHBOURS = 1024
+_LIMITS_IN_NAMES = (
+    "entities",
+    "depth",
+    "download_bytes",
+    "triangles",
+    "texture_side",
+    "worker_megabytes",
+    "worker_seconds",
+)
+"""Part of each baked file's name. A change to this list makes every cache bake anew."""
 
 
 class _Recipe(Struct):
@@ -88,7 +98,8 @@ class Delivery:
 
     def _name(self, *parts: str) -> str:
         access = self._fetcher.access
-        options = self._ref.kind, self._ref.sharp, access.cache.compress_textures, access.limits
+        limits = {name: getattr(access.limits, name) for name in _LIMITS_IN_NAMES}
+        options = self._ref.kind, self._ref.sharp, access.cache.compress_textures, limits
         return name_for(envelope.VERSION, options, parts)
 
     def _show_baked(self, name: str) -> bool:
