@@ -13,11 +13,12 @@ from worldbridge.cache.errors import WorldbridgeError
 from worldbridge.files import write_atomically
 
 UNIT_NAME = "worldbridge.service"
+_DESKTOP_TARGET = "graphical-session.target"
 
 _UNIT = """\
 [Unit]
 Description=Worldbridge, open virtual worlds for OpenXR headsets
-
+{ordering}
 [Service]
 Type=notify
 ExecStart={daemon}
@@ -29,22 +30,33 @@ TimeoutStopSec=5
 KillMode=mixed
 
 [Install]
-WantedBy=default.target
+WantedBy={target}
 """
 
 # WiVRn lists the entries in its own category; Envision offers those marked as plugins.
+# WiVRn passes field codes such as %u on as they are, so links have an entry of their own.
 _LAUNCHER = """\
 [Desktop Entry]
 Type=Application
 Name=Worldbridge
 Comment=Visit open virtual worlds
 Icon=applications-internet
-Exec={program} view %u
+Exec={program} view
 Terminal=false
 Categories=Network;X-WiVRn-VR;
-MimeType=x-scheme-handler/hifi;
 X-XR-Plugin=true
 X-XR-Plugin-Exec={program} daemon
+"""
+
+_LINKS = """\
+[Desktop Entry]
+Type=Application
+Name=Worldbridge
+Comment=Open a link to a virtual world
+Icon=applications-internet
+Exec={program} view %u
+NoDisplay=true
+MimeType=x-scheme-handler/hifi;
 """
 
 _AUTOSTART = """\
@@ -65,27 +77,30 @@ def launcher_path() -> Path:
     return platformdirs.user_data_path() / "applications/worldbridge.desktop"
 
 
+def links_path() -> Path:
+    return launcher_path().with_name("worldbridge-links.desktop")
+
+
 def autostart_path() -> Path:
     return platformdirs.user_config_path() / "autostart/worldbridge.desktop"
 
 
 def install(*, enable: bool) -> Iterator[str]:
     """Does the work as it yields an account of it."""
-    program = _program()
-    for_desktop = " ".join(map(_desktop_word, program))
-    yield _write(unit_path(), _UNIT.format(daemon=_unit_command([*program, "daemon"])))
-    yield _write(launcher_path(), _LAUNCHER.format(program=for_desktop))
+    texts = _texts()
+    for path in (unit_path(), launcher_path(), links_path()):
+        yield _write(path, texts[path])
     _run("update-desktop-database", str(launcher_path().parent))
     if not enable:
         return
     if _has_systemd():
         autostart_path().unlink(missing_ok=True)
         _systemctl("daemon-reload")
-        _systemctl("enable", UNIT_NAME)
+        _systemctl("reenable", UNIT_NAME)  # which also drops the link from an earlier target
         _systemctl("restart", UNIT_NAME)
         yield "Worldbridge is running, and will start whenever you log in."
     else:
-        yield _write(autostart_path(), _AUTOSTART.format(program=for_desktop))
+        yield _write(autostart_path(), texts[autostart_path()])
         yield "There is no systemd session, so your desktop will start Worldbridge at log-in."
         yield "To start it now: worldbridge daemon"
 
@@ -95,7 +110,8 @@ def uninstall() -> Iterator[str]:
     managed = unit_path().exists() and _has_systemd()
     if managed:
         _systemctl("disable", "--now", UNIT_NAME)
-    paths = [path for path in (unit_path(), launcher_path(), autostart_path()) if path.exists()]
+    ours = unit_path(), launcher_path(), links_path(), autostart_path()
+    paths = [path for path in ours if path.exists()]
     for path in paths:
         path.unlink()
         yield f"Removed {path}"
@@ -105,6 +121,38 @@ def uninstall() -> Iterator[str]:
         _run("update-desktop-database", str(launcher_path().parent))
     else:
         yield "The service was not installed."
+
+
+def outdated() -> list[str]:
+    """Lists what `install` would change in the installed files, a sentence for each file."""
+    found = []
+    for path, text in _texts().items():
+        if path.exists():
+            installed = path.read_text(errors="replace").splitlines()
+            if lacking := [line for line in text.splitlines() if line and line not in installed]:
+                found.append(f"{path} lacks {', '.join(map(repr, lacking))}")
+        elif path == links_path() and launcher_path().exists():
+            found.append(f"{path}, which opens hifi:// links, is missing")
+    return found
+
+
+def _texts() -> dict[Path, str]:
+    program = _program()
+    for_desktop = " ".join(map(_desktop_word, program))
+    daemon, target = _unit_command([*program, "daemon"]), _target()
+    ordering = f"After={target}\nPartOf={target}\n" if target == _DESKTOP_TARGET else ""
+    return {
+        unit_path(): _UNIT.format(daemon=daemon, target=target, ordering=ordering),
+        launcher_path(): _LAUNCHER.format(program=for_desktop),
+        links_path(): _LINKS.format(program=for_desktop),
+        autostart_path(): _AUTOSTART.format(program=for_desktop),
+    }
+
+
+def _target() -> str:
+    """DISPLAY is set by the time of the desktop's target, but some desktops never start that."""
+    done = _run("systemctl", "--user", "is-active", _DESKTOP_TARGET)
+    return _DESKTOP_TARGET if done is not None and done.returncode == 0 else "default.target"
 
 
 def _program() -> list[str]:

@@ -40,6 +40,8 @@ def command(
 ) -> None:
     """Open a world in the headset, if there is one, and in the mirror window."""
     settings, how = load_settings(), opening(map_url, offline, record)
+    if address == "%u":  # WiVRn leaves the field code of an earlier version's desktop entry
+        address = None
     world = "demo" if address is None else address
     try:
         control = Control()
@@ -55,7 +57,7 @@ def command(
         # The world loads in its own process while the renderer is imported.
         with App(control, settings, how, world, daemon=False) as app:
             from worldbridge.loop import Displays, Loop
-            from worldbridge.xr.window import has_desktop
+            from worldbridge.xr.desktop import has_desktop
 
             wanted = Displays(not no_headset, has_desktop() and not no_mirror, overlay, tabletop)
             with Loop(app, wanted, daemon=False) as loop:
