@@ -11,21 +11,26 @@ from worldbridge.scene_sync.scene import Scene
 from worldbridge.settings import Settings
 from worldbridge.world import World
 from worldbridge.xr.context import Context, DisplayError, OffscreenContext
+from worldbridge.xr.desktop import has_desktop
+from worldbridge.xr.gpus import use_gpu
 from worldbridge.xr.offscreen import flat_view, save, settled_pixels
 from worldbridge.xr.render.rehearsal import rehearse
 from worldbridge.xr.render.renderer import Renderer
-from worldbridge.xr.window import WindowContext, has_desktop
+from worldbridge.xr.window import WindowContext
 
 
 class Graphics:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        self._gpu = use_gpu(settings.display.gpu)
         self._context: Context | None = None
         self._renderer: Renderer | None = None
 
     def window(self) -> WindowContext:
         if not has_desktop():
-            raise DisplayError("there is no desktop for the mirror: DISPLAY is not set")
+            raise DisplayError(
+                "there is no desktop for the mirror: neither DISPLAY nor WAYLAND_DISPLAY is set"
+            )
         display = self.settings.display
         self._context = window = WindowContext(display.window, egl=display.binding == "egl")
         return window
@@ -35,7 +40,7 @@ class Graphics:
         if self._context is None and self.settings.display.binding != "egl":
             with suppress(DisplayError):
                 self.window()
-        self._context = self._context or OffscreenContext()
+        self._context = self._context or OffscreenContext(gpu=self._gpu)
         return self._context
 
     def renderer(self) -> Renderer:

@@ -10,11 +10,13 @@ from collections.abc import Iterator
 from typing import Any, Literal, Self
 
 from worldbridge.cache.errors import WorldbridgeError
+from worldbridge.xr.gpus import Gpu
 
 DEBUG_VARIABLE = "WORLDBRIDGE_GL_DEBUG"
 _NEEDED = ("GL_ARB_indirect_parameters", "GL_ARB_shader_viewport_layer_array")
 _PLATFORM_DEVICE = 0x313F
 _PLATFORM_SURFACELESS = 0x31DD
+_RENDER_NODE_FILE = 0x3377
 
 log = logging.getLogger(__name__)
 
@@ -91,7 +93,7 @@ class OffscreenContext(Context):
 
     api = "egl"
 
-    def __init__(self, *, debug: bool | None = None) -> None:
+    def __init__(self, *, debug: bool | None = None, gpu: Gpu | None = None) -> None:
         super().__init__(debug=debug)
         try:
             from OpenGL import EGL, GL, error  # noqa: F401
@@ -99,7 +101,7 @@ class OffscreenContext(Context):
             raise DisplayError(
                 "cannot load OpenGL and EGL (Debian: libegl1, libopengl0, libgl1-mesa-dri)"
             ) from failure
-        for display in _egl_displays():
+        for display in _egl_displays(gpu):
             try:
                 self._context = self._create(display)
             except error.Error:
@@ -149,8 +151,8 @@ def _attributes(*pairs: tuple[int, int]) -> Any:
     return (ctypes.c_int * (len(values) + 1))(*values, end)
 
 
-def _egl_displays() -> Iterator[Any]:
-    """Each way to a driver that needs no window system: GPUs first, software last."""
+def _egl_displays(gpu: Gpu | None) -> Iterator[Any]:
+    """Each way to a driver that needs no window system: this GPU, the others, then software."""
     from OpenGL import EGL, error
     from OpenGL.EGL.EXT import device_base, platform_base
 
@@ -163,8 +165,15 @@ def _egl_displays() -> Iterator[Any]:
             count.value = 0
         for device in devices[: count.value]:
             extensions = device_base.eglQueryDeviceStringEXT(device, EGL.EGL_EXTENSIONS) or b""
-            if b"EGL_MESA_device_software" not in extensions:
-                candidates.append((_PLATFORM_DEVICE, device))
+            if b"EGL_MESA_device_software" in extensions:
+                continue
+            chosen = (
+                gpu is not None
+                and b"EGL_EXT_device_drm_render_node" in extensions
+                and device_base.eglQueryDeviceStringEXT(device, _RENDER_NODE_FILE)
+                == gpu.node.encode()
+            )
+            candidates.insert(0 if chosen else len(candidates), (_PLATFORM_DEVICE, device))
     candidates.append((_PLATFORM_SURFACELESS, None))
     for platform, native in candidates:
         try:

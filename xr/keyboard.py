@@ -3,11 +3,10 @@
 import math
 from typing import Any
 
-import glfw
-
 from worldbridge.scene_sync import maths
 from worldbridge.scene_sync.exchange import STANDING_EYE_HEIGHT, Input, Pose
 from worldbridge.xr.settings import DisplaySettings
+from worldbridge.xr.window import glfw
 
 _DRAG_PIXELS = 5
 _STEEPEST = math.radians(89)

@@ -4,7 +4,6 @@ import math
 import time
 from typing import Any, Literal
 
-import glfw
 from OpenGL import GL
 
 from worldbridge.scene_sync import maths
@@ -14,7 +13,7 @@ from worldbridge.xr.keyboard import Keyboard
 from worldbridge.xr.offscreen import flat_view
 from worldbridge.xr.render.target import Picture
 from worldbridge.xr.settings import DisplaySettings
-from worldbridge.xr.window import WindowContext
+from worldbridge.xr.window import WindowContext, glfw
 
 Request = Literal["help", "timings", "screenshot", "close"]
 _REQUESTS: dict[int, Request] = {

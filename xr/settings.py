@@ -43,5 +43,6 @@ class DisplaySettings(Section, frozen=True, kw_only=True):
     fov_degrees: Annotated[float, Meta(ge=20, le=120)] = 60.0
     mouse_degrees: Annotated[float, Meta(gt=0, le=5)] = 0.15
     binding: Literal["auto", "egl"] = "auto"
+    gpu: str = "auto"
     depth_layer: bool = True
     passthrough: bool = False

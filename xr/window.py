@@ -4,25 +4,25 @@ import os
 import warnings
 from typing import Any
 
+from worldbridge.xr.context import Context, DisplayError
+from worldbridge.xr.desktop import window_platform
+
+# pyGLFW has a library for each platform, and would choose by XDG_SESSION_TYPE as it is imported.
+os.environ.setdefault("PYGLFW_LIBRARY_VARIANT", window_platform() or "x11")
+
 import glfw
 
-from worldbridge.xr.context import Context, DisplayError
-
-
-def has_desktop() -> bool:
-    return bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
+__all__ = ["WindowContext", "glfw"]
 
 
 class WindowContext(Context):
-    """X11 is preferred even under Wayland, since every OpenXR runtime takes a GLX context."""
+    """A GLFW window's context: GLX on X11, unless `egl` is set, and EGL on Wayland."""
 
     def __init__(self, size: tuple[int, int], *, egl: bool = False) -> None:
         super().__init__(debug=None)
-        on_x11 = bool(os.environ.get("DISPLAY"))
-        self.api = "glx" if on_x11 and not egl else "egl"
         with warnings.catch_warnings(record=True) as complaints:
             warnings.simplefilter("always")
-            self.window: Any = self._open(size, on_x11)
+            self.window: Any = self._open(size, egl=egl)
         if not self.window:
             glfw.terminate()
             reason = str(complaints[0].message).partition(" b")[2] if complaints else ""
@@ -37,13 +37,13 @@ class WindowContext(Context):
     def close(self) -> None:
         glfw.terminate()
 
-    def _open(self, size: tuple[int, int], on_x11: bool) -> Any:
-        if glfw.platform_supported(
-            platform := glfw.PLATFORM_X11 if on_x11 else glfw.PLATFORM_WAYLAND
-        ):
-            glfw.init_hint(glfw.PLATFORM, platform)
+    def _open(self, size: tuple[int, int], *, egl: bool) -> Any:
+        wanted = glfw.PLATFORM_X11 if window_platform() == "x11" else glfw.PLATFORM_WAYLAND
+        if glfw.platform_supported(wanted):
+            glfw.init_hint(glfw.PLATFORM, wanted)
         if not glfw.init():
             return None
+        self.api = "glx" if glfw.get_platform() == glfw.PLATFORM_X11 and not egl else "egl"
         hints = {
             glfw.CONTEXT_VERSION_MAJOR: 4,
             glfw.CONTEXT_VERSION_MINOR: 5,

@@ -10,6 +10,7 @@ from tests.daemon import PROGRAM, eventually, write_world
 from tests.end_to_end import watching as see
 from tests.end_to_end.watching import BLUE, GREEN, RED, card, projected
 from tests.rig import remote
+from tests.rig.desktops import desktop
 from worldbridge.control import client
 from worldbridge.settings import change_setting
 
@@ -28,9 +29,9 @@ def world_of(folder, *things):
 
 
 def test_egl_with_no_desktop_asymmetric_canted_eyes_and_a_frozen_runtime(tmp_path):
-    environment = {name: value for name, value in os.environ.items() if name != "DISPLAY"}
     fovs = (-0.85, 0.6, 0.7, -0.8), (-0.6, 0.85, 0.7, -0.8)
     with (
+        desktop("none") as (environment, *_),
         see.wearing(fovs, cant=8),
         see.clean_daemon(tmp_path, world_of(tmp_path, card(1, RED)), env=environment),
     ):

@@ -42,8 +42,8 @@ def in_eyes(colour):
     return [spot(half, colour) for half in np.hsplit(np.asarray(remote.screenshot()), 2)]
 
 
-def on_desktop(colour):
-    return spot(np.asarray(ImageGrab.grab(xdisplay=os.environ["DISPLAY"])), colour)
+def on_desktop(colour, screen=None):
+    return spot(np.asarray(ImageGrab.grab(xdisplay=screen or os.environ["DISPLAY"])), colour)
 
 
 def projected(point, side, *, yaw=0.0, fov=PANEL_FOV):
