@@ -26,6 +26,7 @@ _MOST_PAST_A_GAP, _MOST_CHANGED_PAST_A_GAP = 8192, 1 << 16
 _MOST_COUNTED = 1 << 20
 _QUERY_PAUSE, _NACK_PAUSE = 3.0, 1.0
 _REORDERING = 0.1  # a packet that is this late may only have been overtaken
+_SLOWEST_RESEND = 5.0  # of a server's transport
 _GAP_PATIENCE = 10.0
 _LULL = 5.0
 _DOMAIN_SIDE = 32_768.0
@@ -102,7 +103,7 @@ class Feed:
             self._skip_gap()
 
     def tick(self, now: float, resend_due: bool = False) -> None:
-        """No NACK goes while the transport is due a resend: one cannot fetch a reliable packet."""
+        """`resend_due` says that the transport has a gap of its own, which it will fill."""
         if now >= self._query_due:
             self._query_due = now + _QUERY_PAUSE
             start = struct.pack("<HB", self._connection_id, 1) + _view_from(self._centre)
@@ -115,12 +116,21 @@ class Feed:
             self._watch_for_lull(now)
         if resend_due or (not self._early and (self._pass_end or 0) <= self._next):
             self._stuck_since = None
-        elif self._stuck_since is None:
+        else:
+            self._recover_gap(now)
+
+    def _recover_gap(self, now: float) -> None:
+        """Asks for the missing packets, and in the end goes on without them.
+
+        A NACK for a reliable packet makes a server send one unreliably, which it asserts that it
+        never does. The first pass is reliable, and the transport cannot see the loss of its end.
+        """
+        grace = _SLOWEST_RESEND if self._pass_end is None else _REORDERING
+        if self._stuck_since is None:
             self._stuck_since = now
-            self._nack_due = max(self._nack_due, now + _REORDERING)
         elif now - self._stuck_since > _GAP_PATIENCE:
             self._skip_gap()
-        elif now >= self._nack_due:
+        elif now - self._stuck_since > grace and now >= self._nack_due:
             self._nack_due = now + _NACK_PAUSE
             end_of_gaps = max([self._pass_end or 0, *self._early])
             missing = [

@@ -22,9 +22,11 @@ class Precedence:
     def __init__(self) -> None:
         self._histories: defaultdict[bytes, _History] = defaultdict(_History)
         self._touched: defaultdict[int, set[bytes]] = defaultdict(set)
+        self._changes = 0
 
     def __len__(self) -> int:
-        return len(self._histories)
+        """The changes that are remembered: one for each entity in each packet."""
+        return self._changes
 
     def still_true(self, event: events.Event, sequence: int) -> events.Event:
         """The event, without whatever a packet with a higher number has replaced."""
@@ -37,12 +39,15 @@ class Precedence:
 
     def forget(self, sequence: int) -> None:
         """No packet up to this one can come any more."""
-        for identity in self._touched.pop(sequence, ()):
+        touched = self._touched.pop(sequence, ())
+        self._changes -= len(touched)
+        for identity in touched:
             history = self._histories[identity]
             if max(history.written, history.erased) <= sequence:
                 del self._histories[identity]
 
     def _history(self, identity: bytes, sequence: int) -> _History:
+        self._changes += identity not in self._touched[sequence]
         self._touched[sequence].add(identity)
         return self._histories[identity]
 

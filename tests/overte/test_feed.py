@@ -46,6 +46,37 @@ def test_a_gap_is_asked_about_once_a_second_until_it_is_given_up():
     assert not domain.faults
 
 
+def test_the_lost_end_of_the_first_pass_is_left_to_the_transport():
+    domain = Domain(network := Simulated(), boxes(3))
+    caller, resent_at = Caller(domain), network.now + 4.5
+    network.blocked = lambda datagram: datagram[3] >> 6 == 1 and network.now < resent_at
+    assert not caller.join().differences()
+    assert not sent_to(domain)[Kind.NACK]
+
+
+@pytest.mark.parametrize("seed", range(10, 20))
+def test_no_reliable_packet_is_asked_for_on_a_bad_network(seed):
+    domain = Domain(network := Simulated(0.2, seed), boxes(6))
+    caller = Caller(domain)
+    for step in range(30):
+        domain.put(entity("box 0", position=[step, 0, 0]))
+        network.run(0.1)
+    caller.join()
+    assert not domain.faults
+
+
+def test_an_erasure_that_a_blocked_server_lost_is_asked_for():
+    domain = Domain(network := Simulated(), boxes(3))
+    domain.oversized = {id_of("box 2")}
+    caller = Caller(domain).join()
+    network.blocked = lambda datagram: datagram[3] >> 6 == 0 and datagram[4] == Kind.ENTITY_ERASE
+    domain.erase(id_of("box 0"))
+    network.run(0.5)
+    network.blocked = lambda _: False
+    assert network.run(8, lambda: caller.said(events.Erased))
+    assert not domain.faults
+
+
 def test_a_blocked_queue_ends_in_a_warning_even_while_edits_come():
     domain = Domain(network := Simulated(), boxes(9))
     domain.oversized = {id_of("box 3")}
@@ -103,12 +134,14 @@ def test_a_late_packet_never_undoes_a_later_one(arrivals):
     assert not len(precedence)
 
 
-@pytest.mark.parametrize(("packets", "erased_by_each"), [(8193, 0), (820, 80)])
-def test_what_is_kept_behind_a_gap_is_bounded(packets, erased_by_each):
+@pytest.mark.parametrize(
+    ("packets", "erased_by_each", "distinct"), [(8193, 0, 0), (820, 80, 1), (820, 80, 0)]
+)
+def test_what_is_kept_behind_a_gap_is_bounded(packets, erased_by_each, distinct):
     feed = Feed(protocols()[0], 0, 600, lambda *_: None, lambda _: None)
     for number in range(1, packets + 1):
         assert not feed.damaged
-        ids = b"".join((number << 8 | n).to_bytes(16) for n in range(erased_by_each))
+        ids = b"".join((distinct * number << 8 | n).to_bytes(16) for n in range(erased_by_each))
         feed.receive(44, struct.pack("<BHQH", 0, number, 0, erased_by_each) + ids)
     assert feed.damaged
     with pytest.raises(PacketError, match="over the limit of 2,048 bytes"):

@@ -130,10 +130,11 @@ class EntityServer(Node):
             guest.query = rate, flags & 1
         elif kind == 34:
             for (sequence,) in struct.iter_unpack("<H", payload):
-                if old := guest.history.get(sequence):
-                    # The real one resends unreliably, but leaves a reliable packet's flag set.
-                    word = struct.pack("<I", old[2] << 30 | 1 << 26)
-                    self.transmit(word + self.body(*old[:2], guest.secret), guest.address)
+                if (old := guest.history.get(sequence)) and old[2]:
+                    # The real one resends it unreliably, which fails an assertion in a debug build.
+                    self.domain.faults.append(f"reliable packet {sequence} was asked for again")
+                elif old:
+                    self.send(*old[:2], guest.address, guest.secret)
                 elif (sequence - guest.sequence) % 65536 < 32768:
                     self.domain.faults.append(f"packet {sequence} was asked for before it was sent")
         else:
