@@ -1,0 +1,1 @@
+"""`worldbridge doctor`: checks of this machine's set-up, and the report that a bug needs."""
