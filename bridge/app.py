@@ -1,10 +1,13 @@
 """Everything in the running program that is not a display."""
 
 import logging
+import math
 import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Self
 
 from msgspec import structs
@@ -15,7 +18,9 @@ from worldbridge.cache.child import reap
 from worldbridge.cache.errors import WorldbridgeError
 from worldbridge.cache.reference import Origin
 from worldbridge.control import messages
-from worldbridge.control.server import Client, Control
+from worldbridge.control.connection import Client
+from worldbridge.control.server import Control
+from worldbridge.failures import explain_failure
 from worldbridge.inventory import take_inventory
 from worldbridge.journey import SUPERSEDED, Journey, Outcome
 from worldbridge.lookout import Lookout
@@ -24,8 +29,9 @@ from worldbridge.scene_sync.address import check_destination, without_secret
 from worldbridge.scene_sync.discovery import Found
 from worldbridge.scene_sync.exchange import Input, Pose, Presentation
 from worldbridge.settings import Settings, change_setting, load_settings
-from worldbridge.terminal import ProgressLine
+from worldbridge.terminal import ProgressLine, plain
 from worldbridge.world import World, WorldError
+from worldbridge.xr.picture_formats import format_for
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +39,7 @@ _REST_SECONDS = 0.5
 _BUSY_REST_SECONDS = 0.05
 _CHORE_SECONDS = 0.5
 _REMEMBER_SECONDS = 5.0
+_FARTHEST = 1e9
 _FEW_CORES = 2
 """With no more, starting the asset processes beside the source would only slow it."""
 
@@ -148,10 +155,8 @@ class App:
 
     def join(self, address: str) -> None:
         """Starts for an address or a bookmark. `progress` and `error` tell how it goes."""
-        try:
+        with self._refusing("join"):
             self._go(self._place_of(address, self._opening), _log_failure)
-        except WorldbridgeError as error:
-            self._refuse(error)
 
     def leave(self, outcome: Outcome | None = None) -> None:
         self._lookout.shun(self.world.address)
@@ -163,24 +168,25 @@ class App:
         """Marks the current world, and the visitor's place in it."""
         if (place := self._here(name or self.world.name)) is None:
             raise WorldbridgeError("there is nothing to bookmark: Worldbridge is in no world")
-        bookmarks.add_bookmark(place)
+        bookmarks.add_bookmark(place, wait=False)
         return place
 
     def change_setting(self, key: str, value: object) -> None:
         """Saves one setting, such as `link.name`, and applies it."""
-        try:
+        with self._refusing("changing a setting"):
             self._configure(change_setting(key, value))
-        except (WorldbridgeError, OSError) as error:
-            self._refuse(error)
 
     def _turn(self, dt: float, input: Input, *, watched: bool) -> Presentation:
         # The world may be replaced only before it advances, for the presentation is its own.
         self._journey.advance(watched=watched)
         self._obey_control()
         if time.monotonic() >= self._chores_at:
-            self._do_chores()
+            try:
+                self._do_chores()
+            except Exception as error:
+                log.warning("%s", explain_failure("looking for rooms", error))
+        presentation = self._advance_world(dt, input)
         world = self.world
-        presentation = world.advance(dt, input)
         presentation.fade = max(presentation.fade, self._journey.fade)
         self._control.emit(world.core.take_events())
         if (destination := world.core.travel_to) is not None:
@@ -192,19 +198,31 @@ class App:
             self._journey.advance(watched=False)
         return presentation
 
+    def _advance_world(self, dt: float, input: Input) -> Presentation:
+        try:
+            return self.world.advance(dt, input)
+        except Exception as error:
+            if not (self._daemon and self.world.request):
+                raise
+            reason = explain_failure(self.world.name, error)
+        self._journey.abandon(reason, World(None, self.settings))
+        return self.world.advance(dt, input)
+
     def _obey_control(self) -> None:
         if self._control.reload_wanted:
             self._control.reload_wanted = False
             try:
                 self._configure(load_settings())
                 log.info("Read the settings again")
-            except WorldbridgeError as error:
-                log.error("%s (keeping the old settings)", error)
-        while call := self._control.take():
+            except Exception as error:
+                log.error("%s (keeping the old settings)", explain_failure("reloading", error))
+        # One a turn, so that frames come between the commands of a busy client.
+        if call := self._control.take():
+            client, command = call
             try:
-                self._obey(*call)
-            except (WorldbridgeError, OSError) as error:
-                self._answer(call[0], str(error))
+                self._obey(client, command)
+            except Exception as error:
+                self._answer(client, explain_failure(messages.name_of(command), error))
 
     def _obey(self, client: Client, command: messages.Command) -> None:
         match command:
@@ -229,6 +247,10 @@ class App:
             case messages.Screenshot():
                 if self.screenshot is None:
                     raise WorldbridgeError("this Worldbridge cannot draw")
+                if (path := Path(command.path)).exists() and not path.is_file():
+                    # Writing to a pipe would stop the frames until someone read it.
+                    raise WorldbridgeError(f"cannot save the picture to {path}: it is not a file")
+                format_for(path)  # before the frames stop for a picture that cannot be saved
                 self.screenshot(command)
                 self._control.answer(client, path=command.path)
 
@@ -242,7 +264,7 @@ class App:
             self._report,
             worlds=(_report_on(world),) if world.request else (),
             joining=_report_on(coming) if coming and coming.request else None,
-            error=self.error,
+            error=plain(self.error),
             discovered=tuple(messages.Listing(f.name, f.address, f.kind) for f in self.found),
         )
         self._control.publish(report)
@@ -264,24 +286,27 @@ class App:
     ) -> None:
         request = place.opening.request(place.address, self.settings, persistent=persistent)
         world = World(structs.replace(request, referrer=referrer), self.settings)
-        world.start, self._insisting = place.eyes, False
+        world.start, self._insisting = _usable(place.eyes), False
         world.expects_assets = len(os.sched_getaffinity(0)) > _FEW_CORES
         self._journey.go(world, outcome)
 
     def _travel(self, destination: str) -> None:
-        try:
+        with self._refusing("following a link"):
             origin = self.world.scene.info.origin
             address = check_destination(destination, origin)
             coming = self._journey.next
             if not (coming and coming.request and coming.request.address == address):
                 place = Bookmark("", address, None, self._opening_here())
                 self._go(place, _log_failure, referrer=origin)
-        except WorldbridgeError as error:
-            self._refuse(error)
 
-    def _refuse(self, error: Exception) -> None:
-        self._journey.error = str(error)
-        log.warning("%s", error)
+    @contextmanager
+    def _refusing(self, what: str) -> Iterator[None]:
+        """Shows a failure to the visitor, and goes on."""
+        try:
+            yield
+        except Exception as error:
+            self._journey.error = explain_failure(what, error)
+            log.warning("%s", self.error)
 
     def _configure(self, settings: Settings) -> None:
         old, self.settings = self.settings, settings
@@ -320,7 +345,7 @@ class App:
             return None
         eyes: Pose | None = world.core.eyes if world.arrived else world.start
         opening = Opening(mappings=world.request.access.mappings)
-        return Bookmark(name, world.request.address, eyes, opening)
+        return Bookmark(name, world.request.address, _usable(eyes), opening)
 
     def _resume(self) -> None:
         try:
@@ -329,8 +354,8 @@ class App:
                 opening = structs.replace(self._opening, mappings=tuple(dict.fromkeys(mappings)))
                 log.info("Returning to %s", place.name or without_secret(place.address))
                 self._go(structs.replace(place, opening=opening), _log_failure, persistent=True)
-        except WorldbridgeError as error:
-            log.warning("%s", error)
+        except Exception as error:
+            log.warning("%s", explain_failure("returning to the last place", error))
 
     def _remember(self) -> None:
         leaving = self._journey.next is not None and self._journey.next.request is None
@@ -345,6 +370,15 @@ class App:
                 bookmarks.save_last_place(place)
         except OSError as error:
             log.warning("cannot remember the last place: %s", error.strerror)
+        except Exception as error:
+            log.warning("%s", explain_failure("remembering the last place", error))
+
+
+def _usable(eyes: Pose | None) -> Pose | None:
+    """None for a pose that nobody can stand in, or that JSON cannot hold."""
+    if eyes and math.hypot(*eyes.position) < _FARTHEST and 0.5 < math.hypot(*eyes.rotation) < 2:
+        return eyes
+    return None
 
 
 def _log_failure(failure: str | None) -> None:

@@ -50,11 +50,11 @@ def find_bookmark(bookmarks: list[Bookmark], name: str) -> Bookmark | None:
     return next((mark for mark in bookmarks if mark.name.casefold() == name.casefold()), None)
 
 
-def add_bookmark(bookmark: Bookmark) -> None:
-    """It replaces any other of its name."""
+def add_bookmark(bookmark: Bookmark, *, wait: bool = True) -> None:
+    """It replaces any other of its name. `wait` waits for another program that is editing them."""
     if not bookmark.name.strip():
         raise BookmarkError("a bookmark needs a name")
-    with _editing() as bookmarks:
+    with _editing(wait=wait) as bookmarks:
         if old := find_bookmark(bookmarks, bookmark.name):
             bookmarks.remove(old)
         bookmarks.append(bookmark)
@@ -72,6 +72,7 @@ def load_last_place() -> Bookmark | None:
 
 
 def save_last_place(place: Bookmark | None) -> None:
+    _read(_last_place_path())  # a file that cannot be read is not ours to replace
     write_atomically(_last_place_path(), _encoded([place] if place else []), durable=False)
 
 
@@ -80,11 +81,14 @@ def _last_place_path() -> Path:
 
 
 @contextmanager
-def _editing() -> Iterator[list[Bookmark]]:
+def _editing(*, wait: bool = True) -> Iterator[list[Bookmark]]:
     path = bookmarks_path()
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.with_suffix(".lock").open("a") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        except BlockingIOError:
+            raise BookmarkError("another program is changing the bookmarks; try again") from None
         bookmarks = _read(path)
         yield bookmarks
         write_atomically(path, _encoded(bookmarks))
@@ -97,10 +101,13 @@ def _encoded(places: list[Bookmark]) -> bytes:
 def _read(path: Path) -> list[Bookmark]:
     try:
         text = path.read_text("utf-8-sig")
+        if not text.strip("\0 \r\n"):  # as a power cut leaves it
+            return []
         if msgspec.json.decode(text, type=_Header).version > VERSION:
             raise BookmarkError(f"{path} was written by a newer Worldbridge")
         return msgspec.json.decode(text, type=_File).places
     except FileNotFoundError:
         return []
-    except (OSError, ValueError) as error:
-        raise BookmarkError(f"cannot read {path}: {error}") from None
+    except (OSError, ValueError, RecursionError) as error:
+        reason = "it is nested too deeply" if isinstance(error, RecursionError) else error
+        raise BookmarkError(f"cannot read {path}: {reason}. Mend or remove it") from None

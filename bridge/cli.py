@@ -81,6 +81,10 @@ def run(arguments: list[str]) -> int:
         return 1
     except (WorldbridgeError, OSError) as error:
         return _fail(str(error), 1)
+    except UnicodeEncodeError as error:
+        # Arguments and folders may hold any bytes, but our files and messages hold only text.
+        text = error.object[max(error.start - 60, 0) : error.end + 20]
+        return _fail(f"'{text}' is not {error.encoding.upper()} text", 1)
     return status if isinstance(status, int) else 0
 
 

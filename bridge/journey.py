@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable
 
+from worldbridge.failures import explain_failure
 from worldbridge.scene_sync.source import Status
 from worldbridge.world import World
 
@@ -38,7 +39,10 @@ class Journey:
     def advance(self, *, watched: bool) -> None:
         """Call after the current world has had its turn. With nobody watching, nothing fades."""
         if self.next:
-            self.next.sync(haste=1.0)
+            try:
+                self.next.sync(haste=1.0)
+            except Exception as error:
+                self._give_up(self.next, explain_failure(self.next.name, error))
         now = time.monotonic()
         step = (now - self._faded_at) / FADE_SECONDS if watched else 1.0
         leaving = self.next is not None and self.next.arrived
@@ -49,10 +53,19 @@ class Journey:
             self.fade = float(watched)
         if awaited := self._awaited:
             if awaited.status.state == "failed":
-                self._give_up(awaited)
+                self._give_up(awaited, awaited.status.reason)
             elif awaited is self.world and awaited.arrived:
                 self._conclude(None)
         self._log_changes()
+
+    def abandon(self, reason: str, lobby: World) -> None:
+        """Leaves a current world that can run no more. One that is on its way still comes."""
+        broken, self.world, self.error = self.world, lobby, reason
+        broken.close()
+        if self._awaited is broken:
+            self._conclude(reason)
+        else:
+            log.error("%s", reason)
 
     def close(self) -> None:
         self.world.close()
@@ -63,8 +76,8 @@ class Journey:
         self.world.close()
         self.world, self.next, self._logged = world, None, Status()
 
-    def _give_up(self, world: World) -> None:
-        self.error = world.status.reason
+    def _give_up(self, world: World, reason: str) -> None:
+        self.error = reason
         if world is self.next:
             world.close()
             self.next = None

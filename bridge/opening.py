@@ -1,8 +1,11 @@
 """How a world is to be opened, beyond its address and the settings."""
 
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
+
+from worldbridge.cache.errors import WorldbridgeError
 
 if TYPE_CHECKING:
     from worldbridge.scene_sync.source import Request
@@ -15,6 +18,13 @@ class Opening(Struct, frozen=True, kw_only=True, omit_defaults=True):
     offline: bool = False
     record: str | None = None
     """A file in which to save the visit's packets."""
+
+    def __post_init__(self) -> None:
+        for text in (self.record or "", *chain.from_iterable(self.mappings)):
+            try:
+                text.encode()
+            except UnicodeEncodeError:
+                raise WorldbridgeError(f"'{text}' is not UTF-8 text") from None
 
     def request(self, address: str, settings: "Settings", *, persistent: bool = False) -> "Request":
         # Imported here so that `join`, which only passes an Opening on, starts without NumPy.

@@ -20,6 +20,7 @@ from worldbridge.xr.settings import DisplaySettings, RenderSettings
 
 FILE_NAME = "settings.toml"
 VERSION = 1
+_TOO_DEEP = "it is nested too deeply"
 
 
 class SettingsError(WorldbridgeError):
@@ -84,14 +85,19 @@ def change_setting(key: str, value: object) -> Settings:
         document = tomlkit.parse(_decoded(path.read_bytes()) if path.exists() else "")
     except ValueError as error:
         raise SettingsError(f"{path}: {error}") from None
+    except RecursionError:
+        raise SettingsError(f"{path}: {_TOO_DEEP}") from None
     *tables, name = key.split(".")
     table: Any = document
     for part in tables:
         table = table.setdefault(part, {})
         if not isinstance(table, dict):
             raise SettingsError(f"there is no setting {key}")
-    table[name] = value
-    data = tomlkit.dumps(document).encode()
+    try:
+        table[name] = value
+        data = tomlkit.dumps(document).encode()
+    except RecursionError:
+        raise SettingsError(f"{key[:80]}: {_TOO_DEEP}") from None
     settings = parse_settings(data)
     write_atomically(path, data)
     return settings
@@ -102,8 +108,10 @@ def parse_settings(data: bytes) -> Settings:
         return msgspec.convert(tomllib.loads(_decoded(data)), Settings)
     except msgspec.ValidationError as error:
         raise SettingsError(_explained(str(error))) from None
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+    except ValueError as error:
         raise SettingsError(str(error)) from None
+    except RecursionError:
+        raise SettingsError(_TOO_DEEP) from None
 
 
 def _decoded(data: bytes) -> str:

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import sys
+import threading
 import time
 from collections.abc import Iterable, Sequence
 
@@ -79,6 +80,13 @@ def start_logging() -> None:
     wanted = os.environ.get("WORLDBRIDGE_LOG", "info").upper()
     level = logging.getLevelNamesMapping().get(wanted, logging.INFO)
     logging.getLogger("worldbridge").setLevel(level)
+    threading.excepthook = _log_thread_failure
+
+
+def _log_thread_failure(failure: threading.ExceptHookArgs) -> None:
+    name = failure.thread.name if failure.thread else "unknown"
+    error = failure.exc_value
+    logging.getLogger(__name__).error("the thread %s failed: %r", name, error, exc_info=error)
 
 
 class ProgressLine:

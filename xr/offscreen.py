@@ -1,5 +1,6 @@
 """Views for a flat picture, and pictures that wait for everything to be on the GPU."""
 
+import io
 import math
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from worldbridge.cache.errors import WorldbridgeError
 from worldbridge.scene_sync import maths
 from worldbridge.scene_sync.exchange import Eye, Pose, Presentation, View
 from worldbridge.scene_sync.scene import Scene
+from worldbridge.xr.picture_formats import format_for
 from worldbridge.xr.render.renderer import Renderer
 
 EYE_SEPARATION = 0.063
@@ -42,9 +44,13 @@ def settled_pixels(
 def save(pixels: NDArray[np.uint8], path: Path) -> None:
     from PIL import Image
 
-    image = Image.fromarray(pixels[..., :3])
+    kind = format_for(path)
+    # Encoded first, so that a format that refuses the picture costs no file that was there.
+    encoded = io.BytesIO()
+    encoded.name = path.name  # some formats have variants that go by the name
     try:
-        image.save(path, None if path.suffix else "PNG", quality=90, compress_level=3)
+        Image.fromarray(pixels[..., :3]).save(encoded, kind, quality=90, compress_level=3)
+        path.write_bytes(encoded.getbuffer())
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or error
         raise WorldbridgeError(f"cannot save the picture to {path}: {reason}") from None

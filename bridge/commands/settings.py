@@ -41,7 +41,7 @@ def command(
 def _change(key: str, text: str) -> None:
     try:
         value = tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
+    except (ValueError, RecursionError):
         value = text
     try:
         change_setting(key, value)

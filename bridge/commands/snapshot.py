@@ -9,6 +9,7 @@ import typer
 from worldbridge.commands.options import Address, MapUrl, Offline, Record, opening, picture_size
 from worldbridge.scene_sync.components.base import Vec3
 from worldbridge.settings import load_settings
+from worldbridge.xr.picture_formats import format_for
 
 
 def command(
@@ -29,6 +30,7 @@ def command(
         raise typer.BadParameter(f"{time} is not a time", param_hint="--time")
     width, height = picture_size(size)
     eyes, target = _point(at, "--at"), _point(look_at, "--look-at")
+    format_for(output)  # before the world is loaded for nothing
     settings = load_settings()
     request = opening(map_url, offline, record).request(address, settings)
 

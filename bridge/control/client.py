@@ -67,13 +67,14 @@ def stop() -> None:
 
 class _Conversation:
     def __init__(self, command: messages.Command, timeout: float) -> None:
+        line = msgspec.json.encode(command) + b"\n"
         self._socket = socket.socket(socket.AF_UNIX)
         self._socket.settimeout(timeout)
         self._lines = self._socket.makefile("rb")
         try:
             with socket_address() as address:
                 self._socket.connect(address)
-            self._socket.sendall(msgspec.json.encode(command) + b"\n")
+            self._socket.sendall(line)
         except (FileNotFoundError, ConnectionError):
             self.close()
             raise NotRunning(

@@ -58,6 +58,10 @@ class Stop(Command, frozen=True):
 AnyCommand = Status | Join | Leave | Bookmark | Screenshot | Inspect | Events | Stop
 
 
+def name_of(command: Command) -> str:
+    return type(command).__name__.lower()
+
+
 class WorldReport(Struct, frozen=True):
     address: str
     state: str

@@ -5,6 +5,7 @@ publishes a report, and takes the other commands from a queue.
 """
 
 import fcntl
+import logging
 import os
 import select
 import signal
@@ -13,7 +14,6 @@ import threading
 import time
 from collections import deque
 from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import Any, Self
 
 import msgspec
@@ -21,31 +21,25 @@ from msgspec import structs
 
 from worldbridge.cache.errors import WorldbridgeError
 from worldbridge.control import messages
+from worldbridge.control.connection import Client, encode_answer
 from worldbridge.control.place import SOCKET_NAME, runtime_folder, socket_address
 from worldbridge.control.systemd import Notifier
+from worldbridge.failures import explain_failure
+
+log = logging.getLogger(__name__)
 
 _SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 _GRACE_SECONDS = 1.2
 _STALLED_AFTER = 2.0
-_LONGEST_LINE = 1 << 16
-_LONGEST_BACKLOG = 1 << 22
-_MOST_CLIENTS = 128
+_MOST_CLIENTS = 256
+_MOST_SUBSCRIBERS = 128
+_COMMANDS_A_PASS = 8
+_PAUSE_SECONDS = 0.002
+"""Between passes. A thread that is always busy would take the GIL from every frame."""
 
 
 class AlreadyRunning(WorldbridgeError):
     """This user has a Worldbridge already."""
-
-
-@dataclass(eq=False)
-class Client:
-    socket: socket.socket
-    inbox: bytearray = field(default_factory=bytearray)
-    outbox: bytearray = field(default_factory=bytearray)
-    waiting: bool = False
-    """For the frame loop's answer. Its next command waits too, so answers come in order."""
-    finished: bool = False
-    """It will send no more, though it may still be reading."""
-    subscribed: bool = False
 
 
 class Control:
@@ -102,7 +96,10 @@ class Control:
 
     def take(self) -> tuple[Client, messages.Command] | None:
         """The next command for the frame loop, which must `answer` it."""
-        return self._calls.popleft() if self._calls else None
+        call = self._calls.popleft() if self._calls else None
+        if self._calls:
+            os.eventfd_write(self.descriptor, 1)
+        return call
 
     def rearm(self) -> None:
         """Call after sleeping on `descriptor`."""
@@ -110,7 +107,7 @@ class Control:
             os.eventfd_read(self.descriptor)
 
     def answer(self, client: Client, *, error: str | None = None, **fields: Any) -> None:
-        self._mail.append((client, _answer(error, **fields)))
+        self._mail.append((client, encode_answer(error, **fields)))
         self._ring()
 
     def emit(self, events: list[Any]) -> None:
@@ -140,7 +137,7 @@ class Control:
         with socket_address() as address:
             listener.bind(address)
         path.chmod(0o600)
-        listener.listen()
+        listener.listen(socket.SOMAXCONN)
         return listener
 
     def _ring(self) -> None:
@@ -149,28 +146,35 @@ class Control:
 
     def _run(self) -> None:
         while not self._closed:
-            for descriptor, flags in self._sleep():
-                if descriptor == self._bell.fileno():
-                    self._hear_signals(self._bell.recv(4096))
-                elif descriptor == self._listener.fileno():
-                    self._accept()
-                else:
-                    self._receive(self._clients[descriptor], flags)
-            self._deliver()
+            try:
+                self._serve(self._sleep())
+            except Exception:  # without this thread, not even a signal would end the program
+                log.exception("the control socket failed")
             self._keep_time()
+            time.sleep(_PAUSE_SECONDS)
         self._deliver()
 
-    def _sleep(self) -> list[tuple[int, int]]:
+    def _serve(self, ready: dict[int, int]) -> None:
+        if self._bell.fileno() in ready:
+            self._hear_signals(self._bell.recv(4096))
+        for descriptor in ready.keys() & self._clients.keys():
+            self._clients[descriptor].receive(ready[descriptor])
+        self._deliver()
+        if self._listener.fileno() in ready:
+            self._accept()
+
+    def _sleep(self) -> dict[int, int]:
         poll = select.poll()
         poll.register(self._bell, select.POLLIN)
         # Until there is a report, callers wait in the queue rather than hear of no world.
-        if self._published and len(self._clients) < _MOST_CLIENTS:
+        if self._published:
             poll.register(self._listener, select.POLLIN)
         for descriptor, client in self._clients.items():
-            reading = 0 if client.finished or client.waiting else select.POLLIN
-            poll.register(descriptor, reading | (select.POLLOUT if client.outbox else 0))
+            poll.register(descriptor, client.poll_flags)
         seconds = min(self._exit_at, self._watchdog_at) - time.monotonic()
-        return poll.poll(min(max(seconds, 0), 3600) * 1000)
+        if any(client.has_command for client in self._clients.values()):
+            seconds = 0
+        return dict(poll.poll(min(max(seconds, 0), 3600) * 1000))
 
     def _hear_signals(self, numbers: bytes) -> None:
         if signal.SIGHUP in numbers:
@@ -199,46 +203,52 @@ class Control:
 
     def _accept(self) -> None:
         with suppress(OSError):
-            connection, _ = self._listener.accept()
-            connection.setblocking(False)
-            self._clients[connection.fileno()] = Client(connection)
+            for _ in range(_COMMANDS_A_PASS):
+                connection, _address = self._listener.accept()
+                if len(self._clients) >= _MOST_CLIENTS:
+                    self._drop_idlest()
+                self._clients[connection.fileno()] = Client(connection)
 
-    def _receive(self, client: Client, flags: int) -> None:
-        if flags & select.POLLIN:
-            try:
-                data = client.socket.recv(_LONGEST_LINE)
-            except OSError:
-                data = b""
-            client.inbox += data or b"\n"
-            client.finished = not data
-        elif flags & (select.POLLHUP | select.POLLERR):
-            self._drop(client)
+    def _drop_idlest(self) -> None:
+        client = min(self._clients.values(), key=lambda c: (c.subscribed, c.waiting, c.active_at))
+        client.outbox += encode_answer(f"closed, as the idlest of {_MOST_CLIENTS} connections")
+        client.flush()
+        self._drop(client)
 
     def _deliver(self) -> None:
         while self._mail:
             addressee, data = self._mail.popleft()
             if addressee:
                 addressee.waiting = False
-            for client in self._clients.values():
-                if client is addressee or (addressee is None and client.subscribed):
-                    client.outbox += data
+                addressee.outbox += data
+            else:
+                for client in self._subscribers():
+                    client.send_events(data)
         for client in list(self._clients.values()):
-            self._read_commands(client)
-            self._flush(client)
-        self.has_subscribers = any(client.subscribed for client in self._clients.values())
+            for _ in range(_COMMANDS_A_PASS):
+                if not client.has_command:
+                    break
+                self._read_command(client)
+            client.flush()
+            if client.gone:
+                self._drop(client)
+        self.has_subscribers = bool(self._subscribers())
 
-    def _read_commands(self, client: Client) -> None:
-        while not client.waiting and b"\n" in client.inbox:
-            line, _, client.inbox = client.inbox.partition(b"\n")
-            try:
-                if line.strip():
-                    self._obey(client, msgspec.json.decode(line, type=messages.AnyCommand))
-            except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-                client.outbox += _answer(f"not a command: {error}")
-        if not client.waiting and len(client.inbox) > _LONGEST_LINE:
-            client.outbox += _answer(f"a command may be at most {_LONGEST_LINE:,} bytes long")
-            client.inbox.clear()
-            client.finished = True
+    def _subscribers(self) -> list[Client]:
+        return [client for client in self._clients.values() if client.subscribed]
+
+    def _read_command(self, client: Client) -> None:
+        if not (line := client.take_line().strip()):
+            return
+        try:
+            command = msgspec.json.decode(line, type=messages.AnyCommand)
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+            client.outbox += encode_answer(f"not a command: {error}")
+            return
+        try:
+            self._obey(client, command)
+        except Exception as error:
+            client.outbox += encode_answer(explain_failure(messages.name_of(command), error))
 
     def _obey(self, client: Client, command: messages.Command) -> None:
         match command:
@@ -247,36 +257,20 @@ class Control:
                 silent = time.monotonic() - self._published > _STALLED_AFTER
                 if silent and report.headset != "absent":
                     report = structs.replace(report, headset="stalled")
-                client.outbox += _answer(None, **structs.asdict(report))
+                client.outbox += encode_answer(None, **structs.asdict(report))
             case messages.Stop():
-                client.outbox += _answer(None)
+                client.outbox += encode_answer(None)
                 self._stop()
             case messages.Events():
+                if not client.subscribed and len(self._subscribers()) >= _MOST_SUBSCRIBERS:
+                    raise WorldbridgeError(f"events has its limit of {_MOST_SUBSCRIBERS} readers")
                 client.subscribed = self.has_subscribers = True
-                client.outbox += _answer(None)
+                client.outbox += encode_answer(None)
             case _:
                 client.waiting = True
                 self._calls.append((client, command))
                 os.eventfd_write(self.descriptor, 1)
 
-    def _flush(self, client: Client) -> None:
-        try:
-            if client.outbox:
-                del client.outbox[: client.socket.send(client.outbox, socket.MSG_NOSIGNAL)]
-        except BlockingIOError:
-            pass
-        except OSError:
-            return self._drop(client)
-        done = client.finished and not (client.outbox or client.waiting or client.subscribed)
-        if done or len(client.outbox) > _LONGEST_BACKLOG:
-            self._drop(client)
-        return None
-
     def _drop(self, client: Client) -> None:
         del self._clients[client.socket.fileno()]
         client.socket.close()
-
-
-def _answer(failure: str | None, /, **fields: Any) -> bytes:
-    answer = {"ok": True, **fields} if failure is None else {"ok": False, "error": failure}
-    return msgspec.json.encode(answer) + b"\n"

@@ -43,7 +43,7 @@ def stored_account() -> Account | None:
         account = msgspec.json.decode(account_file().read_bytes(), type=Account)
     except FileNotFoundError:
         return None
-    except (OSError, msgspec.DecodeError):
+    except (OSError, ValueError, RecursionError):
         account = None
     if account is None or account.version != _VERSION:
         raise AccountError(f"{account_file()} cannot be read; use 'worldbridge login' again")

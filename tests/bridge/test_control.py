@@ -6,6 +6,7 @@ import socket
 import stat
 import subprocess
 import sys
+from contextlib import ExitStack
 
 import pytest
 
@@ -143,3 +144,65 @@ def test_a_service_manager_hears_readiness_then_signs_of_life(tmp_path_factory, 
             with pytest.raises(TimeoutError):  # the loop has gone quiet, with no runtime to blame
                 for _ in range(200):
                     manager.recv(99)
+
+
+@pytest.fixture
+def connect(control):
+    def connect(sending=b""):
+        connection = stack.enter_context(socket.socket(socket.AF_UNIX))
+        connection.settimeout(30)
+        with socket_address() as address:
+            connection.connect(address)
+        connection.sendall(sending)
+        return connection
+
+    with ExitStack() as stack:
+        yield connect
+
+
+@pytest.mark.parametrize("sent", [b"", b'{"comm', b'{"command": "leave"}\n'])
+def test_idle_connections_give_way_to_a_new_one_and_a_subscriber_stays(control, connect, sent):
+    events = client.events()
+    idle = [connect(sent) for _ in range(300)]
+    assert client.status().headset == "absent"
+    assert "idlest of 256" in idle[0].makefile().readline()
+    control.emit([{"number": 1}])
+    assert next(events) == {"number": 1}
+    events.close()
+
+
+def test_subscribers_leave_room_for_commands(connect):
+    readers = [connect(b'{"command": "events"}\n') for _ in range(129)]
+    answers = [json.loads(reader.recv(200)) for reader in readers]
+    assert [a["error"] for a in answers if not a["ok"]] == ["events has its limit of 128 readers"]
+    assert client.status().headset == "absent"
+
+
+def test_a_long_answer_waits_for_its_reader_and_so_does_the_next_command(control, connect):
+    slow = connect(b'{"command": "inspect"}\n' * 2)
+    control.answer(eventually(control.take)[0], text="x" * 10_000_000)
+    for _ in range(3):
+        assert client.status().headset == "absent"
+    assert control.take() is None
+    assert len(json.loads(slow.makefile().readline())["text"]) == 10_000_000
+    assert eventually(control.take)[1] == messages.Inspect()
+
+
+def test_a_flood_of_commands_does_not_go_before_another_clients(control, connect):
+    connect(b'{"command": "status"}\n' * 2500 + b'{"command": "inspect"}\n')
+    connect(b'{"command": "leave"}\n')
+    taken = [eventually(control.take)[1] for _ in range(2)]
+    assert taken == [messages.Leave(), messages.Inspect()]
+
+
+def test_commands_are_obeyed_though_their_sender_has_gone(control, connect):
+    connect(b'{"command": "status"}\n' * 40 + b'{"command": "leave"}\n').close()
+    assert eventually(control.take, 10)[1] == messages.Leave()
+
+
+def test_a_report_that_cannot_be_sent_costs_only_its_answer(control):
+    control.publish(messages.Report(error="\udcff"))
+    with pytest.raises(WorldbridgeError, match="status failed unexpectedly"):
+        client.status()
+    control.publish(messages.Report())
+    assert client.status().error == ""
