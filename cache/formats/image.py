@@ -89,7 +89,12 @@ def _scale_clear_colour(image: Image.Image, bits: int) -> None:
 
 
 def _ktx2(data: bytes) -> Image.Image:
-    import opengl_basisu
+    try:
+        import opengl_basisu
+    except ImportError:
+        raise AssetError(
+            "KTX2 images need the package opengl-basisu, which comes ready-built only for x86-64"
+        ) from None
 
     try:
         level = opengl_basisu.open(data).transcode(opengl_basisu.Target.RGBA8)

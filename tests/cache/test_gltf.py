@@ -1,5 +1,6 @@
 import json
 import math
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -228,8 +229,15 @@ def test_corners_that_are_not_finite_never_leave_the_loader():
     assert model.triangles == 1 and np.isfinite(model.meshes[0].positions).all()
 
 
+def test_ktx2_without_its_decoder_says_what_is_missing(monkeypatch):
+    monkeypatch.setitem(sys.modules, "opengl_basisu", None)
+    model = textured((MODELS / "uastc.ktx2").read_bytes()).load()
+    assert model.triangles and "need the package opengl-basisu" in model.warnings[0]
+
+
 @pytest.mark.parametrize("codec", ["etc1s", "uastc"])
 def test_ktx2_from_the_basis_encoder(codec):
+    pytest.importorskip("opengl_basisu")
     file = textured((MODELS / f"{codec}.ktx2").read_bytes())
     file.root["textures"] = [{"extensions": {"KHR_texture_basisu": {"source": 0}}}]
     file.root["extensionsRequired"] = ["KHR_texture_basisu"]
