@@ -16,7 +16,7 @@ from worldbridge.scene_sync.components.matter import Body, Breakable
 from worldbridge.scene_sync.components.motion import Billboard, PathFollow
 from worldbridge.scene_sync.components.triggers import Area, Click, Travel, Trigger
 from worldbridge.scene_sync.entity import Entity
-from worldbridge.scene_sync.owf.triggers import box_of, read_triggers
+from worldbridge.scene_sync.owf.triggers import box_of, read_triggers, warn_of_unknowns
 from worldbridge.scene_sync.owf.values import (
     Amount,
     Colour,
@@ -38,7 +38,13 @@ Feature = tuple[Any, Callable[[Subject, Any], Subject]]
 
 def apply_extension(entity: Entity, value: Any, warn: Warn) -> Entity:
     """The entity with what the author asked for. A bad key costs only itself, and a warning."""
-    return _apply(entity, value, _ENTITY, lambda text: warn(f"{entity.name or entity.id}: {text}"))
+
+    def named(text: str) -> None:
+        warn(f"{entity.name or entity.id}: {text}")
+
+    if isinstance(value, dict) and isinstance(triggers := value.get("triggers"), list):
+        warn_of_unknowns(triggers, named)
+    return _apply(entity, value, _ENTITY, named)
 
 
 def apply_to_environment(environment: Environment, value: Any, warn: Warn) -> Environment:

@@ -19,7 +19,7 @@ from worldbridge.scene_sync.extension import apply_extension
 from worldbridge.scene_sync.maths import from_euler_degrees, scaled, unit
 from worldbridge.scene_sync.owf.behaviours import read_behaviours
 from worldbridge.scene_sync.owf.shapes import read_shape
-from worldbridge.scene_sync.owf.triggers import read_triggers
+from worldbridge.scene_sync.owf.triggers import read_triggers, warn_of_unknowns
 from worldbridge.scene_sync.owf.values import (
     Amount,
     Colour,
@@ -171,6 +171,7 @@ def read_entity(raw: Raw, locate: Locate, warn: Warn) -> Entity:
         fields["body"] = _body(given.physics)
     entity = _placed(raw, given.transform, fields)
     if given.triggers:
+        warn_of_unknowns(given.triggers, lambda text: warn(f"{raw['name']}: {text}"))
         entity = replace(entity, triggers=read_triggers(given.triggers, entity) or None)
     extension = raw.get("ext-worldbridge")
     return entity if extension is None else apply_extension(entity, extension, warn)

@@ -1,5 +1,6 @@
 """The format's triggers: one event and one action each."""
 
+from collections.abc import Collection
 from typing import Any, Literal
 
 from msgspec import json
@@ -9,10 +10,37 @@ from worldbridge.scene_sync.components.base import Vec3
 from worldbridge.scene_sync.components.looks import ModelRef
 from worldbridge.scene_sync.entity import Entity
 from worldbridge.scene_sync.maths import from_euler_degrees, scaled
-from worldbridge.scene_sync.owf.values import Amount, FormatError, Number, Record, Vector, read
+from worldbridge.scene_sync.owf.values import (
+    Amount,
+    FormatError,
+    Number,
+    Record,
+    Vector,
+    Warn,
+    read,
+)
 
-EVENTS = ("start", "click", "proximity", "area_enter", "area_exit", "collision", "timer")
-ACTIONS = ("show_text", "show", "hide", "toggle", "remove", "animate", "teleport", "host")
+_EVENTS = {
+    "start": (),
+    "click": ("max_distance", "prompt"),
+    "proximity": ("radius",),
+    "area_enter": ("volume",),
+    "area_exit": ("volume",),
+    "collision": ("radius",),
+    "timer": ("interval",),
+}
+_ACTIONS = {
+    "show_text": ("text", "seconds"),
+    "show": (),
+    "hide": (),
+    "toggle": (),
+    "remove": (),
+    "animate": ("property", "to", "duration"),
+    "teleport": ("destination",),
+    "host": ("name", "args"),
+}
+_VOLUMES = {"box": ("half_extents",), "sphere": ("radius",)}
+"""Each kind, and the keys that it takes."""
 _PROXIMITY_COOLDOWN = 1.0
 
 
@@ -55,8 +83,32 @@ def is_known(value: Any) -> bool:
     """False for a trigger whose event or action is newer than we are. Those are ignored."""
     match value:
         case {"on": {"event": event}, "action": {"action": action}}:
-            return event in EVENTS and action in ACTIONS
+            return str(event) in _EVENTS and str(action) in _ACTIONS
     return True
+
+
+def warn_of_unknowns(values: list[Any], warn: Warn) -> None:
+    """Names what is ignored in each trigger, since it will not do what its author meant."""
+
+    def check(value: Any, keys: Collection[str], where: str) -> None:
+        for key, item in value.items():
+            if key not in keys and item is not None and not key.startswith("ext-"):
+                warn(f"{where} has no key {key}, so that is ignored")
+
+    for index, value in enumerate(values):
+        where = f"triggers[{index}]"
+        match value:
+            case {"on": {"event": event}} if str(event) not in _EVENTS:
+                warn(f"{where} is ignored: there is no event {event}")
+            case {"action": {"action": name}} if str(name) not in _ACTIONS:
+                warn(f"{where} is ignored: there is no action {name}")
+            case {"on": {"event": event} as on, "action": {"action": name} as action}:
+                check(value, _Trigger.__struct_fields__, where)
+                check(on, ("event", *_EVENTS[event]), f"{where}: the event {event}")
+                check(action, ("action", *_ACTIONS[name]), f"{where}: the action {name}")
+                match on.get("volume"):
+                    case {"shape": str(shape)} as volume if shape in _VOLUMES:
+                        check(volume, ("shape", *_VOLUMES[shape]), f"{where}: a {shape} volume")
 
 
 def read_triggers(values: list[Any], owner: Entity) -> tuple[triggers.Trigger, ...]:

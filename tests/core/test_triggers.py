@@ -185,3 +185,9 @@ def test_a_hook_that_raises_costs_only_its_own_action(caplog):
     run(core)
     assert len(fired(core)) == 2
     assert "ZeroDivisionError" in caplog.text
+
+
+def test_an_unknown_argument_of_a_known_host_action_is_warned_of(caplog):
+    core = visit(FLOOR, thing(host("add_score", points=5)))
+    run(core, 0.1)
+    assert "the add_score action of 'thing' has no key points" in caplog.text

@@ -253,3 +253,24 @@ def test_no_damage_to_a_world_does_worse_than_refuse_it(random, junk):
     assert all(math.isfinite(sum(scene.position(slot))) for slot in scene.served_slots())
     served = edition_of(shown.document, Expander(), LOCATE, lambda _: None)
     assert served.entities.keys() == shown.publisher.entities.keys()
+
+
+@pytest.mark.parametrize("in_extension", [False, True])
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        ({"target": "door"}, "triggers[0] has no key target"),
+        ({"action": {"action": "hide", "entity": "door"}}, "the action hide has no key entity"),
+        ({"on": {"event": "area_enter", "radius": 9}}, "the event area_enter has no key radius"),
+        ({"on": {"event": "area_exit", "volume": {"shape": "box", "size": 1}}}, "no key size"),
+        ({"on": {"event": "gaze"}}, "is ignored: there is no event gaze"),
+        ({"action": {"action": ["hide"]}}, "is ignored: there is no action"),
+    ],
+)
+def test_what_a_trigger_does_not_know_is_warned_of(change, said, in_extension):
+    trigger = {"on": {"event": "click"}, "action": {"action": "hide"}, "ext-note": 1} | change
+    keys = {"triggers": [trigger]}
+    shown = Shown(manifest(box(1, "a", **({"ext-worldbridge": keys} if in_extension else keys))))
+    (warning,) = shown.warnings
+    assert warning.startswith("a: triggers[0]") and said in warning
+    assert bool(shown["a"].triggers) == ("no key" in said)

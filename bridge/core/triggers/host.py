@@ -81,7 +81,15 @@ class HostActions:
         """One that fails costs only itself, and a warning."""
         if call.name in _KNOWN:
             try:
-                self._run(slot, msgspec.convert(call.args or {}, _KNOWN[call.name]), eyes)
+                action = msgspec.convert(call.args or {}, _KNOWN[call.name])
+                for key in sorted(set(call.args or ()).difference(action.__struct_fields__)):
+                    _log.warning(
+                        "the %s action of '%s' has no key %s, so that is ignored",
+                        call.name,
+                        call.entity,
+                        key,
+                    )
+                self._run(slot, action, eyes)
             except (msgspec.ValidationError, WorldbridgeError) as error:
                 _log.warning("the %s action of '%s' failed: %s", call.name, call.entity, error)
         elif self.hook:
