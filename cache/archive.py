@@ -86,11 +86,15 @@ class Archive:
         self.members = {_name_of(member): member for member in members}
         self._loosely = {folded(name): member for name, member in self.members.items()}
 
-    def read(self, name: str) -> bytes:
+    def member(self, name: str) -> zipfile.ZipInfo:
         name = posixpath.normpath(name).lstrip("/")
         member = self.members.get(name) or self._loosely.get(folded(name))
         if member is None:
             raise AssetError("there is no such file in the package")
+        return member
+
+    def read(self, name: str) -> bytes:
+        member = self.member(name)
         if member.compress_type not in _METHODS:
             raise DamagedError(
                 f"the zip file uses compression method {member.compress_type}, "

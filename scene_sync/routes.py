@@ -67,15 +67,18 @@ async def _check_link(request: Request, referrer: Origin) -> bool:
 
 
 async def _leads_to_a_room(session: Session) -> bool:
-    """An invitation does, and so may a server's front page."""
-    from worldbridge.scene_sync.owf.probe import is_room
+    """An invitation does, and so may a server's front page or a relay's link."""
+    from worldbridge.scene_sync.owf.probe import is_relay_link, is_room
 
     request = session.request
     if _INVITATION.search(request.address):
         return True
+    if request.access.offline:
+        return False
     parts = urlsplit(request.address)
-    is_front_page = parts.path in ("", "/") and not request.access.offline
-    return is_front_page and await is_room(f"{parts.scheme}://{parts.netloc}/")
+    if parts.path in ("", "/"):
+        return await is_room(f"{parts.scheme}://{parts.netloc}/")
+    return await is_relay_link(request.address)
 
 
 async def _naming(address: str, showing: Awaitable[T]) -> T:

@@ -2,21 +2,31 @@
 
 import asyncio
 import logging
+import os
 import re
+import secrets
 import signal
+from pathlib import Path
 from typing import Annotated
 
+import platformdirs
 import typer
 
 from worldbridge.cache.errors import WorldbridgeError
+from worldbridge.cache.store import name_for
+from worldbridge.files import write_atomically
 from worldbridge.scene_sync.address import normalise, path_of, scheme_of
-from worldbridge.scene_sync.owf.finder import DiscoveryError, announce, own_addresses, room_address
+from worldbridge.scene_sync.owf.finder import DiscoveryError, announce, room_address
+from worldbridge.scene_sync.owf.interfaces import own_addresses
 from worldbridge.scene_sync.owf.messages import DEFAULT_PORT
 from worldbridge.scene_sync.owf.server import Server
+from worldbridge.scene_sync.tasks import spawn
 from worldbridge.settings import load_settings
 from worldbridge.terminal import one_line
 
 log = logging.getLogger(__name__)
+
+_KEY_BYTES = 32
 
 
 def command(
@@ -37,11 +47,24 @@ def command(
     if scheme_of(address) != "file":
         raise WorldbridgeError(f"cannot serve {world}: it is not a file or folder on this machine")
     limits = load_settings().limits
+    path = path_of(address)
     try:
-        server = Server(path_of(address), limits, pin)
+        server = Server(path, limits, pin, _key_for(path) if pin else None)
     except WorldbridgeError as error:
         raise WorldbridgeError(f"cannot serve {world}: {error}") from None
     asyncio.run(_serve(server, host, port, announced))
+
+
+def _key_for(world: Path) -> bytes | None:
+    """The world's own secret. It is kept so that invitations outlast a restart."""
+    file = platformdirs.user_state_path("worldbridge") / "room-key"
+    try:
+        if not file.exists() or file.stat().st_size != _KEY_BYTES:
+            write_atomically(file, secrets.token_bytes(_KEY_BYTES))
+        return name_for(file.read_bytes(), os.fsencode(os.path.realpath(world))).encode()
+    except OSError as error:
+        log.warning("the invitation will not outlast a restart: %s: %s", file, error.strerror)
+        return None
 
 
 async def _serve(server: Server, host: str, port: int, announced: bool) -> None:
@@ -54,7 +77,7 @@ async def _serve(server: Server, host: str, port: int, announced: bool) -> None:
         print(f"Serving {one_line(name)} at {' and '.join(addresses)}", flush=True)
         if server.room.invitation:
             print(f"Invitation: {addresses[0]}#t={server.room.invitation}", flush=True)
-        announcing = asyncio.create_task(_announce(name, host, port)) if announced else None
+        announcing = spawn(_announce(name, host, port), log.warning) if announced else None
         await stopping.wait()
         if announcing:
             announcing.cancel()
@@ -64,7 +87,7 @@ async def _serve(server: Server, host: str, port: int, announced: bool) -> None:
 def _reachable_at(host: str) -> list[str]:
     if host != "0.0.0.0":
         return [host]
-    return sorted(own_addresses(), key=lambda address: address.startswith("127.")) or [host]
+    return own_addresses() or [host]
 
 
 async def _announce(name: str, host: str, port: int) -> None:

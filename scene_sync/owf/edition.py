@@ -7,7 +7,10 @@ instances, so an edition holds only what every client can read.
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
+
+from msgspec import json
 
 from worldbridge.cache.errors import AssetError
 from worldbridge.scene_sync.owf import triggers
@@ -17,9 +20,17 @@ from worldbridge.scene_sync.owf.entities import FILE_VERSIONS, TEXTURE_KEYS, Loc
 from worldbridge.scene_sync.owf.header import name_of
 from worldbridge.scene_sync.owf.instances import Expander
 from worldbridge.scene_sync.owf.shapes import SHAPES
-from worldbridge.scene_sync.owf.values import FormatError, Raw, Warn, variant, without_nulls
+from worldbridge.scene_sync.owf.values import (
+    FormatError,
+    Raw,
+    Warn,
+    nesting_of,
+    variant,
+    without_nulls,
+)
 
 _NOT_HANDED_OUT = ("creations", "next_entity_id")
+_DEEPEST_VALUE = 256
 _LIGHTS = ("directional", "point", "spot")
 _COLOURS = ("color", "emissive", "background_color", "ambient_color", "fog_color")
 _CLEARED: Raw = {"transform": {}, "behaviors": [], "triggers": [], "modulations": []}
@@ -40,8 +51,18 @@ class Edition:
         next_id = max(self.entities, default=0) + 1
         return self.header | {"entities": list(self.entities.values()), "next_entity_id": next_id}
 
+    @cached_property
+    def encoded(self) -> bytes:
+        """The manifest as JSON. It is made once, however often guests ask for it."""
+        return json.encode(self.manifest())
+
 
 def edition_of(document: Document, expander: Expander, locate: Locate, warn: Warn) -> Edition:
+    nesting = nesting_of([*document.header.values(), *document.entities.values()])
+    if nesting > _DEEPEST_VALUE:
+        raise FormatError(
+            f"its JSON is nested {nesting:,} deep, over the limit of {_DEEPEST_VALUE}"
+        )
     header = {key: value for key, value in document.header.items() if key not in _NOT_HANDED_OUT}
     header["version"] = NEWEST_VERSION
     header["environment"] = _with_alphas(header.get("environment", {}))

@@ -2,14 +2,15 @@
 
 import asyncio
 import ipaddress
+import logging
 import re
+import secrets
 import socket
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from importlib.metadata import version
 
 import aiohttp
-import ifaddr
 from zeroconf import Error as ZeroconfError
 from zeroconf import InterfaceChoice, ServiceStateChange
 from zeroconf.asyncio import AsyncServiceBrowser, AsyncServiceInfo, AsyncZeroconf
@@ -18,8 +19,12 @@ from worldbridge.cache.errors import WorldbridgeError
 from worldbridge.cache.streams import Stream
 from worldbridge.cache.urls import folded
 from worldbridge.scene_sync.discovery import Found
+from worldbridge.scene_sync.owf.interfaces import own_addresses
 from worldbridge.scene_sync.owf.probe import PROBE_SECONDS, ask_room
 from worldbridge.scene_sync.settings import DiscoverySettings
+from worldbridge.scene_sync.tasks import spawn
+
+log = logging.getLogger(__name__)
 
 SERVICE = "_localgpt-world._udp.local."
 """Despite its name, the port that it gives is TCP."""
@@ -27,18 +32,13 @@ _GENERATION = "4"
 """The `proto` of hosts that speak protocol 1 over a WebSocket. Earlier ones used UDP."""
 _RECHECK_SECONDS = 3.0
 _MOST_SERVICES = 256
+_MOST_ADDRESSES = 16
 
 Tell = Callable[[tuple[Found, ...]], None]
 
 
 class DiscoveryError(WorldbridgeError):
     """Multicast DNS cannot be used."""
-
-
-def own_addresses() -> list[str]:
-    return sorted(
-        {ip.ip for one in ifaddr.get_adapters() for ip in one.ips if isinstance(ip.ip, str)}
-    )
 
 
 def label_for(name: str) -> str:
@@ -64,14 +64,20 @@ async def announce(name: str, host: str, port: int) -> None:
     """Announces a room on the interface that it listens on, until cancelled."""
     everywhere = ipaddress.ip_address(host).is_unspecified
     outward = [address for address in own_addresses() if not address.startswith("127.")]
+    first, *others = (outward or ["127.0.0.1"]) if everywhere else [host]
     shown = name.encode()[:240].decode(errors="ignore")
+    properties = {"proto": _GENERATION, "ver": version("worldbridge"), "name": shown}
+    if others:
+        # LocalGPT tries one address, in no set order. Only Worldbridge reads this key.
+        properties["also"] = ",".join(others[: _MOST_ADDRESSES - 1])
     service = AsyncServiceInfo(
         SERVICE,
         f"{label_for(name)}.{SERVICE}",
         port=port,
-        properties={"proto": _GENERATION, "ver": version("worldbridge"), "name": shown},
-        server=f"{label_for(name)}.local.",
-        parsed_addresses=(outward or ["127.0.0.1"]) if everywhere else [host],
+        properties=properties,
+        # Rooms that shared a host name would be given one another's addresses.
+        server=f"worldbridge-{secrets.token_hex(6)}.local.",
+        parsed_addresses=[first],
     )
     async with _open(None if everywhere else host) as zeroconf:
         try:
@@ -101,7 +107,7 @@ class _Finder:
             if self._rooms.pop(name, None):
                 self._tell(self.rooms)
         elif len(self.checks) < _MOST_SERVICES:
-            self.checks[name] = asyncio.create_task(self._keep_checking(name))
+            self.checks[name] = spawn(self._keep_checking(name), log.warning)
 
     async def _keep_checking(self, name: str) -> None:
         with suppress(ZeroconfError):  # a name that breaks the rules of DNS-SD
@@ -116,7 +122,7 @@ class _Finder:
         await service.async_request(self._zeroconf.zeroconf, PROBE_SECONDS * 1000)
         if service.properties.get(b"proto") != _GENERATION.encode() or not service.port:
             return None
-        hosts = sorted(service.parsed_addresses(), key=lambda host: (":" in host, host))[:16]
+        hosts = _addresses_of(service)[:_MOST_ADDRESSES]
         probes = [asyncio.create_task(self._probe(room_address(h, service.port))) for h in hosts]
         try:
             for probe in probes:
@@ -130,6 +136,14 @@ class _Finder:
     async def _probe(self, address: str) -> Found | None:
         info = await ask_room(self._client, f"http{address.removeprefix('ws')}/")
         return Found(info.name[:256], address, locked=info.secret_required) if info else None
+
+
+def _addresses_of(service: AsyncServiceInfo) -> list[str]:
+    hosts = sorted(service.parsed_addresses(), key=lambda host: (":" in host, host))
+    with suppress(ValueError):
+        others = (service.properties.get(b"also") or b"").decode().split(",")
+        hosts += [str(ipaddress.IPv4Address(other)) for other in others]
+    return hosts
 
 
 @asynccontextmanager

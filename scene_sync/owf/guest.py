@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from worldbridge.cache import urls
 from worldbridge.cache.errors import WorldbridgeError
+from worldbridge.cache.json_size import check_json
 from worldbridge.cache.reference import AssetRef, Origin
 from worldbridge.cache.settings import Limits
 from worldbridge.scene_sync.entity import Peer
@@ -74,6 +75,7 @@ class Guest:
 
     def receive(self, text: str) -> Message | None:
         """Takes a frame, and gives the answer if it needs one. Unknown frames are ignored."""
+        check_json(text.encode(), self._limits)
         try:
             frame = parse_json(text)
         except FormatError:

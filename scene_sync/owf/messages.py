@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from msgspec import Struct, json
+from msgspec import Raw, Struct, json
 
 from worldbridge.scene_sync.owf.values import Id, Vector
 
@@ -57,7 +57,8 @@ class Say(Message, frozen=True, tag="chat"):
 
 class Submit(Message, frozen=True, tag="submit"):
     client_seq: int
-    ops: list[Any]
+    ops: Raw
+    """Left unparsed, since no guest may edit."""
 
 
 class Undo(Message, frozen=True, tag="undo"):
@@ -73,7 +74,7 @@ class Ping(Message, frozen=True, tag="ping"):
 
 
 class Prompt(Message, frozen=True, tag="prompt"):
-    request_id: Any
+    request_id: Raw
     text: str
 
 

@@ -2,7 +2,9 @@
 
 import posixpath
 import re
+import threading
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,7 +17,8 @@ from worldbridge.cache.json_size import check_json
 from worldbridge.cache.reference import AssetRef
 from worldbridge.cache.settings import Limits
 from worldbridge.cache.sniff import as_text, refuse_stand_ins
-from worldbridge.scene_sync.owf.document import Document
+from worldbridge.cache.store import name_for
+from worldbridge.scene_sync.owf.document import Document, depths_of
 from worldbridge.scene_sync.owf.entities import Locate
 from worldbridge.scene_sync.owf.values import FormatError, Raw, Warn, parse_json
 from worldbridge.scene_sync.watch import Watch
@@ -50,6 +53,10 @@ class Package(ABC):
 
     @abstractmethod
     def locate(self, path: str) -> AssetRef: ...
+
+    @abstractmethod
+    def public_file(self, path: str, scratch: Path) -> Path:
+        """An asset that a guest may have, unpacked into `scratch` if need be. Raises AssetError."""
 
     def document(self, warn: Warn) -> Document:
         data = self._optional(self.manifest_name)
@@ -128,11 +135,13 @@ class Folder(Package):
             self._refs[path] = AssetRef((self.root / relative).as_uri(), version=version)
         return self._refs[path]
 
-    def asset_file(self, path: str) -> Path:
-        """Not even a link may lead out of `assets/`."""
+    def public_file(self, path: str, scratch: Path) -> Path:
+        """Not even a link may lead out of `assets/`, or to a hidden file."""
         found = urls.find_inside(self.root, f"assets/{path}")
-        if urls.folded(found.relative_to(self.root.resolve()).parts[0]) != "assets":
+        top, *names = found.relative_to(self.root.resolve()).parts
+        if urls.folded(top) != "assets":
             raise AssetError("the path leads outside the world's assets folder")
+        _refuse_hidden([*path.split("/"), *names])
         return found
 
 
@@ -140,6 +149,7 @@ class Zip(Package):
     def __init__(self, path: Path, limits: Limits) -> None:
         super().__init__(limits)
         self._archive = Archive(path, limits)
+        self._unpacking: dict[Path, threading.Lock] = {}
         self._sums = {
             urls.folded(name): member.CRC for name, member in self._archive.members.items()
         }
@@ -159,6 +169,23 @@ class Zip(Package):
         return AssetRef(
             f"package:/{quote(name)}", version=str(self._sums.get(urls.folded(name), ""))
         )
+
+    def public_file(self, path: str, scratch: Path) -> Path:
+        """Each is unpacked once, so that guests who ask again or do not read take no memory."""
+        _refuse_hidden(path.split("/"))
+        member = self._archive.member(posixpath.join(self._top, "assets", path))
+        file = scratch / name_for(member.filename, member.CRC, member.file_size)
+        with self._unpacking.setdefault(file, threading.Lock()):
+            if not file.exists():
+                draft = file.with_suffix(f".{threading.get_ident()}")
+                draft.write_bytes(self.read(f"assets/{path}"))
+                draft.replace(file)
+        return file
+
+
+def _refuse_hidden(names: Iterable[str]) -> None:
+    if any(name.startswith(".") for name in names):
+        raise AssetError("the file is hidden")
 
 
 def open_package(given: Path, limits: Limits, watch: Watch) -> Package:
@@ -202,7 +229,10 @@ def _fold(document: Document, log: bytes, head: Any, warn: Warn) -> None:
             document.apply(entry.get("ops", []))
         except FormatError as error:
             warn(f"ops.jsonl stops before revision {entry.get('revision')}: {error}")
-            return
+            break
+    # An edit measures only the entity that it moves, and not what hangs from it.
+    depths = depths_of(document.entities, warn).values()
+    document.limits.check("depth", max(depths, default=0), "ops.jsonl makes it {} levels deep")
 
 
 def _path_to(head: Any, entries: list[Raw]) -> list[Raw]:

@@ -1,5 +1,6 @@
-"""The host's end of a live room. Text goes in and text comes out; it owns no socket."""
+"""The host's end of a live room. Frames go in and frames come out; it owns no socket."""
 
+import hmac
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ MOST_PEERS = 16
 MOST_WRONG_PINS = 5
 _LONGEST_NAME = 32
 _LONGEST_CHAT = 2000
+_LONGEST_HELLO = 1 << 14
+_encode = msgspec.json.encode
 _READ_ONLY = "this room is edited only through its author's files"
 _decode = msgspec.json.Decoder(messages.FromGuest).decode
 
@@ -24,7 +27,7 @@ _decode = msgspec.json.Decoder(messages.FromGuest).decode
 class Seat:
     """One connection."""
 
-    send: Callable[[str], None]
+    send: Callable[[bytes], None]
     base: str
     """The room's HTTP address, as this guest knows it."""
     dismissed: bool = False
@@ -33,13 +36,18 @@ class Seat:
 
 class Room:
     def __init__(
-        self, edition: Edition, pin: str | None = None, say: Callable[[str], None] = lambda _: None
+        self,
+        edition: Edition,
+        pin: str | None = None,
+        say: Callable[[str], None] = lambda _: None,
+        key: bytes | None = None,
     ) -> None:
         self.edition, self.revision = edition, 0
         self._pin, self._say = pin, say
-        self.invitation = secrets.token_hex(16) if pin else None
+        derived = hmac.digest(key or secrets.token_bytes(), (pin or "").encode(), "sha256").hex()
+        self.invitation = derived[:32] if pin else None
         """A secret too long to guess, which works even after the PIN has been locked."""
-        self.asset_path = f"assets/{secrets.token_hex(16)}/" if pin else "assets/"
+        self.asset_path = f"assets/{derived[32:]}/" if pin else "assets/"
         """Only those who are let in learn it."""
         self._wrong_pins = 0
         self._members: dict[Seat, Member] = {}
@@ -51,13 +59,17 @@ class Room:
 
     def publish(self, edition: Edition) -> int:
         """Sends everyone what has changed, and returns the number of edits."""
-        ops, self.edition = edits_between(self.edition, edition), edition
+        ops = edits_between(self.edition, edition)
         if ops:
+            self._tell_all(messages.Ops(self.revision + 1, {"name": "host"}, ops))
             self.revision += 1
-            self._tell_all(messages.Ops(self.revision, {"name": "host"}, ops))
+        self.edition = edition
         return len(ops)
 
     def receive(self, seat: Seat, text: str) -> None:
+        if seat not in self._members and len(text) > _LONGEST_HELLO:
+            self._dismiss(seat, "the first message is too long to be hello")
+            return
         try:
             message = _decode(text)
         except (msgspec.DecodeError, RecursionError) as error:
@@ -86,7 +98,8 @@ class Room:
             if self._wrong_pins >= MOST_WRONG_PINS:
                 return "the PIN is locked after too many wrong tries; ask for the invitation"
             if not _matches(hello.token, self._pin):
-                # An invitation from before a restart is no guess at the PIN.
+                if len(hello.token) == len(self.invitation or ""):
+                    return "the invitation is not valid; ask for a new one"
                 self._wrong_pins += len(hello.token) == len(self._pin)
                 if self._wrong_pins == MOST_WRONG_PINS:
                     self._say(
@@ -110,12 +123,12 @@ class Room:
             member.role,
             {"name": self.edition.name},
             self.revision,
-            self.edition.manifest(),
+            msgspec.Raw(self.edition.encoded),
             peers=list(self._members.values()),
             jobs=[],
             asset_base=seat.base + self.asset_path,
         )
-        seat.send(welcome.encode())
+        seat.send(_encode(welcome))
 
     def _answer(self, seat: Seat, member: Member, message: Message) -> None:
         match message:
@@ -129,25 +142,27 @@ class Room:
                     messages.Said({"name": member.name, "peer": member.id}, text, "human")
                 )
             case messages.Resync():
-                seat.send(messages.Snapshot(self.revision, self.edition.manifest()).encode())
+                seat.send(
+                    _encode(messages.Snapshot(self.revision, msgspec.Raw(self.edition.encoded)))
+                )
             case messages.Ping(t):
-                seat.send(messages.Pong(t).encode())
-            case messages.Submit(sequence, ops) if ops:
-                seat.send(messages.Reject(sequence, _READ_ONLY).encode())
+                seat.send(_encode(messages.Pong(t)))
+            case messages.Submit(sequence, ops) if bytes(ops).strip(b"[] \t\r\n"):
+                seat.send(_encode(messages.Reject(sequence, _READ_ONLY)))
             case messages.Prompt(request, text):
                 state = {"state": "rejected", "reason": _READ_ONLY}
                 job = {"job_id": next(self._ids), "prompt": text[:_LONGEST_CHAT], "state": state}
-                seat.send(messages.Job(job, request).encode())
+                seat.send(_encode(messages.Job(job, request)))
 
     def _dismiss(self, seat: Seat, reason: str) -> None:
-        seat.send(messages.Error(reason).encode())
+        seat.send(_encode(messages.Error(reason)))
         seat.dismissed = True
 
     def _tell_all(self, message: Message, but: Seat | None = None) -> None:
-        text = message.encode()
+        frame = _encode(message)
         for seat in self._members:
             if seat is not but:
-                seat.send(text)
+                seat.send(frame)
 
 
 def _matches(given: str | None, secret: str | None) -> bool:

@@ -3,28 +3,29 @@
 import asyncio
 import logging
 import mimetypes
+import tempfile
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, closing
+from functools import partial
 from pathlib import Path
 
 import msgspec
-from aiohttp import WSMsgType, web
+from aiohttp import web
+from aiohttp.typedefs import Handler
 
 from worldbridge.cache.download import explain
 from worldbridge.cache.errors import AssetError, WorldbridgeError
 from worldbridge.cache.settings import Limits
+from worldbridge.scene_sync.owf.admission import Admission, Client, Clients
+from worldbridge.scene_sync.owf.connection import serve_guest
 from worldbridge.scene_sync.owf.edition import Edition, edition_of
 from worldbridge.scene_sync.owf.instances import Expander
-from worldbridge.scene_sync.owf.package import Folder, asset_path, open_package
-from worldbridge.scene_sync.owf.room import Room, Seat
+from worldbridge.scene_sync.owf.package import Package, asset_path, open_package
+from worldbridge.scene_sync.owf.room import Room
 from worldbridge.scene_sync.watch import Watch
 
 log = logging.getLogger(__name__)
 
-_LARGEST_MESSAGE = 1 << 20
-_LARGEST_BACKLOG = 64 << 20
-_HELLO_SECONDS = 10.0
-_HEARTBEAT = 20.0
 _ASSET_HEADERS = {
     "Cache-Control": "no-cache",
     "Content-Security-Policy": "sandbox",
@@ -33,54 +34,66 @@ _ASSET_HEADERS = {
 
 
 class Server:
-    def __init__(self, path: Path, limits: Limits, pin: str | None = None) -> None:
+    def __init__(
+        self, path: Path, limits: Limits, pin: str | None = None, key: bytes | None = None
+    ) -> None:
+        """With the same `key` and PIN, a room has the same invitation."""
         self._path, self._limits = path, limits
         self._watch, self._expander = Watch(), Expander()
-        self._connections: set[asyncio.BaseTransport] = set()
-        self.room = Room(self._read(), pin, log.info)
+        self._clients = Clients()
+        self._package, edition = self._read()
+        self.room = Room(edition, pin, log.info, key)
 
     @asynccontextmanager
     async def listening(self, host: str, port: int) -> AsyncIterator[tuple[str, int]]:
         """Gives the IP address and port that it has. Meanwhile each save reaches the guests."""
-        app = web.Application()
+        app = web.Application(middlewares=[self._in_turn])
         app.router.add_get("/", self._front_page)
         app.router.add_get("/session-info", self._info)
         app.router.add_get("/session", self._session)
         app.router.add_get(f"/{self.room.asset_path}{{path:.+}}", self._asset)
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.25)
-        await runner.setup()
-        following = asyncio.create_task(self._follow_saves())
-        try:
+        async with AsyncExitStack() as stack:
+            self._unpacked = Path(stack.enter_context(tempfile.TemporaryDirectory("-worldbridge")))
+            await runner.setup()
+            stack.push_async_callback(runner.cleanup)
+            stack.callback(self._clients.disconnect)
+            stack.callback(asyncio.create_task(self._follow_saves()).cancel)
+            assert runner.server
+            admission = partial(Admission, self._clients, runner.server)
             try:
-                await web.TCPSite(runner, host, port).start()
+                listener = await asyncio.get_running_loop().create_server(admission, host, port)
             except OSError as error:
                 raise WorldbridgeError(
                     f"cannot listen on {host}:{port}: {explain(error)}"
                 ) from None
-            yield min(runner.addresses, key=len)[:2]  # IPv4 if there is one
-        finally:
-            following.cancel()
-            for connection in self._connections:
-                connection.close()
-            await runner.cleanup()
+            with closing(listener):
+                addresses = (one.getsockname() for one in listener.sockets)
+                yield min(addresses, key=len)[:2]  # IPv4 if there is one
 
-    def _read(self) -> Edition:
+    def _read(self) -> tuple[Package, Edition]:
         package = open_package(self._path, self._limits, self._watch)
         document = package.document(log.warning)
-        edition = edition_of(document, self._expander, package.locate, log.warning)
-        self._package = package
-        return edition
+        return package, edition_of(document, self._expander, package.locate, log.warning)
 
     async def _follow_saves(self) -> None:
         while True:
-            await self._watch.changed()
             try:
-                edition = await asyncio.to_thread(self._read)
-            except WorldbridgeError as error:
-                log.warning("the world is served as it was last saved: %s", error)
-                continue
-            if edits := self.room.publish(edition):
-                log.info("revision %d: %d edit%s", self.room.revision, edits, "s" * (edits > 1))
+                await self._watch.changed()
+                self._package, edition = await asyncio.to_thread(self._read)
+                if edits := self.room.publish(edition):
+                    log.info("revision %d: %d edit%s", self.room.revision, edits, "s" * (edits > 1))
+            except Exception as error:  # even a fault of ours must cost only this save
+                reason = str(error) if isinstance(error, WorldbridgeError) else repr(error)
+                log.warning("the world is served as it was last saved: %s", reason)
+
+    def _client(self, request: web.Request) -> Client:
+        return self._clients.at(request.remote or "")
+
+    @web.middleware
+    async def _in_turn(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        await self._client(request).wait_turn()
+        return await handler(request)
 
     async def _front_page(self, request: web.Request) -> web.Response:
         lines = self.room.edition.name, f"Join this room with: worldbridge ws://{request.host}", ""
@@ -91,74 +104,20 @@ class Server:
         return web.Response(body=body, content_type="application/json")
 
     async def _asset(self, request: web.Request) -> web.StreamResponse:
-        package = self._package
         try:
             path = asset_path(request.match_info["path"])
-            if any(name.startswith(".") for name in path.split("/")):
-                raise web.HTTPNotFound
-            if isinstance(package, Folder):
-                return web.FileResponse(package.asset_file(path), headers=_ASSET_HEADERS)
-            body = await asyncio.to_thread(package.read, f"assets/{path}")
+            async with self._client(request).reading_file:
+                file = await asyncio.to_thread(self._package.public_file, path, self._unpacked)
         except AssetError:
             raise web.HTTPNotFound from None
+        except (WorldbridgeError, OSError) as error:
+            log.warning("an asset cannot be served: %s", error)
+            raise web.HTTPInternalServerError from None
         kind = mimetypes.guess_type(path)[0] or "application/octet-stream"
-        return web.Response(body=body, content_type=kind, headers=_ASSET_HEADERS)
+        return web.FileResponse(file, headers=_ASSET_HEADERS | {"Content-Type": kind})
 
     async def _session(self, request: web.Request) -> web.WebSocketResponse:
         origin = request.headers.get("Origin")
         if origin is not None and origin.partition("://")[2].lower() != request.host.lower():
             raise web.HTTPForbidden(text="a page from another site may not join")
-        socket = web.WebSocketResponse(
-            max_msg_size=_LARGEST_MESSAGE, heartbeat=_HEARTBEAT, compress=False, timeout=1.0
-        )
-        await socket.prepare(request)
-        if (transport := request.transport) is None:
-            return socket
-        outbox = _Outbox(socket, transport)
-        seat = Seat(outbox.put, f"{request.scheme}://{request.host}/")
-        self._connections.add(transport)
-        try:
-            with suppress(TimeoutError):
-                await self._converse(socket, seat)
-        finally:
-            self._connections.discard(transport)
-            self.room.leave(seat)
-            await outbox.finish()
-        return socket
-
-    async def _converse(self, socket: web.WebSocketResponse, seat: Seat) -> None:
-        async with asyncio.timeout(_HELLO_SECONDS) as wait_for_hello:
-            async for frame in socket:
-                if frame.type == WSMsgType.TEXT:
-                    self.room.receive(seat, frame.data)
-                    wait_for_hello.reschedule(None)
-                if seat.dismissed:
-                    return
-
-
-class _Outbox:
-    """One guest's frames, so that a slow one delays nobody else. One far behind is cut off."""
-
-    def __init__(self, socket: web.WebSocketResponse, transport: asyncio.Transport) -> None:
-        self._socket, self._transport = socket, transport
-        self._frames: asyncio.Queue[str | None] = asyncio.Queue()
-        self._backlog = 0
-        self._writing = asyncio.create_task(self._write())
-
-    def put(self, text: str) -> None:
-        if self._backlog > _LARGEST_BACKLOG:
-            self._transport.abort()
-        else:
-            self._backlog += len(text)
-            self._frames.put_nowait(text)
-
-    async def finish(self) -> None:
-        self._frames.put_nowait(None)
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._writing, 1.0)
-
-    async def _write(self) -> None:
-        with suppress(ConnectionError):
-            while (text := await self._frames.get()) is not None:
-                self._backlog -= len(text)
-                await self._socket.send_str(text)
+        return await serve_guest(request, self.room, self._client(request))

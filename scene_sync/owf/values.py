@@ -67,6 +67,16 @@ def read(value: Any, kind: type[T], where: str = "") -> T:
     return result
 
 
+def nesting_of(values: list[Any]) -> int:
+    """How many lists and objects lie inside one another, at most."""
+    depth = 0
+    while level := [value for value in values if type(value) is dict or type(value) is list]:
+        values, depth = [], depth + 1
+        for value in level:
+            values += value.values() if type(value) is dict else value
+    return depth
+
+
 def without_nulls(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: without_nulls(item) for key, item in value.items() if item is not None}

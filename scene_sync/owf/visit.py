@@ -17,6 +17,7 @@ from worldbridge.scene_sync.owf.guest import DroppedError, Guest, RefusedError
 from worldbridge.scene_sync.owf.messages import DEFAULT_PORT
 from worldbridge.scene_sync.owf.presenter import Presenter
 from worldbridge.scene_sync.source import Session
+from worldbridge.scene_sync.tasks import spawn
 
 _PRESENCE_INTERVAL = 0.2
 _HEARTBEAT = 6.0
@@ -76,7 +77,7 @@ class _Connection:
                     timeout=aiohttp.ClientWSTimeout(ws_close=0.5),
                 ) as socket,
             ):
-                sharing = asyncio.create_task(self._share_presence(socket))
+                sharing = spawn(self._share_presence(socket), self._session.warn)
                 try:
                     await self._listen(socket)
                 finally:

@@ -1,5 +1,6 @@
 """These multicast, so they run only inside the rig's private network."""
 
+import asyncio
 import json
 import subprocess
 import sys
@@ -9,7 +10,8 @@ from contextlib import ExitStack, contextmanager
 import pytest
 from zeroconf import Zeroconf
 
-from tests.owf.kit import box, manifest, opened, save
+from tests.asynchronous import asynchronous
+from tests.owf.kit import box, manifest, opened, save, visiting
 from worldbridge.cache.errors import WorldbridgeError
 from worldbridge.scene_sync.discovery import Browser, Found
 from worldbridge.scene_sync.settings import DiscoverySettings
@@ -72,3 +74,50 @@ def test_an_unknown_name_and_an_unknown_interface_are_explained():
     result = subprocess.run(command, capture_output=True, text=True)
     assert (result.returncode, result.stderr.count("\n")) == (1, 1)
     assert "interface wifi" in result.stderr
+
+
+@asynchronous
+async def test_an_invited_guest_rejoins_after_a_restart(tmp_path):
+    options = "--pin", "123456", "--no-announce"
+    with serve(tmp_path, *options) as (process, address):
+        async with visiting(process.stdout.readline().split()[-1]) as visit:
+            process.terminate()
+            await asyncio.to_thread(process.wait)
+            visit.session.publisher.remove(1)
+            with serve(tmp_path, *options, "--port", address.rpartition(":")[2]):
+                await visit.until(lambda: visit.entities)
+
+
+NETWORKS = """
+ip link set lo up
+ip link add docker0 type bridge; ip link add lan type bridge; ip tuntap add vpn mode tun
+ip addr add 172.17.0.1/16 dev docker0; ip addr add 192.168.1.20/24 dev lan
+ip addr add 10.8.0.2/24 dev vpn
+for name in docker0 lan vpn; do ip link set $name up; done
+ip route add default dev vpn metric 50; ip route add default dev lan metric 600
+exec "$@"
+"""
+ANNOUNCED = """
+import asyncio, json
+from worldbridge.scene_sync.owf import finder
+
+async def main():
+    rooms = [asyncio.create_task(finder.announce(name, "0.0.0.0", 9879)) for name in "ab"]
+    async with finder.AsyncZeroconf() as zeroconf:
+        names = (f"{name}.{finder.SERVICE}" for name in "ab")
+        a, b = [await zeroconf.async_get_service_info(finder.SERVICE, n, 20_000) for n in names]
+    print(json.dumps([a.parsed_addresses(), finder._addresses_of(a), a.server, b.server]))
+
+asyncio.run(main())
+"""
+
+
+def test_only_the_local_networks_address_is_announced_under_a_host_name_of_our_own():
+    private = ["unshare", "--map-root-user", "--net", "sh", "-ec"]
+    if subprocess.run([*private, NETWORKS, "-", "true"], capture_output=True).returncode:
+        pytest.skip("this kernel cannot make bridges and tunnels in a private network")
+    output = subprocess.check_output([*private, NETWORKS, "-", sys.executable, "-c", ANNOUNCED])
+    announced, tried, *hosts = json.loads(output)
+    assert announced == ["192.168.1.20"]
+    assert tried == ["192.168.1.20", "172.17.0.1", "10.8.0.2"]
+    assert len(set(hosts)) == 2 and all(host.startswith("worldbridge-") for host in hosts)

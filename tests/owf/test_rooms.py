@@ -49,7 +49,7 @@ def test_a_guest_that_misses_an_edit_asks_once_and_catches_up():
         Presenter(publisher, pytest.fail), "http://room.test/", Origin(), LIMITS, pytest.fail
     )
     frames = []
-    seat = Seat(frames.append, "http://room.test/")
+    seat = Seat(lambda frame: frames.append(frame.decode()), "http://room.test/")
     room.receive(seat, guest.hello("Guest", None).encode())
     for count in range(2, 6):
         room.publish(edition(*map(box, range(1, count + 1))))
@@ -259,3 +259,76 @@ async def test_a_host_that_sends_nulls_rubbish_and_a_large_world_is_followed():
         with pytest.raises(WorldbridgeError, match="not a room: it answered HTTP 404"):
             async with visiting(f"ws://127.0.0.1:{server.port}/elsewhere"):
                 pass
+
+
+@asynchronous
+async def test_a_link_does_not_lead_to_a_hidden_asset(folder):
+    (folder / "assets/.private").mkdir()
+    for name in (".env", ".private/notes"):
+        (folder / "assets" / name).write_text("secret")
+    links = {"file": ".env", "folder": ".private", "again": "file", "open": "a b.glb"}
+    for name, target in links.items():
+        (folder / "assets" / name).symlink_to(target)
+    async with serving(folder) as address, aiohttp.ClientSession() as client:
+        statuses = [
+            (await client.get(f"http{address[2:]}/assets/{path}")).status
+            for path in ("file", "folder/notes", "again", "open")
+        ]
+    assert statuses == [404, 404, 404, 200]
+
+
+@pytest.mark.parametrize("ours", [False, True], ids=["nested 600 deep", "a fault of ours"])
+@asynchronous
+async def test_a_save_that_fails_costs_one_warning_and_no_later_save(
+    folder, caplog, monkeypatch, ours
+):
+    async with serving(folder) as address, visiting(address) as visit:
+        with monkeypatch.context() as patch:
+            if ours:
+                patch.setattr("worldbridge.scene_sync.owf.room.edits_between", None)
+            deep = json.loads("[" * 600 + "]" * 600)
+            save(folder, manifest(box(1, "b", material={"extra": 0 if ours else deep})))
+            await visit.until(lambda: "last saved" in caplog.text)
+        save(folder, manifest(box(1, "c")))
+        await visit.until(lambda: list(visit.entities) == ["c"])
+    (warning,) = (r.getMessage() for r in caplog.records if r.levelname == "WARNING")
+    assert ("TypeError" if ours else "nested 602 deep, over the limit of 256") in warning
+
+
+@asynchronous
+async def test_a_background_task_that_fails_is_reported(folder, monkeypatch):
+    monkeypatch.setattr(Guest, "presence", None)
+    async with serving(folder) as address, visiting(address) as visit:
+        await visit.until(lambda: visit.warnings)
+        assert "a background task stopped: TypeError" in visit.warnings[0]
+
+
+def test_a_new_pin_revokes_the_invitation_and_its_holder_is_told_so():
+    old, new = (Room(edition(), pin, key=b"key") for pin in ("123456", "654321"))
+    _, (answer,) = seat_in(new, HELLO | {"token": old.invitation})
+    assert answer["reason"].startswith("the invitation is not valid")
+    assert old.asset_path != new.asset_path
+
+
+@asynchronous
+async def test_a_relay_link_with_no_token_is_joined_and_a_folder_like_it_is_still_read():
+    async def page(_):
+        return web.Response(text="<!doctype html><html></html>", content_type="text/html")
+
+    async def session(request):
+        await (socket := web.WebSocketResponse()).prepare(request)
+        await socket.receive()
+        await socket.send_json({"type": "welcome", "revision": 0, "world": manifest(box(1, "a"))})
+        await socket.receive()
+        return socket
+
+    async def listed(_):
+        return web.json_response(manifest(box(1, "file")))
+
+    app = web.Application()
+    app.add_routes([web.get("/r/K7M2QP/", page), web.get("/r/K7M2QP", page)])
+    app.add_routes([web.get("/r/K7M2QP/session", session), web.get("/r/x/manifest.json", listed)])
+    async with TestServer(app, host="127.0.0.1") as server:
+        for path, name in (("/r/K7M2QP/", "a"), ("/r/K7M2QP", "a"), ("/r/x/", "file")):
+            async with visiting(server.make_url(path)) as visit:
+                assert list(visit.entities) == [name]
