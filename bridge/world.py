@@ -136,6 +136,7 @@ class World:
             self.streamer.give_way()
         self.streamer.advance(eyes or self._viewer(), seconds)
         self._take_warnings(self.streamer.warnings)
+        self._take_warnings(self.scene.warnings)
         if not self.arrived and self._is_whole():
             self.arrived = True
             self.core.spawn()

@@ -51,10 +51,11 @@ async def show_local(session: Session) -> None:
             error = opening.exception() if opening.done() else None
             if error is None:
                 shown = True
-            elif not isinstance(error, WorldbridgeError) or not (shown or request.persistent):
+            elif shown:  # even a fault of ours must cost only this save
+                reason = str(error) if isinstance(error, WorldbridgeError) else repr(error)
+                session.warn(f"the world is shown as it was last saved: {reason}")
+            elif not (isinstance(error, WorldbridgeError) and request.persistent):
                 raise error
-            elif shown:
-                session.warn(f"the world is shown as it was last saved: {error}")
             else:
                 session.report("connecting", str(error))
             await saved

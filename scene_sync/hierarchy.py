@@ -53,6 +53,7 @@ def propagate(
     """Updates the dirty slots and all beneath them, lists those in `changed`, and counts them.
 
     One in a cycle, nested too deep, or under a missing parent is not `placed`, and so not shown.
+    Only in the first two cases is its entry in `depths` over `deepest`.
     """
     for slot in dirty:
         marks[slot] = 1
@@ -73,13 +74,13 @@ def propagate(
         if covered and above < 0:
             continue
         next_up = count
-        changed[count], depths[count] = top, depth if above == ROOT else deepest + 1
+        changed[count], depths[count] = top, depth
         marks[top], count = 2, count + 1
         while next_up < count:
             slot, depth = changed[next_up], depths[next_up]
             next_up += 1
             parent = links[slot, PARENT]
-            sound = depth <= deepest and (parent < 0 or placed[parent])
+            sound = depth <= deepest and (parent == ROOT or (parent >= 0 and placed[parent]))
             placed[slot] = _compose(pose, world, slot, parent if sound else -1) and sound
             _bound(slot, world, extents)
             allowed = parent < 0 or shown[parent] or own_visibility[slot]

@@ -38,6 +38,9 @@ class Scene(Columns):
         self.slots: dict[int, int] = {}
         """By key."""
         self.forms = Forms(self)
+        self.warnings: list[str] = []
+        """New ones; whoever shows them clears the list."""
+        self._said_too_deep = False
         self._dirty = Watch([])
         self._orphans: defaultdict[int, set[int]] = defaultdict(set)
         self._unconfirmed: set[int] = set()
@@ -187,6 +190,12 @@ class Scene(Columns):
             (self.fit, self.form, self.forms.bounds, self.boxes),
         )
         self.announce("moved", self._changed[:count].copy())
+        if not self._said_too_deep and self._depths[:count].max(initial=0) > self.limits.depth:
+            self._said_too_deep = True
+            self.warnings.append(
+                "some entities are not shown: their parents form a cycle, or a chain "
+                f"over the limit of {self.limits.depth:,} levels (limits.depth)"
+            )
 
     def _write_rows(self, packed: bytes) -> list[int]:
         """Returns their keys."""

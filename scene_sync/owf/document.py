@@ -9,6 +9,8 @@ from worldbridge.scene_sync.owf.behaviours import with_references
 from worldbridge.scene_sync.owf.values import LARGEST_ID, FormatError, Raw, Warn, variant
 
 NEWEST_VERSION = 3
+_MOST_FIELDS = 1000
+"""In what an edit changes. Each edit copies them all."""
 _SETTERS = {
     "SetEnvironment": ("env", "environment"),
     "SetCamera": ("camera", "camera"),
@@ -167,6 +169,8 @@ class Document:
 
     def _describe(self, patch: Mapping[str, Any]) -> None:
         merged = {**self.header, **patch, "entities": None}
+        if len(merged) > _MOST_FIELDS:
+            raise FormatError(f"the world has over {_MOST_FIELDS:,} top-level keys")
         self.header = {key: value for key, value in merged.items() if value is not None}
 
     def _find(self, id_: Any) -> Raw:
@@ -177,6 +181,9 @@ class Document:
     def _put(self, entity: Raw) -> None:
         entity = _tidy(entity)
         id_, name = entity["id"], entity["name"]
+        behaviours = entity.get("behaviors")
+        if len(entity) + (len(behaviours) if isinstance(behaviours, list) else 0) > _MOST_FIELDS:
+            raise FormatError(f"{name} has over {_MOST_FIELDS:,} keys and behaviours")
         old = self.entities.get(id_, {})
         if name != old.get("name") and name in self.names:
             raise FormatError(f"the name {name} is taken")

@@ -1,8 +1,11 @@
 """Instances: copies of a creation's parts, as ordinary entities."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import count
 from typing import Any
+
+from msgspec import json
 
 from worldbridge.scene_sync.owf.behaviours import with_references
 from worldbridge.scene_sync.owf.document import Document, depths_of, is_id, read_entities
@@ -25,20 +28,28 @@ class _Instance(Record, frozen=True, gc=False):
 class _Creation:
     def __init__(self, id_: int, parts: Any, document: Document, warn: Warn) -> None:
         self.id = id_
-        self._parents_first = read_entities(parts, document.limits, warn)
+        by_id = read_entities(parts, document.limits, warn)
         listed = (part.get("id") for part in parts if isinstance(part, dict))
-        self.parts = {id_: self._parents_first[id_] for id_ in listed if is_id(id_)}
+        self.parts = {id_: by_id[id_] for id_ in listed if is_id(id_)}
         self.ids: dict[int | str, int] = {part["name"]: id_ for id_, part in self.parts.items()}
         self.ids |= {id_: id_ for id_ in self.parts}
+        self.sizes = {id_: len(json.encode(part)) for id_, part in self.parts.items()}
+        self._order = {id_: index for index, id_ in enumerate(self.parts)}
+        self._children: defaultdict[int | None, list[int]] = defaultdict(list)
+        for id_, part in self.parts.items():
+            self._children[part.get("parent")].append(id_)
         self._kept: dict[frozenset[int | None], list[Raw]] = {}
 
     def kept_by(self, instance: _Instance) -> list[Raw]:
         """The parts that it does not remove, in the order of their definition."""
         removed = frozenset(self.ids.get(o.part) for o in instance.overrides if o.removed) - {None}
         if removed not in self._kept:
-            gone = set(removed)
-            gone.update(id_ for id_, p in self._parents_first.items() if p.get("parent") in gone)
-            self._kept[removed] = [part for id_, part in self.parts.items() if id_ not in gone]
+            # It goes down from the roots, so that what hangs from a removed part costs nothing.
+            kept = [id_ for id_ in self._children[None] if id_ not in removed]
+            for parent in kept:
+                kept += (id_ for id_ in self._children[parent] if id_ not in removed)
+            kept.sort(key=self._order.__getitem__)
+            self._kept[removed] = [self.parts[id_] for id_ in kept]
         return self._kept[removed]
 
 
@@ -81,7 +92,7 @@ class Expander:
             if isinstance(definition, dict) and is_id(definition.get("id"))
         }
         creations: dict[int, _Creation] = {}
-        plans, total = [], len(document.entities)
+        plans, total, size = [], len(document.entities), 0
         for id_, owner in document.entities.items():
             if "instance_of" not in owner:
                 continue
@@ -98,8 +109,11 @@ class Expander:
             except FormatError as error:
                 warn(f"{owner['name']} is an empty instance: {error}")
                 continue
-            total += len(creations[wanted].kept_by(instance))
+            kept, sizes = creations[wanted].kept_by(instance), creations[wanted].sizes
+            total += len(kept)
             document.limits.check("entities", total, "its instances make at least {} entities")
+            size += sum(sizes[part["id"]] for part in kept) + len(owner["name"]) * len(kept)
+            document.limits.check("download_bytes", size, "its instances make at least {} bytes")
             plans.append((owner, instance, creations[wanted]))
         return plans
 
