@@ -14,6 +14,7 @@ from worldbridge.scene_sync.components.looks import Shape
 from worldbridge.scene_sync.components.matter import Body
 from worldbridge.scene_sync.components.triggers import Collision, ShowText, Trigger
 from worldbridge.scene_sync.entity import Entity
+from worldbridge.scene_sync.exchange import Pose
 from worldbridge.settings import Settings
 from worldbridge.world import World
 
@@ -97,3 +98,19 @@ def test_a_body_that_fell_before_its_ground_loaded_starts_again():
     sync(core.publisher, core.scene)
     run(core, 2)
     assert core.scene.position(0) == pytest.approx((5, 0.5, 0), abs=0.02)
+
+
+def crates(count):
+    """A square of them about the origin, 1.5 m apart, with their tops at 1 m."""
+    side = math.isqrt(count)
+    places = [1.5 * (n - side // 2) for n in range(side)]
+    return [box((x, 0.5, z), body=LOOSE) for x in places for z in places]
+
+
+@pytest.mark.parametrize(("x", "height"), [(0, 1), (0.75, 0)])
+def test_among_many_bodies_the_visitor_waits_only_for_their_own_ground(x, height):
+    core = visit(*crates(2500), FLOOR)
+    core.place(Pose((x, height + 2.2, x)))
+    run(core, 0.4)
+    assert core.physics.building
+    assert core.eyes.position == pytest.approx((x, height + 1.7, x), abs=0.01)

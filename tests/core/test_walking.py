@@ -87,6 +87,39 @@ def test_a_wall_is_slid_along_until_a_trigger_hides_it():
     assert core.eyes.position[2] < -5
 
 
+@pytest.mark.parametrize("degrees", [5, 30, 70])
+@pytest.mark.parametrize("thickness", [0.2, 2])
+def test_a_slide_along_a_wall_is_even(degrees, thickness):
+    core = visit(FLOOR, box((0, 2, -0.3 - thickness / 2), (40, 4, thickness)))
+    across, ahead, places = math.sin(math.radians(degrees)), math.cos(math.radians(degrees)), []
+    for _ in range(90):
+        run(core, move=(across, 0, ahead))
+        places.append(core.eyes.position[0])
+    assert np.diff(places[10:]) == pytest.approx(across * 3 / 60, abs=1e-3)
+
+
+@pytest.mark.parametrize(("height", "passes"), [(1.62, True), (1.5, False)])
+def test_a_lintel_is_passed_only_if_it_is_nearly_high_enough(height, passes):
+    core = visit(FLOOR, box((0, height + 0.1, -1), (9, 0.2, 0.2)))
+    run(core, 1, move=FORWARD)
+    assert (core.eyes.position[2] < -2) == passes
+
+
+def test_a_moving_wall_shoves_back_whoever_walks_into_it():
+    comes = PathFollow(((0, 1, -1), (0, 1, 20)), speed=1)
+    core = visit(FLOOR, box((0, 1, -1), (9, 2, 0.3), behaviours=(comes,)))
+    run(core, 2, move=FORWARD)
+    assert core.eyes.position == eyes_near(0, 1.7, 1.39)
+
+
+def test_someone_who_pushes_against_a_steep_slope_can_still_jump():
+    tilt = maths.about((1, 0, 0), math.radians(60))
+    core = visit(FLOOR, structs.replace(FLOOR, position=(0, 0, -1), rotation=tilt))
+    run(core, 1, move=FORWARD)
+    run(core, 0.4, move=FORWARD, jump=True)
+    assert core.eyes.position[1] == pytest.approx(2.5, abs=0.05)
+
+
 @pytest.mark.parametrize(
     ("fields", "passes"),
     [

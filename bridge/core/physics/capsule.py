@@ -1,13 +1,16 @@
 """The visitor's shape: a capsule that floats a step's height above the feet."""
 
+import math
+from collections.abc import Callable
+
 import rapier3d as rapier
 
 from worldbridge.core.physics.dynamics import Physics
 from worldbridge.core.physics.space import WITHOUT_DEBRIS
 from worldbridge.core.surfaces import Hit
 from worldbridge.core.ticks import TICK
-from worldbridge.scene_sync.components.base import UP, Vec3
-from worldbridge.scene_sync.maths import add, subtract
+from worldbridge.scene_sync.components.base import UP, ZERO, Vec3
+from worldbridge.scene_sync.maths import add, dot, scaled, subtract, unit
 
 _RADIUS = 0.22
 _HEIGHT = 1.7
@@ -16,6 +19,14 @@ _MASS = 70.0
 _DOWN = (0.0, -1.0, 0.0)
 _TOES = ((0.12, 0, 0), (-0.12, 0, 0), (0, 0, 0.12), (0, 0, -0.12))
 """Other places to feel for ground, so that nobody falls between two planks."""
+_SINK = 0.001
+"""Rapier's normals are exact within the skin but not at its edge, so a touch goes this far in."""
+_VEER = 3e-4
+"""How sharply a slide leaves its wall, so that rounding does not stop it."""
+_MOST_CASTS = 8
+_LINTEL, _LEDGE = -0.45, 0.9
+"""A wall's normal has a height between these. Rapier's controller gets them past the rest."""
+_FIRST_TOUCH = rapier.ShapeCastOptions(1.0, _SKIN, stop_at_penetration=False)
 
 
 class Capsule:
@@ -32,29 +43,82 @@ class Capsule:
             min_slope_slide_angle=0.1,
         )
 
-    def slide(self, feet: Vec3, wish: Vec3) -> Vec3:
-        """How much of a move is possible, sliding along walls. Loose things get pushed."""
+    def walk(self, feet: Vec3, wish: Vec3) -> tuple[Vec3, bool]:
+        """How much of a level move is possible, and whether a moving thing shoved them back.
+
+        It slides along walls and stops in corners, where rapier's controller would bounce.
+        """
+        world, moved, way, part = self._space.world, ZERO, wish, 1.0
+        walls: list[Vec3] = []
+        for _ in range(_MOST_CASTS):
+            pose = self._space.pose(add(add(feet, moved), UP, self._middle))
+            found = world.query_pipeline.cast_shape(
+                pose, way, self._shape, _FIRST_TOUCH, WITHOUT_DEBRIS
+            )
+            if found is None:
+                return add(moved, way), False
+            handle, hit = found
+            x, y, z = hit.normal1.to_tuple()
+            shoved = self._is_advancing(handle, hit, pose)
+            if shoved or not _LINTEL < y < _LEDGE or self._is_loose(handle):
+                x, _, z = self.slide(add(feet, moved), way)[0]
+                return add(moved, (x, 0.0, z)), shoved
+            wall = unit((x, 0.0, z))
+            if when := hit.time_of_impact:
+                moved = add(add(moved, way, when), wall, -_SINK)
+                way, part = scaled(way, 1 - when), part * (1 - when)
+                continue
+            if any(_is_cornered(wish, wall, other) for other in walls):
+                break
+            walls.append(wall)
+            way = scaled(add(wish, wall, -min(dot(wish, wall), 0.0)), part)
+            way = add(way, wall, _VEER * math.hypot(*wish) * part)
+        return moved, False
+
+    def slide(self, feet: Vec3, wish: Vec3) -> tuple[Vec3, int | None]:
+        """How much of any move is possible, and the last slot met. Loose things get pushed."""
         world, pose = self._space.world, self._space.pose(add(feet, UP, self._middle))
         around = world.rigid_bodies, world.colliders, world.query_pipeline
         bumps: list[rapier.CharacterCollision] = []
         moved = self._controller.move_shape(
             TICK, *around, self._shape, pose, wish, WITHOUT_DEBRIS, bumps.append
         )
-        if bumps:
+        if any(self._is_loose(bump.handle) for bump in bumps):
             self._controller.solve_character_collision_impulses(
                 TICK, *around, self._shape, pose, _MASS, bumps, WITHOUT_DEBRIS
             )
             self._physics.disturb()
-        return moved.translation.to_tuple()
+        met = world.colliders[bumps[-1].handle].user_data if bumps else None
+        return moved.translation.to_tuple(), met
 
-    def ground(self, feet: Vec3, below: float) -> Hit | None:
-        """The highest surface between the capsule and `below` under the feet."""
+    def ground(self, feet: Vec3, below: float, firm: Callable[[Vec3], bool]) -> Hit | None:
+        """The highest surface between the capsule and `below` under the feet.
+
+        The toes feel only for ground whose normal is `firm`.
+        """
         lift, below = self._clearance + _RADIUS, below + 1e-3
         start = add(feet, UP, lift)
         if hit := self._ray(start, lift + below):
             return hit
         hits = (self._ray(add(start, toe), lift + below) for toe in _TOES)
-        return next(filter(None, hits), None)
+        return next((hit for hit in hits if hit and firm(hit.normal)), None)
+
+    def _is_advancing(
+        self, collider: rapier.ColliderHandle, hit: rapier.ShapeCastHit, pose: rapier.Isometry3
+    ) -> bool:
+        """Whether what was hit has come well into the skin, and is still coming."""
+        if hit.time_of_impact or not self._physics.stirred:
+            return False
+        world, normal = self._space.world, hit.normal1.to_tuple()
+        ours = add(pose.translation.to_tuple(), hit.witness2.to_tuple())
+        gap = dot(subtract(ours, hit.witness1.to_tuple()), normal)
+        body = world.colliders[collider].parent
+        if body is None or gap > _SKIN / 2:
+            return False
+        return dot(world.rigid_bodies[body].velocity_at_point(hit.witness1).to_tuple(), normal) > 0
+
+    def _is_loose(self, collider: rapier.ColliderHandle) -> bool:
+        return self._physics.is_loose(self._space.world.colliders[collider].user_data)
 
     def _ray(self, start: Vec3, reach: float) -> Hit | None:
         world, ray = self._space.world, rapier.Ray(subtract(start, self._space.origin), _DOWN)
@@ -63,3 +127,8 @@ class Capsule:
             return None
         slot, hit = world.colliders[found[0]].user_data, found[1]
         return Hit(slot, add(start, _DOWN, hit.toi), hit.normal.to_tuple(), hit.toi, 0)
+
+
+def _is_cornered(wish: Vec3, one: Vec3, other: Vec3) -> bool:
+    """Whether sliding along either wall leads into the other."""
+    return all(dot(add(wish, a, -dot(wish, a)), b) < 0 for a, b in ((one, other), (other, one)))

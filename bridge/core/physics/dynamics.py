@@ -49,14 +49,20 @@ class Physics:
         self._flew_from = np.zeros((0, 7))
         self._generations = np.zeros(0, np.int32)
         self._body_cells: set[Cell] = set()
+        self._step_owed = False
         self.ready = True
-        """False while colliders are being built in a new place. Until then nothing falls."""
+        """False while colliders are being built in a new place. Until then no body falls."""
+        self.ground_ready = True
+        """False while colliders right by the visitor are being built. They wait for no others."""
         self.stirred = False
         """Something changed in the last tick, so whoever stands still should look again."""
 
     @property
     def building(self) -> bool:
         return self._solids.building
+
+    def is_loose(self, slot: int) -> bool:
+        return slot in self._solids.loose
 
     def cast(self, origin: Vec3, direction: Vec3, reach: float, but: int = -1) -> Hit | None:
         """The first solid thing along a unit direction, however far from any collider."""
@@ -95,12 +101,17 @@ class Physics:
         solids.changed |= self.space.follow(visitor)
         self.follow_scene()
         self._survey(visitor, self._body_cells | ({_cell_of(visitor)} if walking else set()))
-        solids.build(self._regions)
+        self.ground_ready = solids.build(self._regions, visitor if walking else None)
         self.ready |= not solids.building
-        self.stirred = self.ready and (solids.changed or len(self._flying) > 0)
+        self.stirred = solids.changed or len(self._flying) > 0 or self._step_owed
         if not self.stirred:
             return []
-        solids.changed = False
+        solids.changed, self._step_owed = False, not self.ready
+        if not self.ready:
+            # The visitor must feel the new colliders, though no body may move yet.
+            world = self.space.world
+            world.query_pipeline.update(world.rigid_bodies, world.colliders)
+            return []
         self.space.world.gravity = rapier.Vec3(*self._scene.info.gravity)
         self.space.world.step()
         self._read_bodies()

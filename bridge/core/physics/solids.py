@@ -1,5 +1,6 @@
 """The entities that have colliders just now, kept in step with the scene under a budget."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,7 +12,7 @@ from worldbridge.core.physics.shapes import Floats
 from worldbridge.core.physics.space import WORLD_GROUPS, Space
 from worldbridge.core.surfaces import chunks_in, slots_in
 from worldbridge.scene_sync.columns import grown
-from worldbridge.scene_sync.components.base import Quat
+from worldbridge.scene_sync.components.base import Quat, Vec3
 from worldbridge.scene_sync.components.matter import Body
 from worldbridge.scene_sync.maths import inverse, rotate
 from worldbridge.scene_sync.scene import Scene, as_slots
@@ -23,6 +24,9 @@ _LONGEST_GLIDE = 1.0
 """Whatever moves farther in a tick has jumped, and strikes nothing on the way."""
 _WHOLE = -1
 """In place of a chunk's number."""
+_AROUND = np.array([(-1.0, -1.0, -1.0), (1.0, 2.0, 1.0)])
+_UNDERFOOT = np.array([(-0.15, -1.0, -0.15), (0.15, 0.4, 0.15)])
+"""Boxes about the visitor's feet. Each reaches deeper than one tick's fall."""
 
 
 @dataclass(slots=True)
@@ -97,25 +101,28 @@ class Solids:
     def want(self, slot: int) -> None:
         self._backlog[slot, _WHOLE] = None
 
-    def build(self, regions: Floats) -> None:
+    def build(self, regions: Floats, feet: Vec3 | None) -> bool:
+        """Works on the backlog, nearest the feet first. Returns whether their ground is whole."""
+        if not self._backlog:
+            return True
         budget = _TRIANGLES_A_TICK
+        urgent = self._jobs_in(_AROUND + feet) if feet else []
         while self._backlog and budget > 0:
-            slot, number = job = next(iter(self._backlog))
+            slot, number = job = urgent.pop() if urgent else next(iter(self._backlog))
             del self._backlog[job]
-            solid = self.admitted.get(slot) or self._admit(slot)
-            budget -= _LEAST_COST
-            if solid is None:
-                continue
-            if solid.kind:
-                shape = shapes.whole(self._scene, slot, solid.body, solid.stretch, solid.kind)
-                self._attach(slot, solid, number, shape)
-                budget -= _TRIANGLES_A_TICK // 4 if solid.kind == "hull" else 0
-            elif number == _WHOLE:
-                self._cover_chunks(slot, solid, regions)
-            else:
-                mesh = shapes.triangles(self._scene, slot, number, solid.stretch)
-                self._attach(slot, solid, number, mesh)
-                budget -= len(self._scene.forms.of(slot).chunks[number].faces)
+            waiting = len(self._backlog)
+            budget -= _LEAST_COST + self._build(slot, number, regions)
+            if feet and len(self._backlog) > waiting:  # a mesh has asked for its chunks
+                urgent += self._chunk_jobs(slot, _AROUND + feet)
+        if feet is None or not urgent:
+            return True
+        # Of the loose bodies, only those that they may be standing on are waited for.
+        under = set(slots_in(self._scene, _UNDERFOOT + feet, self._scene.placed).tolist())
+        return not any(
+            (slot in under or slot not in self.loose)
+            and not (slot in self.admitted and number in self.admitted[slot].colliders)
+            for slot, number in urgent
+        )
 
     def follow_scene(self) -> None:
         """Moves the colliders of what has moved, and drops those of what was hidden."""
@@ -126,6 +133,43 @@ class Solids:
         for slot in slots[(scene.world[slots] != self._seen[slots]).any(axis=(1, 2))].tolist():
             if (solid := self.admitted.get(slot)) and not solid.dynamic:
                 self._move(slot, solid)
+
+    def _jobs_in(self, region: Floats) -> list[tuple[int, int]]:
+        """Those of the backlog that may meet the region. The most urgent is last."""
+        scene = self._scene
+        slots = {*slots_in(scene, region, scene.placed).tolist(), *self.unbounded}
+        middle, jobs = region.mean(axis=0), []
+        for slot in sorted(slots):
+            if (slot, _WHOLE) in self._backlog:
+                jobs.append((slot, _WHOLE))
+            elif slot in self.admitted and self.admitted[slot].kind is None:
+                jobs += self._chunk_jobs(slot, region)
+        return sorted(
+            jobs,
+            key=lambda job: (
+                -math.dist(scene.position(job[0])[::2], middle[::2]) if job[0] in self.loose else 1
+            ),
+        )
+
+    def _chunk_jobs(self, slot: int, region: Floats) -> list[tuple[int, int]]:
+        many = len(self._scene.forms.of(slot).chunks) != 1
+        numbers = chunks_in(self._scene, slot, region) if many else [0]
+        return [(slot, number) for number in numbers if (slot, number) in self._backlog]
+
+    def _build(self, slot: int, number: int, regions: Floats) -> int:
+        """Does one job, and returns its cost in triangles."""
+        scene, solid = self._scene, self.admitted.get(slot) or self._admit(slot)
+        if solid is None:
+            return 0
+        if solid.kind:
+            shape = shapes.whole(scene, slot, solid.body, solid.stretch, solid.kind)
+            self._attach(slot, solid, number, shape)
+            return _TRIANGLES_A_TICK // 4 if solid.kind == "hull" else 0
+        if number == _WHOLE:
+            self._cover_chunks(slot, solid, regions)
+            return 0
+        self._attach(slot, solid, number, shapes.triangles(scene, slot, number, solid.stretch))
+        return len(scene.forms.of(slot).chunks[number].faces)
 
     def _cover_chunks(self, slot: int, solid: Solid, regions: Floats) -> None:
         many = len(self._scene.forms.of(slot).chunks) != 1

@@ -23,6 +23,10 @@ _FALLING_OUT_SPEED = 14.0
 _FARTHEST_GROUND = 1e5
 _LONGEST_RIDE = 3.0
 """A platform that moves farther in a frame has jumped, and leaves its rider behind."""
+_LEAST_GAIN = 0.0025
+"""The part of a wish that a move must fulfil. A push within 3 degrees of head-on does not slide."""
+_LEAST_DROP = 1e-4
+_CLEAR_OF_SLOPE = 0.001
 
 
 class Legs:
@@ -76,7 +80,7 @@ class Legs:
             self.feet, self.footing, self._rising = maths.add(self.feet, wish), None, 0.0
             return False
         still = self.footing is not None and not (jump or any(wish) or self._physics.stirred)
-        if still or not self._physics.ready:
+        if still or not self._physics.ground_ready:
             return False
         self._steps += 1
         self._walk(wish, jump)
@@ -89,41 +93,64 @@ class Legs:
         return False
 
     def _walk(self, wish: Vec3, jump: bool) -> None:
+        """Takes a move only if it gains on the wish or falls, so no push can shake them."""
         gravity = max(-self._scene.info.gravity[1], 0.1)
+        start, wish = self.feet, (wish[0], 0.0, wish[2])
         standing = self.footing is not None and not jump
         if jump and self.footing is not None:
             self._rising = math.sqrt(2 * gravity * self._settings.jump_height)
-        if not standing:
-            fastest = _WARY_FALL if self._physics.building else _FASTEST_FALL
-            self._rising = max(self._rising - gravity * TICK, -fastest)
-        wish = (wish[0], self._rising * TICK, wish[2])
-        x, y, z = self._capsule.slide(self.feet, wish) if any(wish) else ZERO
-        if y < wish[1] / 2 and wish[1] > 0:  # a ceiling
+        if standing:
+            way, shoved = self._capsule.walk(start, wish) if any(wish) else (ZERO, False)
+            feet, support = maths.add(start, way), self.footing
+        else:
+            (feet, support), shoved = self._fall(wish, gravity), False
+        below = self._settings.step_height * standing
+        ground, footing = self._capsule.ground(feet, below, self.can_stand_on), None
+        if ground and self.can_stand_on(ground.normal):
+            if self._rising <= 0 or ground.point[1] > feet[1]:
+                feet, footing = (feet[0], ground.point[1], feet[2]), ground.slot
+        elif ground and ground.point[1] > feet[1]:
+            self._rising = max(self._rising, -_WARY_FALL)
+            support = support if standing else ground.slot
+            feet, footing = self._leave_slope(feet, ground, below) or (start, None)
+        moved = maths.subtract(feet, start)
+        gained = shoved or maths.dot(moved, wish) > _LEAST_GAIN * maths.dot(wish, wish)
+        if standing:
+            held = not gained and any(wish) and (ground is not None or not self._physics.stirred)
+        else:
+            held = not gained and self._rising <= 0 and moved[1] > -_LEAST_DROP
+            held &= support is not None and (footing is None or any(wish))
+        if held:  # Someone who is wedged counts as standing, so that they can jump clear.
+            feet, footing = start, support
+        self.feet, self.footing = feet, footing
+        if footing is not None:
             self._rising = 0.0
-        self.feet = maths.add(self.feet, (x, 0.0 if standing else y, z))
-        self.footing = None
-        if ground := self._capsule.ground(self.feet, self._settings.step_height * standing):
-            self._meet(ground)
+            self._footing_generation = int(self._scene.generation[footing])
+            self._footing_matrix = self._scene.world[footing].copy()
 
-    def _meet(self, ground: Hit) -> None:
-        rise = ground.point[1] - self.feet[1]
-        if not self.can_stand_on(ground.normal):
-            if rise > 0:
-                x, y, z = ground.normal
-                out = maths.scaled((x, 0.0, z), rise * y / (x * x + z * z))
-                x, _, z = self._capsule.slide(self.feet, out)
-                self.feet = maths.add(self.feet, (x, 0.0, z))
-                self._rising = max(self._rising, -_WARY_FALL)
-                if math.hypot(x, z) < math.hypot(*out) / 2:  # wedged, so let them jump clear
-                    self._stand(ground, 0.0)
-        elif self._rising <= 0 or rise > 0:
-            self._stand(ground, rise)
+    def _fall(self, wish: Vec3, gravity: float) -> tuple[Vec3, int | None]:
+        """Where a tick in the air ends, and the slot that they met on the way."""
+        fastest = _WARY_FALL if self._physics.building else _FASTEST_FALL
+        self._rising = max(self._rising - gravity * TICK, -fastest)
+        rise = self._rising * TICK
+        moved, met = self._capsule.slide(self.feet, maths.add(wish, UP, rise))
+        if rise > 0 and moved[1] < rise / 2:  # a ceiling
+            self._rising = 0.0
+        return maths.add(self.feet, moved), met
 
-    def _stand(self, ground: Hit, rise: float) -> None:
-        self.feet, self._rising = maths.add(self.feet, UP, rise), 0.0
-        self.footing = ground.slot
-        self._footing_generation = int(self._scene.generation[ground.slot])
-        self._footing_matrix = self._scene.world[ground.slot].copy()
+    def _leave_slope(self, feet: Vec3, slope: Hit, below: float) -> tuple[Vec3, int | None] | None:
+        """The nearest place for feet that are inside a steep slope, and the footing there."""
+        x, y, z = slope.normal
+        level, depth = math.hypot(x, z), slope.point[1] - feet[1]
+        out = maths.scaled((x, 0.0, z), (depth * y / level + _CLEAR_OF_SLOPE) / level)
+        clear = maths.add(feet, self._capsule.walk(feet, out)[0])
+        ground = self._capsule.ground(clear, below, self.can_stand_on)
+        if ground and self.can_stand_on(ground.normal):
+            lands = self._rising <= 0 or ground.point[1] > feet[1]
+            return ((clear[0], ground.point[1], clear[2]), ground.slot) if lands else (clear, None)
+        if not ground or ground.point[1] <= feet[1]:
+            return clear, None
+        return None
 
     def _rescue(self) -> bool:
         if self._physics.cast(self.feet, DOWN, _FARTHEST_GROUND):

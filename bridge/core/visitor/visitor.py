@@ -23,6 +23,8 @@ _EASING = 0.8
 _BLINK_SECONDS = 0.2
 _PATIENCE = 1.0
 """A walk that gets no nearer its goal for this long is over."""
+_SLOWEST_APPROACH = 0.05
+"""As a part of the walking speed. Anything slower does not count as getting nearer."""
 
 
 class Visitor:
@@ -41,7 +43,7 @@ class Visitor:
         self._sunk, self._ducking = 0.0, False
         self._lag: Vec3 = ZERO
         self._carried: Vec3 = ZERO
-        self._blocked_for = 0.0
+        self._blocked_for, self._nearest = 0.0, math.inf
 
     def configure(self, settings: VisitorSettings) -> None:
         old, self._settings = self._settings, settings
@@ -99,7 +101,7 @@ class Visitor:
         self._sunk, self.blink, self.stirred = 0.0, 1.0, True
 
     def walk_to(self, goal: Vec3) -> None:
-        self.goal, self._blocked_for = goal, 0.0
+        self.goal, self._blocked_for, self._nearest = goal, 0.0, math.inf
 
     def obey(self, intent: Intent, dt: float) -> None:
         """Once in each frame, before its ticks."""
@@ -136,9 +138,11 @@ class Visitor:
             self._sunk = self._sunk * _EASING if abs(self._sunk) > 1e-4 else 0.0
         self._lag = maths.add(maths.subtract(stride, moved), UP, self._sunk - sunk)
         if self.goal:
-            gained = maths.dot(moved, wish) > 0.05 * maths.dot(wish, wish)
-            waiting = not self._physics.ready
-            self._blocked_for = 0.0 if gained or waiting else self._blocked_for + TICK
+            distance = math.hypot(*self._way_to(self.goal))
+            if distance < self._nearest - _SLOWEST_APPROACH * self._speed * _PATIENCE:
+                self._blocked_for, self._nearest = 0.0, distance
+            elif self._physics.ground_ready:
+                self._blocked_for += TICK
             if self._blocked_for > _PATIENCE or math.hypot(*wish) < 1e-4:
                 self.goal = None
 
@@ -163,9 +167,12 @@ class Visitor:
         speed = self._speed * (self._settings.run_factor if intent.run else 1) * (1 + flying)
         return maths.scaled(way, speed * TICK)
 
-    def _towards(self, goal: Vec3) -> Vec3:
+    def _way_to(self, goal: Vec3) -> Vec3:
         x, y, z = maths.subtract(goal, self.eyes.position)
-        way = (x, y * self.legs.flying, z)
+        return x, y * self.legs.flying, z
+
+    def _towards(self, goal: Vec3) -> Vec3:
+        x, _, z = way = self._way_to(goal)
         if math.hypot(x, z) > 0.01:
             self._stage.turn(math.atan2(-x, -z) - self._stage.heading)
         return maths.scaled(maths.unit(way), min(self._speed * TICK, math.hypot(*way)))
