@@ -10,6 +10,7 @@ import struct
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -48,6 +49,14 @@ def gunzipped(data: bytes, limits: Limits) -> bytes:
         return _joined(blocks, limits)
     except _DAMAGE as error:
         raise DamagedError(f"its gzip data is damaged: {error}") from None
+
+
+def gunzipped_head(head: bytes) -> bytes:
+    """The start of what a file's first bytes unpack to. Damage is left for `gunzipped` to name."""
+    if head.startswith(b"\x1f\x8b"):
+        with suppress(*_DAMAGE), gzip.GzipFile(fileobj=io.BytesIO(head)) as file:
+            return file.read(len(head))
+    return head
 
 
 def _joined(blocks: Callable[[], Iterator[bytes]], limits: Limits) -> bytes:

@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 from msgspec.structs import replace
 
 from worldbridge.cache import urls
-from worldbridge.cache.archive import gunzipped
+from worldbridge.cache.archive import gunzipped, gunzipped_head
 from worldbridge.cache.errors import AssetError, UnreachableError, WorldbridgeError
 from worldbridge.cache.fetch import Fetcher
 from worldbridge.cache.json_size import check_json
@@ -129,12 +129,12 @@ class _Opener:
         head = read_head(path)
         if head.startswith(ZIP_MARKS):
             self._show(Zip(path, self._limits), replace(origin, archive=str(path)))
-        elif _is_model(head) and not _looks_like_json(head):
+        elif _is_model(head := gunzipped_head(head)) and not _looks_like_json(head):
             self._show_model(path, url, origin)  # it may be huge, and a worker is to read it
         elif _looks_like_json(data := gunzipped(read_file(path, self._limits), self._limits)):
             check_json(data, self._limits)
             await self._open_json(parse_json(data), path, url, origin)
-        elif _is_model(data):
+        elif not _is_recording(data) and _is_model(data):
             self._show_model(path, url, origin)
         else:
             await _open_recording(self._session, data, origin)
@@ -169,15 +169,21 @@ async def _open_export(session: Session, parsed: Any, url: str, origin: Origin) 
 
 
 async def _open_recording(session: Session, data: bytes, origin: Origin) -> None:
-    from worldbridge.scene_sync.overte.source import is_recording, run_recording
+    from worldbridge.scene_sync.overte.source import run_recording
 
-    if not is_recording(data):
+    if not _is_recording(data):
         refuse_stand_ins(data, "a world or a model")
         raise FormatError(
             "it is not a world (Open World Format, Overte export) "
             "or a model (glTF, FBX, OBJ, PLY, STL, FST)"
         )
     await run_recording(session, data, local=origin.local)
+
+
+def _is_recording(data: bytes) -> bool:
+    from worldbridge.scene_sync.overte.source import is_recording
+
+    return is_recording(data)
 
 
 def _is_model(data: bytes) -> bool:

@@ -11,6 +11,7 @@ from worldbridge.cache import hifi_material, urls
 from worldbridge.cache.errors import AssetError
 from worldbridge.cache.formats import load_model
 from worldbridge.cache.formats.reading import Reading
+from worldbridge.cache.formats.text_size import check_words
 from worldbridge.cache.json_size import check_json
 from worldbridge.cache.material import laid_over
 from worldbridge.cache.model import Model
@@ -18,6 +19,7 @@ from worldbridge.cache.sniff import as_text, model_format
 
 
 def load(data: bytes, url: str, reading: Reading) -> Model:
+    check_words(data, reading.limits)
     check_json(data, reading.limits)
     pairs = (line.partition("=") for line in reversed(as_text(data).splitlines()))
     fields = {key.strip(): value.strip() for key, _, value in pairs}

@@ -16,6 +16,7 @@ from worldbridge.cache.formats.assembly import Assembly
 from worldbridge.cache.formats.exported import as_written, roughness_of, texture_beside
 from worldbridge.cache.formats.polygons import triangulate, welded
 from worldbridge.cache.formats.reading import Reading
+from worldbridge.cache.formats.text_size import check_obj, check_words
 from worldbridge.cache.material import Material, TextureUse, linear_rgb
 from worldbridge.cache.mesh import Primitive, make_mesh
 from worldbridge.cache.model import Model
@@ -44,9 +45,8 @@ class _Group:
 
 
 def load(data: bytes, url: str, reading: Reading) -> Model:
-    # Parsed, a line takes hundreds of bytes, so the lines are counted first.
-    least = max(data.count(b"\nf "), data.count(b"\nv ") // 3)
-    reading.limits.check("triangles", least, "the model has at least {} triangles")
+    check_words(data, reading.limits)
+    check_obj(data, reading.limits)
     text = re.sub(r"\\\n", " ", as_lines(data))
     materials = _materials(re.findall(r"(?m)^[ \t]*mtllib[ \t]+(.*\S)", text), url, reading)
     rows, groups = _parse(text)
@@ -136,6 +136,7 @@ def _materials(libraries: list[str], url: str, reading: Reading) -> dict[str, Ma
     for library in dict.fromkeys(wanted):
         try:
             data, base = reading.read(library)
+            check_words(data, reading.limits)
         except AssetError as error:
             reading.warn(str(error))
             continue

@@ -12,6 +12,7 @@ from worldbridge.cache.formats.assembly import Assembly
 from worldbridge.cache.formats.exported import texture_beside
 from worldbridge.cache.formats.polygons import triangulate, welded
 from worldbridge.cache.formats.reading import Reading
+from worldbridge.cache.formats.text_size import check_words
 from worldbridge.cache.material import Material, TextureUse
 from worldbridge.cache.mesh import Mesh, make_mesh
 from worldbridge.cache.model import Model
@@ -38,7 +39,10 @@ def load(data: bytes, url: str, reading: Reading) -> Model:
     end = re.search(rb"end_header[ \t]*" + line_end, data)
     if end is None:
         raise AssetError(_CUT_OFF)
+    check_words(data[: end.start()], reading.limits)
     header = as_lines(data[: end.start()])
+    if "format ascii" in header:
+        check_words(data, reading.limits)
     elements = _elements(header)
     counts = {name: element.count for name, element in elements.items()}
     assembly = Assembly(reading)
@@ -49,11 +53,13 @@ def load(data: bytes, url: str, reading: Reading) -> Model:
     body = _Body(data[end.end() :], header)
     tables = {name: body.read(element) for name, element in elements.items()}
     faces = tables.get("face") or _faces_of_strips(tables.get("tristrips", {}), reading)
+    if (name := _corner_list(faces)) is not None:
+        triangles = int(np.maximum(faces[f"{name}.sizes"].astype(np.int64) - 2, 0).sum())
+        reading.limits.check("triangles", triangles, "the model has {} triangles")
     mesh = _mesh(tables.get("vertex", {}), faces)
     unread = [name for name in ("face", "tristrips", "edge", "range_grid") if counts.get(name)]
     if unread and mesh.primitive == "points":
         reading.warn(f"its '{unread[0]}' elements are not read, so it shows as points")
-    reading.limits.check("triangles", len(mesh.faces), "the model has {} triangles")
     named = re.search(r"comment TextureFile +(.+)", header, re.IGNORECASE)
     grey = 1.0 if named or (mesh.vertices["colour"] < 255).any() else 0.6
     material = Material(
@@ -142,6 +148,9 @@ def _faces_of_strips(strips: Columns, reading: Reading) -> Columns:
     """A strip ends with its list, or at -1."""
     if (name := _corner_list(strips)) is None:
         return {}
+    breaks, lists = int(np.count_nonzero(strips[name] == -1)), len(strips[f"{name}.sizes"])
+    least = len(strips[name]) - 3 * breaks - 2 * lists
+    reading.limits.check("triangles", least, "the model has at least {} triangles")
     order = np.insert(strips[name].astype(np.int64), np.cumsum(strips[f"{name}.sizes"]), -1)
     places = np.arange(len(order))
     along = places - np.maximum.accumulate(np.where(order == -1, places, -1)) - 1

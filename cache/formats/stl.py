@@ -10,6 +10,7 @@ from worldbridge.cache.errors import AssetError
 from worldbridge.cache.formats.assembly import Assembly
 from worldbridge.cache.formats.polygons import triangulate, welded
 from worldbridge.cache.formats.reading import Reading
+from worldbridge.cache.formats.text_size import check_words
 from worldbridge.cache.material import Material
 from worldbridge.cache.mesh import Mesh, make_mesh
 from worldbridge.cache.model import Model
@@ -24,7 +25,10 @@ def load(data: bytes, url: str, reading: Reading) -> Model:
     assembly = Assembly(reading)
     binary = is_binary_stl(data) or b"\0\0" in data[80:4096]
     if not binary:
-        reading.limits.check("triangles", data.count(b"endloop"), "the model has {} triangles")
+        check_words(data, reading.limits)
+        facets = data.count(b"endloop") + data.count(b"ENDLOOP")
+        corners = data.count(b"vertex") + data.count(b"VERTEX")
+        reading.limits.check("triangles", corners - 2 * facets, "the model has {} triangles")
     mesh = _binary(data, assembly) if binary else _text(as_text(data).lower(), assembly)
     if (number := assembly.add_mesh(welded(mesh))) is not None:
         assembly.place(number, _PLAIN, np.eye(4))

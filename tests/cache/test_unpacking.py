@@ -10,6 +10,8 @@ import zlib
 from contextlib import contextmanager
 from pathlib import Path
 
+import DracoPy
+import numpy as np
 import pytest
 
 from tests.cache.kit import load_bytes
@@ -17,11 +19,13 @@ from tests.overte.worlds import Visiting
 from worldbridge.cache import archive, json_size, urls
 from worldbridge.cache.archive import Archive, gunzipped
 from worldbridge.cache.errors import DamagedError, LimitError
+from worldbridge.cache.formats import draco, text_size
 from worldbridge.cache.json_size import JsonMeter, check_json
 from worldbridge.cache.settings import Limits
 from worldbridge.scene_sync.overte import recording
 from worldbridge.scene_sync.watch import Watch
 
+FBX = b"Kaydara FBX Binary  \0\x1a\0" + struct.pack("<I", 7400)
 METHODS = [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA]
 
 
@@ -171,18 +175,106 @@ def test_fbx_arrays_are_added_up_before_any_is_unpacked():
         load_bytes(data, Limits(download_bytes=39 << 20))
 
 
+def ply(element, corners):
+    lines = ["ply", "format binary_little_endian 1.0", "element vertex 1"]
+    lines += [f"property float {axis}" for axis in "xyz"]
+    lines += [f"element {element} 1", "property list uint uchar vertex_indices", "end_header\n"]
+    return "\n".join(lines).encode() + struct.pack("<12xI", corners) + bytes(corners)
+
+
+def fbx_of_triangles(count):
+    def record(at, name, values, *children):
+        body = name + b"".join(values)
+        for child in children:
+            body += record(at + 13 + len(body), *child)
+        return struct.pack("<IIIB", at + 13 + len(body), len(values), 0, len(name)) + body
+
+    def text(word):
+        return b"S" + struct.pack("<I", len(word)) + word
+
+    root, shape, model = (b"L" + struct.pack("<q", number) for number in range(3))
+    packed = zlib.compress(struct.pack("<3i", 0, 0, -1) * count)
+    corners = (
+        b"PolygonVertexIndex",
+        [b"i" + struct.pack("<III", 3 * count, 1, len(packed)) + packed],
+    )
+    points = b"Vertices", [b"d" + struct.pack("<III24x", 3, 0, 24)]
+    mesh = [text(b"a"), text(b"Mesh")]
+    objects = (b"Geometry", [shape, *mesh], points, corners), (b"Model", [model, *mesh])
+    links = (b"C", [text(b"OO"), shape, model]), (b"C", [text(b"OO"), model, root])
+    data = FBX + record(len(FBX), b"Objects", [], *objects)
+    return data + record(len(data), b"Connections", [], *links)
+
+
 @pytest.mark.parametrize(
     "data",
     [
         b"v 0 0 0\n" + b"f 1 1 1\n" * 200_000,
         b"v 0 0 0\n" * 200_000,
+        b"v 0 0 0\r" + b" f\t1 1 1\r" * 200_000,
+        b"v 0 0 0\nf" + b" 1" * 500_000,
+        b"solid\nloop " + b"vertex 0 0 0 " * 200_000 + b"endloop",
+        ply("face", 2_000_000),
+        ply("tristrips", 2_000_000),
+        fbx_of_triangles(300_000),
         b"solid\n" + b"loop vertex 0 0 0 vertex 0 0 0 vertex 0 0 0 endloop\n" * 200_000,
     ],
-    ids=["faces", "points", "stl"],
+    ids=["faces", "points", "tabs", "one face", "one loop", "ply", "strip", "fbx", "stl"],
 )
-def test_a_text_model_is_counted_before_it_is_parsed(data):
+def test_a_model_is_counted_before_it_is_parsed(data):
     with within_megabytes(12), pytest.raises(LimitError, match=r"limits\.triangles"):
         load_bytes(data, Limits(triangles=1000))
+
+
+@pytest.mark.parametrize(
+    ("head", "piece"),
+    [
+        (b"v 0 0 0\n", b"vt 0\n"),
+        (b"ply\nformat ascii 1.0\nend_header\n", b"10 "),
+        (b"solid\n", b"10 "),
+        (b"; FBX 7.4\n", b"a:\n"),
+        (b"; FBX 7.4\na: ", b"10,"),
+        (FBX + struct.pack("<IIIB", 1_000_040, 500_000, 0, 0), b"C\0"),
+        (b"filename = a.obj\n", b"ab\n"),
+    ],
+)
+def test_a_model_of_endless_values_is_refused_unparsed(head, piece):
+    data = head + piece * 500_000
+    with within_megabytes(6), pytest.raises(LimitError, match=r"limits\.model_values"):
+        load_bytes(data, Limits(model_values=1000))
+
+
+def test_an_obj_file_at_the_limit_passes_wherever_the_blocks_end(monkeypatch):
+    lines = [
+        "v 0 0 0",
+        "vt 0 0",
+        "f 10 11 12 # a b",
+        "# f 1 2 3",
+        "  f 1/1 2/2 3/3 4/4",
+        "",
+        "fx 1 2 3",
+    ]
+    data = "\r\n".join(lines * 10).encode()
+    for size in range(1, 60):
+        monkeypatch.setattr(text_size, "_BLOCK", size)
+        text_size.check_obj(data, Limits(triangles=30))
+    monkeypatch.undo()
+    with pytest.raises(LimitError, match="30 triangles"):
+        text_size.check_obj(data, Limits(triangles=29))
+
+
+@pytest.mark.parametrize("metadata", [False, True])
+@pytest.mark.parametrize("form", ["edgebreaker", "sequential", "cloud"])
+def test_draco_is_measured_by_its_header(monkeypatch, form, metadata):
+    points = np.random.default_rng(1).random((600, 3))
+    faces = None if form == "cloud" else np.arange(600).reshape(-1, 3)
+    options = {"preserve_order": form == "sequential", "create_metadata": metadata}
+    data = DracoPy.encode(points, faces, **options)
+    assert draco.declared_size(data) == (0 if faces is None else 200, 600)
+    assert len(draco.decode(data, Limits(triangles=200)).points) == 600
+    monkeypatch.delattr(DracoPy, "decode")
+    with pytest.raises(LimitError, match=r"200 triangles.*limits\.triangles"):
+        draco.decode(data, Limits(triangles=199))
 
 
 def test_a_recording_of_endless_damaged_lines_is_refused(monkeypatch):

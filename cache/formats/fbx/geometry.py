@@ -7,24 +7,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from worldbridge.cache.errors import AssetError
+from worldbridge.cache.formats import draco
 from worldbridge.cache.formats.fbx.tree import Record
 from worldbridge.cache.formats.polygons import triangulate, welded
 from worldbridge.cache.mesh import Mesh, make_mesh
+from worldbridge.cache.settings import Limits
 
 # Overte's own attribute ids in a baked mesh.
 _DRACO_MATERIAL, _DRACO_SECOND_UV = 1000, 1001
 
 
-def meshes_of(geometry: Record) -> dict[int, Mesh]:
-    draco = geometry.value("DracoMesh")
-    mesh, slots = _baked(draco) if draco else _plain(geometry)
+def meshes_of(geometry: Record, limits: Limits) -> dict[int, Mesh]:
+    packed = geometry.value("DracoMesh")
+    mesh, slots = _baked(packed, limits) if packed else _plain(geometry, limits)
     faces = mesh.indices.reshape(-1, 3)
     return {int(s): replace(mesh, indices=faces[slots == s].ravel()) for s in np.unique(slots)}
 
 
-def _plain(geometry: Record) -> tuple[Mesh, NDArray[Any]]:
+def _plain(geometry: Record, limits: Limits) -> tuple[Mesh, NDArray[Any]]:
+    stored = np.asarray(geometry.value("PolygonVertexIndex", ()))
+    least = max(len(stored) - 2 * int(np.count_nonzero(stored < 0)), len(stored) // 3)
+    limits.check("triangles", least, "the model has at least {} triangles")
     points = np.asarray(geometry.value("Vertices", ()), np.float64).reshape(-1, 3)
-    marked = np.asarray(geometry.value("PolygonVertexIndex", ()), np.int64)
+    marked = stored.astype(np.int64, copy=False)
     sizes = np.diff(np.flatnonzero(marked < 0), prepend=-1)
     vertices = np.where(marked < 0, ~marked, marked)[: sizes.sum()]
     if len(vertices) and vertices.max() >= len(points):
@@ -58,10 +63,8 @@ def _plain(geometry: Record) -> tuple[Mesh, NDArray[Any]]:
     return welded(mesh), np.zeros(len(triangles)) if slots is None else slots[triangles[:, 0], 0]
 
 
-def _baked(data: bytes) -> tuple[Mesh, NDArray[Any]]:
-    import DracoPy
-
-    decoded = DracoPy.decode(data)
+def _baked(data: bytes, limits: Limits) -> tuple[Mesh, NDArray[Any]]:
+    decoded = draco.decode(data, limits)
     faces = np.asarray(decoded.faces)
     mesh = make_mesh(decoded.points, faces, normals=decoded.normals, uvs=decoded.tex_coord)
     if (colours := decoded.colors) is not None:

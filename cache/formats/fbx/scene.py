@@ -38,7 +38,7 @@ def load(data: bytes, url: str, reading: Reading) -> Model:
         queue.extend((child, number, world, depth + 1) for child in node.all("Model"))
         for geometry in node.all("Geometry"):
             if geometry not in meshes:
-                pieces = meshes_of(geometry.record)
+                pieces = meshes_of(geometry.record, assembly.reading.limits)
                 meshes[geometry] = {slot: assembly.add_mesh(m) for slot, m in pieces.items()}
             slots = _material_slots(node, geometry, objects)
             for slot, mesh in meshes[geometry].items():

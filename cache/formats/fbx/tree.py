@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from worldbridge.cache.errors import AssetError
+from worldbridge.cache.formats.text_size import check_words
 from worldbridge.cache.settings import Limits
 from worldbridge.cache.sniff import as_lines
 
@@ -43,6 +44,8 @@ class Record:
 
 def parse(data: bytes, limits: Limits) -> Record:
     binary = data.startswith(b"Kaydara FBX Binary")
+    if not binary:
+        check_words(data, limits)
     try:
         root = _Binary(data, limits).root() if binary else _text(as_lines(data))
     except (struct.error, zlib.error, IndexError) as error:
@@ -69,7 +72,7 @@ class _Binary:
         self._data, self._limits = data, limits
         self._at = 23
         self._head = "<QQQB" if self._unpack("<I")[0] >= 7500 else "<IIIB"
-        self._unpacked = 0
+        self._unpacked = self._values = 0
         self._with_arrays: list[list[Any]] = []
 
     def root(self) -> Record:
@@ -88,6 +91,8 @@ class _Binary:
             if depth > _DEEPEST or not self._at <= end <= limit:
                 raise AssetError("the FBX file is damaged or cut off")
             name = self._take(length).decode("latin-1")
+            self._values += 1 + count
+            self._limits.check("model_values", self._values, "it has at least {} values")
             before = self._unpacked
             values = [self._value() for _ in range(count)]
             if self._unpacked > before:
@@ -132,6 +137,8 @@ def _text(text: str) -> Record:
                 stack[-1].children.append(current)
             case "brace":
                 stack = [*stack, current] if token["brace"] == "{" else stack[:-1] or stack
+                if len(stack) > _DEEPEST + 2:
+                    raise AssetError(f"the FBX file is damaged: it nests over {_DEEPEST} deep")
             case "text":
                 current.values.append(token["text"])
             case "array":

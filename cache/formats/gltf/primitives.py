@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from worldbridge.cache.errors import AssetError
+from worldbridge.cache.formats.draco import decode
 from worldbridge.cache.formats.gltf.document import Document, Json, extension, normalised
 from worldbridge.cache.formats.gltf.uv_sets import UvSets
 from worldbridge.cache.mesh import SKIN_WEIGHTS, Mesh, Primitive, make_mesh, pack_normals
@@ -78,15 +79,12 @@ def _read(document: Document, primitive: Json) -> tuple[Attributes, NDArray[Any]
     attributes: Attributes = {}
     order = None
     if draco := extension(primitive, _DRACO):
-        import DracoPy
-
-        decoded = DracoPy.decode(bytes(document.view(draco["bufferView"])))
+        decoded = decode(bytes(document.view(draco["bufferView"])), document.reading.limits)
         for name, number in draco["attributes"].items():
             values = decoded.get_attribute_by_unique_id(number)["data"]
             attributes[name] = normalised(values, document.get("accessors", listed[name]))
         if hasattr(decoded, "faces"):
             order = np.asarray(decoded.faces).ravel()
-            document.reading.limits.check("triangles", len(order) // 3, "it has {} triangles")
     elif "indices" in primitive:
         order = document.array(primitive["indices"])[:, 0]
     if "POSITION" not in attributes:
