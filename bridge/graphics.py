@@ -1,8 +1,10 @@
 """The GL context and the renderer, made when something first needs them."""
 
 import math
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import NoReturn
 
 from worldbridge import heap
 from worldbridge.core.simulation import Core
@@ -20,8 +22,11 @@ from worldbridge.xr.window import WindowContext
 
 
 class Graphics:
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
+    def __init__(
+        self, settings: Settings, without_server: Callable[[], NoReturn] | None = None
+    ) -> None:
+        """`without_server` ends the process if the X server goes."""
+        self.settings, self._without_server = settings, without_server
         self._gpu = use_gpu(settings.display.gpu)
         self._context: Context | None = None
         self._renderer: Renderer | None = None
@@ -33,6 +38,8 @@ class Graphics:
             )
         display = self.settings.display
         self._context = window = WindowContext(display.window, egl=display.binding == "egl")
+        if self._without_server:
+            window.on_server_loss(self._without_server)
         return window
 
     def context(self) -> Context:

@@ -2,10 +2,11 @@
 
 import logging
 import math
+import os
 import time
 import weakref
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, NoReturn, Self
 
 import platformdirs
 
@@ -33,6 +34,7 @@ log = logging.getLogger(__name__)
 
 _LONGEST_STEP = 0.25
 _UNSEEN_EYE = 516, 552
+_LOGOUT_SECONDS = 1.0
 
 
 class Displays(NamedTuple):
@@ -49,7 +51,7 @@ class Loop:
 
     def __init__(self, app: App, wanted: Displays, *, daemon: bool) -> None:
         self._app, self._daemon = app, daemon
-        self.graphics = Graphics(app.settings)
+        self.graphics = Graphics(app.settings, self._end_without_server)
         self.timings = Timings()
         self._haste, self._leeway = Haste(), Leeway()
         self.frames = 0
@@ -79,6 +81,9 @@ class Loop:
     def run(self, frames: int | None = None) -> None:
         """Until it is stopped, or has shown so many frames of a world that has arrived."""
         self._poll()
+        # Frames that are counted are the headset's, if there is one.
+        while frames and self.headset and self.headset.undecided and not self._app.stopping:
+            self.turn()
         if frames is not None and not self.mirror and not (self.headset and self.headset.session):
             self.unseen = Unseen(
                 flat_view(Input().head, *_UNSEEN_EYE, math.radians(100), stereo=True)
@@ -96,7 +101,7 @@ class Loop:
                 picture = self.last_picture = self._make(display, frame)
                 break
         else:
-            if self.headset and self.headset.session:
+            if self.headset and (self.headset.session or self.headset.undecided):
                 self._app.wait(0.05)  # its next state is about to come
                 self._app.advance(0.0, Input())
             else:
@@ -200,6 +205,18 @@ class Loop:
                     news = str(error)
                 log.info("%s", news)
                 self._interface.tell(news)
+
+    def _end_without_server(self) -> NoReturn:
+        """At log-out the order to stop comes at about the same time, and then it is no failure."""
+        deadline = time.monotonic() + _LOGOUT_SECONDS
+        while not self._app.stopping and time.monotonic() < deadline:
+            time.sleep(0.02)
+        if failed := not self._app.stopping:
+            log.error("the X server has gone, and Worldbridge cannot draw without it")
+        try:
+            self._app.__exit__()
+        finally:
+            os._exit(int(failed))
 
     def _screenshot(self, asked: Screenshot) -> None:
         self.graphics.screenshot(

@@ -92,7 +92,8 @@ class Mirror:
 
     def end(self, picture: Picture | None, shown: Presentation) -> None:
         if picture:
-            self._show(picture, interval=1)
+            # Wayland never tears, and would keep a covered window waiting until it is seen again.
+            self._show(picture, interval=int(glfw.get_platform() != glfw.PLATFORM_WAYLAND))
 
     def spectator_view(self, head: Pose, seconds: float) -> View:
         """A level camera that trails the wearer's head, which is easier to watch."""

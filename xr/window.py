@@ -1,8 +1,10 @@
 """A context behind a desktop window. Hidden or shown, the window lives as long as the process."""
 
+import ctypes
 import os
 import warnings
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NoReturn
 
 from worldbridge.xr.context import Context, DisplayError
 from worldbridge.xr.desktop import window_platform
@@ -20,6 +22,7 @@ class WindowContext(Context):
 
     def __init__(self, size: tuple[int, int], *, egl: bool = False) -> None:
         super().__init__(debug=None)
+        self._handler: Any = None
         with warnings.catch_warnings(record=True) as complaints:
             warnings.simplefilter("always")
             self.window: Any = self._open(size, egl=egl)
@@ -34,8 +37,16 @@ class WindowContext(Context):
         glfw.make_context_current(self.window)
         self._made_current()
 
+    def on_server_loss(self, end: Callable[[], NoReturn]) -> None:
+        """Calls `end` when a call finds that the X server has gone. Xlib allows no way back."""
+        if glfw.get_platform() == glfw.PLATFORM_X11:
+            self._handler = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p)(lambda _: end())
+            ctypes.CDLL("libX11.so.6").XSetIOErrorHandler(self._handler)
+
     def close(self) -> None:
         glfw.terminate()
+        if self._handler:
+            ctypes.CDLL("libX11.so.6").XSetIOErrorHandler(None)
 
     def _open(self, size: tuple[int, int], *, egl: bool) -> Any:
         wanted = glfw.PLATFORM_X11 if window_platform() == "x11" else glfw.PLATFORM_WAYLAND

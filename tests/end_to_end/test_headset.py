@@ -92,12 +92,16 @@ def test_an_overlay_shows_over_another_program(tmp_path):
 
 def test_the_runtime_takes_the_bindings_of_every_controller_and_a_haptic_pulse():
     script = """
-import json
+import json, time
 from worldbridge.scene_sync.exchange import Haptic, Presentation
 from worldbridge.xr.context import OffscreenContext
 from worldbridge.xr.headset.headset import Headset
 from worldbridge.xr.settings import DisplaySettings
 headset = Headset(lambda context=OffscreenContext(): context, overlay=False, see_through=True)
+while not headset.session:
+    headset.poll(DisplaySettings(), 1.0)
+    assert not headset.trouble
+    time.sleep(0.02)
 for _ in range(30):
     headset.poll(DisplaySettings(), 1.0)
     if frame := headset.begin():

@@ -15,7 +15,9 @@ import math
 import os
 import socket
 import subprocess
+from contextlib import contextmanager
 from ctypes import c_bool, c_float
+from pathlib import Path
 
 from PIL import ImageGrab
 
@@ -132,6 +134,24 @@ def screenshot():
 def service(action):
     """Start, stop, kill, freeze or thaw this rig's Monado, and return when that is done."""
     subprocess.run([_setting("XR_RIG"), "--service", action], check=True)
+
+
+@contextmanager
+def only_listening():
+    """In Monado's place, a socket that accepts nobody, as WiVRn's is until a headset connects."""
+    service("stop")
+    path = Path(_setting("XR_RIG_DIR"), "monado_comp_ipc")
+    path.unlink(missing_ok=True)
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(str(path))
+        listener.listen(8)
+        yield listener
+
+
+def recentre():
+    """As the headset's own button does on WiVRn, it moves the local spaces and not the stage."""
+    _setting("XR_RIG")
+    subprocess.run(["monado-ctl", "-c"], check=True, capture_output=True)
 
 
 def _setting(name):

@@ -43,14 +43,15 @@ class Controllers:
         self._velocity = xr.SpaceVelocity()
         self._location = xr.SpaceLocation(next=self._velocity)
 
-    def read(self, stage: Any, when: int) -> tuple[Hand | None, Hand | None, bool]:
-        """Both hands, and whether the menu button is down."""
+    def read(self, stage: Any, when: int) -> tuple[Hand | None, Hand | None, bool | None]:
+        """Both hands, and whether the menu button is down: None if there is no such button."""
         try:
             xr.sync_actions(self._session, self._sync)
         except xr.SessionNotFocused:
             return None, None, False
-        menu = xr.get_action_state_boolean(self._session, self._queries[0]["menu"]).current_state
-        return self._hand(0, stage, when), self._hand(1, stage, when), bool(menu)
+        menu = xr.get_action_state_boolean(self._session, self._queries[0]["menu"])
+        down = bool(menu.current_state) if menu.is_active else None
+        return self._hand(0, stage, when), self._hand(1, stage, when), down
 
     def vibrate(self, haptic: Haptic) -> None:
         target = xr.HapticActionInfo(self._actions["haptic"], self._paths[SIDES.index(haptic.side)])

@@ -2,10 +2,9 @@
 
 import ctypes
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import xr
-from msgspec import structs
 
 from worldbridge.scene_sync import maths
 from worldbridge.scene_sync.exchange import Hand, Pose
@@ -15,6 +14,13 @@ _PALM, _THUMB_TIP, _INDEX_KNUCKLE, _INDEX_TIP = 0, 5, 7, 10
 _PINCHED, _APART = 0.015, 0.045
 """Metres between the surfaces of the fingertips."""
 _SHOULDER = 0.16, -0.18
+
+
+class TrackedHand(NamedTuple):
+    hand: Hand
+    faces_user: bool
+    """Its palm is turned to the face."""
+    pinched: bool
 
 
 class Hands:
@@ -29,26 +35,24 @@ class Hands:
         self._joints = (xr.HandJointLocationEXT * xr.HAND_JOINT_COUNT_EXT)()
         self._result = xr.HandJointLocationsEXT(joint_locations=self._joints)
 
-    def read(self, side: int, head: Pose, stage: Any, when: int) -> tuple[Hand | None, bool]:
-        """The hand, and whether it asks for the menu: a left pinch with the palm to the face."""
+    def read(self, side: int, head: Pose, stage: Any, when: int) -> TrackedHand | None:
         query = xr.HandJointsLocateInfoEXT(stage, when)
         failed = (
             self._locate(self._trackers[side], ctypes.byref(query), ctypes.byref(self._result)) < 0
         )
         if failed or not self._result.is_active:
-            return None, False
+            return None
         palm, thumb, knuckle, finger = (
             located(self._joints[j]) for j in (_PALM, _THUMB_TIP, _INDEX_KNUCKLE, _INDEX_TIP)
         )
         if not (palm and thumb and knuckle and finger):
-            return None, False
+            return None
         gap = math.dist(thumb.position, finger.position)
         gap -= self._joints[_THUMB_TIP].radius + self._joints[_INDEX_TIP].radius
         hand = pointing_hand(side, head, knuckle, gap)
         to_face = maths.unit(maths.subtract(head.position, palm.position))
-        if side == 0 and maths.dot(maths.rotate(palm.rotation, (0, -1, 0)), to_face) > 0.8:
-            return structs.replace(hand, trigger=0.0), gap < _PINCHED
-        return hand, False
+        faces_user = maths.dot(maths.rotate(palm.rotation, (0, -1, 0)), to_face) > 0.8
+        return TrackedHand(hand, faces_user, gap < _PINCHED)
 
 
 def pointing_hand(side: int, head: Pose, knuckle: Pose, gap: float) -> Hand:

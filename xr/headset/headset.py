@@ -11,7 +11,8 @@ import xr
 from worldbridge.scene_sync.exchange import Presentation, View
 from worldbridge.xr.context import Context, DisplayError
 from worldbridge.xr.display import Frame
-from worldbridge.xr.headset.runtime import NoHeadsetError, connect
+from worldbridge.xr.headset.probe import Probe
+from worldbridge.xr.headset.runtime import NoHeadsetError, error_name
 from worldbridge.xr.headset.session import Session, State
 from worldbridge.xr.render.target import Picture
 from worldbridge.xr.settings import DisplaySettings
@@ -19,7 +20,9 @@ from worldbridge.xr.settings import DisplaySettings
 log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 1.0
+_AFTER_FAILURE_SECONDS = 5.0
 _AFTER_DISMISSAL_SECONDS = 60.0
+_LOSSES = xr.InstanceLostError, xr.SessionLostError, xr.SessionLossPending
 
 
 class Headset:
@@ -31,11 +34,17 @@ class Headset:
         """The user has asked the runtime to close us."""
         self.trouble: DisplayError | None = None
         """Why the last try to attach failed."""
+        self._probe: Probe | None = None
         self._next_try = 0.0
 
     @property
     def state(self) -> Literal["absent", "idle", "running"]:
         return "absent" if self.session is None else "running" if self.session.running else "idle"
+
+    @property
+    def undecided(self) -> bool:
+        """The try to attach has neither worked nor failed yet."""
+        return self._probe is not None and self.trouble is None
 
     def poll(self, settings: DisplaySettings, scale: float) -> None:
         if self.session is None and time.monotonic() >= self._next_try:
@@ -67,26 +76,45 @@ class Headset:
                 self.session.end(picture, shown)
 
     def close(self) -> None:
+        self._end_probe()
         if self.session:
             self.session.close()
         self.session = None
 
     def _attach(self, settings: DisplaySettings, scale: float) -> None:
+        probe = self._probe = self._probe or Probe(overlay=self._overlay)
         try:
-            self.session = Session(connect(overlay=self._overlay))
+            if (runtime := probe.poll()) is None:
+                if probe.trouble:
+                    self._note(probe.trouble)
+                return
+            self._end_probe()
+            self.session = Session(runtime)
             see_through = self._see_through or settings.passthrough
             self.session.open(self._context(), settings, scale, see_through=see_through)
-        except NoHeadsetError as error:
-            self.trouble = error
-            log.info("Waiting for a headset: %s", error)
         except (DisplayError, xr.XrException) as error:
             self.close()
-            self.trouble = DisplayError(f"cannot use the headset: {error}")
-            log.warning("%s", self.trouble)
+            self._note(error)
+            self._next_try = time.monotonic() + _AFTER_FAILURE_SECONDS
         else:
             self.trouble, self.dismissed = None, False
-            log.info("Attached to %s", self.session.runtime.name)
-        self._next_try = time.monotonic() + _RETRY_SECONDS
+            log.info("Attached to %s", runtime.name)
+
+    def _note(self, error: Exception) -> None:
+        before = str(self.trouble)
+        if isinstance(error, NoHeadsetError):
+            self.trouble = error
+            if str(error) != before:
+                log.info("Waiting for a headset: %s", error)
+        else:
+            self.trouble = DisplayError(f"cannot use the headset: {error_name(error)}")
+            if str(self.trouble) != before:
+                log.warning("%s", self.trouble)
+
+    def _end_probe(self) -> None:
+        if self._probe:
+            self._probe.close()
+        self._probe = None
 
     def _detach(self, message: str, pause: float) -> None:
         log.info("%s", message)
@@ -97,6 +125,9 @@ class Headset:
     def _surviving(self) -> Iterator[None]:
         try:
             yield
+        except _LOSSES as error:
+            self._detach(f"Lost the headset ({error_name(error)})", _RETRY_SECONDS)
         except xr.XrException as error:
-            log.debug("OpenXR says: %r", error)
-            self._detach("Lost the headset", _RETRY_SECONDS)
+            log.warning("the OpenXR runtime failed a call with %s", error_name(error))
+            log.debug("The call that failed", exc_info=True)
+            self._detach("Attaching to the headset again", _RETRY_SECONDS)

@@ -30,41 +30,37 @@ class Runtime:
 
     def close(self) -> None:
         """Ends its session too. It must be done even for a runtime that has died."""
-        with _quietly(), suppress(xr.XrException):
+        with quietly(), suppress(xr.XrException):
             xr.destroy_instance(self.instance)
 
 
 def connect(*, overlay: bool) -> Runtime:
-    with _quietly():
-        try:
-            offered = {
-                e.extension_name.decode() for e in xr.enumerate_instance_extension_properties()
-            }
-        except xr.XrException:
-            raise NoHeadsetError("no OpenXR runtime is installed") from None
-        for name, use in {OPENGL: "OpenGL", **({OVERLAY: "--overlay"} if overlay else {})}.items():
-            if name not in offered:
-                raise DisplayError(f"the OpenXR runtime lacks {name}, which {use} needs")
-        enabled = offered & {OPENGL, EGL, DEPTH, HANDS, *([OVERLAY] if overlay else [])}
-        program = xr.ApplicationInfo(
-            "Worldbridge", engine_name="Worldbridge", api_version=xr.Version(1, 0, 0)
+    """It may block for any length of time, so the frame loop asks through a `Probe`."""
+    try:
+        offered = {e.extension_name.decode() for e in xr.enumerate_instance_extension_properties()}
+    except xr.XrException:
+        raise NoHeadsetError("no OpenXR runtime is installed") from None
+    for name, use in {OPENGL: "OpenGL", **({OVERLAY: "--overlay"} if overlay else {})}.items():
+        if name not in offered:
+            raise DisplayError(f"the OpenXR runtime lacks {name}, which {use} needs")
+    enabled = offered & {OPENGL, EGL, DEPTH, HANDS, *([OVERLAY] if overlay else [])}
+    program = xr.ApplicationInfo(
+        "Worldbridge", engine_name="Worldbridge", api_version=xr.Version(1, 0, 0)
+    )
+    try:
+        instance = xr.create_instance(
+            xr.InstanceCreateInfo(application_info=program, enabled_extension_names=sorted(enabled))
         )
-        try:
-            instance = xr.create_instance(
-                xr.InstanceCreateInfo(
-                    application_info=program, enabled_extension_names=sorted(enabled)
-                )
-            )
-        except xr.XrException:
-            raise NoHeadsetError("the OpenXR runtime is not running") from None
-        try:
-            name = xr.get_instance_properties(instance).runtime_name.decode(errors="replace")
-            return Runtime(
-                instance, xr.get_system(instance, xr.SystemGetInfo()), name, frozenset(enabled)
-            )
-        except xr.XrException:
-            Runtime(instance, None, "", frozenset()).close()
-            raise NoHeadsetError("the OpenXR runtime has no headset connected") from None
+    except xr.XrException:
+        raise NoHeadsetError("the OpenXR runtime is not running") from None
+    try:
+        name = xr.get_instance_properties(instance).runtime_name.decode(errors="replace")
+        return Runtime(
+            instance, xr.get_system(instance, xr.SystemGetInfo()), name, frozenset(enabled)
+        )
+    except xr.XrException:
+        Runtime(instance, None, "", frozenset()).close()
+        raise NoHeadsetError("the OpenXR runtime has no headset connected") from None
 
 
 def graphics_binding(runtime: Runtime, context: Context) -> Any:
@@ -111,8 +107,14 @@ def _egl_binding() -> Any:
     return binding
 
 
+def error_name(error: Exception) -> str:
+    """An OpenXR error by the specification's name for it, which is what people search for."""
+    result = error.get_result_enum() if isinstance(error, xr.ResultException) else None
+    return str(error) if result is None else f"XR_{result.name}"
+
+
 @contextmanager
-def _quietly() -> Iterator[None]:
+def quietly() -> Iterator[None]:
     """The loader and the runtime print several lines at each failure, and we keep trying."""
     sys.stderr.flush()
     kept, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)

@@ -7,16 +7,19 @@ from contextlib import suppress
 from typing import Any
 
 import xr
+from msgspec import structs
 from OpenGL import GL
+from OpenGL.error import GLError
 
-from worldbridge.scene_sync.exchange import Eye, Input, Presentation, View
+from worldbridge.scene_sync import maths
+from worldbridge.scene_sync.exchange import Eye, Input, Pose, Presentation, View
 from worldbridge.xr.context import Context, DisplayError
 from worldbridge.xr.display import Frame
 from worldbridge.xr.headset import runtime as runtimes
 from worldbridge.xr.headset.controllers import Controllers
-from worldbridge.xr.headset.hands import Hands
-from worldbridge.xr.headset.runtime import STEREO, Runtime
-from worldbridge.xr.headset.spaces import located, pose_of, stage_space
+from worldbridge.xr.headset.hands import Hands, TrackedHand
+from worldbridge.xr.headset.runtime import STEREO, Runtime, error_name
+from worldbridge.xr.headset.spaces import head_pose, pose_of, stage_space
 from worldbridge.xr.headset.swapchain import Swapchain
 from worldbridge.xr.render.camera import NEAR
 from worldbridge.xr.render.target import Picture
@@ -27,6 +30,7 @@ log = logging.getLogger(__name__)
 State, Blend = xr.SessionState, xr.EnvironmentBlendMode
 _COLOUR_LAYOUTS = GL.GL_SRGB8_ALPHA8, GL.GL_RGBA16F, GL.GL_RGBA16, GL.GL_RGB10_A2, GL.GL_RGBA8
 _OVERLAY_PLACEMENT = 5
+_LAYER_REFUSALS = xr.LayerInvalidError, xr.ValidationFailureError, xr.SwapchainRectInvalidError
 
 
 class Session:
@@ -36,6 +40,7 @@ class Session:
         self.running = False
         self._swapchains: list[Swapchain] = []
         self._when = 0
+        self._recentre_at: int | None = None
         self._input = Input(in_headset=True)
 
     def open(
@@ -68,13 +73,17 @@ class Session:
         self._make_swapchains(scale, depth=settings.depth_layer and runtimes.DEPTH in extensions)
 
     def poll(self) -> None:
-        while True:
+        while self.state not in (State.LOSS_PENDING, State.EXITING):
             try:
                 event = xr.poll_event(self.runtime.instance)
             except xr.EventUnavailable:
                 return
             if event.type == xr.StructureType.EVENT_DATA_INSTANCE_LOSS_PENDING:
                 self.state = State.LOSS_PENDING
+            elif event.type == xr.StructureType.EVENT_DATA_REFERENCE_SPACE_CHANGE_PENDING:
+                # A headset's own recentre may move only the local spaces, and not our stage.
+                change = xr.EventDataReferenceSpaceChangePending.from_buffer(event)
+                self._recentre_at = change.change_time
             elif event.type == xr.StructureType.EVENT_DATA_SESSION_STATE_CHANGED:
                 self.state = State(xr.EventDataSessionStateChanged.from_buffer(event).state)
                 if self.state == State.READY:
@@ -102,6 +111,8 @@ class Session:
         )
         if not state.view_state_flags & xr.ViewStateFlags.ORIENTATION_VALID_BIT:
             return None
+        if not state.view_state_flags & xr.ViewStateFlags.POSITION_VALID_BIT:
+            self._place_views_at_head()
         eyes = tuple(
             Eye(
                 pose_of(v.pose),
@@ -115,7 +126,15 @@ class Session:
         # The structures point at one another without keeping each other alive.
         layer, _kept = self._layer(picture) if picture else (None, None)
         layers = [ctypes.pointer(layer)] if layer else []
-        xr.end_frame(self._handle, xr.FrameEndInfo(self._when, self._blend, layers=layers))
+        try:
+            xr.end_frame(self._handle, xr.FrameEndInfo(self._when, self._blend, layers=layers))
+        except (xr.PoseInvalidError, xr.TimeInvalidError) as error:  # the next frame has new ones
+            log.warning("%s refused a frame with %s", self.runtime.name, error_name(error))
+        except _LAYER_REFUSALS as error:
+            if not layer or len(self._swapchains) < 2:
+                raise
+            self._swapchains.pop().close()
+            self._warn_of_no_depth(error)
         for haptic in shown.haptics:
             self.controllers.vibrate(haptic)
 
@@ -125,15 +144,38 @@ class Session:
         self.runtime.close()
 
     def _read_input(self) -> Input:
-        head = located(xr.locate_space(self._head, self._stage, self._when)) or self._input.head
+        head = head_pose(xr.locate_space(self._head, self._stage, self._when), self._input.head)
+        if recentre := self._recentre_at is not None and self._when >= self._recentre_at:
+            self._recentre_at = None
         if self.state != State.FOCUSED:
-            return Input(head, in_headset=True)
+            return Input(head, in_headset=True, recentre=recentre)
         left, right, menu = self.controllers.read(self._stage, self._when)
-        if self._hands and left is None:
-            left, menu = self._hands.read(0, head, self._stage, self._when)
-        if self._hands and right is None:
-            right, _ = self._hands.read(1, head, self._stage, self._when)
-        return Input(head, in_headset=True, left=left, right=right, menu=menu)
+        # WiVRn passes bare hands off as simple controllers that have no menu button.
+        if (left is None or menu is None) and (tracked := self._track(0, head)):
+            left, menu = left or tracked.hand, tracked.faces_user and tracked.pinched
+            if tracked.faces_user:  # that pinch is for the menu, and must not click
+                left = structs.replace(left, trigger=0.0)
+        if right is None and (tracked := self._track(1, head)):
+            right = tracked.hand
+        return Input(
+            head, in_headset=True, left=left, right=right, menu=bool(menu), recentre=recentre
+        )
+
+    def _track(self, side: int, head: Pose) -> TrackedHand | None:
+        return self._hands.read(side, head, self._stage, self._when) if self._hands else None
+
+    def _place_views_at_head(self) -> None:
+        """While only the orientation is tracked, the eyes stay where the head last was."""
+        head = self._input.head
+        _, on_head = xr.locate_views(
+            self._handle, xr.ViewLocateInfo(STEREO, self._when, self._head)
+        )
+        for view, eye in zip(self._views, on_head, strict=True):
+            offset = maths.rotate(head.rotation, pose_of(eye.pose).position)
+            view.pose.position = xr.Vector3f(*maths.add(head.position, offset))
+
+    def _warn_of_no_depth(self, error: Exception) -> None:
+        log.warning("%s takes no depth (%s), so it gets none", self.runtime.name, error_name(error))
 
     def _layer(self, picture: Picture) -> tuple[Any, object]:
         colour, *depth = self._swapchains
@@ -189,15 +231,18 @@ class Session:
             scale,
             limits.max_swapchain_image_width / 2 / width,
             limits.max_swapchain_image_height / height,
+            *(view.max_image_rect_width / width for view in views),
+            *(view.max_image_rect_height / height for view in views),
         )
         self._size = int(width * scale), int(height * scale)
         offered = list(xr.enumerate_swapchain_formats(self._handle))
-        layouts = [layout for layout in _COLOUR_LAYOUTS if layout in offered][:1]
-        if not layouts:
+        layout = next((layout for layout in _COLOUR_LAYOUTS if layout in offered), None)
+        if layout is None:
             raise DisplayError(f"{self.runtime.name} offers no colour format that we can draw to")
+        size = 2 * self._size[0], self._size[1]
+        self._swapchains.append(Swapchain(self._handle, layout, *size))
         if depth and GL.GL_DEPTH_COMPONENT32F in offered:
-            layouts.append(GL.GL_DEPTH_COMPONENT32F)
-        for layout in layouts:
-            self._swapchains.append(
-                Swapchain(self._handle, layout, 2 * self._size[0], self._size[1])
-            )
+            try:
+                self._swapchains.append(Swapchain(self._handle, GL.GL_DEPTH_COMPONENT32F, *size))
+            except (xr.XrException, GLError) as error:
+                self._warn_of_no_depth(error)

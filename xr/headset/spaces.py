@@ -19,6 +19,15 @@ def located(location: Any) -> Pose | None:
     return pose_of(location.pose) if location.location_flags & _VALID == _VALID else None
 
 
+def head_pose(location: Any, last: Pose) -> Pose:
+    """Whichever of the position and the orientation is not known stays as it last was."""
+    flags, kinds = location.location_flags, xr.SpaceLocationFlags
+    if not flags & kinds.ORIENTATION_VALID_BIT:
+        return last
+    pose = pose_of(location.pose)
+    return pose if flags & kinds.POSITION_VALID_BIT else Pose(last.position, pose.rotation)
+
+
 def stage_space(session: Any) -> Any:
     """The room's own, or else one whose floor is a standing height below where the head began."""
     kinds = xr.ReferenceSpaceType

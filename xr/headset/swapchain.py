@@ -1,7 +1,7 @@
 """The runtime's images, into which each finished frame is copied."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import xr
@@ -37,11 +37,15 @@ class Swapchain:
     @contextmanager
     def next_framebuffer(self) -> Iterator[int]:
         index = xr.acquire_swapchain_image(self.handle)
-        xr.wait_swapchain_image(self.handle, self._patience)
+        while True:
+            with suppress(xr.TimeoutExpired):  # not an error: the same image is waited for again
+                xr.wait_swapchain_image(self.handle, self._patience)
+                break
         yield self._framebuffers[index]
         xr.release_swapchain_image(self.handle)
 
     def part(self, eye: int, width: int, height: int) -> Any:
+        """With OpenGL the origin is the bottom left corner, where a shrunken picture lies."""
         return xr.SwapchainSubImage(
             self.handle, xr.Rect2Di(xr.Offset2Di(eye * width, 0), xr.Extent2Di(width, height))
         )
