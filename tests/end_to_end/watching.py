@@ -83,6 +83,10 @@ def wearing(fovs=(FOV, FOV), cant=0.0):
         yield rig
 
 
+def complaints(log):
+    return re.findall(r".*(?:VALID_ERROR|VALID_WARNING|OpenGL says|Traceback).*", log)
+
+
 @contextmanager
 def clean_daemon(folder, *arguments, **options):
     """A daemon of which neither the validation layer nor the GL driver may complain."""
@@ -90,6 +94,4 @@ def clean_daemon(folder, *arguments, **options):
         yield daemon
         daemon.process.terminate()
         assert daemon.process.wait(10) == 0
-        assert not re.findall(
-            r".*(?:VALID_ERROR|VALID_WARNING|OpenGL says|Traceback).*", daemon.log
-        )
+        assert not complaints(daemon.log)
