@@ -27,7 +27,10 @@ async def serve_guest(request: web.Request, room: Room, client: Client) -> web.W
         compress=False,
         timeout=_GOODBYE_SECONDS,
     )
-    await socket.prepare(request)
+    try:
+        await socket.prepare(request)
+    except ConnectionError:  # it left while it waited for its turn
+        raise web.HTTPBadRequest from None
     if transport := request.transport:
         connection = _Connection(socket, transport)
         await connection.run(room, client, f"{request.scheme}://{request.host}/")

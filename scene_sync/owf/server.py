@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import mimetypes
+import socket
 import tempfile
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, closing
@@ -26,6 +27,8 @@ from worldbridge.scene_sync.watch import Watch
 
 log = logging.getLogger(__name__)
 
+_RECEIVE_BUFFER = 8192
+"""What one read brings is parsed at a stretch, before any pacing. Guests have little to send."""
 _ASSET_HEADERS = {
     "Cache-Control": "no-cache",
     "Content-Security-Policy": "sandbox",
@@ -68,6 +71,8 @@ class Server:
                     f"cannot listen on {host}:{port}: {explain(error)}"
                 ) from None
             with closing(listener):
+                for one in listener.sockets:
+                    one.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _RECEIVE_BUFFER)
                 addresses = (one.getsockname() for one in listener.sockets)
                 yield min(addresses, key=len)[:2]  # IPv4 if there is one
 

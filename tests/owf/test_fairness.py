@@ -141,3 +141,14 @@ async def test_a_zips_asset_is_unpacked_once_however_many_ask(tmp_path, monkeypa
         replies = await asyncio.gather(*(get("A.png", f"127.0.0.{n}") for n in range(2, 10)))
         assert all(reply.endswith(b"\r\npicture") and b"image/png" in reply for reply in replies)
         assert len(reads) == 1 and b" 404 " in await get(".hidden")
+
+
+@asynchronous
+async def test_those_who_hang_up_at_once_leave_no_error_in_the_log(tmp_path, caplog):
+    async with room_and_guest(save(tmp_path, manifest())) as (_, connect, guest):
+        for _, writer in [await connect() for _ in range(20)]:
+            writer.write(UPGRADE)
+            writer.transport.abort()
+        _, writer = await join(connect)
+        await until(guest, "peer_joined")
+    assert not [record for record in caplog.records if record.levelname == "ERROR"]
