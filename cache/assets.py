@@ -1,5 +1,6 @@
 """The frame process's side of the cache. Nothing here blocks."""
 
+import logging
 import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -12,6 +13,9 @@ from worldbridge.cache.child import Channel, Child
 from worldbridge.cache.errors import AssetError
 from worldbridge.cache.reference import AssetRef, Origin
 from worldbridge.cache.settings import Access
+from worldbridge.cache.silence import Silence
+
+log = logging.getLogger(__name__)
 
 _FROZEN_AFTER = 20.0
 _RESTART_PAUSE = 0.5
@@ -46,7 +50,7 @@ class Assets:
         self._received = self._deaths = 0
         self._abandoned: dict[int, str] = {}
         """What no further process is started for, and why. `poll` reports each."""
-        self._heard = self._restart_at = 0.0
+        self._silence, self._restart_at = Silence(), 0.0
 
     @property
     def progress(self) -> Progress:
@@ -83,7 +87,7 @@ class Assets:
         new = dict(enumerate((r for r in priorities if r not in self._tickets), self._next_ticket))
         self._next_ticket += len(new)
         if new and not self.busy:
-            self._heard = time.monotonic()
+            self._silence.reset()
         self._refs.update(new)
         self._tickets.update((ref, ticket) for ticket, ref in new.items())
         self._loading.update(new)
@@ -114,13 +118,15 @@ class Assets:
                 self.want({})
             return None
         while message := self._channel.receive():
-            self._heard = time.monotonic()
+            self._silence.reset()
             if isinstance(message, jobs.Pulse):
                 self._received = message.received
             elif message.ticket in self._refs and (result := self._take(message)):
                 self._deaths = 0
                 return self._refs[message.ticket], result
-        if self._channel.closed or (self.busy and time.monotonic() - self._heard > _FROZEN_AFTER):
+        if self._channel.closed or (self.busy and self._silence.exceeds(_FROZEN_AFTER)):
+            fate = "died" if self._channel.closed else "froze"
+            log.warning("the process that fetches assets %s", fate)
             self._lose()
         return None
 
@@ -149,7 +155,7 @@ class Assets:
         self._channel.send(jobs.Configure(self._access, self._origin))
         unfinished = {ticket: self._refs[ticket] for ticket in self._loading | self._refining}
         self._channel.send(jobs.Want(unfinished, order, []))
-        self._heard = time.monotonic()
+        self._silence.reset()
         return self._channel
 
     def _take(self, message: jobs.Ready | jobs.Failed) -> Asset | str | None:

@@ -9,6 +9,7 @@ from worldbridge.cache.child import Child, reap
 from worldbridge.cache.errors import AssetError, EvictedError, LimitError
 from worldbridge.cache.jobs import Bake, Baked, Configure, Needs, Refine, Refused, StandBy
 from worldbridge.cache.settings import Access
+from worldbridge.cache.silence import Silence
 from worldbridge.cache.streams import Stream
 from worldbridge.cache.turns import Priority, Turns
 
@@ -23,6 +24,19 @@ class _Worker:
     child: Child
     stream: Stream
     retirement: asyncio.TimerHandle | None = None
+
+    async def answer(self, seconds: float) -> Answer | None:
+        """None if it has died. Raises TimeoutError after so many seconds of running."""
+        silence, reading = Silence(), asyncio.create_task(self.stream.receive(Answer))
+        try:
+            while not reading.done():
+                if silence.exceeds(seconds):
+                    raise TimeoutError
+                await asyncio.wait([reading], timeout=min(seconds / 4, 0.5))
+            answer: Answer | None = reading.result()
+            return answer
+        finally:
+            reading.cancel()
 
     def end(self) -> None:
         self.child.process.kill()
@@ -65,8 +79,7 @@ class Pool:
         seconds = self._access.limits.worker_seconds
         try:
             worker.stream.send(job)
-            async with asyncio.timeout(seconds):
-                answer: Answer | None = await worker.stream.receive(Answer)
+            answer = await worker.answer(seconds)
         except TimeoutError:
             worker.end()
             message = f"loading took over the limit of {seconds:g} s (limits.worker_seconds)"

@@ -2,24 +2,34 @@
 
 import asyncio
 import socket
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from typing import Any, Self
 
 from msgspec import msgpack
 
 from worldbridge.cache.child import LENGTH, framed
 from worldbridge.cache.memory import exit_if_exhausted
+from worldbridge.cache.tasks import watch_tasks
 
 
-def run_child(main: Coroutine[Any, Any, None]) -> None:
-    """Runs a child's event loop. A task or callback that runs out of memory ends the process."""
+def run_child(
+    main: Coroutine[Any, Any, None], report: Callable[[BaseException], None] | None = None
+) -> None:
+    """Runs a child's event loop. A task or callback that runs out of memory ends the process.
+
+    Any other failure that nothing awaits goes to `report`, or else to standard error.
+    """
 
     def on_error(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
-        exit_if_exhausted(context.get("exception"))
-        loop.default_exception_handler(context)
+        exit_if_exhausted(error := context.get("exception"))
+        if report and error:
+            report(error)
+        else:
+            loop.default_exception_handler(context)
 
     with asyncio.Runner() as runner:
         runner.get_loop().set_exception_handler(on_error)
+        watch_tasks(runner.get_loop())
         runner.run(main)
 
 

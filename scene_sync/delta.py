@@ -47,3 +47,5 @@ class Delta(Struct, tag=True, omit_defaults=True):
     info: WorldInfo | None = None
     complete: bool = False
     """With this the scene holds the whole world."""
+    stale: bool = False
+    """The source has reported trouble since the world was whole, so it is not live."""

@@ -1,11 +1,14 @@
 """Worlds that can be joined, and the frame process's view of those on the local network."""
 
+import logging
 import time
 
 from msgspec import Struct
 
 from worldbridge.cache.child import Channel, Child
 from worldbridge.scene_sync.settings import DiscoverySettings
+
+log = logging.getLogger(__name__)
 
 _RESTART_PAUSE = 5.0
 
@@ -46,6 +49,7 @@ class Browser:
             if reason:
                 self._rooms, self.problem = (), reason
             else:
+                log.warning("the process that looks for rooms died, and is being replaced")
                 self._start_at = time.monotonic() + _RESTART_PAUSE
         return self._rooms
 

@@ -10,7 +10,7 @@ from worldbridge.cache.errors import WorldbridgeError
 from worldbridge.cache.memory import exit_if_exhausted
 from worldbridge.cache.streams import Stream, run_child
 from worldbridge.scene_sync.link import Beat, Leave, Next, Visitor
-from worldbridge.scene_sync.source import Request, Session, Status
+from worldbridge.scene_sync.source import Request, Session, Status, sendable
 
 _BEAT_SECONDS = 2.0
 _GOODBYE_SECONDS = 0.3
@@ -18,7 +18,8 @@ _GOODBYE_SECONDS = 0.3
 
 def main(connection: socket.socket) -> None:
     gc.set_threshold(200_000)  # a large document is millions of objects, none of them garbage
-    run_child(_Host().run(connection))
+    host = _Host()
+    run_child(host.run(connection), host.warn_of)
 
 
 class _Host:
@@ -39,14 +40,24 @@ class _Host:
             for task in (source, *others):
                 task.cancel()
 
+    def warn_of(self, error: BaseException) -> None:
+        self._session.warn(f"a background task of its source failed: {_described(error)}")
+
     async def _source(self) -> None:
         try:
             await load(self._session.request.source or f"{__package__}.routes:run")(self._session)
-        except WorldbridgeError as error:
-            self._stream.send(Status("failed", str(error)))
-        except Exception as error:  # a fault of ours; the user still gets one line
-            exit_if_exhausted(error)
-            self._stream.send(Status("failed", f"its source crashed: {error!r}"))
+        except asyncio.CancelledError as error:
+            if self._session.leaving.is_set():
+                raise
+            self._fail(error)  # it awaited something that it had cancelled
+        except Exception as error:
+            self._fail(error)
+
+    def _fail(self, error: BaseException) -> None:
+        """Ends the visit. Another process would only meet the same error."""
+        exit_if_exhausted(error)
+        crashed = "" if isinstance(error, WorldbridgeError) else "its source crashed: "
+        self._stream.send(Status("failed", sendable(crashed + _described(error))))
 
     async def _listen(self) -> None:
         while message := await self._stream.receive(Next | Visitor | Leave):
@@ -65,10 +76,17 @@ class _Host:
             while not publisher.pending:
                 changed.clear()
                 await changed.wait()
-            self._stream.send(publisher.cut(allowance))
+            try:
+                self._stream.send(publisher.cut(allowance))
+            except Exception as error:
+                return self._fail(error)
 
     async def _beat(self) -> None:
         with suppress(asyncio.CancelledError):
             while True:
                 self._stream.send(Beat())
                 await asyncio.sleep(min(_BEAT_SECONDS, self._session.request.link.frozen_after / 4))
+
+
+def _described(error: BaseException) -> str:
+    return str(error) if isinstance(error, WorldbridgeError) else repr(error)

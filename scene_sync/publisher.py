@@ -32,7 +32,7 @@ class Publisher:
         self._sent_info: WorldInfo | None = None
         self._sent_looks: set[int] = set()
         self._dirty: dict[int, None] = {}
-        self._complete = False
+        self._complete = self._stale = False
 
     @property
     def pending(self) -> bool:
@@ -40,6 +40,9 @@ class Publisher:
 
     def put(self, entity: Entity) -> None:
         """Adds or replaces an entity. Raises LimitError if there would be too many."""
+        self._put(entity)
+
+    def _put(self, entity: Entity) -> None:
         if entity.key not in self.entities:
             self.limits.check("entities", len(self.entities) + 1, "the world has {} entities")
         numbers = (*entity.position, *entity.rotation, *entity.scale, *entity.size, *entity.offset)
@@ -61,7 +64,7 @@ class Publisher:
             self.remove(key)
         for key, entity in given.items():
             if self.entities.get(key) != entity:
-                self.put(entity)
+                self._put(entity)
         self.complete()
 
     def describe(self, info: WorldInfo) -> None:
@@ -70,8 +73,12 @@ class Publisher:
 
     def complete(self) -> None:
         """Everything that the world holds has now been put."""
-        self._complete = True
+        self._complete, self._stale = True, False
         self.on_change()
+
+    def mark_stale(self) -> None:
+        """Keeps a `complete` that has yet to be cut from making the world live."""
+        self._stale = True
 
     def cut(self, allowance: int = 1 << 62) -> Delta:
         """The oldest changes, up to about as much work as moving `allowance` entities."""
@@ -113,7 +120,7 @@ class Publisher:
         delta.rows = np.array(rows, ROW).tobytes()
         delta.columns = [COLUMN_TYPES[n](list(v), k, p) for n, (v, k, p) in columns.items()]
         if self._complete and not self._dirty:
-            delta.complete, self._complete = True, False
+            delta.complete, delta.stale, self._complete = True, self._stale, False
         return delta
 
     def _is_new_look(self, entity: Entity) -> bool:

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from worldbridge.cache.reference import Origin
 from worldbridge.cache.settings import Access
+from worldbridge.scene_sync.checked import CheckedPublisher, checked
 from worldbridge.scene_sync.entity import Peer
 from worldbridge.scene_sync.exchange import Pose
 from worldbridge.scene_sync.publisher import Publisher
@@ -54,7 +55,8 @@ class Session:
 
     def __init__(self, request: Request, send: Callable[[object], None]) -> None:
         self.request, self._send = request, send
-        self.publisher = Publisher(request.access.limits, self.warn)
+        publisher = CheckedPublisher if request.source else Publisher
+        self.publisher: Publisher = publisher(request.access.limits, self.warn)
         self.visitor: Pose | None = None
         """The visitor's eyes, in world space."""
         self.leaving = asyncio.Event()
@@ -62,16 +64,24 @@ class Session:
         self._warned: set[str] = set()
 
     def report(self, state: Literal["connecting", "reconnecting"], reason: str = "") -> None:
-        self._send(Status(state, reason))
+        """It holds until the next `complete`, though earlier changes may still be on their way."""
+        self._send(checked(Status(state, sendable(reason)), Status, "the report"))
+        self.publisher.mark_stale()
 
     def warn(self, text: str) -> None:
         """Says a thing once."""
         if text not in self._warned and len(self._warned) < 1000:
             self._warned.add(text)
-            self._send(Warned(text[:500]))
+            self._send(Warned(sendable(text)[:500]))
 
     def show_peers(self, peers: tuple[Peer, ...]) -> None:
-        self._send(Peers(peers))
+        message = Peers(peers)
+        self._send(checked(message, Peers, "a peer") if self.request.source else message)
+
+
+def sendable(text: object) -> str:
+    """Text that UTF-8 can hold, which a file's name need not be."""
+    return str(text).encode(errors="replace").decode()
 
 
 Source = Callable[[Session], Awaitable[None]]

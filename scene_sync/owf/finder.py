@@ -16,7 +16,7 @@ from zeroconf import InterfaceChoice, ServiceStateChange
 from zeroconf.asyncio import AsyncServiceBrowser, AsyncServiceInfo, AsyncZeroconf
 
 from worldbridge.cache.errors import WorldbridgeError
-from worldbridge.cache.streams import Stream
+from worldbridge.cache.streams import Stream, run_child
 from worldbridge.cache.urls import folded
 from worldbridge.scene_sync.discovery import Found
 from worldbridge.scene_sync.owf.interfaces import own_addresses
@@ -178,7 +178,7 @@ async def find_room(name: str, settings: DiscoverySettings) -> Found | None:
 
 def main(connection: socket.socket) -> None:
     """The process behind a `Browser`."""
-    asyncio.run(_browse(connection))
+    run_child(_browse(connection))
 
 
 async def _browse(connection: socket.socket) -> None:

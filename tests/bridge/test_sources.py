@@ -1,0 +1,236 @@
+"""A user's source: the values that it may give, the order of its reports, and its failures."""
+
+import asyncio
+import os
+import signal
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from msgspec import structs
+
+from tests.daemon import eventually
+from tests.scenes import sync
+from worldbridge.cache import silence
+from worldbridge.cache.errors import WorldbridgeError
+from worldbridge.cache.settings import Limits
+from worldbridge.cache.streams import run_child
+from worldbridge.scene_sync.checked import CheckedPublisher
+from worldbridge.scene_sync.components.looks import InlineMesh, Light, Shape
+from worldbridge.scene_sync.entity import Entity, Viewpoint, WorldInfo
+from worldbridge.scene_sync.link import Link
+from worldbridge.scene_sync.scene import Scene
+from worldbridge.scene_sync.settings import LinkSettings
+from worldbridge.scene_sync.source import Request, Session, Status
+
+PLAIN = Entity(
+    key=7,
+    id=7,
+    name="a",
+    parent=3,
+    position=(1.0, 2.0, 3.0),
+    visible=False,
+    geometry=Shape("prism", sides=5),
+    light=Light(colour=(1.0, 0.5, 0.0), intensity=2.0),
+    only_in_zones=(1, 2),
+)
+
+
+def test_numpy_values_are_the_same_as_plain_ones_and_are_copied():
+    publisher, scene, position = CheckedPublisher(Limits()), Scene(), np.arange(1, 4)
+    entity = Entity(
+        key=np.int64(7),
+        id=np.uint8(7),
+        name=np.str_("a"),
+        parent=np.int32(3),
+        position=position,
+        scale=np.ones(3, np.longdouble),
+        size=[1, 1, 1],
+        visible=np.False_,
+        geometry=Shape("prism", sides=np.int64(5)),
+        light=Light(colour=np.array([1, 0.5, 0], np.float32), intensity=np.float64(2)),
+        only_in_zones=np.array([1, 2]),
+    )
+    publisher.replace([entity])
+    publisher.describe(WorldInfo(spawn=Viewpoint(position)))
+    assert publisher.entities == {7: PLAIN}
+    sync(publisher, scene)
+    assert scene.info.spawn.position == (1, 2, 3)
+
+    position += 1
+    publisher.replace([entity])
+    sync(publisher, scene)
+    assert scene.served[scene.slots[7], :3].tolist() == [2, 3, 4]
+    publisher.put(structs.replace(PLAIN, visible=0))
+    publisher.remove(np.int64(7))
+    sync(publisher, scene)
+    assert len(scene) == 0
+
+
+def test_entities_still_share_their_mesh():
+    publisher, mesh = CheckedPublisher(Limits()), InlineMesh(bytes(1000), bytes(12))
+    publisher.replace(Entity(key=key, geometry=mesh) for key in range(2))
+    assert publisher.entities[0].geometry is publisher.entities[1].geometry
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [
+        ("key", -2),
+        ("key", 1 << 63),
+        ("key", 1.5),
+        ("parent", -2),
+        ("parent", None),
+        ("position", np.zeros(2)),
+        ("position", np.zeros((1, 3))),
+        ("colour", (1, 1, 1)),
+        ("name", 5),
+        ("geometry", "sphere"),
+        ("geometry", Shape("blob")),
+        ("light", Light(intensity=1j)),
+    ],
+)
+def test_a_value_that_cannot_work_is_refused_by_name_and_changes_nothing(field, value):
+    publisher, bad = CheckedPublisher(Limits()), structs.replace(PLAIN, **{field: value})
+    publisher.put(PLAIN)
+    for give in (publisher.put, lambda entity: publisher.replace([entity])):
+        with pytest.raises(WorldbridgeError, match=f"key {bad.key} is not valid: .*{field}"):
+            give(bad)
+    assert publisher.entities == {7: PLAIN}
+
+
+def test_a_complete_after_a_report_makes_the_world_live_again():
+    session = Session(Request(address="a://b"), lambda _: None)
+    session.publisher.complete()
+    session.report("reconnecting")
+    session.publisher.complete()
+    delta = session.publisher.cut()
+    assert (delta.complete, delta.stale) == (True, False)
+
+
+class Visit:
+    """One of this file's sources, in a process of its own."""
+
+    def __init__(self, source):
+        name, settings = f"{__name__}:{source.__name__}", LinkSettings(frozen_after=1.0)
+        self.link = Link(Request(address="a://b", source=name, link=settings, persistent=True))
+        self.deltas = []
+
+    def until(self, condition):
+        def turn():
+            self.deltas += filter(None, [self.link.poll(1000)])
+            return condition(self.link)
+
+        eventually(turn, pause=0.01)
+        return self.link
+
+    def whole(self):
+        return self.until(lambda _: any(delta.complete for delta in self.deltas))
+
+
+@pytest.fixture
+def visit(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2])
+    visits = []
+    yield lambda source: visits.append(Visit(source)) or visits[-1]
+    for made in visits:
+        made.link.close()
+
+
+async def dropped(session):
+    session.publisher.replace(Entity(key=key) for key in np.arange(1000))
+    session.report("reconnecting", "the line is down")
+
+
+def test_deltas_that_were_queued_do_not_undo_a_later_report(visit):
+    assert visit(dropped).whole().status == Status("reconnecting", "the line is down")
+
+
+async def negative(session):
+    session.publisher.put(Entity(key=-2))
+
+
+async def unsendable(session):
+    session.publisher.info = WorldInfo(name=object())
+
+
+async def unreadable(session):
+    session.publisher.info = WorldInfo(name=5)
+
+
+async def cancelled(_):
+    (task := asyncio.create_task(asyncio.sleep(9))).cancel()
+    await task
+
+
+async def misspelt(_):
+    raise WorldbridgeError(os.fsdecode(b"caf\xe9 is shut"))
+
+
+@pytest.mark.parametrize(
+    ("source", "reason"),
+    [
+        (negative, "the entity with key -2 is not valid"),
+        (unsendable, "its source crashed: TypeError"),
+        (unreadable, "$.info.name"),
+        (cancelled, "its source crashed: CancelledError"),
+        (misspelt, "caf? is shut"),
+    ],
+)
+def test_a_source_that_cannot_work_fails_once(visit, source, reason):
+    link = visit(source).until(lambda link: link.status.state == "failed" or link.starts > 1)
+    assert reason in link.status.reason
+    assert link.starts == 1
+
+
+async def fail(word):
+    raise KeyError(word)
+
+
+async def careless(session):
+    held = asyncio.create_task(fail("oops"))
+    session.publisher.replace([Entity(key=os.getpid())])
+    await session.leaving.wait()
+    held.cancel()
+
+
+def test_a_task_that_dies_gives_a_warning_and_a_stop_of_both_processes_replaces_nothing(
+    visit, caplog
+):
+    going = visit(careless)
+    link = going.until(lambda link: link.warnings)
+    assert link.warnings == ["a background task of its source failed: KeyError('oops')"]
+    ((pid, *_),) = going.deltas[0].labels
+    os.kill(pid, signal.SIGSTOP)
+    time.sleep(0.1)
+    link.poll(1000)
+    time.sleep(1.2)  # this process is as good as stopped, and it is the first to go on
+    link.poll(1000)
+    os.kill(pid, signal.SIGCONT)
+    assert (link.status.state, link.starts, caplog.messages) == ("live", 1, [])
+
+    os.kill(pid, signal.SIGKILL)
+    going.until(lambda link: link.status.state == "reconnecting")
+    assert caplog.messages == ["the process that reads the world died, and is being replaced"]
+
+
+def test_only_a_failure_that_nothing_awaits_is_reported():
+    async def main():
+        with pytest.raises(KeyError):
+            await asyncio.create_task(fail("awaited"))
+        held = asyncio.create_task(fail("held"))
+        while not reported:
+            await asyncio.sleep(0.01)
+        assert held.done()
+
+    reported = []
+    run_child(main(), reported.append)
+    assert [error.args for error in reported] == [("held",)]
+
+
+def test_silence_adds_up_while_we_run_and_not_while_we_are_stopped(monkeypatch):
+    times = [0, 18, 3600, *np.arange(3600.5, 3620, 0.5)]
+    monkeypatch.setattr(silence, "time", type("Clock", (), {"monotonic": iter(times).__next__}))
+    quiet = silence.Silence()
+    assert next(now for now in times[1:] if quiet.exceeds(15)) == 3613.5
