@@ -12,8 +12,8 @@ import platformdirs
 
 from worldbridge import heap
 from worldbridge.app import App
-from worldbridge.cache.errors import WorldbridgeError
 from worldbridge.control.messages import Screenshot
+from worldbridge.failures import explain_failure
 from worldbridge.graphics import Graphics
 from worldbridge.scene_sync.exchange import Input, Presentation, View
 from worldbridge.terminal import one_line
@@ -197,12 +197,12 @@ class Loop:
             case "screenshot":
                 folder = platformdirs.user_pictures_path()
                 name = time.strftime("worldbridge-%Y%m%d-%H%M%S.png")
-                path = (folder if folder.is_dir() else Path.cwd()) / name
                 try:
+                    path = (folder if folder.is_dir() else Path.cwd()) / name
                     self._screenshot(Screenshot(str(path)))
                     news = f"Saved {path}"
-                except WorldbridgeError as error:
-                    news = str(error)
+                except Exception as error:
+                    news = explain_failure("the screenshot", error)
                 log.info("%s", news)
                 self._interface.tell(news)
 
