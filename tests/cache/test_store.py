@@ -11,8 +11,12 @@ from PIL import Image
 from benchmarks.models import terrain_glb
 from tests.cache.kit import corners, load_bytes
 from worldbridge.cache import baked, envelope
+from worldbridge.cache.delivery import Delivery
+from worldbridge.cache.fetch import Fetcher
 from worldbridge.cache.model import CHUNK_TRIANGLES
+from worldbridge.cache.reference import AssetRef, Origin
 from worldbridge.cache.refine import refine
+from worldbridge.cache.settings import Access
 from worldbridge.cache.store import Store
 from worldbridge.cache.texture import mip_chain
 
@@ -137,3 +141,9 @@ def test_mips_are_averaged_in_linear_light():
     checks = np.full((2, 2, 4), 255, np.uint8)
     checks[0, 0, :3] = checks[1, 1, :3] = 0
     assert [mip_chain(checks, srgb=srgb)[1][0] for srgb in (True, False)] == [188, 128]
+
+
+def test_a_baked_file_keeps_the_name_that_it_had_in_the_first_release():
+    fetcher = Fetcher(Access(), Origin())
+    delivery = Delivery(AssetRef("a"), fetcher, None, priority=lambda: 0, show=print)
+    assert delivery._name("self-contained", "digest").startswith("3eb9625d187bbdbb")
