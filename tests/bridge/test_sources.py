@@ -5,11 +5,13 @@ import os
 import signal
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from msgspec import structs
 
+from tests.bridge import sources
 from tests.daemon import eventually
 from tests.scenes import sync
 from worldbridge.cache import silence
@@ -21,7 +23,6 @@ from worldbridge.scene_sync.components.looks import InlineMesh, Light, Shape
 from worldbridge.scene_sync.entity import Entity, Viewpoint, WorldInfo
 from worldbridge.scene_sync.link import Link
 from worldbridge.scene_sync.scene import Scene
-from worldbridge.scene_sync.settings import LinkSettings
 from worldbridge.scene_sync.source import Request, Session, Status
 
 PLAIN = Entity(
@@ -110,11 +111,11 @@ def test_a_complete_after_a_report_makes_the_world_live_again():
 
 
 class Visit:
-    """One of this file's sources, in a process of its own."""
+    """A source in a process of its own."""
 
     def __init__(self, source):
-        name, settings = f"{__name__}:{source.__name__}", LinkSettings(frozen_after=1.0)
-        self.link = Link(Request(address="a://b", source=name, link=settings, persistent=True))
+        name = f"{source.__module__}:{source.__name__}"
+        self.link = Link(Request(address="a://b", source=name, persistent=True))
         self.deltas = []
 
     def until(self, condition):
@@ -138,44 +139,18 @@ def visit(monkeypatch):
         made.link.close()
 
 
-async def dropped(session):
-    session.publisher.replace(Entity(key=key) for key in np.arange(1000))
-    session.report("reconnecting", "the line is down")
-
-
 def test_deltas_that_were_queued_do_not_undo_a_later_report(visit):
-    assert visit(dropped).whole().status == Status("reconnecting", "the line is down")
-
-
-async def negative(session):
-    session.publisher.put(Entity(key=-2))
-
-
-async def unsendable(session):
-    session.publisher.info = WorldInfo(name=object())
-
-
-async def unreadable(session):
-    session.publisher.info = WorldInfo(name=5)
-
-
-async def cancelled(_):
-    (task := asyncio.create_task(asyncio.sleep(9))).cancel()
-    await task
-
-
-async def misspelt(_):
-    raise WorldbridgeError(os.fsdecode(b"caf\xe9 is shut"))
+    assert visit(sources.dropped).whole().status == Status("reconnecting", "the line is down")
 
 
 @pytest.mark.parametrize(
     ("source", "reason"),
     [
-        (negative, "the entity with key -2 is not valid"),
-        (unsendable, "its source crashed: TypeError"),
-        (unreadable, "$.info.name"),
-        (cancelled, "its source crashed: CancelledError"),
-        (misspelt, "caf? is shut"),
+        (sources.negative, "the entity with key -2 is not valid"),
+        (sources.unsendable, "its source crashed: TypeError"),
+        (sources.unreadable, "$.info.name"),
+        (sources.cancelled, "its source crashed: CancelledError"),
+        (sources.misspelt, "caf? is shut"),
     ],
 )
 def test_a_source_that_cannot_work_fails_once(visit, source, reason):
@@ -184,28 +159,18 @@ def test_a_source_that_cannot_work_fails_once(visit, source, reason):
     assert link.starts == 1
 
 
-async def fail(word):
-    raise KeyError(word)
-
-
-async def careless(session):
-    held = asyncio.create_task(fail("oops"))
-    session.publisher.replace([Entity(key=os.getpid())])
-    await session.leaving.wait()
-    held.cancel()
-
-
 def test_a_task_that_dies_gives_a_warning_and_a_stop_of_both_processes_replaces_nothing(
-    visit, caplog
+    visit, caplog, monkeypatch
 ):
-    going = visit(careless)
+    going = visit(sources.careless)
     link = going.until(lambda link: link.warnings)
     assert link.warnings == ["a background task of its source failed: KeyError('oops')"]
     ((pid, *_),) = going.deltas[0].labels
     os.kill(pid, signal.SIGSTOP)
-    time.sleep(0.1)
+    os.waitid(os.P_PID, pid, os.WSTOPPED)
     link.poll(1000)
-    time.sleep(1.2)  # this process is as good as stopped, and it is the first to go on
+    # Both were stopped for 18 s, and this process is the first to go on.
+    monkeypatch.setattr(silence, "time", SimpleNamespace(monotonic=lambda: time.monotonic() + 18))
     link.poll(1000)
     os.kill(pid, signal.SIGCONT)
     assert (link.status.state, link.starts, caplog.messages) == ("live", 1, [])
@@ -218,8 +183,8 @@ def test_a_task_that_dies_gives_a_warning_and_a_stop_of_both_processes_replaces_
 def test_only_a_failure_that_nothing_awaits_is_reported():
     async def main():
         with pytest.raises(KeyError):
-            await asyncio.create_task(fail("awaited"))
-        held = asyncio.create_task(fail("held"))
+            await asyncio.create_task(sources.fail("awaited"))
+        held = asyncio.create_task(sources.fail("held"))
         while not reported:
             await asyncio.sleep(0.01)
         assert held.done()
@@ -231,6 +196,6 @@ def test_only_a_failure_that_nothing_awaits_is_reported():
 
 def test_silence_adds_up_while_we_run_and_not_while_we_are_stopped(monkeypatch):
     times = [0, 18, 3600, *np.arange(3600.5, 3620, 0.5)]
-    monkeypatch.setattr(silence, "time", type("Clock", (), {"monotonic": iter(times).__next__}))
+    monkeypatch.setattr(silence, "time", SimpleNamespace(monotonic=iter(times).__next__))
     quiet = silence.Silence()
     assert next(now for now in times[1:] if quiet.exceeds(15)) == 3613.5

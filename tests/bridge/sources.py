@@ -1,0 +1,46 @@
+"""Sources for test_sources.py. They are apart, so that their processes import little."""
+
+import asyncio
+import os
+
+import numpy as np
+
+from worldbridge.cache.errors import WorldbridgeError
+from worldbridge.scene_sync.entity import Entity, WorldInfo
+
+
+async def dropped(session):
+    session.publisher.replace(Entity(key=key) for key in np.arange(1000))
+    session.report("reconnecting", "the line is down")
+
+
+async def negative(session):
+    session.publisher.put(Entity(key=-2))
+
+
+async def unsendable(session):
+    session.publisher.info = WorldInfo(name=object())
+
+
+async def unreadable(session):
+    session.publisher.info = WorldInfo(name=5)
+
+
+async def cancelled(_):
+    (task := asyncio.create_task(asyncio.sleep(9))).cancel()
+    await task
+
+
+async def misspelt(_):
+    raise WorldbridgeError(os.fsdecode(b"caf\xe9 is shut"))
+
+
+async def fail(word):
+    raise KeyError(word)
+
+
+async def careless(session):
+    held = asyncio.create_task(fail("oops"))
+    session.publisher.replace([Entity(key=os.getpid())])
+    await session.leaving.wait()
+    held.cancel()
