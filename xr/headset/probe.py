@@ -5,34 +5,41 @@ connects. A failed try also prints to standard error. So a child process does th
 process connects only once the child has.
 """
 
-import socket
 import threading
 import time
 from concurrent.futures import Future
-from typing import Literal
 
-from worldbridge.cache.child import Channel, Child, reap
+import xr
+from xr.library import library_path
+
+from worldbridge.cache.child import Channel, Child
 from worldbridge.xr.context import DisplayError
-from worldbridge.xr.headset.runtime import NoHeadsetError, Runtime, connect, quietly
+from worldbridge.xr.headset import trial
+from worldbridge.xr.headset.runtime import (
+    ABSENCES,
+    PROGRAM,
+    NoHeadsetError,
+    Runtime,
+    connect,
+    quietly,
+)
 
-_RETRY_SECONDS = 1.0
 _SILENT_SECONDS = 3.0
 _CONNECT_SECONDS = 0.25
 _SILENT = "the OpenXR runtime does not answer, as WiVRn does not until a headset connects"
-
-_Report = tuple[Literal["trying", "ready", "absent", "unfit"], str]
 
 
 class Probe:
     """One wait for a headset. It is over when `poll` returns a runtime or raises."""
 
     def __init__(self, *, overlay: bool) -> None:
-        self.trouble: DisplayError | None = None
+        self.trouble: NoHeadsetError | None = None
         """Why there is no headset yet. None until the first try has failed."""
         self._overlay = overlay
-        self._child = Child(f"{__name__}:main")
-        self._channel = Channel(self._child.socket, _Report)
-        self._channel.send(overlay)
+        self._child = Child(f"{trial.__name__}:main")
+        self._channel = Channel(self._child.socket, trial.Report)
+        infos = xr.InstanceCreateInfo(application_info=PROGRAM), xr.SystemGetInfo()
+        self._channel.send(trial.Trial(str(library_path), *map(bytes, infos)))
         self._trying_since: float | None = None
         self._connection: Future[Runtime] | None = None
 
@@ -52,15 +59,13 @@ class Probe:
             connection.result().close()
 
     def _read_reports(self) -> None:
-        reap()
         while report := self._channel.receive():
-            kind, reason = report
-            self._trying_since = time.monotonic() if kind in ("trying", "ready") else None
-            if kind == "ready":
+            self._trying_since = time.monotonic() if report in ("trying", "ready") else None
+            if report == "ready":
                 self._connect()
                 return
-            if kind != "trying":
-                self.trouble = (NoHeadsetError if kind == "absent" else DisplayError)(reason)
+            if report != "trying":
+                self.trouble = NoHeadsetError(ABSENCES[report])
         if self._channel.closed:
             raise DisplayError("the OpenXR runtime crashed as it was loaded")
 
@@ -78,19 +83,3 @@ class Probe:
         with quietly():
             thread.start()
             thread.join(_CONNECT_SECONDS)
-
-
-def main(connection: socket.socket) -> None:
-    channel = Channel(connection, bool)
-    overlay = channel.wait()
-    while True:
-        channel.send(("trying", ""))
-        try:
-            with quietly():
-                connect(overlay=overlay).close()
-        except DisplayError as error:
-            channel.send(("absent" if isinstance(error, NoHeadsetError) else "unfit", str(error)))
-            time.sleep(_RETRY_SECONDS)
-        else:
-            channel.send(("ready", ""))
-            return

@@ -15,6 +15,14 @@ from worldbridge.xr.context import Context, DisplayError
 STEREO = xr.ViewConfigurationType.PRIMARY_STEREO
 OPENGL, EGL = "XR_KHR_opengl_enable", "XR_MNDX_egl_enable"
 DEPTH, HANDS, OVERLAY = "XR_KHR_composition_layer_depth", "XR_EXT_hand_tracking", "XR_EXTX_overlay"
+PROGRAM = xr.ApplicationInfo(
+    "Worldbridge", engine_name="Worldbridge", api_version=xr.Version(1, 0, 0)
+)
+ABSENCES = {
+    "not installed": "no OpenXR runtime is installed",
+    "not running": "the OpenXR runtime is not running",
+    "no headset": "the OpenXR runtime has no headset connected",
+}
 
 
 class NoHeadsetError(DisplayError):
@@ -39,20 +47,17 @@ def connect(*, overlay: bool) -> Runtime:
     try:
         offered = {e.extension_name.decode() for e in xr.enumerate_instance_extension_properties()}
     except xr.XrException:
-        raise NoHeadsetError("no OpenXR runtime is installed") from None
+        raise NoHeadsetError(ABSENCES["not installed"]) from None
     for name, use in {OPENGL: "OpenGL", **({OVERLAY: "--overlay"} if overlay else {})}.items():
         if name not in offered:
             raise DisplayError(f"the OpenXR runtime lacks {name}, which {use} needs")
     enabled = offered & {OPENGL, EGL, DEPTH, HANDS, *([OVERLAY] if overlay else [])}
-    program = xr.ApplicationInfo(
-        "Worldbridge", engine_name="Worldbridge", api_version=xr.Version(1, 0, 0)
-    )
     try:
         instance = xr.create_instance(
-            xr.InstanceCreateInfo(application_info=program, enabled_extension_names=sorted(enabled))
+            xr.InstanceCreateInfo(application_info=PROGRAM, enabled_extension_names=sorted(enabled))
         )
     except xr.XrException:
-        raise NoHeadsetError("the OpenXR runtime is not running") from None
+        raise NoHeadsetError(ABSENCES["not running"]) from None
     try:
         name = xr.get_instance_properties(instance).runtime_name.decode(errors="replace")
         return Runtime(
@@ -60,7 +65,7 @@ def connect(*, overlay: bool) -> Runtime:
         )
     except xr.XrException:
         Runtime(instance, None, "", frozenset()).close()
-        raise NoHeadsetError("the OpenXR runtime has no headset connected") from None
+        raise NoHeadsetError(ABSENCES["no headset"]) from None
 
 
 def graphics_binding(runtime: Runtime, context: Context) -> Any:
@@ -115,7 +120,7 @@ def error_name(error: Exception) -> str:
 
 @contextmanager
 def quietly() -> Iterator[None]:
-    """The loader and the runtime print several lines at each failure, and we keep trying."""
+    """The loader and the runtime print several lines as an instance comes and goes."""
     sys.stderr.flush()
     kept, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
     try:
