@@ -10,6 +10,7 @@ from tests.cache.kit import load_file
 from tests.core.visits import FLOOR, box, run, visit
 from worldbridge.cache.chunks import chunks_of
 from worldbridge.scene_sync import maths
+from worldbridge.scene_sync.components.matter import Body
 from worldbridge.scene_sync.entity import Entity
 from worldbridge.scene_sync.exchange import Pose
 
@@ -19,6 +20,7 @@ _WINDOW = 20
 
 def push(core, feet, yaw, windows=18, running=False, wobble=0.0):
     """Walks one way until it is `rest`, `shaking` or, if nothing stops them, `moving`."""
+    core.visitor.blink = 0.0
     core.place(Pose(maths.add(feet, (0, 1.7, 0)), maths.from_yaw_pitch(yaw, 0)))
     ahead, stalled, still = np.array([-math.sin(yaw), 0, -math.cos(yaw)]), 0, 0
     farthest, lowest = -math.inf, math.inf
@@ -27,6 +29,8 @@ def push(core, feet, yaw, windows=18, running=False, wobble=0.0):
         for tick in range(_WINDOW):
             veer = wobble * math.sin(tick * math.tau / _WINDOW)
             run(core, move=(math.sin(veer), 0, math.cos(veer)), run=running)
+            if core.visitor.blink:  # they fell out of the world, and were put back
+                return "moving"
             eyes.append(core.eyes.position)
         eyes = np.array(eyes)
         still = still + 1 if np.linalg.norm(np.ptp(eyes, axis=0)) < 1e-3 else 0
@@ -35,8 +39,8 @@ def push(core, feet, yaw, windows=18, running=False, wobble=0.0):
         farthest, lowest = max(far, farthest), min(low, lowest)
         if still == 2:
             return "rest"
-        if (stalled > 3 and not still) or core.visitor.blink:
-            return "moving" if core.visitor.blink else "shaking"
+        if stalled > 3 and not still:
+            return "shaking"
     return "moving"
 
 
@@ -49,8 +53,8 @@ def slab(through, yaw, slope, thickness=0.2):
     return box(middle, (16, thickness, 16), rotation=rotation)
 
 
-def _wedge(pick, slopes, height=0.0):
-    half, thickness = pick.uniform(10, 80), pick.choice([0.2, 2])
+def _wedge(pick, slopes, height=0.0, halves=(10, 80)):
+    half, thickness = pick.uniform(*halves), pick.choice([0.2, 2])
     # A thick slab collides as triangles, and a thin one as a box.
     return [slab((0, height, -1), side * (90 - half), slopes(), thickness) for side in (1, -1)]
 
@@ -90,10 +94,14 @@ def _ditch(pick):
     return [ledge, *_steep_slopes(pick)]
 
 
-TRAPS = {
-    build.__name__[1:]: build
-    for build in (_walls, _leaning_walls, _steep_slopes, _low_ceiling, _steps, _ramp, _ditch)
-}
+def _jammed_crate(pick):
+    """A loose crate that gets pushed into a corner."""
+    body = Body("dynamic", mass=pick.choice([5, 50, 5000]), restitution=0)
+    return [*_wedge(pick, lambda: 90, halves=(55, 80)), box((0, 0.6, 0.3), (1.2,) * 3, body=body)]
+
+
+_BUILDERS = _walls, _leaning_walls, _steep_slopes, _low_ceiling, _steps, _ramp, _ditch
+TRAPS = {build.__name__[1:]: build for build in (*_BUILDERS, _jammed_crate)}
 
 
 def push_into_trap(kind, seed):
