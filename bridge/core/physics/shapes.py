@@ -52,7 +52,7 @@ def whole_kind(scene: Scene, slot: int, body: Body, stretch: Floats) -> str | No
     geometry, moves = scene.values["geometry"][slot], body.kind == "dynamic"
     if isinstance(geometry, Shape) and geometry.kind in ("box", "sphere"):
         sides = np.abs(stretch.diagonal() * scene.size[slot])
-        square = np.abs(np.triu(stretch, 1)).max() < 1e-4
+        square = max(abs(stretch[0, 1]), abs(stretch[0, 2]), abs(stretch[1, 2])) < 1e-4
         regular = geometry.kind == "box" or np.ptp(sides) < 1e-3 * sides.max()
         if square and regular and (moves or sides.min() < _ROOM_SIZE):
             return geometry.kind
