@@ -17,10 +17,10 @@ from models import terrain_glb
 
 from frames.streaming import in_the_loop
 from frames.timing import eye_size
-from worldbridge.cache.assets import Assets
-from worldbridge.cache.child import reap
-from worldbridge.cache.reference import AssetRef, Origin
+from worldbridge.base.process import reap
+from worldbridge.cache.client import Assets
 from worldbridge.cache.settings import Access
+from worldbridge.cache.types.reference import AssetRef, Origin
 
 TEXTURE_SIDE = 2048
 REPEATS = 5

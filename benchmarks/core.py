@@ -11,25 +11,26 @@ import numpy as np
 import trimesh
 from msgspec import msgpack, structs
 
-from worldbridge.cache.chunks import chunks_of
-from worldbridge.cache.decompose import cells_of_model
-from worldbridge.cache.material import Material
-from worldbridge.cache.mesh import make_mesh
-from worldbridge.cache.model import model_of
-from worldbridge.cache.reference import AssetRef
+from worldbridge.base.input import Input
+from worldbridge.cache.processing.collision import chunks_of
+from worldbridge.cache.processing.decompose import cells_of_model
 from worldbridge.cache.settings import Limits
+from worldbridge.cache.types.material import Material
+from worldbridge.cache.types.mesh import make_mesh
+from worldbridge.cache.types.model import model_of
+from worldbridge.cache.types.reference import AssetRef
+from worldbridge.core.effects.coroutines import finish
 from worldbridge.core.effects.decals.layer import Group
-from worldbridge.core.effects.fracture import subject
+from worldbridge.core.effects.fracture import root_fragments
 from worldbridge.core.effects.fracture.cutting import cut
-from worldbridge.core.effects.fracture.drawing import Finish, piece_of
+from worldbridge.core.effects.fracture.meshing import Finish, piece_of
 from worldbridge.core.effects.fracture.polygons import planes_of, polygons_of
-from worldbridge.core.effects.seam import Blow, Walker
 from worldbridge.core.effects.settings import EffectSettings, FractureSettings
-from worldbridge.core.effects.work import finish
+from worldbridge.core.effects.types import Blow, Walker
 from worldbridge.core.simulation import Core
 from worldbridge.core.ticks import TICK
-from worldbridge.scene_sync.components.looks import ModelRef, Shape
-from worldbridge.scene_sync.components.matter import Breakable
+from worldbridge.scene_sync.components.entity import Entity, Viewpoint, WorldInfo
+from worldbridge.scene_sync.components.physics import Breakable
 from worldbridge.scene_sync.components.triggers import (
     Area,
     Click,
@@ -38,11 +39,10 @@ from worldbridge.scene_sync.components.triggers import (
     Timer,
     Trigger,
 )
-from worldbridge.scene_sync.delta import Delta
-from worldbridge.scene_sync.entity import Entity, Viewpoint, WorldInfo
-from worldbridge.scene_sync.exchange import Input
-from worldbridge.scene_sync.publisher import Publisher
-from worldbridge.scene_sync.scene import Scene
+from worldbridge.scene_sync.components.visuals import ModelRef, Shape
+from worldbridge.scene_sync.graph.scene import Scene
+from worldbridge.scene_sync.source.delta import Delta
+from worldbridge.scene_sync.source.publisher import Publisher
 
 PIECES = 40
 EYES = (0.0, 1.7, 0.0)
@@ -94,8 +94,10 @@ def frame(core):
 
 def break_ball(seed):
     """From the mesh to drawable pieces, with crumpled caps and colliders."""
-    skin = finish(subject.skin_of(BALL_MODEL, np.eye(3)))
-    roots = finish(subject.roots_of([polygons_of(BALL_MESH.positions, BALL_MESH.faces)], skin))
+    skin = finish(root_fragments.skin_of(BALL_MODEL, np.eye(3)))
+    roots = finish(
+        root_fragments.roots_of([polygons_of(BALL_MESH.positions, BALL_MESH.faces)], skin)
+    )
     tree = finish(cut(roots, PIECES, seed, UNSOFTENED))
     looks = Finish(BALL_MODEL.materials, Material(), relief=UNSOFTENED.cap_relief)
     return tree, [piece_of([fragment], looks) for fragment in tree.frontier()]

@@ -34,7 +34,7 @@ from tests.daemon import (
     write_world,
 )
 from tests.rig import remote
-from worldbridge.cache.errors import WorldbridgeError
+from worldbridge.base.errors import WorldbridgeError
 from worldbridge.control import client
 from worldbridge.settings import change_setting
 
@@ -44,10 +44,10 @@ EDIT_SECONDS = 0.25
 PATIENCE = 90.0
 MOST_GROWTH_MB, MOST_GROWTH_DESCRIPTORS = 20, 4
 CHILDREN = {
-    "source": "scene_sync.host",
-    "assets": "cache.service",
-    "worker": "cache.worker",
-    "browser": "scene_sync.owf.finder",
+    "source": "scene_sync.source.process",
+    "assets": "cache.pipeline.service",
+    "worker": "cache.pipeline.worker",
+    "browser": "scene_sync.owf.mdns",
 }
 FAULTS = [
     (action, name) for action in ("kill", "freeze") for name in ("monado", "server", *CHILDREN)

@@ -96,10 +96,10 @@ def drawing():
 def not_drawing():
     from msgspec import convert
 
-    from worldbridge.opening import Opening
-    from worldbridge.scene_sync.exchange import Input
+    from worldbridge.app.open_options import Opening
+    from worldbridge.app.world import World
+    from worldbridge.base.input import Input
     from worldbridge.settings import Settings
-    from worldbridge.world import World
 
     settings, worlds = convert({"visitor": {"fly": True}}, Settings), []
 
@@ -135,7 +135,9 @@ def run_until(frame, done):
 def source_cpu():
     """Seconds used by the newest process that runs a source."""
     children = [p for p in psutil.Process().children() if p.status() != psutil.STATUS_ZOMBIE]
-    sources = [p for p in children if any("scene_sync.host" in word for word in p.cmdline())]
+    sources = [
+        p for p in children if any("scene_sync.source.process" in word for word in p.cmdline())
+    ]
     return sum(max(sources, key=psutil.Process.create_time).cpu_times()[:2])
 
 

@@ -9,17 +9,18 @@ from typing import Any
 
 import msgspec
 
-from worldbridge.cache.errors import WorldbridgeError
+from worldbridge.app.open_options import Opening
+from worldbridge.app.scene_report import Item, take_inventory
+from worldbridge.app.world import World
+from worldbridge.base.errors import WorldbridgeError
+from worldbridge.base.input import Input
+from worldbridge.base.pose import Pose
+from worldbridge.base.vectors import Vec3
 from worldbridge.control.client import events, join, status
-from worldbridge.inventory import Item, take_inventory
-from worldbridge.opening import Opening
-from worldbridge.scene_sync.components.base import Vec3
-from worldbridge.scene_sync.components.looks import Shape
-from worldbridge.scene_sync.entity import Entity, WorldInfo
-from worldbridge.scene_sync.exchange import Input, Pose
-from worldbridge.scene_sync.source import Session, Source
+from worldbridge.scene_sync.components.entity import Entity, WorldInfo
+from worldbridge.scene_sync.components.visuals import Shape
+from worldbridge.scene_sync.source.session import Session, Source
 from worldbridge.settings import Settings, load_settings
-from worldbridge.world import World
 
 __all__ = [
     "Entity",

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import typer
 
-from worldbridge.cache.errors import WorldbridgeError
-from worldbridge.terminal import one_line, start_logging
+from worldbridge.base.errors import WorldbridgeError
+from worldbridge.system.terminal import one_line, start_logging
 
 COMMANDS = {
     "view": "Open a world in the headset and the mirror. The default command.",

@@ -10,11 +10,12 @@ import msgspec
 import platformdirs
 from msgspec import Meta, field
 
-from worldbridge.cache.errors import WorldbridgeError
-from worldbridge.cache.settings import CacheSettings, Count, Limits, Positive, Section
+from worldbridge.base.atomic_write import write_atomically
+from worldbridge.base.errors import WorldbridgeError
+from worldbridge.base.settings import Count, Positive, Section
+from worldbridge.cache.settings import CacheSettings, Limits
 from worldbridge.core.effects.settings import EffectSettings
 from worldbridge.core.settings import VisitorSettings
-from worldbridge.files import write_atomically
 from worldbridge.scene_sync.settings import DiscoverySettings, LinkSettings, OverteSettings
 from worldbridge.xr.settings import DisplaySettings, RenderSettings
 

@@ -1,12 +1,6 @@
-"""The root of every failure that a user can cause or mend."""
+"""The ways in which an asset can fail to load."""
 
-
-class WorldbridgeError(Exception):
-    """An expected failure. Its message is one line that names the cause."""
-
-
-class LimitError(WorldbridgeError):
-    """Something is larger than a setting allows."""
+from worldbridge.base.errors import WorldbridgeError
 
 
 class AssetError(WorldbridgeError):

@@ -4,17 +4,9 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from worldbridge.cache.errors import LimitError
-from worldbridge.cache.memory import MemoryCap
-
-Count = Annotated[int, Meta(ge=1)]
-Positive = Annotated[float, Meta(gt=0, le=1e12)]
-NotNegative = Annotated[float, Meta(ge=0, le=1e12)]
-Fraction = Annotated[float, Meta(ge=0, le=1)]
-
-
-class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """A table of the settings file."""
+from worldbridge.base.errors import LimitError
+from worldbridge.base.memory_cap import MemoryCap
+from worldbridge.base.settings import Count, Positive, Section
 
 
 class Limits(Section, frozen=True, kw_only=True):

@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from worldbridge.cache.errors import WorldbridgeError
-from worldbridge.cache.reference import Origin
+from worldbridge.base.errors import WorldbridgeError
+from worldbridge.cache.types.reference import Origin
 
 DEMO = "demo"
 DEMO_FOLDER = Path(__file__).resolve().parent / "demo.world"

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from worldbridge.cache.settings import Section
+from worldbridge.base.settings import Section
 
 
 class LinkSettings(Section, frozen=True, kw_only=True):

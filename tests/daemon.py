@@ -119,7 +119,7 @@ class Daemon:
         return [self.process, *self.process.children(recursive=True)]
 
     def running(self, target):
-        """Its descendants that run the module of this name, such as `scene_sync.host`."""
+        """Its descendants that run the module of this name, such as `scene_sync.source.process`."""
         found = []
         for process in self.family():
             with suppress(psutil.Error):

@@ -3,9 +3,9 @@
 from msgspec import msgpack
 
 from worldbridge.cache.settings import Limits
-from worldbridge.scene_sync.delta import Delta
-from worldbridge.scene_sync.publisher import Publisher
-from worldbridge.scene_sync.scene import Scene
+from worldbridge.scene_sync.graph.scene import Scene
+from worldbridge.scene_sync.source.delta import Delta
+from worldbridge.scene_sync.source.publisher import Publisher
 
 
 def sync(publisher, scene, allowance=1 << 30):

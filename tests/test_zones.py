@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from tests.scenes import scene_of, sync
+from worldbridge.base.maths import from_yaw_pitch
+from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.components.environment import Fog, Sky, Zone
-from worldbridge.scene_sync.entity import Entity
-from worldbridge.scene_sync.maths import from_yaw_pitch
-from worldbridge.scene_sync.zones import Zones
+from worldbridge.scene_sync.graph.zones import Zones
 
 RED, BLUE, MIST = Sky((1, 0, 0)), Sky((0, 0, 1)), Fog(density=0.5)
 OUTER = Entity(key=1, size=(100, 100, 100), zone=Zone(sky=RED, fog=MIST))

@@ -2,8 +2,10 @@
 
 from typing import NamedTuple, Protocol
 
-from worldbridge.scene_sync.exchange import Input, Presentation, View
-from worldbridge.xr.render.target import Picture
+from worldbridge.base.input import Input
+from worldbridge.base.view import View
+from worldbridge.scene_sync.graph.frame import Presentation
+from worldbridge.xr.render.gl.target import Picture
 
 
 class Frame(NamedTuple):

@@ -7,10 +7,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from worldbridge.cache.errors import WorldbridgeError
-from worldbridge.scene_sync import maths
-from worldbridge.scene_sync.exchange import Eye, Pose, Presentation, View
-from worldbridge.scene_sync.scene import Scene
+from worldbridge.base import maths
+from worldbridge.base.errors import WorldbridgeError
+from worldbridge.base.pose import Pose
+from worldbridge.base.view import Eye, View
+from worldbridge.scene_sync.graph.frame import Presentation
+from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.xr.picture_formats import format_for
 from worldbridge.xr.render.renderer import Renderer
 

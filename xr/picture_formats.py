@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from worldbridge.cache.errors import WorldbridgeError
+from worldbridge.base.errors import WorldbridgeError
 
 
 def format_for(path: Path) -> str:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta
 
-from worldbridge.cache.settings import Count, Section
+from worldbridge.base.settings import Count, Section
 
 
 class Preset(NamedTuple):

@@ -24,14 +24,14 @@ def running_loop(eye, *, shadows, quality="high"):
             os.environ.pop(name, None)
         from msgspec import convert
 
-        from worldbridge.app import App
+        from worldbridge.app.application import App
+        from worldbridge.app.loop import Displays, Loop
+        from worldbridge.app.open_options import Opening
+        from worldbridge.base.input import Input
         from worldbridge.control.server import Control
-        from worldbridge.loop import Displays, Loop
-        from worldbridge.opening import Opening
-        from worldbridge.scene_sync.exchange import Input
         from worldbridge.settings import Settings
+        from worldbridge.xr.null_display import Unseen
         from worldbridge.xr.offscreen import flat_view
-        from worldbridge.xr.unseen import Unseen
 
         chosen = {
             "sources": {"bench": "frames.source:publish"},

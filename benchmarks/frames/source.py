@@ -4,11 +4,11 @@ from pathlib import Path
 
 from frames.glb import glb_of
 from frames.layouts import BOB_HERTZ, BOB_METRES, LAMP_RANGE, layout
-from worldbridge.cache.reference import AssetRef, Origin
+from worldbridge.cache.types.reference import AssetRef, Origin
+from worldbridge.scene_sync.components.entity import Entity, Viewpoint, WorldInfo
 from worldbridge.scene_sync.components.environment import Ambient, Environment, Sky
-from worldbridge.scene_sync.components.looks import Light, ModelRef, Playback
 from worldbridge.scene_sync.components.motion import Bob
-from worldbridge.scene_sync.entity import Entity, Viewpoint, WorldInfo
+from worldbridge.scene_sync.components.visuals import Light, ModelRef, Playback
 
 
 async def publish(session):

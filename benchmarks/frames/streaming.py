@@ -9,10 +9,10 @@ import trimesh
 from models import terrain_glb
 
 from frames.ours import load, running_loop
-from worldbridge.cache.reference import AssetRef
-from worldbridge.scene_sync.components.looks import ModelRef
-from worldbridge.scene_sync.entity import Entity
-from worldbridge.scene_sync.exchange import Presentation
+from worldbridge.cache.types.reference import AssetRef
+from worldbridge.scene_sync.components.entity import Entity
+from worldbridge.scene_sync.components.visuals import ModelRef
+from worldbridge.scene_sync.graph.frame import Presentation
 
 PERIOD = 1 / 90
 REPEATS = 3

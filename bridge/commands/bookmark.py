@@ -4,11 +4,11 @@ from typing import Annotated
 
 import typer
 
-from worldbridge import bookmarks
 from worldbridge.commands.options import Json, MapUrl, opening
 from worldbridge.control import client, messages
 from worldbridge.scene_sync.address import normalise, without_secret
-from worldbridge.terminal import one_line, print_json, print_table
+from worldbridge.system import bookmarks
+from worldbridge.system.terminal import one_line, print_json, print_table
 
 command = typer.Typer()
 

@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
-from worldbridge.cache.store import Store
+from worldbridge.cache.disk.store import Store
 from worldbridge.commands.options import Json
 from worldbridge.settings import load_settings
-from worldbridge.terminal import print_json, print_table
+from worldbridge.system.terminal import print_json, print_table
 
 command = typer.Typer()
 

@@ -14,8 +14,8 @@ from worldbridge.commands.options import (
     opening,
 )
 from worldbridge.control.server import Control
-from worldbridge.error_log import keep_errors
 from worldbridge.settings import load_settings
+from worldbridge.system.error_log import keep_errors
 
 
 def command(
@@ -33,10 +33,10 @@ def command(
     """Run as a service: wait for a headset, show it the world, and outlive it."""
     settings, how = load_settings(), opening(map_url, offline, record)
     with Control() as control, keep_errors():
-        from worldbridge.app import App
+        from worldbridge.app.application import App
 
         with App(control, settings, how, address, daemon=True) as app:
-            from worldbridge.loop import Displays, Loop
+            from worldbridge.app.loop import Displays, Loop
 
             with Loop(
                 app, Displays(not no_headset, mirror, overlay, tabletop), daemon=True

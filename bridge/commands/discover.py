@@ -7,13 +7,13 @@ from typing import Annotated, Any
 import typer
 from msgspec import structs
 
-from worldbridge.cache.errors import WorldbridgeError
+from worldbridge.base.errors import WorldbridgeError
 from worldbridge.commands.options import Json
 from worldbridge.scene_sync.overte.directory import list_places
-from worldbridge.scene_sync.owf.finder import list_rooms
+from worldbridge.scene_sync.owf.mdns import list_rooms
 from worldbridge.scene_sync.settings import DiscoverySettings
 from worldbridge.settings import load_settings
-from worldbridge.terminal import one_line, print_json, print_table
+from worldbridge.system.terminal import one_line, print_json, print_table
 
 log = logging.getLogger(__name__)
 

@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
-from worldbridge.cache.errors import WorldbridgeError
+from worldbridge.base.errors import WorldbridgeError
 from worldbridge.commands.options import Json
-from worldbridge.doctor.checks import examine
-from worldbridge.doctor.report import report_text
-from worldbridge.terminal import print_json, print_table
+from worldbridge.system.doctor.checks import examine
+from worldbridge.system.doctor.report import report_text
+from worldbridge.system.terminal import print_json, print_table
 
 Report = Annotated[
     Path | None,

@@ -2,7 +2,7 @@
 
 from worldbridge.commands.options import Json
 from worldbridge.control import client
-from worldbridge.terminal import print_json
+from worldbridge.system.terminal import print_json
 
 
 def command(json: Json = True) -> None:

@@ -3,11 +3,11 @@
 import logging
 from collections import Counter
 
+from worldbridge.app.scene_report import Inventory, take_inventory
+from worldbridge.app.world import World
 from worldbridge.commands.options import Address, Json, MapUrl, Offline, Record, opening
-from worldbridge.inventory import Inventory, take_inventory
 from worldbridge.settings import load_settings
-from worldbridge.terminal import print_json, print_table
-from worldbridge.world import World
+from worldbridge.system.terminal import print_json, print_table
 
 
 def command(

@@ -9,7 +9,7 @@ import typer
 
 from worldbridge.scene_sync.overte.account import AccountError, log_in
 from worldbridge.settings import load_settings
-from worldbridge.terminal import one_line
+from worldbridge.system.terminal import one_line
 
 
 def command(

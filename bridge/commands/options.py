@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from worldbridge.opening import Opening
+from worldbridge.app.open_options import Opening
 from worldbridge.scene_sync.address import with_home
 
 _LARGEST_SIDE = 16384

@@ -6,7 +6,7 @@ import typer
 
 from worldbridge.commands.options import Address, MapUrl, Offline, Record, opening
 from worldbridge.settings import load_settings
-from worldbridge.terminal import print_json
+from worldbridge.system.terminal import print_json
 
 Script = Annotated[
     Path, typer.Option(metavar="FILE", help="JSON lines of steps, or - for standard input.")
@@ -25,8 +25,8 @@ def command(
     Each line of the script has a time "t" in seconds, and at most one of "move": [x, y, z],
     "walk": [x, y, z], "click": NAME, "strike": NAME and "give": ITEM.
     """
-    from worldbridge.core.script import ScriptError, perform, read_script
-    from worldbridge.world import World
+    from worldbridge.app.world import World
+    from worldbridge.core.playback import ScriptError, perform, read_script
 
     try:
         data = sys.stdin.buffer.read() if str(script) == "-" else script.read_bytes()

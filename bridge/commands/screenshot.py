@@ -7,7 +7,7 @@ import typer
 
 from worldbridge.commands.options import picture_size
 from worldbridge.control import client, messages
-from worldbridge.terminal import one_line
+from worldbridge.system.terminal import one_line
 
 
 def command(

@@ -12,17 +12,17 @@ from typing import Annotated
 import platformdirs
 import typer
 
-from worldbridge.cache.errors import WorldbridgeError
-from worldbridge.cache.store import name_for
-from worldbridge.files import write_atomically
+from worldbridge.base.atomic_write import write_atomically
+from worldbridge.base.errors import WorldbridgeError
+from worldbridge.base.tasks import spawn
+from worldbridge.cache.disk.store import name_for
 from worldbridge.scene_sync.address import normalise, path_of, scheme_of
-from worldbridge.scene_sync.owf.finder import DiscoveryError, announce, room_address
 from worldbridge.scene_sync.owf.interfaces import own_addresses
+from worldbridge.scene_sync.owf.mdns import DiscoveryError, announce, room_address
 from worldbridge.scene_sync.owf.messages import DEFAULT_PORT
 from worldbridge.scene_sync.owf.server import Server
-from worldbridge.scene_sync.tasks import spawn
 from worldbridge.settings import load_settings
-from worldbridge.terminal import one_line
+from worldbridge.system.terminal import one_line
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from worldbridge import service
+from worldbridge.system import service
 
 command = typer.Typer(help="Install or remove the user service and the desktop entry.")
 

@@ -13,7 +13,7 @@ import typer
 from worldbridge.commands.options import Json
 from worldbridge.control import client
 from worldbridge.settings import SettingsError, change_setting, load_settings, settings_path
-from worldbridge.terminal import plain, print_json
+from worldbridge.system.terminal import plain, print_json
 
 
 def command(

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
+from worldbridge.base.vectors import Vec3
 from worldbridge.commands.options import Address, MapUrl, Offline, Record, opening, picture_size
-from worldbridge.scene_sync.components.base import Vec3
 from worldbridge.settings import load_settings
 from worldbridge.xr.picture_formats import format_for
 
@@ -34,8 +34,8 @@ def command(
     settings = load_settings()
     request = opening(map_url, offline, record).request(address, settings)
 
-    from worldbridge.portrait import Framing, save_portrait
-    from worldbridge.world import World
+    from worldbridge.app.snapshot import Framing, save_portrait
+    from worldbridge.app.world import World
 
     framing = Framing(width, height, stereo, eyes, target, fov and math.radians(fov), time)
     with World(request, settings) as world:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from worldbridge.commands.options import Json
 from worldbridge.control import client
 from worldbridge.control.messages import Report, WorldReport
-from worldbridge.terminal import print_json, print_table
+from worldbridge.system.terminal import print_json, print_table
 
 
 def command(json: Json = False) -> None:

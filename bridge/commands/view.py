@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from worldbridge.cache.errors import WorldbridgeError
+from worldbridge.base.errors import WorldbridgeError
 from worldbridge.commands.options import (
     MapUrl,
     NoHeadset,
@@ -17,8 +17,8 @@ from worldbridge.commands.options import (
 )
 from worldbridge.control import client
 from worldbridge.control.server import AlreadyRunning, Control
-from worldbridge.error_log import keep_errors
 from worldbridge.settings import load_settings
+from worldbridge.system.error_log import keep_errors
 
 log = logging.getLogger(__name__)
 
@@ -52,12 +52,12 @@ def command(
         log.info("Worldbridge was running already; 'worldbridge status' shows where it is")
         return
     with control, keep_errors():
-        from worldbridge.app import App
+        from worldbridge.app.application import App
 
         # The world loads in its own process while the renderer is imported.
         with App(control, settings, how, world, daemon=False) as app:
-            from worldbridge.loop import Displays, Loop
-            from worldbridge.xr.desktop import has_desktop
+            from worldbridge.app.loop import Displays, Loop
+            from worldbridge.xr.desktop.window_system import has_desktop
 
             wanted = Displays(not no_headset, has_desktop() and not no_mirror, overlay, tabletop)
             with Loop(app, wanted, daemon=False) as loop:

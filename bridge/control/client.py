@@ -7,10 +7,10 @@ from typing import Any
 
 import msgspec
 
-from worldbridge.cache.errors import WorldbridgeError
+from worldbridge.app.open_options import Opening
+from worldbridge.base.errors import WorldbridgeError
 from worldbridge.control import messages
-from worldbridge.control.place import socket_address
-from worldbridge.opening import Opening
+from worldbridge.control.socket_path import socket_address
 
 Answer = dict[str, Any]
 _PATIENCE = 30.0

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from worldbridge.terminal import plain
+from worldbridge.system.terminal import plain
 
 _LONGEST_LINE = 1 << 16
 _LONGEST_BACKLOG = 1 << 22

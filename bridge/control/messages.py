@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from worldbridge.opening import Opening
+from worldbridge.app.open_options import Opening
 
 VERSION = 1
 HeadsetState = Literal["absent", "idle", "running", "stalled"]

@@ -19,12 +19,12 @@ from typing import Any, Self
 import msgspec
 from msgspec import structs
 
-from worldbridge.cache.errors import WorldbridgeError
+from worldbridge.app.failures import explain_failure
+from worldbridge.base.errors import WorldbridgeError
 from worldbridge.control import messages
 from worldbridge.control.connection import Client, encode_answer
-from worldbridge.control.place import SOCKET_NAME, runtime_folder, socket_address
+from worldbridge.control.socket_path import SOCKET_NAME, runtime_folder, socket_address
 from worldbridge.control.systemd import Notifier
-from worldbridge.failures import explain_failure
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from worldbridge.scene_sync.components.base import Vec3
+from worldbridge.base.vectors import Vec3
 
 
 class Event(Struct, frozen=True, omit_defaults=True, tag_field="event"):

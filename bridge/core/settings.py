@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from worldbridge.cache.settings import Fraction, Section
+from worldbridge.base.settings import Fraction, Section
 
 
 class VisitorSettings(Section, frozen=True, kw_only=True):

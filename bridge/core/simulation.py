@@ -5,17 +5,20 @@ from collections.abc import Callable, Iterable
 
 from msgspec import structs
 
-from worldbridge.core.crowd import Crowd
+from worldbridge.base import maths
+from worldbridge.base.input import Haptic, Input
+from worldbridge.base.pose import Pose, Rig
+from worldbridge.base.vectors import Vec3
+from worldbridge.core.avatars.peers import Crowd
 from worldbridge.core.effects.effects import Effects
-from worldbridge.core.effects.seam import Blow, EffectEvent, Footprint
 from worldbridge.core.effects.settings import EffectSettings
+from worldbridge.core.effects.types import Blow, EffectEvent, Footprint
 from worldbridge.core.events import Event, FootprintEvent, FractureEvent, HostCall
+from worldbridge.core.hud.captions import Notices
+from worldbridge.core.hud.immediate import Props
 from worldbridge.core.motion.behaviours import Behaviours
 from worldbridge.core.motion.billboards import Billboards
-from worldbridge.core.notices import Notices
 from worldbridge.core.physics.dynamics import Physics
-from worldbridge.core.props import Props
-from worldbridge.core.rehearsal import rehearse
 from worldbridge.core.settings import VisitorSettings
 from worldbridge.core.ticks import SLACK, TICK
 from worldbridge.core.triggers.engine import Triggers
@@ -26,11 +29,10 @@ from worldbridge.core.visitor.pointers import Pointers
 from worldbridge.core.visitor.strikes import Strikes
 from worldbridge.core.visitor.teleport import TeleportArc
 from worldbridge.core.visitor.visitor import Arrival, Visitor
-from worldbridge.scene_sync import maths
-from worldbridge.scene_sync.components.base import Vec3
-from worldbridge.scene_sync.entity import Peer
-from worldbridge.scene_sync.exchange import Haptic, Input, Pose, Presentation, Rig
-from worldbridge.scene_sync.scene import Scene
+from worldbridge.core.warmup import rehearse
+from worldbridge.scene_sync.components.entity import Peer
+from worldbridge.scene_sync.graph.frame import Presentation
+from worldbridge.scene_sync.graph.scene import Scene
 
 _LONGEST_FRAME = 0.25
 _MOST_EVENTS = 1 << 16

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from worldbridge.scene_sync.entity import Viewpoint
-from worldbridge.scene_sync.hierarchy import Slots
-from worldbridge.scene_sync.maths import add, looking, mix, scaled, unit, vec3
-from worldbridge.scene_sync.scene import Scene, as_slots
+from worldbridge.base.maths import add, looking, mix, scaled, unit, vec3
+from worldbridge.scene_sync.components.entity import Viewpoint
+from worldbridge.scene_sync.graph.hierarchy import Slots
+from worldbridge.scene_sync.graph.scene import Scene, as_slots
 
 _OVERVIEW_FOV = math.radians(45)
 _OVERVIEW_SIDE = unit((0.4, 0.35, 1.0))

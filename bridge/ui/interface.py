@@ -3,15 +3,17 @@
 import math
 from collections.abc import Mapping
 
-from worldbridge.app import App
-from worldbridge.core.props import Props
+from worldbridge.app.application import App
+from worldbridge.base import maths
+from worldbridge.base.input import Haptic, Input
+from worldbridge.base.pose import Pose, Rig
+from worldbridge.core.hud.immediate import Props
 from worldbridge.core.simulation import softened
 from worldbridge.core.visitor.controls import Button, hands_of
-from worldbridge.scene_sync import maths
-from worldbridge.scene_sync.exchange import Haptic, Input, Pose, Presentation, Rig
+from worldbridge.scene_sync.graph.frame import Presentation
 from worldbridge.ui import overlays
 from worldbridge.ui.menu import Menu
-from worldbridge.ui.sheet import Sheet
+from worldbridge.ui.panel import Sheet
 from worldbridge.ui.tabletop import Tabletop
 
 _NEWS_SECONDS, _ERROR_SECONDS = 3.0, 8.0

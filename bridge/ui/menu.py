@@ -4,15 +4,16 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 
-from worldbridge.app import App
-from worldbridge.core.props import Props
+from worldbridge.app.application import App
+from worldbridge.base import maths
+from worldbridge.base.input import Haptic, Input, Side
+from worldbridge.base.pose import Pose, Rig
+from worldbridge.base.vectors import Quat
+from worldbridge.core.hud.immediate import Props
 from worldbridge.core.visitor.controls import Button, hands_of
 from worldbridge.core.visitor.pointers import draw_ray
-from worldbridge.scene_sync import maths
-from worldbridge.scene_sync.components.base import Quat
-from worldbridge.scene_sync.exchange import Haptic, Input, Pose, Rig, Side
 from worldbridge.ui.pages import ROWS, Choice, Pages
-from worldbridge.ui.sheet import ACCENT, ALARM, FAINT, INK, PAPER, Area, Sheet, cut, meeting
+from worldbridge.ui.panel import ACCENT, ALARM, FAINT, INK, PAPER, Area, Sheet, cut, meeting
 
 _PANEL = Area(-0.5, 0.5, 1.0, 1.0)
 _TITLE = Area(-0.46, 0.47, 0.56, 0.07)

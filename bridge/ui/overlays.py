@@ -5,10 +5,10 @@ Their sheet is 2 units high, with its origin in the middle of the view.
 
 from collections.abc import Mapping
 
-from worldbridge.cache.material import Rgba
-from worldbridge.core.notices import label
-from worldbridge.ui.sheet import ACCENT, FAINT, INK, PAPER, Area, Sheet, cut
-from worldbridge.xr.keys import HELP
+from worldbridge.cache.types.material import Rgba
+from worldbridge.core.hud.captions import label
+from worldbridge.ui.panel import ACCENT, FAINT, INK, PAPER, Area, Sheet, cut
+from worldbridge.xr.desktop.keys import HELP
 
 _MARGIN = 0.05
 _ROW = 0.075

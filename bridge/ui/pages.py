@@ -5,10 +5,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import Literal, NamedTuple
 
-from worldbridge.app import App
-from worldbridge.cache.errors import WorldbridgeError
+from worldbridge.app.application import App
+from worldbridge.base.errors import WorldbridgeError
 from worldbridge.scene_sync.address import DEMO, without_secret
-from worldbridge.scene_sync.discovery import Found
+from worldbridge.scene_sync.owf.discovery import Found
 
 Page = Literal["worlds", "comfort", "pin"]
 ROWS = 7

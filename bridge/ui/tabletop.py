@@ -4,13 +4,14 @@ import math
 
 import numpy as np
 
+from worldbridge.base import maths
+from worldbridge.base.input import Input, Side
+from worldbridge.base.pose import Pose, Rig
+from worldbridge.base.vectors import UP, Vec3
 from worldbridge.core.viewpoint import drawn_slots
 from worldbridge.core.visitor.controls import Button, hands_of
-from worldbridge.scene_sync import maths
-from worldbridge.scene_sync.components.base import UP, Vec3
-from worldbridge.scene_sync.exchange import Input, Pose, Rig, Side
-from worldbridge.scene_sync.hierarchy import FIRST_CHILD
-from worldbridge.scene_sync.scene import Scene
+from worldbridge.scene_sync.graph.hierarchy import FIRST_CHILD
+from worldbridge.scene_sync.graph.scene import Scene
 
 _WIDTH = 0.9
 _PLACE = (0.0, -0.4, -1.0)

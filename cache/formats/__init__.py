@@ -4,24 +4,24 @@ from importlib import import_module
 
 from msgspec import json
 
-from worldbridge.cache.archive import gunzipped
-from worldbridge.cache.baked import Asset
-from worldbridge.cache.formats.reading import Reading
-from worldbridge.cache.model import Model
-from worldbridge.cache.reference import AssetRef, Fetched, Words
-from worldbridge.cache.sniff import model_format
+from worldbridge.cache.disk.archive import gunzipped
+from worldbridge.cache.disk.baked import Asset
+from worldbridge.cache.formats.context import Reading
+from worldbridge.cache.formats.detect import model_format
+from worldbridge.cache.types.model import Model
+from worldbridge.cache.types.reference import AssetRef, Fetched, Words
 
 
 def load(ref: AssetRef, source: Fetched | None, reading: Reading) -> Asset:
     if source is None:
-        from worldbridge.cache.formats.words import model_of_words
+        from worldbridge.cache.formats.text import model_of_words
 
         return model_of_words(json.decode(ref.url, type=Words))
     data = gunzipped(source.read(), reading.limits)
     if ref.kind == "model":
         return load_model(data, source.url, reading)
     if ref.kind == "cells":
-        from worldbridge.cache.decompose import cells_of_model
+        from worldbridge.cache.processing.decompose import cells_of_model
 
         return cells_of_model(load_model(data, source.url, reading))
     from worldbridge.cache.formats.image import load_texture

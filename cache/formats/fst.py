@@ -7,15 +7,16 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from worldbridge.cache import hifi_material, urls
+from worldbridge.base.text import as_text
 from worldbridge.cache.errors import AssetError
-from worldbridge.cache.formats import load_model
-from worldbridge.cache.formats.reading import Reading
+from worldbridge.cache.formats import hifi_material, load_model
+from worldbridge.cache.formats.context import Reading
+from worldbridge.cache.formats.detect import model_format
 from worldbridge.cache.formats.text_size import check_words
 from worldbridge.cache.json_size import check_json
-from worldbridge.cache.material import laid_over
-from worldbridge.cache.model import Model
-from worldbridge.cache.sniff import as_text, model_format
+from worldbridge.cache.net import urls
+from worldbridge.cache.types.material import laid_over
+from worldbridge.cache.types.model import Model
 
 
 def load(data: bytes, url: str, reading: Reading) -> Model:

@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageFile, UnidentifiedImageError
 
-from worldbridge.cache import urls
 from worldbridge.cache.errors import AssetError
-from worldbridge.cache.formats.reading import Reading
+from worldbridge.cache.formats.context import Reading
+from worldbridge.cache.formats.detect import refuse_stand_ins
 from worldbridge.cache.formats.sky import as_panorama
-from worldbridge.cache.reference import AssetRef
+from worldbridge.cache.net import urls
 from worldbridge.cache.settings import Limits
-from worldbridge.cache.sniff import refuse_stand_ins
-from worldbridge.cache.texture import SIZE_CLASSES, Texture
+from worldbridge.cache.types.reference import AssetRef
+from worldbridge.cache.types.texture import SIZE_CLASSES, Texture
 
 # Naming them keeps Pillow from handing a file to an outside program, as it would for EPS.
 _FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF", "DDS", "PSD", "TGA")

@@ -10,17 +10,17 @@ import numpy as np
 from msgspec import structs
 from numpy.typing import NDArray
 
-from worldbridge.cache import urls
+from worldbridge.base.text import as_lines
 from worldbridge.cache.errors import AssetError
-from worldbridge.cache.formats.assembly import Assembly
-from worldbridge.cache.formats.exported import as_written, roughness_of, texture_beside
+from worldbridge.cache.formats.builder import Assembly
+from worldbridge.cache.formats.context import Reading
+from worldbridge.cache.formats.phong import as_written, roughness_of, texture_beside
 from worldbridge.cache.formats.polygons import triangulate, welded
-from worldbridge.cache.formats.reading import Reading
 from worldbridge.cache.formats.text_size import check_obj, check_words
-from worldbridge.cache.material import Material, TextureUse, linear_rgb
-from worldbridge.cache.mesh import Primitive, make_mesh
-from worldbridge.cache.model import Model
-from worldbridge.cache.sniff import as_lines
+from worldbridge.cache.net import urls
+from worldbridge.cache.types.material import Material, TextureUse, linear_rgb
+from worldbridge.cache.types.mesh import Primitive, make_mesh
+from worldbridge.cache.types.model import Model
 
 _ELEMENTS: dict[str, Primitive] = {"f": "triangles", "l": "lines", "p": "points"}
 _MAPS = {

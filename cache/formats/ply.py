@@ -7,16 +7,16 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from worldbridge.base.text import as_lines
 from worldbridge.cache.errors import AssetError
-from worldbridge.cache.formats.assembly import Assembly
-from worldbridge.cache.formats.exported import texture_beside
+from worldbridge.cache.formats.builder import Assembly
+from worldbridge.cache.formats.context import Reading
+from worldbridge.cache.formats.phong import texture_beside
 from worldbridge.cache.formats.polygons import triangulate, welded
-from worldbridge.cache.formats.reading import Reading
 from worldbridge.cache.formats.text_size import check_words
-from worldbridge.cache.material import Material, TextureUse
-from worldbridge.cache.mesh import Mesh, make_mesh
-from worldbridge.cache.model import Model
-from worldbridge.cache.sniff import as_lines
+from worldbridge.cache.types.material import Material, TextureUse
+from worldbridge.cache.types.mesh import Mesh, make_mesh
+from worldbridge.cache.types.model import Model
 
 _TYPES = {"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4"}
 _TYPES |= {"float": "f4", "double": "f8"}

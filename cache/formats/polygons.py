@@ -7,7 +7,7 @@ import mapbox_earcut
 import numpy as np
 from numpy.typing import NDArray
 
-from worldbridge.cache.mesh import Mesh
+from worldbridge.cache.types.mesh import Mesh
 
 _MIXERS = np.array(
     [0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9, 0xD6E8FEB86659FD93], np.uint64

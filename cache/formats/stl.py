@@ -6,15 +6,16 @@ import struct
 import numpy as np
 from numpy.typing import NDArray
 
+from worldbridge.base.text import as_text
 from worldbridge.cache.errors import AssetError
-from worldbridge.cache.formats.assembly import Assembly
+from worldbridge.cache.formats.builder import Assembly
+from worldbridge.cache.formats.context import Reading
+from worldbridge.cache.formats.detect import is_binary_stl
 from worldbridge.cache.formats.polygons import triangulate, welded
-from worldbridge.cache.formats.reading import Reading
 from worldbridge.cache.formats.text_size import check_words
-from worldbridge.cache.material import Material
-from worldbridge.cache.mesh import Mesh, make_mesh
-from worldbridge.cache.model import Model
-from worldbridge.cache.sniff import as_text, is_binary_stl
+from worldbridge.cache.types.material import Material
+from worldbridge.cache.types.mesh import Mesh, make_mesh
+from worldbridge.cache.types.model import Model
 
 _PLAIN = Material(colour=(0.6, 0.6, 0.6, 1.0), roughness=0.7, double_sided=True)
 _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])

@@ -2,10 +2,11 @@
 
 from typing import Literal
 
-from worldbridge.cache.material import Rgb
-from worldbridge.cache.reference import AssetRef
-from worldbridge.scene_sync.components.base import UNTURNED, Component, Quat
-from worldbridge.scene_sync.components.looks import Light
+from worldbridge.base.vectors import UNTURNED, Quat
+from worldbridge.cache.types.material import Rgb
+from worldbridge.cache.types.reference import AssetRef
+from worldbridge.scene_sync.components.base import Component
+from worldbridge.scene_sync.components.visuals import Light
 
 
 class Sky(Component, frozen=True, gc=False):

@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-from worldbridge.scene_sync.components.base import UP, ZERO, Component, Variant, Vec3
+from worldbridge.base.vectors import UP, ZERO, Vec3
+from worldbridge.scene_sync.components.base import Component, Variant
 
 
 class Spin(Variant, frozen=True, gc=False):

@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-from worldbridge.scene_sync.components.base import Component, Variant, Vec3
+from worldbridge.base.vectors import Vec3
+from worldbridge.scene_sync.components.base import Component, Variant
 
 
 class Start(Variant, frozen=True, gc=False):

@@ -11,8 +11,8 @@ import msgspec
 import platformdirs
 from msgspec import Struct
 
-from worldbridge.cache.errors import WorldbridgeError
-from worldbridge.scene_sync.overte.gate import Credentials
+from worldbridge.base.errors import WorldbridgeError
+from worldbridge.scene_sync.overte.domain_messages import Credentials
 from worldbridge.scene_sync.overte.places import is_private
 
 _VERSION = 1

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from urllib.parse import quote, unquote
 
-from worldbridge.cache.errors import LimitError
+from worldbridge.base.errors import LimitError
 from worldbridge.cache.settings import Limits
 from worldbridge.scene_sync.overte.events import AssetArrived
 from worldbridge.scene_sync.overte.packets import Kind

@@ -4,11 +4,11 @@ import random
 from functools import partial
 from typing import NamedTuple
 
+from worldbridge.base.vectors import ZERO, Vec3
 from worldbridge.cache.settings import Limits
-from worldbridge.scene_sync.components.base import ZERO, Vec3
-from worldbridge.scene_sync.overte import events, gate, rendezvous, transport
+from worldbridge.scene_sync.overte import domain_messages, events, ice, transport
 from worldbridge.scene_sync.overte.atp import Assets
-from worldbridge.scene_sync.overte.feed import Feed
+from worldbridge.scene_sync.overte.entity_stream import Feed
 from worldbridge.scene_sync.overte.nodes import Node
 from worldbridge.scene_sync.overte.packets import Kind, Packet, read_packet, write_packet
 from worldbridge.scene_sync.overte.protocols import Protocol
@@ -41,7 +41,7 @@ class Client:
         self,
         domain: Address,
         protocol: Protocol,
-        me: gate.Introduction,
+        me: domain_messages.Introduction,
         path: str | None,
         settings: OverteSettings,
         limits: Limits,
@@ -54,7 +54,7 @@ class Client:
         self.events: list[events.Event] = []
         self.eyes: Vec3 = ZERO
         """Where the visitor is or will be. What is near there is asked for first."""
-        self._session: gate.DomainList | None = None
+        self._session: domain_messages.DomainList | None = None
         self._token: bytes | None = None
         self._token_since = now
         self._failed_logins = 0
@@ -77,7 +77,7 @@ class Client:
     @property
     def clock_offset(self) -> float:
         """Seconds that the entity server's clock is ahead of ours."""
-        node = self._nodes.get(gate.ENTITY_SERVER)
+        node = self._nodes.get(domain_messages.ENTITY_SERVER)
         return node.clock_offset if node else 0.0
 
     @property
@@ -117,7 +117,9 @@ class Client:
         if self._feed:
             self._tick_feed(self._feed)
         if self._assets:
-            self._assets.tick(now, sum(r.held for r in self._receivers(gate.ASSET_SERVER)))
+            self._assets.tick(
+                now, sum(r.held for r in self._receivers(domain_messages.ASSET_SERVER))
+            )
         for connection in self._connections.values():
             connection.sender.tick(now)
         if self._pass_end and (self._path is None or now - self._pass_held_since > _SPAWN_PATIENCE):
@@ -128,13 +130,13 @@ class Client:
             self.events.append(self._pass_end)
             self._pass_end = self._path = None
         if self._token and now - self._token_since > min(_LOGIN_PATIENCE, self._settings.patience):
-            self.events.append(events.Denied(gate.UNCHECKED_LOGIN, "", ""))
+            self.events.append(events.Denied(domain_messages.UNCHECKED_LOGIN, "", ""))
         elif reason := self._reason_to_give_up():
             self.events.append(events.Lost(reason))
 
     def _tick_feed(self, feed: Feed) -> None:
         feed.look_from(self.eyes)
-        feed.tick(self._now, any(r.has_gap for r in self._receivers(gate.ENTITY_SERVER)))
+        feed.tick(self._now, any(r.has_gap for r in self._receivers(domain_messages.ENTITY_SERVER)))
         if not feed.started and self._feed_due is not None and self._now > self._feed_due:
             self._feed_due = None
             reason = "the domain's entity server sends nothing; it may still be loading its world"
@@ -148,7 +150,7 @@ class Client:
         patience = self._settings.patience
         if self._now - self._heard > patience:
             return "the domain stopped answering" if self._session else "nothing answers there"
-        node = self._nodes.get(gate.ENTITY_SERVER)
+        node = self._nodes.get(domain_messages.ENTITY_SERVER)
         if node and self._now - node.heard > patience:
             return "the domain's entity server does not answer"
         feed, settled = self._feed, self._now - self._began > _LEAST_BETWEEN_REPAIRS
@@ -162,9 +164,11 @@ class Client:
         # A domain that has restarted, or took our request twice, ignores the session that we hold.
         heard = max([self._heard, *(node.heard for node in self._nodes.values())])
         if self._session and self._now - heard < _FORGOTTEN_AFTER:
-            self._send(Kind.LIST_REQUEST, gate.list_request(self._me, time), self._domain)
+            self._send(
+                Kind.LIST_REQUEST, domain_messages.list_request(self._me, time), self._domain
+            )
         else:
-            request = gate.connect_request(self._me, self._protocol, time, self._token)
+            request = domain_messages.connect_request(self._me, self._protocol, time, self._token)
             self._send(Kind.CONNECT_REQUEST, request, self._domain)
 
     def _take_control(self, control: transport.Control, source: Address) -> None:
@@ -174,7 +178,7 @@ class Client:
             return
         again = connection.receiver.handshake(control.sequence)
         feeding = self._feed is not None and self._feed.started
-        if again and feeding and self._nodes[gate.ENTITY_SERVER].is_at(source):
+        if again and feeding and self._nodes[domain_messages.ENTITY_SERVER].is_at(source):
             self.events.append(events.Lost("the domain's entity server started over"))
 
     def _take_data(self, data: transport.Data, source: Address) -> None:
@@ -202,7 +206,7 @@ class Client:
     def _take_reliable(self, data: transport.Data, payload: bytes, source: Address) -> bytes | None:
         receiver = self._connection(source).receiver
         assets = self._assets
-        if not (assets and self._nodes[gate.ASSET_SERVER].is_at(source)):
+        if not (assets and self._nodes[domain_messages.ASSET_SERVER].is_at(source)):
             return receiver.accept(data, payload)
         receiver.expected_bytes = assets.expected_bytes
         try:
@@ -226,12 +230,16 @@ class Client:
             node.take_reply(payload, source, self._now)
             if first:
                 self._open_conversation(node, source)
-        elif talk := self._feed if node.listing.role == gate.ENTITY_SERVER else self._assets:
+        elif (
+            talk := self._feed
+            if node.listing.role == domain_messages.ENTITY_SERVER
+            else self._assets
+        ):
             talk.receive(kind, payload)
 
     def _open_conversation(self, node: Node, address: Address) -> None:
         send = partial(self._send, address=address, secret=node.listing.secret)
-        if node.listing.role == gate.ASSET_SERVER:
+        if node.listing.role == domain_messages.ASSET_SERVER:
             self._assets = Assets(self._limits, partial(send, reliable=True), self.events.append)
         else:
             rate = self._settings.packets_per_second
@@ -248,9 +256,9 @@ class Client:
     def _take_from_domain(self, kind: int, reader: Reader) -> None:
         match kind:
             case Kind.DOMAIN_LIST:
-                self._take_list(gate.read_domain_list(reader))
+                self._take_list(domain_messages.read_domain_list(reader))
             case Kind.ADDED_NODE if self._session:
-                self._add_node(gate.read_listing(reader))
+                self._add_node(domain_messages.read_listing(reader))
             case Kind.REMOVED_NODE:
                 gone = reader.take(16)
                 for role in [r for r, node in self._nodes.items() if node.listing.id == gone]:
@@ -261,19 +269,19 @@ class Client:
                     self._heard = self._token_since = self._now
                 self._token = reader.take(16)
             case Kind.DENIED:
-                denial, self._heard = gate.read_denial(reader), self._now
+                denial, self._heard = domain_messages.read_denial(reader), self._now
                 # A domain that holds an old key of ours denies once, and fetches the new one.
-                self._failed_logins += denial.code == gate.BAD_LOGIN
-                if denial.code != gate.BAD_LOGIN or self._failed_logins >= _LOGIN_TRIES:
+                self._failed_logins += denial.code == domain_messages.BAD_LOGIN
+                if denial.code != domain_messages.BAD_LOGIN or self._failed_logins >= _LOGIN_TRIES:
                     self.events.append(denial)
             case Kind.PATH_RESPONSE if self._path is not None:
                 _, viewpoint, self._path = reader.text(), reader.text(), None
                 self.events.append(events.Spawn(viewpoint))
             case Kind.ICE_PING:
-                reply = rendezvous.ping_reply(self._me.ice_id, reader)
+                reply = ice.ping_reply(self._me.ice_id, reader)
                 self._send(Kind.ICE_PING_REPLY, reply, self._domain)
 
-    def _take_list(self, listed: gate.DomainList) -> None:
+    def _take_list(self, listed: domain_messages.DomainList) -> None:
         before = self._session
         if before and (listed.echoed_time, listed.server_time) < (
             before.echoed_time,
@@ -295,13 +303,13 @@ class Client:
         for listing in listed.nodes:
             self._add_node(listing)
         if (
-            gate.ENTITY_SERVER not in self._nodes
+            domain_messages.ENTITY_SERVER not in self._nodes
             and self._now - self._began > self._settings.patience
         ):
             self.events.append(events.Waiting("the domain has no entity server running", True))
 
-    def _add_node(self, listing: gate.Listing) -> None:
-        if listing.role not in (gate.ENTITY_SERVER, gate.ASSET_SERVER):
+    def _add_node(self, listing: domain_messages.Listing) -> None:
+        if listing.role not in (domain_messages.ENTITY_SERVER, domain_messages.ASSET_SERVER):
             return
         heard = self._now
         if known := self._nodes.get(listing.role):
@@ -317,7 +325,7 @@ class Client:
     def _drop_node(self, role: bytes) -> None:
         node = self._nodes.pop(role)
         self._connections = {a: c for a, c in self._connections.items() if not node.is_at(a)}
-        if role == gate.ENTITY_SERVER:
+        if role == domain_messages.ENTITY_SERVER:
             self._feed = self._pass_end = None
             self.events.append(events.Waiting("waiting for the domain's entity server"))
         elif self._assets:

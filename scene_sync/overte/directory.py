@@ -8,7 +8,8 @@ import aiohttp
 import msgspec
 from msgspec import Struct
 
-from worldbridge.cache.errors import UnreachableError, WorldbridgeError
+from worldbridge.base.errors import WorldbridgeError
+from worldbridge.cache.errors import UnreachableError
 from worldbridge.scene_sync.overte.places import DOMAIN_PORT, Route, Target
 from worldbridge.scene_sync.overte.protocols import with_signature
 

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 
 from msgspec import structs
 
+from worldbridge.base import maths
+from worldbridge.base.vectors import UNTURNED, Quat
 from worldbridge.cache.errors import AssetError
-from worldbridge.scene_sync import maths
-from worldbridge.scene_sync.components.base import UNTURNED, Quat
-from worldbridge.scene_sync.components.looks import MaterialOverride
 from worldbridge.scene_sync.components.motion import Motion
-from worldbridge.scene_sync.overte import layers
-from worldbridge.scene_sync.overte.looks import is_supported
+from worldbridge.scene_sync.components.visuals import MaterialOverride
+from worldbridge.scene_sync.overte import material_entities
 from worldbridge.scene_sync.overte.properties import MOVEMENT, Properties, defaults_of, is_finite
 from worldbridge.scene_sync.overte.translate import Context, key_of, motion_of, translate
-from worldbridge.scene_sync.publisher import Publisher
+from worldbridge.scene_sync.overte.visuals import is_supported
+from worldbridge.scene_sync.source.publisher import Publisher
 
 
 @dataclass(slots=True)
@@ -39,7 +39,7 @@ class Document:
         """The Material entities under each parent."""
         self._unconfirmed: set[bytes] = set()
         self._deadlines: list[tuple[float, bytes]] = []
-        self._files: dict[str, layers.MaterialFile | None] = {}
+        self._files: dict[str, material_entities.MaterialFile | None] = {}
         self._waiting: defaultdict[str, set[bytes]] = defaultdict(set)
         self.wanted: list[str] = []
         """Material files for the owner to fetch and `provide`. The owner clears the list."""
@@ -109,7 +109,7 @@ class Document:
         for key in self._publisher.entities.keys() - {item.key for item in self._items.values()}:
             self._publisher.remove(key)
 
-    def provide(self, url: str, file: layers.MaterialFile) -> None:
+    def provide(self, url: str, file: material_entities.MaterialFile) -> None:
         self._files[url] = file
         self._changed |= dict.fromkeys(self._waiting.pop(url, ()), True)
 
@@ -159,7 +159,7 @@ class Document:
         if not own and identity not in self._layers:
             return []
 
-        def lookup(url: str) -> layers.MaterialFile | None:
+        def lookup(url: str) -> material_entities.MaterialFile | None:
             if url not in self._files:
                 self._files[url] = None
                 self.wanted.append(url)
@@ -171,7 +171,7 @@ class Document:
         sources = [identity] if own else sorted(self._layers[identity])
         for values in sorted((self._items[i].values for i in sources), key=lambda v: v["priority"]):
             try:
-                found += layers.overrides_of(values, self._context.base, lookup)
+                found += material_entities.overrides_of(values, self._context.base, lookup)
             except AssetError as error:
                 self._context.warn(str(error))
         return found

@@ -7,12 +7,12 @@ import math
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from worldbridge.cache import urls
-from worldbridge.cache.material import Rgb
-from worldbridge.cache.reference import AssetRef
-from worldbridge.scene_sync import maths
+from worldbridge.base import maths
+from worldbridge.cache.net import urls
+from worldbridge.cache.types.material import Rgb
+from worldbridge.cache.types.reference import AssetRef
 from worldbridge.scene_sync.components.environment import Ambient, Environment, Fog, Sky, Zone
-from worldbridge.scene_sync.components.looks import Light
+from worldbridge.scene_sync.components.visuals import Light
 from worldbridge.scene_sync.overte.properties import Properties
 
 DAYLIGHT = Environment(

@@ -4,7 +4,7 @@ import struct
 from collections import deque
 from collections.abc import Callable
 
-from worldbridge.scene_sync.overte.gate import Listing
+from worldbridge.scene_sync.overte.domain_messages import Listing
 from worldbridge.scene_sync.overte.packets import Kind
 from worldbridge.scene_sync.overte.places import is_private
 from worldbridge.scene_sync.overte.wire import Address, Reader

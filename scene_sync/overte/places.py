@@ -8,10 +8,10 @@ from statistics import median
 from typing import Literal, NamedTuple
 from urllib.parse import unquote, urlsplit
 
-from worldbridge.scene_sync import maths
+from worldbridge.base import maths
+from worldbridge.base.input import STANDING_EYE_HEIGHT
 from worldbridge.scene_sync.address import AddressError
-from worldbridge.scene_sync.entity import NO_PARENT, Entity, Viewpoint
-from worldbridge.scene_sync.exchange import STANDING_EYE_HEIGHT
+from worldbridge.scene_sync.components.entity import NO_PARENT, Entity, Viewpoint
 from worldbridge.scene_sync.overte.protocols import Protocol
 
 DOMAIN_PORT = 40102

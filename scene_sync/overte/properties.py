@@ -8,7 +8,7 @@ import math
 from functools import cache
 from typing import Any
 
-from worldbridge.scene_sync.components.base import UNTURNED, ZERO
+from worldbridge.base.vectors import UNTURNED, ZERO
 
 Properties = dict[str, Any]
 

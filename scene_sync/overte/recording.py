@@ -15,7 +15,7 @@ from typing import get_args
 import msgspec
 from msgspec import Struct, structs
 
-from worldbridge.cache.errors import WorldbridgeError
+from worldbridge.base.errors import WorldbridgeError
 from worldbridge.scene_sync.overte import events
 from worldbridge.scene_sync.overte.entity_data import COMPRESSED, HEADER, Decoder, sections_of
 from worldbridge.scene_sync.overte.packets import Kind

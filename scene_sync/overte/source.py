@@ -6,16 +6,16 @@ from pathlib import PurePosixPath
 from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
 
-from worldbridge.cache.errors import WorldbridgeError
-from worldbridge.cache.reference import ANY_DOMAIN, Origin
+from worldbridge.base.errors import WorldbridgeError
+from worldbridge.cache.types.reference import ANY_DOMAIN, Origin
 from worldbridge.scene_sync.overte import recording
 from worldbridge.scene_sync.overte.events import PassEnded
 from worldbridge.scene_sync.overte.export import entities_of
-from worldbridge.scene_sync.overte.keeper import Keeper
 from worldbridge.scene_sync.overte.places import viewpoint_of
 from worldbridge.scene_sync.overte.recording import is_recording
 from worldbridge.scene_sync.overte.translate import Context
-from worldbridge.scene_sync.source import Session
+from worldbridge.scene_sync.overte.world_sync import Keeper
+from worldbridge.scene_sync.source.session import Session
 
 __all__ = ["is_export", "is_recording", "run_domain", "run_export", "run_recording"]
 
@@ -67,6 +67,8 @@ async def run_recording(session: Session, data: bytes, *, local: bool = False) -
 
 
 async def run_domain(session: Session) -> None:
-    from worldbridge.scene_sync.overte.visit import visit  # files never pay for the network code
+    from worldbridge.scene_sync.overte.connection import (
+        visit,  # files never pay for the network code
+    )
 
     await visit(session)

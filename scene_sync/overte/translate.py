@@ -7,17 +7,17 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
-from worldbridge.scene_sync import maths
-from worldbridge.scene_sync.components.base import ZERO, Quat
-from worldbridge.scene_sync.components.looks import MaterialOverride
-from worldbridge.scene_sync.components.matter import Body
+from worldbridge.base import maths
+from worldbridge.base.vectors import ZERO, Quat
+from worldbridge.scene_sync.components.entity import NO_PARENT, Entity, Viewpoint
 from worldbridge.scene_sync.components.motion import Motion
+from worldbridge.scene_sync.components.physics import Body
 from worldbridge.scene_sync.components.triggers import Click, Teleport, Travel, Trigger
-from worldbridge.scene_sync.entity import NO_PARENT, Entity, Viewpoint
-from worldbridge.scene_sync.extension import apply_extension
-from worldbridge.scene_sync.overte.looks import Fields, Subject, look_of
+from worldbridge.scene_sync.components.visuals import MaterialOverride
 from worldbridge.scene_sync.overte.places import link_destination, viewpoint_of
 from worldbridge.scene_sync.overte.properties import Properties
+from worldbridge.scene_sync.overte.visuals import Fields, Subject, look_of
+from worldbridge.scene_sync.owf.extension import apply_extension
 
 _SMALLEST = 0.001
 _VISITOR_BIT = 8

@@ -4,7 +4,7 @@ import socket
 import struct
 from typing import Any
 
-from worldbridge.cache.errors import WorldbridgeError
+from worldbridge.base.errors import WorldbridgeError
 
 Address = tuple[str, int]
 """An IPv4 address and a port. The address is empty where a packet leaves it out."""

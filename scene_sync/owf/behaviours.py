@@ -4,9 +4,9 @@ import math
 from collections.abc import Callable
 from typing import Any, Literal
 
+from worldbridge.base.maths import unit
+from worldbridge.base.vectors import UP, ZERO, Vec3
 from worldbridge.scene_sync.components import motion
-from worldbridge.scene_sync.components.base import UP, ZERO, Vec3
-from worldbridge.scene_sync.maths import unit
 from worldbridge.scene_sync.owf.values import Amount, Id, Number, Raw, Record, Vector, read, variant
 
 _RIGHT: Vec3 = (1.0, 0.0, 0.0)

@@ -1,96 +1,136 @@
-"""One guest's WebSocket on the host. A guest that sends too much, or reads too little, waits."""
+"""A visit to a live room: the socket around a `Guest`, and the way back after losing it."""
 
 import asyncio
+import re
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from urllib.parse import unquote, urlsplit
 
-from aiohttp import WSMsgType, web
+import aiohttp
+from aiohttp import ClientHandlerType, ClientRequest, ClientResponse, WSMsgType
 
-from worldbridge.scene_sync.owf.admission import Client
-from worldbridge.scene_sync.owf.room import Room, Seat
+from worldbridge.base.backoff import Backoff
+from worldbridge.base.errors import LimitError
+from worldbridge.base.tasks import spawn
+from worldbridge.cache.net.download import explain
+from worldbridge.cache.types.reference import Origin
+from worldbridge.scene_sync.owf.client import DroppedError, Guest, RefusedError
+from worldbridge.scene_sync.owf.messages import DEFAULT_PORT
+from worldbridge.scene_sync.owf.world_sync import Presenter
+from worldbridge.scene_sync.source.session import Session
 
-_LARGEST_MESSAGE = 1 << 20
-_LARGEST_BACKLOG = 64 << 20
-_HELLO_SECONDS = 10.0
-_HEARTBEAT = 20.0
-_READING_SECONDS = 60.0
-_GOODBYE_SECONDS = 1.0
-# What a guest may cause in a second. Clients send five small frames.
-_FRAMES, _BYTES_IN, _BYTES_OUT = 100, 100_000, 20_000_000
+_PRESENCE_INTERVAL = 0.2
+_HEARTBEAT = 6.0
+_CONNECT_SECONDS = 5.0
+_TRIES_BEFORE_LOOKING = 3
+
+LookUp = Callable[[], Awaitable[str | None]]
 
 
-async def serve_guest(request: web.Request, room: Room, client: Client) -> web.WebSocketResponse:
-    # Pings are answered here, so that they are paced like any other frame.
-    socket = web.WebSocketResponse(
-        max_msg_size=_LARGEST_MESSAGE,
-        heartbeat=_HEARTBEAT,
-        autoping=False,
-        compress=False,
-        timeout=_GOODBYE_SECONDS,
-    )
-    try:
-        await socket.prepare(request)
-    except ConnectionError:  # it left while it waited for its turn
-        raise web.HTTPBadRequest from None
-    if transport := request.transport:
-        connection = _Connection(socket, transport)
-        await connection.run(room, client, f"{request.scheme}://{request.host}/")
-    return socket
+async def visit(session: Session, address: str, look_up: LookUp | None = None) -> None:
+    """Stays until the visitor leaves. `look_up` finds a room that may have moved."""
+    presenter = Presenter(session.publisher, session.warn)
+    backoff = Backoff(session.request.link.longest_retry)
+    been_in, failures = False, 0
+    while not session.leaving.is_set():
+        connection = _Connection(session, presenter, address)
+        reason = await connection.run()
+        session.show_peers(())
+        if connection.guest.welcomed:
+            been_in, failures = True, 0
+            backoff.reset()
+        elif not (been_in or session.request.persistent):
+            raise DroppedError(reason)
+        session.report("reconnecting" if been_in else "connecting", reason)
+        await asyncio.sleep(backoff.next())
+        failures += 1
+        if look_up and failures % _TRIES_BEFORE_LOOKING == 0:
+            address = await look_up() or address
 
 
 class _Connection:
-    def __init__(self, socket: web.WebSocketResponse, transport: asyncio.Transport) -> None:
-        self._socket, self._transport = socket, transport
-        self._frames: asyncio.Queue[bytes] = asyncio.Queue()
-        self._backlog = 0
+    def __init__(self, session: Session, presenter: Presenter, address: str) -> None:
+        self._session = session
+        parts = urlsplit(address)
+        found = re.search(r"[#?&](?:t|pin)=([^&#]*)", address)
+        self._secret = unquote(found[1]) if found else None
+        self._place = parts.netloc.rpartition("@")[2]
+        if parts.scheme == "ws" and parts.port is None:
+            self._place += f":{DEFAULT_PORT}"
+        scheme = "https" if parts.scheme in ("wss", "https") else "http"
+        self._base = f"{scheme}://{self._place}{parts.path.rstrip('/').removesuffix('/session')}/"
+        origin = Origin(hosts=((parts.hostname or "").lower(),))
+        limits = session.request.access.limits
+        self.guest = Guest(presenter, self._base, origin, limits, session.warn)
 
-    async def run(self, room: Room, client: Client, base: str) -> None:
-        seat = Seat(self._put, base)
+    async def run(self) -> str:
+        """Returns why it ended. Raises only if another try would be no use."""
+        access = self._session.request.access
+        timeout = aiohttp.ClientTimeout(total=access.cache.timeout, sock_connect=_CONNECT_SECONDS)
         try:
-            async with asyncio.TaskGroup() as group:
-                writing = group.create_task(self._write())
-                with suppress(TimeoutError, ConnectionError):
-                    await self._read(room, client, seat)
-                writing.cancel()
-        finally:
-            room.leave(seat)
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_GOODBYE_SECONDS):
-                    await self._socket.close()
-            if self._transport.get_write_buffer_size():
-                self._transport.abort()  # closing would wait for a guest that does not read
+            async with (
+                aiohttp.ClientSession(timeout=timeout, middlewares=[_no_redirects]) as client,
+                client.ws_connect(
+                    self._base + "session",
+                    max_msg_size=access.limits.download_bytes,
+                    heartbeat=_HEARTBEAT,
+                    timeout=aiohttp.ClientWSTimeout(ws_close=0.5),
+                ) as socket,
+            ):
+                sharing = spawn(self._share_presence(socket), self._session.warn)
+                try:
+                    await self._listen(socket)
+                finally:
+                    sharing.cancel()
+        except aiohttp.WSServerHandshakeError as error:
+            return f"{self._place} is not a room: it answered HTTP {error.status}"
+        except (aiohttp.ClientError, OSError) as error:
+            return f"cannot reach {self._place}: {explain(error)}"
+        except DroppedError as error:
+            return str(error)
+        return f"the room at {self._place} closed the connection"
 
-    async def _read(self, room: Room, client: Client, seat: Seat) -> None:
-        async with asyncio.timeout(_HELLO_SECONDS) as wait_for_hello:
-            async for frame in self._socket:
-                await client.wait_turn()
-                if frame.type == WSMsgType.ERROR or self._transport.is_closing():
-                    return
-                before = self._backlog
-                if frame.type == WSMsgType.TEXT:
-                    wait_for_hello.reschedule(None)
-                    room.receive(seat, frame.data)
-                answered = self._backlog - before
-                async with asyncio.timeout(_READING_SECONDS):
-                    if frame.type == WSMsgType.PING:
-                        await self._socket.pong(frame.data)
-                    await self._frames.join()
-                if seat.dismissed:
-                    return
-                await asyncio.sleep(
-                    1 / _FRAMES + len(frame.data) / _BYTES_IN + answered / _BYTES_OUT
-                )
+    async def _listen(self, socket: aiohttp.ClientWebSocketResponse) -> None:
+        session, guest = self._session, self.guest
+        await socket.send_str(guest.hello(session.request.link.name, self._secret).encode())
+        shown = guest.peers
+        async with asyncio.timeout(session.request.access.cache.timeout) as wait_for_welcome:
+            async for frame in socket:
+                if frame.type == WSMsgType.ERROR:
+                    self._check_size(frame.data)
+                if frame.type != WSMsgType.TEXT:
+                    continue
+                answer = guest.receive(frame.data)
+                if guest.welcomed:
+                    wait_for_welcome.reschedule(None)
+                if answer:
+                    await socket.send_str(answer.encode())
+                if (peers := guest.peers) != shown:
+                    session.show_peers(shown := peers)
 
-    def _put(self, frame: bytes) -> None:
-        if self._backlog > _LARGEST_BACKLOG:
-            self._transport.abort()
-        else:
-            self._backlog += len(frame)
-            self._frames.put_nowait(frame)
+    def _check_size(self, error: object) -> None:
+        if getattr(error, "code", None) == aiohttp.WSCloseCode.MESSAGE_TOO_BIG:
+            limit = self._session.request.access.limits.download_bytes
+            raise LimitError(
+                f"the room's world is over the limit of {limit:,} (limits.download_bytes)"
+            )
 
-    async def _write(self) -> None:
-        while True:
-            frame = await self._frames.get()
-            self._backlog -= len(frame)
-            with suppress(ConnectionError):
-                await self._socket.send_frame(frame, WSMsgType.TEXT)
-            self._frames.task_done()
+    async def _share_presence(self, socket: aiohttp.ClientWebSocketResponse) -> None:
+        session = self._session
+        with suppress(aiohttp.ClientError, OSError):
+            while not session.leaving.is_set():
+                if session.request.link.share_presence and (
+                    here := self.guest.presence(session.visitor)
+                ):
+                    await socket.send_str(here.encode())
+                await asyncio.sleep(_PRESENCE_INTERVAL)
+            await socket.close()
+
+
+async def _no_redirects(request: ClientRequest, send: ClientHandlerType) -> ClientResponse:
+    """The PIN is for this host alone, and a remote one must not steer us to a private address."""
+    response = await send(request)
+    if 300 <= response.status < 400:
+        response.close()
+        raise RefusedError(f"{request.url.host} redirects elsewhere, which a room may not do")
+    return response

@@ -8,16 +8,16 @@ from typing import Any, Literal
 from msgspec import field
 from msgspec.structs import replace
 
+from worldbridge.base.maths import from_euler_degrees, scaled, unit
+from worldbridge.base.vectors import ONE, ZERO, Vec3
 from worldbridge.cache.errors import AssetError
-from worldbridge.cache.material import AlphaMode, Material, Rgba, TextureUse
-from worldbridge.cache.reference import AssetRef
-from worldbridge.scene_sync.components.base import ONE, ZERO, Vec3
-from worldbridge.scene_sync.components.looks import Light, ModelRef, NodeOverride, Placeholder
-from worldbridge.scene_sync.components.matter import Body
-from worldbridge.scene_sync.entity import NO_PARENT, Entity
-from worldbridge.scene_sync.extension import apply_extension
-from worldbridge.scene_sync.maths import from_euler_degrees, scaled, unit
+from worldbridge.cache.types.material import AlphaMode, Material, Rgba, TextureUse
+from worldbridge.cache.types.reference import AssetRef
+from worldbridge.scene_sync.components.entity import NO_PARENT, Entity
+from worldbridge.scene_sync.components.physics import Body
+from worldbridge.scene_sync.components.visuals import Light, ModelRef, NodeOverride, Placeholder
 from worldbridge.scene_sync.owf.behaviours import read_behaviours
+from worldbridge.scene_sync.owf.extension import apply_extension
 from worldbridge.scene_sync.owf.shapes import read_shape
 from worldbridge.scene_sync.owf.triggers import read_triggers, warn_of_unknowns
 from worldbridge.scene_sync.owf.values import (

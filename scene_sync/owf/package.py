@@ -10,18 +10,19 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from worldbridge.cache import urls
-from worldbridge.cache.archive import Archive, gunzipped
+from worldbridge.base.text import as_text
+from worldbridge.cache.disk.archive import Archive, gunzipped
+from worldbridge.cache.disk.store import name_for
 from worldbridge.cache.errors import AssetError, DamagedError
+from worldbridge.cache.formats.detect import refuse_stand_ins
 from worldbridge.cache.json_size import check_json
-from worldbridge.cache.reference import AssetRef
+from worldbridge.cache.net import urls
 from worldbridge.cache.settings import Limits
-from worldbridge.cache.sniff import as_text, refuse_stand_ins
-from worldbridge.cache.store import name_for
+from worldbridge.cache.types.reference import AssetRef
+from worldbridge.scene_sync.local.file_watcher import Watch
 from worldbridge.scene_sync.owf.document import Document, depths_of
 from worldbridge.scene_sync.owf.entities import Locate
 from worldbridge.scene_sync.owf.values import FormatError, Raw, Warn, parse_json
-from worldbridge.scene_sync.watch import Watch
 
 MANIFEST = "manifest.json"
 ZIP_MARKS = (b"PK\x03\x04", b"PK\x05\x06")

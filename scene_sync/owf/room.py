@@ -10,8 +10,8 @@ import msgspec
 from msgspec.structs import replace
 
 from worldbridge.scene_sync.owf import messages
-from worldbridge.scene_sync.owf.edition import Edition, edits_between
 from worldbridge.scene_sync.owf.messages import PROTOCOL, Member, Message
+from worldbridge.scene_sync.owf.revision import Edition, edits_between
 
 MOST_PEERS = 16
 MOST_WRONG_PINS = 5

@@ -14,16 +14,17 @@ import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from worldbridge.cache.download import explain
-from worldbridge.cache.errors import AssetError, WorldbridgeError
+from worldbridge.base.errors import WorldbridgeError
+from worldbridge.cache.errors import AssetError
+from worldbridge.cache.net.download import explain
 from worldbridge.cache.settings import Limits
+from worldbridge.scene_sync.local.file_watcher import Watch
 from worldbridge.scene_sync.owf.admission import Admission, Client, Clients
-from worldbridge.scene_sync.owf.connection import serve_guest
-from worldbridge.scene_sync.owf.edition import Edition, edition_of
+from worldbridge.scene_sync.owf.guest_socket import serve_guest
 from worldbridge.scene_sync.owf.instances import Expander
 from worldbridge.scene_sync.owf.package import Package, asset_path, open_package
+from worldbridge.scene_sync.owf.revision import Edition, edition_of
 from worldbridge.scene_sync.owf.room import Room
-from worldbridge.scene_sync.watch import Watch
 
 log = logging.getLogger(__name__)
 

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from worldbridge.scene_sync.components.base import Vec3
-from worldbridge.scene_sync.components.looks import Shape, ShapeKind
+from worldbridge.base.vectors import Vec3
+from worldbridge.scene_sync.components.visuals import Shape, ShapeKind
 from worldbridge.scene_sync.owf.values import Amount, Record, read, variant
 
 

@@ -5,11 +5,11 @@ from typing import Any, Literal
 
 from msgspec import json
 
+from worldbridge.base.maths import from_euler_degrees, scaled
+from worldbridge.base.vectors import Vec3
 from worldbridge.scene_sync.components import triggers
-from worldbridge.scene_sync.components.base import Vec3
-from worldbridge.scene_sync.components.looks import ModelRef
-from worldbridge.scene_sync.entity import Entity
-from worldbridge.scene_sync.maths import from_euler_degrees, scaled
+from worldbridge.scene_sync.components.entity import Entity
+from worldbridge.scene_sync.components.visuals import ModelRef
 from worldbridge.scene_sync.owf.values import (
     Amount,
     FormatError,

@@ -7,9 +7,9 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
-from worldbridge.cache.errors import WorldbridgeError
-from worldbridge.cache.material import Rgba, linear_rgb
-from worldbridge.cache.sniff import as_text
+from worldbridge.base.errors import WorldbridgeError
+from worldbridge.base.text import as_text
+from worldbridge.cache.types.material import Rgba, linear_rgb
 
 Raw = dict[str, Any]
 """A JSON object. It is never changed in place, so documents can share it."""

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from worldbridge.cache.matrices import composed, transformed
-from worldbridge.cache.texture import LINEAR_OF_BYTE
-from worldbridge.scene_sync.maths import from_euler_degrees
+from worldbridge.base.maths import from_euler_degrees
+from worldbridge.cache.types.matrices import composed, transformed
+from worldbridge.cache.types.texture import LINEAR_OF_BYTE
 
 
 @dataclass(frozen=True)

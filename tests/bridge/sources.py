@@ -5,8 +5,8 @@ import os
 
 import numpy as np
 
-from worldbridge.cache.errors import WorldbridgeError
-from worldbridge.scene_sync.entity import Entity, WorldInfo
+from worldbridge.base.errors import WorldbridgeError
+from worldbridge.scene_sync.components.entity import Entity, WorldInfo
 
 
 async def dropped(session):

@@ -11,18 +11,19 @@ import pytest
 from PIL import Image
 
 from tests.daemon import box, eventually, write_world
-from worldbridge import bookmarks, cli, terminal
-from worldbridge.app import App
-from worldbridge.cache.errors import WorldbridgeError
+from worldbridge import cli
+from worldbridge.app.application import App
+from worldbridge.app.open_options import Opening
+from worldbridge.app.world import World
+from worldbridge.base.errors import WorldbridgeError
+from worldbridge.base.pose import Pose
 from worldbridge.control import client, messages
 from worldbridge.control.server import Control
-from worldbridge.error_log import log_path
-from worldbridge.opening import Opening
-from worldbridge.scene_sync.exchange import Pose
+from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.scene_sync.overte import account
-from worldbridge.scene_sync.scene import Scene
 from worldbridge.settings import Settings, settings_path
-from worldbridge.world import World
+from worldbridge.system import bookmarks, terminal
+from worldbridge.system.error_log import log_path
 from worldbridge.xr.offscreen import save
 
 DEEP = "[" * 100_000 + "]" * 100_000

@@ -10,7 +10,7 @@ import pytest
 
 from tests.daemon import box, model, write_ball, write_world
 from worldbridge import cli
-from worldbridge.bookmarks import bookmarks_path
+from worldbridge.system.bookmarks import bookmarks_path
 
 
 @pytest.fixture

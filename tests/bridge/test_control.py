@@ -11,10 +11,10 @@ from contextlib import ExitStack
 import pytest
 
 from tests.daemon import eventually
-from worldbridge.cache.errors import WorldbridgeError
+from worldbridge.base.errors import WorldbridgeError
 from worldbridge.control import client, messages
-from worldbridge.control.place import SOCKET_NAME, runtime_folder, socket_address
 from worldbridge.control.server import AlreadyRunning, Control
+from worldbridge.control.socket_path import SOCKET_NAME, runtime_folder, socket_address
 
 # A mutex taken twice blocks in C for ever, as a call into a frozen runtime does.
 STUCK_LOOP = """

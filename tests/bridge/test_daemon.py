@@ -12,11 +12,11 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from tests.daemon import PROGRAM, box, eventually, has_ended, model, run, write_ball, write_world
-from worldbridge.bookmarks import Bookmark, add_bookmark
-from worldbridge.cache.errors import WorldbridgeError
+from worldbridge.base.errors import WorldbridgeError
+from worldbridge.base.pose import Pose
 from worldbridge.control import client, messages
-from worldbridge.scene_sync.exchange import Pose
 from worldbridge.settings import change_setting, settings_path
+from worldbridge.system.bookmarks import Bookmark, add_bookmark
 
 
 @pytest.fixture
@@ -79,9 +79,9 @@ def test_it_returns_to_the_last_place_unless_it_left(start_daemon, one):
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_no_child_outlives_it_even_a_frozen_one(start_daemon, two, number):
     daemon = start_daemon(two)
-    eventually(lambda: daemon.running("cache.worker"))
+    eventually(lambda: daemon.running("cache.pipeline.worker"))
     family = daemon.family()
-    daemon.running("scene_sync.host")[0].suspend()
+    daemon.running("scene_sync.source.process")[0].suspend()
     daemon.process.send_signal(number)
     assert daemon.process.wait(30) == (0 if number == signal.SIGTERM else -number)
     eventually(lambda: all(map(has_ended, family)), seconds=10)
@@ -163,7 +163,7 @@ def test_a_replaced_source_catches_up_and_a_warning_is_given_once(start_daemon, 
     folder = tmp_path / "a.world"
     daemon = start_daemon(write_world(folder, [box(1), box(2), model(3, "no.glb")]))
     eventually(lambda: "no.glb" in daemon.log)
-    (source,) = daemon.running("scene_sync.host")
+    (source,) = daemon.running("scene_sync.source.process")
     source.suspend()
     write_world(folder, [box(2, (5, 0, 0)), model(3, "no.glb")])
     source.kill()

@@ -8,9 +8,9 @@ import pytest
 from tests.daemon import run
 from tests.displays.test_gpus import INTEL, NVIDIA, machine
 from tests.rig.desktops import desktop
-from worldbridge import error_log, service
-from worldbridge.doctor.graphics import check_binding, check_gpus
-from worldbridge.doctor.report import redact
+from worldbridge.system import error_log, service
+from worldbridge.system.doctor.graphics import check_binding, check_gpus
+from worldbridge.system.doctor.report import redact
 from worldbridge.xr.gpus import list_gpus
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from tests.daemon import eventually
 from worldbridge.control import client
-from worldbridge.error_log import keep_errors, log_path, recent_errors
+from worldbridge.system.error_log import keep_errors, log_path, recent_errors
 
 log = logging.getLogger("worldbridge.test")
 

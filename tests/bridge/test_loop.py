@@ -1,15 +1,15 @@
 from tests.daemon import box, eventually, model, write_ball, write_world
-from worldbridge import heap
-from worldbridge.app import App
+from worldbridge.app import memory
+from worldbridge.app.application import App
+from worldbridge.app.loop import Displays, Loop
+from worldbridge.app.open_options import Opening
 from worldbridge.control.server import Control
-from worldbridge.loop import Displays, Loop
-from worldbridge.opening import Opening
 from worldbridge.settings import change_setting
 
 
 def test_leaving_takes_a_full_collection_only_if_something_holds_the_world(tmp_path, monkeypatch):
     sweeps = []
-    monkeypatch.setattr(heap, "sweep", lambda thoroughly: sweeps.append(thoroughly))
+    monkeypatch.setattr(memory, "sweep", lambda thoroughly: sweeps.append(thoroughly))
     write_ball(tmp_path / "a.world/assets/ball.glb")
     address = write_world(tmp_path / "a.world", [box(1), model(2, "ball.glb")])
     settings, held = change_setting("discovery.browse", False), []

@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from worldbridge import cli, service
+from worldbridge import cli
+from worldbridge.system import service
 
 
 @pytest.fixture

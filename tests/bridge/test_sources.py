@@ -14,16 +14,16 @@ from msgspec import structs
 from tests.bridge import sources
 from tests.daemon import eventually
 from tests.scenes import sync
-from worldbridge.cache import silence
-from worldbridge.cache.errors import WorldbridgeError
+from worldbridge.base import silence
+from worldbridge.base.async_channel import run_child
+from worldbridge.base.errors import WorldbridgeError
 from worldbridge.cache.settings import Limits
-from worldbridge.cache.streams import run_child
-from worldbridge.scene_sync.checked import CheckedPublisher
-from worldbridge.scene_sync.components.looks import InlineMesh, Light, Shape
-from worldbridge.scene_sync.entity import Entity, Viewpoint, WorldInfo
-from worldbridge.scene_sync.link import Link
-from worldbridge.scene_sync.scene import Scene
-from worldbridge.scene_sync.source import Request, Session, Status
+from worldbridge.scene_sync.components.entity import Entity, Viewpoint, WorldInfo
+from worldbridge.scene_sync.components.visuals import InlineMesh, Light, Shape
+from worldbridge.scene_sync.graph.scene import Scene
+from worldbridge.scene_sync.source.checked import CheckedPublisher
+from worldbridge.scene_sync.source.client import Link
+from worldbridge.scene_sync.source.session import Request, Session, Status
 
 PLAIN = Entity(
     key=7,

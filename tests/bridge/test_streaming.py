@@ -4,10 +4,10 @@ import psutil
 import pytest
 
 from tests.daemon import eventually, model, write_ball, write_world
-from worldbridge.opening import Opening
+from worldbridge.app.open_options import Opening
+from worldbridge.app.streaming import size_of
+from worldbridge.app.world import World
 from worldbridge.settings import Settings, StreamingSettings
-from worldbridge.streaming import size_of
-from worldbridge.world import World
 
 
 def street(tmp_path, places, *, subdivisions=1, radii=None, **streaming):

@@ -1,6 +1,6 @@
 import pytest
 
-from worldbridge.timings import Haste, Leeway
+from worldbridge.app.timings import Haste, Leeway
 
 
 def test_one_late_frame_earns_no_more_loading_but_steadily_slow_frames_do():

@@ -6,20 +6,20 @@ import weakref
 import numpy as np
 
 from tests.daemon import eventually
-from worldbridge.cache.reference import AssetRef
-from worldbridge.core.effects.seam import Blow
+from worldbridge.app.open_options import Opening
+from worldbridge.app.world import World
+from worldbridge.base.input import Input
+from worldbridge.cache.types.reference import AssetRef
+from worldbridge.core.effects.types import Blow
 from worldbridge.core.events import FractureEvent
-from worldbridge.opening import Opening
-from worldbridge.scene_sync.components.looks import ModelRef, Text
-from worldbridge.scene_sync.entity import Entity
-from worldbridge.scene_sync.exchange import Input
+from worldbridge.scene_sync.components.entity import Entity
+from worldbridge.scene_sync.components.visuals import ModelRef, Text
 from worldbridge.scene_sync.settings import LinkSettings
 from worldbridge.settings import Settings
-from worldbridge.world import World
 
 SLOW_SOURCE = """
 import os, time
-from worldbridge.scene_sync.entity import Entity
+from worldbridge.scene_sync.components.entity import Entity
 
 async def run(session):
     time.sleep(1.5)

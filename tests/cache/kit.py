@@ -13,13 +13,13 @@ from urllib.parse import unquote, urlsplit
 import numpy as np
 from PIL import Image
 
+from worldbridge.base.process import reap
 from worldbridge.cache import formats
-from worldbridge.cache.assets import Assets
-from worldbridge.cache.child import reap
-from worldbridge.cache.chunks import flattened
-from worldbridge.cache.formats.reading import NeedsFilesError, Reading
-from worldbridge.cache.reference import AssetRef, Fetched, Origin
+from worldbridge.cache.client import Assets
+from worldbridge.cache.formats.context import NeedsFilesError, Reading
+from worldbridge.cache.processing.collision import flattened
 from worldbridge.cache.settings import Access, Limits
+from worldbridge.cache.types.reference import AssetRef, Fetched, Origin
 
 LIMITS, ACCESS = Limits(), Access()
 TRIANGLE = np.array([(0, 0, 0), (1, 0, 0), (0, 1, 0)], "f4")

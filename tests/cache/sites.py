@@ -6,9 +6,9 @@ from contextlib import asynccontextmanager
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
-from worldbridge.cache.fetch import Fetcher
-from worldbridge.cache.reference import Origin
+from worldbridge.cache.net.fetch import Fetcher
 from worldbridge.cache.settings import Access
+from worldbridge.cache.types.reference import Origin
 
 HOME = Origin(hosts=("127.0.0.1",))
 

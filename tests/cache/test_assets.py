@@ -9,9 +9,9 @@ from aiohttp.test_utils import RawTestServer
 from benchmarks.models import terrain_glb
 from tests.asynchronous import asynchronous
 from tests.cache.kit import TRIANGLE, Gltf, arrivals, running, settled
-from worldbridge.cache.reference import AssetRef
+from worldbridge.cache.disk.store import Store
 from worldbridge.cache.settings import Access, CacheSettings, Limits
-from worldbridge.cache.store import Store
+from worldbridge.cache.types.reference import AssetRef
 
 
 def model_file(folder, name="a.glb", scale=1):

@@ -10,11 +10,11 @@ from tests.asynchronous import asynchronous
 from tests.cache.kit import ACCESS, TRIANGLE, Gltf, arrivals, running
 from tests.cache.sites import HOME, reply, site
 from tests.owf.kit import visiting
-from worldbridge.cache.assets import Assets
-from worldbridge.cache.material import texture_uses
-from worldbridge.cache.reference import AssetRef, Origin
+from worldbridge.cache.client import Assets
+from worldbridge.cache.disk.store import Store
 from worldbridge.cache.settings import Access, CacheSettings
-from worldbridge.cache.store import Store
+from worldbridge.cache.types.material import texture_uses
+from worldbridge.cache.types.reference import AssetRef, Origin
 
 OBJ = b"v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n"
 GLTF = Gltf(buffers=[{"byteLength": 36, "uri": "shared.bin"}]).show().text().encode()

@@ -7,12 +7,13 @@ from aiohttp import web
 
 from tests.asynchronous import asynchronous
 from tests.cache.sites import HOME, get, reply, site
-from worldbridge.cache import freshness, urls
-from worldbridge.cache.errors import AssetError, LimitError, UnreachableError
-from worldbridge.cache.fetch import Fetcher
-from worldbridge.cache.guard import is_public
-from worldbridge.cache.reference import Origin
+from worldbridge.base.errors import LimitError
+from worldbridge.cache.errors import AssetError, UnreachableError
+from worldbridge.cache.net import freshness, urls
+from worldbridge.cache.net.address_policy import is_public
+from worldbridge.cache.net.fetch import Fetcher
 from worldbridge.cache.settings import Access, CacheSettings, Limits
+from worldbridge.cache.types.reference import Origin
 
 NOON = "Wed, 21 Oct 2015 12:00:00 GMT"
 NOON_SECONDS = 1445428800

@@ -9,10 +9,11 @@ import zlib
 import pytest
 
 from tests.cache.kit import Gltf, plain_image, running, settled
-from worldbridge.cache.archive import Archive
-from worldbridge.cache.errors import AssetError, LimitError
-from worldbridge.cache.model import Model
+from worldbridge.base.errors import LimitError
+from worldbridge.cache.disk.archive import Archive
+from worldbridge.cache.errors import AssetError
 from worldbridge.cache.settings import Access, Limits
+from worldbridge.cache.types.model import Model
 
 TIGHT = Access(limits=Limits(worker_megabytes=400, worker_seconds=30, download_bytes=50_000_000))
 

@@ -11,14 +11,14 @@ import psutil
 import pytest
 
 from tests.cache.kit import Gltf, arrivals, running, settled
-from worldbridge.cache import assets as assets_module
-from worldbridge.cache.child import Child, reap
-from worldbridge.cache.reference import AssetRef
+from worldbridge.base.process import Child, reap
+from worldbridge.cache import client as assets_module
 from worldbridge.cache.settings import Access, Limits
-from worldbridge.scene_sync import discovery
-from worldbridge.scene_sync.link import Link
+from worldbridge.cache.types.reference import AssetRef
+from worldbridge.scene_sync.owf import discovery
 from worldbridge.scene_sync.settings import DiscoverySettings
-from worldbridge.scene_sync.source import Request
+from worldbridge.scene_sync.source.client import Link
+from worldbridge.scene_sync.source.session import Request
 
 SMALL = Access(limits=Limits(process_megabytes=400))
 

@@ -8,9 +8,10 @@ import pytest
 from PIL import Image
 
 from tests.cache.kit import TRIANGLE, Gltf, corners, facing, load_bytes, load_file, plain_image
-from worldbridge.cache.errors import AssetError, LimitError
+from worldbridge.base.errors import LimitError
+from worldbridge.cache.errors import AssetError
 from worldbridge.cache.formats.image import decode, texture_of
-from worldbridge.cache.refine import refine
+from worldbridge.cache.processing.optimise import refine
 from worldbridge.cache.settings import Limits
 
 FACET = struct.pack("<12fH", 0, 0, 1, *TRIANGLE.ravel(), 0)

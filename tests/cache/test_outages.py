@@ -12,9 +12,9 @@ from tests.asynchronous import asynchronous
 from tests.cache.sites import HOME, get, reply, site
 from tests.owf.kit import box, manifest, visiting
 from worldbridge.cache.errors import UnreachableError
-from worldbridge.cache.fetch import Fetcher
-from worldbridge.cache.reference import Origin
+from worldbridge.cache.net.fetch import Fetcher
 from worldbridge.cache.settings import Access, CacheSettings
+from worldbridge.cache.types.reference import Origin
 
 PAGE = b"<!DOCTYPE html><html>Back soon</html>"
 

@@ -7,12 +7,13 @@ import pytest
 
 from tests.asynchronous import asynchronous
 from tests.cache.sites import HOME, get, reply, site
-from worldbridge.cache.errors import AssetError, WorldbridgeError
-from worldbridge.cache.reference import Origin
-from worldbridge.cache.relay import open_relay
+from worldbridge.base.errors import WorldbridgeError
+from worldbridge.cache.errors import AssetError
+from worldbridge.cache.net.relay import open_relay
 from worldbridge.cache.settings import Access
-from worldbridge.scene_sync import routes
-from worldbridge.scene_sync.source import Request, Session
+from worldbridge.cache.types.reference import Origin
+from worldbridge.scene_sync.source import dispatch
+from worldbridge.scene_sync.source.session import Request, Session
 
 BY_HASH = f"atp:{hashlib.sha256(b'secret').hexdigest()}.glb"
 STRANGER = Origin(hosts=("worlds.test",))
@@ -55,7 +56,7 @@ async def test_a_link_does_not_open_the_copy_of_a_private_world_whose_host_is_go
 
     def follow(referrer):
         request = Request(address=address, access=Access(offline=True), referrer=referrer)
-        return routes.run(Session(request, lambda _: None))
+        return dispatch.run(Session(request, lambda _: None))
 
     monkeypatch.setattr(socket, "getaddrinfo", not_found)
     await follow(HOME)

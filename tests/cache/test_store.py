@@ -10,17 +10,17 @@ from PIL import Image
 
 from benchmarks.models import terrain_glb
 from tests.cache.kit import corners, load_bytes
-from worldbridge.cache import baked, envelope
-from worldbridge.cache.delivery import Delivery
-from worldbridge.cache.fetch import Fetcher
-from worldbridge.cache.model import CHUNK_TRIANGLES
-from worldbridge.cache.reference import AssetRef, Origin
-from worldbridge.cache.refine import refine
+from worldbridge.cache.disk import baked, baked_header
+from worldbridge.cache.disk.store import Store
+from worldbridge.cache.net.fetch import Fetcher
+from worldbridge.cache.pipeline.load_task import Delivery
+from worldbridge.cache.processing.optimise import refine
 from worldbridge.cache.settings import Access
-from worldbridge.cache.store import Store
-from worldbridge.cache.texture import mip_chain
+from worldbridge.cache.types.model import CHUNK_TRIANGLES
+from worldbridge.cache.types.reference import AssetRef, Origin
+from worldbridge.cache.types.texture import mip_chain
 
-PRELUDE = "from worldbridge.cache.store import Store\nstore = Store(1)\n"
+PRELUDE = "from worldbridge.cache.disk.store import Store\nstore = Store(1)\n"
 
 
 def another_process(code, *before):
@@ -116,7 +116,7 @@ def test_a_baked_model_is_mapped_with_its_levels_chunks_and_compressed_mips(tmp_
     (path := tmp_path / "baked").write_bytes(file.getvalue())
     model = baked.read(path)
     (mesh,), (texture,) = model.meshes, model.textures
-    assert envelope.intact(path) and not mesh.vertices.flags.writeable
+    assert baked_header.intact(path) and not mesh.vertices.flags.writeable
     assert (model.materials, model.bounds.tolist()) == (rough.materials, rough.bounds.tolist())
     assert (
         np.sort(corners(model), axis=None).tolist() == np.sort(corners(rough), axis=None).tolist()
@@ -130,7 +130,7 @@ def test_a_baked_model_is_mapped_with_its_levels_chunks_and_compressed_mips(tmp_
     assert np.abs(error).mean() < 3
 
     path.with_name("bent").write_bytes(file.getvalue()[:-100] + b"x" + file.getvalue()[-99:])
-    assert not envelope.intact(path.with_name("bent"))
+    assert not baked_header.intact(path.with_name("bent"))
     if len(mesh.levels) == 1:
         pytest.skip("levels of detail need a processor with AVX2")
     lengths = [level.length for level in mesh.levels]

@@ -16,14 +16,17 @@ import pytest
 
 from tests.cache.kit import load_bytes
 from tests.overte.worlds import Visiting
-from worldbridge.cache import archive, json_size, urls
-from worldbridge.cache.archive import Archive, gunzipped
-from worldbridge.cache.errors import DamagedError, LimitError
+from worldbridge.base.errors import LimitError
+from worldbridge.cache import json_size
+from worldbridge.cache.disk import archive
+from worldbridge.cache.disk.archive import Archive, gunzipped
+from worldbridge.cache.errors import DamagedError
 from worldbridge.cache.formats import draco, text_size
 from worldbridge.cache.json_size import JsonMeter, check_json
+from worldbridge.cache.net import urls
 from worldbridge.cache.settings import Limits
+from worldbridge.scene_sync.local.file_watcher import Watch
 from worldbridge.scene_sync.overte import recording
-from worldbridge.scene_sync.watch import Watch
 
 FBX = b"Kaydara FBX Binary  \0\x1a\0" + struct.pack("<I", 7400)
 METHODS = [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA]

@@ -8,11 +8,11 @@ import numpy as np
 
 from tests.cache.kit import load_file
 from tests.core.visits import FLOOR, box, run, visit
-from worldbridge.cache.chunks import chunks_of
-from worldbridge.scene_sync import maths
-from worldbridge.scene_sync.components.matter import Body
-from worldbridge.scene_sync.entity import Entity
-from worldbridge.scene_sync.exchange import Pose
+from worldbridge.base import maths
+from worldbridge.base.pose import Pose
+from worldbridge.cache.processing.collision import chunks_of
+from worldbridge.scene_sync.components.entity import Entity
+from worldbridge.scene_sync.components.physics import Body
 
 _WINDOW = 20
 """Ticks."""

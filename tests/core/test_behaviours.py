@@ -8,8 +8,9 @@ from msgspec import structs
 
 from tests.core.visits import run, visit
 from tests.scenes import sync
+from worldbridge.base import maths
 from worldbridge.core.motion.posing import rotation_of
-from worldbridge.scene_sync import maths
+from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.components.motion import (
     Bob,
     Bounce,
@@ -21,7 +22,6 @@ from worldbridge.scene_sync.components.motion import (
     Spin,
     Swing,
 )
-from worldbridge.scene_sync.entity import Entity
 
 QUARTER = math.pi / 2
 CORNER = ((0, 0, 0), (4, 0, 0), (4, 0, 4))

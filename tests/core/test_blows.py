@@ -3,11 +3,12 @@ import json
 import pytest
 
 from tests.core.visits import FLOOR, box, run, visit
+from worldbridge.base.input import Hand
+from worldbridge.base.pose import Pose
 from worldbridge.core.events import FractureEvent
-from worldbridge.scene_sync.components.matter import Breakable
+from worldbridge.scene_sync.components.entity import Entity
+from worldbridge.scene_sync.components.physics import Breakable
 from worldbridge.scene_sync.components.triggers import Host, Start, Trigger
-from worldbridge.scene_sync.entity import Entity
-from worldbridge.scene_sync.exchange import Hand, Pose
 
 VASE = box((0, 1.5, -1), (0.5, 0.5, 0.5), name="vase", breakable=Breakable("stone", 6))
 

@@ -8,15 +8,15 @@ from msgspec import structs
 
 from tests.core.visits import FLOOR, box, fired, run, visit
 from tests.scenes import sync
-from worldbridge.opening import Opening
-from worldbridge.scene_sync import maths
-from worldbridge.scene_sync.components.looks import Shape
-from worldbridge.scene_sync.components.matter import Body
+from worldbridge.app.open_options import Opening
+from worldbridge.app.world import World
+from worldbridge.base import maths
+from worldbridge.base.pose import Pose
+from worldbridge.scene_sync.components.entity import Entity
+from worldbridge.scene_sync.components.physics import Body
 from worldbridge.scene_sync.components.triggers import Collision, ShowText, Trigger
-from worldbridge.scene_sync.entity import Entity
-from worldbridge.scene_sync.exchange import Pose
+from worldbridge.scene_sync.components.visuals import Shape
 from worldbridge.settings import Settings
-from worldbridge.world import World
 
 LOOSE = Body("dynamic", restitution=0)
 

@@ -3,9 +3,10 @@ import math
 import pytest
 
 from tests.core.visits import FLOOR, box, run, visit, words_shown
-from worldbridge.scene_sync import maths
-from worldbridge.scene_sync.entity import Peer
-from worldbridge.scene_sync.exchange import Hand, Pose
+from worldbridge.base import maths
+from worldbridge.base.input import Hand
+from worldbridge.base.pose import Pose
+from worldbridge.scene_sync.components.entity import Peer
 
 LOWERED = Pose((0.2, 1.2, 0), maths.from_yaw_pitch(0, -0.3))
 

@@ -7,12 +7,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.core.visits import FLOOR, run, visit
-from worldbridge.scene_sync import maths
+from worldbridge.base import maths
+from worldbridge.base.input import Hand
+from worldbridge.base.pose import Pose
 from worldbridge.scene_sync.components import motion, triggers
-from worldbridge.scene_sync.components.looks import Shape
-from worldbridge.scene_sync.components.matter import Body
-from worldbridge.scene_sync.entity import Entity
-from worldbridge.scene_sync.exchange import Hand, Pose
+from worldbridge.scene_sync.components.entity import Entity
+from worldbridge.scene_sync.components.physics import Body
+from worldbridge.scene_sync.components.visuals import Shape
 
 number = st.sampled_from([0.0, 1.0, -1.0, 0.5, 2.0, 1e-9, 1e-3, 1e4, -1e9, 1e9])
 vector = st.tuples(number, number, number)

@@ -4,10 +4,10 @@ import sys
 
 import pytest
 
-from worldbridge.core.script import ScriptError, Step, perform, read_script
-from worldbridge.opening import Opening
+from worldbridge.app.open_options import Opening
+from worldbridge.app.world import World
+from worldbridge.core.playback import ScriptError, Step, perform, read_script
 from worldbridge.settings import Settings
-from worldbridge.world import World
 
 CUBE = {"Cuboid": {"x": 1, "y": 1, "z": 1}}
 ENTITIES = [

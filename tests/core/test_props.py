@@ -1,12 +1,12 @@
 from msgspec import json
 
-from worldbridge.cache.formats.words import model_of_words
-from worldbridge.cache.reference import Words
-from worldbridge.core.props import Props
-from worldbridge.scene_sync.components.looks import Text
-from worldbridge.scene_sync.entity import Entity
-from worldbridge.scene_sync.exchange import Pose
-from worldbridge.scene_sync.scene import Scene
+from worldbridge.base.pose import Pose
+from worldbridge.cache.formats.text import model_of_words
+from worldbridge.cache.types.reference import Words
+from worldbridge.core.hud.immediate import Props
+from worldbridge.scene_sync.components.entity import Entity
+from worldbridge.scene_sync.components.visuals import Text
+from worldbridge.scene_sync.graph.scene import Scene
 
 
 def shown_while_saying(texts, lettering_every):

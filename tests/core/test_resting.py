@@ -7,7 +7,7 @@ import pytest
 
 from tests.core.pushing import TRAPS, push, push_into_trap, pushes_in, slab, visit_model
 from tests.core.visits import FLOOR, run, visit
-from worldbridge.core.script import Step, perform
+from worldbridge.core.playback import Step, perform
 
 MODELS = Path("/usr/share/assimp/models")
 

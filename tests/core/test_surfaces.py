@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.scenes import scene_of
-from worldbridge.core.surfaces import cast, triangles_in
-from worldbridge.scene_sync import maths
-from worldbridge.scene_sync.components.looks import Shape
-from worldbridge.scene_sync.entity import Entity
+from worldbridge.base import maths
+from worldbridge.core.physics.queries import cast, triangles_in
+from worldbridge.scene_sync.components.entity import Entity
+from worldbridge.scene_sync.components.visuals import Shape
 
 BOX = Shape("box")
 

@@ -6,8 +6,11 @@ from msgspec import structs
 
 from tests.core.visits import FLOOR, box, fired, run, visit, words_shown
 from tests.scenes import sync
+from worldbridge.base import maths
+from worldbridge.base.input import Hand
+from worldbridge.base.pose import Pose
 from worldbridge.core.events import HostCall
-from worldbridge.scene_sync import maths
+from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.components.motion import Bob
 from worldbridge.scene_sync.components.triggers import (
     Animate,
@@ -24,8 +27,6 @@ from worldbridge.scene_sync.components.triggers import (
     Travel,
     Trigger,
 )
-from worldbridge.scene_sync.entity import Entity
-from worldbridge.scene_sync.exchange import Hand, Pose
 
 SAY = ShowText("hello")
 AHEAD = Pose((0, 1.7, 0))

@@ -8,16 +8,16 @@ from msgspec import structs
 
 from tests.core.visits import FLOOR, box, fired, run, visit
 from tests.scenes import sync
-from worldbridge.cache.chunks import chunks_of
-from worldbridge.cache.material import Material
-from worldbridge.cache.mesh import make_mesh
-from worldbridge.cache.model import model_of
-from worldbridge.scene_sync import maths
-from worldbridge.scene_sync.components.matter import Body
+from worldbridge.base import maths
+from worldbridge.base.pose import Pose
+from worldbridge.cache.processing.collision import chunks_of
+from worldbridge.cache.types.material import Material
+from worldbridge.cache.types.mesh import make_mesh
+from worldbridge.cache.types.model import model_of
+from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.components.motion import Bob, PathFollow, Spin
+from worldbridge.scene_sync.components.physics import Body
 from worldbridge.scene_sync.components.triggers import Area, SetVisibility, ShowText, Timer, Trigger
-from worldbridge.scene_sync.entity import Entity
-from worldbridge.scene_sync.exchange import Pose
 
 FORWARD = (0, 0, 1)
 WALL = box((0, 2, -3), (20, 4, 0.2))

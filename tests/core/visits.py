@@ -3,12 +3,12 @@
 from msgspec import structs
 
 from tests.scenes import scene_of
+from worldbridge.base.input import Input
 from worldbridge.core.settings import VisitorSettings
 from worldbridge.core.simulation import Core
 from worldbridge.core.ticks import TICK
-from worldbridge.scene_sync.components.looks import Shape
-from worldbridge.scene_sync.entity import Entity, Viewpoint, WorldInfo
-from worldbridge.scene_sync.exchange import Input
+from worldbridge.scene_sync.components.entity import Entity, Viewpoint, WorldInfo
+from worldbridge.scene_sync.components.visuals import Shape
 
 FLOOR = Entity(name="floor", geometry=Shape("plane"), size=(100, 0, 100))
 

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from worldbridge.xr.desktop import window_platform
+from worldbridge.xr.desktop.window_system import window_platform
 from worldbridge.xr.gpus import choose_gpu, list_gpus, use_gpu
 
 INTEL = "0000:00:02.0", "i915", {"vendor": "0x8086", "boot_vga": 1}

@@ -4,31 +4,35 @@ from collections import Counter
 
 import numpy as np
 
-from worldbridge.cache.material import Material
-from worldbridge.cache.model import model_of
-from worldbridge.core.effects.fracture import proxies, subject
+from worldbridge.cache.types.material import Material
+from worldbridge.cache.types.model import model_of
+from worldbridge.core.effects.coroutines import finish
+from worldbridge.core.effects.fracture import proxies, root_fragments
 from worldbridge.core.effects.fracture.cutting import cut
-from worldbridge.core.effects.fracture.drawing import Finish
 from worldbridge.core.effects.fracture.fragment import POSITION, fragment_of
+from worldbridge.core.effects.fracture.meshing import Finish
 from worldbridge.core.effects.fracture.polygons import planes_of
 from worldbridge.core.effects.settings import FractureSettings
-from worldbridge.core.effects.work import finish
-from worldbridge.scene_sync import shapes
-from worldbridge.scene_sync.components.looks import Shape
+from worldbridge.scene_sync.components.visuals import Shape
+from worldbridge.scene_sync.graph import primitives
 
 PLAIN = Finish((Material(name="outside"),), Material(name="inside"))
 
 
 def roots(kind="box", size=(1, 1, 1), **fields):
     shape, stretch = Shape(kind, **fields), np.diag(np.array(size, float))
-    skin = finish(subject.skin_of(model_of((shapes.mesh_of(shape), Material())), stretch))
+    skin = finish(
+        root_fragments.skin_of(model_of((primitives.mesh_of(shape), Material())), stretch)
+    )
     cells = proxies.cells_of_shape(shape, np.abs(size))
-    return finish(subject.roots_of([subject.stretched(cell, stretch) for cell in cells], skin))
+    return finish(
+        root_fragments.roots_of([root_fragments.stretched(cell, stretch) for cell in cells], skin)
+    )
 
 
 def cubes_in_a_row(count):
     cells = [proxies.box_cell((x, 0, 0), (x + 1, 1, 1)) for x in range(count)]
-    return finish(subject.roots_of(cells, fragment_of(cells[0]).skin))
+    return finish(root_fragments.roots_of(cells, fragment_of(cells[0]).skin))
 
 
 def tree_of(fragments, target=14, seed=0, load=None, **settings):

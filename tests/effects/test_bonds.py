@@ -2,16 +2,16 @@ import numpy as np
 import pytest
 
 from tests.effects.solids import assert_sound, cubes_in_a_row, roots, skin_area, tree_of
-from worldbridge.cache.errors import WorldbridgeError
+from worldbridge.base.errors import WorldbridgeError
+from worldbridge.core.effects.coroutines import finish
 from worldbridge.core.effects.fracture import regions
 from worldbridge.core.effects.fracture.bonds import bonds_of, gathered, islands, with_joints
 from worldbridge.core.effects.fracture.bores import Bore, drill
 from worldbridge.core.effects.fracture.fragment import NO_SKIN, Face
 from worldbridge.core.effects.fracture.polygons import planes_of
 from worldbridge.core.effects.fracture.proxies import box_cell
-from worldbridge.core.effects.fracture.subject import roots_of
+from worldbridge.core.effects.fracture.root_fragments import roots_of
 from worldbridge.core.effects.settings import FractureSettings
-from worldbridge.core.effects.work import finish
 
 
 @pytest.fixture

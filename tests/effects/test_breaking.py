@@ -12,22 +12,22 @@ from msgspec import structs
 
 from tests.core.visits import FLOOR, box, run, visit
 from tests.scenes import sync
-from worldbridge.cache.errors import WorldbridgeError
-from worldbridge.core import surfaces
-from worldbridge.core.effects import warming
+from worldbridge.base import maths
+from worldbridge.base.errors import WorldbridgeError
+from worldbridge.core.effects import warmup
 from worldbridge.core.effects.decals.layer import Group
-from worldbridge.core.effects.matter import SUBSTANCES
-from worldbridge.core.effects.seam import Blow, BlowKind
 from worldbridge.core.effects.settings import (
     CarnageSettings,
     EffectSettings,
     FractureSettings,
     GoreSettings,
 )
-from worldbridge.scene_sync import maths
-from worldbridge.scene_sync.components.looks import Shape
-from worldbridge.scene_sync.components.matter import Body, Breakable
-from worldbridge.scene_sync.entity import Entity
+from worldbridge.core.effects.substances import SUBSTANCES
+from worldbridge.core.effects.types import Blow, BlowKind
+from worldbridge.core.physics import queries
+from worldbridge.scene_sync.components.entity import Entity
+from worldbridge.scene_sync.components.physics import Body, Breakable
+from worldbridge.scene_sync.components.visuals import Shape
 
 AHEAD = (0.0, 0.0, -1.0)
 WALL = box((0, 1.5, -3), (4, 3, 0.4), name="wall", breakable=Breakable("stone", 40))
@@ -51,7 +51,7 @@ def of_kind(core, kind):
 
 
 def first_hit(core, x, y):
-    return surfaces.cast(core.scene, (x, y, 0), AHEAD, 9)
+    return queries.cast(core.scene, (x, y, 0), AHEAD, 9)
 
 
 @pytest.mark.parametrize("material", [*SUBSTANCES, "cheese"])
@@ -293,7 +293,7 @@ def test_warming_up_leaves_no_kernel_for_a_frame_to_compile():
         kernels = (k for module in modules for k in vars(module).values() if hasattr(k, "py_func"))
         return {k.__name__: len(k.signatures) for k in kernels}
 
-    for rehearsal in warming.REHEARSALS.values():
+    for rehearsal in warmup.REHEARSALS.values():
         list(rehearsal())
     ring = structs.replace(crate("flesh"), geometry=Shape("torus", ratio=0.3), position=(5, 1, 0))
     core = visit(structs.replace(FLOOR, surface="snow"), WALL, ring)

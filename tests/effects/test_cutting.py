@@ -6,20 +6,20 @@ import pytest
 import trimesh
 
 from tests.effects.solids import PLAIN, assert_sound, drawn_volume, roots, skin_area, tree_of
-from worldbridge.cache.errors import WorldbridgeError
-from worldbridge.cache.material import Material
-from worldbridge.cache.mesh import make_mesh, unpack_normals
-from worldbridge.cache.model import model_of
-from worldbridge.core.effects.fracture import subject
+from worldbridge.base.errors import WorldbridgeError
+from worldbridge.cache.types.material import Material
+from worldbridge.cache.types.mesh import make_mesh, unpack_normals
+from worldbridge.cache.types.model import model_of
+from worldbridge.core.effects.coroutines import finish
+from worldbridge.core.effects.fracture import root_fragments
 from worldbridge.core.effects.fracture.count import count_by_energy, count_by_size
 from worldbridge.core.effects.fracture.cutting import Load, Mode, Tissue
-from worldbridge.core.effects.fracture.drawing import piece_of
 from worldbridge.core.effects.fracture.fragment import Face, admitted, divide, fragment_of
+from worldbridge.core.effects.fracture.meshing import piece_of
 from worldbridge.core.effects.fracture.polygons import planes_of
 from worldbridge.core.effects.fracture.proxies import box_cell
 from worldbridge.core.effects.settings import FractureSettings
-from worldbridge.core.effects.work import finish
-from worldbridge.scene_sync.components.looks import ShapeKind
+from worldbridge.scene_sync.components.visuals import ShapeKind
 
 ALONG_Y = (0.0, 1.0, 0.0)
 
@@ -193,7 +193,9 @@ def test_the_skin_keeps_its_attributes_and_materials():
     for mesh in meshes:
         mesh.vertices["uv2"] = points[:, 1:]
     model = model_of((meshes[0], Material(name="a")), (meshes[1], Material(name="b")))
-    whole = fragment_of(box_cell([-0.5] * 3, [0.5] * 3), finish(subject.skin_of(model, np.eye(3))))
+    whole = fragment_of(
+        box_cell([-0.5] * 3, [0.5] * 3), finish(root_fragments.skin_of(model, np.eye(3)))
+    )
     areas = {"a": 0, "b": 0}
     for fragment in tree_of([whole]).frontier():
         piece = piece_of([fragment], PLAIN._replace(materials=model.materials))

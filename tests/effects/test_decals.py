@@ -6,19 +6,19 @@ from msgspec import structs
 
 from tests.core.visits import FLOOR, box, run, visit
 from tests.scenes import scene_of, sync
-from worldbridge.cache.errors import WorldbridgeError
-from worldbridge.cache.material import Material
+from worldbridge.base.errors import WorldbridgeError
+from worldbridge.base.pose import Pose
+from worldbridge.cache.types.material import Material
 from worldbridge.core.effects.decals.atlas import atlas, place_of
 from worldbridge.core.effects.decals.footprints import fade_of
 from worldbridge.core.effects.decals.layer import Group
 from worldbridge.core.effects.decals.projector import frame_at, project
 from worldbridge.core.effects.effects import Effects
-from worldbridge.core.effects.seam import Walker
 from worldbridge.core.effects.settings import DecalSettings, EffectSettings
+from worldbridge.core.effects.types import Walker
 from worldbridge.core.physics.dynamics import Physics
+from worldbridge.scene_sync.components.entity import Entity, Peer
 from worldbridge.scene_sync.components.motion import Bob
-from worldbridge.scene_sync.entity import Entity, Peer
-from worldbridge.scene_sync.exchange import Pose
 
 SNOW = structs.replace(FLOOR, surface="snow", size=(400, 0, 400))
 UNIT = frame_at((0, 0, 0), 0, (1, 1, 1))

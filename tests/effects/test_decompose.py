@@ -3,16 +3,16 @@ import pytest
 import trimesh
 
 from tests.effects.solids import assert_sound, skin_area, tree_of
-from worldbridge.cache.decompose import MOST_CELLS, cells_of_model
 from worldbridge.cache.errors import AssetError
-from worldbridge.cache.material import Material
-from worldbridge.cache.mesh import make_mesh
-from worldbridge.cache.model import model_of
-from worldbridge.core.effects.fracture import subject
+from worldbridge.cache.processing.decompose import MOST_CELLS, cells_of_model
+from worldbridge.cache.types.material import Material
+from worldbridge.cache.types.mesh import make_mesh
+from worldbridge.cache.types.model import model_of
+from worldbridge.core.effects.coroutines import finish
+from worldbridge.core.effects.fracture import root_fragments
 from worldbridge.core.effects.fracture.bonds import bonds_of, islands, with_joints
 from worldbridge.core.effects.fracture.fragment import POSITION, admitted
 from worldbridge.core.effects.fracture.polygons import planes_of
-from worldbridge.core.effects.work import finish
 
 CARD = trimesh.Trimesh(
     [(-1, 0, 0.6), (1, 0, 0.6), (1, 1, 0.6), (-1, 1, 0.6)], [(0, 1, 2), (0, 2, 3)]
@@ -22,9 +22,9 @@ CARD = trimesh.Trimesh(
 def roots_from(*meshes):
     model = model_of(*((make_mesh(m.vertices, m.faces), Material()) for m in meshes))
     cells = [admitted(mesh.positions, mesh.faces) for mesh in cells_of_model(model).meshes]
-    skin = finish(subject.skin_of(model, np.eye(3)))
-    subject.anchor_sheets(skin)
-    found = finish(subject.roots_of(cells, skin))
+    skin = finish(root_fragments.skin_of(model, np.eye(3)))
+    root_fragments.anchor_sheets(skin)
+    found = finish(root_fragments.roots_of(cells, skin))
     for root in found:
         assert_sound(root)
     assert skin_area(found) == pytest.approx(sum(mesh.area for mesh in meshes), rel=1e-5)

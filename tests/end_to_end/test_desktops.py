@@ -16,9 +16,9 @@ from tests.overte.domain.server import Domain
 from tests.overte.worlds import entity
 from tests.rig import remote
 from tests.rig.desktops import desktop
-from worldbridge import service
 from worldbridge.control import client
 from worldbridge.settings import change_setting
+from worldbridge.system import service
 
 pytestmark = pytest.mark.rig
 AHEAD = [projected((0, 0, -2), side) for side in (0, 1)]

@@ -93,8 +93,8 @@ def test_an_overlay_shows_over_another_program(tmp_path):
 def test_the_runtime_takes_the_bindings_of_every_controller_and_a_haptic_pulse():
     script = """
 import json, time
-from worldbridge.scene_sync.exchange import Haptic, Presentation
-from worldbridge.xr.context import OffscreenContext
+from worldbridge.scene_sync.graph.frame import Haptic, Presentation
+from worldbridge.xr.render.gl.context import OffscreenContext
 from worldbridge.xr.headset.headset import Headset
 from worldbridge.xr.settings import DisplaySettings
 headset = Headset(lambda context=OffscreenContext(): context, overlay=False, see_through=True)

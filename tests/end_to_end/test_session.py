@@ -9,12 +9,12 @@ from OpenGL import GL
 from tests.daemon import eventually
 from tests.end_to_end import watching as see
 from tests.rig import remote
-from worldbridge.scene_sync.exchange import Presentation
-from worldbridge.xr.context import OffscreenContext
+from worldbridge.scene_sync.graph.frame import Presentation
 from worldbridge.xr.headset import controllers
 from worldbridge.xr.headset.bindings import PROFILES
 from worldbridge.xr.headset.headset import Headset
-from worldbridge.xr.render.target import Picture, Target
+from worldbridge.xr.render.gl.context import OffscreenContext
+from worldbridge.xr.render.gl.target import Picture, Target
 from worldbridge.xr.settings import DisplaySettings
 
 pytestmark = pytest.mark.rig

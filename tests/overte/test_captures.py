@@ -9,9 +9,9 @@ import pytest
 
 from tests.overte.domain.encoding import coded, section
 from tests.overte.worlds import Opened
-from worldbridge.scene_sync.overte import events, gate, packets, transport
+from worldbridge.scene_sync.overte import domain_messages, events, packets, transport
 from worldbridge.scene_sync.overte.entity_data import Decoder, read_bits, sections_of
-from worldbridge.scene_sync.overte.feed import Feed
+from worldbridge.scene_sync.overte.entity_stream import Feed
 from worldbridge.scene_sync.overte.nodes import Node
 from worldbridge.scene_sync.overte.packets import Kind
 from worldbridge.scene_sync.overte.properties import defaults_of
@@ -118,7 +118,7 @@ def test_real_entities_reach_the_scene(cases):
 
 def test_domain_list(cases):
     (case,) = cases("domain", "DomainList")
-    listed, known = gate.read_domain_list(payload_of(case)), case["decoded"]
+    listed, known = domain_messages.read_domain_list(payload_of(case)), case["decoded"]
     assert len(listed.nodes) == asserted(case)["nodes"]
     assert (listed.local_id, listed.server_time) == (known["sessionLocalID"], known["serverTime"])
     assert [(n.public, n.secret) for n in listed.nodes] == [
@@ -129,7 +129,7 @@ def test_domain_list(cases):
 
 def test_added_node(cases):
     (case,) = cases("domain", "DomainServerAddedNode")
-    node = gate.read_listing(reader := payload_of(case))
+    node = domain_messages.read_listing(reader := payload_of(case))
     assert not reader.left
     assert list(asserted(case).values()) == [
         *(node.role.decode(), str(uuid.UUID(bytes=node.id)), node.permissions, node.replicated),
@@ -139,7 +139,7 @@ def test_added_node(cases):
 
 def test_denial_paths_token_and_removal(cases):
     (case,) = cases("domain", "DomainConnectionDenied")
-    assert gate.read_denial(reader := payload_of(case)) == events.Denied(
+    assert domain_messages.read_denial(reader := payload_of(case)) == events.Denied(
         1, *asserted(case).values()
     )
     assert not reader.left
@@ -155,7 +155,7 @@ def test_denial_paths_token_and_removal(cases):
 
 def test_a_ping_is_echoed(cases):
     (case,) = cases("domain", "Ping")
-    listing = gate.read_listing(payload_of(cases("domain", "DomainServerAddedNode")[0]))
+    listing = domain_messages.read_listing(payload_of(cases("domain", "DomainServerAddedNode")[0]))
     sent = []
     node = Node(listing, listing.public[0], 0.0, lambda *packet: sent.append(packet))
     node.answer_ping(

@@ -13,10 +13,10 @@ from tests.overte.domain.server import CLOCK_SKEW, Domain
 from tests.overte.worlds import Opened, boxes, differences, entity, id_of
 from tests.overte.zoo import ZOO
 from worldbridge.cache.settings import Limits
-from worldbridge.scene_sync.overte import events, gate, transport
+from worldbridge.scene_sync.overte import domain_messages, events, transport
 from worldbridge.scene_sync.overte.client import Client
 from worldbridge.scene_sync.overte.entity_data import Decoder, read_bits
-from worldbridge.scene_sync.overte.feed import Feed
+from worldbridge.scene_sync.overte.entity_stream import Feed
 from worldbridge.scene_sync.overte.protocols import protocols
 from worldbridge.scene_sync.overte.wire import PacketError
 from worldbridge.scene_sync.settings import OverteSettings
@@ -29,7 +29,7 @@ class Caller:
         self.network, self.domain = domain.network, domain
         self.address = self.network.listen(self)
         protocol = next(p for p in protocols() if p.number == domain.protocol)
-        me = gate.Introduction(b"f" * 16, self.address, ("", self.address[1]))
+        me = domain_messages.Introduction(b"f" * 16, self.address, ("", self.address[1]))
         me, limits = me._replace(credentials=credentials), limits or Limits()
         self.client = Client(
             domain.address, protocol, me, path, OverteSettings(), limits, self.network.now
@@ -208,9 +208,11 @@ def test_a_restarted_domain_is_rejoined_before_it_counts_as_gone():
 
 def test_a_token_and_then_silence_is_a_failed_sign_in():
     domain = Domain(network := Simulated(), boxes(1))
-    caller = Caller(domain, credentials=gate.Credentials("keyless", lambda _: b"signature"))
+    caller = Caller(
+        domain, credentials=domain_messages.Credentials("keyless", lambda _: b"signature")
+    )
     (denial, *_) = network.run(6, lambda: caller.said(events.Denied | events.Lost))
-    assert denial.code == gate.UNCHECKED_LOGIN
+    assert denial.code == domain_messages.UNCHECKED_LOGIN
 
 
 def test_an_entity_server_that_is_still_loading_is_reported_and_waited_for():

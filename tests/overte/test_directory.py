@@ -25,8 +25,8 @@ from worldbridge import cli
 from worldbridge.scene_sync.address import AddressError
 from worldbridge.scene_sync.overte.account import account_file
 from worldbridge.scene_sync.overte.directory import DirectoryError, list_places
+from worldbridge.scene_sync.overte.ice import stun_helps
 from worldbridge.scene_sync.overte.places import parse_address
-from worldbridge.scene_sync.overte.rendezvous import stun_helps
 
 TOKEN, PASSWORD = "token-3f9a", "pässword 1"
 UUID = "a3eda01e-c4de-456d-bf07-858a26c5a648"

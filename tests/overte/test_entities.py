@@ -12,17 +12,17 @@ from pytest import approx
 from tests.overte.worlds import EXPORTS, Opened, Visiting, entity, id_of
 from tests.overte.zoo import RED, TURNED, ZOO
 from worldbridge.cache.formats import load_model
-from worldbridge.cache.formats.reading import Reading
-from worldbridge.cache.material import Material
-from worldbridge.cache.mesh import make_mesh
-from worldbridge.cache.model import model_of
+from worldbridge.cache.formats.context import Reading
 from worldbridge.cache.settings import Limits
+from worldbridge.cache.types.material import Material
+from worldbridge.cache.types.mesh import make_mesh
+from worldbridge.cache.types.model import model_of
 from worldbridge.scene_sync.address import normalise
-from worldbridge.scene_sync.components.looks import Placeholder
 from worldbridge.scene_sync.components.triggers import Teleport, Travel
-from worldbridge.scene_sync.overte.layers import MaterialFile
+from worldbridge.scene_sync.components.visuals import Placeholder
+from worldbridge.scene_sync.graph.zones import Zones
+from worldbridge.scene_sync.overte.material_entities import MaterialFile
 from worldbridge.scene_sync.overte.protocols import ENUMS
-from worldbridge.scene_sync.zones import Zones
 
 
 @pytest.fixture(scope="module")

@@ -15,7 +15,7 @@ from tests.overte.worlds import Opened, boxes, differences, entity, id_of
 from tests.overte.zoo import ZOO
 from worldbridge.scene_sync.overte import events
 from worldbridge.scene_sync.overte.entity_data import Decoder
-from worldbridge.scene_sync.overte.feed import Feed
+from worldbridge.scene_sync.overte.entity_stream import Feed
 from worldbridge.scene_sync.overte.packets import Kind
 from worldbridge.scene_sync.overte.precedence import Precedence
 from worldbridge.scene_sync.overte.protocols import protocols

@@ -15,13 +15,13 @@ from tests.overte.domain.server import Domain, Matchmaker
 from tests.overte.test_client import Caller
 from tests.overte.worlds import Opened
 from tests.overte.zoo import ZOO
-from worldbridge.cache.errors import WorldbridgeError
+from worldbridge.base.errors import WorldbridgeError
 from worldbridge.scene_sync.overte import events, recording
 from worldbridge.scene_sync.overte.entity_data import Decoder, sections_of
+from worldbridge.scene_sync.overte.ice import Rendezvous
 from worldbridge.scene_sync.overte.places import link_destination, parse_address, viewpoint_of
 from worldbridge.scene_sync.overte.properties import defaults_of
 from worldbridge.scene_sync.overte.protocols import protocols
-from worldbridge.scene_sync.overte.rendezvous import Rendezvous
 from worldbridge.scene_sync.overte.wire import PacketError
 
 EFFORT = int(os.environ.get("WORLDBRIDGE_FUZZ", "1"))

@@ -9,16 +9,16 @@ import uuid
 import numpy as np
 
 from tests.scenes import sync
-from worldbridge.cache.fetch import Fetcher
+from worldbridge.cache.net.fetch import Fetcher
 from worldbridge.cache.settings import Access, Limits
-from worldbridge.scene_sync.link import Link
+from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.scene_sync.overte.document import Document
 from worldbridge.scene_sync.overte.export import entities_of
 from worldbridge.scene_sync.overte.translate import Context
-from worldbridge.scene_sync.publisher import Publisher
-from worldbridge.scene_sync.scene import Scene
 from worldbridge.scene_sync.settings import LinkSettings, OverteSettings
-from worldbridge.scene_sync.source import Request
+from worldbridge.scene_sync.source.client import Link
+from worldbridge.scene_sync.source.publisher import Publisher
+from worldbridge.scene_sync.source.session import Request
 
 EXPORTS = {
     "keeshii-world": 315,

@@ -5,15 +5,15 @@ import json
 from contextlib import asynccontextmanager
 
 from tests.scenes import sync
-from worldbridge.cache.reference import Origin
 from worldbridge.cache.settings import Limits
-from worldbridge.scene_sync import routes
+from worldbridge.cache.types.reference import Origin
+from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.scene_sync.owf.document import Document
 from worldbridge.scene_sync.owf.package import locate_under
-from worldbridge.scene_sync.owf.presenter import Presenter
-from worldbridge.scene_sync.publisher import Publisher
-from worldbridge.scene_sync.scene import Scene
-from worldbridge.scene_sync.source import Peers, Request, Session, Status, Warned
+from worldbridge.scene_sync.owf.world_sync import Presenter
+from worldbridge.scene_sync.source import dispatch
+from worldbridge.scene_sync.source.publisher import Publisher
+from worldbridge.scene_sync.source.session import Peers, Request, Session, Status, Warned
 
 LIMITS = Limits()
 LOCATE = locate_under("http://world.test/assets/")
@@ -60,7 +60,7 @@ class Visit:
     def __init__(self, address, **options):
         self.sent = []
         self.session = Session(Request(address=str(address), **options), self.sent.append)
-        self.task = asyncio.create_task(routes.run(self.session))
+        self.task = asyncio.create_task(dispatch.run(self.session))
 
     @property
     def entities(self):

@@ -9,9 +9,9 @@ from tests.asynchronous import asynchronous
 from tests.owf.kit import Shown, box, manifest, opened, save, visiting
 from tests.scenes import scene_of, sync
 from worldbridge.api import open_world
-from worldbridge.cache.errors import LimitError, WorldbridgeError
+from worldbridge.base.errors import LimitError, WorldbridgeError
 from worldbridge.cache.settings import Limits
-from worldbridge.scene_sync.entity import Entity
+from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.owf.values import FormatError
 
 
@@ -69,7 +69,7 @@ def test_edits_cannot_grow_what_each_of_them_copies():
 async def test_a_local_save_that_crashes_the_reader_costs_no_later_save(tmp_path, monkeypatch):
     async with visiting(save(tmp_path, manifest(box(1, "a")))) as visit:
         with monkeypatch.context() as patch:
-            patch.setattr("worldbridge.scene_sync.owf.presenter.translate", None)
+            patch.setattr("worldbridge.scene_sync.owf.world_sync.translate", None)
             save(tmp_path, manifest(box(1, "b")))
             await visit.until(lambda: visit.warnings)
         save(tmp_path, manifest(box(1, "c")))

@@ -12,8 +12,8 @@ from zeroconf import Zeroconf
 
 from tests.asynchronous import asynchronous
 from tests.owf.kit import box, manifest, opened, save, visiting
-from worldbridge.cache.errors import WorldbridgeError
-from worldbridge.scene_sync.discovery import Browser, Found
+from worldbridge.base.errors import WorldbridgeError
+from worldbridge.scene_sync.owf.discovery import Browser, Found
 from worldbridge.scene_sync.settings import DiscoverySettings
 
 pytestmark = pytest.mark.rig

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from tests.owf.kit import LIMITS, LOCATE, Shown, box, manifest
 from worldbridge.scene_sync.owf.document import Document
-from worldbridge.scene_sync.owf.edition import edition_of, edits_between
 from worldbridge.scene_sync.owf.instances import Expander
+from worldbridge.scene_sync.owf.revision import edition_of, edits_between
 from worldbridge.scene_sync.owf.values import FormatError
 
 

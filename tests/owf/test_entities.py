@@ -8,18 +8,18 @@ from hypothesis import strategies as st
 
 from tests.owf.kit import LOCATE, Shown, box, manifest
 from tests.scenes import sync
-from worldbridge.cache.errors import LimitError, WorldbridgeError
-from worldbridge.cache.matrices import transformed
+from worldbridge.base.errors import LimitError, WorldbridgeError
+from worldbridge.base.maths import FORWARD, rotate
 from worldbridge.cache.settings import Limits
+from worldbridge.cache.types.matrices import transformed
 from worldbridge.scene_sync.address import DEMO_FOLDER
 from worldbridge.scene_sync.components import motion, triggers
-from worldbridge.scene_sync.components.looks import Placeholder
-from worldbridge.scene_sync.components.matter import Breakable
-from worldbridge.scene_sync.entity import NO_PARENT
-from worldbridge.scene_sync.maths import FORWARD, rotate
-from worldbridge.scene_sync.owf.edition import edition_of
+from worldbridge.scene_sync.components.entity import NO_PARENT
+from worldbridge.scene_sync.components.physics import Breakable
+from worldbridge.scene_sync.components.visuals import Placeholder
+from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.scene_sync.owf.instances import Expander
-from worldbridge.scene_sync.scene import Scene
+from worldbridge.scene_sync.owf.revision import edition_of
 
 
 def conformance(shared, name):

@@ -10,9 +10,9 @@ import pytest
 
 from tests.asynchronous import asynchronous
 from tests.owf.kit import LIMITS, box, manifest, save
-from worldbridge.cache.archive import Archive
-from worldbridge.scene_sync.owf import admission, connection
-from worldbridge.scene_sync.owf.edition import Edition
+from worldbridge.cache.disk.archive import Archive
+from worldbridge.scene_sync.owf import admission, guest_socket
+from worldbridge.scene_sync.owf.revision import Edition
 from worldbridge.scene_sync.owf.server import Server
 
 HELLO = {"type": "hello", "protocol": 1, "name": "Guest", "client": "web"}
@@ -98,7 +98,7 @@ async def test_a_guest_is_answered_ahead_of_anothers_5000_frames(tmp_path, monke
 async def test_a_guest_that_does_not_read_gets_no_more_and_loses_its_seat(tmp_path, monkeypatch):
     world = save(tmp_path, manifest(box(1, padding="x" * 20_000_000)))
     async with room_and_guest(world) as (server, connect, guest):
-        monkeypatch.setattr(connection, "_READING_SECONDS", 0.2)
+        monkeypatch.setattr(guest_socket, "_READING_SECONDS", 0.2)
         received = calls_to(monkeypatch, server.room, "receive")
         _, writer = await join(connect)
         writer.write(frame({"type": "resync"}) * 100)

@@ -11,8 +11,8 @@ from aiohttp.test_utils import TestServer
 
 from tests.asynchronous import asynchronous
 from tests.owf.kit import box, manifest, opened, save, visiting
-from worldbridge.cache.errors import WorldbridgeError
-from worldbridge.cache.fetch import Fetcher
+from worldbridge.base.errors import WorldbridgeError
+from worldbridge.cache.net.fetch import Fetcher
 from worldbridge.cache.settings import Access
 from worldbridge.scene_sync.address import DEMO_FOLDER
 

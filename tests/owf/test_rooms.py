@@ -10,21 +10,21 @@ from yarl import URL
 
 from tests.asynchronous import asynchronous
 from tests.owf.kit import LIMITS, box, by_name, manifest, save, visiting
-from worldbridge.cache.errors import WorldbridgeError
-from worldbridge.cache.fetch import Fetcher
-from worldbridge.cache.reference import Origin
+from worldbridge.base.errors import WorldbridgeError
+from worldbridge.base.maths import from_yaw_pitch
+from worldbridge.base.pose import Pose
+from worldbridge.cache.net.fetch import Fetcher
 from worldbridge.cache.settings import Access
+from worldbridge.cache.types.reference import Origin
 from worldbridge.scene_sync.address import DEMO_FOLDER
-from worldbridge.scene_sync.exchange import Pose
-from worldbridge.scene_sync.maths import from_yaw_pitch
 from worldbridge.scene_sync.owf import messages
-from worldbridge.scene_sync.owf.edition import Edition
-from worldbridge.scene_sync.owf.guest import Guest
-from worldbridge.scene_sync.owf.presenter import Presenter
+from worldbridge.scene_sync.owf.client import Guest
+from worldbridge.scene_sync.owf.revision import Edition
 from worldbridge.scene_sync.owf.room import MOST_PEERS, Room, Seat
 from worldbridge.scene_sync.owf.server import Server
-from worldbridge.scene_sync.publisher import Publisher
+from worldbridge.scene_sync.owf.world_sync import Presenter
 from worldbridge.scene_sync.settings import LinkSettings
+from worldbridge.scene_sync.source.publisher import Publisher
 
 HELLO = {"type": "hello", "protocol": 1, "name": "Guest", "client": "web"}
 MODEL = {"id": 2, "name": "model", "mesh_asset": {"path": "a b.glb"}}

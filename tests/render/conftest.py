@@ -1,7 +1,7 @@
 import pytest
 
 from tests.render.studio import Studio
-from worldbridge.xr.context import OffscreenContext
+from worldbridge.xr.render.gl.context import OffscreenContext
 
 
 @pytest.fixture(scope="package")

@@ -8,16 +8,17 @@ from msgspec.structs import replace
 from PIL import Image
 
 from tests.scenes import scene_of
+from worldbridge.base import maths
+from worldbridge.base.pose import Pose
 from worldbridge.cache.formats.image import texture_of
-from worldbridge.cache.formats.words import model_of_words
-from worldbridge.cache.material import Material
-from worldbridge.cache.reference import Words
-from worldbridge.cache.refine import refine
-from worldbridge.scene_sync import maths
+from worldbridge.cache.formats.text import model_of_words
+from worldbridge.cache.processing.optimise import refine
+from worldbridge.cache.types.material import Material
+from worldbridge.cache.types.reference import Words
+from worldbridge.scene_sync.components.entity import Entity, WorldInfo
 from worldbridge.scene_sync.components.environment import Ambient, Environment
-from worldbridge.scene_sync.components.looks import Shape
-from worldbridge.scene_sync.entity import Entity, WorldInfo
-from worldbridge.scene_sync.exchange import Pose, Presentation
+from worldbridge.scene_sync.components.visuals import Shape
+from worldbridge.scene_sync.graph.frame import Presentation
 from worldbridge.xr.offscreen import flat_view, settled_pixels
 from worldbridge.xr.render.renderer import Renderer
 from worldbridge.xr.settings import RenderSettings

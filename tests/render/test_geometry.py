@@ -11,21 +11,23 @@ from OpenGL import GL
 
 from tests.render.studio import DARK, UNLIT, quad, stage, texture, view_of
 from tests.scenes import scene_of, sync
-from worldbridge.cache.material import Material
-from worldbridge.cache.mesh import SKIN_WEIGHTS
-from worldbridge.cache.model import Clip, model_of
-from worldbridge.cache.reference import AssetRef
-from worldbridge.scene_sync import maths
+from worldbridge.base import maths
+from worldbridge.base.pose import Pose
+from worldbridge.base.view import Eye, View
+from worldbridge.cache.types.material import Material
+from worldbridge.cache.types.mesh import SKIN_WEIGHTS
+from worldbridge.cache.types.model import Clip, model_of
+from worldbridge.cache.types.reference import AssetRef
+from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.components.environment import Ambient
-from worldbridge.scene_sync.components.looks import Light, ModelRef, Playback, Shape
-from worldbridge.scene_sync.entity import Entity
-from worldbridge.scene_sync.exchange import Eye, Pose, Presentation, View
-from worldbridge.scene_sync.shapes import mesh_of
-from worldbridge.xr.render.arena import Ranges
-from worldbridge.xr.render.courier import Courier
-from worldbridge.xr.render.objects import create
-from worldbridge.xr.render.pacing import RenderScale
-from worldbridge.xr.render.textures import Textures
+from worldbridge.scene_sync.components.visuals import Light, ModelRef, Playback, Shape
+from worldbridge.scene_sync.graph.frame import Presentation
+from worldbridge.scene_sync.graph.primitives import mesh_of
+from worldbridge.xr.render.dynamic_resolution import RenderScale
+from worldbridge.xr.render.gl.arena import Ranges
+from worldbridge.xr.render.gl.objects import create
+from worldbridge.xr.render.gl.staging import Courier
+from worldbridge.xr.render.resources.textures import Textures
 
 
 def centroid(pixels):

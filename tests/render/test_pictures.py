@@ -10,12 +10,12 @@ from PIL import Image, ImageFilter
 
 from tests.render.studio import quad, stage, texture, view_of
 from worldbridge.cache.formats.fonts import font_for
-from worldbridge.cache.material import Material
-from worldbridge.cache.reference import AssetRef
+from worldbridge.cache.types.material import Material
+from worldbridge.cache.types.reference import AssetRef
+from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.components.environment import Ambient, Environment, Fog, Sky, Weather
-from worldbridge.scene_sync.components.looks import Emitter, Light, Shape, Text
-from worldbridge.scene_sync.entity import Entity
-from worldbridge.scene_sync.exchange import Presentation
+from worldbridge.scene_sync.components.visuals import Emitter, Light, Shape, Text
+from worldbridge.scene_sync.graph.frame import Presentation
 
 DAY = Environment(Sky(hour=10, clouds=0.4), Ambient((0, 0, 0), from_sky=0.7))
 NIGHT = replace(DAY, sky=Sky(hour=23))

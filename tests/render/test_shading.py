@@ -8,14 +8,14 @@ from msgspec.structs import replace
 
 from tests.cache.kit import Gltf
 from tests.render.studio import DARK, UNLIT, quad, stage, texture, view_of
-from worldbridge.cache.material import Material, TextureUse, to_linear
-from worldbridge.cache.reference import AssetRef
-from worldbridge.cache.texture import srgb_bytes
-from worldbridge.scene_sync import maths
+from worldbridge.base import maths
+from worldbridge.cache.types.material import Material, TextureUse, to_linear
+from worldbridge.cache.types.reference import AssetRef
+from worldbridge.cache.types.texture import srgb_bytes
+from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.components.environment import Ambient, Fog, Sky
-from worldbridge.scene_sync.components.looks import Light, ModelRef, Playback, Shape
-from worldbridge.scene_sync.entity import Entity
-from worldbridge.scene_sync.exchange import DECAL_VERTEX, DecalBatch, Presentation
+from worldbridge.scene_sync.components.visuals import Light, ModelRef, Playback, Shape
+from worldbridge.scene_sync.graph.frame import DECAL_VERTEX, DecalBatch, Presentation
 
 MATTE = Material(roughness=1, reflectance=0)
 GREY = (0.5, 0.5, 0.5, 1)

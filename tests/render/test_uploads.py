@@ -9,18 +9,18 @@ import pytest
 from OpenGL import GL
 
 from tests.render.studio import UNLIT, quad, stage, texture, view_of
-from worldbridge.cache.material import Material, TextureUse
-from worldbridge.cache.model import model_of
-from worldbridge.cache.reference import AssetRef
-from worldbridge.scene_sync.components.looks import ModelRef, Shape
-from worldbridge.scene_sync.entity import Entity
-from worldbridge.scene_sync.exchange import Presentation
-from worldbridge.scene_sync.shapes import mesh_of
-from worldbridge.xr.render import textures
-from worldbridge.xr.render.buffers import Buffer
-from worldbridge.xr.render.courier import Courier
-from worldbridge.xr.render.objects import address, create, delete
-from worldbridge.xr.render.rehearsal import rehearse
+from worldbridge.cache.types.material import Material, TextureUse
+from worldbridge.cache.types.model import model_of
+from worldbridge.cache.types.reference import AssetRef
+from worldbridge.scene_sync.components.entity import Entity
+from worldbridge.scene_sync.components.visuals import ModelRef, Shape
+from worldbridge.scene_sync.graph.frame import Presentation
+from worldbridge.scene_sync.graph.primitives import mesh_of
+from worldbridge.xr.render.gl.buffers import Buffer
+from worldbridge.xr.render.gl.objects import address, create, delete
+from worldbridge.xr.render.gl.staging import Courier
+from worldbridge.xr.render.resources import textures
+from worldbridge.xr.render.warmup import rehearse
 
 
 def tile(colour):

@@ -1,6 +1,6 @@
 import pytest
 
-from worldbridge.cache.reference import Origin
+from worldbridge.cache.types.reference import Origin
 from worldbridge.scene_sync.address import AddressError, check_destination, without_secret
 
 

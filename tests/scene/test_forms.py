@@ -5,13 +5,13 @@ import pytest
 import trimesh
 
 from tests.scenes import scene_of, sync
-from worldbridge.cache.material import Material
-from worldbridge.cache.mesh import make_mesh, unpack_normals
-from worldbridge.cache.model import model_of
-from worldbridge.cache.reference import AssetRef
-from worldbridge.scene_sync.components.looks import ModelRef, Shape, ShapeKind
-from worldbridge.scene_sync.entity import Entity
-from worldbridge.scene_sync.shapes import mesh_of
+from worldbridge.cache.types.material import Material
+from worldbridge.cache.types.mesh import make_mesh, unpack_normals
+from worldbridge.cache.types.model import model_of
+from worldbridge.cache.types.reference import AssetRef
+from worldbridge.scene_sync.components.entity import Entity
+from worldbridge.scene_sync.components.visuals import ModelRef, Shape, ShapeKind
+from worldbridge.scene_sync.graph.primitives import mesh_of
 
 REF = AssetRef("http://127.0.0.1/model.glb")
 MODEL = model_of((make_mesh([(1, 1, 1), (3, 1, 1), (1, 2, 5)], [0, 1, 2]), Material()))

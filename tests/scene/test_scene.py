@@ -7,14 +7,14 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from tests.scenes import scene_of, sync
-from worldbridge.cache.errors import LimitError
-from worldbridge.cache.matrices import composed
+from worldbridge.base import maths
+from worldbridge.base.errors import LimitError
 from worldbridge.cache.settings import Limits
-from worldbridge.scene_sync import maths
-from worldbridge.scene_sync.components.looks import Light, Shape
-from worldbridge.scene_sync.entity import NO_PARENT, Entity
-from worldbridge.scene_sync.publisher import Publisher
-from worldbridge.scene_sync.scene import Scene
+from worldbridge.cache.types.matrices import composed
+from worldbridge.scene_sync.components.entity import NO_PARENT, Entity
+from worldbridge.scene_sync.components.visuals import Light, Shape
+from worldbridge.scene_sync.graph.scene import Scene
+from worldbridge.scene_sync.source.publisher import Publisher
 
 BOX = Shape("box")
 keys = st.integers(0, 9)

@@ -3,11 +3,12 @@ import time
 
 import pytest
 
-from worldbridge.app import App
+from worldbridge.app.application import App
+from worldbridge.app.open_options import Opening
+from worldbridge.base import maths
+from worldbridge.base.input import Hand, Input
+from worldbridge.base.pose import Pose
 from worldbridge.control.server import Control
-from worldbridge.opening import Opening
-from worldbridge.scene_sync import maths
-from worldbridge.scene_sync.exchange import Hand, Input, Pose
 from worldbridge.settings import change_setting
 from worldbridge.ui.interface import Interface
 

@@ -4,8 +4,8 @@ import pytest
 
 from tests.daemon import Daemon, eventually
 from tests.rig.remote import Remote
+from worldbridge.base import maths
 from worldbridge.control import client
-from worldbridge.scene_sync import maths
 from worldbridge.settings import change_setting, load_settings
 
 pytestmark = pytest.mark.rig

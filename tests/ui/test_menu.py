@@ -1,7 +1,8 @@
 import pytest
 
-from worldbridge.scene_sync.discovery import Found
-from worldbridge.scene_sync.exchange import Hand, Pose
+from worldbridge.base.input import Hand
+from worldbridge.base.pose import Pose
+from worldbridge.scene_sync.owf.discovery import Found
 from worldbridge.settings import load_settings
 
 

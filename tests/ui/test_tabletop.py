@@ -4,8 +4,9 @@ import pytest
 
 from tests.core.visits import box
 from tests.scenes import scene_of
-from worldbridge.scene_sync import maths
-from worldbridge.scene_sync.exchange import Hand, Pose
+from worldbridge.base import maths
+from worldbridge.base.input import Hand
+from worldbridge.base.pose import Pose
 from worldbridge.ui.tabletop import Tabletop
 
 

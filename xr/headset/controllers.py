@@ -6,8 +6,8 @@ from typing import Any
 
 import xr
 
-from worldbridge.scene_sync.components.base import ZERO
-from worldbridge.scene_sync.exchange import Hand, Haptic
+from worldbridge.base.input import Hand, Haptic
+from worldbridge.base.vectors import ZERO
 from worldbridge.xr.headset.bindings import PROFILES
 from worldbridge.xr.headset.spaces import located
 

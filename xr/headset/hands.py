@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import xr
 
-from worldbridge.scene_sync import maths
-from worldbridge.scene_sync.exchange import Hand, Pose
+from worldbridge.base import maths
+from worldbridge.base.input import Hand
+from worldbridge.base.pose import Pose
 from worldbridge.xr.headset.spaces import located
 
 _PALM, _THUMB_TIP, _INDEX_KNUCKLE, _INDEX_TIP = 0, 5, 7, 10

@@ -8,13 +8,14 @@ from typing import Literal
 
 import xr
 
-from worldbridge.scene_sync.exchange import Presentation, View
-from worldbridge.xr.context import Context, DisplayError
+from worldbridge.base.view import View
+from worldbridge.scene_sync.graph.frame import Presentation
 from worldbridge.xr.display import Frame
 from worldbridge.xr.headset.probe import Probe
 from worldbridge.xr.headset.runtime import NoHeadsetError, error_name
 from worldbridge.xr.headset.session import Session, State
-from worldbridge.xr.render.target import Picture
+from worldbridge.xr.render.gl.context import Context, DisplayError
+from worldbridge.xr.render.gl.target import Picture
 from worldbridge.xr.settings import DisplaySettings
 
 log = logging.getLogger(__name__)

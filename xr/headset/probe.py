@@ -12,8 +12,7 @@ from concurrent.futures import Future
 import xr
 from xr.library import library_path
 
-from worldbridge.cache.child import Channel, Child
-from worldbridge.xr.context import DisplayError
+from worldbridge.base.process import Channel, Child
 from worldbridge.xr.headset import trial
 from worldbridge.xr.headset.runtime import (
     ABSENCES,
@@ -23,6 +22,7 @@ from worldbridge.xr.headset.runtime import (
     connect,
     quietly,
 )
+from worldbridge.xr.render.gl.context import DisplayError
 
 _SILENT_SECONDS = 3.0
 _CONNECT_SECONDS = 0.25

@@ -10,7 +10,7 @@ from typing import Any
 
 import xr
 
-from worldbridge.xr.context import Context, DisplayError
+from worldbridge.xr.render.gl.context import Context, DisplayError
 
 STEREO = xr.ViewConfigurationType.PRIMARY_STEREO
 OPENGL, EGL = "XR_KHR_opengl_enable", "XR_MNDX_egl_enable"

@@ -11,9 +11,11 @@ from msgspec import structs
 from OpenGL import GL
 from OpenGL.error import GLError
 
-from worldbridge.scene_sync import maths
-from worldbridge.scene_sync.exchange import Eye, Input, Pose, Presentation, View
-from worldbridge.xr.context import Context, DisplayError
+from worldbridge.base import maths
+from worldbridge.base.input import Input
+from worldbridge.base.pose import Pose
+from worldbridge.base.view import Eye, View
+from worldbridge.scene_sync.graph.frame import Presentation
 from worldbridge.xr.display import Frame
 from worldbridge.xr.headset import runtime as runtimes
 from worldbridge.xr.headset.controllers import Controllers
@@ -22,7 +24,8 @@ from worldbridge.xr.headset.runtime import STEREO, Runtime, error_name
 from worldbridge.xr.headset.spaces import head_pose, pose_of, stage_space
 from worldbridge.xr.headset.swapchain import Swapchain
 from worldbridge.xr.render.camera import NEAR
-from worldbridge.xr.render.target import Picture
+from worldbridge.xr.render.gl.context import Context, DisplayError
+from worldbridge.xr.render.gl.target import Picture
 from worldbridge.xr.settings import DisplaySettings
 
 log = logging.getLogger(__name__)

@@ -4,8 +4,9 @@ from typing import Any
 
 import xr
 
-from worldbridge.scene_sync import maths
-from worldbridge.scene_sync.exchange import STANDING_EYE_HEIGHT, Pose
+from worldbridge.base import maths
+from worldbridge.base.input import STANDING_EYE_HEIGHT
+from worldbridge.base.pose import Pose
 
 _VALID = xr.SpaceLocationFlags.ORIENTATION_VALID_BIT | xr.SpaceLocationFlags.POSITION_VALID_BIT
 

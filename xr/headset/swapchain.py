@@ -7,7 +7,7 @@ from typing import Any
 import xr
 from OpenGL import GL
 
-from worldbridge.xr.render.objects import delete, framebuffer
+from worldbridge.xr.render.gl.objects import delete, framebuffer
 
 
 class Swapchain:

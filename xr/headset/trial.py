@@ -9,7 +9,7 @@ import socket
 import time
 from typing import Literal, NamedTuple
 
-from worldbridge.cache.child import Channel
+from worldbridge.base.process import Channel
 
 Report = Literal["trying", "not installed", "not running", "no headset", "ready"]
 _RETRY_SECONDS = 1.0

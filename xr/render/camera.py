@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from worldbridge.scene_sync import maths
-from worldbridge.scene_sync.components.base import Vec3
-from worldbridge.scene_sync.exchange import Rig, View
-from worldbridge.scene_sync.kernels import lean_kernel
+from worldbridge.base import maths
+from worldbridge.base.kernels import lean_kernel
+from worldbridge.base.pose import Rig
+from worldbridge.base.vectors import Vec3
+from worldbridge.base.view import View
 from worldbridge.xr.settings import Preset
 
 NEAR = 0.05

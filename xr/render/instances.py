@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 from OpenGL import GL
 
-from worldbridge.cache.model import Model
-from worldbridge.scene_sync.columns import distinct, grown
-from worldbridge.scene_sync.hierarchy import Slots
-from worldbridge.scene_sync.kernels import AHEAD, lean_kernel, prefetch
-from worldbridge.scene_sync.scene import Scene
-from worldbridge.xr.render import layout
-from worldbridge.xr.render.buffers import Buffer, Stream
-from worldbridge.xr.render.layout import Batch, Binding
-from worldbridge.xr.render.library import Library, Resident
+from worldbridge.base.kernels import AHEAD, lean_kernel, prefetch
+from worldbridge.cache.types.model import Model
+from worldbridge.scene_sync.graph.columns import distinct, grown
+from worldbridge.scene_sync.graph.hierarchy import Slots
+from worldbridge.scene_sync.graph.scene import Scene
+from worldbridge.xr.render.gl.buffers import Buffer, Stream
+from worldbridge.xr.render.resources import layout
+from worldbridge.xr.render.resources.gpu_assets import Library, Resident
+from worldbridge.xr.render.resources.layout import Batch, Binding
 
 _DRAWN, _CASTS, _LOOPS = 1, 2, 4
 

@@ -6,18 +6,19 @@ from typing import Any
 import numpy as np
 from OpenGL import GL
 
-from worldbridge.scene_sync.exchange import Presentation, View
-from worldbridge.scene_sync.scene import Scene
+from worldbridge.base.view import View
+from worldbridge.scene_sync.graph.frame import Presentation
+from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.xr.render import camera as cameras
-from worldbridge.xr.render.buffers import Stream
 from worldbridge.xr.render.camera import Camera
-from worldbridge.xr.render.courier import Courier
-from worldbridge.xr.render.layout import FRAME, Batch, Unit
-from worldbridge.xr.render.objects import create, delete, framebuffer, texture_2d
-from worldbridge.xr.render.pacing import GpuTimer, RenderScale
-from worldbridge.xr.render.programs import Programs
-from worldbridge.xr.render.stage import Stage
-from worldbridge.xr.render.target import Picture, Target
+from worldbridge.xr.render.dynamic_resolution import GpuTimer, RenderScale
+from worldbridge.xr.render.gl.buffers import Stream
+from worldbridge.xr.render.gl.objects import create, delete, framebuffer, texture_2d
+from worldbridge.xr.render.gl.programs import Programs
+from worldbridge.xr.render.gl.staging import Courier
+from worldbridge.xr.render.gl.target import Picture, Target
+from worldbridge.xr.render.gpu_scene import Stage
+from worldbridge.xr.render.resources.layout import FRAME, Batch, Unit
 from worldbridge.xr.settings import PRESETS, RenderSettings
 
 _UPLOAD_SECONDS = 0.001

@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from worldbridge.cache.material import Rgb, Rgba
+from worldbridge.base import maths
+from worldbridge.base.pose import Pose
+from worldbridge.base.vectors import UP, Vec3
+from worldbridge.cache.types.material import Rgb, Rgba
 from worldbridge.core.effects.policy import FlashGate, clear_of_aim
 from worldbridge.core.effects.settings import TICK_RATE, EffectSettings
-from worldbridge.scene_sync import maths
-from worldbridge.scene_sync.components.base import UP, Vec3
-from worldbridge.scene_sync.components.looks import Emitter
-from worldbridge.scene_sync.entity import Entity
-from worldbridge.scene_sync.exchange import Pose
-from worldbridge.scene_sync.scene import Scene
+from worldbridge.scene_sync.components.entity import Entity
+from worldbridge.scene_sync.components.visuals import Emitter
+from worldbridge.scene_sync.graph.scene import Scene
 
 _MOST_AT_ONCE = 64
 _CHANGES_IN_A_TICK = 2

@@ -5,28 +5,29 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
-from worldbridge.cache.errors import WorldbridgeError
-from worldbridge.cache.material import Rgb
+from worldbridge.base import maths
+from worldbridge.base.errors import WorldbridgeError
+from worldbridge.base.pose import Pose
+from worldbridge.base.vectors import UP, Vec3
+from worldbridge.cache.types.material import Rgb
 from worldbridge.core.effects.blood.bleeding import Bleeding
 from worldbridge.core.effects.blood.spatter import Wound
 from worldbridge.core.effects.bursts import Bursts
-from worldbridge.core.effects.chance import chance_at
 from worldbridge.core.effects.decals import marks
 from worldbridge.core.effects.decals.footprints import Footprints
 from worldbridge.core.effects.decals.layer import Decals
 from worldbridge.core.effects.decals.shadows import BlobShadows
 from worldbridge.core.effects.feedback import Feedback
-from worldbridge.core.effects.fracture.agenda import Agenda
 from worldbridge.core.effects.fracture.breaker import Breaker
-from worldbridge.core.effects.matter import inherited, is_liquid
+from worldbridge.core.effects.fracture.scheduler import Agenda
 from worldbridge.core.effects.policy import tier_of
-from worldbridge.core.effects.seam import Blow, Bodies, EffectEvent, Walker
+from worldbridge.core.effects.seeded_random import chance_at
 from worldbridge.core.effects.settings import TICK_RATE, EffectSettings
-from worldbridge.core.effects.warming import Part, Warming, warming_of
-from worldbridge.scene_sync import maths
-from worldbridge.scene_sync.components.base import UP, Vec3
-from worldbridge.scene_sync.exchange import DecalBatch, Pose
-from worldbridge.scene_sync.scene import Scene
+from worldbridge.core.effects.substances import inherited, is_liquid
+from worldbridge.core.effects.types import Blow, Bodies, EffectEvent, Walker
+from worldbridge.core.effects.warmup import Part, Warming, warming_of
+from worldbridge.scene_sync.graph.frame import DecalBatch
+from worldbridge.scene_sync.graph.scene import Scene
 
 _LEAST_TO_BREAK = 0.1
 _FELT_WITHIN = 12.0

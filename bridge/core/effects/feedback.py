@@ -2,9 +2,9 @@
 
 import math
 
+from worldbridge.base.input import Haptic, Side
+from worldbridge.base.vectors import ZERO, Vec3
 from worldbridge.core.effects.settings import TICK_RATE, EffectSettings
-from worldbridge.scene_sync.components.base import ZERO, Vec3
-from worldbridge.scene_sync.exchange import Haptic, Side
 
 _CALMING_PER_SECOND = 1.5
 

@@ -4,7 +4,7 @@ import math
 from collections import deque
 from typing import NamedTuple
 
-from worldbridge.cache.material import Rgb, linear_rgb
+from worldbridge.cache.types.material import Rgb, linear_rgb
 from worldbridge.core.effects.settings import TICK_RATE, EffectSettings, TierName
 
 BLOOD: Rgb = (0.22, 0.004, 0.004)

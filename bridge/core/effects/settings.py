@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from worldbridge.cache.settings import Count, Fraction, NotNegative, Positive, Section
+from worldbridge.base.settings import Count, Fraction, NotNegative, Positive, Section
 
 TICK_RATE = 60
 MOST_PIECES = 500

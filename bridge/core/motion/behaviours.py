@@ -3,9 +3,9 @@
 import numpy as np
 
 from worldbridge.core.motion import posing, programs
-from worldbridge.scene_sync.columns import NO_SLOTS, grown
-from worldbridge.scene_sync.hierarchy import Slots
-from worldbridge.scene_sync.scene import Scene, as_slots
+from worldbridge.scene_sync.graph.columns import NO_SLOTS, grown
+from worldbridge.scene_sync.graph.hierarchy import Slots
+from worldbridge.scene_sync.graph.scene import Scene, as_slots
 
 _LONGEST_CHAIN = 16
 

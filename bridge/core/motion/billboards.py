@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from worldbridge.base.maths import vec3
+from worldbridge.base.vectors import Vec3
 from worldbridge.core.motion import posing
-from worldbridge.scene_sync.columns import NO_SLOTS
-from worldbridge.scene_sync.components.base import Vec3
-from worldbridge.scene_sync.hierarchy import Slots
-from worldbridge.scene_sync.maths import vec3
-from worldbridge.scene_sync.scene import Scene
+from worldbridge.scene_sync.graph.columns import NO_SLOTS
+from worldbridge.scene_sync.graph.hierarchy import Slots
+from worldbridge.scene_sync.graph.scene import Scene
 
 
 class Billboards:

@@ -8,9 +8,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from worldbridge.scene_sync.components.base import Quat, Vec3
-from worldbridge.scene_sync.hierarchy import PARENT, Slots
-from worldbridge.scene_sync.kernels import AHEAD, kernel, lean_kernel, prefetch
+from worldbridge.base.kernels import AHEAD, kernel, lean_kernel, prefetch
+from worldbridge.base.vectors import Quat, Vec3
+from worldbridge.scene_sync.graph.hierarchy import PARENT, Slots
 
 Floats = NDArray[np.float64]
 BOB, SPIN, SWING, PULSE, ORBIT, LOOK_AT, PATH, BOUNCE, DRIFT = range(9)

@@ -5,9 +5,10 @@ from functools import lru_cache
 
 import numpy as np
 
+from worldbridge.base.maths import add, scaled, unit
+from worldbridge.base.vectors import UP, Vec3
 from worldbridge.core.motion import posing
 from worldbridge.core.motion.posing import Floats
-from worldbridge.scene_sync.components.base import UP, Vec3
 from worldbridge.scene_sync.components.motion import (
     Behaviour,
     Bob,
@@ -20,7 +21,6 @@ from worldbridge.scene_sync.components.motion import (
     Spin,
     Swing,
 )
-from worldbridge.scene_sync.maths import add, scaled, unit
 
 Instruction = tuple[float, ...]
 _MODES = {"loop": posing.LOOP, "ping_pong": posing.PING_PONG, "once": posing.ONCE}

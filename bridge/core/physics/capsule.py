@@ -5,12 +5,12 @@ from collections.abc import Callable
 
 import rapier3d as rapier
 
+from worldbridge.base.maths import add, dot, scaled, subtract, unit
+from worldbridge.base.vectors import UP, ZERO, Vec3
 from worldbridge.core.physics.dynamics import Physics
+from worldbridge.core.physics.queries import Hit
 from worldbridge.core.physics.space import WITHOUT_DEBRIS
-from worldbridge.core.surfaces import Hit
 from worldbridge.core.ticks import TICK
-from worldbridge.scene_sync.components.base import UP, ZERO, Vec3
-from worldbridge.scene_sync.maths import add, dot, scaled, subtract, unit
 
 _RADIUS = 0.22
 _HEIGHT = 1.7

@@ -8,18 +8,17 @@ import numpy as np
 import rapier3d as rapier
 from numpy.typing import NDArray
 
-from worldbridge.core import surfaces
+from worldbridge.base.maths import inverse, multiply, scaled, subtract, vec3
+from worldbridge.base.vectors import ZERO, Vec3
 from worldbridge.core.motion.posing import rotation_of
-from worldbridge.core.physics import shapes
-from worldbridge.core.physics.solids import Solids
+from worldbridge.core.physics import queries, shapes
+from worldbridge.core.physics.colliders import Solids
+from worldbridge.core.physics.queries import Hit
 from worldbridge.core.physics.space import DEBRIS_GROUPS, Space
-from worldbridge.core.surfaces import Hit
-from worldbridge.scene_sync.columns import NO_SLOTS
-from worldbridge.scene_sync.components.base import ZERO, Vec3
-from worldbridge.scene_sync.delta import POSITION, ROTATION
-from worldbridge.scene_sync.hierarchy import PARENT, Slots
-from worldbridge.scene_sync.maths import inverse, multiply, scaled, subtract, vec3
-from worldbridge.scene_sync.scene import Scene, as_slots
+from worldbridge.scene_sync.graph.columns import NO_SLOTS
+from worldbridge.scene_sync.graph.hierarchy import PARENT, Slots
+from worldbridge.scene_sync.graph.scene import Scene, as_slots
+from worldbridge.scene_sync.source.delta import POSITION, ROTATION
 
 Cell = tuple[int, ...]
 _CELL = 3.0
@@ -67,7 +66,7 @@ class Physics:
     def cast(self, origin: Vec3, direction: Vec3, reach: float, but: int = -1) -> Hit | None:
         """The first solid thing along a unit direction, however far from any collider."""
         scene = self._scene
-        return surfaces.cast(
+        return queries.cast(
             scene,
             origin,
             direction,

@@ -4,11 +4,11 @@ import numpy as np
 import rapier3d as rapier
 from numpy.typing import NDArray
 
-from worldbridge.scene_sync.components.looks import Shape
-from worldbridge.scene_sync.components.matter import Body
+from worldbridge.base.maths import vec3
+from worldbridge.scene_sync.components.physics import Body
 from worldbridge.scene_sync.components.triggers import Animate, Area, SetVisibility, Trigger
-from worldbridge.scene_sync.maths import vec3
-from worldbridge.scene_sync.scene import Scene
+from worldbridge.scene_sync.components.visuals import Shape
+from worldbridge.scene_sync.graph.scene import Scene
 
 Floats = NDArray[np.float64]
 SCENERY = Body(restitution=0.0, friction=0.8)

@@ -4,9 +4,9 @@ import math
 
 import rapier3d as rapier
 
+from worldbridge.base.maths import subtract, vec3
+from worldbridge.base.vectors import UNTURNED, ZERO, Quat, Vec3
 from worldbridge.core.ticks import TICK
-from worldbridge.scene_sync.components.base import UNTURNED, ZERO, Quat, Vec3
-from worldbridge.scene_sync.maths import subtract, vec3
 
 _FARTHEST = 200.0
 _WORLD, _DEBRIS = rapier.Group.GROUP_0, rapier.Group.GROUP_1

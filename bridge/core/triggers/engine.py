@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from worldbridge.base.vectors import Vec3
 from worldbridge.core.events import HostCall, TriggerEvent
 from worldbridge.core.triggers.host import Belongings, HostActions
 from worldbridge.core.triggers.table import TriggerTable
 from worldbridge.core.triggers.tweens import Tweens
-from worldbridge.scene_sync.components.base import Vec3
 from worldbridge.scene_sync.components.triggers import (
     Animate,
     Click,
@@ -20,8 +20,8 @@ from worldbridge.scene_sync.components.triggers import (
     Travel,
     Trigger,
 )
-from worldbridge.scene_sync.hierarchy import PARENT
-from worldbridge.scene_sync.scene import Scene
+from worldbridge.scene_sync.graph.hierarchy import PARENT
+from worldbridge.scene_sync.graph.scene import Scene
 
 
 class Prompt(NamedTuple):

@@ -8,17 +8,17 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from worldbridge.cache.errors import WorldbridgeError
-from worldbridge.cache.material import linear_rgb
-from worldbridge.cache.settings import Fraction
+from worldbridge.base.errors import WorldbridgeError
+from worldbridge.base.maths import add
+from worldbridge.base.settings import Fraction
+from worldbridge.base.vectors import UP, Vec3
+from worldbridge.cache.types.material import linear_rgb
 from worldbridge.core.effects.effects import Effects
-from worldbridge.core.effects.seam import BlowKind
+from worldbridge.core.effects.types import BlowKind
 from worldbridge.core.events import HostCall
-from worldbridge.core.surfaces import cast
+from worldbridge.core.physics.queries import cast
 from worldbridge.core.visitor.strikes import blow_at
-from worldbridge.scene_sync.components.base import UP, Vec3
-from worldbridge.scene_sync.maths import add
-from worldbridge.scene_sync.scene import Scene
+from worldbridge.scene_sync.graph.scene import Scene
 
 _log = logging.getLogger(__name__)
 _DOWN: Vec3 = (0.0, -1.0, 0.0)

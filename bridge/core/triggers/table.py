@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from worldbridge.base.kernels import kernel
+from worldbridge.base.maths import vec3
+from worldbridge.base.vectors import Vec3
 from worldbridge.core.ticks import SLACK, TICK
-from worldbridge.scene_sync.columns import grown
-from worldbridge.scene_sync.components.base import Vec3
 from worldbridge.scene_sync.components.triggers import (
     Area,
     Click,
@@ -16,10 +17,9 @@ from worldbridge.scene_sync.components.triggers import (
     Timer,
     Trigger,
 )
-from worldbridge.scene_sync.hierarchy import Slots
-from worldbridge.scene_sync.kernels import kernel
-from worldbridge.scene_sync.maths import vec3
-from worldbridge.scene_sync.scene import Scene
+from worldbridge.scene_sync.graph.columns import grown
+from worldbridge.scene_sync.graph.hierarchy import Slots
+from worldbridge.scene_sync.graph.scene import Scene
 
 EVENT_NAMES = ("start", "timer", "click", "proximity", "collision", "area_enter", "area_exit")
 _START, _TIMER, _CLICK, _PROXIMITY, _COLLISION, _ENTER, _EXIT = range(7)

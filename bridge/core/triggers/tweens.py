@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
+from worldbridge.base.maths import mix, slerp
 from worldbridge.core.ticks import SLACK
 from worldbridge.scene_sync.components.triggers import Animate
-from worldbridge.scene_sync.delta import POSITION, ROTATION, SCALE
-from worldbridge.scene_sync.maths import mix, slerp
-from worldbridge.scene_sync.scene import Scene
+from worldbridge.scene_sync.graph.scene import Scene
+from worldbridge.scene_sync.source.delta import POSITION, ROTATION, SCALE
 
 _COLUMNS = {"position": POSITION, "rotation": ROTATION, "scale": SCALE}
 

@@ -4,9 +4,10 @@ import math
 
 from msgspec import Struct
 
+from worldbridge.base.input import Hand, Input, Side
+from worldbridge.base.pose import Pose
+from worldbridge.base.vectors import UNTURNED, ZERO, Quat, Vec3
 from worldbridge.core.settings import VisitorSettings
-from worldbridge.scene_sync.components.base import UNTURNED, ZERO, Quat, Vec3
-from worldbridge.scene_sync.exchange import Hand, Input, Pose, Side
 
 _PRESS, _RELEASE = 0.7, 0.35
 

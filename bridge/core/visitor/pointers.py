@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Hashable
 
-from worldbridge.core.props import Props, glowing
-from worldbridge.core.surfaces import cast
+from worldbridge.base import maths
+from worldbridge.base.input import Haptic, Input, Side
+from worldbridge.base.pose import Pose, Rig
+from worldbridge.base.vectors import Vec3
+from worldbridge.core.hud.immediate import Props, glowing
+from worldbridge.core.physics.queries import cast
 from worldbridge.core.triggers.engine import Triggers
 from worldbridge.core.visitor.controls import Button, hands_of
-from worldbridge.scene_sync import maths
-from worldbridge.scene_sync.components.base import Vec3
-from worldbridge.scene_sync.exchange import Haptic, Input, Pose, Rig, Side
 
 _REACH = 100.0
 _RESTING_LENGTH = 1.2

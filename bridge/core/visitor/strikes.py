@@ -3,13 +3,14 @@
 import math
 from collections.abc import Callable
 
-from worldbridge.core.effects.seam import Blow, BlowKind
-from worldbridge.core.surfaces import cast
+from worldbridge.base import maths
+from worldbridge.base.input import Input, Side
+from worldbridge.base.pose import Rig
+from worldbridge.base.vectors import Vec3
+from worldbridge.core.effects.types import Blow, BlowKind
+from worldbridge.core.physics.queries import cast
 from worldbridge.core.visitor.controls import Button, hands_of
-from worldbridge.scene_sync import maths
-from worldbridge.scene_sync.components.base import Vec3
-from worldbridge.scene_sync.exchange import Input, Rig, Side
-from worldbridge.scene_sync.scene import Scene
+from worldbridge.scene_sync.graph.scene import Scene
 
 _SLOWEST_SWING, _FULL_SWING = 1.5, 5.0
 _FIST = 0.08

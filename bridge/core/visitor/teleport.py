@@ -3,12 +3,12 @@
 import math
 from itertools import pairwise
 
+from worldbridge.base import maths
+from worldbridge.base.pose import Pose
+from worldbridge.base.vectors import UP, Vec3
+from worldbridge.core.hud.immediate import Props, glowing
 from worldbridge.core.physics.dynamics import Physics
-from worldbridge.core.props import Props, glowing
-from worldbridge.core.visitor.legs import Legs
-from worldbridge.scene_sync import maths
-from worldbridge.scene_sync.components.base import UP, Vec3
-from worldbridge.scene_sync.exchange import Pose
+from worldbridge.core.visitor.locomotion import Legs
 
 _SPEED = 11.0
 _GRAVITY = 9.81

@@ -3,17 +3,18 @@
 import math
 from typing import Literal
 
-from worldbridge.core.effects.seam import Walker
+from worldbridge.base import maths
+from worldbridge.base.input import Input
+from worldbridge.base.pose import Pose, Rig
+from worldbridge.base.vectors import UP, ZERO, Vec3
+from worldbridge.core.effects.types import Walker
 from worldbridge.core.physics.dynamics import Physics
 from worldbridge.core.settings import VisitorSettings
 from worldbridge.core.ticks import TICK
 from worldbridge.core.visitor.controls import Intent
-from worldbridge.core.visitor.legs import DOWN, Legs
-from worldbridge.core.visitor.stage import Stage
-from worldbridge.scene_sync import maths
-from worldbridge.scene_sync.components.base import UP, ZERO, Vec3
-from worldbridge.scene_sync.exchange import Input, Pose, Rig
-from worldbridge.scene_sync.scene import Scene
+from worldbridge.core.visitor.locomotion import DOWN, Legs
+from worldbridge.core.visitor.play_space import Stage
+from worldbridge.scene_sync.graph.scene import Scene
 
 Arrival = Literal["land", "drop", "exact"]
 """On the ground below at once; falling to it; or that, but ducking to keep low eyes in place."""

@@ -10,8 +10,8 @@ from worldbridge.cache.errors import AssetError
 from worldbridge.cache.formats import draco
 from worldbridge.cache.formats.fbx.tree import Record
 from worldbridge.cache.formats.polygons import triangulate, welded
-from worldbridge.cache.mesh import Mesh, make_mesh
 from worldbridge.cache.settings import Limits
+from worldbridge.cache.types.mesh import Mesh, make_mesh
 
 # Overte's own attribute ids in a baked mesh.
 _DRACO_MATERIAL, _DRACO_SECOND_UV = 1000, 1001

@@ -5,11 +5,11 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 from worldbridge.cache.errors import AssetError
-from worldbridge.cache.formats.assembly import Assembly
-from worldbridge.cache.formats.exported import as_written, roughness_of, texture_beside
+from worldbridge.cache.formats.builder import Assembly
 from worldbridge.cache.formats.fbx.objects import Object
-from worldbridge.cache.material import Material, TextureUse, linear_rgb
-from worldbridge.cache.reference import AssetRef
+from worldbridge.cache.formats.phong import as_written, roughness_of, texture_beside
+from worldbridge.cache.types.material import Material, TextureUse, linear_rgb
+from worldbridge.cache.types.reference import AssetRef
 
 # By the last part of the property that a texture is connected to.
 _SLOTS = {

@@ -4,13 +4,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from worldbridge.cache.errors import AssetError
-from worldbridge.cache.formats.assembly import Assembly
+from worldbridge.cache.formats.builder import Assembly
+from worldbridge.cache.formats.context import Reading
 from worldbridge.cache.formats.fbx import tree
 from worldbridge.cache.formats.fbx.geometry import meshes_of
 from worldbridge.cache.formats.fbx.materials import Materials
 from worldbridge.cache.formats.fbx.objects import Object, connect
-from worldbridge.cache.formats.reading import Reading
-from worldbridge.cache.model import Model
+from worldbridge.cache.types.model import Model
 
 Matrix = NDArray[np.float64]
 _ROTATION_ORDERS = ("012", "021", "120", "102", "201", "210", "012")

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from worldbridge.base.text import as_lines
 from worldbridge.cache.errors import AssetError
 from worldbridge.cache.formats.text_size import check_words
 from worldbridge.cache.settings import Limits
-from worldbridge.cache.sniff import as_lines
 
 _SCALARS = {"Y": "<h", "C": "<B", "B": "<B", "I": "<i", "F": "<f", "D": "<d", "L": "<q"}
 _ARRAYS = {"f": "<f4", "d": "<f8", "l": "<i8", "i": "<i4", "b": "u1", "c": "u1"}

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from worldbridge.cache import urls
-from worldbridge.cache.errors import AssetError, LimitError
-from worldbridge.cache.formats.reading import Reading
+from worldbridge.base.errors import LimitError
+from worldbridge.base.text import as_text
+from worldbridge.cache.errors import AssetError
+from worldbridge.cache.formats.context import Reading
 from worldbridge.cache.json_size import check_json
-from worldbridge.cache.sniff import as_text
+from worldbridge.cache.net import urls
 
 Json = dict[str, Any]
 

@@ -9,12 +9,12 @@ from msgspec import convert, structs
 from numpy.typing import NDArray
 
 from worldbridge.cache.errors import AssetError
-from worldbridge.cache.formats.assembly import Assembly
+from worldbridge.cache.formats.builder import Assembly
 from worldbridge.cache.formats.gltf.document import Document
 from worldbridge.cache.formats.gltf.fields import Fields
-from worldbridge.cache.material import Material, TextureUse, Wrap
-from worldbridge.cache.reference import AssetRef
-from worldbridge.cache.texture import LINEAR_OF_BYTE, srgb_bytes
+from worldbridge.cache.types.material import Material, TextureUse, Wrap
+from worldbridge.cache.types.reference import AssetRef
+from worldbridge.cache.types.texture import LINEAR_OF_BYTE, srgb_bytes
 
 _WRAPS: dict[int, Wrap] = {33071: "clamp", 33648: "mirror"}
 _ALPHA_MODES = {"MASK": "mask", "BLEND": "blend"}

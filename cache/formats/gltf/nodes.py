@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from worldbridge.cache.errors import AssetError
 from worldbridge.cache.formats.gltf.document import Document, Json
-from worldbridge.cache.matrices import composed
+from worldbridge.cache.types.matrices import composed
 
 REST = {"translation": (0, 0, 0), "rotation": (0, 0, 0, 1), "scale": (1, 1, 1)}
 Tracks = dict[tuple[int, str], NDArray[Any]]

@@ -11,8 +11,8 @@ from worldbridge.cache.errors import AssetError
 from worldbridge.cache.formats.draco import decode
 from worldbridge.cache.formats.gltf.document import Document, Json, extension, normalised
 from worldbridge.cache.formats.gltf.uv_sets import UvSets
-from worldbridge.cache.mesh import SKIN_WEIGHTS, Mesh, Primitive, make_mesh, pack_normals
-from worldbridge.cache.texture import srgb_bytes
+from worldbridge.cache.types.mesh import SKIN_WEIGHTS, Mesh, Primitive, make_mesh, pack_normals
+from worldbridge.cache.types.texture import srgb_bytes
 
 _POINTS, _LINES, _LOOP, _LINE_STRIP, _TRIANGLES, _STRIP, _FAN = range(7)
 _DRACO = "KHR_draco_mesh_compression"

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from worldbridge.cache.formats.assembly import Assembly
+from worldbridge.cache.formats.builder import Assembly
+from worldbridge.cache.formats.context import Reading
 from worldbridge.cache.formats.gltf import nodes as tree
 from worldbridge.cache.formats.gltf.document import Document, Json, extension
 from worldbridge.cache.formats.gltf.materials import Materials
 from worldbridge.cache.formats.gltf.primitives import declared_triangles, is_blank, read_mesh
 from worldbridge.cache.formats.gltf.uv_sets import UvSets, fit_uv_sets
-from worldbridge.cache.formats.reading import Reading
-from worldbridge.cache.material import Material
-from worldbridge.cache.matrices import composed
-from worldbridge.cache.mesh import Mesh
-from worldbridge.cache.model import Clip, Model, bounds_of_parts
+from worldbridge.cache.types.material import Material
+from worldbridge.cache.types.matrices import composed
+from worldbridge.cache.types.mesh import Mesh
+from worldbridge.cache.types.model import Clip, Model, bounds_of_parts
 
 _FRAMES_A_SECOND = 30
 _MOST_MATRICES = 1 << 20

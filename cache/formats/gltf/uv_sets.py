@@ -6,9 +6,9 @@ import numpy as np
 from msgspec import structs
 from numpy.typing import NDArray
 
-from worldbridge.cache.formats.reading import Reading
-from worldbridge.cache.material import MAP_FIELDS, Material, TextureUse, texture_uses
-from worldbridge.cache.mesh import Mesh, bounds_of
+from worldbridge.cache.formats.context import Reading
+from worldbridge.cache.types.material import MAP_FIELDS, Material, TextureUse, texture_uses
+from worldbridge.cache.types.mesh import Mesh, bounds_of
 
 UvSets = dict[int, NDArray[Any]]
 _LARGEST_PRECISE = 2.0

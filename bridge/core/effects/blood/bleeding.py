@@ -8,21 +8,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from worldbridge.core import surfaces
+from worldbridge.base import maths
 from worldbridge.core.effects.blood import spatter
 from worldbridge.core.effects.blood.pools import Pool, Pools
 from worldbridge.core.effects.blood.spatter import Stain, Wound
 from worldbridge.core.effects.bursts import Bursts
-from worldbridge.core.effects.chance import chance_at
 from worldbridge.core.effects.decals.atlas import stain_picture
 from worldbridge.core.effects.decals.layer import Decal, Decals, Group
 from worldbridge.core.effects.decals.marks import ink, lasting
 from worldbridge.core.effects.decals.projector import Frame, frame_at
-from worldbridge.core.effects.matter import inherited, is_fixed
 from worldbridge.core.effects.policy import tier_of
+from worldbridge.core.effects.seeded_random import chance_at
 from worldbridge.core.effects.settings import TICK_RATE, EffectSettings
-from worldbridge.scene_sync import maths
-from worldbridge.scene_sync.scene import Scene
+from worldbridge.core.effects.substances import inherited, is_fixed
+from worldbridge.core.physics import queries
+from worldbridge.scene_sync.graph.scene import Scene
 
 _MOST_OPEN = 32
 _STAINS_OF_A_SPRAY, _STAINS_OF_A_SPURT = 20, 3
@@ -116,7 +116,7 @@ class Bleeding:
         self._bursts.spray(wound.point, wound.normal, self._tier.colour, seen, speed)
         if not gore.blood_decals:
             return
-        floor = surfaces.cast(
+        floor = queries.cast(
             self._scene, wound.point, (0.0, -1.0, 0.0), _FARTHEST_FALL, accept=self._is_floor
         )
         most = _STAINS_OF_A_SPURT if spurt else _STAINS_OF_A_SPRAY

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from worldbridge.base.vectors import Vec3
 from worldbridge.core.effects.settings import BloodSettings
-from worldbridge.scene_sync.components.base import Vec3
 
 
 @dataclass(eq=False, slots=True)

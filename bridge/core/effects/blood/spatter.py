@@ -6,11 +6,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from worldbridge.core.effects.chance import chance_at
+from worldbridge.base import maths
+from worldbridge.base.vectors import UP, Vec3
 from worldbridge.core.effects.fracture.cutting import across
+from worldbridge.core.effects.seeded_random import chance_at
 from worldbridge.core.effects.settings import TICK_RATE, BloodSettings
-from worldbridge.scene_sync import maths
-from worldbridge.scene_sync.components.base import UP, Vec3
 
 SLOWEST, FASTEST = 8.0, 40.0
 _DENSITY, _SURFACE_TENSION = 1060.0, 0.06045

@@ -6,7 +6,7 @@ from functools import cache, partial
 import numpy as np
 from numpy.typing import NDArray
 
-from worldbridge.cache.texture import Texture, mip_chain
+from worldbridge.cache.types.texture import Texture, mip_chain
 
 Field = NDArray[np.float64]
 _SIDE, _ACROSS = 256, 4

@@ -4,17 +4,17 @@ import math
 from collections import deque
 from collections.abc import Sequence
 
-from worldbridge.core import surfaces
+from worldbridge.base import maths
+from worldbridge.base.input import Side
+from worldbridge.base.vectors import UP, Vec3
 from worldbridge.core.effects.bursts import Bursts
 from worldbridge.core.effects.decals.gait import Gait
 from worldbridge.core.effects.decals.layer import Decal, Decals, Group
 from worldbridge.core.effects.decals.projector import frame_at
-from worldbridge.core.effects.matter import inherited, is_liquid
-from worldbridge.core.effects.seam import Footprint, Walker
-from worldbridge.scene_sync import maths
-from worldbridge.scene_sync.components.base import UP, Vec3
-from worldbridge.scene_sync.exchange import Side
-from worldbridge.scene_sync.scene import Scene
+from worldbridge.core.effects.substances import inherited, is_liquid
+from worldbridge.core.effects.types import Footprint, Walker
+from worldbridge.core.physics import queries
+from worldbridge.scene_sync.graph.scene import Scene
 
 LIFETIME = 6.0
 OPACITY = 127
@@ -70,7 +70,7 @@ class Footprints:
 
     def _surface_under(self, walker: Walker) -> str:
         scene, knees = self._scene, maths.add(walker.feet, UP, _KNEE_HEIGHT)
-        floor = surfaces.cast(
+        floor = queries.cast(
             scene,
             knees,
             (0.0, -1.0, 0.0),

@@ -3,10 +3,10 @@
 import math
 from dataclasses import dataclass
 
-from worldbridge.core.effects.seam import Walker
-from worldbridge.scene_sync import maths
-from worldbridge.scene_sync.components.base import Vec3
-from worldbridge.scene_sync.exchange import Side
+from worldbridge.base import maths
+from worldbridge.base.input import Side
+from worldbridge.base.vectors import Vec3
+from worldbridge.core.effects.types import Walker
 
 STEP = 0.7
 _HALF_STANCE = 0.11

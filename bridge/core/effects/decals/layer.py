@@ -9,15 +9,15 @@ from enum import IntEnum
 
 import numpy as np
 
-from worldbridge.core import surfaces
+from worldbridge.base import maths
+from worldbridge.base.vectors import ZERO, Vec3
 from worldbridge.core.effects.decals.atlas import atlas, place_of
 from worldbridge.core.effects.decals.projector import Frame, painted, project
-from worldbridge.core.effects.matter import is_fixed, is_liquid
 from worldbridge.core.effects.settings import DecalSettings
-from worldbridge.scene_sync import maths
-from worldbridge.scene_sync.components.base import ZERO, Vec3
-from worldbridge.scene_sync.exchange import DECAL_VERTEX, DecalBatch
-from worldbridge.scene_sync.scene import Scene
+from worldbridge.core.effects.substances import is_fixed, is_liquid
+from worldbridge.core.physics import queries
+from worldbridge.scene_sync.graph.frame import DECAL_VERTEX, DecalBatch
+from worldbridge.scene_sync.graph.scene import Scene
 
 NEVER = (1e30, 2e30)
 """A fade that does not come."""
@@ -121,7 +121,7 @@ class Decals:
 
     def _projected(self, decal: Decal) -> tuple[bytes, tuple[int, ...]]:
         frame = decal.frame
-        patches = surfaces.triangles_in(self._scene, *frame.bounds(), accept=self._receives)
+        patches = queries.triangles_in(self._scene, *frame.bounds(), accept=self._receives)
         if not 0 < sum(len(patch.corners) for patch in patches) <= self.settings.max_triangles // 4:
             return b"", ()
         rows = project(np.concatenate([patch.corners for patch in patches]), frame)

@@ -3,14 +3,14 @@
 import math
 from typing import NamedTuple
 
-from worldbridge.cache.errors import WorldbridgeError
-from worldbridge.cache.material import Rgb
-from worldbridge.cache.texture import srgb_bytes
+from worldbridge.base import maths
+from worldbridge.base.errors import WorldbridgeError
+from worldbridge.base.vectors import UP, Vec3
+from worldbridge.cache.types.material import Rgb
+from worldbridge.cache.types.texture import srgb_bytes
 from worldbridge.core.effects.decals.atlas import stain_picture
 from worldbridge.core.effects.decals.layer import Decal, Group
 from worldbridge.core.effects.decals.projector import frame_at
-from worldbridge.scene_sync import maths
-from worldbridge.scene_sync.components.base import UP, Vec3
 
 _FADING_SECONDS = 3.0
 

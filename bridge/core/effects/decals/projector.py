@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from worldbridge.scene_sync import maths
-from worldbridge.scene_sync.components.base import UP, Vec3
-from worldbridge.scene_sync.kernels import kernel
+from worldbridge.base import maths
+from worldbridge.base.kernels import kernel
+from worldbridge.base.vectors import UP, Vec3
 
 Floats = NDArray[np.float64]
 Axes = tuple[Vec3, Vec3, Vec3]

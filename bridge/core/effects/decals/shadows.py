@@ -3,11 +3,11 @@
 import math
 from collections.abc import Sequence
 
+from worldbridge.base.vectors import Vec3
 from worldbridge.core.effects.decals.footprints import FARTHEST
 from worldbridge.core.effects.decals.layer import Decal, Decals, Group
 from worldbridge.core.effects.decals.projector import frame_at
-from worldbridge.core.effects.seam import Walker
-from worldbridge.scene_sync.components.base import Vec3
+from worldbridge.core.effects.types import Walker
 
 _RADIUS, _ABOVE, _BELOW = 0.42, 0.5, 1.5
 _LEAST_MOVE = 0.005

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from worldbridge.core.effects.coroutines import Work
 from worldbridge.core.effects.fracture.contacts import contacts
 from worldbridge.core.effects.fracture.fragment import Face, Fragment
 from worldbridge.core.effects.fracture.polygons import Floats, Indices, Polygons, joined, select
-from worldbridge.core.effects.work import Work
 
 COMPASS = np.array([step for step in product((-1.0, 0.0, 1.0), repeat=3) if step > (0, 0, 0)])
 COMPASS /= np.linalg.norm(COMPASS, axis=1, keepdims=True)

@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from worldbridge.cache.errors import WorldbridgeError
-from worldbridge.core.effects.chance import chance_at, seed_of
+from worldbridge.base import maths
+from worldbridge.base.errors import WorldbridgeError
+from worldbridge.base.vectors import Vec3
+from worldbridge.core.effects.coroutines import Work
 from worldbridge.core.effects.fracture.cutting import across, cut
 from worldbridge.core.effects.fracture.fragment import Face, Fragment, divide
 from worldbridge.core.effects.fracture.polygons import Floats, planes_of
+from worldbridge.core.effects.seeded_random import chance_at, seed_of
 from worldbridge.core.effects.settings import FractureSettings
-from worldbridge.core.effects.work import Work
-from worldbridge.scene_sync import maths
-from worldbridge.scene_sync.components.base import Vec3
 
 LEAST_RADIUS = 0.01
 

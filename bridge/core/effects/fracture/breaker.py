@@ -6,24 +6,24 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec import structs
 
+from worldbridge.base import maths
+from worldbridge.base.vectors import UP, Vec3
 from worldbridge.core.effects.blood.bleeding import Bleeding
 from worldbridge.core.effects.blood.spatter import Wound
 from worldbridge.core.effects.bursts import Bursts
-from worldbridge.core.effects.fracture.bakes import Bake, Bakes, pieces_of
+from worldbridge.core.effects.coroutines import Work
 from worldbridge.core.effects.fracture.damage import damage
 from worldbridge.core.effects.fracture.debris import Debris, Throw
-from worldbridge.core.effects.fracture.drawing import Piece
-from worldbridge.core.effects.fracture.placing import Placing, placing_of
-from worldbridge.core.effects.fracture.remains import Remains, solid_piece
-from worldbridge.core.effects.matter import STONE, SUBSTANCES, Substance, inherited, is_fixed
+from worldbridge.core.effects.fracture.meshing import Piece
+from worldbridge.core.effects.fracture.precut import Bake, Bakes, pieces_of
+from worldbridge.core.effects.fracture.remnants import Remains, solid_piece
+from worldbridge.core.effects.fracture.transform import Placing, placing_of
 from worldbridge.core.effects.policy import tier_of
-from worldbridge.core.effects.seam import Blow, Bodies, Fracture
 from worldbridge.core.effects.settings import EffectSettings
-from worldbridge.core.effects.work import Work
-from worldbridge.scene_sync import maths
-from worldbridge.scene_sync.components.base import UP, Vec3
-from worldbridge.scene_sync.components.matter import Breakable
-from worldbridge.scene_sync.scene import Scene
+from worldbridge.core.effects.substances import STONE, SUBSTANCES, Substance, inherited, is_fixed
+from worldbridge.core.effects.types import Blow, Bodies, Fracture
+from worldbridge.scene_sync.components.physics import Breakable
+from worldbridge.scene_sync.graph.scene import Scene
 
 _THROWING_SPEED = 6.0
 _GREATEST_BEND = 0.35

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from worldbridge.base.kernels import kernel
 from worldbridge.core.effects.fracture.polygons import Floats, Indices, Polygons, planes_of
-from worldbridge.scene_sync.kernels import kernel
 
 _SAME_OFFSET = 1e-4
 _OPPOSED = -0.9999

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from worldbridge.base import maths
+from worldbridge.base.vectors import ZERO, Vec3
+from worldbridge.core.effects.coroutines import Work
 from worldbridge.core.effects.fracture.fragment import Face, Fragment, divide
 from worldbridge.core.effects.fracture.polygons import Floats, widest
 from worldbridge.core.effects.settings import FractureSettings
-from worldbridge.core.effects.work import Work
-from worldbridge.scene_sync import maths
-from worldbridge.scene_sync.components.base import ZERO, Vec3
 
 MOST_TRABECULAR_PIECES = 3
 _TRIES = 3

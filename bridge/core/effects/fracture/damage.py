@@ -6,19 +6,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from worldbridge.base import maths
+from worldbridge.base.vectors import Vec3
 from worldbridge.core.effects.blood.spatter import Wound
+from worldbridge.core.effects.coroutines import Work
 from worldbridge.core.effects.fracture import regions
-from worldbridge.core.effects.fracture.bakes import Bake
 from worldbridge.core.effects.fracture.bonds import Bonds, bonds_of, islands, with_joints
 from worldbridge.core.effects.fracture.bores import LEAST_RADIUS, Bore, Ejecta, drill
 from worldbridge.core.effects.fracture.cutting import across
 from worldbridge.core.effects.fracture.fragment import Fragment
 from worldbridge.core.effects.fracture.polygons import Floats, farthest_ahead, planes_of
-from worldbridge.core.effects.seam import Blow
+from worldbridge.core.effects.fracture.precut import Bake
 from worldbridge.core.effects.settings import MOST_PIECES, FractureSettings
-from worldbridge.core.effects.work import Work
-from worldbridge.scene_sync import maths
-from worldbridge.scene_sync.components.base import Vec3
+from worldbridge.core.effects.types import Blow
 
 _BREAKING_SEVERITY = 0.5
 _LEAST_STANDING = 0.15

@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from worldbridge.cache.material import Rgba
-from worldbridge.core.effects.chance import chance_at
-from worldbridge.core.effects.fracture.drawing import Piece
-from worldbridge.core.effects.fracture.placing import Placing
-from worldbridge.core.effects.seam import Blow, Bodies
-from worldbridge.core.effects.work import Work
-from worldbridge.scene_sync import maths
-from worldbridge.scene_sync.components.base import UP, Vec3
-from worldbridge.scene_sync.entity import Entity
-from worldbridge.scene_sync.scene import Scene
+from worldbridge.base import maths
+from worldbridge.base.vectors import UP, Vec3
+from worldbridge.cache.types.material import Rgba
+from worldbridge.core.effects.coroutines import Work
+from worldbridge.core.effects.fracture.meshing import Piece
+from worldbridge.core.effects.fracture.transform import Placing
+from worldbridge.core.effects.seeded_random import chance_at
+from worldbridge.core.effects.types import Blow, Bodies
+from worldbridge.scene_sync.components.entity import Entity
+from worldbridge.scene_sync.graph.scene import Scene
 
 _SHRINKING_TICKS = 24
 _RETIRED_IN_A_TICK = 3

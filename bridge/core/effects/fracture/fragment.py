@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from worldbridge.cache.errors import WorldbridgeError
-from worldbridge.cache.mesh import bounds_of
+from worldbridge.base.errors import WorldbridgeError
+from worldbridge.base.vectors import Vec3
+from worldbridge.cache.types.mesh import bounds_of
 from worldbridge.core.effects.fracture.polygons import (
     Floats,
     Polygons,
@@ -17,7 +18,6 @@ from worldbridge.core.effects.fracture.polygons import (
     polygons_of,
     split,
 )
-from worldbridge.scene_sync.components.base import Vec3
 
 # The columns of a skin's vertices. Planes test the anchor, which is the position except in a
 # sheet: there all share one, so that no cut ever divides it.

@@ -10,7 +10,7 @@ import numpy as np
 from numba import int64
 from numpy.typing import ArrayLike, NDArray
 
-from worldbridge.scene_sync.kernels import kernel
+from worldbridge.base.kernels import kernel
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int32]

@@ -6,10 +6,10 @@ from itertools import product
 import numpy as np
 from numpy.typing import ArrayLike
 
-from worldbridge.cache.shells import WELD_GRID, weld
+from worldbridge.cache.processing.connectivity import WELD_GRID, weld
 from worldbridge.core.effects.fracture.polygons import Floats, Polygons, polygons_of, select
-from worldbridge.scene_sync import shapes
-from worldbridge.scene_sync.components.looks import Shape
+from worldbridge.scene_sync.components.visuals import Shape
+from worldbridge.scene_sync.graph import primitives
 
 _BOX_FACES = np.array(
     [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
@@ -31,7 +31,7 @@ def box_around(bounds: ArrayLike, scale: Floats) -> Polygons:
 
 def cells_of_shape(shape: Shape, scale: Floats) -> tuple[Polygons, ...]:
     if shape.kind in ("plane", "quad"):
-        return (box_around(shapes.mesh_of(shape).bounds, scale),)
+        return (box_around(primitives.mesh_of(shape).bounds, scale),)
     if shape.kind == "disc":
         cylinder = _own_hull(Shape("cylinder"))
         flattened = cylinder.vertices * (1, _PANE_THICKNESS / scale[1], 1)
@@ -41,7 +41,7 @@ def cells_of_shape(shape: Shape, scale: Floats) -> tuple[Polygons, ...]:
 
 @lru_cache(maxsize=64)
 def _own_hull(shape: Shape) -> Polygons:
-    mesh = shapes.mesh_of(shape)
+    mesh = primitives.mesh_of(shape)
     points = mesh.positions.astype(np.float64)
     faces = weld(points, WELD_GRID)[mesh.faces]
     proper = (faces != np.roll(faces, 1, axis=1)).all(axis=1)
@@ -51,7 +51,7 @@ def _own_hull(shape: Shape) -> Polygons:
 @lru_cache(maxsize=16)
 def _torus(shape: Shape) -> tuple[Polygons, ...]:
     """One slanted prism between each two of its mesh's rings, which fill it exactly."""
-    mesh = shapes.mesh_of(shape)
+    mesh = primitives.mesh_of(shape)
     drawn = mesh.vertices[: mesh.faces.max() + 1]
     profile = drawn["position"][drawn["uv"][:, 0] == 0][:-1].astype(np.float64)
     sides, segments = len(profile), len(np.unique(drawn["uv"][:, 0])) - 1

@@ -5,10 +5,10 @@ import math
 
 import numpy as np
 
+from worldbridge.base import maths
+from worldbridge.base.vectors import Vec3
 from worldbridge.core.effects.fracture.bonds import Bonds
 from worldbridge.core.effects.fracture.polygons import Floats
-from worldbridge.scene_sync import maths
-from worldbridge.scene_sync.components.base import Vec3
 
 
 def falloff(distances: Floats, near: float, far: float) -> Floats:

@@ -4,6 +4,7 @@ import numpy as np
 from numba import int64
 from numpy.typing import NDArray
 
+from worldbridge.base.kernels import kernel
 from worldbridge.core.effects.fracture.fragment import (
     ANCHOR,
     COLOUR,
@@ -14,7 +15,6 @@ from worldbridge.core.effects.fracture.fragment import (
     UV2,
 )
 from worldbridge.core.effects.fracture.polygons import Arrays, Floats, Indices
-from worldbridge.scene_sync.kernels import kernel
 
 CAP = -1
 """In place of a material's number."""

@@ -1,0 +1,9 @@
+"""The root of every failure that a user can cause or mend."""
+
+
+class WorldbridgeError(Exception):
+    """An expected failure. Its message is one line that names the cause."""
+
+
+class LimitError(WorldbridgeError):
+    """Something is larger than a setting allows."""

@@ -1,0 +1,61 @@
+"""What the user is doing, and the haptics that go back to their hands.
+
+The mirror acts as a simulated headset, so the simulation treats both alike.
+"""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from worldbridge.base.pose import Pose
+from worldbridge.base.vectors import ZERO, Vec3
+
+STANDING_EYE_HEIGHT = 1.7
+Side = Literal["left", "right"]
+
+
+class Hand(Struct, frozen=True, gc=False):
+    """A controller or a tracked hand, in stage space. Buttons are levels; readers find edges."""
+
+    aim: Pose
+    velocity: Vec3 = ZERO
+    trigger: float = 0.0
+    """Or a pinch."""
+    squeeze: float = 0.0
+    stick: tuple[float, float] = (0.0, 0.0)
+    """Raw: right and forward."""
+    primary: bool = False
+    secondary: bool = False
+    stick_click: bool = False
+    has_stick: bool = True
+
+
+class Input(Struct, frozen=True, gc=False):
+    """What the user is doing now, in stage space."""
+
+    head: Pose = Pose((0.0, STANDING_EYE_HEIGHT, 0.0))
+    in_headset: bool = False
+    left: Hand | None = None
+    right: Hand | None = None
+    menu: bool = False
+    recentre: bool = False
+
+    # The keyboard and mouse. A press shorter than a frame is held for one.
+    move: Vec3 = ZERO
+    """Right, up and forward, each -1 to 1."""
+    run: bool = False
+    jump: bool = False
+    toggle_flight: bool = False
+    turn: int = 0
+    """A snap turn: -1 left, 1 right."""
+    pointer: Pose | None = None
+    click: bool = False
+    strike: bool = False
+    teleport: bool = False
+    """Aims along the pointer while held, and goes on release."""
+
+
+class Haptic(Struct, frozen=True, gc=False):
+    side: Side
+    amplitude: float
+    seconds: float

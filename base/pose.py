@@ -1,0 +1,24 @@
+"""Poses, and the rig that places the user's room in a world.
+
+Stage space is OpenXR's name for the user's room. Its floor is y = 0.
+"""
+
+from msgspec import Struct
+
+from worldbridge.base.vectors import UNTURNED, ZERO, Quat, Vec3
+
+
+class Pose(Struct, frozen=True, gc=False):
+    """It points along its own -Z."""
+
+    position: Vec3 = ZERO
+    rotation: Quat = UNTURNED
+
+
+class Rig(Struct, frozen=True, gc=False):
+    """Stage space to world space."""
+
+    position: Vec3 = ZERO
+    rotation: Quat = UNTURNED
+    scale: float = 1.0
+    """World metres in a stage metre: above 1, the world is a miniature."""

@@ -1,0 +1,50 @@
+"""How a world is to be opened, beyond its address and the settings."""
+
+from itertools import chain
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from worldbridge.base.errors import WorldbridgeError
+
+if TYPE_CHECKING:
+    from worldbridge.scene_sync.source.session import Request
+    from worldbridge.settings import Settings
+
+
+class Opening(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    mappings: tuple[tuple[str, str], ...] = ()
+    """URL prefixes, and the local folders that stand in for them."""
+    offline: bool = False
+    record: str | None = None
+    """A file in which to save the visit's packets."""
+
+    def __post_init__(self) -> None:
+        for text in (self.record or "", *chain.from_iterable(self.mappings)):
+            try:
+                text.encode()
+            except UnicodeEncodeError:
+                raise WorldbridgeError(f"'{text}' is not UTF-8 text") from None
+
+    def request(self, address: str, settings: "Settings", *, persistent: bool = False) -> "Request":
+        # Imported here so that `join`, which only passes an Opening on, starts without NumPy.
+        from worldbridge.cache.settings import Access
+        from worldbridge.scene_sync.address import normalise, scheme_of
+        from worldbridge.scene_sync.source.session import Request
+
+        address = normalise(address)
+        return Request(
+            address=address,
+            source=settings.sources.get(scheme_of(address)),
+            access=Access(
+                limits=settings.limits,
+                cache=settings.cache,
+                offline=self.offline,
+                mappings=self.mappings,
+            ),
+            link=settings.link,
+            discovery=settings.discovery,
+            overte=settings.overte,
+            persistent=persistent,
+            record=self.record,
+        )

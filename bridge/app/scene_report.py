@@ -1,0 +1,76 @@
+"""What a scene holds, as `inspect` reports it."""
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from worldbridge.base.maths import vec3
+from worldbridge.base.vectors import Vec3
+from worldbridge.cache.types.model import Model
+from worldbridge.scene_sync.graph.hierarchy import Slots
+from worldbridge.scene_sync.graph.scene import Scene
+
+
+class Item(Struct, frozen=True, gc=False):
+    id: int | str
+    name: str
+    kind: str
+    parent: int | str | None
+    position: Vec3
+    visible: bool
+    triangles: int
+
+
+class Inventory(Struct, frozen=True):
+    entities: list[Item]
+    triangles: int
+    bounds: tuple[Vec3, Vec3]
+    warnings: list[str]
+
+
+def take_inventory(scene: Scene, warnings: list[str]) -> Inventory:
+    """Placeholders and lettering have no triangles of the world's own, so they count none."""
+    slots = scene.served_slots()
+    forms = [scene.forms[number] for number in range(len(scene.forms))]
+    triangles = np.array([f.model.triangles if f.solid else 0 for f in forms])[scene.form[slots]]
+    real = np.array([len(f.model.parts) > 0 and bool(f.solid or f.recipe.text) for f in forms])
+    ids = dict(zip(scene.key[slots].tolist(), scene.values["id"][slots].tolist(), strict=True))
+    entities = map(
+        Item,
+        ids.values(),
+        scene.values["name"][slots].tolist(),
+        scene.values["kind"][slots].tolist(),
+        map(ids.get, scene.parent_key[slots].tolist()),
+        map(vec3, scene.world[slots, :, 3].tolist()),
+        scene.shown[slots].tolist(),
+        triangles.tolist(),
+    )
+    bounds = _bounds(scene, slots[scene.shown[slots] & real[scene.form[slots]]])
+    return Inventory(list(entities), int(triangles.sum()), bounds, warnings)
+
+
+def _bounds(scene: Scene, slots: Slots) -> tuple[Vec3, Vec3]:
+    corners = [[_extreme(scene, slots, axis, side) for axis in range(3)] for side in (0, 1)]
+    return vec3(corners[0]), vec3(corners[1])
+
+
+def _extreme(scene: Scene, slots: Slots, axis: int, side: int) -> float:
+    """A turned entity's box is loose, so the vertices decide, of those whose box could matter."""
+    sign = 1.0 if side else -1.0
+    limits = sign * scene.boxes[slots, side, axis]
+    farthest = -np.inf
+    for index in np.argsort(-limits).tolist():
+        if limits[index] <= farthest + 1e-6:
+            break
+        row = sign * scene.model_matrix(slots[index])[axis]
+        farthest = max(farthest, _support(scene.forms.of(slots[index]).model, row[:3]) + row[3])
+    return sign * farthest if np.isfinite(farthest) else 0.0
+
+
+def _support(model: Model, direction: NDArray[np.float64]) -> float:
+    farthest = -np.inf
+    for part in model.parts:
+        mesh, row = model.meshes[part["mesh"]], direction @ part["matrix"]
+        if len(drawn := mesh.indices[: mesh.levels[0].length]):
+            farthest = max(farthest, float((mesh.positions @ row[:3])[drawn].max() + row[3]))
+    return farthest

@@ -1,0 +1,225 @@
+"""One open world: its source, its scene, its assets and what happens in it."""
+
+import logging
+import select
+import time
+from typing import Self
+
+from worldbridge.app.streaming import Streamer
+from worldbridge.app.timings import MOST_HASTE, Haste
+from worldbridge.base.errors import WorldbridgeError
+from worldbridge.base.input import Input
+from worldbridge.base.pose import Pose
+from worldbridge.base.process import reap
+from worldbridge.base.vectors import Vec3
+from worldbridge.cache.client import Assets
+from worldbridge.cache.settings import Access
+from worldbridge.cache.types.reference import Origin
+from worldbridge.core.simulation import Core
+from worldbridge.scene_sync.address import without_secret
+from worldbridge.scene_sync.graph.frame import Presentation
+from worldbridge.scene_sync.graph.scene import Scene
+from worldbridge.scene_sync.graph.zones import Zones
+from worldbridge.scene_sync.source.client import Link
+from worldbridge.scene_sync.source.session import Request, Status
+from worldbridge.settings import Settings
+from worldbridge.system.terminal import ProgressLine
+
+log = logging.getLogger(__name__)
+
+# What one 90 Hz frame can spare.
+_ALLOWANCE = 2500
+_STREAMING_SECONDS = 0.0006
+_ARRIVING_HASTE = 1.5
+"""Until a world has arrived the core has little to do."""
+_MOST_WARNINGS = 1000
+_SETTLE_PAUSE = 0.05
+
+
+class WorldError(WorldbridgeError):
+    """A world could not be opened."""
+
+
+class World:
+    """Without a request it is an empty lobby. Only `settle` and `wait` block."""
+
+    def __init__(self, request: Request | None, settings: Settings) -> None:
+        self.request = request
+        self.link = Link(request) if request else None
+        self.scene = Scene(settings.limits)
+        access = request.access if request else Access(limits=settings.limits, cache=settings.cache)
+        self.assets = Assets(access, Origin())
+        self.core = Core(self.scene, settings.visitor, settings.effects)
+        self.zones = Zones(self.scene)
+        self.streamer = Streamer(self.scene, self.assets, settings.streaming)
+        self.warnings: dict[str, None] = {}
+        """Each once, in order."""
+        self.start: Pose | None = None
+        """Where the visitor's eyes are to arrive, in place of the world's spawn point."""
+        self.arrived = False
+        """The world is whole, and the visitor has been put in it."""
+        self.expects_assets = False
+        """Set it to have the asset processes start beside the source's, and not after it."""
+        self._haste = Haste()
+        self._starts = 1
+        self._applied = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+        reap(wait=True)
+
+    @property
+    def address(self) -> str:
+        """As it may be shown."""
+        return without_secret(self.request.address) if self.request else ""
+
+    @property
+    def name(self) -> str:
+        return self.scene.info.name or self.address
+
+    @property
+    def status(self) -> Status:
+        if self.scene.info.sole_asset:
+            for ref, reason in self.streamer.failures.items():
+                if ref.kind == "model":
+                    return Status("failed", reason)
+        return self.link.status if self.link else Status("live")
+
+    @property
+    def progress(self) -> str:
+        """What it is waiting for, in a few words; empty if nothing."""
+        status, assets = self.status, self.assets.progress
+        if status.state != "live":
+            return f"{status.state}: {status.reason}" if status.reason else status.state
+        if not self.streamer.awaits_files:
+            return ""
+        received = f", {assets.downloaded_bytes / 1e6:.1f} MB" if assets.downloaded_bytes else ""
+        return f"loading: {assets.wanted - assets.loading} of {assets.wanted} assets{received}"
+
+    @property
+    def descriptors(self) -> list[int]:
+        """Readable when there may be news."""
+        found = (self.link.descriptor if self.link else None, self.assets.descriptor)
+        return [descriptor for descriptor in found if descriptor is not None]
+
+    @property
+    def busy(self) -> bool:
+        """It has work to do that waits for nothing."""
+        return self._applied or self.streamer.busy
+
+    def configure(self, settings: Settings) -> None:
+        """Takes up new settings, but for those of its source and cache, which last a visit."""
+        self.core.configure(settings.visitor, settings.effects)
+        self.streamer.configure(settings.streaming)
+
+    def advance(self, dt: float, input: Input) -> Presentation:
+        """One frame: takes in what has arrived, and runs the core for `dt` seconds."""
+        self.sync(max(self._haste.after(dt), 1.0 if self.arrived else _ARRIVING_HASTE))
+        presentation = self.core.advance(dt, input)
+        eyes = self.core.eyes
+        self.zones.update(eyes.position)
+        if self.link and self.arrived:
+            self.link.share(eyes)
+        return presentation
+
+    def sync(self, haste: float = MOST_HASTE, eyes: Vec3 | None = None) -> None:
+        """Takes in `haste` frames' worth of changes and assets, while world time stands still."""
+        began, seconds = time.perf_counter(), _STREAMING_SECONDS * haste
+        reap()
+        self._prepare()
+        if self.link:
+            self._read(self.link, int(_ALLOWANCE * haste))
+        if self._applied or not self.scene.forms.settled:
+            self.scene.update()
+        if time.perf_counter() - began > seconds:
+            self.streamer.give_way()
+        self.streamer.advance(eyes or self._viewer(), seconds)
+        self._take_warnings(self.streamer.warnings)
+        self._take_warnings(self.scene.warnings)
+        if not self.arrived and self._is_whole():
+            self.arrived = True
+            self.core.spawn()
+            if self.start:
+                self.core.place(self.start)
+
+    def settle(self, eyes: Vec3 | None = None, timeout: float | None = None) -> None:
+        """Blocks until the world is whole and its assets are final, or raises why it cannot be.
+
+        With `eyes` it loads what a visitor there would have; without, everything, for good.
+        """
+        if eyes is None:
+            self.streamer.configure(None)
+        line, began = ProgressLine(), time.monotonic()
+        try:
+            while True:
+                self.sync(eyes=eyes)
+                self.zones.update(eyes or self._viewer())
+                if self.status.state == "failed":
+                    raise WorldError(self.status.reason)
+                if self.arrived and not (self.assets.busy or self.streamer.busy):
+                    return self.scene.update()
+                if timeout is not None and time.monotonic() - began > timeout:
+                    raise WorldError(f"{self.address} did not load within {timeout:g} s")
+                if line.due:
+                    line.show(self.progress)
+                self.wait(_SETTLE_PAUSE)
+        finally:
+            line.clear()
+
+    def wait(self, timeout: float, *others: int) -> None:
+        """Sleeps until there may be news here or on another descriptor."""
+        if not self.busy:
+            poll = select.poll()
+            for descriptor in (*self.descriptors, *others):
+                poll.register(descriptor, select.POLLIN)
+            poll.poll(timeout * 1000)
+
+    def close(self) -> None:
+        if self.link:
+            self.link.close()
+        self.streamer.close()
+        self.assets.close()
+
+    def _prepare(self) -> None:
+        """Uses the frames in which the source is starting."""
+        if self.expects_assets:
+            self.expects_assets = False
+            self.assets.start_early()
+        elif self.link and not self.scene.count:
+            self.scene.prepare_room()
+
+    def _read(self, link: Link, allowance: int) -> None:
+        peers = link.peers
+        delta = link.poll(allowance)
+        if link.starts != self._starts:
+            self._starts = link.starts
+            self.scene.expect_everything_again()
+        self._applied = delta is not None
+        if delta is not None:
+            self.scene.apply(delta)
+            self.assets.move_to(self.scene.info.origin)
+        if link.peers is not peers:
+            self.core.set_peers(link.peers)
+        self._take_warnings(link.warnings)
+
+    def _is_whole(self) -> bool:
+        if self.scene.info.sole_asset:  # where to stand depends on the model's size
+            loaded = self.scene.forms.assets
+            return self.scene.forms.settled and any(ref.kind == "model" for ref in loaded)
+        return self.scene.complete or self.link is None
+
+    def _viewer(self) -> Vec3:
+        info = self.scene.info
+        expected = None if self.arrived else self.start or info.spawn or info.camera
+        return (expected or self.core.eyes).position
+
+    def _take_warnings(self, news: list[str]) -> None:
+        for text in news:
+            if text not in self.warnings and len(self.warnings) < _MOST_WARNINGS:
+                self.warnings[text] = None
+                if self.status.reason != text:
+                    log.warning("%s", text)
+        news.clear()

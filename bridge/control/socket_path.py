@@ -1,0 +1,36 @@
+"""Where the control socket lives: in a folder that only its user can open."""
+
+import os
+import stat
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from worldbridge.base.errors import WorldbridgeError
+
+SOCKET_NAME = "control.sock"
+
+
+def runtime_folder() -> Path:
+    base = Path(os.environ.get("XDG_RUNTIME_DIR") or f"/run/user/{os.getuid()}")
+    usual = base.is_absolute() and base.is_dir()
+    spare = Path(tempfile.gettempdir(), f"worldbridge-{os.getuid()}")
+    folder = base / "worldbridge" if usual else spare
+    folder.mkdir(mode=0o700, exist_ok=True)
+    status = folder.lstat()
+    if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.getuid():
+        raise WorldbridgeError(f"{folder} is not a folder of your own, so it is not safe to use")
+    if status.st_mode & 0o077:
+        folder.chmod(0o700)
+    return folder
+
+
+@contextmanager
+def socket_address() -> Iterator[str]:
+    """A short name for the socket, since the real path may be longer than an address can be."""
+    folder = os.open(runtime_folder(), os.O_PATH)
+    try:
+        yield f"/proc/self/fd/{folder}/{SOCKET_NAME}"
+    finally:
+        os.close(folder)

@@ -1,0 +1,1 @@
+"""The other people in a world."""

@@ -1,0 +1,193 @@
+"""Cuts an entity ahead of the blow, and keeps the result for others like it."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import structs
+
+from worldbridge.base.errors import WorldbridgeError
+from worldbridge.base.vectors import ZERO, Vec3
+from worldbridge.cache.types.material import Material
+from worldbridge.cache.types.model import Model
+from worldbridge.cache.types.reference import AssetRef
+from worldbridge.cache.types.texture import LINEAR_OF_BYTE
+from worldbridge.core.effects.coroutines import Work
+from worldbridge.core.effects.fracture import proxies, root_fragments
+from worldbridge.core.effects.fracture.bonds import gathered
+from worldbridge.core.effects.fracture.count import count_by_energy, count_by_size
+from worldbridge.core.effects.fracture.cutting import Load, Mode, Tissue, cut
+from worldbridge.core.effects.fracture.fragment import Fragment, admitted
+from worldbridge.core.effects.fracture.meshing import Finish, Piece, cost_of_piece, piece_of
+from worldbridge.core.effects.fracture.polygons import Floats, Polygons
+from worldbridge.core.effects.fracture.transform import placing_of
+from worldbridge.core.effects.policy import tier_of
+from worldbridge.core.effects.seeded_random import seed_of
+from worldbridge.core.effects.settings import MOST_PIECES, EffectSettings
+from worldbridge.core.effects.substances import Substance
+from worldbridge.core.effects.types import Blow
+from worldbridge.scene_sync.components.visuals import ModelRef, Shape
+from worldbridge.scene_sync.graph.renderable import Form
+from worldbridge.scene_sync.graph.scene import Scene
+
+_KEPT = 16
+_MODES = {
+    "twist": Mode.TORSION,
+    "bend": Mode.BENDING,
+    "crush": Mode.AXIAL,
+    "blast": Mode.DIRECT,
+    "shot": Mode.DIRECT,
+}
+_FULL_IMPULSE, _FULL_TORQUE = 40.0, 4.0
+
+
+@dataclass(eq=False)
+class Bake:
+    """In metres, about the model's origin."""
+
+    fragments: list[Fragment]
+    finish: Finish
+    count: int
+    axis: Vec3
+    half_extent: float
+    bend: Vec3 = ZERO
+    _pieces: list[Piece] = field(default_factory=list, init=False)
+
+    def pieces(self) -> Work[list[Piece]]:
+        """What the whole thing breaks into."""
+        if not self._pieces:
+            groups = yield from gathered(self.fragments, self.count)
+            self._pieces = yield from pieces_of(self.fragments, groups, self.finish)
+        return self._pieces
+
+
+def pieces_of(
+    fragments: list[Fragment], groups: list[list[int]], finish: Finish
+) -> Work[list[Piece]]:
+    pieces = []
+    for group in groups:
+        members = [fragments[number] for number in group]
+        pieces.append(piece_of(members, finish))
+        yield cost_of_piece(members, finish)
+    return pieces
+
+
+class _Order(NamedTuple):
+    """All that a bake depends on."""
+
+    form: Form
+    stretch: bytes
+    substance: Substance
+    pieces: int | None
+    mode: Mode | None
+    strength: float
+    energy: tuple[float, float] | None
+
+
+def cells_ref(form: Form) -> AssetRef | None:
+    """The asset that holds a form's cells, if a worker has to make them."""
+    geometry = form.recipe.geometry
+    if isinstance(geometry, ModelRef) and form.base is not None:
+        return structs.replace(geometry.asset, kind="cells")
+    return None
+
+
+def _usual_colour(model: Model) -> Floats:
+    """Of the vertices of its first part, in linear light."""
+    colours = model.meshes[model.parts["mesh"][0]].vertices["colour"]
+    usual = np.median(colours[:: len(colours) // 64 + 1, :3], axis=0).astype(int)
+    return np.append(LINEAR_OF_BYTE[usual], 1.0)
+
+
+class Bakes:
+    def __init__(self, scene: Scene, settings: EffectSettings) -> None:
+        self._scene, self._settings = scene, settings
+        self._kept: dict[_Order, Bake] = {}
+
+    def of(self, blow: Blow, substance: Substance, pieces: int | None) -> Work[Bake]:
+        stretch = placing_of(self._scene, blow.slot).stretch
+        mode = _MODES.get(blow.kind, substance.grain)
+        order = _Order(
+            self._scene.forms.of(blow.slot),
+            (stretch.round(5) + 0.0).tobytes(),
+            substance,
+            pieces,
+            mode,
+            blow.strength if mode in (Mode.TORSION, Mode.BENDING) else 1.0,
+            None if blow.energy is None else (blow.energy, blow.strain_rate or 1000.0),
+        )
+        bake = self._kept.pop(order, None) or (yield from self._bake(order, stretch))
+        self._kept[order] = bake
+        if len(self._kept) > _KEPT:
+            del self._kept[next(iter(self._kept))]
+        return bake
+
+    def _bake(self, order: _Order, stretch: Floats) -> Work[Bake]:
+        form, settings, tissue = order.form, self._settings.fracture, order.substance.tissue
+        roots = yield from self._roots(form, stretch)
+        axis, half_extent = root_fragments.long_axis(roots)
+        if order.pieces is not None:
+            # The author's count outranks every limit that would retire a piece early.
+            count = min(max(order.pieces, 1), MOST_PIECES)
+            settings = structs.replace(settings, min_fraction=0.0, max_depth=count)
+            tissue = Tissue.SOFT if tissue == Tissue.TRABECULAR else tissue
+        elif order.energy is not None:
+            count = count_by_energy(sum(r.volume for r in roots), *order.energy, tissue, settings)
+        else:
+            count = count_by_size(half_extent, settings)
+        load = None
+        if order.mode is not None:
+            impulse = np.inf if order.strength >= 1 else _FULL_IMPULSE * order.strength
+            load = Load(order.mode, tissue, axis, _FULL_TORQUE * order.strength, impulse)
+        seed = seed_of(form.model.triangles, order.stretch)
+        tree = yield from cut(roots, count, seed, settings, load)
+        finish = self._finish(form.model, order.substance)
+        return Bake(tree.frontier(), finish, count, axis, half_extent, tree.bend)
+
+    def _roots(self, form: Form, stretch: Floats) -> Work[list[Fragment]]:
+        cells = yield from self._cells(form, np.linalg.norm(stretch, axis=0))
+        skin = yield from root_fragments.skin_of(form.model, stretch)
+        if not isinstance(form.recipe.geometry, Shape):
+            root_fragments.anchor_sheets(skin)
+            yield 100 + 0.15 * len(skin.tags)
+        roots = yield from root_fragments.roots_of(
+            [root_fragments.stretched(c, stretch) for c in cells], skin
+        )
+        if form.part_numbers is not None:  # the cells fill parts that this entity does not draw
+            return [root for root in roots if len(root.skin.tags)]
+        return roots
+
+    def _cells(self, form: Form, scale: Floats) -> Work[list[Polygons]]:
+        geometry, ref = form.recipe.geometry, cells_ref(form)
+        shape = geometry.fallback if isinstance(geometry, ModelRef) and not ref else geometry
+        if isinstance(shape, Shape):
+            yield 500
+            return list(proxies.cells_of_shape(shape, scale))
+        cells = []
+        if ref and isinstance(made := self._scene.forms.assets.get(ref), Model):
+            for mesh in made.meshes:
+                try:
+                    cells.append(admitted(mesh.positions, mesh.faces))
+                except WorldbridgeError:
+                    continue  # its skin goes to the nearest of the others
+                yield 150 + 0.5 * len(mesh.faces)
+        return cells or [proxies.box_around(form.model.bounds, scale)]
+
+    def _finish(self, model: Model, substance: Substance) -> Finish:
+        outside, settings = model.materials[model.parts["material"][0]], self._settings.fracture
+        if substance.bleeds:
+            tier = tier_of(self._settings)
+            roughness = 0.85 - 0.6 * tier.wetness
+            inside = Material(colour=(*tier.colour, 1.0), roughness=roughness, tinted=False)
+        elif substance.dyed and outside.colour_map is None:
+            roughness = max(outside.roughness, 0.9 * substance.relief)
+            colour = tuple((_usual_colour(model) * outside.colour).tolist())
+            inside = structs.replace(
+                outside, colour=colour, roughness=min(roughness, 1.0), normal_map=None
+            )
+        else:
+            inside = Material(colour=(*substance.inside, 1.0), roughness=0.9, tinted=False)
+        relief = min(settings.cap_relief * substance.relief, 1.0)
+        return Finish(
+            model.materials, inside, model.textures, relief, settings.soften * substance.rounding
+        )

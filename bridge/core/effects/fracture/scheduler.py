@@ -1,0 +1,128 @@
+"""Decides which fracture work is done in each tick, within a counted budget."""
+
+from collections import Counter, deque
+from typing import NamedTuple
+
+import numpy as np
+
+from worldbridge.base.vectors import Vec3
+from worldbridge.cache.types.reference import AssetRef
+from worldbridge.core.effects.coroutines import Work
+from worldbridge.core.effects.fracture.breaker import Breaker
+from worldbridge.core.effects.fracture.precut import cells_ref
+from worldbridge.core.effects.settings import TICK_RATE
+from worldbridge.core.effects.types import Blow
+from worldbridge.scene_sync.components.visuals import ModelRef
+from worldbridge.scene_sync.graph.scene import Scene
+
+_BLOW_BUDGET, _IDLE_BUDGET = 1500, 500
+_BLOWS_WAITING_ON_ONE = 3
+_PATIENCE = 30 * TICK_RATE
+"""How long a blow waits for a model's cells, before it makes do with a box."""
+_LOOK_AROUND_EVERY = 30
+_NEAR, _NEAREST = 8.0, 6
+
+
+class _Waiting(NamedTuple):
+    blow: Blow
+    generation: int
+    since: int
+
+
+class Agenda:
+    def __init__(self, scene: Scene, breaker: Breaker) -> None:
+        self.looks_ahead = False
+        """Cut what the visitor comes near, in ticks that have no blow to see to."""
+        self._scene, self._breaker = scene, breaker
+        self._ticks = 0
+        self._blows: deque[_Waiting] = deque()
+        self._blows_on: Counter[int] = Counter()
+        self._job: Work[None] | None = None
+        self._ahead: Work[None] | None = None
+        self._changes = scene.watch("breakable", "form")
+        self._marked = np.empty(0, np.int32)
+        self._marked_cells: dict[int, AssetRef] = {}
+        self._struck_cells: set[AssetRef] = set()
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._job or self._blows)
+
+    def add(self, blow: Blow) -> None:
+        if self._blows_on[blow.slot] < _BLOWS_WAITING_ON_ONE:
+            self._blows_on[blow.slot] += 1
+            self._blows.append(_Waiting(blow, int(self._scene.generation[blow.slot]), self._ticks))
+            self._want_cells(blow.slot)
+
+    def tick(self, eyes: Vec3) -> None:
+        self._ticks += 1
+        self.follow_scene()
+        self._job = self._job or self._next_job()
+        if self._job:
+            self._job, self._ahead = _advanced(self._job, _BLOW_BUDGET), None
+        elif self._ahead:
+            self._ahead = _advanced(self._ahead, _IDLE_BUDGET)
+        elif self.looks_ahead and len(self._marked) and self._ticks % _LOOK_AROUND_EVERY == 0:
+            self._ahead = self._look_around(eyes)
+
+    def follow_scene(self) -> None:
+        """Asks for the cells of every model that is marked, so that they are there in time."""
+        if not self._changes:
+            return
+        scene, slots = self._scene, self._changes.take()
+        marked = slots[scene.values["breakable"][slots].astype(bool)]
+        if not (len(marked) or len(self._marked)):
+            return
+        self._marked = np.concatenate([self._marked[~np.isin(self._marked, slots)], marked])
+        before = self._marked_cells.copy()
+        for slot in before.keys() & slots.tolist():
+            del self._marked_cells[slot]
+        for slot in marked.tolist():
+            if ref := cells_ref(scene.forms.of(slot)):
+                self._marked_cells[slot] = ref
+        if self._marked_cells != before:
+            scene.forms.hold("marked cells", self._marked_cells.values())
+
+    def _want_cells(self, slot: int) -> bool:
+        """Asks for what breaking the entity needs, and says whether it is all there."""
+        forms = self._scene.forms
+        form = forms.of(slot)
+        if (ref := cells_ref(form)) is None:
+            return form.solid or not isinstance(form.recipe.geometry, ModelRef)
+        if ref not in self._struck_cells:
+            self._struck_cells.add(ref)
+            forms.hold("struck cells", self._struck_cells)
+        return ref in forms.assets
+
+    def _next_job(self) -> Work[None] | None:
+        for _ in range(min(len(self._blows), 8)):
+            blow, generation, since = waiting = self._blows.popleft()
+            there = self._scene.generation[blow.slot] == generation
+            if there and not self._want_cells(blow.slot) and self._ticks < since + _PATIENCE:
+                self._blows.append(waiting)
+                continue
+            self._blows_on -= Counter([blow.slot])
+            if there:
+                return self._breaker.strike(blow)
+        return None
+
+    def _look_around(self, eyes: Vec3) -> Work[None]:
+        scene = self._scene
+        slots = self._marked[scene.shown[self._marked]]
+        boxes = scene.boxes[slots]
+        distances = np.linalg.norm(np.clip(eyes, boxes[:, 0], boxes[:, 1]) - eyes, axis=1)
+        near = np.flatnonzero(distances < _NEAR)
+        for slot in slots[near[np.argsort(distances[near])[:_NEAREST]]].tolist():
+            yield 200
+            ref = cells_ref(scene.forms.of(slot))
+            if ref is None or ref in scene.forms.assets:
+                yield from self._breaker.prepare(slot)
+
+
+def _advanced(work: Work[None], budget: float) -> Work[None] | None:
+    """The work, if there is any left after this tick's share."""
+    for cost in work:
+        budget -= cost
+        if budget <= 0:
+            return work
+    return None

@@ -1,0 +1,83 @@
+"""What the rest of the core hands to the effects, and what they need of it. All in world space."""
+
+from typing import Literal, Protocol
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from worldbridge.base.input import Side
+from worldbridge.base.vectors import ZERO, Vec3
+
+BlowKind = Literal["blunt", "shot", "slash", "blade", "blast", "pull", "twist", "bend", "crush"]
+
+
+class Blow(Struct, frozen=True, gc=False):
+    """A hit on an entity."""
+
+    slot: int
+    point: Vec3
+    direction: Vec3
+    """The way the blow travels. Any length."""
+    normal: Vec3 | None = None
+    """Of the surface at the point, if known."""
+    strength: float = 1.0
+    """0 to 1. At 1 the whole thing breaks; below it, the part that was hit."""
+    kind: BlowKind = "blunt"
+    sweep: Vec3 = ZERO
+    """Half the length of a slash or a blade's edge, across the direction."""
+    hand: Side | None = None
+    """The controller that feels it."""
+    energy: float | None = None
+    """Joules. With `strain_rate`, it sets the count where the author gave no `pieces`."""
+    strain_rate: float | None = None
+
+
+class Walker(Struct, frozen=True, gc=False):
+    """Someone who may leave footprints and cast a blob shadow."""
+
+    id: int | str | None
+    """None for the visitor."""
+    feet: Vec3
+    yaw: float
+    """About +Y; at 0 they face -Z."""
+    scale: float = 1.0
+    hovering: bool = False
+    """Flying, jumping or falling."""
+    unseen: bool = False
+    """In stealth, or a ghost."""
+    carried: Vec3 = ZERO
+    """How far a platform moved them in this tick, which is not walking."""
+
+
+class Footprint(Struct, frozen=True, gc=False):
+    foot: Side
+    position: Vec3
+    surface: str
+    walker: int | str | None = None
+
+
+class Fracture(Struct, frozen=True, gc=False):
+    entity: str
+    """Its name."""
+    pieces: int
+    volume: float
+    """The pieces' sum, in m³."""
+
+
+EffectEvent = Footprint | Fracture
+
+
+class Bodies(Protocol):
+    """The part of physics that effects use."""
+
+    def add_debris(
+        self, slot: int, hull: NDArray[np.float32], mass: float, velocity: Vec3, spin: Vec3
+    ) -> None:
+        """Moves a local root entity as a rigid body, until the entity is removed.
+
+        `hull` is a few points about the entity's origin, which is its centre of mass.
+        """
+
+    def velocity_of(self, slot: int) -> Vec3:
+        """Zero for whatever is not a moving body."""

@@ -1,0 +1,102 @@
+"""Gets the kernels ready without stalling a frame. Compiling them takes many seconds."""
+
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal
+
+import numba
+import numpy as np
+
+from worldbridge.base.process import Child
+from worldbridge.base.vectors import ONE, ZERO
+from worldbridge.cache.processing import connectivity
+from worldbridge.cache.types.material import Material
+from worldbridge.cache.types.model import model_of
+from worldbridge.core.effects.decals import projector
+from worldbridge.core.effects.decals.atlas import atlas
+from worldbridge.core.effects.fracture import bonds, proxies, root_fragments
+from worldbridge.core.effects.fracture.cutting import cut
+from worldbridge.core.effects.fracture.fragment import admitted
+from worldbridge.core.effects.fracture.meshing import Finish, piece_of
+from worldbridge.core.effects.settings import FractureSettings
+from worldbridge.scene_sync.components.visuals import Shape
+from worldbridge.scene_sync.graph import primitives
+
+Part = Literal["decals", "fracture"]
+
+
+class Warming:
+    """Loads one part's kernels now if they are compiled; if not, has a child compile them."""
+
+    def __init__(self, part: Part) -> None:
+        self._steps = REHEARSALS[part]()
+        self._child: Child | None = None
+        if _stamp(part).exists():
+            for _ in self._steps:
+                pass
+        else:
+            self._child = Child(f"{__name__}:compile_{part}")
+            self._child.socket.close()
+
+    def step(self) -> bool:
+        """Call in each tick, until it says that the kernels are ready."""
+        if self._child and self._child.process.poll() is None:
+            return False
+        return next(self._steps, None) is None
+
+
+@cache
+def warming_of(part: Part) -> Warming:
+    """One serves every world, and carries on when the visitor leaves the first."""
+    return Warming(part)
+
+
+def _rehearse_decals() -> Iterator[object]:
+    yield atlas()
+    yield (rows := projector.project(np.zeros((1, 3, 3)), projector.frame_at(ZERO, 0.0, ONE)))
+    yield projector.painted(rows, ZERO, (0.0, 0.0, 1.0, 1.0), (0, 0, 0, 0), (0.0, 1.0), False)
+
+
+def _rehearse_fracture() -> Iterator[object]:
+    box = model_of((primitives.mesh_of(Shape("box")), Material()))
+    skin = yield from root_fragments.skin_of(box, np.eye(3))
+    root_fragments.anchor_sheets(skin)
+    yield skin
+    halves = [proxies.box_cell((x, -0.5, -0.5), (x + 0.5, 0.5, 0.5)) for x in (-0.5, 0.0)]
+    roots = yield from root_fragments.roots_of(halves, skin)
+    tree = yield from cut(roots, 3, 0, FractureSettings())
+    yield from bonds.bonds_of(tree.frontier())
+    for soften in (0.0, 0.5):
+        yield piece_of(roots, Finish(box.materials, Material(), soften=soften))
+    (ball,) = proxies.cells_of_shape(Shape("sphere"), np.ones(3))
+    yield admitted(ball.vertices, ball.corners.reshape(-1, 3))
+
+
+REHEARSALS = {"decals": _rehearse_decals, "fracture": _rehearse_fracture}
+
+
+def _stamp(part: Part) -> Path:
+    """A file beside the compiled kernels, whose name changes with what they are made from."""
+    kernel: Any = projector.painted
+    sources = [Path(connectivity.__file__), *sorted((Path(__file__).parent / part).glob("*.py"))]
+    made_from = sys.version, numba.__version__, [path.stat().st_mtime for path in sources]
+    return Path(kernel.stats.cache_path, f"{part}-{zlib.crc32(repr(made_from).encode()):x}.ready")
+
+
+def _compile(part: Part) -> None:
+    for _ in REHEARSALS[part]():
+        pass
+    with suppress(OSError):  # without the stamp, the next start merely asks a child again
+        _stamp(part).touch()
+
+
+def compile_decals(_: object) -> None:
+    _compile("decals")
+
+
+def compile_fracture(_: object) -> None:
+    _compile("fracture")

@@ -1,0 +1,70 @@
+"""Words for the visitor: captions before their eyes, and a prompt by the thing in reach."""
+
+import math
+
+from worldbridge.base import maths
+from worldbridge.base.input import Input
+from worldbridge.base.pose import Pose, Rig
+from worldbridge.base.vectors import UP, Quat
+from worldbridge.core.hud.immediate import Props
+from worldbridge.core.triggers.engine import Prompt
+from worldbridge.scene_sync.components.entity import Entity
+from worldbridge.scene_sync.components.triggers import ShowText
+from worldbridge.scene_sync.components.visuals import Text
+
+_PAPER = (0.008, 0.01, 0.016, 0.92)
+_LONGEST_TEXT = 600
+_CAPTION_PLACE = (0.0, -0.3, -1.4)
+_CAPTION_FOLLOWING = 4.0
+"""A caption that was fixed to the face would be tiring, so in a headset it trails the gaze."""
+_PROMPT_CONE = 0.5
+"""The cosine of the angle from the gaze beyond which no prompt shows."""
+
+
+def label(words: str, *, line: float, width: float, lines: int, on_top: bool = True) -> Entity:
+    """Centred words on a dark card that hugs them."""
+    margins = (line / 2, line / 4, line / 2, line / 4)
+    text = Text(words[:_LONGEST_TEXT], line, _PAPER, "centre", "centre", margins, True, on_top)
+    return Entity(text=text, size=(width, line * (lines + 0.6), 0.0), no_shadow=True)
+
+
+class Notices:
+    def __init__(self, props: Props) -> None:
+        self._props = props
+        self._caption: Entity | None = None
+        self._until = 0.0
+        self._gaze: Quat | None = None
+
+    def show(self, caption: ShowText, time: float) -> None:
+        self._caption = label(caption.text, line=0.06, width=1.3, lines=14)
+        self._until = time + caption.seconds
+
+    def draw_caption(self, time: float, dt: float, rig: Rig, input: Input) -> None:
+        if self._caption is None or time > self._until:
+            self._caption = self._gaze = None
+            return
+        gaze = maths.from_yaw_pitch(*maths.yaw_pitch(input.head.rotation))
+        if self._gaze and input.in_headset:
+            gaze = maths.slerp(self._gaze, gaze, -math.expm1(-_CAPTION_FOLLOWING * dt))
+        self._gaze = gaze
+        place = maths.add(input.head.position, maths.rotate(gaze, _CAPTION_PLACE))
+        pose = maths.in_world(rig, Pose(place, gaze))
+        self._props.draw("caption", self._caption, pose, rig.scale)
+
+    def draw_prompt(self, prompts: list[Prompt], eyes: Pose, pointed: set[int]) -> None:
+        """Of the thing pointed at, or else of the one nearest the middle of the view."""
+        scene, gaze = self._props.scene, maths.rotate(eyes.rotation, maths.FORWARD)
+        best, best_score = None, _PROMPT_CONE
+        for prompt in prompts:
+            low, high = scene.boxes[prompt.slot].tolist()
+            middle = maths.mix(low, high, 0.5)
+            place = maths.add(middle, UP, min(high[1] - middle[1] + 0.15, 0.6))
+            towards = maths.subtract(place, eyes.position)
+            score = maths.dot(maths.unit(towards), gaze) + 2 * (prompt.slot in pointed)
+            if score > best_score:
+                best, best_score = (prompt.text, place, towards), score
+        if best:
+            text, place, towards = best
+            look = label(text, line=0.036, width=0.8, lines=3)
+            pose = Pose(place, maths.looking(towards))
+            self._props.draw("prompt", look, pose, math.hypot(*towards))

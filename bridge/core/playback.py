@@ -1,0 +1,106 @@
+"""A scripted visitor: reads what they are to do, and does it tick by tick."""
+
+import codecs
+from collections.abc import Callable, Iterator, Sequence
+from difflib import get_close_matches
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+
+from worldbridge.base.errors import WorldbridgeError
+from worldbridge.base.input import Input
+from worldbridge.base.pose import Pose
+from worldbridge.core.events import Event
+from worldbridge.core.simulation import Core
+from worldbridge.core.ticks import SLACK, TICK, TICKS_A_SECOND
+from worldbridge.core.visitor.strikes import blow_at
+
+_Coordinate = Annotated[float, Meta(ge=-1e9, le=1e9)]
+_Point = tuple[_Coordinate, _Coordinate, _Coordinate]
+_DEEDS = ("move", "walk", "click", "strike", "give")
+_LONGEST_ENDING = 600 * TICKS_A_SECOND
+
+
+class ScriptError(WorldbridgeError):
+    """A script cannot be read, or names something that the world lacks."""
+
+
+class Step(Struct, frozen=True, forbid_unknown_fields=True):
+    t: Annotated[float, Meta(ge=0, le=86400)]
+    move: _Point | None = None
+    walk: _Point | None = None
+    click: str | None = None
+    strike: str | None = None
+    give: str | None = None
+
+
+def read_script(data: bytes, name: str) -> list[Step]:
+    """In order of time. Steps at the same time keep their order."""
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = data.decode("utf-16" if wide else "utf-8-sig")
+    except UnicodeDecodeError:
+        raise ScriptError(f"{name} is not UTF-8 text") from None
+    steps = []
+    for number, line in enumerate(text.replace("\r\n", "\n").split("\n"), 1):
+        if not line.strip():
+            continue
+        try:
+            step = msgspec.json.decode(line, type=Step)
+        except (msgspec.DecodeError, RecursionError) as error:
+            raise ScriptError(f"{name}, line {number}: {error}") from None
+        if len(deeds := [deed for deed in _DEEDS if getattr(step, deed) is not None]) > 1:
+            raise ScriptError(f"{name}, line {number}: give {' and '.join(deeds)} a line each")
+        steps.append(step)
+    return sorted(steps, key=lambda step: step.t)
+
+
+def perform(
+    core: Core, steps: Sequence[Step], before_tick: Callable[[], None] = lambda: None
+) -> Iterator[Event]:
+    """Runs to the last step's time, and on until a walk or a fracture under way is over.
+
+    Each step is taken just before the first tick that is not earlier than it.
+    """
+
+    def tick() -> list[Event]:
+        before_tick()
+        core.advance(TICK, Input())
+        return core.take_events()
+
+    for step in steps:
+        while core.time + TICK < step.t - SLACK:
+            yield from tick()
+        _take(core, step)
+    yield from tick()
+    for _ in range(_LONGEST_ENDING):
+        if not (core.visitor.goal or core.effects.busy):
+            break
+        yield from tick()
+
+
+def _take(core: Core, step: Step) -> None:
+    if step.move:
+        core.place(Pose(step.move, core.eyes.rotation), "exact")
+    elif step.walk:
+        core.visitor.walk_to(step.walk)
+    elif step.click is not None:
+        core.triggers.click(_slot_of(core, step.click, step))
+    elif step.strike is not None:
+        slot = _slot_of(core, step.strike, step)
+        if core.scene.shown[slot]:
+            core.strike(blow_at(core.scene, slot, core.eyes.position))
+    elif step.give is not None:
+        core.belongings.inventory.add(step.give)
+
+
+def _slot_of(core: Core, name: str, step: Step) -> int:
+    scene = core.scene
+    served = scene.served_slots()
+    names = scene.values["name"][served].tolist()
+    if name in names:
+        return int(served[names.index(name)])
+    near = get_close_matches(name, names[:10_000], n=1)
+    hint = f". Did you mean '{near[0]}'?" if near else ""
+    raise ScriptError(f"no entity is called '{name}' (the step at t = {step.t:g}){hint}")

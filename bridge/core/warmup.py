@@ -1,0 +1,29 @@
+"""Runs each of the core's kernels once on a tiny scene, which compiles it or loads it."""
+
+from functools import cache
+
+from worldbridge.base.vectors import ONE, UP, ZERO
+from worldbridge.core.motion.behaviours import Behaviours
+from worldbridge.core.motion.billboards import Billboards
+from worldbridge.core.motion.posing import rotation_of
+from worldbridge.core.physics import queries
+from worldbridge.core.triggers.table import TriggerTable
+from worldbridge.scene_sync.components.entity import Entity
+from worldbridge.scene_sync.components.motion import Bob
+from worldbridge.scene_sync.components.triggers import ShowText, Start, Trigger
+from worldbridge.scene_sync.components.visuals import Shape
+from worldbridge.scene_sync.graph.scene import Scene
+
+
+@cache
+def rehearse() -> None:
+    scene, trigger = Scene(), Trigger(Start(), ShowText(""))
+    thing = Entity(geometry=Shape("box"), behaviours=(Bob(),), billboard="yaw", triggers=(trigger,))
+    slot = scene.add_local(thing, tangible=True)
+    Behaviours(scene).pose(0.0)
+    Billboards(scene).face(ONE)
+    rotation_of(scene.world[slot])
+    TriggerTable(scene).sweep(0.0, ZERO, [], [], 1.0)
+    queries.cast(scene, ZERO, UP, 2.0)
+    queries.triangles_in(scene, ZERO, ONE)
+    scene.remove_local(slot)

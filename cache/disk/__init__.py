@@ -1,0 +1,1 @@
+"""Files on disk: the cache's store, the baked format, and archives."""

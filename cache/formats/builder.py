@@ -1,0 +1,122 @@
+"""Puts a model together from what a loader has read, within the limits."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from worldbridge.cache.errors import AssetError
+from worldbridge.cache.formats.context import Reading
+from worldbridge.cache.types.material import Material
+from worldbridge.cache.types.mesh import CORNERS, Level, Mesh, bounds_of
+from worldbridge.cache.types.model import PART, Clip, Model
+from worldbridge.cache.types.texture import Texture
+
+_FARTHEST = 1e12
+_BLOCK = 1 << 16
+"""Indices that stay in the processor's cache."""
+
+
+class Assembly:
+    def __init__(self, reading: Reading) -> None:
+        self.reading = reading
+        self.meshes: list[Mesh] = []
+        self.materials: list[Material] = []
+        self.textures: list[Texture] = []
+        self.parts: list[NDArray[np.void]] = []
+        self._material_numbers: dict[Material, int] = {}
+        self._triangles = self._copies = 0
+
+    def expect(self, triangles: int, copies: int = 1) -> None:
+        """Counts what is about to be read, and refuses it before it takes any memory."""
+        self._triangles += triangles * copies
+        self._copies += copies
+        self.reading.limits.check("triangles", self._triangles, "the model has {} triangles")
+        self.reading.limits.check("entities", self._copies, "the model has {} parts")
+
+    def add_mesh(self, mesh: Mesh) -> int | None:
+        """Its number, or None if nothing in it can be drawn."""
+        if len(mesh.indices) and mesh.indices.max() >= len(mesh.vertices):
+            raise AssetError("a face refers to a vertex that is not there")
+        if not (np.abs(mesh.bounds) < _FARTHEST).all():
+            self.reading.warn("faces whose corners are not finite were left out")
+            usable = np.abs(mesh.positions).max(axis=1) < _FARTHEST
+            faces = mesh.indices.reshape(-1, CORNERS[mesh.primitive])
+            mesh = replace(mesh, indices=faces[usable[faces].all(axis=1)].ravel())
+        if not len(mesh.indices):
+            return None
+        self.meshes.append(_without_unused_vertices(mesh))
+        return len(self.meshes) - 1
+
+    def add_material(self, material: Material) -> int:
+        if material not in self._material_numbers:
+            self._material_numbers[material] = len(self.materials)
+            self.materials.append(material)
+        return self._material_numbers[material]
+
+    def add_texture(self, texture: Texture) -> int:
+        self.textures.append(texture)
+        return len(self.textures) - 1
+
+    def place(
+        self, mesh: int, material: Material, matrices: NDArray[np.float64], node: int = -1
+    ) -> NDArray[np.void]:
+        """Draws a mesh once for each 4 × 4 matrix, and returns the new parts."""
+        matrices = matrices.reshape(-1, 4, 4)[:, :3]
+        if not (np.abs(matrices) < _FARTHEST).all():
+            raise AssetError("a node's transform is not finite")
+        parts = np.zeros(len(matrices), PART)
+        parts["matrix"] = matrices
+        parts["mesh"], parts["material"], parts["node"] = mesh, self.add_material(material), node
+        parts["joint"] = parts["weight"] = -1
+        parts["bounds"] = _bounds_after(self.meshes[mesh], parts["matrix"])
+        self.parts.append(parts)
+        return parts
+
+    def finish(
+        self, names: Sequence[str] = (), parents: Sequence[int] = (), clips: Sequence[Clip] = ()
+    ) -> Model:
+        if not self.parts:
+            self.reading.warn("it holds nothing to draw")
+        return Model(
+            tuple(self.meshes),
+            tuple(self.materials),
+            np.concatenate([np.zeros(0, PART), *self.parts]),
+            tuple(self.textures),
+            tuple(names),
+            tuple(parents),
+            tuple(clips),
+            warnings=tuple(self.reading.warnings),
+        )
+
+
+def _without_unused_vertices(mesh: Mesh) -> Mesh:
+    """Primitives often share one large vertex array, which would spoil their bounds."""
+    used = np.zeros(len(mesh.vertices), bool)
+    for start in range(0, len(mesh.indices), _BLOCK):
+        used[mesh.indices[start : start + _BLOCK].astype(np.intp)] = True
+    levels = (Level(0, len(mesh.indices), 0.0),)
+    if used.all():
+        return replace(mesh, levels=levels)
+    vertices = mesh.vertices[used]
+    return replace(
+        mesh,
+        vertices=vertices,
+        indices=(np.cumsum(used, dtype=np.uint32) - np.uint32(1))[mesh.indices],
+        levels=levels,
+        bounds=bounds_of(vertices["position"]),
+        skin=None if mesh.skin is None else mesh.skin[used],
+        morphs=None if mesh.morphs is None else mesh.morphs[:, used],
+    )
+
+
+def _bounds_after(mesh: Mesh, matrices: NDArray[np.float32]) -> NDArray[np.float32]:
+    square = (np.count_nonzero(matrices[:, :, :3], axis=2) <= 1).all()
+    points = (mesh.bounds if square else mesh.positions).T
+    step = max(4_000_000 // points.shape[1], 1)
+    bounds = np.empty((len(matrices), 2, 3), np.float32)
+    for start in range(0, len(matrices), step):
+        turned = matrices[start : start + step, :, :3] @ points
+        bounds[start : start + step] = np.stack([turned.min(axis=2), turned.max(axis=2)], axis=1)
+    return bounds + matrices[:, None, :, 3]

@@ -1,0 +1,59 @@
+"""What a loader may use besides its own bytes: the limits, and the files that it refers to."""
+
+import base64
+import binascii
+from collections.abc import Iterable
+from urllib.parse import unquote_to_bytes
+
+from worldbridge.cache.disk.archive import gunzipped
+from worldbridge.cache.errors import AssetError
+from worldbridge.cache.net import urls
+from worldbridge.cache.settings import Limits
+from worldbridge.cache.types.reference import Fetched
+
+
+class NeedsFilesError(Exception):
+    """A loader never waits for the network: it stops, and is run again once these are here."""
+
+    def __init__(self, urls: list[str]) -> None:
+        self.urls = urls
+
+
+class Reading:
+    def __init__(self, limits: Limits, neighbours: dict[str, Fetched | str]) -> None:
+        self.limits = limits
+        self._neighbours = neighbours
+        self.warnings: dict[str, None] = {}
+
+    def warn(self, text: str) -> None:
+        if len(self.warnings) < 20:
+            self.warnings[text] = None
+
+    def need(self, wanted: Iterable[str]) -> None:
+        """Asks for several files at once, so that they download together."""
+        missing = [u for u in wanted if u not in self._neighbours and not u.startswith("data:")]
+        if missing:
+            raise NeedsFilesError(list(dict.fromkeys(missing)))
+
+    def read(self, url: str) -> tuple[bytes, str]:
+        """A file's bytes, and its final URL."""
+        if url.startswith("data:"):
+            return _inline(url), url
+        self.need([url])
+        found = self._neighbours[url]
+        if isinstance(found, str):
+            raise AssetError(f"{urls.short_name(url)}: {found}")
+        return found.read(), found.url
+
+    def read_unpacked(self, url: str) -> tuple[bytes, str]:
+        data, final = self.read(url)
+        return gunzipped(data, self.limits), final
+
+
+def _inline(url: str) -> bytes:
+    kind, _, body = url.partition(",")
+    data = unquote_to_bytes(body)
+    try:
+        return base64.b64decode(data + b"==") if kind.endswith(";base64") else data
+    except binascii.Error as error:
+        raise AssetError(f"an inline file is not valid base64: {error}") from None

@@ -1,0 +1,87 @@
+"""What format a file is in, told by its content."""
+
+import math
+import re
+import struct
+from typing import Literal
+
+from worldbridge.base.text import _MARKS, as_text
+from worldbridge.cache.errors import AssetError
+
+ModelFormat = Literal["gltf", "fbx", "obj", "ply", "stl", "fst"]
+_HEAD = 1 << 16
+
+
+def refuse_stand_ins(data: bytes, wanted: str) -> None:
+    """Names the things that servers commonly send in place of a file."""
+    if not data or data.isspace():
+        raise AssetError("the file is empty")
+    if _is_html(data):
+        raise AssetError(f"it is an HTML page, not {wanted}: is the link to a login or a preview?")
+    if re.match(rb"(?i)(\xef\xbb\xbf)?\s*version https://git-lfs", data):
+        raise AssetError(f"it is a Git LFS pointer, not {wanted}")
+
+
+def _is_html(data: bytes) -> bool:
+    opening = re.match(rb"(?s)(?:\xef\xbb\xbf)?\s*(?=<)(?:<\?.*?>\s*|<!--.*?-->\s*)*", data)
+    tag = re.compile(rb"(?i)<(!doctype html|html|head|body|script)\b")
+    return opening is not None and tag.search(data, 0, opening.end() + 1024) is not None
+
+
+def model_format(data: bytes) -> ModelFormat:
+    if data.startswith(b"glTF"):
+        return "gltf"
+    if data.startswith(b"Kaydara FBX Binary"):
+        return "fbx"
+    if _has_stl_length(data):
+        return "stl"
+    if re.match(rb"(\xef\xbb\xbf)?ply\s", data, re.IGNORECASE):
+        return "ply"
+    refuse_stand_ins(data, "a model")
+    if is_binary_stl(data):
+        return "stl"
+    marked = data.startswith(tuple(mark for mark, _ in _MARKS))
+    # The telling line is nearly always near the top, but any amount of text may come before it.
+    for part in (data[:_HEAD], data):
+        text = as_text(part) if marked else part.decode("latin-1")
+        if found := _text_format(text.lstrip().replace("\r", "\n")):
+            return found
+        if text.count("\0") > 16:  # enough binary data holds any short line by chance
+            break
+    raise AssetError("it is in no format that Worldbridge reads (glTF, FBX, OBJ, PLY, STL, FST)")
+
+
+def _text_format(text: str) -> ModelFormat | None:
+    if text.startswith("{"):
+        return "gltf"
+    if re.search(r"(?m)^[ \t]*(FBXHeaderExtension:|; FBX \d)", text):
+        return "fbx"
+    if text[:5].lower() == "solid":
+        return "stl"
+    if re.search(r"(?m)^[ \t]*filename\s*=", text):
+        return "fst"
+    if re.search(r"(?m)^[ \t]*(v[ \t]+[-+.\d]|mtllib\s)", text):
+        return "obj"
+    return None
+
+
+def is_binary_stl(data: bytes) -> bool:
+    """It has no signature: its length fits its count, or its first records look like facets."""
+    if _has_stl_length(data):
+        return True
+    count = _stl_count(data)
+    records = data[84 : 84 + 50 * min(count, 64, (len(data) - 84) // 50)]
+    facets = list(struct.iter_unpack("<12f2x", records))
+    if not facets or 0 not in data[80:134]:
+        return False
+    placed = all(x == 0 or 1e-30 < abs(x) < 1e12 for facet in facets for x in facet[3:])
+    facing = all(not any(f[:3]) or 0.9 < math.hypot(*f[:3]) < 1.1 for f in facets)
+    return placed and (facing or len(data) >= 84 + 50 * count)
+
+
+def _has_stl_length(data: bytes) -> bool:
+    return len(data) >= 134 and (len(data) - 84) // 50 == _stl_count(data)
+
+
+def _stl_count(data: bytes) -> int:
+    return int.from_bytes(data[80:84], "little") if len(data) >= 84 else 0

@@ -1,0 +1,1 @@
+"""Fetching files: HTTP and its caching rules, and which addresses a world may reach."""

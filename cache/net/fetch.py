@@ -1,0 +1,195 @@
+"""From any URL that a world may use to a file on disk."""
+
+import asyncio
+import math
+import os
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+from urllib.parse import unquote, urlsplit
+
+from worldbridge.base.semaphore import Priority, Turns
+from worldbridge.cache.disk.archive import Archive
+from worldbridge.cache.disk.store import Store, digest_of, name_for
+from worldbridge.cache.errors import AssetError
+from worldbridge.cache.net import urls
+from worldbridge.cache.net.relay import ask_relay
+from worldbridge.cache.settings import Access
+from worldbridge.cache.types.reference import ANY_DOMAIN, Fetched, Origin
+
+if TYPE_CHECKING:
+    from worldbridge.cache.net.download import Downloader
+
+
+@dataclass
+class _Shared:
+    task: asyncio.Task[Fetched]
+    askers: list[Priority] = field(default_factory=list)
+
+
+class Fetcher:
+    """One download however many ask for it, cancelled when none does."""
+
+    def __init__(self, access: Access, origin: Origin) -> None:
+        self.access, self.origin = access, origin
+        self.store = Store(access.cache.megabytes)
+        self._turns = Turns(access.cache.downloads)
+        self._shared: dict[str, _Shared] = {}
+        self._latest: dict[str, tuple[float, Fetched]] = {}
+        self._downloader: Downloader | None = None
+        self._archives: dict[tuple[str, int], Archive] = {}
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        if self._downloader:
+            await self._downloader.close()
+
+    @property
+    def received(self) -> int:
+        """Bytes downloaded so far."""
+        return self._downloader.received if self._downloader else 0
+
+    @property
+    def servers_down(self) -> tuple[str, ...]:
+        return self._downloader.outages.servers if self._downloader else ()
+
+    def last_digest(self, url: str) -> str | None:
+        """Of what a web address gave last time, if this world may know. No server is asked."""
+        url = url.partition("#")[0]
+        if not url.lower().startswith(("http:", "https:")) or self._mapping(url):
+            return None
+        record = self._http().cached(url)
+        return record.digest if record else None
+
+    async def fetch(
+        self,
+        url: str,
+        *,
+        sha256: str | None = None,
+        priority: Priority = lambda: 0.0,
+        since: float = math.inf,
+    ) -> Fetched:
+        """A download that arrived after `since`, on the monotonic clock, is not made again."""
+        url = url.partition("#")[0]
+        fetched = self._arrived(url, since) or await self._share(url, priority, revalidate=False)
+        if sha256 is None or self._digest(fetched) == sha256.lower():
+            return fetched
+        # The copy may be fresh by the server's clock, and yet older than the world.
+        fetched = await self._share(url, priority, revalidate=True)
+        if (digest := self._digest(fetched)) != sha256.lower():
+            raise AssetError(f"its SHA-256 is {digest[:16]}…, not the declared {sha256[:16]}…")
+        return fetched
+
+    def _arrived(self, url: str, since: float) -> Fetched | None:
+        if url not in self._latest:
+            return None
+        when, fetched = self._latest[url]
+        return fetched if when > since and self.store.find_download(fetched.identity) else None
+
+    def _digest(self, fetched: Fetched) -> str:
+        if Path(fetched.path).name == fetched.identity:
+            return fetched.identity
+        name = name_for("digest", fetched.identity)
+        digest = self.store.read_record(name, str)
+        if digest is None:
+            digest = digest_of(Path(fetched.path))
+            self.store.write_record(name, digest)
+        return digest
+
+    async def _share(self, url: str, priority: Priority, *, revalidate: bool) -> Fetched:
+        if url not in self._shared or self._shared[url].task.done():
+            askers: list[Priority] = []
+            work = self._fetch(url, lambda: min((ask() for ask in askers), default=0), revalidate)
+            self._shared[url] = _Shared(asyncio.create_task(work), askers)
+        shared = self._shared[url]
+        shared.askers.append(priority)
+        try:
+            return await asyncio.shield(shared.task)
+        finally:
+            shared.askers.remove(priority)
+            if not shared.askers:
+                shared.task.cancel()
+                if self._shared.get(url) is shared:
+                    del self._shared[url]
+
+    async def _fetch(self, url: str, priority: Priority, revalidate: bool) -> Fetched:
+        try:
+            parts = urlsplit(url)
+        except ValueError as error:
+            raise AssetError(f"its URL is not valid: {error}") from None
+        if mapping := self._mapping(url):
+            return self._local(urls.find_inside(*mapping), url)
+        match parts.scheme:
+            case "file":
+                if self.origin.folder is None:
+                    raise AssetError("this world may not read local files")
+                relative = os.path.relpath(unquote(parts.path) or "/", self.origin.folder)
+                return self._local(urls.find_inside(Path(self.origin.folder), relative), url)
+            case "package" if self.origin.archive:
+                return self._kept(self._archive(self.origin.archive).read(unquote(parts.path)), url)
+            case "atp":
+                async with self._turns.take(priority):
+                    return await self._relayed(url)
+            case "http" | "https":
+                fetched = await self._http().get(url, priority, revalidate=revalidate)
+                self._latest[url] = time.monotonic(), fetched
+                return fetched
+            case "":
+                raise AssetError("the world gives no place to fetch it from")
+        raise AssetError(f"{parts.scheme}: URLs are not supported")
+
+    def _mapping(self, url: str) -> tuple[Path, str] | None:
+        """The folder that stands in for the URL's server, and the path inside it."""
+        for prefix, folder in sorted(self.access.mappings, key=lambda pair: -len(pair[0])):
+            if unquote(url).startswith(unquote(prefix)):
+                return Path(folder), unquote(url.partition("?")[0])[len(unquote(prefix)) :]
+        return None
+
+    def _http(self) -> "Downloader":
+        if self._downloader is None:
+            from worldbridge.cache.net.download import (
+                Downloader,  # local worlds never pay for aiohttp
+            )
+
+            self._downloader = Downloader(self.store, self.access, self.origin, self._turns)
+        return self._downloader
+
+    async def _relayed(self, url: str) -> Fetched:
+        digest = Path(url[4:]).stem.lower()
+        if self._may_have(digest) and (path := self.store.find_download(digest)):
+            return Fetched(str(path), url, path.name)
+        if self.origin.relay is None:
+            raise AssetError("atp: assets exist only in a live Overte domain")
+        fetched = self._kept(*await ask_relay(self.origin.relay, url))
+        if self.origin.domain:
+            self.store.write_record(name_for("atp", self.origin.domain, fetched.identity), True)
+        return fetched
+
+    def _may_have(self, digest: str) -> bool:
+        """Knowing a hash gives no right to a file: the world's own domain must have sent it."""
+        if self.origin.local or self.origin.domain == ANY_DOMAIN:
+            return True
+        return bool(self.store.read_record(name_for("atp", self.origin.domain, digest), bool))
+
+    def _archive(self, name: str) -> Archive:
+        try:
+            key = name, Path(name).stat().st_ctime_ns
+        except OSError as error:
+            raise AssetError(f"the package cannot be read: {error.strerror}") from None
+        if key not in self._archives:
+            self._archives = {key: Archive(Path(name), self.access.limits)}
+        return self._archives[key]
+
+    def _kept(self, data: bytes, url: str) -> Fetched:
+        path = self.store.keep_bytes(data)
+        self.store.note_growth(path)
+        return Fetched(str(path), url, path.name)
+
+    def _local(self, path: Path, url: str) -> Fetched:
+        status = path.stat()
+        self.access.limits.check("download_bytes", status.st_size, "the file is {} bytes")
+        stamp = str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        return Fetched(str(path), url, name_for(*stamp))

@@ -1,0 +1,165 @@
+"""One wanted asset on its way from a URL to a baked file."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+
+from worldbridge.base.errors import WorldbridgeError
+from worldbridge.base.semaphore import Priority
+from worldbridge.cache.disk import baked_header
+from worldbridge.cache.disk.store import name_for
+from worldbridge.cache.errors import AssetError, EvictedError, UnreachableError
+from worldbridge.cache.net import urls
+from worldbridge.cache.net.fetch import Fetcher
+from worldbridge.cache.pipeline import messages
+from worldbridge.cache.pipeline.pool import Pool
+from worldbridge.cache.types.reference import AssetRef, Fetched
+
+_AFTER_EVERY_FIRST_PICTURE = 1e12
+_MOST_NEIGHBOURS = 1024
+_LIMITS_IN_NAMES = (
+    "entities",
+    "depth",
+    "download_bytes",
+    "triangles",
+    "texture_side",
+    "worker_megabytes",
+    "worker_seconds",
+)
+"""Part of each baked file's name. A change to this list makes every cache bake anew."""
+
+
+class _Recipe(Struct):
+    """The other files that a source referred to when it was last baked."""
+
+    neighbours: list[str]
+
+
+class Delivery:
+    def __init__(
+        self,
+        ref: AssetRef,
+        fetcher: Fetcher,
+        pool: Pool,
+        *,
+        priority: Priority,
+        show: Callable[[str, bool], None],
+    ) -> None:
+        """`show` is given a baked file's path, and whether it is final."""
+        self._ref, self._fetcher, self._store, self._pool = ref, fetcher, fetcher.store, pool
+        self._priority, self._show = priority, show
+        self._wanted_at = time.monotonic()
+        self._outage: UnreachableError | None = None
+        self.shown = ""
+        """The name of the baked file that is on show, if one is."""
+
+    async def attempt(self) -> None:
+        """Raises UnreachableError if it is worth another, even when something could be shown."""
+        self._outage = None
+        try:
+            await self._deliver()
+        except AssetError:
+            if self._outage is None:
+                raise
+        if self._outage:
+            raise self._outage
+
+    async def _deliver(self) -> None:
+        ref = self._ref
+        declared = (ref.sha256 or "").lower()
+        # Only what this URL itself gave will do: a digest alone must open nothing to a world.
+        known = declared and declared == self._fetcher.last_digest(ref.url)
+        if known and self._show_baked(self._name("self-contained", declared)):
+            return
+        source = None if ref.kind == "words" else await self._source()
+        content = source.identity if source else ref.url
+        self_contained = self._name("self-contained", content)
+        if self._show_baked(self_contained):
+            return
+        # References are resolved while it is baked, against all of its URL but the query.
+        base = urls.without_query(source.url) if source else ""
+        recipe_name = self._name("recipe", content, base)
+        recipe = self._store.read_record(recipe_name, _Recipe)
+        neighbours = await self._neighbours(recipe.neighbours if recipe else [])
+        while True:
+            versions = [n.identity if isinstance(n, Fetched) else n for n in neighbours.values()]
+            name = name_for(recipe_name, versions)
+            if self._show_baked(name):
+                return
+            answer = await self._bake(messages.Bake(ref, name, self_contained, source, neighbours))
+            if isinstance(answer, messages.Baked):
+                await self._finish(answer)
+                return
+            if len(neighbours) + len(answer.urls) > _MOST_NEIGHBOURS:
+                raise AssetError(f"it refers to more than {_MOST_NEIGHBOURS} other files")
+            neighbours |= await self._neighbours(answer.urls)
+            self._store.write_record(recipe_name, _Recipe(list(neighbours)))
+
+    def _name(self, *parts: str) -> str:
+        access = self._fetcher.access
+        limits = {name: getattr(access.limits, name) for name in _LIMITS_IN_NAMES}
+        options = self._ref.kind, self._ref.sharp, access.cache.compress_textures, limits
+        return name_for(baked_header.VERSION, options, parts)
+
+    def _show_baked(self, name: str) -> bool:
+        if name != self.shown and (path := self._store.find("baked", name, baked_header.intact)):
+            self.shown = name
+            self._show(str(path), True)
+        return name == self.shown
+
+    async def _bake(self, job: messages.Bake) -> messages.Baked | messages.Needs:
+        try:
+            return await self._pool.run(job, self._priority)
+        except AssetError:
+            check = self._store.discard_if_damaged
+            files = [f for f in (job.source, *job.neighbours.values()) if isinstance(f, Fetched)]
+            if any([await asyncio.to_thread(check, Path(file.path)) for file in files]):
+                raise EvictedError("its download is damaged on the disk") from None
+            raise
+
+    async def _finish(self, answer: messages.Baked) -> None:
+        if not answer.final:
+            self._show(answer.path, False)
+            with suppress(WorldbridgeError):  # the draft is already on show, and will do
+                refined = await self._pool.run(
+                    messages.Refine(answer.name, answer.path),
+                    lambda: _AFTER_EVERY_FIRST_PICTURE + self._priority(),
+                )
+                answer = refined if isinstance(refined, messages.Baked) else answer
+        self.shown = answer.name
+        self._show(answer.path, True)
+        self._store.note_growth(self._store.path_of("baked", answer.name))
+
+    async def _source(self) -> Fetched:
+        ref = self._ref
+        if ref.download and (path := self._store.find_download(ref.download)):
+            return Fetched(str(path), ref.url, ref.download)
+        try:
+            return await self._fetch(ref.url, ref.sha256)
+        except UnreachableError:
+            raise
+        except AssetError:
+            for url in ref.alternatives:
+                with suppress(AssetError):
+                    return await self._fetch(url)
+            raise
+
+    async def _neighbours(self, wanted: list[str]) -> dict[str, Fetched | str]:
+        async def fetch(url: str) -> Fetched | str:
+            try:
+                return await self._fetch(url)
+            except WorldbridgeError as error:
+                if isinstance(error, UnreachableError):
+                    self._outage = UnreachableError(f"{urls.short_name(url)}: {error}", error.pause)
+                return str(error)
+
+        return dict(zip(wanted, await asyncio.gather(*map(fetch, wanted)), strict=True))
+
+    async def _fetch(self, url: str, sha256: str | None = None) -> Fetched:
+        return await self._fetcher.fetch(
+            url, sha256=sha256, priority=self._priority, since=self._wanted_at
+        )

@@ -1,0 +1,82 @@
+"""A worker process: it turns files into baked ones, under a memory cap."""
+
+import os
+import socket
+import warnings
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+
+from worldbridge.base.errors import WorldbridgeError
+from worldbridge.base.process import Channel
+from worldbridge.cache.disk import baked
+from worldbridge.cache.disk.store import Store
+from worldbridge.cache.errors import EvictedError
+from worldbridge.cache.formats import load
+from worldbridge.cache.formats.context import NeedsFilesError, Reading
+from worldbridge.cache.pipeline import messages
+from worldbridge.cache.processing.optimise import is_quick_to_refine, refine
+from worldbridge.cache.settings import Access
+from worldbridge.cache.types.material import texture_uses
+from worldbridge.cache.types.model import Model
+from worldbridge.cache.types.reference import AssetRef
+
+
+def main(connection: socket.socket) -> None:
+    channel = Channel(
+        connection, messages.Configure | messages.StandBy | messages.Bake | messages.Refine
+    )
+    if (first := channel.wait()) is None:
+        return
+    settings: Access = first.access
+    # Libraries print what they read, and a file's text must not reach the terminal.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    warnings.simplefilter("ignore")
+    np.seterr(all="ignore")
+    store = Store(settings.cache.megabytes)
+    while job := channel.wait():
+        if isinstance(job, messages.StandBy):
+            for usual in ("gltf", "image"):
+                import_module(f"worldbridge.cache.formats.{usual}")
+        else:
+            channel.send(_answer(job, store, settings))
+
+
+def _answer(job: messages.Bake | messages.Refine, store: Store, access: Access) -> messages.Message:
+    try:
+        return _work(job, store, access)
+    except NeedsFilesError as error:
+        return messages.Needs(error.urls)
+    except WorldbridgeError as error:
+        return messages.Refused(str(error), evicted=isinstance(error, EvictedError))
+    except MemoryError:
+        return messages.Refused(access.limits.worker_memory.exceeded)
+    except Exception as error:  # whatever a damaged file makes a parser do costs only that file
+        return messages.Refused(f"the file is damaged ({type(error).__name__}: {str(error)[:200]})")
+
+
+def _work(job: messages.Bake | messages.Refine, store: Store, access: Access) -> messages.Baked:
+    name = job.name
+    if isinstance(job, messages.Refine):
+        asset, final = baked.read(Path(job.draft)), True
+    else:
+        asset = load(job.ref, job.source, Reading(access.limits, job.neighbours))
+        final = is_quick_to_refine(asset)
+        if not job.neighbours and not _has_separate_images(asset):
+            name = job.self_contained_name
+    generated = isinstance(job, messages.Bake) and job.ref.kind in ("words", "cells")
+    if final and not generated:
+        asset = refine(asset, compress=access.cache.compress_textures)
+    final = final or generated
+    with store.draft(room=0) as file:
+        baked.write(file, asset, lasting=final)
+        path = store.keep(file, "baked", name if final else f"{name}-rough")
+    if isinstance(job, messages.Refine):
+        Path(job.draft).unlink(missing_ok=True)
+    return messages.Baked(name, str(path), final)
+
+
+def _has_separate_images(asset: baked.Asset) -> bool:
+    materials = asset.materials if isinstance(asset, Model) else ()
+    return any(isinstance(use.source, AssetRef) for m in materials for use in texture_uses(m))

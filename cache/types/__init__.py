@@ -1,0 +1,1 @@
+"""Models, meshes, materials and textures as the rest of the program takes them, and their names."""

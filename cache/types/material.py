@@ -1,0 +1,98 @@
+"""How a surface looks: glTF's metallic-roughness model, in linear colour."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec import Struct, structs
+
+from worldbridge.cache.types.reference import AssetRef
+
+Rgb = tuple[float, float, float]
+Rgba = tuple[float, float, float, float]
+Wrap = Literal["repeat", "clamp", "mirror"]
+AlphaMode = Literal["opaque", "mask", "blend", "add", "multiply", "auto"]
+"""`auto` becomes opaque, mask or blend, to suit the texture that gives the alpha."""
+
+
+class TextureUse(Struct, frozen=True, gc=False, omit_defaults=True):
+    """A texture and how to sample it. UV (0, 0) is the image's top left corner."""
+
+    source: int | AssetRef
+    """An index into the model's own textures, or a separate image."""
+    uv_set: int = 0
+    transform: tuple[float, float, float, float, float, float] = (1, 0, 0, 0, 1, 0)
+    """(a, b, c, d, e, f): u' = au + bv + c, v' = du + ev + f."""
+    wrap: tuple[Wrap, Wrap] = ("repeat", "repeat")
+    nearest: bool = False
+    channel: int | None = None
+    """For a map of one quantity, the channel that holds it, if not the usual one."""
+    inverted: bool = False
+    """A roughness map that holds gloss."""
+    name: str = ""
+    """What the model calls it, for overrides."""
+
+
+class Material(Struct, frozen=True, gc=False, omit_defaults=True):
+    """Each map multiplies its factor."""
+
+    name: str = ""
+    colour: Rgba = (1.0, 1.0, 1.0, 1.0)
+    metallic: float = 0.0
+    roughness: float = 0.5
+    reflectance: float = 0.5
+    """A dielectric reflects 0.16 × reflectance² head-on."""
+    emissive: Rgb = (0.0, 0.0, 0.0)
+    alpha_mode: AlphaMode = "opaque"
+    alpha_cutoff: float = 0.5
+    unlit: bool = False
+    double_sided: bool = False
+    colour_map: TextureUse | None = None
+    opacity_map: TextureUse | None = None
+    """Alpha or, in an image without any, red. It multiplies the colour map's alpha."""
+    roughness_map: TextureUse | None = None
+    """Green."""
+    metallic_map: TextureUse | None = None
+    """Blue."""
+    occlusion_map: TextureUse | None = None
+    """Red."""
+    normal_map: TextureUse | None = None
+    emissive_map: TextureUse | None = None
+    normal_scale: float = 1.0
+    occlusion_strength: float = 1.0
+    waves: float = 0.0
+    """Above 0 the surface is water, and this is how choppy: 1 is a breezy lake."""
+    on_top: bool = False
+    """Blended over everything else, with no depth test or fog: menus and captions."""
+    tinted: bool = True
+    """The entity's own colour multiplies it."""
+    glyphs: bool = False
+    """The colour map's red is a distance field, whose edge is at one half."""
+
+
+MAP_FIELDS = (
+    "colour_map",
+    "opacity_map",
+    "roughness_map",
+    "metallic_map",
+    "occlusion_map",
+    "normal_map",
+    "emissive_map",
+)
+
+
+def texture_uses(material: Material) -> list[TextureUse]:
+    return [use for field in MAP_FIELDS if (use := getattr(material, field)) is not None]
+
+
+def laid_over(top: Material, keep: tuple[str, ...], below: Material) -> Material:
+    """`top`, with the name and the `keep` fields of the material that it covers."""
+    return structs.replace(top, name=below.name, **{name: getattr(below, name) for name in keep})
+
+
+def to_linear(value: float) -> float:
+    """One sRGB channel, decoded."""
+    return max(value, 0.0) / 12.92 if value <= 0.04045 else float(((value + 0.055) / 1.055) ** 2.4)
+
+
+def linear_rgb(srgb: Sequence[float]) -> Rgb:
+    return to_linear(srgb[0]), to_linear(srgb[1]), to_linear(srgb[2])

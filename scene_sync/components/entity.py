@@ -1,0 +1,102 @@
+"""The one entity model. Nothing past a source knows which protocol an entity came from."""
+
+from msgspec import Struct
+
+from worldbridge.base.vectors import ONE, UNTURNED, ZERO, Quat, Vec3
+from worldbridge.cache.types.material import Material, Rgba
+from worldbridge.cache.types.reference import Origin
+from worldbridge.scene_sync.components.base import Component
+from worldbridge.scene_sync.components.environment import Environment, Zone
+from worldbridge.scene_sync.components.motion import Behaviour, Billboard, Motion
+from worldbridge.scene_sync.components.physics import Body, Breakable
+from worldbridge.scene_sync.components.triggers import Trigger
+from worldbridge.scene_sync.components.visuals import Emitter, Geometry, Light, Playback, Text
+
+NO_PARENT = -1
+
+
+class Entity(Struct, frozen=True, gc=False, kw_only=True):
+    key: int = 0
+    """0 to 2⁶³ - 1, and the same whenever the world is opened. Triggers run in key order."""
+    id: int | str = ""
+    """What the world itself calls it, for reports."""
+    name: str = ""
+    kind: str = "empty"
+    """A lower-case word for reports."""
+
+    # These change often, and travel as arrays.
+    parent: int = NO_PARENT
+    """A key. The entity is not shown until that parent is there."""
+    position: Vec3 = ZERO
+    rotation: Quat = UNTURNED
+    scale: Vec3 = ONE
+    visible: bool = True
+    size: Vec3 = ONE
+    """Of its own geometry, text or zone. Unlike `scale`, children do not inherit it."""
+    offset: Vec3 = ZERO
+    """Where the middle of that box lies, in the entity's frame."""
+    colour: Rgba = (1.0, 1.0, 1.0, 1.0)
+    """Multiplies every material's. Sources put a shape's colour here, so materials are shared."""
+
+    geometry: Geometry | None = None
+    material: Material | None = None
+    """Replaces all of the geometry's own."""
+    playback: Playback | None = None
+    text: Text | None = None
+    light: Light | None = None
+    emitter: Emitter | None = None
+    zone: Zone | None = None
+    only_in_zones: tuple[int, ...] | None = None
+    """Drawn only while the viewer is inside the zone of one of these keys, if any exists."""
+    own_visibility: bool | None = None
+    """Hiding its parent does not hide it."""
+    no_shadow: bool | None = None
+    billboard: Billboard | None = None
+    motion: Motion | None = None
+    behaviours: tuple[Behaviour, ...] | None = None
+    triggers: tuple[Trigger, ...] | None = None
+    body: Body | None = None
+    breakable: Breakable | None = None
+    surface: str | None = None
+    """What feet land on: `snow`, `sand`, ..."""
+
+
+_FIELDS = Entity.__struct_fields__
+LABELS = ("id", "name", "kind")
+PLACEMENT = _FIELDS[_FIELDS.index("parent") : _FIELDS.index("geometry")]
+COMPONENTS = _FIELDS[_FIELDS.index("geometry") :]
+
+
+class Viewpoint(Component, frozen=True, gc=False):
+    """Where a visitor's eyes start. They look along -Z, turned by `rotation`."""
+
+    position: Vec3 = (0.0, 1.7, 5.0)
+    rotation: Quat = UNTURNED
+    fov: float | None = None
+    """Vertical, for a flat picture."""
+
+
+class WorldInfo(Component, frozen=True, gc=False):
+    """What belongs to a world as a whole."""
+
+    name: str = ""
+    origin: Origin = Origin()
+    environment: Environment = Environment()
+    camera: Viewpoint | None = None
+    """For a picture. Without one, the spawn point; without either, a view of everything."""
+    spawn: Viewpoint | None = None
+    """For a visitor. Without one, the camera."""
+    gravity: Vec3 = (0.0, -9.81, 0.0)
+    walking_speed: float | None = None
+    sole_asset: bool = False
+    """The address is itself a model, so the world fails if that does."""
+
+
+class Peer(Component, frozen=True, gc=False):
+    """Another person in the world."""
+
+    id: int | str
+    name: str
+    position: Vec3
+    """Of their eyes."""
+    rotation: Quat = UNTURNED

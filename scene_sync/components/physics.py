@@ -1,0 +1,29 @@
+"""Components that say what an entity is made of."""
+
+from typing import Literal
+
+from worldbridge.base.vectors import Vec3
+from worldbridge.scene_sync.components.base import Component
+
+
+class Body(Component, frozen=True, gc=False):
+    """How an entity collides. Without one, whatever it draws is solid and stays put."""
+
+    kind: Literal["static", "kinematic", "dynamic"] = "static"
+    collider: Literal["drawn", "hull", "box", "sphere", "none"] = "drawn"
+    """With `none` it can still be clicked."""
+    extent: Vec3 | None = None
+    """The full size of a box or sphere, if not the entity's."""
+    mass: float = 1.0
+    restitution: float = 0.5
+    friction: float = 0.5
+    gravity_scale: float = 1.0
+    linear_damping: float = 0.0
+    while_hidden: bool = False
+    """Solid even when it is not shown."""
+
+
+class Breakable(Component, frozen=True, gc=False):
+    material: str = "stone"
+    pieces: int | None = None
+    """What a full-strength strike gives."""

@@ -1,0 +1,174 @@
+"""Components that give an entity something to draw."""
+
+from typing import Literal
+
+from worldbridge.base.vectors import ZERO, Vec3
+from worldbridge.cache.types.material import Material, Rgb, Rgba
+from worldbridge.cache.types.mesh import Primitive
+from worldbridge.cache.types.reference import AssetRef
+from worldbridge.scene_sync.components.base import Component, Variant
+
+ShapeKind = Literal[
+    "box",
+    "sphere",
+    "cylinder",
+    "cone",
+    "capsule",
+    "torus",
+    "plane",
+    "disc",
+    "quad",
+    "pyramid",
+    "tetrahedron",
+    "octahedron",
+    "dodecahedron",
+    "icosahedron",
+    "wedge",
+    "prism",
+]
+
+
+class Shape(Variant, frozen=True, gc=False):
+    """A solid of nominal size 1 × 1 × 1 about the Y axis, stretched to the entity's `size`.
+
+    A plane and a disc lie in XZ and face +Y. A quad lies in XY and faces +Z.
+    """
+
+    kind: ShapeKind
+    sides: int = 0
+    """Of a prism."""
+    ratio: float = 0.0
+    """A capsule's diameter over its whole height; a torus's tube diameter over its whole width."""
+    keep_aspect: bool = False
+    """Shrink a quad's X or Y to the proportions of its material's colour map."""
+
+
+class NodeOverride(Component, frozen=True, gc=False):
+    """Covers the named node and all beneath it."""
+
+    node: str
+    visible: bool | None = None
+    colour: Rgba | None = None
+
+
+class MaterialOverride(Component, frozen=True, gc=False):
+    """Replaces the material of one part (by index), of all that use a name, or (None) of all."""
+
+    target: int | str | None
+    material: Material
+    keep: tuple[str, ...] = ()
+    """Fields of `Material` that show through from the one replaced."""
+
+
+class ModelRef(Variant, frozen=True, gc=False):
+    """A model file. Until it loads, and if it fails, a placeholder of the entity's size shows."""
+
+    asset: AssetRef
+    fit: Literal["authored", "box", "pivot"] = "authored"
+    """As the file has it; stretched to fill `size`; or scaled as much, about its own origin."""
+    node: str | None = None
+    """Draw only this node and what is beneath it."""
+    nodes: tuple[NodeOverride, ...] = ()
+    materials: tuple[MaterialOverride, ...] = ()
+    """Applied in order."""
+    textures: tuple[tuple[str, AssetRef], ...] = ()
+    """Replacements, by the name that the model gives a texture."""
+    fallback: Shape | None = None
+
+
+class InlineMesh(Variant, frozen=True, gc=False):
+    """A small mesh that the source made, such as a line or a grid, scaled by `size`."""
+
+    vertices: bytes
+    """Of `cache.mesh.VERTEX`."""
+    indices: bytes
+    """Of uint32."""
+    primitive: Primitive = "triangles"
+
+
+class Placeholder(Variant, frozen=True, gc=False):
+    """A quiet outline of the entity's size, for something that we cannot show."""
+
+
+Geometry = Shape | ModelRef | InlineMesh | Placeholder
+
+
+class Playback(Component, frozen=True, gc=False):
+    """Plays one of a model's clips. A model without this component stands at rest."""
+
+    clip: str | int = 0
+    speed: float = 1.0
+    start: float = 0.0
+    """The place in the clip at world time 0."""
+    loop: bool = True
+
+
+class Text(Component, frozen=True, gc=False):
+    """Words on a panel in XY that faces +Z, wrapped to the X and Y of the entity's `size`.
+
+    The words take the entity's colour. The panel shows from both sides.
+    """
+
+    text: str
+    line_height: float = 0.1
+    background: Rgba = (0.0, 0.0, 0.0, 0.0)
+    align: Literal["left", "centre", "right"] = "left"
+    vertical_align: Literal["top", "centre", "bottom"] = "top"
+    margins: tuple[float, float, float, float] = (0.0, 0.0, 0.0, 0.0)
+    """Left, top, right, bottom."""
+    shrink: bool = False
+    """The background hugs the words instead of filling the panel."""
+    on_top: bool = False
+
+
+class Light(Component, frozen=True, gc=False):
+    """An intensity of π (at one metre, unless directional) shows a facing matte colour in full."""
+
+    kind: Literal["directional", "point", "spot"] = "point"
+    colour: Rgb = (1.0, 1.0, 1.0)
+    intensity: float = 1.0
+    direction: Vec3 = (0.0, 0.0, -1.0)
+    """The way the light travels, in the entity's frame."""
+    range: float = 20.0
+    radius: float = 0.0
+    """Light falls off as 1 / (distance + radius)²."""
+    inner_angle: float = 0.0
+    outer_angle: float = 0.7854
+    """From the axis."""
+    shadows: bool = False
+
+
+class Emitter(Component, frozen=True, gc=False):
+    """Particles, each a pure function of time, in the entity's place and orientation.
+
+    They start inside the ellipsoid or box `extent` and leave along a direction whose angle from
+    the entity's +Z is within `polar`. Triples are the values at birth, half-way and death.
+    """
+
+    count: int = 100
+    """How many are alive at once."""
+    lifetime: float = 3.0
+    burst_at: float | None = None
+    """Emit them all once, at this world time, instead of steadily."""
+    extent: Vec3 = ZERO
+    volume: Literal["ellipsoid", "box"] = "ellipsoid"
+    orientation: tuple[float, float, float, float] = (-0.7071068, 0.0, 0.0, 0.7071068)
+    """Turns the emitter within the entity. By default it points up."""
+    polar: tuple[float, float] = (0.0, 0.0)
+    azimuth: tuple[float, float] = (-3.1415927, 3.1415927)
+    speed: float = 1.0
+    speed_spread: float = 0.0
+    acceleration: Vec3 = ZERO
+    """In world space."""
+    acceleration_spread: Vec3 = ZERO
+    drag: float = 0.0
+    radii: Vec3 = (0.025, 0.025, 0.025)
+    radius_spread: float = 0.0
+    colours: tuple[Rgba, Rgba, Rgba] = ((1.0, 1.0, 1.0, 1.0),) * 3
+    spins: Vec3 = ZERO
+    spin_spread: float = 0.0
+    streak: float = 0.0
+    """Stretch each into a ribbon along this many seconds of its path."""
+    texture: AssetRef | None = None
+    """Without one, a soft dot."""
+    additive: bool = False

@@ -1,0 +1,1 @@
+"""The scene graph in the frame process: columns of entities, and what each draws."""

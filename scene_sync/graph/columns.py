@@ -1,0 +1,169 @@
+"""The scene's storage: arrays indexed by slot, and watches that say which rows have changed."""
+
+from collections import defaultdict
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from worldbridge.scene_sync.components.entity import COMPONENTS, LABELS
+from worldbridge.scene_sync.graph.hierarchy import Slots
+
+T = TypeVar("T", bound=np.generic)
+NO_SLOTS: Slots = np.empty(0, np.int32)
+_FIRST_ROOM = 16_384  # growing copies every column, which costs a frame several milliseconds
+_PREPARED_AT_ONCE = 3
+
+
+def grown(array: NDArray[T], length: int, fill: Any = 0) -> NDArray[T]:
+    """The array if it is that long already, or else a copy with room to spare."""
+    if len(array) >= length:
+        return array
+    shape = (max(length, 2 * len(array)), *array.shape[1:])
+    larger = np.empty(shape, object) if fill is None else np.zeros(shape, array.dtype)
+    if fill:
+        larger[len(array) :] = fill
+    larger[: len(array)] = array
+    return larger
+
+
+def _grown_column(name: str, array: NDArray[Any], length: int) -> NDArray[Any]:
+    return grown(array, length, None if array.dtype == object else -1 if name == "links" else 0)
+
+
+def distinct(batches: list[Slots]) -> Slots:
+    """The union of batches that each hold no slot twice."""
+    if len(batches) < 2:
+        return batches[0] if batches else NO_SLOTS
+    slots = np.sort(np.concatenate(batches))
+    return slots.compress(np.concatenate([[True], slots[1:] != slots[:-1]]))
+
+
+class Watch:
+    """Collects the slots that change, until its owner takes them."""
+
+    def __init__(self, batches: list[Slots]) -> None:
+        self._batches = batches
+
+    def __bool__(self) -> bool:
+        return bool(self._batches)
+
+    def note(self, slots: Slots) -> None:
+        self._batches.append(slots)
+        if len(self._batches) > 64:
+            self._batches = [distinct(self._batches)]
+
+    def clear(self) -> bool:
+        """Says whether anything changed, without the cost of working out what."""
+        batches, self._batches = self._batches, []
+        return bool(batches)
+
+    def take(self) -> Slots:
+        batches, self._batches = self._batches, []
+        return distinct(batches)
+
+
+class Columns:
+    """Growth replaces the arrays, so look them up afresh in each frame."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        """Every slot in use is below this."""
+        self.alive = np.zeros(0, np.bool_)
+        self.generation = np.zeros(0, np.int32)
+        """Rises when a slot is emptied."""
+        self.key = np.zeros(0, np.int64)
+        """Below -1 for a local entity."""
+        self.parent_key = np.zeros(0, np.int64)
+        self.links = np.zeros((0, 4), np.int32)
+
+        # Three layers of transform: the server's; that after what happened here; that as animated.
+        self.served = np.zeros((0, 10))
+        self.local = np.zeros((0, 10))
+        self.pose = np.zeros((0, 10))
+        self.served_visible = np.zeros(0, np.bool_)
+        self.visible = np.zeros(0, np.bool_)
+        self.own_visibility = np.zeros(0, np.bool_)
+        self.size = np.zeros((0, 3), np.float32)
+        self.offset = np.zeros((0, 3), np.float32)
+        self.colour = np.zeros((0, 4), np.float32)
+        self.tangible = np.zeros(0, np.bool_)
+        """False for pointers, captions and the like, which rays and bodies pass through."""
+        self.masked = np.zeros(0, np.bool_)
+        """Not drawn just now, though shown. It does not pass to children."""
+
+        # Derived by `Scene.update`.
+        self.world = np.zeros((0, 3, 4))
+        self.placed = np.zeros(0, np.bool_)
+        self.shown = np.zeros(0, np.bool_)
+        self.form = np.zeros(0, np.int32)
+        """An index into `Scene.forms`; 0 draws nothing."""
+        self.fit = np.zeros((0, 2, 3), np.float32)
+        """A point p of the form's model lies at p × fit[0] + fit[1] in the entity's frame."""
+        self.boxes = np.zeros((0, 2, 3))
+        """The least and greatest corner of what it draws, in world space."""
+        self._marks = np.zeros(0, np.uint8)
+        self._changed, self._depths = np.zeros(0, np.int32), np.zeros(0, np.int32)
+
+        self.values: dict[str, NDArray[Any]] = {n: np.empty(0, object) for n in LABELS + COMPONENTS}
+        """Each label and component, by its name in `Entity`."""
+        self._prepared: list[NDArray[Any]] = []
+        self._free: list[int] = []
+        self._watches: defaultdict[str, list[Watch]] = defaultdict(list)
+
+    def watch(self, *topics: str) -> Watch:
+        """It starts with every slot in use, and hears of removals whatever its topics.
+
+        A topic is a component's name, or: `served` (a row came from the source), `local` (that
+        layer was written), `parent`, `form` (what it draws, or its fit) or `moved` (its world
+        matrix, colour, fit or whether it is drawn).
+        """
+        in_use = np.flatnonzero(self.alive).astype(np.int32)
+        watch = Watch([in_use] if len(in_use) else [])
+        for topic in (*topics, "removed"):
+            self._watches[topic].append(watch)
+        return watch
+
+    def unwatch(self, watch: Watch) -> None:
+        for watches in self._watches.values():
+            watches[:] = [other for other in watches if other is not watch]
+
+    def announce(self, topic: str, slots: Slots) -> None:
+        if len(slots):
+            for watch in self._watches[topic]:
+                watch.note(slots)
+
+    def prepare_room(self) -> None:
+        """Makes a few of the first columns ahead of need. All at once, they cost half a frame."""
+        if not len(self.alive):
+            for owner, name in self._columns()[len(self._prepared) :][:_PREPARED_AT_ONCE]:
+                self._prepared.append(_grown_column(name, owner[name], _FIRST_ROOM))
+
+    def _columns(self) -> list[tuple[dict[str, Any], str]]:
+        places = ((owner, name) for owner in (vars(self), self.values) for name in owner)
+        return [(owner, name) for owner, name in places if isinstance(owner[name], np.ndarray)]
+
+    def _grow(self) -> None:
+        for owner, name in self._columns():
+            array = self._prepared.pop(0) if self._prepared else owner[name]
+            owner[name] = _grown_column(name, array, max(self.count, _FIRST_ROOM))
+
+    def _allocate(self, count: int) -> Slots:
+        reused = [self._free.pop() for _ in range(min(count, len(self._free)))]
+        start, self.count = self.count, self.count + count - len(reused)
+        if self.count > len(self.alive):
+            self._grow()
+        slots = np.array([*reused, *range(start, self.count)], np.int32)
+        self.alive[slots] = self.tangible[slots] = True
+        self.served[slots], self.parent_key[slots] = np.nan, -1
+        self.served_visible[slots] = self.visible[slots] = True
+        return slots
+
+    def _release(self, slots: Slots) -> None:
+        for flags in (self.alive, self.visible, self.own_visibility, self.shown, self.masked):
+            flags[slots] = False
+        for array in self.values.values():
+            array[slots] = None
+        self.generation[slots] += 1
+        self._free += slots.tolist()
+        self.announce("removed", slots)

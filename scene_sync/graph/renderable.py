@@ -1,0 +1,287 @@
+"""A form: what every entity with the same geometry, material and text draws."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from msgspec import json, structs
+from numpy.typing import NDArray
+
+from worldbridge.base.kernels import lean_kernel
+from worldbridge.cache.disk.baked import Asset
+from worldbridge.cache.processing.collision import chunks_of
+from worldbridge.cache.types.material import (
+    MAP_FIELDS,
+    Material,
+    TextureUse,
+    laid_over,
+    texture_uses,
+)
+from worldbridge.cache.types.mesh import VERTEX, Level, Mesh, bounds_of
+from worldbridge.cache.types.model import NO_CHUNKS, Chunks, Model, model_of
+from worldbridge.cache.types.reference import AssetRef, Words
+from worldbridge.cache.types.texture import Texture
+from worldbridge.scene_sync.components.visuals import Geometry, InlineMesh, ModelRef, Shape, Text
+from worldbridge.scene_sync.graph import primitives
+from worldbridge.scene_sync.graph.hierarchy import Slots
+
+Lookup = Callable[[AssetRef], Asset | None]
+_PLAIN = Material()
+_OUTLINE = Material(unlit=True, tinted=False)
+_NOTHING = model_of()
+_UNIT_BOX = np.array([(-0.5,) * 3, (0.5,) * 3], np.float32)
+_QUICK_TO_CHUNK = 20_000
+
+
+class Recipe(NamedTuple):
+    geometry: Geometry | Model | None
+    material: Material | None = None
+    text: Text | None = None
+    panel: tuple[float, float] | None = None
+    """The text's width and height."""
+
+
+@dataclass(eq=False)
+class Form:
+    """When an asset arrives the form is replaced by another object, under the same number."""
+
+    recipe: Recipe
+    model: Model
+    """Overrides are applied. A material's `source` is an index into its textures, or unloaded."""
+    solid: bool = True
+    """False for placeholders and text, which stand for something instead of being it."""
+    stretch: NDArray[np.float32] | None = None
+    """The box in the model that is to fill the entity's size; without one it is as authored."""
+    base: Model | None = field(default=None, repr=False)
+    """The loaded model that it was made from."""
+    part_numbers: NDArray[Any] | None = None
+    """If it draws only some of the base's parts, which."""
+
+    @cached_property
+    def chunks(self) -> Chunks:
+        """Its triangles, in model space. Empty for a large model until that is refined."""
+        if self.base is None or not self.base.chunks:
+            return _chunks(self.model) if self.model.triangles <= _QUICK_TO_CHUNK else NO_CHUNKS
+        if self.part_numbers is None:
+            return self.base.chunks
+        kept = ((chunk, np.isin(chunk.parts, self.part_numbers)) for chunk in self.base.chunks)
+        return Chunks.of(
+            [
+                replace(
+                    chunk,
+                    faces=chunk.faces[mask],
+                    parts=np.searchsorted(self.part_numbers, chunk.parts[mask]).astype(np.int32),
+                )
+                for chunk, mask in kept
+                if mask.any()
+            ]
+        )
+
+    @property
+    def aspect(self) -> float:
+        """The width over the height that it keeps whatever the entity's size, or 0."""
+        geometry = self.recipe.geometry
+        keeps = isinstance(geometry, Shape) and geometry.keep_aspect and self.model.textures
+        return self.model.textures[0].aspect if keeps else 0.0
+
+
+@lean_kernel
+def fit(
+    slots: Slots,
+    forms: NDArray[np.int32],
+    stretches: NDArray[np.float32],
+    aspects: NDArray[np.float32],
+    sizes: NDArray[np.float32],
+    offsets: NDArray[np.float32],
+    fits: NDArray[np.float32],
+) -> None:
+    """Writes each entity's scale and shift, from its form's model to its own frame.
+
+    A model that stays as authored has a stretch of zeros.
+    """
+    for slot in slots:
+        form = forms[slot]
+        for axis in range(3):
+            low, high = stretches[form, 0, axis], stretches[form, 1, axis]
+            scale = sizes[slot, axis] / (high - low) if high - low > 1e-7 else 1.0
+            if aspects[form] and axis < 2:
+                width = min(sizes[slot, 0], sizes[slot, 1] * aspects[form])
+                scale = width / aspects[form] if axis else width
+            # A flat shape may have no size across itself, but its normals need some.
+            fits[slot, 0, axis] = scale if abs(scale) >= 1e-9 else 1e-4
+            fits[slot, 1, axis] = offsets[slot, axis] - fits[slot, 0, axis] * (low + high) / 2
+
+
+def _chunks(model: Model) -> Chunks:
+    plain = len(model.parts) == 1 and (model.parts["matrix"][0] == np.eye(3, 4)).all()
+    return _chunks_of_mesh(model.meshes[model.parts["mesh"][0]]) if plain else chunks_of(model)
+
+
+@lru_cache(maxsize=256)
+def _chunks_of_mesh(mesh: Mesh) -> Chunks:
+    return chunks_of(model_of((mesh, Material())))
+
+
+def make_form(recipe: Recipe, lookup: Lookup) -> Form:
+    """With what has loaded so far. Whatever it asks `lookup` for, it needs."""
+    geometry, material = recipe.geometry, recipe.material
+    match geometry:
+        case _ if recipe.text and recipe.panel:
+            return Form(recipe, _panel(recipe.text, *recipe.panel, lookup), solid=False)
+        case ModelRef() if isinstance(loaded := lookup(geometry.asset), Model):
+            form = _from_model(recipe, geometry, loaded)
+        case Model():
+            form = Form(recipe, geometry, base=geometry)
+        case Shape() | InlineMesh():
+            mesh = (
+                primitives.mesh_of(geometry) if isinstance(geometry, Shape) else _inline(geometry)
+            )
+            form = Form(recipe, _plain_model(mesh), stretch=_UNIT_BOX)
+        case ModelRef(fallback=Shape() as fallback):
+            form = Form(recipe, _plain_model(primitives.mesh_of(fallback)), stretch=_UNIT_BOX)
+        case None:
+            return Form(recipe, _NOTHING, solid=False)
+        case _:
+            return Form(recipe, _plain_model(primitives.outline(), _OUTLINE), False, _UNIT_BOX)
+    if material is not None:
+        form.model = replace(form.model, materials=(material,) * len(form.model.materials))
+    if any(texture_uses(m) or m.alpha_mode == "auto" for m in form.model.materials):
+        swaps = dict(geometry.textures) if isinstance(geometry, ModelRef) else {}
+        form.model = _with_textures(form.model, swaps, lookup)
+    return form
+
+
+@lru_cache(maxsize=1024)
+def _plain_model(mesh: Mesh, material: Material = _PLAIN) -> Model:
+    return model_of((mesh, material))
+
+
+@lru_cache(maxsize=256)
+def _inline(source: InlineMesh) -> Mesh:
+    vertices, indices = np.frombuffer(source.vertices, VERTEX), np.frombuffer(source.indices, "u4")
+    levels = (Level(0, len(indices), 0.0),)
+    return Mesh(vertices, indices, levels, bounds_of(vertices["position"]), source.primitive)
+
+
+def _from_model(recipe: Recipe, ref: ModelRef, model: Model) -> Form:
+    stretch = None if ref.fit == "authored" else model.bounds
+    if stretch is not None and ref.fit == "pivot":
+        stretch = stretch - stretch.mean(axis=0)
+    if not (ref.node or ref.nodes or ref.materials):
+        return Form(recipe, model, stretch=stretch, base=model)
+    worn = [model.materials[number] for number in model.parts["material"]]
+    kept = _under(model, ref.node) if ref.node else np.ones(len(worn), bool)
+    for node in ref.nodes:
+        covered = _under(model, node.node)
+        if node.visible is not None:
+            kept[covered] = node.visible
+        if node.colour is not None:
+            for part in np.flatnonzero(covered).tolist():
+                mode = "blend" if node.colour[3] < 1 else worn[part].alpha_mode
+                worn[part] = structs.replace(worn[part], colour=node.colour, alpha_mode=mode)
+    for layer in ref.materials:
+        for part, below in enumerate(worn):
+            if layer.target in (None, part, below.name):
+                worn[part] = laid_over(layer.material, layer.keep, below)
+    numbers: dict[Material, int] = {}
+    parts = model.parts[kept]
+    parts["material"] = [numbers.setdefault(worn[i], len(numbers)) for i in np.flatnonzero(kept)]
+    dressed = replace(model, parts=parts, materials=tuple(numbers))
+    return Form(recipe, dressed, True, stretch, model, None if kept.all() else np.flatnonzero(kept))
+
+
+def _under(model: Model, name: str) -> NDArray[np.bool_]:
+    covered: list[bool] = []
+    for own, parent in zip(model.node_names, model.node_parents, strict=True):
+        covered.append(own == name or (parent >= 0 and covered[parent]))
+    found: NDArray[np.bool_] = np.array([*covered, False])[model.parts["node"]]
+    return found
+
+
+def _with_textures(model: Model, swaps: dict[str, AssetRef], lookup: Lookup) -> Model:
+    """Keeps only the textures that are used, and drops the maps that have not loaded."""
+    textures: dict[Texture, int] = {}
+
+    def bound(material: Material) -> Material:
+        changes: dict[str, Any] = {}
+        alphas = set()
+        for name in MAP_FIELDS:
+            use: TextureUse | None = getattr(material, name)
+            if use is None:
+                continue
+            source = swaps.get(use.name, use.source)
+            texture = model.textures[source] if isinstance(source, int) else lookup(source)
+            if isinstance(texture, Texture):
+                changes[name] = structs.replace(
+                    use, source=textures.setdefault(texture, len(textures))
+                )
+                if name in ("colour_map", "opacity_map"):
+                    alphas.add(
+                        "cutout"
+                        if (name, texture.alpha) == ("opacity_map", "none")
+                        else texture.alpha
+                    )
+            else:
+                # Alone, a map's factor would make a surface glow white, or turn to metal.
+                changes |= {name: None, **_WITHOUT_MAP.get(name, {})}
+        if material.alpha_mode == "auto":
+            changes["alpha_mode"] = (
+                "blend" if "soft" in alphas else "mask" if "cutout" in alphas else "opaque"
+            )
+        return structs.replace(material, **changes)
+
+    materials = tuple(map(bound, model.materials))
+    return replace(model, materials=materials, textures=tuple(textures))
+
+
+_WITHOUT_MAP: dict[str, dict[str, Any]] = {
+    "emissive_map": {"emissive": (0.0, 0.0, 0.0)},
+    "metallic_map": {"metallic": 0.0},
+}
+
+
+def _panel(text: Text, width: float, height: float, lookup: Lookup) -> Model:
+    left, top, right, bottom = text.margins
+    line = max(text.line_height, 1e-4)
+    inner_width, inner_height = width - left - right, height - top - bottom
+    words = Words(
+        text.text, round(inner_width / line, 2), round(inner_height / line, 2), text.align
+    )
+    glyphs = lookup(AssetRef(json.encode(words).decode(), "words")) if text.text.strip() else None
+    pieces: list[tuple[Mesh, Material]] = []
+    boxes: list[tuple[Any, Any]] = []
+    area = np.array([(-width / 2, -height / 2, 0), (width / 2, height / 2, 0)])
+    lettered = isinstance(glyphs, Model) and glyphs.meshes
+    if isinstance(glyphs, Model) and lettered:
+        used = min(max(round(-float(glyphs.bounds[0, 1]) - 0.1), 1) * line, inner_height)
+        drop = (inner_height - used) * {"top": 0, "centre": 0.5, "bottom": 1}[text.vertical_align]
+        corner = np.array([left - width / 2, height / 2 - top - drop, 0])
+        pieces.append(
+            (
+                glyphs.meshes[0],
+                structs.replace(glyphs.materials[0], double_sided=True, on_top=text.on_top),
+            )
+        )
+        boxes.append(((line, line, 1), corner + np.array((0, 0, line / 100))))
+        if text.shrink:
+            area[:, 0] = corner[0] + glyphs.bounds[:, 0] * line + (-left, right)
+            area[:, 1] = corner[1] - used - bottom, corner[1] + top
+    if text.background[3] > 0 and (lettered or not text.shrink):
+        solid = text.background[3] >= 1 and not text.on_top
+        paper = Material(
+            colour=text.background,
+            alpha_mode="opaque" if solid else "blend",
+            unlit=True,
+            double_sided=True,
+            on_top=text.on_top,
+            tinted=False,
+        )
+        pieces.insert(0, (primitives.mesh_of(Shape("quad")), paper))
+        boxes.insert(0, ((*(area[1] - area[0])[:2], 1), area.mean(axis=0)))
+    model = model_of(*pieces, textures=glyphs.textures if isinstance(glyphs, Model) else ())
+    for part, (scale, shift) in zip(model.parts, boxes, strict=True):
+        part["matrix"] = np.column_stack([np.diag(scale), shift])
+        part["bounds"] = part["bounds"] * scale + shift
+    return model

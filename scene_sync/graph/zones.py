@@ -1,0 +1,130 @@
+"""What depends on the zones that the viewer is in: the environment, and which entities draw."""
+
+import math
+from typing import Any
+
+import numpy as np
+from msgspec import structs
+
+from worldbridge.base import maths
+from worldbridge.base.vectors import Vec3
+from worldbridge.scene_sync.components.environment import Environment, Zone
+from worldbridge.scene_sync.graph.columns import NO_SLOTS, grown
+from worldbridge.scene_sync.graph.hierarchy import Slots
+from worldbridge.scene_sync.graph.scene import Scene, as_slots
+
+# For each volume, the axes in which it is round; and how much of its box it fills.
+_ROUND_AXES = {"box": (0, 0, 0), "ellipsoid": (1, 1, 1), "cylinder": (1, 0, 1)}
+_FILLS = {"box": 1.0, "ellipsoid": math.pi / 6, "cylinder": math.pi / 4}
+
+
+class Zones:
+    """Does nothing until a zone changes or the viewer has gone far enough to cross an edge."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._scene = scene
+        self._zone_changes = scene.watch("zone")
+        self._moves = scene.watch("moved")
+        self._rule_changes = scene.watch("only_in_zones")
+        self._is_zone = np.zeros(0, np.bool_)
+        self._zones = NO_SLOTS
+        self._rules: dict[tuple[int, ...], int] = {}
+        """Each distinct `only_in_zones`, numbered from 1."""
+        self._rule_of = np.zeros(0, np.int32)
+        self._existing: frozenset[int] = frozenset()
+        self._inside: frozenset[int] = frozenset()
+        self._outside: Environment | None = None
+        self._eyes: Vec3 = (0.0, 0.0, 0.0)
+        self._leeway = math.inf
+
+    def update(self, eyes: Vec3) -> None:
+        """Call after `Scene.update`. It leaves the scene updated."""
+        scene, before = self._scene, (self._inside, self._existing)
+        if (
+            self._zones_changed()
+            or scene.info.environment is not self._outside
+            or math.dist(eyes, self._eyes) > self._leeway
+        ):
+            self._eyes, self._outside = eyes, scene.info.environment
+            around = self._around(eyes)
+            self._inside = frozenset(scene.key[around].tolist())
+            environment = self._environment(around[scene.shown[around]])
+            if environment != scene.environment:
+                scene.environment = environment
+        ruled = self._read_rules() if self._rule_changes else NO_SLOTS
+        if (self._inside, self._existing) != before:
+            self._mask(np.union1d(ruled, np.flatnonzero(self._rule_of)).astype(np.int32))
+        elif len(ruled):
+            self._mask(ruled)
+
+    def _zones_changed(self) -> bool:
+        changed = False
+        if self._zone_changes:
+            slots = self._zone_changes.take()
+            self._is_zone = grown(self._is_zone, self._scene.count)
+            now = self._scene.values["zone"][slots].astype(bool)
+            if changed := bool(now.any() or self._is_zone[slots].any()):
+                self._is_zone[slots] = now
+                self._zones = np.flatnonzero(self._is_zone).astype(np.int32)
+                self._existing = frozenset(self._scene.key[self._zones].tolist())
+        if self._moves and len(self._zones):
+            self._is_zone = grown(self._is_zone, self._scene.count)
+            return bool(self._is_zone[self._moves.take()].any()) or changed
+        self._moves.clear()
+        return changed
+
+    def _around(self, eyes: Vec3) -> Slots:
+        """The zones that hold the point, largest first. Notes how far it is to any edge."""
+        scene = self._scene
+        slots = self._zones[scene.placed[self._zones]]
+        if not len(slots):
+            self._leeway = math.inf
+            return slots
+        volumes = [zone.volume for zone in scene.values["zone"][slots]]
+        linear, origins = scene.world[slots, :, :3], scene.world[slots, :, 3]
+        scale = np.maximum(np.linalg.norm(linear, axis=1), 1e-9)
+        half = np.maximum(np.abs(scene.size[slots]) * scale / 2, 1e-9)
+        local = np.einsum("nij,ni->nj", linear, eyes - origins) / scale
+        spans = np.abs(local - scene.offset[slots] * scale) / half
+        round_spans = spans * [_ROUND_AXES[volume] for volume in volumes]
+        reach = np.maximum(spans.max(axis=1), np.linalg.norm(round_spans, axis=1))
+        self._leeway = float((np.abs(reach - 1) * half.min(axis=1)).min())
+        room = half.prod(axis=1) * [_FILLS[volume] for volume in volumes]
+        order = np.lexsort((scene.key[slots], -room))
+        return as_slots(slots[order][reach[order] <= 1])
+
+    def _environment(self, slots: Slots) -> Environment:
+        scene = self._scene
+        pieces: dict[str, Any] = {}
+        for slot in slots.tolist():
+            zone: Zone = scene.values["zone"][slot]
+            pieces |= {n: v for n in ("sky", "ambient", "fog") if (v := getattr(zone, n))}
+            if zone.sun:
+                direction = maths.unit((scene.world[slot, :, :3] @ zone.sun.direction).tolist())
+                pieces["sun"] = structs.replace(zone.sun, direction=direction)
+        return structs.replace(scene.info.environment, **pieces)
+
+    def _read_rules(self) -> Slots:
+        """Returns the entities that have a rule, or have just lost one."""
+        slots = self._rule_changes.take()
+        self._rule_of = grown(self._rule_of, self._scene.count)
+        rules = self._scene.values["only_in_zones"][slots]
+        relevant = rules.astype(bool) | (self._rule_of[slots] > 0)
+        self._rule_of[slots[relevant]] = [
+            self._rules.setdefault(rule, len(self._rules) + 1) if rule else 0
+            for rule in rules[relevant]
+        ]
+        return as_slots(slots[relevant])
+
+    def _mask(self, slots: Slots) -> None:
+        scene = self._scene
+        # Real worlds name zones that they lack, and would lose whole buildings to them.
+        hiding = (
+            self._inside.isdisjoint(rule) and not self._existing.isdisjoint(rule)
+            for rule in self._rules
+        )
+        hides = np.array([False, *hiding])
+        flipped = slots[scene.masked[slots] != hides[self._rule_of[slots]]]
+        scene.masked[flipped] ^= True
+        scene.touch(flipped[scene.alive[flipped]])
+        scene.update()

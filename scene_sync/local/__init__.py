@@ -1,0 +1,1 @@
+"""Worlds that are files: opening them, and noticing when their author saves."""

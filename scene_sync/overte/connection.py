@@ -1,0 +1,249 @@
+"""A visit to a live domain: finding it, getting in, and coming back whenever it is lost."""
+
+import asyncio
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from urllib.parse import quote, urlsplit
+
+from worldbridge.base.errors import WorldbridgeError
+from worldbridge.cache.errors import UnreachableError
+from worldbridge.cache.net.relay import open_relay
+from worldbridge.cache.types.reference import Origin
+from worldbridge.scene_sync.overte import account, domain_messages, events, udp
+from worldbridge.scene_sync.overte.asset_queue import AssetQueue
+from worldbridge.scene_sync.overte.client import Client
+from worldbridge.scene_sync.overte.ice import Rendezvous, StunQuery, stun_helps
+from worldbridge.scene_sync.overte.places import (
+    Route,
+    Target,
+    host_and_port,
+    is_private,
+    parse_address,
+    viewpoint_of,
+)
+from worldbridge.scene_sync.overte.protocols import Protocol, protocols
+from worldbridge.scene_sync.overte.recording import Recorder
+from worldbridge.scene_sync.overte.translate import Context
+from worldbridge.scene_sync.overte.wire import Address
+from worldbridge.scene_sync.overte.world_sync import Keeper
+from worldbridge.scene_sync.source.session import Session
+
+_STUN_PORT, _ICE_PORT = 3478, 7337
+_FIRST_RETRY = 1.0  # Overte's own client knocks once a second
+_STUN_PATIENCE = 1.0
+_LOGIN_FAILURES = (domain_messages.BAD_LOGIN, domain_messages.UNCHECKED_LOGIN)
+
+
+async def visit(session: Session) -> None:
+    request = session.request
+    target = parse_address(request.address)
+    assets = AssetQueue(request.overte.patience)
+    direct = target.kind == "host"
+    host = target.name if direct else _host_of(request.overte.directory)
+    here = f"{target.name}:{target.port}" if direct else quote(target.name)
+    origin = Origin((host,), relay=await open_relay(assets.read), domain=f"{target.kind} {here}")
+    context = Context("atp:/", f"hifi://{'@' * (target.kind == 'user')}{here}", session.warn)
+    async with Keeper(session, target.name, origin, context) as keeper:
+        with ExitStack() as stack:
+            recorder = Recorder(Path(request.record), request.address) if request.record else None
+            if recorder:
+                stack.callback(recorder.close)
+            await _Visit(session, target, keeper, assets, recorder).run()
+
+
+def _host_of(directory: str) -> str:
+    try:
+        return urlsplit(directory).hostname or ""
+    except ValueError:
+        raise WorldbridgeError(f"the directory {directory} is not a valid URL") from None
+
+
+class _Visit:
+    def __init__(
+        self,
+        session: Session,
+        target: Target,
+        keeper: Keeper,
+        assets: AssetQueue,
+        recorder: Recorder | None,
+    ) -> None:
+        self._session, self._target, self._keeper = session, target, keeper
+        self._assets, self._recorder = assets, recorder
+        self._settings = session.request.overte
+        self._credentials = self._stored_credentials()
+        self._protocol: Protocol | None = None
+        self._was_live = False
+        self._retry = _FIRST_RETRY
+
+    async def run(self) -> None:
+        request = self._session.request
+        while not self._session.leaving.is_set():
+            try:
+                await self._enter(await self._route())
+            except UnreachableError as error:
+                if not (self._was_live or request.persistent):
+                    raise
+                self._report(str(error))
+                await asyncio.sleep(self._retry)
+                self._retry = max(min(self._retry * 2, request.link.longest_retry), _FIRST_RETRY)
+
+    def _stored_credentials(self) -> domain_messages.Credentials | None:
+        try:
+            stored = account.stored_account() if self._settings.sign_in else None
+            return account.credentials_of(stored) if stored else None
+        except account.AccountError as error:
+            self._session.warn(str(error))
+            return None
+
+    def _report(self, reason: str) -> None:
+        self._keeper.interrupt()
+        self._session.report("reconnecting" if self._was_live else "connecting", reason)
+
+    async def _route(self) -> Route:
+        target = self._target
+        if target.kind == "host":
+            return Route(target.name, target.port)
+        if self._session.request.access.offline:
+            raise WorldbridgeError(f"{target.name} cannot be looked up in the directory offline")
+        from worldbridge.scene_sync.overte.directory import route_to  # aiohttp is slow to import
+
+        return await route_to(target, self._settings.directory)
+
+    async def _enter(self, route: Route) -> None:
+        """Tries each protocol, the likeliest first. It returns if the visitor leaves."""
+        likeliest = self._protocol or route.protocol
+        for protocol in sorted(protocols(), key=lambda other: other is not likeliest):
+            denial = await self._stay(route, protocol, self._credentials)
+            if denial and denial.code in _LOGIN_FAILURES and self._credentials:
+                denial = await self._stay_as_guest(route, protocol, denial)
+            if denial is None:
+                return
+            if denial.code != domain_messages.WRONG_PROTOCOL:
+                break
+        passing = denial and denial.code in (
+            domain_messages.FULL,
+            domain_messages.TIMED_OUT,
+            domain_messages.UNCHECKED_LOGIN,
+        )
+        refusal = f"the domain refused the visit: {denial and domain_messages.explain(denial)}"
+        raise UnreachableError(refusal) if passing else WorldbridgeError(refusal)
+
+    async def _stay_as_guest(
+        self, route: Route, protocol: Protocol, failure: events.Denied
+    ) -> events.Denied | None:
+        """Where guests are not admitted, the failed sign-in is what the visitor needs to hear."""
+        self._session.warn(f"visiting as a guest, because {domain_messages.explain(failure)}")
+        denial = await self._stay(route, protocol, None)
+        return failure if denial and denial.code == domain_messages.NOT_ADMITTED else denial
+
+    async def _stay(
+        self, route: Route, protocol: Protocol, credentials: domain_messages.Credentials | None
+    ) -> events.Denied | None:
+        ice = route.ice or self._settings.ice
+        first = (route.host, route.port) if route.host else host_and_port(ice, _ICE_PORT)
+        address = await udp.resolve(*first)
+        if self._target.kind != "host" and first[0] != self._settings.ice.partition(":")[0]:
+            await self._refuse_private(address)
+        path = self._target.path or route.path or "/"
+        self._keeper.spawn_at(viewpoint_of(path))
+        with udp.Port(address) as port:
+            place = self._target.name if self._target.kind == "place" else ""
+            me = domain_messages.Introduction(
+                account.fingerprint(), port.local, ("", port.local[1]), place[:200]
+            )
+            if not route.host:
+                address, me = await self._meet(port, route, address, me)
+            elif public := await self._public_address(port, address):
+                me = me._replace(public=public)
+            client = Client(
+                address,
+                protocol,
+                me._replace(credentials=credentials),
+                None if viewpoint_of(path) or self._was_live else path,
+                self._settings,
+                self._session.request.access.limits,
+                udp.now(),
+            )
+            farewell = asyncio.create_task(self._session.leaving.wait())
+            farewell.add_done_callback(lambda _: port.stir())
+            self._assets.on_request = port.stir
+            try:
+                return await self._converse(port, client, protocol)
+            finally:
+                farewell.cancel()
+                self._assets.abandon()
+                client.disconnect()
+                port.flush(client)
+
+    async def _refuse_private(self, address: Address) -> None:
+        """Anyone can list a place, so a public directory's places must be public too."""
+        if is_private(address[0]):
+            directory = await udp.resolve(_host_of(self._settings.directory), 0)
+            if not is_private(directory[0]):
+                raise WorldbridgeError(f"the directory points to the private address {address[0]}")
+
+    async def _public_address(self, port: udp.Port, domain: Address) -> Address | None:
+        """A domain sees our host but assumes our own port, which a router may have changed."""
+        with suppress(WorldbridgeError, TimeoutError):  # most domains can be visited without it
+            server = host_and_port(self._settings.stun, _STUN_PORT)
+            if stun_helps(domain[0], server[0]) and not self._session.request.access.offline:
+                async with asyncio.timeout(_STUN_PATIENCE):
+                    query = StunQuery(await udp.resolve(*server))
+                    while query.public is None:
+                        await port.turn(query)
+                    return query.public
+        return None
+
+    async def _meet(
+        self, port: udp.Port, route: Route, ice: Address, me: domain_messages.Introduction
+    ) -> tuple[Address, domain_messages.Introduction]:
+        stun = await udp.resolve(*host_and_port(self._settings.stun, _STUN_PORT))
+        meeting = Rendezvous(route.domain_id, port.local, stun, ice)
+        deadline = udp.now() + self._settings.patience
+        while not (meeting.domain and meeting.public):
+            if udp.now() > deadline:
+                raise UnreachableError(f"the domain cannot be reached: {meeting.obstacle}")
+            await port.turn(meeting)
+        return meeting.domain, me._replace(public=meeting.public, ice_id=meeting.id)
+
+    async def _converse(
+        self, port: udp.Port, client: Client, protocol: Protocol
+    ) -> events.Denied | None:
+        while not self._session.leaving.is_set():
+            self._assets.hand_to(client)
+            visitor = self._session.visitor if self._was_live else None
+            if pose := visitor or self._session.publisher.info.spawn:
+                client.eyes = pose.position
+            await port.turn(client)
+            now = udp.now() + client.clock_offset
+            happened, client.events[:] = client.events[:], []
+            for event in happened:
+                self._record(event, now)
+                self._keeper.take(event, now)
+                match event:
+                    case events.Denied():
+                        return event
+                    case events.Lost():
+                        raise UnreachableError(event.reason)
+                    case events.Waiting():
+                        self._wait(event)
+                    case events.AssetArrived():
+                        self._assets.deliver(event)
+                    case events.PassEnded():
+                        self._was_live, self._protocol, self._retry = True, protocol, _FIRST_RETRY
+                        self._keeper.complete()
+            self._keeper.publish(now)
+        return None
+
+    def _wait(self, waiting: events.Waiting) -> None:
+        if waiting.hopeless and not (self._was_live or self._session.request.persistent):
+            raise UnreachableError(waiting.reason)
+        self._report(waiting.reason)
+
+    def _record(self, event: events.Event, now: float) -> None:
+        try:
+            if self._recorder:
+                self._recorder.note(event, now)
+        except WorldbridgeError as error:
+            self._session.warn(f"the recording has stopped: {error}")
+            self._recorder = None

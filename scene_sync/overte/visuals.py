@@ -1,0 +1,273 @@
+"""What each type of Overte entity draws, as fields of an `Entity`."""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple
+
+from msgspec import structs
+
+from worldbridge.base import maths
+from worldbridge.base.vectors import ONE, ZERO, Vec3
+from worldbridge.cache.net import urls
+from worldbridge.cache.types.material import Material, Rgba, TextureUse, laid_over, linear_rgb
+from worldbridge.cache.types.reference import AssetRef
+from worldbridge.scene_sync.components.visuals import (
+    Emitter,
+    MaterialOverride,
+    ModelRef,
+    Placeholder,
+    Playback,
+    Shape,
+    Text,
+)
+from worldbridge.scene_sync.overte import lighting, lines
+from worldbridge.scene_sync.overte.properties import Properties
+
+Fields = dict[str, Any]
+
+
+class Subject(NamedTuple):
+    values: Properties
+    size: Vec3
+    base: str
+    """The URL that its references are relative to."""
+    overrides: Sequence[MaterialOverride]
+    """From Material entities, lowest first."""
+
+
+_SHAPES = {
+    "triangle": Shape("prism", 3),
+    "quad": Shape("plane"),
+    "hexagon": Shape("prism", 6),
+    "octagon": Shape("prism", 8),
+    "circle": Shape("disc"),
+    "cube": Shape("box"),
+    "sphere": Shape("sphere"),
+    "tetrahedron": Shape("tetrahedron"),
+    "octahedron": Shape("octahedron"),
+    "dodecahedron": Shape("dodecahedron"),
+    "icosahedron": Shape("icosahedron"),
+    "cone": Shape("cone"),
+    "cylinder": Shape("cylinder"),
+}
+# Ours are inscribed in a sphere; Overte's fill their box.
+_ENLARGEMENTS = {"tetrahedron": 3**0.5, "dodecahedron": 1.070466, "icosahedron": 1.175571}
+_DATA_MAP = re.compile("normal|bump|rough|gloss|metal|specular|occlusion", re.IGNORECASE)
+_SIZELESS = ("Sound", "Script")
+_WHITE = (1.0, 1.0, 1.0, 1.0)
+_ROUGHNESS = 0.9
+_FRAME_RATE = 30
+_MOST_PARTICLES = 100_000
+
+
+def is_supported(kind: str) -> bool:
+    return kind in _LOOKS
+
+
+def look_of(kind: str, subject: Subject) -> Fields:
+    if kind in _LOOKS:
+        return _LOOKS[kind](subject)
+    return {} if kind in _SIZELESS else {"geometry": Placeholder()}
+
+
+def _shape(subject: Subject) -> Fields:
+    values = subject.values
+    name = values["shape"]
+    shape = _SHAPES.get(name, _SHAPES["sphere"])
+    if name == "torus":
+        shape = Shape("torus", ratio=min(max(values["innerRadius"], 0.01), 0.5))
+    colour = _rgba(values["color"], values["alpha"])
+    flat = name in ("quad", "circle")
+    material = _plain(colour[3] < 1, values["unlit"], flat, values["renderLayer"] != "world")
+    fields = {"geometry": shape, "material": material, "colour": colour}
+    if name in _ENLARGEMENTS:
+        fields["size"] = maths.scaled(subject.size, _ENLARGEMENTS[name])
+    return _overlaid(fields, subject.overrides) if subject.overrides else fields
+
+
+@lru_cache
+def _plain(blended: bool, unlit: bool, flat: bool, on_top: bool) -> Material:
+    return Material(
+        roughness=_ROUGHNESS,
+        alpha_mode="blend" if blended else "opaque",
+        unlit=unlit,
+        double_sided=flat,
+        on_top=on_top,
+    )
+
+
+def _overlaid(fields: Fields, overrides: Sequence[MaterialOverride]) -> Fields:
+    """A shape has one part, which every override covers, whatever it names."""
+    material = structs.replace(fields["material"], colour=fields["colour"])
+    for layer in overrides:
+        material = laid_over(layer.material, layer.keep, material)
+    return fields | {"material": material, "colour": _WHITE}
+
+
+def _material_sample(subject: Subject) -> Fields:
+    """A Material entity with no parent shows itself on a ball."""
+    if subject.values["parentID"] or not subject.overrides:
+        return {}
+    ball = {"geometry": _SHAPES["sphere"], "material": Material(), "colour": _WHITE}
+    return _overlaid(ball, subject.overrides)
+
+
+def _model(subject: Subject) -> Fields:
+    values = subject.values
+    if not values["modelURL"].strip():
+        return {"geometry": Placeholder()}
+    geometry = ModelRef(
+        _asset(subject.base, values["modelURL"], "model"),
+        "pivot" if values["useOriginalPivot"] else "box",
+        materials=tuple(subject.overrides),
+        textures=_swaps(values["textures"], subject.base) if values["textures"] else (),
+    )
+    if not (values["animation.running"] and values["animation.url"]):
+        return {"geometry": geometry}
+    playback = Playback(speed=values["animation.fps"] / _FRAME_RATE, loop=values["animation.loop"])
+    return {"geometry": geometry, "playback": playback}
+
+
+def _swaps(text: str, base: str) -> tuple[tuple[str, AssetRef], ...]:
+    try:
+        named = json.loads(text).items()
+    except (ValueError, AttributeError, RecursionError):
+        return ()
+    return tuple(
+        (name, _asset(base, url, "data" if _DATA_MAP.search(name) else "colour"))
+        for name, url in named
+        if isinstance(url, str) and url and (name + url).isprintable()
+    )
+
+
+def _text(subject: Subject) -> Fields:
+    values = subject.values
+    across: dict[str, Any] = {"center": "centre", "right": "right"}
+    down: dict[str, Any] = {"center": "centre", "bottom": "bottom"}
+    text = Text(
+        values["text"],
+        values["lineHeight"],
+        _rgba(values["backgroundColor"], values["backgroundAlpha"]),
+        across.get(values["alignment"], "left"),
+        down.get(values["verticalAlignment"], "top"),
+        (values["leftMargin"], values["topMargin"], values["rightMargin"], values["bottomMargin"]),
+        on_top=values["renderLayer"] != "world",
+    )
+    return {"text": text, "colour": _rgba(values["textColor"], values["textAlpha"])}
+
+
+def _image(subject: Subject) -> Fields:
+    values = subject.values
+    if not values["imageURL"].strip():
+        return {}
+    colour = _rgba(values["color"], values["alpha"])
+    picture = TextureUse(
+        _asset(subject.base, values["imageURL"], "colour"), wrap=("clamp", "clamp")
+    )
+    material = structs.replace(
+        _plain(False, values["emissive"], True, values["renderLayer"] != "world"),
+        alpha_mode="blend" if colour[3] < 1 else "auto",
+        colour_map=picture,
+    )
+    quad = Shape("quad", keep_aspect=values["keepAspectRatio"])
+    return {"geometry": quad, "material": material, "colour": colour}
+
+
+def _line(subject: Subject) -> Fields:
+    return {
+        "geometry": lines.line_of(subject.values),
+        "material": Material(unlit=True),
+        "colour": _rgba(subject.values["color"], 1.0),
+        "size": ONE,
+        "offset": ZERO,
+    }
+
+
+def _ribbon(subject: Subject) -> Fields:
+    values = subject.values
+    url = values["textures"].strip()
+    material = Material(
+        unlit=True,
+        double_sided=True,
+        alpha_mode="add" if values["glow"] else "auto",
+        colour_map=TextureUse(_asset(subject.base, url, "colour")) if url else None,
+    )
+    return {
+        "geometry": lines.ribbon_of(values),
+        "material": material,
+        "size": ONE,
+        "offset": ZERO,
+    }
+
+
+def _grid(subject: Subject) -> Fields:
+    values = subject.values
+    return {
+        "geometry": lines.grid_of(values, subject.size),
+        "material": Material(unlit=True, alpha_mode="blend"),
+        "colour": _rgba(values["color"], values["alpha"]),
+        "size": ONE,
+    }
+
+
+def _particles(subject: Subject) -> Fields:
+    values = subject.values
+
+    def through_life(name: str, middle: str) -> Any:
+        stages = (values[f"{name}Start"], values[middle], values[f"{name}Finish"])
+        return tuple(values[middle] if stage is None else stage for stage in stages)
+
+    count = min(values["maxParticles"], values["emitRate"] * values["lifespan"], _MOST_PARTICLES)
+    if not values["isEmitting"] or count <= 0 or values["lifespan"] <= 0:
+        return {}
+    colours: Any = tuple(map(_rgba, through_life("color", "color"), through_life("alpha", "alpha")))
+    url = values["textures"].strip()
+    emitter = Emitter(
+        count=max(round(count), 1),
+        lifetime=values["lifespan"],
+        extent=values["emitDimensions"],
+        volume="box" if values["shapeType"] in ("box", "plane") else "ellipsoid",
+        orientation=maths.normalised(values["emitOrientation"]),
+        polar=(values["polarStart"], values["polarFinish"]),
+        azimuth=(values["azimuthStart"], values["azimuthFinish"]),
+        speed=values["emitSpeed"],
+        speed_spread=values["speedSpread"],
+        acceleration=values["emitAcceleration"],
+        acceleration_spread=values["accelerationSpread"],
+        radii=through_life("radius", "particleRadius"),
+        radius_spread=values["radiusSpread"],
+        colours=colours,
+        spins=through_life("spin", "particleSpin"),
+        spin_spread=values["spinSpread"],
+        texture=_asset(subject.base, url, "colour") if url else None,
+        additive=True,
+    )
+    return {"emitter": emitter}
+
+
+@lru_cache(maxsize=4096)
+def _asset(base: str, url: str, kind: Literal["model", "colour", "data"]) -> AssetRef:
+    return AssetRef(urls.resolve(base, url), kind)
+
+
+@lru_cache(maxsize=4096)
+def _rgba(colour: Vec3, alpha: float) -> Rgba:
+    return (*linear_rgb([min(channel, 255) / 255 for channel in colour]), min(max(alpha, 0.0), 1.0))
+
+
+_LOOKS: dict[str, Callable[[Subject], Fields]] = {
+    **dict.fromkeys(("Box", "Sphere", "Shape"), _shape),
+    "Model": _model,
+    "Material": _material_sample,
+    "Text": _text,
+    "Image": _image,
+    "Line": _line,
+    "PolyLine": _ribbon,
+    "Grid": _grid,
+    "ParticleEffect": _particles,
+    "Light": lambda subject: {"light": lighting.light_of(subject.values)},
+    "Zone": lambda subject: {"zone": lighting.zone_of(subject.values, subject.base)},
+    "Empty": lambda _: {},
+}

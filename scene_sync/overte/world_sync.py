@@ -1,0 +1,128 @@
+"""Keeps a session's world up to date from a document, and fetches the files that this needs."""
+
+import asyncio
+from typing import Self
+
+from msgspec import structs
+
+from worldbridge.base.errors import WorldbridgeError
+from worldbridge.base.text import as_text
+from worldbridge.cache.errors import UnreachableError
+from worldbridge.cache.json_size import check_json
+from worldbridge.cache.net import urls
+from worldbridge.cache.net.fetch import Fetcher
+from worldbridge.cache.types.reference import Origin
+from worldbridge.scene_sync.components.entity import Viewpoint, WorldInfo
+from worldbridge.scene_sync.overte import events
+from worldbridge.scene_sync.overte.document import Document
+from worldbridge.scene_sync.overte.lighting import DAYLIGHT
+from worldbridge.scene_sync.overte.material_entities import MaterialFile
+from worldbridge.scene_sync.overte.places import vantage_over, viewpoint_of
+from worldbridge.scene_sync.overte.table_check import TableCheck
+from worldbridge.scene_sync.overte.translate import Context
+from worldbridge.scene_sync.source.session import Session
+
+_PATIENCE_FOR_MATERIALS = 5.0
+_RETRY_PAUSE = 15.0
+
+
+class Keeper:
+    def __init__(self, session: Session, name: str, origin: Origin, context: Context) -> None:
+        self._session = session
+        self.document = Document(session.publisher, context)
+        self._table_check = TableCheck()
+        self._fetcher = Fetcher(session.request.access, origin)
+        self._fetches: set[asyncio.Task[None]] = set()
+        self._retries: set[asyncio.TimerHandle] = set()
+        self._completion: asyncio.Task[None] | None = None
+        session.publisher.describe(WorldInfo(name, origin, DAYLIGHT))
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self.interrupt()
+        for task in self._fetches:
+            task.cancel()
+        for retry in self._retries:
+            retry.cancel()
+        await self._fetcher.__aexit__()
+
+    def spawn_at(self, spawn: Viewpoint | None) -> None:
+        publisher = self._session.publisher
+        if spawn:
+            publisher.describe(structs.replace(publisher.info, spawn=spawn))
+
+    def take(self, event: events.Event, now: float) -> None:
+        """Applies what a domain said, at a time on its clock."""
+        for screened in self._table_check.screen(event):
+            self._apply(screened, now)
+
+    def _apply(self, event: events.Event, now: float) -> None:
+        match event:
+            case events.Entities():
+                for r in event.records:
+                    self.document.merge(r.id, r.kind, r.values, r.created, now - r.simulated)
+            case events.Erased():
+                for identity in event.ids:
+                    self.document.erase(identity)
+            case events.PassBegan():
+                self.interrupt()
+                self.document.expect_everything_again()
+            case events.PassEnded(whole=True):
+                self.document.drop_unconfirmed()
+            case events.Spawn():
+                self.spawn_at(viewpoint_of(event.viewpoint))
+            case events.Trouble():
+                self._session.warn(event.text)
+
+    def publish(self, now: float) -> None:
+        self.document.expire(now)
+        self.document.publish()
+        while self.document.wanted:
+            self._start_fetch(self.document.wanted.pop())
+
+    def complete(self) -> asyncio.Task[None]:
+        """Calls the world whole, once its material files are in or are clearly slow."""
+        self.interrupt()
+        self._completion = asyncio.create_task(self._complete())
+        self._completion.add_done_callback(self._report_crash)
+        return self._completion
+
+    def interrupt(self) -> None:
+        """The world is not about to be whole after all."""
+        if self._completion:
+            self._completion.cancel()
+
+    async def _complete(self) -> None:
+        if self._fetches:
+            await asyncio.wait(self._fetches, timeout=_PATIENCE_FOR_MATERIALS)
+        if summary := self.document.summary():
+            self._session.warn(summary)
+        publisher = self._session.publisher
+        self.spawn_at(publisher.info.spawn or vantage_over(publisher.entities.values()))
+        publisher.complete()
+
+    def _start_fetch(self, url: str) -> None:
+        task = asyncio.create_task(self._fetch(url))
+        self._fetches.add(task)
+        task.add_done_callback(self._fetches.discard)
+        task.add_done_callback(self._report_crash)
+
+    def _report_crash(self, task: asyncio.Task[None]) -> None:
+        if not task.cancelled() and (error := task.exception()):
+            self._session.warn(f"part of the world could not be prepared: {error!r}")
+
+    async def _fetch(self, url: str) -> None:
+        try:
+            fetched = await self._fetcher.fetch(url)
+            check_json(data := fetched.read(), self._fetcher.access.limits)
+            self.document.provide(url, MaterialFile(as_text(data), fetched.url))
+        except (WorldbridgeError, OSError) as error:
+            self._session.warn(f"{urls.short_name(url)}: {error}")
+            if isinstance(error, UnreachableError):
+                loop = asyncio.get_running_loop()
+                self._retries = {retry for retry in self._retries if retry.when() > loop.time()}
+                self._retries.add(loop.call_later(_RETRY_PAUSE, self._start_fetch, url))
+        else:
+            self.document.publish()

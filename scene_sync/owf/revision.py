@@ -1,0 +1,175 @@
+"""A world as a room hands it out, and the edits that lead from one saving of it to the next.
+
+LocalGPT's clients lose a whole message over one value that they do not know, and expand no
+instances, so an edition holds only what every client can read.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from msgspec import json
+
+from worldbridge.cache.errors import AssetError
+from worldbridge.scene_sync.owf import triggers
+from worldbridge.scene_sync.owf.behaviours import BEHAVIOURS, read_behaviours
+from worldbridge.scene_sync.owf.document import NEWEST_VERSION, Document, depths_of
+from worldbridge.scene_sync.owf.entities import FILE_VERSIONS, TEXTURE_KEYS, Locate, read_entity
+from worldbridge.scene_sync.owf.instances import Expander
+from worldbridge.scene_sync.owf.shapes import SHAPES
+from worldbridge.scene_sync.owf.values import (
+    FormatError,
+    Raw,
+    Warn,
+    nesting_of,
+    variant,
+    without_nulls,
+)
+from worldbridge.scene_sync.owf.world_info import name_of
+
+_NOT_HANDED_OUT = ("creations", "next_entity_id")
+_DEEPEST_VALUE = 256
+_LIGHTS = ("directional", "point", "spot")
+_COLOURS = ("color", "emissive", "background_color", "ambient_color", "fog_color")
+_CLEARED: Raw = {"transform": {}, "behaviors": [], "triggers": [], "modulations": []}
+"""What a patch sends in place of null, for the fields that may not be null."""
+
+
+@dataclass(frozen=True)
+class Edition:
+    header: Raw
+    entities: dict[int, Raw]
+    """Parents first."""
+
+    @property
+    def name(self) -> str:
+        return name_of(self.header)
+
+    def manifest(self) -> Raw:
+        next_id = max(self.entities, default=0) + 1
+        return self.header | {"entities": list(self.entities.values()), "next_entity_id": next_id}
+
+    @cached_property
+    def encoded(self) -> bytes:
+        """The manifest as JSON. It is made once, however often guests ask for it."""
+        return json.encode(self.manifest())
+
+
+def edition_of(document: Document, expander: Expander, locate: Locate, warn: Warn) -> Edition:
+    nesting = nesting_of([*document.header.values(), *document.entities.values()])
+    if nesting > _DEEPEST_VALUE:
+        raise FormatError(
+            f"its JSON is nested {nesting:,} deep, over the limit of {_DEEPEST_VALUE}"
+        )
+    header = {key: value for key, value in document.header.items() if key not in _NOT_HANDED_OUT}
+    header["version"] = NEWEST_VERSION
+    header["environment"] = _with_alphas(header.get("environment", {}))
+    if not name_of(header).strip():
+        header["meta"] = {"name": "Untitled world"}
+    expanded = expander.expand(document, warn)
+    entities, names = {}, set()
+    for id_ in depths_of(expanded, warn):
+        entity = entities[id_] = _portable(expanded[id_], locate, warn)
+        while entity["name"] in names:
+            entity["name"] += f" #{id_}"
+        names.add(entity["name"])
+    return Edition(header, entities)
+
+
+def _portable(raw: Raw, locate: Locate, warn: Warn) -> Raw:
+    try:
+        read_entity(raw, locate, warn)
+    except FormatError as error:
+        warn(f"{raw['name']} is served empty: {error}")
+        bare: Raw = {key: raw[key] for key in ("id", "name", "parent") if key in raw}
+        placed = bare | {"transform": raw.get("transform", {})}
+        with suppress(FormatError):
+            read_entity(placed, locate, warn)
+            return placed
+        return bare
+    entity = {key: value for key, value in raw.items() if key != "instance_of"}
+    if variant(entity.get("shape"))[0] not in SHAPES:
+        entity.pop("shape", None)
+    for key in entity.keys() & ("transform", "material", "light", "mesh_asset"):
+        entity[key] = _with_alphas(without_nulls(entity[key]))
+    if entity.get("light", {}).get("light_type", _LIGHTS[0]) not in _LIGHTS:
+        del entity["light"]
+    if "behaviors" in entity:
+        known = (value for value in entity["behaviors"] if variant(value)[0] in BEHAVIOURS)
+        entity["behaviors"] = [value for value in known if read_behaviours([value])]
+    if "triggers" in entity:
+        entity["triggers"] = list(filter(triggers.is_known, entity["triggers"]))
+    if versions := dict(_file_versions(entity, locate)):
+        entity[FILE_VERSIONS] = versions
+    return entity
+
+
+def _with_alphas(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return {}
+    short = (
+        k for k in value.keys() & _COLOURS if isinstance(value[k], list) and len(value[k]) == 3
+    )
+    value = value | {key: [*value[key], 1.0] for key in short}
+    if isinstance(nodes := value.get("node_overrides"), list):
+        value["node_overrides"] = [_with_alphas(node) for node in nodes]
+    return value
+
+
+def _file_versions(entity: Raw, locate: Locate) -> Iterator[tuple[str, str]]:
+    material = entity.get("material")
+    paths = [material.get(key) for key in TEXTURE_KEYS] if material else []
+    for path in filter(None, [*paths, entity.get("mesh_asset", {}).get("path")]):
+        with suppress(AssetError):
+            yield path, locate(path).version
+
+
+def edits_between(old: Edition, new: Edition) -> list[Raw]:
+    """In an order in which each applies, whatever was renamed, moved or deleted."""
+    ops = _header_edits(old.header, new.header)
+    changed = {
+        id_: before
+        for id_, entity in new.entities.items()
+        if (before := old.entities.get(id_)) and before != entity
+    }
+    wanted = {entity["name"] for entity in new.entities.values()}
+    taken = wanted | {entity["name"] for entity in old.entities.values()}
+    for id_, before in changed.items():
+        # Stand clear first: of a parent that may go, and of a name that another is to have.
+        after = new.entities[id_]
+        clear: Raw = {}
+        if before.get("parent") not in (None, after.get("parent")):
+            clear["parent"] = None
+        if before["name"] != after["name"] and before["name"] in wanted:
+            clear["name"] = f"#{id_}"
+            while clear["name"] in taken:
+                clear["name"] += "#"
+        if clear:
+            ops.append({"ModifyEntity": {"id": id_, "patch": clear}})
+            changed[id_] = before | clear
+    ops += [
+        {"DeleteEntity": {"id": id_}} for id_ in reversed(old.entities) if id_ not in new.entities
+    ]
+    ops += [
+        {"SpawnEntity": {"entity": e}} for i, e in new.entities.items() if i not in old.entities
+    ]
+    for id_, before in changed.items():
+        if patch := _patch(before, new.entities[id_], _CLEARED):
+            ops.append({"ModifyEntity": {"id": id_, "patch": patch}})
+    return ops
+
+
+def _header_edits(old: Raw, new: Raw) -> list[Raw]:
+    patch = _patch(old, new, {"tours": [], "ambience": []})
+    ops: list[Raw] = []
+    if "environment" in patch:
+        ops.append({"SetEnvironment": {"env": patch.pop("environment")}})
+    return [*ops, {"ModifyWorld": {"patch": patch}}] if patch else ops
+
+
+def _patch(old: Raw, new: Raw, cleared: Raw) -> Raw:
+    return {
+        key: new.get(key, cleared.get(key)) for key in old | new if old.get(key) != new.get(key)
+    }

@@ -1,0 +1,93 @@
+"""The publisher for a user's source, whose values may be of any type."""
+
+import operator
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any, get_type_hints
+
+import msgspec
+import numpy as np
+from msgspec import msgpack, structs
+
+from worldbridge.base.errors import WorldbridgeError
+from worldbridge.scene_sync.components.entity import COMPONENTS, NO_PARENT, Entity, WorldInfo
+from worldbridge.scene_sync.source.publisher import Publisher
+
+_LAST_KEY = (1 << 63) - 1
+_NO_COMPONENTS = dict.fromkeys(COMPONENTS)
+_UNUSABLE = (msgspec.MsgspecError, TypeError, ValueError, OverflowError, RecursionError)
+
+
+class CheckedPublisher(Publisher):
+    """Copies what it is given into plain Python values, or raises a WorldbridgeError."""
+
+    def put(self, entity: Entity) -> None:
+        super().put(_checked(entity))
+
+    def remove(self, key: int) -> None:
+        super().remove(operator.index(key))
+
+    def replace(self, entities: Iterable[Entity]) -> None:
+        super().replace(map(_checked, entities))
+
+    def describe(self, info: WorldInfo) -> None:
+        super().describe(checked(info, WorldInfo, "the world's description"))
+
+
+def checked(value: object, kind: Any, what: str) -> Any:
+    """A copy of the value as that type, with NumPy's numbers and arrays made plain."""
+    try:
+        return msgpack.decode(_encode(value), type=kind)
+    except _UNUSABLE as error:
+        raise WorldbridgeError(f"{what} is not valid: {error}") from None
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, np.floating):  # `tolist` leaves a long double as it is
+        return float(value)
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    raise TypeError(f"it holds a {type(value).__name__}")
+
+
+_encode = msgpack.Encoder(enc_hook=_plain).encode
+_decode_entity = msgpack.Decoder(Entity, strict=False).decode  # so that `visible` may be 0 or 1
+_DECODERS = {name: msgpack.Decoder(get_type_hints(Entity)[name]) for name in COMPONENTS}
+
+
+def _checked(entity: Entity) -> Entity:
+    if not isinstance(entity, Entity):
+        raise WorldbridgeError(f"the source gave a {type(entity).__name__}, not an Entity")
+    part, components = "", {}
+    try:
+        copy = _decode_entity(_encode(structs.replace(entity, **_NO_COMPONENTS)))
+        for part in COMPONENTS:
+            if (value := getattr(entity, part)) is not None:
+                components[part] = _component(part, value)
+    except _UNUSABLE as error:
+        raise _refusal(entity, f"{part}: {error}" if part else str(error)) from None
+    # Negative keys belong to local entities, such as the menu.
+    if not 0 <= copy.key <= _LAST_KEY:
+        raise _refusal(entity, "a key must be from 0 to 2**63 - 1")
+    if not NO_PARENT <= copy.parent <= _LAST_KEY:
+        raise _refusal(entity, "its parent must be a key, or -1 for none")
+    return structs.replace(copy, **components)
+
+
+def _refusal(entity: Entity, reason: str) -> WorldbridgeError:
+    return WorldbridgeError(f"the entity with key {entity.key} is not valid: {reason}")
+
+
+def _component(name: str, value: object) -> object:
+    try:
+        return _shared_copy(name, value)
+    except TypeError:  # it holds a list or an array, so it has no hash
+        return _copy(name, value)
+
+
+def _copy(name: str, value: object) -> object:
+    return _DECODERS[name].decode(_encode(value))
+
+
+_shared_copy = lru_cache(256)(_copy)
+"""So that a mesh which many entities share is in memory once."""

@@ -1,0 +1,143 @@
+"""Where a source puts its entities. It works out what the scene has yet to hear."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterable
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+from worldbridge.cache.settings import Limits
+from worldbridge.scene_sync.components.entity import (
+    COMPONENTS,
+    LABELS,
+    PLACEMENT,
+    Entity,
+    WorldInfo,
+)
+from worldbridge.scene_sync.source.delta import COLUMN_TYPES, ROW, Delta
+
+_placement, _labels, _components = (attrgetter(*names) for names in (PLACEMENT, LABELS, COMPONENTS))
+_NONE = (None,) * len(COMPONENTS)
+_FARTHEST = 1e9
+# What each costs the frame process, in moved entities.
+_NEW_LOOK_COST, _NEW_VALUE_COST, _CHANGE_COST = 70, 30, 4
+_MOST_LOOKS = 1 << 16
+
+
+class Publisher:
+    """Changes to one entity coalesce until they are cut, and an equal entity is no change."""
+
+    def __init__(self, limits: Limits, warn: Callable[[str], None] = lambda _: None) -> None:
+        self.limits, self._warn = limits, warn
+        self.entities: dict[int, Entity] = {}
+        self.info = WorldInfo()
+        self.on_change: Callable[[], None] = lambda: None
+        self._sent: dict[int, Entity] = {}
+        self._sent_info: WorldInfo | None = None
+        self._sent_looks: set[int] = set()
+        self._dirty: dict[int, None] = {}
+        self._complete = self._stale = False
+
+    @property
+    def pending(self) -> bool:
+        return bool(self._dirty) or self._complete or self.info != (self._sent_info or WorldInfo())
+
+    def put(self, entity: Entity) -> None:
+        """Adds or replaces an entity. Raises LimitError if there would be too many."""
+        self._put(entity)
+
+    def _put(self, entity: Entity) -> None:
+        if entity.key not in self.entities:
+            self.limits.check("entities", len(self.entities) + 1, "the world has {} entities")
+        numbers = (*entity.position, *entity.rotation, *entity.scale, *entity.size, *entity.offset)
+        if not math.hypot(*numbers, *entity.colour) < _FARTHEST:
+            self._warn(f"{entity.name or entity.id} is not shown: its place or size is not finite")
+            labels = dict(zip(LABELS, _labels(entity), strict=True))
+            entity = Entity(key=entity.key, parent=entity.parent, visible=False, **labels)
+        self.entities[entity.key] = entity
+        self._touch(entity.key)
+
+    def remove(self, key: int) -> None:
+        if self.entities.pop(key, None) is not None:
+            self._touch(key)
+
+    def replace(self, entities: Iterable[Entity]) -> None:
+        """These are now the whole world."""
+        given = {entity.key: entity for entity in entities}
+        for key in self.entities.keys() - given.keys():
+            self.remove(key)
+        for key, entity in given.items():
+            if self.entities.get(key) != entity:
+                self._put(entity)
+        self.complete()
+
+    def describe(self, info: WorldInfo) -> None:
+        self.info = info
+        self.on_change()
+
+    def complete(self) -> None:
+        """Everything that the world holds has now been put."""
+        self._complete, self._stale = True, False
+        self.on_change()
+
+    def mark_stale(self) -> None:
+        """Keeps a `complete` that has yet to be cut from making the world live."""
+        self._stale = True
+
+    def cut(self, allowance: int = 1 << 62) -> Delta:
+        """The oldest changes, up to about as much work as moving `allowance` entities."""
+        delta = Delta(info=None if self.info == self._sent_info else self.info)
+        self._sent_info = self.info
+        rows, done = [], 0
+        columns: dict[str, tuple[dict[Any, int], list[int], list[int]]] = {}
+        for key in self._dirty:
+            if allowance <= 0:
+                break
+            done += 1
+            new, old = self.entities.get(key), self._sent.get(key)
+            if new is None:
+                if self._sent.pop(key, None):
+                    delta.removed.append(key)
+                    allowance -= _CHANGE_COST
+                continue
+            self._sent[key] = new
+            if old is None or _placement(new) != _placement(old):
+                transform = (*new.position, *new.rotation, *new.scale)
+                rows.append(
+                    (key, new.parent, transform, new.size, new.offset, new.colour, new.visible)
+                )
+                allowance -= 1
+            if old is None or _labels(new) != _labels(old):
+                delta.labels.append((key, new.id, new.name, new.kind))
+                allowance -= _CHANGE_COST
+            now, before = _components(new), _components(old) if old else _NONE
+            if now != before:
+                allowance -= _NEW_LOOK_COST * self._is_new_look(new)
+                for name, value, previous in zip(COMPONENTS, now, before, strict=True):
+                    if value != previous:
+                        values, keys, picks = columns.setdefault(name, ({}, [], []))
+                        allowance -= _CHANGE_COST if value in values else _NEW_VALUE_COST
+                        keys.append(key)
+                        picks.append(values.setdefault(value, len(values)))
+        for key in list(itertools.islice(self._dirty, done)):
+            del self._dirty[key]
+        delta.rows = np.array(rows, ROW).tobytes()
+        delta.columns = [COLUMN_TYPES[n](list(v), k, p) for n, (v, k, p) in columns.items()]
+        if self._complete and not self._dirty:
+            delta.complete, delta.stale, self._complete = True, self._stale, False
+        return delta
+
+    def _is_new_look(self, entity: Entity) -> bool:
+        """Whether the scene will have to make a form for it, probably."""
+        if (look := hash((entity.geometry, entity.material, entity.text))) in self._sent_looks:
+            return False
+        if len(self._sent_looks) >= _MOST_LOOKS:
+            self._sent_looks.clear()
+        self._sent_looks.add(look)
+        return True
+
+    def _touch(self, key: int) -> None:
+        self._dirty[key] = None
+        self.on_change()

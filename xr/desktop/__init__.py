@@ -1,0 +1,1 @@
+"""The desktop: the mirror window, its keyboard and its mouse."""

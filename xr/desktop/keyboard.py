@@ -1,0 +1,96 @@
+"""The keyboard and mouse, acting as a headset on a standing person."""
+
+import math
+from typing import Any
+
+from worldbridge.base import maths
+from worldbridge.base.input import STANDING_EYE_HEIGHT, Input
+from worldbridge.base.pose import Pose
+from worldbridge.xr.desktop.window import glfw
+from worldbridge.xr.settings import DisplaySettings
+
+_DRAG_PIXELS = 5
+_STEEPEST = math.radians(89)
+
+
+class Keyboard:
+    def __init__(self, window: Any) -> None:
+        self._window = window
+        self._held: set[int] = set()
+        self.pressed: set[int] = set()
+        """Keys and buttons that went down since the last `read`, however briefly."""
+        self._yaw = self._pitch = 0.0
+        self._cursor: tuple[float, float] | None = None
+        self._dragged = [0.0, 0.0]
+        self._travel = 0.0
+        self._clicked = False
+        glfw.set_key_callback(window, lambda _, key, code, action, mods: self._switch(key, action))
+        glfw.set_mouse_button_callback(
+            window, lambda _, button, action, mods: self._switch(button, action)
+        )
+        glfw.set_cursor_pos_callback(window, self._point)
+
+    def level(self) -> None:
+        """Faces the way the stage does, as on arriving in a world."""
+        self._yaw = self._pitch = 0.0
+
+    def read(self, settings: DisplaySettings, halves: int) -> Input:
+        """`halves` is how many pictures the window shows side by side."""
+        pressed, down = self.pressed, self._held | self.pressed
+        across, downward = (
+            math.radians(pixels * settings.mouse_degrees) for pixels in self._dragged
+        )
+        self._yaw -= across
+        self._pitch = max(-_STEEPEST, min(self._pitch - downward, _STEEPEST))
+        head = Pose((0.0, STANDING_EYE_HEIGHT, 0.0), maths.from_yaw_pitch(self._yaw, self._pitch))
+
+        def axis(positive: set[int], negative: set[int]) -> float:
+            return float(bool(down & positive) - bool(down & negative))
+
+        result = Input(
+            head=head,
+            menu=glfw.KEY_TAB in down,
+            recentre=glfw.KEY_R in down,
+            move=(
+                axis({glfw.KEY_D, glfw.KEY_RIGHT}, {glfw.KEY_A, glfw.KEY_LEFT}),
+                axis({glfw.KEY_SPACE}, {glfw.KEY_C}),
+                axis({glfw.KEY_W, glfw.KEY_UP}, {glfw.KEY_S, glfw.KEY_DOWN}),
+            ),
+            run=bool(down & {glfw.KEY_LEFT_SHIFT, glfw.KEY_RIGHT_SHIFT}),
+            jump=glfw.KEY_SPACE in down,
+            toggle_flight=glfw.KEY_F in pressed,
+            turn=(glfw.KEY_E in pressed) - (glfw.KEY_Q in pressed),
+            pointer=self._pointer(head, math.radians(settings.fov_degrees), halves),
+            click=self._clicked,
+            strike=bool(pressed & {glfw.KEY_X, glfw.MOUSE_BUTTON_MIDDLE}),
+            teleport=glfw.KEY_T in down,
+        )
+        self.pressed, self._dragged, self._clicked = set(), [0.0, 0.0], False
+        return result
+
+    def _pointer(self, head: Pose, fov: float, halves: int) -> Pose:
+        width, height = glfw.get_window_size(self._window)
+        if self._cursor is None or not width * height:
+            return head
+        share = width / halves
+        x, y = self._cursor[0] % share - share / 2, height / 2 - self._cursor[1]
+        way = maths.rotate(head.rotation, (x, y, -height / 2 / math.tan(fov / 2)))
+        return Pose(head.position, maths.looking(way))
+
+    def _switch(self, key: int, action: int) -> None:
+        if action == glfw.PRESS:
+            self._held.add(key)
+            self.pressed.add(key)
+            if key == glfw.MOUSE_BUTTON_LEFT:
+                self._travel = 0.0
+        elif action == glfw.RELEASE:
+            self._held.discard(key)
+            self._clicked |= key == glfw.MOUSE_BUTTON_LEFT and self._travel <= _DRAG_PIXELS
+
+    def _point(self, _: Any, x: float, y: float) -> None:
+        if self._cursor and self._held & {glfw.MOUSE_BUTTON_LEFT, glfw.MOUSE_BUTTON_RIGHT}:
+            self._travel += math.dist(self._cursor, (x, y))
+            if self._travel > _DRAG_PIXELS or glfw.MOUSE_BUTTON_RIGHT in self._held:
+                self._dragged[0] += x - self._cursor[0]
+                self._dragged[1] += y - self._cursor[1]
+        self._cursor = x, y

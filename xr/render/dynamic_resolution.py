@@ -1,0 +1,56 @@
+"""Times the GPU without waiting for it, and lowers the render scale before a frame is lost."""
+
+import ctypes
+from collections import deque
+
+from OpenGL import GL
+
+from worldbridge.xr.render.gl.objects import create, delete
+
+_CROWDED, _AIM, _ROOMY = 0.88, 0.75, 0.65
+"""Fractions of the frame period."""
+_CALM_FRAMES = 45
+_STEP = 0.025
+
+
+class GpuTimer:
+    def __init__(self) -> None:
+        self._idle = [create(GL.glCreateQueries, GL.GL_TIME_ELAPSED) for _ in range(4)]
+        self._running: deque[int] = deque()
+        self.seconds = 0.0
+        """Of the latest frame that has finished."""
+
+    def __enter__(self) -> None:
+        if not self._idle:
+            # Four frames behind, it has long finished.
+            nanoseconds = ctypes.c_uint64()
+            self._idle.append(self._running.popleft())
+            GL.glGetQueryObjectui64v(self._idle[-1], GL.GL_QUERY_RESULT, ctypes.byref(nanoseconds))
+            self.seconds = nanoseconds.value / 1e9
+        self._running.append(self._idle.pop())
+        GL.glBeginQuery(GL.GL_TIME_ELAPSED, self._running[-1])
+
+    def __exit__(self, *_: object) -> None:
+        GL.glEndQuery(GL.GL_TIME_ELAPSED)
+
+    def close(self) -> None:
+        delete(GL.glDeleteQueries, *self._idle, *self._running)
+
+
+class RenderScale:
+    """Falls at once, and climbs slowly."""
+
+    def __init__(self, lowest: float) -> None:
+        self.value, self._lowest = 1.0, lowest
+        self._calm = self._settling = 0
+
+    def follow(self, gpu_seconds: float, period: float) -> None:
+        load = gpu_seconds / period
+        self._calm = self._calm + 1 if load < _ROOMY else 0
+        if self._settling:
+            self._settling -= 1  # the timer still reports frames of the old size
+        elif load > _CROWDED:
+            self.value = max(self.value * max((_AIM / load) ** 0.5, 0.8), self._lowest)
+            self._settling = 5
+        elif self._calm >= _CALM_FRAMES:
+            self.value, self._calm = min(self.value + _STEP, 1.0), 0

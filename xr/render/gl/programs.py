@@ -1,0 +1,34 @@
+"""Every shader program, compiled before the first frame."""
+
+from OpenGL import GL
+
+from worldbridge.xr.render.gl.objects import program
+
+
+class Programs:
+    def __init__(self) -> None:
+        self._all: list[int] = []
+        self.scatter = self._make("scatter.comp")
+        self.culling = self._make("cull.comp"), self._make("command.comp"), self._make("place.comp")
+        self.cluster = self._make("cluster.comp")
+        self.sky_light = self._make("sky_light.comp")
+        surface = "surface.vert", "surface.frag"
+        self.plain = self._make(*surface)
+        self.rich = self._make(*surface, RICH=True)
+        self.cut_out = self._make(*surface, RICH=True, CUT_OUT=True)
+        self.blended = self._make(*surface, RICH=True, BLENDED=True)
+        self.shadow = self._make("surface.vert", SHADOW=True)
+        self.shadow_cut_out = self._make("surface.vert", "shadow.frag", SHADOW=True, RICH=True)
+        self.sky = self._make("screen.vert", "sky.frag")
+        self.veil = self._make("screen.vert", "veil.frag")
+        self.decal = self._make("decal.vert", "decal.frag")
+        self.particle = self._make("particle.vert", "particle.frag")
+
+    def close(self) -> None:
+        GL.glUseProgram(0)
+        for name in self._all:
+            GL.glDeleteProgram(name)
+
+    def _make(self, *stages: str, **defines: int) -> int:
+        self._all.append(program(*stages, **defines))
+        return self._all[-1]

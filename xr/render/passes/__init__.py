@@ -1,0 +1,1 @@
+"""One module for each render pass. `renderer` gives their order."""

@@ -1,0 +1,128 @@
+"""Suns, and point and spot lights, sorted into a grid of cells about the viewer."""
+
+import math
+from typing import Any
+
+import numpy as np
+from OpenGL import GL
+
+from worldbridge.base import maths
+from worldbridge.base.vectors import Vec3
+from worldbridge.scene_sync.components.visuals import Light
+from worldbridge.scene_sync.graph.columns import NO_SLOTS, grown
+from worldbridge.scene_sync.graph.hierarchy import Slots
+from worldbridge.scene_sync.graph.scene import Scene
+from worldbridge.xr.render.camera import Camera
+from worldbridge.xr.render.gl.buffers import Buffer, Stream
+from worldbridge.xr.render.resources.layout import MOST_SUNS, Binding
+
+_MOST_LIGHTS = 1024
+WORTH_CLUSTERING = 6
+_GRID, _CELL_BYTES = (32, 16, 32), 64 * 4
+_REGRID_METRES = 1.0
+_KINDS = {"point": 1, "spot": 1, "directional": 2}
+
+
+class Lights:
+    def __init__(self, scene: Scene, cluster: int) -> None:
+        self._scene, self._cluster = scene, cluster
+        self._watch = scene.watch("light")
+        self._rows = np.zeros((0, 4, 4))
+        """By slot: place and range; colour and radius; direction; the cone's scale and offset."""
+        self._kinds = np.zeros(0, np.int8)
+        self._lamps = self._suns = NO_SLOTS
+        self._buffer, self._cells = Stream(Binding.LIGHTS), Buffer(Binding.CLUSTERS)
+        self._centre: Vec3 = (math.inf, 0.0, 0.0)
+        self._state = b""
+        self._count = 0
+        self._stale_cells = False
+
+    def update(self, frame: Any, camera: Camera, sky_sun: Light | None) -> Vec3 | None:
+        """Returns the direction of the sun that casts shadows, which comes first."""
+        if self._watch:
+            self._read_components()
+        self._update_lamps(camera)
+        frame["lights"], frame["clustered"] = self._count, self._count >= WORTH_CLUSTERING
+        if self._count:
+            frame["cluster_centre"][:3] = maths.subtract(self._centre, camera.centre)
+        scene = self._scene
+        suns = [(sun, sun.direction) for sun in (scene.environment.sun,) if sun]
+        for slot in self._lit(self._suns)[: 4 * MOST_SUNS].tolist():
+            light = scene.values["light"][slot]
+            suns.append((light, maths.vec3(scene.world[slot, :, :3] @ light.direction)))
+        if sky_sun and not suns:
+            suns.append((sky_sun, sky_sun.direction))
+        suns = sorted(suns, key=lambda sun: (not sun[0].shadows, -sun[0].intensity))[:MOST_SUNS]
+        towards = [
+            maths.unit(maths.scaled(direction, -1), (0.0, 1.0, 0.0)) for _, direction in suns
+        ]
+        for index, (light, _) in enumerate(suns):
+            frame["sun_directions"][index, :3] = towards[index]
+            frame["sun_colours"][index, :3] = maths.scaled(light.colour, light.intensity)
+        frame["suns"] = len(suns)
+        return towards[0] if suns and suns[0][0].shadows else None
+
+    def sort_into_cells(self) -> None:
+        if self._stale_cells and self._count >= WORTH_CLUSTERING:
+            self._cells.discard(math.prod(_GRID) * _CELL_BYTES)
+            GL.glUseProgram(self._cluster)
+            GL.glDispatchCompute(*(side // 4 for side in _GRID))
+        self._stale_cells = False
+
+    def close(self) -> None:
+        self._scene.unwatch(self._watch)
+        self._buffer.close()
+        self._cells.close()
+
+    def _lit(self, slots: Slots) -> Slots:
+        scene = self._scene
+        return slots[scene.shown[slots] & ~scene.masked[slots]] if len(slots) else slots
+
+    def _read_components(self) -> None:
+        scene, slots = self._scene, self._watch.take()
+        self._kinds = grown(self._kinds, scene.count)
+        lit = slots[scene.values["light"][slots].astype(bool)]
+        if not len(lit) and not self._kinds[slots].any():
+            return
+        self._kinds[slots] = 0
+        self._rows = grown(self._rows, int(lit.max(initial=0)) + 1)
+        for slot, light in zip(lit.tolist(), scene.values["light"][lit], strict=True):
+            outer, inner = (
+                math.cos(light.outer_angle),
+                math.cos(min(light.inner_angle, light.outer_angle)),
+            )
+            steepness = 1 / max(inner - outer, 1e-4)
+            cone = (steepness, -outer * steepness) if light.kind == "spot" else (0, 1)
+            colour = maths.scaled(light.colour, light.intensity)
+            self._rows[slot] = (
+                (0, 0, 0, light.range),
+                (*colour, light.radius),
+                (*light.direction, 0),
+                (*cone, 0, 0),
+            )
+            self._kinds[slot] = _KINDS[light.kind]
+        self._lamps, self._suns = (
+            np.flatnonzero(self._kinds == k).astype(np.int32) for k in (1, 2)
+        )
+        self._state = b""
+
+    def _update_lamps(self, camera: Camera) -> None:
+        scene = self._scene
+        lamps = self._lit(self._lamps)
+        if not len(lamps):
+            self._count, self._state = 0, b""
+            return
+        world = scene.world[lamps]
+        state = lamps.tobytes() + world.tobytes()
+        if math.dist(camera.centre, self._centre) > _REGRID_METRES:
+            self._centre = camera.centre
+        elif state == self._state:
+            return
+        rows = self._rows[lamps]
+        rows[:, 0, :3] = world[:, :, 3] - self._centre
+        directions = np.einsum("nij,nj->ni", world[:, :, :3], rows[:, 2, :3])
+        rows[:, 2, :3] = directions / np.maximum(np.linalg.norm(directions, axis=1), 1e-12)[:, None]
+        # Nearest first, so that a cell that overflows loses the lights that matter least.
+        nearest = np.argsort(np.linalg.norm(rows[:, 0, :3], axis=1))[:_MOST_LIGHTS]
+        self._buffer.fill(rows[nearest].astype(np.float32))
+        self._count, self._state, self._stale_cells = len(nearest), state, True

@@ -1,0 +1,85 @@
+"""Parts that blend, sorted on the CPU once for both eyes, and drawn in one call."""
+
+import ctypes
+
+import numpy as np
+from OpenGL import GL
+
+from worldbridge.cache.types.mesh import VERTEX
+from worldbridge.scene_sync.graph.scene import Scene
+from worldbridge.xr.render.camera import Camera
+from worldbridge.xr.render.gl.buffers import Stream, vertex_array
+from worldbridge.xr.render.gl.objects import delete
+from worldbridge.xr.render.instances import Instances
+from worldbridge.xr.render.resources.gpu_assets import Library
+from worldbridge.xr.render.resources.layout import COMMAND_BYTES, Look
+
+_BEYOND_EVERYTHING = 1e30
+
+
+class Blended:
+    def __init__(self, scene: Scene, library: Library, instances: Instances) -> None:
+        self._scene, self._library, self._instances = scene, library, instances
+        self._entries, self._buffer = Stream(), Stream()
+        self._vertices = vertex_array(
+            library.vertices.buffer, VERTEX, indices=library.indices.buffer, entries=self._entries
+        )
+        self._version = -1
+        self.in_world = self.on_top = 0
+
+    def sort(self, camera: Camera, eyes: int) -> None:
+        if self._version != self._instances.blended_version:
+            self._gather()
+        if not self.in_world + self.on_top:
+            return
+        world = self._scene.world[self._slots]
+        places = (
+            np.einsum("nij,nj->ni", world[:, :, :3], self._centres) + world[:, :, 3] - camera.centre
+        )
+        distances = np.where(self._fixed != 0, self._fixed, np.einsum("ni,ni->n", places, places))
+        self._commands[:, 1] = eyes
+        self._buffer.fill(self._commands[np.argsort(-distances, kind="stable")])
+
+    def draw(self, *, on_top: bool) -> None:
+        first, count = (self.in_world, self.on_top) if on_top else (0, self.in_world)
+        GL.glBindVertexArray(self._vertices)
+        GL.glBindBuffer(GL.GL_DRAW_INDIRECT_BUFFER, self._buffer.name)
+        start = ctypes.c_void_p(first * COMMAND_BYTES)
+        GL.glMultiDrawElementsIndirect(GL.GL_TRIANGLES, GL.GL_UNSIGNED_INT, start, count, 0)
+
+    def close(self) -> None:
+        delete(GL.glDeleteVertexArrays, self._vertices)
+        self._entries.close()
+        self._buffer.close()
+
+    def _gather(self) -> None:
+        library, instances, scene = self._library, self._instances, self._scene
+        self._version = instances.blended_version
+        rows, table = instances.rows[: instances.count], library.parts.rows
+        blends = library.materials.rows["flags"][table["material"]] & int(Look.BLEND) != 0
+        blends &= library.meshes.rows["corners"][table["mesh"]] == 3
+        numbers = (
+            np.flatnonzero(blends[rows["part"]] & (rows["slot"] >= 0))
+            if blends.any()
+            else np.empty(0, int)
+        )
+        numbers = numbers[np.argsort(rows["part"][numbers], kind="stable")]
+        self._slots, parts = rows["slot"][numbers], table[rows["part"][numbers]]
+        meshes, materials = (
+            library.meshes.rows[parts["mesh"]],
+            library.materials.rows[parts["material"]],
+        )
+        fit = instances.fit[self._slots]
+        self._centres = (parts["centre"][:, :3] * fit[:, 0] + fit[:, 1]).astype(np.float64)
+        # Words sort as one with their panel, and so keep their order.
+        self._centres[scene.values["text"][self._slots].astype(bool)] = 0
+        # Water is too wide for its middle to mean anything. What is on top goes by age.
+        on_top = materials["flags"] & int(Look.ON_TOP) != 0
+        self._fixed = np.where(materials["waves"] > 0, _BEYOND_EVERYTHING, 0.0)
+        self._fixed[on_top] = -1.0 - np.abs(scene.key[self._slots[on_top]])
+        self.on_top = int(on_top.sum())
+        self.in_world = len(numbers) - self.on_top
+        self._commands = np.zeros((len(numbers), 5), np.uint32)
+        self._commands[:, 0], self._commands[:, 2] = meshes["length"][:, 0], meshes["first"][:, 0]
+        self._commands[:, 3], self._commands[:, 4] = meshes["base"], 2 * np.arange(len(numbers))
+        self._entries.fill((numbers[:, None] << 2 | (0, 1)).astype(np.uint32))

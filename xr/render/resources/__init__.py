@@ -1,0 +1,1 @@
+"""The meshes, textures and materials that are on the GPU, and their layout there."""

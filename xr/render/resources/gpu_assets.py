@@ -1,0 +1,268 @@
+"""What is on the GPU: meshes, textures, materials and clips, shared and counted."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Hashable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from worldbridge.cache.types.material import MAP_FIELDS, Material, TextureUse
+from worldbridge.cache.types.mesh import CORNERS, VERTEX, Mesh
+from worldbridge.cache.types.model import Clip, Model
+from worldbridge.cache.types.texture import Texture
+from worldbridge.xr.render.gl.arena import Arena, Table
+from worldbridge.xr.render.gl.staging import STEP_BYTES, Courier, bytes_of
+from worldbridge.xr.render.resources import layout
+from worldbridge.xr.render.resources.layout import NONE, Batch, Binding, Look
+from worldbridge.xr.render.resources.textures import Textures
+
+Steps = Generator[int, None, int]
+"""An upload that yields the bytes of each step, and returns a handle."""
+_MODES = {
+    "mask": Look.MASK,
+    "blend": Look.BLEND,
+    "add": Look.BLEND | Look.ADD,
+    "multiply": Look.BLEND | Look.MULTIPLY,
+}
+_FIRST_ARENA_BYTES = 16 << 20
+_BLEND = int(Look.BLEND)
+_WRAPS = {"repeat": 0, "clamp": 1, "mirror": 2}
+_CHANNELS = {"roughness_map": 1, "metallic_map": 2}
+
+
+@dataclass(eq=False)
+class Resident:
+    """One thing on the GPU, or on its way there."""
+
+    key: Hashable
+    handle: int = NONE
+    ready: bool = False
+    users: int = 0
+    undo: list[Callable[[], None]] = field(default_factory=list)
+    parts: range = range(0)
+    """For a model: its rows of the part table."""
+    batches: frozenset[Batch] = frozenset()
+    blends: bool = False
+    """It may have triangles that must be sorted."""
+
+
+class Library:
+    def __init__(self, courier: Courier, textures: Textures) -> None:
+        self.courier, self.textures = courier, textures
+        self.vertices, self.indices = Arena(VERTEX.itemsize), Arena(4)
+        for arena in (self.vertices, self.indices):
+            arena.buffer.reserve(_FIRST_ARENA_BYTES)
+        self.extras = Arena(16, Binding.EXTRAS)
+        self.meshes = Table(layout.MESH, Binding.MESHES)
+        self.materials = Table(layout.MATERIAL, Binding.MATERIALS)
+        self.parts = Table(layout.PART, Binding.PARTS)
+        self.clips = Table(layout.CLIP, Binding.CLIPS)
+        self._tables = self.meshes, self.materials, self.parts, self.clips
+        self._arenas = self.vertices, self.indices, self.extras, *self._tables
+        self._residents: dict[Hashable, Resident] = {}
+        self._queue: deque[tuple[Resident, Steps]] = deque()
+
+    @property
+    def pending(self) -> int:
+        return len(self._queue)
+
+    @property
+    def allocated(self) -> int:
+        return self.textures.allocated + sum(arena.buffer.size for arena in self._arenas)
+
+    def acquire(self, thing: Model | Texture) -> Resident:
+        """It is `ready` after enough calls to `upload`."""
+        resident = self._use(thing)
+        if resident.users == 1 or (not resident.ready and isinstance(thing, Texture)):
+            # The queue is a user too, so that an upload is never abandoned half done.
+            self._queue.append((self._use(thing), self._finish(resident)))
+        return resident
+
+    def release(self, resident: Resident) -> None:
+        resident.users -= 1
+        if not resident.users:
+            del self._residents[resident.key]
+            for undo in resident.undo:
+                undo()
+
+    def upload(self, budget: float, seconds: float) -> None:
+        if not self._queue:
+            return
+        deadline = time.perf_counter() + seconds
+        with self.courier.carrying_pixels():
+            while self._queue and budget > 0 and time.perf_counter() < deadline:
+                if (sent := self._step()) is None:
+                    self.release(self._queue.popleft()[0])
+                budget -= sent or 0
+        for table in self._tables:
+            table.flush(self.courier)
+
+    def close(self) -> None:
+        # What refers back to the library would keep it, and every asset, until a collection.
+        self._queue.clear()
+        while self._residents:
+            self._residents.popitem()[1].undo.clear()
+        self.textures.close()
+        for arena in self._arenas:
+            arena.buffer.close()
+
+    def _step(self) -> int | None:
+        """The bytes sent, or None if the head of the queue needs no more."""
+        resident, steps = self._queue[0]
+        unwanted = resident.users == 1 and not resident.undo and isinstance(resident.key, Model)
+        return None if unwanted else next(steps, None)
+
+    def _use(self, thing: Hashable) -> Resident:
+        resident = self._residents.setdefault(thing, Resident(thing))
+        resident.users += 1
+        return resident
+
+    def _finish(self, resident: Resident) -> Steps:
+        """Only the head of the queue ever runs, so nothing else is half uploaded."""
+        if not resident.ready:
+            match resident.key:
+                case Model() as model:
+                    resident.handle = yield from self._model(resident, model)
+                case Mesh() as mesh:
+                    resident.handle = yield from self._mesh(resident, mesh)
+                case Texture() as texture:
+                    resident.handle = yield from self.textures.add(texture, self.courier)
+                    resident.undo.append(partial(self.textures.remove, resident.handle))
+                case Clip() as clip:
+                    data = np.concatenate([clip.palette.ravel(), clip.weights.ravel()])
+                    resident.handle = yield from self._stream(resident, self.extras, data)
+            resident.ready = True
+        return resident.handle
+
+    def _need(self, owner: Resident, thing: Mesh | Texture | Clip) -> Steps:
+        resident = self._use(thing)
+        owner.undo.append(partial(self.release, resident))
+        return self._finish(resident)
+
+    def _stream(self, owner: Resident, arena: Arena, array: NDArray[Any]) -> Steps:
+        data = bytes_of(array)
+        taken = arena.take(-(-len(data) // arena.itemsize))
+        owner.undo.append(partial(arena.give_back, taken))
+        for start in range(0, len(data), STEP_BYTES):
+            step = data[start : start + STEP_BYTES]
+            self.courier.send(step, arena.buffer, taken.start * arena.itemsize + start)
+            yield len(step)
+        return taken.start
+
+    def _rows(self, owner: Resident, table: Table, rows: Any) -> range:
+        taken = table.add(rows)
+        owner.undo.append(partial(table.give_back, taken))
+        return taken
+
+    def _mesh(self, owner: Resident, mesh: Mesh) -> Steps:
+        base = yield from self._stream(owner, self.vertices, mesh.vertices)
+        first = yield from self._stream(owner, self.indices, mesh.indices)
+        skin = morphs = NONE
+        if mesh.skin is not None:
+            skin = yield from self._stream(owner, self.extras, mesh.skin)
+        if mesh.morphs is not None:
+            morphs = yield from self._stream(owner, self.extras, mesh.morphs)
+        starts, lengths, errors = zip(*(mesh.levels + mesh.levels[-1:] * 3)[:4], strict=True)
+        targets = 0 if mesh.morphs is None else len(mesh.morphs)
+        counts = len(mesh.vertices), len(mesh.levels), CORNERS[mesh.primitive]
+        row = (
+            [first + start for start in starts],
+            lengths,
+            errors,
+            base,
+            *counts,
+            skin,
+            morphs,
+            targets,
+            0,
+        )
+        return self._rows(owner, self.meshes, [row]).start
+
+    def _model(self, owner: Resident, model: Model) -> Steps:
+        """Returns the row of its first clip."""
+        meshes, textures, clips = [], [], []
+        for mesh in model.meshes:
+            meshes.append((yield from self._need(owner, mesh)))
+        for texture in model.textures:
+            textures.append((yield from self._need(owner, texture)))
+        for clip in model.clips:
+            start = yield from self._need(owner, clip)
+            (low, high), (frames, rows, *_) = model.bounds, clip.palette.shape
+            box = (low + high) / 2, clip.duration, (high - low) / 2 + clip.reach
+            weights = start * 4 + clip.palette.size, clip.weights.shape[1]
+            clips.append((*box, frames, start, rows, *weights, clip.stepped, 0))
+        looks = [_material_row(material, model.textures, textures) for material in model.materials]
+        materials = self._rows(owner, self.materials, looks)
+        source = model.parts
+        parts = np.zeros(len(source), layout.PART)
+        for name in ("matrix", "joint", "weight"):
+            parts[name] = source[name]
+        parts["centre"][:, :3] = (source["bounds"][:, 1] + source["bounds"][:, 0]) / 2
+        parts["half"][:, :3] = (source["bounds"][:, 1] - source["bounds"][:, 0]) / 2
+        parts["mesh"] = np.array(meshes, np.int32)[source["mesh"]]
+        parts["material"] = source["material"] + materials.start
+        owner.parts = self._rows(owner, self.parts, parts)
+        owner.batches = _batches(model, [look[2] for look in looks])
+        owner.blends = any(look[2] & _BLEND for look in looks) and any(
+            mesh.primitive == "triangles" for mesh in model.meshes
+        )
+        return self._rows(owner, self.clips, clips).start if clips else NONE
+
+
+def _batches(model: Model, looks: list[int]) -> frozenset[Batch]:
+    """Those that the cull shader may put the model's parts in, unless they are mirrored."""
+    found = {
+        Batch.LINES if m.primitive == "lines" else Batch.POINTS
+        for m in model.meshes
+        if m.primitive != "triangles"
+    }
+    for flags in looks:
+        plain = Batch.PLAIN + bool(flags & Look.TWO_SIDED)
+        found.add(Batch(plain + 2 * bool(flags & Look.RICH)))
+        if model.clips:
+            found.add(Batch(plain + 2))
+    return frozenset(found)
+
+
+def _material_row(
+    material: Material, textures: tuple[Texture, ...], handles: list[int]
+) -> tuple[Any, ...]:
+    maps: list[tuple[Any, ...]] = []
+    present = 0
+    for bit, name in enumerate(MAP_FIELDS):
+        use: TextureUse | None = getattr(material, name)
+        if use is None or not isinstance(use.source, int) or handles[use.source] == NONE:
+            maps.append((0, NONE, 0, 0))
+            continue
+        texture = textures[use.source]
+        usual = 3 if name == "opacity_map" and texture.alpha != "none" else _CHANNELS.get(name, 0)
+        channel = usual if use.channel is None else use.channel
+        switches = use.uv_set, use.nearest, use.inverted, not texture.srgb
+        options = _WRAPS[use.wrap[0]] | _WRAPS[use.wrap[1]] << 2 | channel << 4
+        options |= sum(bool(on) << n for n, on in enumerate(switches, 6))
+        maps.append((use.transform[:3], handles[use.source], use.transform[3:], options))
+        present |= 1 << bit
+    conditions = (
+        (Look.UNLIT, material.unlit),
+        (Look.TWO_SIDED, material.double_sided),
+        (Look.ON_TOP | Look.BLEND, material.on_top),
+        (Look.GLYPHS, material.glyphs),
+        (Look.TINTED, material.tinted),
+        (Look.RICH, present or material.waves),
+        (_MODES.get(material.alpha_mode, 0), True),
+    )
+    flags = 0
+    for flag, holds in conditions:
+        flags |= int(flag) if holds else 0
+    surface = (
+        material.metallic,
+        material.roughness,
+        0.16 * material.reflectance**2,
+        material.alpha_cutoff,
+    )
+    details = material.normal_scale, material.occlusion_strength, material.waves
+    return material.colour, material.emissive, flags, *surface, *details, present, maps

@@ -1,0 +1,139 @@
+"""Every texture is a layer of one of twelve arrays, so that no draw needs a binding of its own."""
+
+import ctypes
+from collections.abc import Generator
+from typing import Any
+
+from numpy.typing import NDArray
+from OpenGL import GL
+from OpenGL.raw.GL.VERSION import GL_4_5 as raw
+
+from worldbridge.cache.types.texture import SIZE_CLASSES, Texture, TextureFormat
+from worldbridge.xr.render.gl.arena import Ranges
+from worldbridge.xr.render.gl.objects import create, delete
+from worldbridge.xr.render.gl.staging import STEP_BYTES, Courier
+from worldbridge.xr.render.resources.layout import NONE
+
+# Data textures are in sRGB arrays too, and the shader undoes the decoding: that halves the units.
+_LAYOUTS = {"rgba8": GL.GL_SRGB8_ALPHA8, "bc7": GL.GL_COMPRESSED_SRGB_ALPHA_BPTC_UNORM}
+_MAX_ANISOTROPY = 0x84FE
+_MOST_LAYERS = 2048
+_LEAST_GROWTH = 16 << 20
+"""Bytes. Allocating is slow, so it is done seldom."""
+_REST_OF_THE_FRAME = 1 << 50
+"""Bytes that use up any frame's allowance, short of an endless one."""
+_CROWDED_SIDES = ((0.5, 4096), (0.7, 1024), (0.85, 512), (1.0, 256))
+"""Up to each fraction of the budget, the largest side that a new texture keeps."""
+
+
+class _Array:
+    def __init__(self, unit: int, side: int, layout: TextureFormat, anisotropy: int) -> None:
+        self.unit, self.side, self.layout, self._anisotropy = unit, side, layout, anisotropy
+        self.layer_bytes = side * side * (4 if layout == "rgba8" else 1) * 4 // 3
+        self.layers = Ranges()
+        self.name = self.capacity = self._coming = 0
+        self._blank = create(GL.glCreateTextures, GL.GL_TEXTURE_2D_ARRAY)
+        GL.glTextureStorage3D(self._blank, 1, GL.GL_RGBA8, 1, 1, 1)
+        self._empty()
+
+    def take(self) -> Generator[int, None, int]:
+        layer = self.layers.take(1).start
+        if layer >= self.capacity:
+            at_least = max(_LEAST_GROWTH // self.layer_bytes, 1)
+            yield from self._grow(
+                min(self.capacity + max(self.capacity // 2, at_least), _MOST_LAYERS)
+            )
+        return layer
+
+    def give_back(self, layer: int) -> None:
+        self.layers.give_back(range(layer, layer + 1))
+        if not self.layers.top:
+            self._empty()
+
+    def write(self, layer: int, level: int, mip: NDArray[Any], courier: Courier) -> Generator[int]:
+        side = self.side >> level
+        rows = side // max(mip.nbytes // STEP_BYTES, 1)
+        size = mip.nbytes * rows // side
+        for step in range(side // rows):
+            place = self.name, level, 0, step * rows, layer, side, rows, 1
+            source = ctypes.c_void_p(courier.stage(mip[step * size : (step + 1) * size]))
+            if self.layout == "rgba8":
+                raw.glTextureSubImage3D(*place, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, source)
+            else:
+                raw.glCompressedTextureSubImage3D(*place, _LAYOUTS["bc7"], size, source)
+            yield size
+
+    def close(self) -> None:
+        delete(GL.glDeleteTextures, self.name, self._coming, self._blank)
+
+    def _empty(self) -> None:
+        """Drivers complain of a sampler with nothing behind it, even one that is never read."""
+        delete(GL.glDeleteTextures, self.name)
+        self.name = self.capacity = 0
+        GL.glBindTextureUnit(self.unit, self._blank)
+
+    def _grow(self, capacity: int) -> Generator[int]:
+        """Allocating has a frame to itself. Textures are drawn from the old array meanwhile."""
+        yield _REST_OF_THE_FRAME
+        kind, levels = GL.GL_TEXTURE_2D_ARRAY, self.side.bit_length()
+        name = self._coming = create(GL.glCreateTextures, kind)
+        GL.glTextureStorage3D(name, levels, _LAYOUTS[self.layout], self.side, self.side, capacity)
+        GL.glTextureParameteri(name, GL.GL_TEXTURE_MIN_FILTER, GL.GL_LINEAR_MIPMAP_LINEAR)
+        if self._anisotropy > 1:
+            GL.glTextureParameterf(name, _MAX_ANISOTROPY, self._anisotropy)
+        # Unless the GPU has used it first, NVIDIA's driver takes pixels by way of host memory.
+        GL.glCopyImageSubData(name, kind, 0, 0, 0, 0, name, kind, 0, 4, 0, 0, 4, 4, 1)
+        yield _REST_OF_THE_FRAME
+        for level in range(levels if self.name else 0):
+            side, corner = self.side >> level, (kind, level, 0, 0, 0)
+            GL.glCopyImageSubData(self.name, *corner, name, *corner, side, side, self.capacity)
+        self._empty()
+        self.name, self.capacity, self._coming = name, capacity, 0
+        GL.glBindTextureUnit(self.unit, name)
+        yield 0
+
+
+class Textures:
+    def __init__(self, megabytes: int, largest: int, anisotropy: int) -> None:
+        self._budget, self._largest = megabytes << 20, largest
+        layouts: tuple[TextureFormat, ...] = ("rgba8", "bc7")
+        kinds = [(side, layout) for layout in layouts for side in SIZE_CLASSES]
+        self._arrays = [_Array(unit, *kind, anisotropy) for unit, kind in enumerate(kinds)]
+        self.used = 0
+
+    @property
+    def allocated(self) -> int:
+        return sum(array.capacity * array.layer_bytes for array in self._arrays)
+
+    def add(self, texture: Texture, courier: Courier) -> Generator[int, None, int]:
+        """Yields the bytes of each step, and returns a handle to the array and layer."""
+        crowding = self.used / self._budget
+        allowed = next(
+            (side for limit, side in _CROWDED_SIDES if crowding < limit), SIZE_CLASSES[0]
+        )
+        fitting = [
+            array
+            for array in self._arrays
+            if array.layout == texture.format
+            and array.side <= min(texture.side, allowed, self._largest)
+            and array.layers.top < _MOST_LAYERS
+            and (array.layer_bytes <= self._budget - self.used or array.side == SIZE_CLASSES[0])
+        ]
+        if not fitting:
+            return NONE
+        array = fitting[-1]
+        layer = yield from array.take()
+        self.used += array.layer_bytes
+        for level, mip in enumerate(texture.mips[-array.side.bit_length() :]):
+            yield from array.write(layer, level, mip, courier)
+        return array.unit | layer << 4
+
+    def remove(self, handle: int) -> None:
+        if handle != NONE:
+            array = self._arrays[handle & 15]
+            array.give_back(handle >> 4)
+            self.used -= array.layer_bytes
+
+    def close(self) -> None:
+        for array in self._arrays:
+            array.close()
