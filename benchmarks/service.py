@@ -13,7 +13,8 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))
 
-from tests.daemon import (
+from tests.rig import remote
+from tests.support.daemon import (
     Daemon,
     box,
     enter_rig,
@@ -24,7 +25,6 @@ from tests.daemon import (
     write_ball,
     write_world,
 )
-from tests.rig import remote
 from worldbridge.control import client, messages
 
 IDLE_SECONDS = 30

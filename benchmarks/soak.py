@@ -23,7 +23,8 @@ import psutil
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))
 
-from tests.daemon import (
+from tests.rig import remote
+from tests.support.daemon import (
     PROGRAM,
     Daemon,
     box,
@@ -33,7 +34,6 @@ from tests.daemon import (
     write_ball,
     write_world,
 )
-from tests.rig import remote
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.control import client
 from worldbridge.settings import change_setting

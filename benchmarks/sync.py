@@ -25,10 +25,10 @@ LAST = "last edit"
 
 def serve(pipe, count, rate, seconds):
     """All is encoded beforehand, so that the server is not what gets measured."""
-    from tests.overte.domain.encoding import bodies
-    from tests.overte.domain.network import Loopback
-    from tests.overte.domain.server import Domain
-    from tests.overte.worlds import entity
+    from tests.scene_sync.overte.domain.encoding import bodies
+    from tests.scene_sync.overte.domain.network import Loopback
+    from tests.scene_sync.overte.domain.server import Domain
+    from tests.scene_sync.overte.worlds import entity
 
     chance, side = random.Random(0), count ** (1 / 3)
 

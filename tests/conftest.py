@@ -22,7 +22,7 @@ settings.load_profile("seeded")
 def pytest_configure(config):
     config.addinivalue_line("markers", "rig: needs the XR rig's runtime or its private network")
     if "XR_RIG" not in os.environ:
-        guard = Path(__file__).with_name("loopback")
+        guard = Path(__file__).parent / "support/loopback"
         runpy.run_path(guard / "sitecustomize.py")
         sys.path.insert(0, str(guard))  # Worldbridge hands this on to its children
         os.environ["PYTHONPATH"] = str(guard)

@@ -18,7 +18,7 @@ def test_it_says_why_and_skips_the_rigs_tests_by_name(tmp_path):
     environment = {k: v for k, v in os.environ.items() if not k.startswith("XR_RIG")}
     environment["PATH"] = f"{tmp_path}:{os.environ['PATH']}"
     done = subprocess.run(
-        [ROOT / "scripts/test", "-q", __file__, "tests/loopback/checks.py"],
+        [ROOT / "scripts/test", "-q", __file__, "tests/support/loopback/checks.py"],
         env=environment,
         capture_output=True,
         text=True,

@@ -150,9 +150,7 @@ class Fetcher:
 
     def _http(self) -> "Downloader":
         if self._downloader is None:
-            from worldbridge.cache.net.download import (
-                Downloader,  # local worlds never pay for aiohttp
-            )
+            from worldbridge.cache.net.download import Downloader
 
             self._downloader = Downloader(self.store, self.access, self.origin, self._turns)
         return self._downloader

@@ -67,8 +67,6 @@ async def run_recording(session: Session, data: bytes, *, local: bool = False) -
 
 
 async def run_domain(session: Session) -> None:
-    from worldbridge.scene_sync.overte.connection import (
-        visit,  # files never pay for the network code
-    )
+    from worldbridge.scene_sync.overte.connection import visit
 
     await visit(session)

@@ -2,7 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.daemon import Daemon
+from tests.support.daemon import Daemon
 from worldbridge.settings import change_setting
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.daemon import box, run, write_ball, write_world
+from tests.support.daemon import box, run, write_ball, write_world
 from worldbridge import api
 from worldbridge.settings import change_setting
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.daemon import box, eventually, write_world
+from tests.support.daemon import box, eventually, write_world
 from worldbridge import cli
 from worldbridge.app.application import App
 from worldbridge.app.open_options import Opening

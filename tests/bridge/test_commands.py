@@ -8,7 +8,7 @@ import zipfile
 
 import pytest
 
-from tests.daemon import box, model, write_ball, write_world
+from tests.support.daemon import box, model, write_ball, write_world
 from worldbridge import cli
 from worldbridge.system.bookmarks import bookmarks_path
 

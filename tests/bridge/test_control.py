@@ -10,7 +10,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.daemon import eventually
+from tests.support.daemon import eventually
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.control import client, messages
 from worldbridge.control.server import AlreadyRunning, Control

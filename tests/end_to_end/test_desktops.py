@@ -8,14 +8,14 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.daemon import Daemon, eventually, run, write_world
 from tests.end_to_end import watching as see
 from tests.end_to_end.watching import RED, card, projected
-from tests.overte.domain.network import Loopback
-from tests.overte.domain.server import Domain
-from tests.overte.worlds import entity
 from tests.rig import remote
 from tests.rig.desktops import desktop
+from tests.scene_sync.overte.domain.network import Loopback
+from tests.scene_sync.overte.domain.server import Domain
+from tests.scene_sync.overte.worlds import entity
+from tests.support.daemon import Daemon, eventually, run, write_world
 from worldbridge.control import client
 from worldbridge.settings import change_setting
 from worldbridge.system import service

@@ -6,11 +6,11 @@ import sys
 
 import pytest
 
-from tests.daemon import PROGRAM, eventually, write_world
 from tests.end_to_end import watching as see
 from tests.end_to_end.watching import BLUE, GREEN, RED, card, projected
 from tests.rig import remote
 from tests.rig.desktops import desktop
+from tests.support.daemon import PROGRAM, eventually, write_world
 from worldbridge.control import client
 from worldbridge.settings import change_setting
 

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 import pytest
 import trimesh
 
-from tests.daemon import PROGRAM, eventually, model, write_world
 from tests.end_to_end import watching as see
 from tests.end_to_end.watching import BLUE, GREEN, GREY, RED, card, projected
 from tests.rig import remote
+from tests.support.daemon import PROGRAM, eventually, model, write_world
 from worldbridge.control import client
 from worldbridge.settings import change_setting
 

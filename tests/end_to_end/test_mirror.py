@@ -4,10 +4,10 @@ import subprocess
 import pytest
 from PIL import Image
 
-from tests.daemon import eventually, write_world
 from tests.end_to_end import watching as see
 from tests.end_to_end.watching import GREEN, RED, card
 from tests.rig import remote
+from tests.support.daemon import eventually, write_world
 from worldbridge.control import client
 from worldbridge.settings import change_setting
 

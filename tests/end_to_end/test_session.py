@@ -6,9 +6,9 @@ import pytest
 import xr
 from OpenGL import GL
 
-from tests.daemon import eventually
 from tests.end_to_end import watching as see
 from tests.rig import remote
+from tests.support.daemon import eventually
 from worldbridge.scene_sync.graph.frame import Presentation
 from worldbridge.xr.headset import controllers
 from worldbridge.xr.headset.bindings import PROFILES

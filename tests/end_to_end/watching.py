@@ -8,8 +8,8 @@ from contextlib import contextmanager
 import numpy as np
 from PIL import ImageGrab
 
-from tests.daemon import Daemon, box, eventually
 from tests.rig import remote
+from tests.support.daemon import Daemon, box, eventually
 
 RED, GREEN, BLUE, GREY = (255, 0, 0), (0, 255, 0), (0, 0, 255), (128, 128, 128)
 EYE_HEIGHT, EYE_SEPARATION = 1.7, 0.063

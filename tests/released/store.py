@@ -10,10 +10,10 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from tests.daemon import Daemon, keep_files_in, model, run, write_ball, write_world
-from tests.overte.domain.network import Loopback
-from tests.overte.domain.server import Domain
-from tests.overte.worlds import boxes
+from tests.scene_sync.overte.domain.network import Loopback
+from tests.scene_sync.overte.domain.server import Domain
+from tests.scene_sync.overte.worlds import boxes
+from tests.support.daemon import Daemon, keep_files_in, model, run, write_ball, write_world
 
 SITE = "http://127.0.0.1:18096"
 SETTINGS = {"link.name": "Zoë", "visitor.turning": "smooth", "limits.entities": "5000"}

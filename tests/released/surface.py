@@ -13,7 +13,7 @@ from pathlib import Path
 import msgspec
 import typer
 
-from tests.daemon import PROGRAM, Daemon, box, eventually, keep_files_in, run, write_world
+from tests.support.daemon import PROGRAM, Daemon, box, eventually, keep_files_in, run, write_world
 from worldbridge import api, cli
 
 ADDRESS = "ADDRESS"

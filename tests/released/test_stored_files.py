@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
-from tests.daemon import Daemon, run
 from tests.released.store import SITE
+from tests.support.daemon import Daemon, run
 from worldbridge import api
 from worldbridge.scene_sync.overte import account
 from worldbridge.settings import change_setting, load_settings

@@ -5,8 +5,8 @@ import json
 import msgspec
 import pytest
 
-from tests.daemon import box, write_world
 from tests.released import surface
+from tests.support.daemon import box, write_world
 from worldbridge import api
 
 

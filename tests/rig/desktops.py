@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.daemon import eventually
+from tests.support.daemon import eventually
 
 KINDS = ("x11", "xwayland", "wayland", "none")
 _XWAYLAND, _XVFB, _SOCKET = 972, 973, "wayland-rig"

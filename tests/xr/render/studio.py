@@ -1,0 +1,68 @@
+"""Takes pictures of small scenes, with a fixed clock."""
+
+import math
+
+import numpy as np
+from msgspec import json
+from msgspec.structs import replace
+from PIL import Image
+
+from tests.support.scenes import scene_of
+from worldbridge.base import maths
+from worldbridge.base.pose import Pose
+from worldbridge.cache.formats.image import texture_of
+from worldbridge.cache.formats.text import model_of_words
+from worldbridge.cache.processing.optimise import refine
+from worldbridge.cache.types.material import Material
+from worldbridge.cache.types.reference import Words
+from worldbridge.scene_sync.components.entity import Entity, WorldInfo
+from worldbridge.scene_sync.components.environment import Ambient, Environment
+from worldbridge.scene_sync.components.visuals import Shape
+from worldbridge.scene_sync.graph.frame import Presentation
+from worldbridge.xr.offscreen import flat_view, settled_pixels
+from worldbridge.xr.render.renderer import Renderer
+from worldbridge.xr.settings import RenderSettings
+
+UNLIT = Material(unlit=True)
+DARK = Environment(ambient=Ambient((0, 0, 0)), tone_map="none")
+
+
+def quad(colour=(1, 1, 1, 1), material=UNLIT, size=(2, 2, 1), **more):
+    return Entity(geometry=Shape("quad"), colour=colour, material=material, size=size, **more)
+
+
+def texture(pixels, **options):
+    return refine(texture_of(Image.fromarray(np.array(pixels, np.uint8)), **options), compress=True)
+
+
+def stage(*entities, environment=DARK, assets=None):
+    """Entities without a key are given one."""
+    keyed = (replace(entity, key=entity.key or 1000 + n) for n, entity in enumerate(entities))
+    scene, _ = scene_of(*keyed, info=WorldInfo(environment=environment))
+    for ref in list(scene.forms.holders):
+        if ref.kind == "words":
+            scene.forms.provide(ref, model_of_words(json.decode(ref.url, type=Words)))
+    for ref, asset in (assets or {}).items():
+        scene.forms.provide(ref, asset)
+    scene.update()
+    return scene
+
+
+def view_of(at=(0, 0, 2), look_at=(0, 0, 0), size=(32, 32), fov=60, stereo=False):
+    head = Pose(at, maths.looking(maths.subtract(look_at, at)))
+    return flat_view(head, *size, math.radians(fov), stereo=stereo)
+
+
+class Studio:
+    def __init__(self, context):
+        self.context = context
+        self.renderer = Renderer(RenderSettings(quality="medium"))
+
+    def shoot(self, scene, view=None, shown=None):
+        """RGBA, as integers."""
+        view, shown = view or view_of(), shown or Presentation()
+        return settled_pixels(self.renderer, scene, view, shown).astype(int)
+
+    def middle(self, scene, view=None, shown=None):
+        pixels = self.shoot(scene, view, shown)
+        return tuple(pixels[len(pixels) // 2, pixels.shape[1] // 2, :3].tolist())
