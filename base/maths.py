@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from worldbridge.base.pose import Pose, Rig
-from worldbridge.base.vectors import UNTURNED, UP, ZERO, Quat, Vec3
+from worldbridge.base.vectors import IDENTITY, UP, ZERO, Quat, Vec3
 
 Vector = Sequence[float]
 FORWARD: Vec3 = (0.0, 0.0, -1.0)
@@ -47,7 +47,7 @@ def unit(v: Vector, otherwise: Vec3 = ZERO) -> Vec3:
 def normalised(q: Vector) -> Quat:
     length = math.hypot(*q)
     if not 1e-12 < length < math.inf:
-        return UNTURNED
+        return IDENTITY
     return q[0] / length, q[1] / length, q[2] / length, q[3] / length
 
 
@@ -90,7 +90,7 @@ def slerp(a: Vector, b: Vector, t: float) -> Quat:
 def from_euler_degrees(degrees: Vector) -> Quat:
     """Intrinsic XYZ: Rx · Ry · Rz."""
     if not any(degrees):
-        return UNTURNED
+        return IDENTITY
     x, y, z = map(math.radians, degrees)
     return multiply(multiply(about((1, 0, 0), x), about(UP, y)), about((0, 0, 1), z))
 

@@ -5,20 +5,20 @@ Stage space is OpenXR's name for the user's room. Its floor is y = 0.
 
 from msgspec import Struct
 
-from worldbridge.base.vectors import UNTURNED, ZERO, Quat, Vec3
+from worldbridge.base.vectors import IDENTITY, ZERO, Quat, Vec3
 
 
 class Pose(Struct, frozen=True, gc=False):
     """It points along its own -Z."""
 
     position: Vec3 = ZERO
-    rotation: Quat = UNTURNED
+    rotation: Quat = IDENTITY
 
 
 class Rig(Struct, frozen=True, gc=False):
     """Stage space to world space."""
 
     position: Vec3 = ZERO
-    rotation: Quat = UNTURNED
+    rotation: Quat = IDENTITY
     scale: float = 1.0
     """World metres in a stage metre: above 1, the world is a miniature."""

@@ -13,7 +13,7 @@ _SHORT_QUEUE = 64
 _RERANK_SECONDS = 0.25
 
 
-class Turns:
+class PrioritySemaphore:
     def __init__(self, places: int) -> None:
         self._free = places
         self._queue: list[tuple[float, int, Priority, asyncio.Future[None]]] = []

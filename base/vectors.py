@@ -6,4 +6,4 @@ Quat = tuple[float, float, float, float]
 ZERO: Vec3 = (0.0, 0.0, 0.0)
 ONE: Vec3 = (1.0, 1.0, 1.0)
 UP: Vec3 = (0.0, 1.0, 0.0)
-UNTURNED: Quat = (0.0, 0.0, 0.0, 1.0)
+IDENTITY: Quat = (0.0, 0.0, 0.0, 1.0)

@@ -18,7 +18,7 @@ from models import terrain_glb
 from frames.streaming import in_the_loop
 from frames.timing import eye_size
 from worldbridge.base.process import reap
-from worldbridge.cache.client import Assets
+from worldbridge.cache.client import AssetClient
 from worldbridge.cache.settings import Access
 from worldbridge.cache.types.reference import AssetRef, Origin
 
@@ -53,7 +53,7 @@ def one_round(path, small):
     """With an empty cache. `cold` has its processes running, as after a world's first model."""
     with tempfile.TemporaryDirectory() as cache:
         os.environ["XDG_CACHE_HOME"] = cache
-        assets = Assets(Access(), Origin(folder=str(path.parent), local=True))
+        assets = AssetClient(Access(), Origin(folder=str(path.parent), local=True))
         found = {"start_processes_ms": milliseconds(lambda: arrive(assets, small))}
         found["cold_ms"] = milliseconds(lambda: arrive(assets, path))
         found["refine_ms"] = milliseconds(lambda: arrive(assets))

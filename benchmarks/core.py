@@ -23,11 +23,11 @@ from worldbridge.core.effects.coroutines import finish
 from worldbridge.core.effects.decals.layer import Group
 from worldbridge.core.effects.fracture import root_fragments
 from worldbridge.core.effects.fracture.cutting import cut
-from worldbridge.core.effects.fracture.meshing import Finish, piece_of
+from worldbridge.core.effects.fracture.meshing import PieceStyle, piece_of
 from worldbridge.core.effects.fracture.polygons import planes_of, polygons_of
 from worldbridge.core.effects.settings import EffectSettings, FractureSettings
-from worldbridge.core.effects.types import Blow, Walker
-from worldbridge.core.simulation import Core
+from worldbridge.core.effects.types import Impact, Walker
+from worldbridge.core.simulation import Simulation
 from worldbridge.core.ticks import TICK
 from worldbridge.scene_sync.components.entity import Entity, Viewpoint, WorldInfo
 from worldbridge.scene_sync.components.physics import Breakable
@@ -68,28 +68,28 @@ def summary(times):
     }
 
 
-def core_of(entities, assets=None):
+def simulation_of(entities, assets=None):
     publisher, scene = Publisher(Limits()), Scene()
     publisher.describe(WorldInfo(spawn=Viewpoint(EYES)))
     publisher.replace([structs.replace(entity, key=key) for key, entity in enumerate(entities)])
     while publisher.pending:
         scene.apply(msgpack.decode(msgpack.encode(publisher.cut(1 << 30)), type=Delta))
     for ref, asset in (assets or {}).items():
-        scene.forms.provide(ref, asset)
+        scene.renderables.provide(ref, asset)
     scene.update()
-    core = Core(scene, effects=EffectSettings(fracture=UNSOFTENED))
-    core.warm_up()
-    core.spawn()
-    while core.effects.compiling:
+    simulation = Simulation(scene, effects=EffectSettings(fracture=UNSOFTENED))
+    simulation.warm_up()
+    simulation.spawn()
+    while simulation.effects.compiling:
         time.sleep(0.05)
-        core.advance(TICK, Input())
+        simulation.advance(TICK, Input())
     gc.collect()
     gc.freeze()
-    return core
+    return simulation
 
 
-def frame(core):
-    return milliseconds(core.advance, TICK, Input())
+def frame(simulation):
+    return milliseconds(simulation.advance, TICK, Input())
 
 
 def break_ball(seed):
@@ -99,7 +99,7 @@ def break_ball(seed):
         root_fragments.roots_of([polygons_of(BALL_MESH.positions, BALL_MESH.faces)], skin)
     )
     tree = finish(cut(roots, PIECES, seed, UNSOFTENED))
-    looks = Finish(BALL_MODEL.materials, Material(), relief=UNSOFTENED.cap_relief)
+    looks = PieceStyle(BALL_MODEL.materials, Material(), relief=UNSOFTENED.cap_relief)
     return tree, [piece_of([fragment], looks) for fragment in tree.frontier()]
 
 
@@ -137,7 +137,7 @@ def fracture(peers):
     return result
 
 
-def frames_of_a_blow():
+def frames_of_an_impact():
     """Every frame from the strike until the pieces have landed. Nothing is cut in advance."""
     model, cells = AssetRef("ball"), AssetRef("ball", "cells")
     assets = {model: BALL_MODEL, cells: cells_of_model(BALL_MODEL)}
@@ -146,13 +146,15 @@ def frames_of_a_blow():
     )
     times, delays = [], []
     for _ in range(5):
-        core = core_of([SNOW, ball], assets)
+        simulation = simulation_of([SNOW, ball], assets)
         for _ in range(30):
-            frame(core)
-        began = core.time
-        strike = milliseconds(core.strike, Blow(core.scene.slots[1], (0, 1, -9.5), (0, 0, -1)))
-        times += [strike + frame(core), *(frame(core) for _ in range(119))]
-        (event,) = core.take_events()
+            frame(simulation)
+        began = simulation.time
+        strike = milliseconds(
+            simulation.strike, Impact(simulation.scene.slots[1], (0, 1, -9.5), (0, 0, -1))
+        )
+        times += [strike + frame(simulation), *(frame(simulation) for _ in range(119))]
+        (event,) = simulation.take_events()
         assert event.pieces == PIECES
         delays.append((event.t - began) / TICK)
     return summary(times) | {"ticks_until_shown": statistics.median(delays)}
@@ -169,11 +171,11 @@ def footprint():
     )
     ground, ref = model_of((mesh, Material())), AssetRef("ground")
     entity = Entity(geometry=ModelRef(ref), surface="snow")
-    core = core_of([entity], {ref: replace(ground, chunks=chunks_of(ground))})
+    simulation = simulation_of([entity], {ref: replace(ground, chunks=chunks_of(ground))})
 
     def land(at, yaw):
-        assert core.effects.footprints.land(Walker(None, at, yaw), "left", at, 0.0, EYES)
-        assert core.effects.decals
+        assert simulation.effects.footprints.land(Walker(None, at, yaw), "left", at, 0.0, EYES)
+        assert simulation.effects.decals
 
     places = np.random.default_rng(0).uniform(-30, 30, (500, 3)).tolist()
     times = [milliseconds(land, (x, np.sin(x) * np.sin(z) / 4, z), yaw) for x, yaw, z in places]
@@ -193,20 +195,20 @@ def crowded_tick():
         Entity(geometry=Shape("sphere"), position=(6 * x, 4, 5), breakable=stone)
         for x in range(-2, 3)
     ]
-    core = core_of([SNOW, *rocks, *triggers])
+    simulation = simulation_of([SNOW, *rocks, *triggers])
     for key, rock in enumerate(rocks, 1):
-        core.strike(Blow(core.scene.slots[key], rock.position, (0, 1, 0)))
-    while core.effects.busy:
-        frame(core)
+        simulation.strike(Impact(simulation.scene.slots[key], rock.position, (0, 1, 0)))
+    while simulation.effects.busy:
+        frame(simulation)
     for number, (x, z) in enumerate(places[:576]):
         at = (x / 10, 0.0, z / 10 + 25)
-        core.effects.footprints.land(
-            Walker(None if number < 64 else 1, at, x), "left", at, core.time, EYES
+        simulation.effects.footprints.land(
+            Walker(None if number < 64 else 1, at, x), "left", at, simulation.time, EYES
         )
-    groups, bodies = core.effects.layer.groups, core.physics.space.world
+    groups, bodies = simulation.effects.layer.groups, simulation.physics.space.world
     times, awake = [], []
     while len(times) < 300:
-        elapsed = milliseconds(core.advance, TICK, Input(move=(0, 0, 1)))
+        elapsed = milliseconds(simulation.advance, TICK, Input(move=(0, 0, 1)))
         if (count := sum(bodies.rigid_bodies[h].is_dynamic for h in bodies.active_bodies())) < 200:
             break
         times.append(elapsed)
@@ -222,7 +224,7 @@ def main():
     options = parser.parse_args()
     results = {
         "fracture": fracture(not options.no_peers),
-        "frames_of_a_blow": frames_of_a_blow(),
+        "frames_of_a_blow": frames_of_an_impact(),
         "footprint": footprint(),
         "crowded_tick": crowded_tick(),
     }

@@ -87,7 +87,7 @@ def drawing():
             return app.world
 
         # A driver spins while it waits for the GPU, which would count as our CPU time.
-        loop.unseen.end = lambda *_: None
+        loop.null_display.end = lambda *_: None
 
         yield app.join, frame
 
@@ -96,7 +96,7 @@ def drawing():
 def not_drawing():
     from msgspec import convert
 
-    from worldbridge.app.open_options import Opening
+    from worldbridge.app.open_options import OpenOptions
     from worldbridge.app.world import World
     from worldbridge.base.input import Input
     from worldbridge.settings import Settings
@@ -108,11 +108,14 @@ def not_drawing():
         return worlds[0]
 
     with World(None, settings) as lobby:
-        lobby.core.warm_up()
+        lobby.simulation.warm_up()
     gc.freeze()
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(XDG_CACHE_HOME=folder, XDG_DATA_HOME=folder)
-        yield lambda url: worlds.append(World(Opening().request(url, settings), settings)), frame
+        yield (
+            lambda url: worlds.append(World(OpenOptions().request(url, settings), settings)),
+            frame,
+        )
         worlds[0].close()
 
 

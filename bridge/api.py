@@ -9,8 +9,8 @@ from typing import Any
 
 import msgspec
 
-from worldbridge.app.open_options import Opening
-from worldbridge.app.scene_report import Item, take_inventory
+from worldbridge.app.open_options import OpenOptions
+from worldbridge.app.scene_report import Item, report_scene
 from worldbridge.app.world import World
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.base.input import Input
@@ -62,15 +62,15 @@ class Visit:
     @property
     def position(self) -> Vec3:
         """Of the visitor's eyes."""
-        return self._world.core.eyes.position
+        return self._world.simulation.eyes.position
 
     def entities(self) -> list[Item]:
         """As they are now. For a large world, `scene` has the same in arrays."""
-        return take_inventory(self.scene, []).entities
+        return report_scene(self.scene, []).entities
 
     def move_to(self, position: Vec3) -> None:
         """Puts the visitor's eyes there."""
-        self._world.core.place(Pose(position, self._world.core.eyes.rotation))
+        self._world.simulation.place(Pose(position, self._world.simulation.eyes.rotation))
 
     def subscribe(self, subscriber: Callable[[Event], object]) -> None:
         """It is called from `run` with each event."""
@@ -78,7 +78,7 @@ class Visit:
 
     def on_host_action(self, hook: Callable[[Any], None]) -> None:
         """It is called from `run` with each host action that Worldbridge does not know."""
-        self._world.core.on_host_action = hook
+        self._world.simulation.on_host_action = hook
 
     def run(self, seconds: float, *, real_time: bool = False) -> None:
         """Lets world time pass, as fast as it can or, to follow a live world, by the clock."""
@@ -87,7 +87,9 @@ class Visit:
             if real_time:
                 time.sleep(max(began + tick * _TICK - time.monotonic(), 0))
             self._world.advance(_TICK, Input())
-            for event in msgspec.json.decode(msgspec.json.encode(self._world.core.take_events())):
+            for event in msgspec.json.decode(
+                msgspec.json.encode(self._world.simulation.take_events())
+            ):
                 for subscriber in self._subscribers:
                     subscriber(event)
 
@@ -105,7 +107,7 @@ def open_world(
     """Opens a world with all of its assets, or raises a WorldbridgeError that says why not."""
     settings = settings or load_settings()
     mappings = tuple((url, str(Path(folder).resolve())) for url, folder in (map_url or {}).items())
-    request = Opening(mappings=mappings, offline=offline).request(str(address), settings)
+    request = OpenOptions(mappings=mappings, offline=offline).request(str(address), settings)
     if source is not None:
         request = msgspec.structs.replace(request, source=_import_name(source))
     with World(request, settings) as world:

@@ -34,7 +34,7 @@ class Progress(Struct, frozen=True):
     downloaded_bytes: int = 0
 
 
-class Assets:
+class AssetClient:
     """Asks the asset process, which starts when it is first needed and is replaced if it dies."""
 
     def __init__(self, access: Access, origin: Origin) -> None:

@@ -4,8 +4,8 @@ from typing import NamedTuple, Protocol
 
 from worldbridge.base.input import Input
 from worldbridge.base.view import View
-from worldbridge.scene_sync.graph.frame import Presentation
-from worldbridge.xr.render.gl.target import Picture
+from worldbridge.scene_sync.graph.frame import FrameState
+from worldbridge.xr.render.gl.target import RenderedFrame
 
 
 class Frame(NamedTuple):
@@ -23,5 +23,5 @@ class Display(Protocol):
     def view(self) -> View | None:
         """Asked as late as can be, for the freshest poses. None if nothing would be seen."""
 
-    def end(self, picture: Picture | None, shown: Presentation) -> None:
+    def end(self, picture: RenderedFrame | None, shown: FrameState) -> None:
         """Follows each `begin` that gave a frame."""

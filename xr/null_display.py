@@ -6,12 +6,12 @@ from OpenGL import GL
 
 from worldbridge.base.input import Input
 from worldbridge.base.view import View
-from worldbridge.scene_sync.graph.frame import Presentation
+from worldbridge.scene_sync.graph.frame import FrameState
 from worldbridge.xr.display import Frame
-from worldbridge.xr.render.gl.target import Picture
+from worldbridge.xr.render.gl.target import RenderedFrame
 
 
-class Unseen:
+class NullDisplay:
     """It takes frames as fast as the GPU finishes them."""
 
     def __init__(self, view: View) -> None:
@@ -25,5 +25,5 @@ class Unseen:
     def view(self) -> View:
         return self._view
 
-    def end(self, picture: Picture | None, shown: Presentation) -> None:
+    def end(self, picture: RenderedFrame | None, shown: FrameState) -> None:
         GL.glFinish()

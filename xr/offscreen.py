@@ -11,7 +11,7 @@ from worldbridge.base import maths
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.base.pose import Pose
 from worldbridge.base.view import Eye, View
-from worldbridge.scene_sync.graph.frame import Presentation
+from worldbridge.scene_sync.graph.frame import FrameState
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.xr.picture_formats import format_for
 from worldbridge.xr.render.renderer import Renderer
@@ -34,7 +34,7 @@ def flat_view(head: Pose, width: int, height: int, fov: float, *, stereo: bool =
 
 
 def settled_pixels(
-    renderer: Renderer, scene: Scene, view: View, shown: Presentation
+    renderer: Renderer, scene: Scene, view: View, shown: FrameState
 ) -> NDArray[np.uint8]:
     picture = renderer.draw(scene, view, shown, patience=math.inf)
     while renderer.pending:

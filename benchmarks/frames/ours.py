@@ -26,11 +26,11 @@ def running_loop(eye, *, shadows, quality="high"):
 
         from worldbridge.app.application import App
         from worldbridge.app.loop import Displays, Loop
-        from worldbridge.app.open_options import Opening
+        from worldbridge.app.open_options import OpenOptions
         from worldbridge.base.input import Input
         from worldbridge.control.server import Control
         from worldbridge.settings import Settings
-        from worldbridge.xr.null_display import Unseen
+        from worldbridge.xr.null_display import NullDisplay
         from worldbridge.xr.offscreen import flat_view
 
         chosen = {
@@ -42,10 +42,10 @@ def running_loop(eye, *, shadows, quality="high"):
         }
         with (
             Control() as control,
-            App(control, convert(chosen, Settings), Opening(), None, daemon=False) as app,
+            App(control, convert(chosen, Settings), OpenOptions(), None, daemon=False) as app,
             Loop(app, Displays(headset=False), daemon=False) as loop,
         ):
-            loop.unseen = Unseen(
+            loop.null_display = NullDisplay(
                 flat_view(Input().head, *eye, math.radians(FOV_DEGREES), stereo=True)
             )
             yield app, loop, folder
@@ -64,7 +64,7 @@ def load(app, loop, address):
         if app.error:
             raise SystemExit(app.error)
         busy = world.busy or world.assets.busy or loop.graphics.renderer().pending
-        busy |= world.core.effects.compiling  # as on a first run
+        busy |= world.simulation.effects.compiling  # as on a first run
         calm = calm + 1 if world is not old and world.arrived and not busy else 0
     if world.warnings:
         raise SystemExit(next(iter(world.warnings)))

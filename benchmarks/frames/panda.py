@@ -8,7 +8,7 @@ import math
 import time
 
 import numpy as np
-from panda3d import core as p3d
+from panda3d import simulation as p3d
 
 from frames import layouts
 from frames.timing import time_frames

@@ -12,7 +12,7 @@ from frames.ours import load, running_loop
 from worldbridge.cache.types.reference import AssetRef
 from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.components.visuals import ModelRef
-from worldbridge.scene_sync.graph.frame import Presentation
+from worldbridge.scene_sync.graph.frame import FrameState
 
 PERIOD = 1 / 90
 REPEATS = 3
@@ -25,7 +25,7 @@ def frame(loop, first):
 
     A software renderer draws on the CPU, so only the first means anything without a GPU.
     """
-    display, spent = loop.unseen, []
+    display, spent = loop.null_display, []
 
     def noting(method):
         def noted(*arguments):
@@ -52,7 +52,11 @@ def frames_until(app, loop, begin, is_done):
         times.append(frame(loop, (lambda: None) if times else begin))
         if app.error or app.world.warnings:
             raise SystemExit(app.error or next(iter(app.world.warnings)))
-        if is_done() and app.world.scene.forms.settled and not loop.graphics.renderer().pending:
+        if (
+            is_done()
+            and app.world.scene.renderables.settled
+            and not loop.graphics.renderer().pending
+        ):
             return np.array(times), (time.perf_counter() - began) * 1000
         time.sleep(max(due - time.perf_counter(), 0))
 
@@ -79,7 +83,9 @@ def streaming(app, loop, folder, models):
     def is_whole():
         world = app.world
         asking.append(world.address != old or app.progress.startswith("loading"))
-        return len(world.scene.forms.assets) == models and not (world.busy or world.assets.busy)
+        return len(world.scene.renderables.assets) == models and not (
+            world.busy or world.assets.busy
+        )
 
     times, taken = frames_until(app, loop, lambda: app.join(str(folder)), is_whole)
     first = asking.index(True)
@@ -103,13 +109,13 @@ def paced(app, loop, add, has_come):
 
 def at_once(app, loop, add, has_come):
     """As `snapshot` draws it: the frame that sends the model to the GPU waits for all of it."""
-    world, display = app.world, loop.unseen
+    world, display = app.world, loop.null_display
     time.sleep(_CALM_SECONDS)
     began = time.perf_counter()
     add()
-    while world.sync() or not (has_come() and world.scene.forms.settled):
+    while world.sync() or not (has_come() and world.scene.renderables.settled):
         world.wait(PERIOD)
-    shown, renderer = Presentation(), loop.graphics.renderer()
+    shown, renderer = FrameState(), loop.graphics.renderer()
     display.end(renderer.draw(world.scene, display.view(), shown, patience=math.inf), shown)
     assert not renderer.pending
     return (time.perf_counter() - began) * 1000
@@ -120,7 +126,10 @@ def added_to_the_world(app, loop, path, wait):
     scene, ref = app.world.scene, AssetRef(path.as_uri())
     entity, slots = Entity(position=(0.0, 1.0, -1.0), geometry=ModelRef(ref)), []
     taken = wait(
-        app, loop, lambda: slots.append(scene.add_local(entity)), lambda: ref in scene.forms.assets
+        app,
+        loop,
+        lambda: slots.append(scene.add_local(entity)),
+        lambda: ref in scene.renderables.assets,
     )
     frames_until(app, loop, lambda: None, lambda: not app.world.assets.busy)
     scene.remove_local(*slots)

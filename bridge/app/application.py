@@ -12,12 +12,12 @@ from typing import Self
 
 from msgspec import structs
 
-from worldbridge.app.auto_join import Lookout
+from worldbridge.app.auto_join import AutoJoin
 from worldbridge.app.failures import explain_failure
-from worldbridge.app.open_options import Opening
-from worldbridge.app.scene_report import take_inventory
+from worldbridge.app.open_options import OpenOptions
+from worldbridge.app.scene_report import report_scene
 from worldbridge.app.world import World, WorldError
-from worldbridge.app.worlds import SUPERSEDED, Journey, Outcome
+from worldbridge.app.worlds import SUPERSEDED, Outcome, WorldManager
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.base.input import Input
 from worldbridge.base.pose import Pose
@@ -27,8 +27,8 @@ from worldbridge.control import messages
 from worldbridge.control.connection import Client
 from worldbridge.control.server import Control
 from worldbridge.scene_sync.address import check_destination, without_secret
-from worldbridge.scene_sync.graph.frame import Presentation
-from worldbridge.scene_sync.owf.discovery import Found
+from worldbridge.scene_sync.graph.frame import FrameState
+from worldbridge.scene_sync.owf.discovery import DiscoveredWorld
 from worldbridge.settings import Settings, change_setting, load_settings
 from worldbridge.system import bookmarks
 from worldbridge.system.bookmarks import Bookmark
@@ -56,7 +56,7 @@ class App:
         self,
         control: Control,
         settings: Settings,
-        opening: Opening,
+        opening: OpenOptions,
         address: str | None,
         *,
         daemon: bool,
@@ -64,8 +64,8 @@ class App:
         self.settings = settings
         self.screenshot: Callable[[messages.Screenshot], None] | None = None
         self._control, self._opening, self._daemon = control, opening, daemon
-        self._journey = Journey(World(None, settings))
-        self._lookout = Lookout()
+        self._worlds = WorldManager(World(None, settings))
+        self._auto_join = AutoJoin()
         self._report = messages.Report(pid=os.getpid())
         self._line = ProgressLine()
         self._rested_at = self._chores_at = self._remember_at = time.monotonic()
@@ -88,17 +88,17 @@ class App:
     def __exit__(self, *_: object) -> None:
         self._line.clear()
         self._remember()
-        self._journey.close()
-        self._lookout.close()
+        self._worlds.close()
+        self._auto_join.close()
         reap(wait=True)
 
     @property
     def world(self) -> World:
-        return self._journey.world
+        return self._worlds.world
 
     @property
-    def found(self) -> tuple[Found, ...]:
-        return self._lookout.found
+    def found(self) -> tuple[DiscoveredWorld, ...]:
+        return self._auto_join.found
 
     @property
     def stopping(self) -> bool:
@@ -107,11 +107,11 @@ class App:
     @property
     def error(self) -> str:
         """Why the last join failed."""
-        return self._journey.error
+        return self._worlds.error
 
     @property
     def progress(self) -> str:
-        return (self._journey.next or self.world).progress
+        return (self._worlds.next or self.world).progress
 
     @property
     def bookmarks(self) -> list[Bookmark]:
@@ -122,14 +122,14 @@ class App:
             log.warning("%s", error)
             return []
 
-    def advance(self, dt: float, input: Input) -> Presentation:
+    def advance(self, dt: float, input: Input) -> FrameState:
         """One frame of `world`. If that is the first world of a `view` and fails, it raises."""
         return self._turn(dt, input, watched=True)
 
     def rest(self) -> None:
         """A turn with no display. World time runs only while someone is listening to events."""
         listened_to = self._control.has_subscribers
-        pause = _BUSY_REST_SECONDS if listened_to or self._journey.next else _REST_SECONDS
+        pause = _BUSY_REST_SECONDS if listened_to or self._worlds.next else _REST_SECONDS
         self.wait(pause)
         now = time.monotonic()
         elapsed, self._rested_at = min(now - self._rested_at, 2 * pause), now
@@ -137,7 +137,7 @@ class App:
 
     def wait(self, timeout: float) -> None:
         """Sleeps until there is news from the world or the control socket."""
-        coming = self._journey.next
+        coming = self._worlds.next
         if not (coming and coming.busy):
             others = coming.descriptors if coming else ()
             self.world.wait(timeout, self._control.descriptor, *others)
@@ -161,9 +161,9 @@ class App:
             self._go(self._place_of(address, self._opening), _log_failure)
 
     def leave(self, outcome: Outcome | None = None) -> None:
-        self._lookout.shun(self.world.address)
+        self._auto_join.shun(self.world.address)
         self._insisting = False
-        self._journey.go(World(None, self.settings), outcome)
+        self._worlds.go(World(None, self.settings), outcome)
         self._save(None)
 
     def add_bookmark(self, name: str = "") -> Bookmark:
@@ -178,36 +178,36 @@ class App:
         with self._refusing("changing a setting"):
             self._configure(change_setting(key, value))
 
-    def _turn(self, dt: float, input: Input, *, watched: bool) -> Presentation:
+    def _turn(self, dt: float, input: Input, *, watched: bool) -> FrameState:
         # The world may be replaced only before it advances, for the presentation is its own.
-        self._journey.advance(watched=watched)
+        self._worlds.advance(watched=watched)
         self._obey_control()
         if time.monotonic() >= self._chores_at:
             try:
                 self._do_chores()
             except Exception as error:
                 log.warning("%s", explain_failure("looking for rooms", error))
-        presentation = self._advance_world(dt, input)
+        frame_state = self._advance_world(dt, input)
         world = self.world
-        presentation.fade = max(presentation.fade, self._journey.fade)
-        self._control.emit(world.core.take_events())
-        if (destination := world.core.travel_to) is not None:
-            world.core.travel_to = None
+        frame_state.fade = max(frame_state.fade, self._worlds.fade)
+        self._control.emit(world.simulation.take_events())
+        if (destination := world.simulation.travel_to) is not None:
+            world.simulation.travel_to = None
             self._travel(destination)
         if self._line.due:
             self._line.show(self.progress)
         if not watched:
-            self._journey.advance(watched=False)
-        return presentation
+            self._worlds.advance(watched=False)
+        return frame_state
 
-    def _advance_world(self, dt: float, input: Input) -> Presentation:
+    def _advance_world(self, dt: float, input: Input) -> FrameState:
         try:
             return self.world.advance(dt, input)
         except Exception as error:
             if not (self._daemon and self.world.request):
                 raise
             reason = explain_failure(self.world.name, error)
-        self._journey.abandon(reason, World(None, self.settings))
+        self._worlds.abandon(reason, World(None, self.settings))
         return self.world.advance(dt, input)
 
     def _obey_control(self) -> None:
@@ -230,7 +230,7 @@ class App:
         match command:
             case messages.Join():
                 own = self._opening
-                opening = Opening(
+                opening = OpenOptions(
                     mappings=command.opening.mappings + own.mappings,
                     offline=command.opening.offline or own.offline,
                     record=command.opening.record,
@@ -244,8 +244,8 @@ class App:
             case messages.Bookmark():
                 self._control.answer(client, name=self.add_bookmark(command.name).name)
             case messages.Inspect():
-                inventory = take_inventory(self.world.scene, list(self.world.warnings))
-                self._control.answer(client, **structs.asdict(inventory))
+                report = report_scene(self.world.scene, list(self.world.warnings))
+                self._control.answer(client, **structs.asdict(report))
             case messages.Screenshot():
                 if self.screenshot is None:
                     raise WorldbridgeError("this Worldbridge cannot draw")
@@ -261,7 +261,7 @@ class App:
         self._control.answer(client, error=failure)
 
     def _publish(self) -> None:
-        world, coming = self.world, self._journey.next
+        world, coming = self.world, self._worlds.next
         report = structs.replace(
             self._report,
             worlds=(_report_on(world),) if world.request else (),
@@ -271,7 +271,7 @@ class App:
         )
         self._control.publish(report)
 
-    def _place_of(self, address: str, opening: Opening) -> Bookmark:
+    def _place_of(self, address: str, opening: OpenOptions) -> Bookmark:
         marked = bookmarks.find_bookmark(self.bookmarks, address)
         if marked is None:
             return Bookmark("", address, None, opening)
@@ -290,13 +290,13 @@ class App:
         world = World(structs.replace(request, referrer=referrer), self.settings)
         world.start, self._insisting = _usable(place.eyes), False
         world.expects_assets = len(os.sched_getaffinity(0)) > _FEW_CORES
-        self._journey.go(world, outcome)
+        self._worlds.go(world, outcome)
 
     def _travel(self, destination: str) -> None:
         with self._refusing("following a link"):
             origin = self.world.scene.info.origin
             address = check_destination(destination, origin)
-            coming = self._journey.next
+            coming = self._worlds.next
             if not (coming and coming.request and coming.request.address == address):
                 place = Bookmark("", address, None, self._opening_here())
                 self._go(place, _log_failure, referrer=origin)
@@ -307,46 +307,46 @@ class App:
         try:
             yield
         except Exception as error:
-            self._journey.error = explain_failure(what, error)
+            self._worlds.error = explain_failure(what, error)
             log.warning("%s", self.error)
 
     def _configure(self, settings: Settings) -> None:
         old, self.settings = self.settings, settings
-        for world in filter(None, (self.world, self._journey.next)):
+        for world in filter(None, (self.world, self._worlds.next)):
             world.configure(settings)
         if settings.discovery != old.discovery:
             self._browse()
 
     def _browse(self) -> None:
         if not self._opening.offline:
-            self._lookout.browse(self.settings.discovery)
+            self._auto_join.browse(self.settings.discovery)
 
     def _do_chores(self) -> None:
         now = time.monotonic()
         self._chores_at = now + _CHORE_SECONDS
-        self._lookout.poll()
-        free = self._daemon and not (self._journey.next or self._insisting)
+        self._auto_join.poll()
+        free = self._daemon and not (self._worlds.next or self._insisting)
         if (
             free
             and self.settings.discovery.auto_join
-            and (room := self._lookout.choose(self.world))
+            and (room := self._auto_join.choose(self.world))
         ):
             self._go(Bookmark("", room.address, None, self._opening), _log_failure)
         if now >= self._remember_at:
             self._remember_at = now + _REMEMBER_SECONDS
             self._remember()
 
-    def _opening_here(self) -> Opening:
+    def _opening_here(self) -> OpenOptions:
         if (request := self.world.request) is None:
             return self._opening
-        return Opening(mappings=request.access.mappings, offline=request.access.offline)
+        return OpenOptions(mappings=request.access.mappings, offline=request.access.offline)
 
     def _here(self, name: str) -> Bookmark | None:
         world = self.world
         if world.request is None:
             return None
-        eyes: Pose | None = world.core.eyes if world.arrived else world.start
-        opening = Opening(mappings=world.request.access.mappings)
+        eyes: Pose | None = world.simulation.eyes if world.arrived else world.start
+        opening = OpenOptions(mappings=world.request.access.mappings)
         return Bookmark(name, world.request.address, _usable(eyes), opening)
 
     def _resume(self) -> None:
@@ -360,7 +360,7 @@ class App:
             log.warning("%s", explain_failure("returning to the last place", error))
 
     def _remember(self) -> None:
-        leaving = self._journey.next is not None and self._journey.next.request is None
+        leaving = self._worlds.next is not None and self._worlds.next.request is None
         place = self._here(self.world.name) if self.world.arrived and not leaving else None
         if place and place != self._remembered:
             self._save(place)
@@ -403,6 +403,6 @@ def _report_on(world: World) -> messages.WorldReport:
         reason=status.reason,
         assets=structs.asdict(world.assets.progress),
         warnings=len(world.warnings),
-        peers=len(world.link.peers) if world.link else 0,
-        position=world.core.eyes.position,
+        peers=len(world.source.peers) if world.source else 0,
+        position=world.simulation.eyes.position,
     )

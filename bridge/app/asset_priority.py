@@ -36,7 +36,7 @@ class Rank(NamedTuple):
     ref: AssetRef
 
 
-class Survey:
+class AssetRanker:
     """The scene and the needs may change between its steps."""
 
     def __init__(
@@ -62,33 +62,33 @@ class Survey:
     def _measure(self, eyes: Vec3) -> Generator[None]:
         """For each form: the distance to its nearest user, and the radius of its largest."""
         scene = self._scene
-        distances, radii = np.full(len(scene.forms), np.inf), np.zeros(len(scene.forms))
+        distances, radii = np.full(len(scene.renderables), np.inf), np.zeros(len(scene.renderables))
         for start in range(0, scene.count, _SLOTS_AT_ONCE):
             rows = slice(start, min(start + _SLOTS_AT_ONCE, scene.count))
-            known = scene.placed[rows] & scene.alive[rows] & (scene.form[rows] < len(radii))
+            known = scene.placed[rows] & scene.alive[rows] & (scene.renderable[rows] < len(radii))
             slots = start + np.flatnonzero(known)
             origins, boxes = scene.world[slots, :, 3], scene.boxes[slots]
             corners = np.maximum(boxes[:, 1] - origins, origins - boxes[:, 0])
-            np.minimum.at(distances, scene.form[slots], _lengths(origins - eyes))
-            np.maximum.at(radii, scene.form[slots], _lengths(corners))
+            np.minimum.at(distances, scene.renderable[slots], _lengths(origins - eyes))
+            np.maximum.at(radii, scene.renderable[slots], _lengths(corners))
             yield
         self._distances, self._radii = distances.tolist(), radii.tolist()
 
     def _judge(self, ref: AssetRef, need: Need) -> tuple[float, bool]:
-        forms = self._scene.forms
-        holders = forms.holders.get(ref, ())
+        renderables = self._scene.renderables
+        holders = renderables.holders.get(ref, ())
         numbers = [h for h in holders if isinstance(h, int) and h < len(self._distances)]
         if not numbers or len(numbers) < len(holders):
             return 0.0, False
         radius = max(self._radii[number] for number in numbers)
         measured = ref.kind == "model" and ref not in self._unweighed
-        if measured and any(forms[number].base is not None for number in numbers):
+        if measured and any(renderables[number].base is not None for number in numbers):
             need.radius = radius
         radius = max(radius, need.radius or 0.0)
         gap = max(min(self._distances[number] for number in numbers) - radius, 0.0)
         gap *= _LOYALTY if need.wanted else 1.0
         if need.radius is None and ref.kind == "model":
-            geometries = (forms[number].recipe.geometry for number in numbers)
+            geometries = (renderables[number].key.geometry for number in numbers)
             if any(isinstance(g, ModelRef) and g.fit == "authored" for g in geometries):
                 return gap, False  # only loading it will tell how large it is
         return gap, gap > max(self._reach, radius / _TINY)

@@ -5,7 +5,7 @@ import math
 import time
 
 from worldbridge.app.world import World
-from worldbridge.scene_sync.owf.discovery import Browser, Found
+from worldbridge.scene_sync.owf.discovery import Browser, DiscoveredWorld
 from worldbridge.scene_sync.settings import DiscoverySettings
 
 log = logging.getLogger(__name__)
@@ -13,9 +13,9 @@ log = logging.getLogger(__name__)
 _TRY_AGAIN_SECONDS = 30.0
 
 
-class Lookout:
+class AutoJoin:
     def __init__(self) -> None:
-        self.found: tuple[Found, ...] = ()
+        self.found: tuple[DiscoveredWorld, ...] = ()
         self._browser: Browser | None = None
         self._not_before: dict[str, float] = {}
 
@@ -32,7 +32,7 @@ class Lookout:
         """The user left it, and is not to be taken back."""
         self._not_before[address] = math.inf
 
-    def choose(self, world: World) -> Found | None:
+    def choose(self, world: World) -> DiscoveredWorld | None:
         """A room in place of no world or one that will not open, or a lost room that has moved."""
         status, now = world.status, time.monotonic()
         vacant = world.request is None or (not world.arrived and bool(status.reason))

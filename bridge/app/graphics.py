@@ -8,8 +8,8 @@ from typing import NoReturn
 
 from worldbridge.app import memory
 from worldbridge.app.world import World
-from worldbridge.core.simulation import Core
-from worldbridge.scene_sync.graph.frame import Presentation
+from worldbridge.core.simulation import Simulation
+from worldbridge.scene_sync.graph.frame import FrameState
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.settings import Settings
 from worldbridge.xr.desktop.window import WindowContext
@@ -18,7 +18,7 @@ from worldbridge.xr.gpus import use_gpu
 from worldbridge.xr.offscreen import flat_view, save, settled_pixels
 from worldbridge.xr.render.gl.context import Context, DisplayError, OffscreenContext
 from worldbridge.xr.render.renderer import Renderer
-from worldbridge.xr.render.warmup import rehearse
+from worldbridge.xr.render.warmup import warm_up_shaders
 
 
 class Graphics:
@@ -57,7 +57,7 @@ class Graphics:
         if self._renderer is None:
             self.context()
             self._renderer = Renderer(self.settings.render)
-            _rehearse(self._renderer)
+            _warm_up(self._renderer)
         return self._renderer
 
     def release_scene(self) -> None:
@@ -67,7 +67,7 @@ class Graphics:
     def screenshot(
         self,
         world: World,
-        shown: Presentation,
+        shown: FrameState,
         path: Path,
         size: tuple[int, int] | None,
         *,
@@ -75,8 +75,8 @@ class Graphics:
     ) -> None:
         display = self.settings.display
         fov = math.radians(display.fov_degrees)
-        view = flat_view(world.core.eyes, *(size or display.window), fov, stereo=stereo)
-        still = Presentation(time=shown.time, decals=shown.decals)
+        view = flat_view(world.simulation.eyes, *(size or display.window), fov, stereo=stereo)
+        still = FrameState(time=shown.time, decals=shown.decals)
         save(settled_pixels(self.renderer(), world.scene, view, still), path)
 
     def close(self) -> None:
@@ -84,8 +84,8 @@ class Graphics:
             self._context.close()
 
 
-def _rehearse(renderer: Renderer) -> None:
+def _warm_up(renderer: Renderer) -> None:
     """Whatever compiles on first use does so now, and no later collection looks at any of it."""
-    Core(Scene()).warm_up()
-    rehearse(renderer, fully=not renderer.in_software)
+    Simulation(Scene()).warm_up()
+    warm_up_shaders(renderer, fully=not renderer.in_software)
     memory.freeze()

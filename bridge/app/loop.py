@@ -18,15 +18,15 @@ from worldbridge.app.timings import Haste, Leeway, Timings
 from worldbridge.base.input import Input
 from worldbridge.base.view import View
 from worldbridge.control.messages import Screenshot
-from worldbridge.scene_sync.graph.frame import Presentation
+from worldbridge.scene_sync.graph.frame import FrameState
 from worldbridge.system.terminal import one_line
 from worldbridge.ui.interface import Interface
 from worldbridge.xr.desktop.mirror import Mirror, Request
 from worldbridge.xr.display import Display, Frame
-from worldbridge.xr.null_display import Unseen
+from worldbridge.xr.null_display import NullDisplay
 from worldbridge.xr.offscreen import flat_view
 from worldbridge.xr.render.gl.context import DisplayError
-from worldbridge.xr.render.gl.target import Picture
+from worldbridge.xr.render.gl.target import RenderedFrame
 from worldbridge.xr.render.renderer import Renderer
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _LONGEST_STEP = 0.25
-_UNSEEN_EYE = 516, 552
+_NULL_DISPLAY_EYE = 516, 552
 _LOGOUT_SECONDS = 1.0
 
 
@@ -57,13 +57,13 @@ class Loop:
         self.timings = Timings()
         self._haste, self._leeway = Haste(), Leeway()
         self.frames = 0
-        self.last_picture: Picture | None = None
-        self.unseen: Display | None = None
+        self.last_picture: RenderedFrame | None = None
+        self.null_display: Display | None = None
         """Takes the frames that no other display wants."""
         self._interface = Interface(app, tabletop=wanted.tabletop)
         self._world = app.world
         self._warmed = False
-        self._shown = Presentation()
+        self._shown = FrameState()
         self._finished = False
         self.mirror = (
             Mirror(self.graphics.window(), app.settings.display) if wanted.mirror else None
@@ -87,8 +87,8 @@ class Loop:
         while frames and self.headset and self.headset.undecided and not self._app.stopping:
             self.turn()
         if frames is not None and not self.mirror and not (self.headset and self.headset.session):
-            self.unseen = Unseen(
-                flat_view(Input().head, *_UNSEEN_EYE, math.radians(100), stereo=True)
+            self.null_display = NullDisplay(
+                flat_view(Input().head, *_NULL_DISPLAY_EYE, math.radians(100), stereo=True)
             )
         counted = 0
         while not (self._app.stopping or self._finished) and (frames is None or counted < frames):
@@ -98,7 +98,7 @@ class Loop:
         """Makes one frame if any display wants it, and says whether it drew."""
         self._poll()
         picture = None
-        for display in (self.headset, self.mirror, self.unseen):
+        for display in (self.headset, self.mirror, self.null_display):
             if display and (frame := display.begin()):
                 picture = self.last_picture = self._make(display, frame)
                 break
@@ -126,11 +126,11 @@ class Loop:
             self.headset.poll(settings.display, settings.render.scale)
             self._finished |= self.headset.dismissed and not self._daemon
 
-    def _make(self, display: Display, frame: Frame) -> Picture | None:
+    def _make(self, display: Display, frame: Frame) -> RenderedFrame | None:
         renderer, timings = self.graphics.renderer(), self.timings
         if not self._warmed:
             self._warmed = True
-            self._world.core.warm_up()
+            self._world.simulation.warm_up()
         seconds = min(max(frame.seconds, 0.0), _LONGEST_STEP)
         timings.lap("wait")
         input = self._interface.before(seconds, frame.input)
@@ -152,7 +152,7 @@ class Loop:
         timings.note("gpu", renderer.timer.seconds)
         return picture
 
-    def _draw(self, renderer: Renderer, view: View, frame: Frame, seconds: float) -> Picture:
+    def _draw(self, renderer: Renderer, view: View, frame: Frame, seconds: float) -> RenderedFrame:
         streamer, began = self._world.streamer, time.perf_counter()
         stepping = self.timings.latest["world"]
         # Taking assets in and sending them to the GPU take turns.

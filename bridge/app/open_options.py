@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from worldbridge.settings import Settings
 
 
-class Opening(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class OpenOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
     mappings: tuple[tuple[str, str], ...] = ()
     """URL prefixes, and the local folders that stand in for them."""
     offline: bool = False

@@ -21,19 +21,21 @@ class Item(Struct, frozen=True, gc=False):
     triangles: int
 
 
-class Inventory(Struct, frozen=True):
+class SceneReport(Struct, frozen=True):
     entities: list[Item]
     triangles: int
     bounds: tuple[Vec3, Vec3]
     warnings: list[str]
 
 
-def take_inventory(scene: Scene, warnings: list[str]) -> Inventory:
+def report_scene(scene: Scene, warnings: list[str]) -> SceneReport:
     """Placeholders and lettering have no triangles of the world's own, so they count none."""
     slots = scene.served_slots()
-    forms = [scene.forms[number] for number in range(len(scene.forms))]
-    triangles = np.array([f.model.triangles if f.solid else 0 for f in forms])[scene.form[slots]]
-    real = np.array([len(f.model.parts) > 0 and bool(f.solid or f.recipe.text) for f in forms])
+    renderables = [scene.renderables[number] for number in range(len(scene.renderables))]
+    triangles = np.array([f.model.triangles if f.solid else 0 for f in renderables])[
+        scene.renderable[slots]
+    ]
+    real = np.array([len(f.model.parts) > 0 and bool(f.solid or f.key.text) for f in renderables])
     ids = dict(zip(scene.key[slots].tolist(), scene.values["id"][slots].tolist(), strict=True))
     entities = map(
         Item,
@@ -45,8 +47,8 @@ def take_inventory(scene: Scene, warnings: list[str]) -> Inventory:
         scene.shown[slots].tolist(),
         triangles.tolist(),
     )
-    bounds = _bounds(scene, slots[scene.shown[slots] & real[scene.form[slots]]])
-    return Inventory(list(entities), int(triangles.sum()), bounds, warnings)
+    bounds = _bounds(scene, slots[scene.shown[slots] & real[scene.renderable[slots]]])
+    return SceneReport(list(entities), int(triangles.sum()), bounds, warnings)
 
 
 def _bounds(scene: Scene, slots: Slots) -> tuple[Vec3, Vec3]:
@@ -63,7 +65,9 @@ def _extreme(scene: Scene, slots: Slots, axis: int, side: int) -> float:
         if limits[index] <= farthest + 1e-6:
             break
         row = sign * scene.model_matrix(slots[index])[axis]
-        farthest = max(farthest, _support(scene.forms.of(slots[index]).model, row[:3]) + row[3])
+        farthest = max(
+            farthest, _support(scene.renderables.of(slots[index]).model, row[:3]) + row[3]
+        )
     return sign * farthest if np.isfinite(farthest) else 0.0
 
 

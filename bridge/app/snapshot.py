@@ -13,7 +13,7 @@ from worldbridge.base import maths
 from worldbridge.base.pose import Pose
 from worldbridge.base.vectors import Vec3
 from worldbridge.core.viewpoint import start_view
-from worldbridge.scene_sync.graph.frame import Presentation
+from worldbridge.scene_sync.graph.frame import FrameState
 from worldbridge.xr.render.gl.context import OffscreenContext
 from worldbridge.xr.settings import RenderSettings
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 _USUAL_FOV = math.radians(60)
 
 
-class Framing(NamedTuple):
+class SnapshotOptions(NamedTuple):
     """Whatever is not given comes from the world's own camera."""
 
     width: int = 1280
@@ -35,33 +35,35 @@ class Framing(NamedTuple):
     time: float = 0.0
 
 
-def save_portrait(world: World, settings: RenderSettings, framing: Framing, path: Path) -> None:
+def save_snapshot(
+    world: World, settings: RenderSettings, options: SnapshotOptions, path: Path
+) -> None:
     with OffscreenContext():
         from worldbridge.xr.offscreen import save
         from worldbridge.xr.render.renderer import Renderer
 
         best = structs.replace(settings, quality="high") if settings.quality == "auto" else settings
-        save(portrait(world, Renderer(best), framing), path)
+        save(portrait(world, Renderer(best), options), path)
 
 
-def portrait(world: World, renderer: "Renderer", framing: Framing) -> NDArray[np.uint8]:
+def portrait(world: World, renderer: "Renderer", options: SnapshotOptions) -> NDArray[np.uint8]:
     from worldbridge.xr.offscreen import flat_view, settled_pixels
 
     world.settle()
     usual = start_view(world.scene, True)
-    position = framing.at or usual.position
-    turned = framing.look_at and maths.looking(maths.subtract(framing.look_at, position))
+    position = options.at or usual.position
+    turned = options.look_at and maths.looking(maths.subtract(options.look_at, position))
     head = Pose(position, turned or usual.rotation)
-    fov = framing.fov or usual.fov or _USUAL_FOV
-    view = flat_view(head, framing.width, framing.height, fov, stereo=framing.stereo)
-    shown = Presentation(time=framing.time)
+    fov = options.fov or usual.fov or _USUAL_FOV
+    view = flat_view(head, options.width, options.height, fov, stereo=options.stereo)
+    shown = FrameState(time=options.time)
     while True:
-        world.core.show_at(framing.time, position)
+        world.simulation.show_at(options.time, position)
         world.zones.update(position)
         world.scene.update()
         pixels = settled_pixels(renderer, world.scene, view, shown)
         # Only drawing tells which sky and which particles' textures are needed from here.
-        if world.scene.forms.settled:
+        if world.scene.renderables.settled:
             return pixels
-        world.core.place(head)
+        world.simulation.place(head)
         world.settle()

@@ -4,9 +4,9 @@ import math
 import time
 from collections.abc import Iterator
 
-from worldbridge.app.asset_priority import REFS_AT_ONCE, Need, Rank, Survey
+from worldbridge.app.asset_priority import REFS_AT_ONCE, AssetRanker, Need, Rank
 from worldbridge.base.vectors import Vec3
-from worldbridge.cache.client import Assets
+from worldbridge.cache.client import AssetClient
 from worldbridge.cache.disk.baked import Asset
 from worldbridge.cache.net.urls import short_name
 from worldbridge.cache.types.model import Model
@@ -26,7 +26,9 @@ _TURNS_TO_MISS = 5
 class Streamer:
     """Passes a scene's needs to the cache, and what arrives back to the scene."""
 
-    def __init__(self, scene: Scene, assets: Assets, settings: StreamingSettings | None) -> None:
+    def __init__(
+        self, scene: Scene, assets: AssetClient, settings: StreamingSettings | None
+    ) -> None:
         self._scene, self._assets = scene, assets
         self.warnings: list[str] = []
         """New ones; whoever shows them clears the list."""
@@ -48,7 +50,7 @@ class Streamer:
         self.leeway = 1.0
         """Multiplies the time of each turn."""
         self._giving_way, self._turns_missed = False, 0
-        scene.forms.paced = True
+        scene.renderables.paced = True
         self.configure(settings)
 
     def configure(self, settings: StreamingSettings | None) -> None:
@@ -59,7 +61,7 @@ class Streamer:
     def busy(self) -> bool:
         """It has work to do that waits for nothing."""
         begun = self._backlog or self._survey is not None
-        return begun or self._is_outdated() or not self._scene.forms.settled
+        return begun or self._is_outdated() or not self._scene.renderables.settled
 
     @property
     def awaits_files(self) -> bool:
@@ -75,8 +77,8 @@ class Streamer:
 
         Each kind of work costs most the first time in a frame, so a turn mostly does one kind.
         """
-        began, forms = time.perf_counter(), self._scene.forms
-        if forms.changed_needs:
+        began, renderables = time.perf_counter(), self._scene.renderables
+        if renderables.changed_needs:
             self._note_needs()
         giving_way, self._giving_way = self._giving_way, False
         self._turns_missed = (self._turns_missed + 1) % _TURNS_TO_MISS if giving_way else 0
@@ -85,12 +87,14 @@ class Streamer:
             return
         seconds *= self.leeway
         early = began + seconds * _BARELY
-        gathering = not forms.stale or (self._backlog and forms.stale < _WORTH_REBUILDING)
+        gathering = not renderables.stale or (
+            self._backlog and renderables.stale < _WORTH_REBUILDING
+        )
         if gathering:
             self._advance_survey(eyes, began + seconds / 2)
             self._take_arrivals(began + seconds)
-        if forms.stale and (not gathering or time.perf_counter() < early):
-            forms.rebuild(until=began + seconds / 2)
+        if renderables.stale and (not gathering or time.perf_counter() < early):
+            renderables.rebuild(until=began + seconds / 2)
             self._scene.update()
         self.seconds_spent = time.perf_counter() - began
         self.worked = self.seconds_spent > seconds * _BARELY
@@ -102,7 +106,7 @@ class Streamer:
         if self._survey is None and self._is_survey_due(eyes):
             self._survey, self._surveyed_from = self._rank(eyes), eyes
             self._stale = False
-            if self._scene.forms.settled:
+            if self._scene.renderables.settled:
                 self._unweighed.clear()
         for _ in self._survey or ():
             if time.perf_counter() > deadline:
@@ -116,7 +120,7 @@ class Streamer:
             self._backlog = time.perf_counter() > deadline
 
     def _is_outdated(self) -> bool:
-        finished = not self._assets.busy and self._scene.forms.settled
+        finished = not self._assets.busy and self._scene.renderables.settled
         return self._stale or (bool(self._unweighed) and finished)
 
     def _is_survey_due(self, eyes: Vec3) -> bool:
@@ -126,11 +130,11 @@ class Streamer:
         return moved or time.monotonic() > self._next_survey
 
     def _note_needs(self) -> None:
-        forms = self._scene.forms
-        changed, forms.changed_needs = forms.changed_needs, {}
+        renderables = self._scene.renderables
+        changed, renderables.changed_needs = renderables.changed_needs, {}
         gone, urgent = [], {}
         for ref in changed:
-            if not forms.holders.get(ref):
+            if not renderables.holders.get(ref):
                 gone.append(ref)
                 self._needs.pop(ref, None)
             elif ref not in self._needs:
@@ -153,7 +157,7 @@ class Streamer:
         self.warnings += result.warnings if isinstance(result, Model) else ()
         need, size = self._needs[ref], size_of(result)
         self._growth, need.size = self._growth + size - need.size, size
-        self._scene.forms.provide(ref, result)
+        self._scene.renderables.provide(ref, result)
         self._unweighed.add(ref)
         pause = _SURVEY_SECONDS / (8 if self._growth > self._room else 1)
         self._next_survey = min(self._next_survey, time.monotonic() + pause)
@@ -168,8 +172,8 @@ class Streamer:
         self._assets.drop(refs)
         for ref in refs:
             self.failures.pop(ref, None)
-            if ref in self._scene.forms.assets:
-                self._scene.forms.provide(ref, None)
+            if ref in self._scene.renderables.assets:
+                self._scene.renderables.provide(ref, None)
 
     def _rank(self, eyes: Vec3) -> Iterator[None]:
         """One survey, in steps that are each much shorter than a frame."""
@@ -177,7 +181,7 @@ class Streamer:
         if not self._needs:
             return
         reach = self._settings.distance if self._settings else math.inf
-        ranked = yield from Survey(self._scene, self._needs, self._unweighed, reach).rank(eyes)
+        ranked = yield from AssetRanker(self._scene, self._needs, self._unweighed, reach).rank(eyes)
         room = self._settings.megabytes << 20 if self._settings else math.inf
         for start in range(0, len(ranked), REFS_AT_ONCE):
             room = self._admit(ranked[start : start + REFS_AT_ONCE], room)
@@ -193,7 +197,7 @@ class Streamer:
             room -= 0 if too_far else need.size
             # What the visitor stands in or on stays, whatever it costs.
             keep = not too_far and (room >= 0 or gap == 0)
-            if keep and ref not in self._scene.forms.assets and ref not in self.failures:
+            if keep and ref not in self._scene.renderables.assets and ref not in self.failures:
                 wanted[ref] = min(gap, 1e12)
             elif not keep:
                 unwanted += [ref] if need.wanted else []

@@ -12,15 +12,15 @@ from worldbridge.base.input import Input
 from worldbridge.base.pose import Pose
 from worldbridge.base.process import reap
 from worldbridge.base.vectors import Vec3
-from worldbridge.cache.client import Assets
+from worldbridge.cache.client import AssetClient
 from worldbridge.cache.settings import Access
 from worldbridge.cache.types.reference import Origin
-from worldbridge.core.simulation import Core
+from worldbridge.core.simulation import Simulation
 from worldbridge.scene_sync.address import without_secret
-from worldbridge.scene_sync.graph.frame import Presentation
+from worldbridge.scene_sync.graph.frame import FrameState
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.scene_sync.graph.zones import Zones
-from worldbridge.scene_sync.source.client import Link
+from worldbridge.scene_sync.source.client import SourceClient
 from worldbridge.scene_sync.source.session import Request, Status
 from worldbridge.settings import Settings
 from worldbridge.system.terminal import ProgressLine
@@ -45,11 +45,11 @@ class World:
 
     def __init__(self, request: Request | None, settings: Settings) -> None:
         self.request = request
-        self.link = Link(request) if request else None
+        self.source = SourceClient(request) if request else None
         self.scene = Scene(settings.limits)
         access = request.access if request else Access(limits=settings.limits, cache=settings.cache)
-        self.assets = Assets(access, Origin())
-        self.core = Core(self.scene, settings.visitor, settings.effects)
+        self.assets = AssetClient(access, Origin())
+        self.simulation = Simulation(self.scene, settings.visitor, settings.effects)
         self.zones = Zones(self.scene)
         self.streamer = Streamer(self.scene, self.assets, settings.streaming)
         self.warnings: dict[str, None] = {}
@@ -86,7 +86,7 @@ class World:
             for ref, reason in self.streamer.failures.items():
                 if ref.kind == "model":
                     return Status("failed", reason)
-        return self.link.status if self.link else Status("live")
+        return self.source.status if self.source else Status("live")
 
     @property
     def progress(self) -> str:
@@ -102,7 +102,7 @@ class World:
     @property
     def descriptors(self) -> list[int]:
         """Readable when there may be news."""
-        found = (self.link.descriptor if self.link else None, self.assets.descriptor)
+        found = (self.source.descriptor if self.source else None, self.assets.descriptor)
         return [descriptor for descriptor in found if descriptor is not None]
 
     @property
@@ -112,27 +112,27 @@ class World:
 
     def configure(self, settings: Settings) -> None:
         """Takes up new settings, but for those of its source and cache, which last a visit."""
-        self.core.configure(settings.visitor, settings.effects)
+        self.simulation.configure(settings.visitor, settings.effects)
         self.streamer.configure(settings.streaming)
 
-    def advance(self, dt: float, input: Input) -> Presentation:
+    def advance(self, dt: float, input: Input) -> FrameState:
         """One frame: takes in what has arrived, and runs the core for `dt` seconds."""
         self.sync(max(self._haste.after(dt), 1.0 if self.arrived else _ARRIVING_HASTE))
-        presentation = self.core.advance(dt, input)
-        eyes = self.core.eyes
+        frame_state = self.simulation.advance(dt, input)
+        eyes = self.simulation.eyes
         self.zones.update(eyes.position)
-        if self.link and self.arrived:
-            self.link.share(eyes)
-        return presentation
+        if self.source and self.arrived:
+            self.source.share(eyes)
+        return frame_state
 
     def sync(self, haste: float = MOST_HASTE, eyes: Vec3 | None = None) -> None:
         """Takes in `haste` frames' worth of changes and assets, while world time stands still."""
         began, seconds = time.perf_counter(), _STREAMING_SECONDS * haste
         reap()
         self._prepare()
-        if self.link:
-            self._read(self.link, int(_ALLOWANCE * haste))
-        if self._applied or not self.scene.forms.settled:
+        if self.source:
+            self._read(self.source, int(_ALLOWANCE * haste))
+        if self._applied or not self.scene.renderables.settled:
             self.scene.update()
         if time.perf_counter() - began > seconds:
             self.streamer.give_way()
@@ -141,9 +141,9 @@ class World:
         self._take_warnings(self.scene.warnings)
         if not self.arrived and self._is_whole():
             self.arrived = True
-            self.core.spawn()
+            self.simulation.spawn()
             if self.start:
-                self.core.place(self.start)
+                self.simulation.place(self.start)
 
     def settle(self, eyes: Vec3 | None = None, timeout: float | None = None) -> None:
         """Blocks until the world is whole and its assets are final, or raises why it cannot be.
@@ -178,8 +178,8 @@ class World:
             poll.poll(timeout * 1000)
 
     def close(self) -> None:
-        if self.link:
-            self.link.close()
+        if self.source:
+            self.source.close()
         self.streamer.close()
         self.assets.close()
 
@@ -188,33 +188,33 @@ class World:
         if self.expects_assets:
             self.expects_assets = False
             self.assets.start_early()
-        elif self.link and not self.scene.count:
+        elif self.source and not self.scene.count:
             self.scene.prepare_room()
 
-    def _read(self, link: Link, allowance: int) -> None:
-        peers = link.peers
-        delta = link.poll(allowance)
-        if link.starts != self._starts:
-            self._starts = link.starts
+    def _read(self, source: SourceClient, allowance: int) -> None:
+        peers = source.peers
+        delta = source.poll(allowance)
+        if source.starts != self._starts:
+            self._starts = source.starts
             self.scene.expect_everything_again()
         self._applied = delta is not None
         if delta is not None:
             self.scene.apply(delta)
             self.assets.move_to(self.scene.info.origin)
-        if link.peers is not peers:
-            self.core.set_peers(link.peers)
-        self._take_warnings(link.warnings)
+        if source.peers is not peers:
+            self.simulation.set_peers(source.peers)
+        self._take_warnings(source.warnings)
 
     def _is_whole(self) -> bool:
         if self.scene.info.sole_asset:  # where to stand depends on the model's size
-            loaded = self.scene.forms.assets
-            return self.scene.forms.settled and any(ref.kind == "model" for ref in loaded)
-        return self.scene.complete or self.link is None
+            loaded = self.scene.renderables.assets
+            return self.scene.renderables.settled and any(ref.kind == "model" for ref in loaded)
+        return self.scene.complete or self.source is None
 
     def _viewer(self) -> Vec3:
         info = self.scene.info
         expected = None if self.arrived else self.start or info.spawn or info.camera
-        return (expected or self.core.eyes).position
+        return (expected or self.simulation.eyes).position
 
     def _take_warnings(self, news: list[str]) -> None:
         for text in news:

@@ -16,7 +16,7 @@ Outcome = Callable[[str | None], None]
 """Told None when a world has arrived, or else why it will not."""
 
 
-class Journey:
+class WorldManager:
     def __init__(self, lobby: World) -> None:
         self.world = lobby
         self.next: World | None = None

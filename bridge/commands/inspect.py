@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 
-from worldbridge.app.scene_report import Inventory, take_inventory
+from worldbridge.app.scene_report import SceneReport, report_scene
 from worldbridge.app.world import World
 from worldbridge.commands.options import Address, Json, MapUrl, Offline, Record, opening
 from worldbridge.settings import load_settings
@@ -22,21 +22,21 @@ def command(
     logging.getLogger(World.__module__).setLevel(logging.ERROR)  # the report has the warnings
     with World(opening(map_url, offline, record).request(address, settings), settings) as world:
         world.settle()
-        world.core.show_at(0.0)
-        inventory = take_inventory(world.scene, list(world.warnings))
+        world.simulation.show_at(0.0)
+        report = report_scene(world.scene, list(world.warnings))
     if json:
-        print_json(inventory)
+        print_json(report)
     else:
-        print_table([("World", world.name), *_summary(inventory)])
+        print_table([("World", world.name), *_summary(report)])
 
 
-def _summary(inventory: Inventory) -> list[tuple[str, str]]:
-    kinds = Counter(entity.kind for entity in inventory.entities)
-    size = " × ".join(f"{high - low:,.2f}" for low, high in zip(*inventory.bounds, strict=True))
+def _summary(report: SceneReport) -> list[tuple[str, str]]:
+    kinds = Counter(entity.kind for entity in report.entities)
+    size = " × ".join(f"{high - low:,.2f}" for low, high in zip(*report.bounds, strict=True))
     return [
-        ("Entities", f"{len(inventory.entities):,}"),
+        ("Entities", f"{len(report.entities):,}"),
         *((f"  {kind}", f"{count:,}") for kind, count in kinds.most_common()),
-        ("Triangles", f"{inventory.triangles:,}"),
+        ("Triangles", f"{report.triangles:,}"),
         ("Size", f"{size} m"),
-        *(("Warning", warning) for warning in inventory.warnings),
+        *(("Warning", warning) for warning in report.warnings),
     ]

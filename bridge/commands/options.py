@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from worldbridge.app.open_options import Opening
+from worldbridge.app.open_options import OpenOptions
 from worldbridge.scene_sync.address import with_home
 
 _LARGEST_SIDE = 16384
@@ -33,8 +33,8 @@ Json = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
 
 def opening(
     map_url: list[str] | None = None, offline: bool = False, record: Path | None = None
-) -> Opening:
-    return Opening(
+) -> OpenOptions:
+    return OpenOptions(
         mappings=tuple(map(_mapping, map_url or ())),
         offline=offline,
         record=str(record.absolute()) if record else None,

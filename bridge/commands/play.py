@@ -37,10 +37,10 @@ def command(
 
         def load_what_is_needed() -> None:
             # World time stands still meanwhile, so a slow disk changes no result.
-            if any(ref.kind != "words" for ref in world.scene.forms.changed_needs):
+            if any(ref.kind != "words" for ref in world.scene.renderables.changed_needs):
                 world.settle()
 
         world.settle()
-        world.core.spawn()
-        for event in perform(world.core, steps, load_what_is_needed):
+        world.simulation.spawn()
+        for event in perform(world.simulation, steps, load_what_is_needed):
             print_json(event)

@@ -72,7 +72,7 @@ async def _serve(server: Server, host: str, port: int, announced: bool) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
     async with server.listening(host, port) as (host, port):
-        name = server.room.edition.name
+        name = server.room.revision.name
         addresses = [room_address(shown, port) for shown in _reachable_at(host)]
         print(f"Serving {one_line(name)} at {' and '.join(addresses)}", flush=True)
         if server.room.invitation:

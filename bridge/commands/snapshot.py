@@ -34,12 +34,12 @@ def command(
     settings = load_settings()
     request = opening(map_url, offline, record).request(address, settings)
 
-    from worldbridge.app.snapshot import Framing, save_portrait
+    from worldbridge.app.snapshot import SnapshotOptions, save_snapshot
     from worldbridge.app.world import World
 
-    framing = Framing(width, height, stereo, eyes, target, fov and math.radians(fov), time)
+    options = SnapshotOptions(width, height, stereo, eyes, target, fov and math.radians(fov), time)
     with World(request, settings) as world:
-        save_portrait(world, settings.render, framing, output)
+        save_snapshot(world, settings.render, options, output)
 
 
 def _point(text: str | None, option: str) -> Vec3 | None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from worldbridge.app.open_options import Opening
+from worldbridge.app.open_options import OpenOptions
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.control import messages
 from worldbridge.control.socket_path import socket_address
@@ -34,13 +34,13 @@ def status() -> messages.Report:
     return msgspec.convert(ask(messages.Status()), messages.Report)
 
 
-def join(address: str, opening: Opening | None = None, timeout: float = _PATIENCE) -> bool:
+def join(address: str, opening: OpenOptions | None = None, timeout: float = _PATIENCE) -> bool:
     """Sends it to a world, and says whether that arrived in time. If not, it keeps trying."""
     from worldbridge.scene_sync.address import normalise
 
     try:
         ask(
-            messages.Join(normalise(address), opening or Opening(), timeout > 0),
+            messages.Join(normalise(address), opening or OpenOptions(), timeout > 0),
             timeout or _PATIENCE,
         )
     except NoAnswer:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from worldbridge.app.open_options import Opening
+from worldbridge.app.open_options import OpenOptions
 
 VERSION = 1
 HeadsetState = Literal["absent", "idle", "running", "stalled"]
@@ -21,7 +21,7 @@ class Status(Command, frozen=True):
 
 class Join(Command, frozen=True):
     address: str
-    opening: Opening = Opening()
+    opening: OpenOptions = OpenOptions()
     wait: bool = True
     """Answer only once the world has arrived or failed."""
 

@@ -12,9 +12,9 @@ from worldbridge.base.errors import WorldbridgeError
 from worldbridge.base.input import Input
 from worldbridge.base.pose import Pose
 from worldbridge.core.events import Event
-from worldbridge.core.simulation import Core
+from worldbridge.core.simulation import Simulation
 from worldbridge.core.ticks import SLACK, TICK, TICKS_A_SECOND
-from worldbridge.core.visitor.strikes import blow_at
+from worldbridge.core.visitor.strikes import impact_at
 
 _Coordinate = Annotated[float, Meta(ge=-1e9, le=1e9)]
 _Point = tuple[_Coordinate, _Coordinate, _Coordinate]
@@ -57,7 +57,7 @@ def read_script(data: bytes, name: str) -> list[Step]:
 
 
 def perform(
-    core: Core, steps: Sequence[Step], before_tick: Callable[[], None] = lambda: None
+    simulation: Simulation, steps: Sequence[Step], before_tick: Callable[[], None] = lambda: None
 ) -> Iterator[Event]:
     """Runs to the last step's time, and on until a walk or a fracture under way is over.
 
@@ -66,37 +66,37 @@ def perform(
 
     def tick() -> list[Event]:
         before_tick()
-        core.advance(TICK, Input())
-        return core.take_events()
+        simulation.advance(TICK, Input())
+        return simulation.take_events()
 
     for step in steps:
-        while core.time + TICK < step.t - SLACK:
+        while simulation.time + TICK < step.t - SLACK:
             yield from tick()
-        _take(core, step)
+        _take(simulation, step)
     yield from tick()
     for _ in range(_LONGEST_ENDING):
-        if not (core.visitor.goal or core.effects.busy):
+        if not (simulation.visitor.goal or simulation.effects.busy):
             break
         yield from tick()
 
 
-def _take(core: Core, step: Step) -> None:
+def _take(simulation: Simulation, step: Step) -> None:
     if step.move:
-        core.place(Pose(step.move, core.eyes.rotation), "exact")
+        simulation.place(Pose(step.move, simulation.eyes.rotation), "exact")
     elif step.walk:
-        core.visitor.walk_to(step.walk)
+        simulation.visitor.walk_to(step.walk)
     elif step.click is not None:
-        core.triggers.click(_slot_of(core, step.click, step))
+        simulation.triggers.click(_slot_of(simulation, step.click, step))
     elif step.strike is not None:
-        slot = _slot_of(core, step.strike, step)
-        if core.scene.shown[slot]:
-            core.strike(blow_at(core.scene, slot, core.eyes.position))
+        slot = _slot_of(simulation, step.strike, step)
+        if simulation.scene.shown[slot]:
+            simulation.strike(impact_at(simulation.scene, slot, simulation.eyes.position))
     elif step.give is not None:
-        core.belongings.inventory.add(step.give)
+        simulation.inventory.items.add(step.give)
 
 
-def _slot_of(core: Core, name: str, step: Step) -> int:
-    scene = core.scene
+def _slot_of(simulation: Simulation, name: str, step: Step) -> int:
+    scene = simulation.scene
     served = scene.served_slots()
     names = scene.values["name"][served].tolist()
     if name in names:

@@ -30,4 +30,4 @@ def start_view(scene: Scene, for_picture: bool) -> Viewpoint:
 def drawn_slots(scene: Scene) -> Slots:
     """Of the world's own entities."""
     scene.update()
-    return as_slots(np.flatnonzero(scene.shown & (scene.form > 0) & (scene.key >= 0)))
+    return as_slots(np.flatnonzero(scene.shown & (scene.renderable > 0) & (scene.key >= 0)))

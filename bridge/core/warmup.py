@@ -16,7 +16,7 @@ from worldbridge.scene_sync.graph.scene import Scene
 
 
 @cache
-def rehearse() -> None:
+def warm_up_kernels() -> None:
     scene, trigger = Scene(), Trigger(Start(), ShowText(""))
     thing = Entity(geometry=Shape("box"), behaviours=(Bob(),), billboard="yaw", triggers=(trigger,))
     slot = scene.add_local(thing, tangible=True)

@@ -9,7 +9,7 @@ import msgspec
 import platformdirs
 from msgspec import Struct
 
-from worldbridge.app.open_options import Opening
+from worldbridge.app.open_options import OpenOptions
 from worldbridge.base.atomic_write import write_atomically
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.base.pose import Pose
@@ -26,7 +26,7 @@ class Bookmark(Struct, frozen=True, omit_defaults=True):
     address: str
     eyes: Pose | None = None
     """Without them, the world's own spawn point."""
-    opening: Opening = Opening()
+    opening: OpenOptions = OpenOptions()
 
 
 class _File(Struct):

@@ -7,13 +7,13 @@ from worldbridge.app.application import App
 from worldbridge.base import maths
 from worldbridge.base.input import Haptic, Input
 from worldbridge.base.pose import Pose, Rig
-from worldbridge.core.hud.immediate import Props
+from worldbridge.core.hud.immediate import ImmediateEntities
 from worldbridge.core.simulation import softened
 from worldbridge.core.visitor.controls import Button, hands_of
-from worldbridge.scene_sync.graph.frame import Presentation
+from worldbridge.scene_sync.graph.frame import FrameState
 from worldbridge.ui import overlays
 from worldbridge.ui.menu import Menu
-from worldbridge.ui.panel import Sheet
+from worldbridge.ui.panel import Panel
 from worldbridge.ui.tabletop import Tabletop
 
 _NEWS_SECONDS, _ERROR_SECONDS = 3.0, 8.0
@@ -33,7 +33,7 @@ class Interface:
         self.tabletop = Tabletop() if tabletop else None
         self.aspect = 16 / 9
         """The mirror's width over its height, so that overlays keep to its corners."""
-        self._props: Props | None = None
+        self._immediate: ImmediateEntities | None = None
         self._menu_button = Button()
         self._help = self._timings = self._swallowing = False
         self._haptics: list[Haptic] = []
@@ -69,21 +69,21 @@ class Interface:
             self._handle_tabletop(self.tabletop, input, dt)
         return input
 
-    def after(self, shown: Presentation, input: Input, timings: Mapping[str, float]) -> None:
+    def after(self, shown: FrameState, input: Input, timings: Mapping[str, float]) -> None:
         world = self._app.world
-        if self._props and self._props.scene is not world.scene:
+        if self._immediate and self._immediate.scene is not world.scene:
             self.enter_world()
-        props = self._props = self._props or Props(world.scene)
+        immediate = self._immediate = self._immediate or ImmediateEntities(world.scene)
         self._follow_app()
-        self._draw_overlays(props, shown.rig, input, timings)
-        self.menu.draw(props, shown.rig, input, self._progress)
-        props.finish()
+        self._draw_overlays(immediate, shown.rig, input, timings)
+        self.menu.draw(immediate, shown.rig, input, self._progress)
+        immediate.finish()
         shown.haptics += softened(self._haptics, self._app.settings.visitor)
         world.scene.update()
 
     def enter_world(self) -> None:
         """Lets go of the scene before."""
-        self._props, self._offered = None, False
+        self._immediate, self._offered = None, False
         if self._app.world.request:
             self.menu.close()
 
@@ -102,7 +102,7 @@ class Interface:
             self._set_out_for = occasion
             tabletop.set_out(world.scene, input.head)
         tabletop.handle(input, dt)
-        world.core.vantage = tabletop.rig
+        world.simulation.rig_override = tabletop.rig
 
     def _follow_app(self) -> None:
         app = self._app
@@ -117,7 +117,7 @@ class Interface:
             self._idle_at = self._clock
 
     def _draw_overlays(
-        self, props: Props, rig: Rig, input: Input, timings: Mapping[str, float]
+        self, immediate: ImmediateEntities, rig: Rig, input: Input, timings: Mapping[str, float]
     ) -> None:
         waiting = self._clock - self._idle_at > _PROGRESS_PATIENCE
         news = self._news if self._clock < self._news_until else self._progress * waiting
@@ -127,11 +127,11 @@ class Interface:
         ahead = maths.rotate(head.rotation, maths.FORWARD)
         pose = Pose(maths.add(head.position, ahead, _OVERLAY_DISTANCE), head.rotation)
         unit = _HEADSET_OVERLAY_SIZE if input.in_headset else _OVERLAY_DISTANCE * math.tan(fov / 2)
-        sheet = Sheet(props, "overlay", rig, pose, unit)
+        panel = Panel(immediate, "overlay", rig, pose, unit)
         aspect = 1.2 if input.in_headset else self.aspect
         if self._help:
-            overlays.draw_help(sheet, aspect)
+            overlays.draw_help(panel, aspect)
         if self._timings:
-            overlays.draw_timings(sheet, aspect, timings)
+            overlays.draw_timings(panel, aspect, timings)
         if news and not self.menu.is_open:
-            overlays.draw_news(sheet, news)
+            overlays.draw_news(panel, news)

@@ -9,11 +9,11 @@ from worldbridge.base import maths
 from worldbridge.base.input import Haptic, Input, Side
 from worldbridge.base.pose import Pose, Rig
 from worldbridge.base.vectors import Quat
-from worldbridge.core.hud.immediate import Props
+from worldbridge.core.hud.immediate import ImmediateEntities
 from worldbridge.core.visitor.controls import Button, hands_of
 from worldbridge.core.visitor.pointers import draw_ray
 from worldbridge.ui.pages import ROWS, Choice, Pages
-from worldbridge.ui.panel import ACCENT, ALARM, FAINT, INK, PAPER, Area, Sheet, cut, meeting
+from worldbridge.ui.panel import ACCENT, ALARM, FAINT, INK, PAPER, Area, Panel, cut, meeting
 
 _PANEL = Area(-0.5, 0.5, 1.0, 1.0)
 _TITLE = Area(-0.46, 0.47, 0.56, 0.07)
@@ -78,32 +78,32 @@ class Menu:
                         haptics.append(Haptic(side, 0.6 if side in clicks else 0.15, 0.02))
         return haptics
 
-    def draw(self, props: Props, rig: Rig, input: Input, progress: str) -> None:
+    def draw(self, immediate: ImmediateEntities, rig: Rig, input: Input, progress: str) -> None:
         if not (self.is_open and self._pose):
             return
         app, remark = self._app, self.pages.remark
         layout = tuple(area for area, _ in self._layout)
-        sheet = Sheet(props, "menu", rig, self._pose, self._size)
-        sheet.card("panel", _PANEL, PAPER)
-        sheet.words("title", cut(app.world.name or "Worldbridge", 22), _TITLE, 0.056)
+        panel = Panel(immediate, "menu", rig, self._pose, self._size)
+        panel.card("panel", _PANEL, PAPER)
+        panel.words("title", cut(app.world.name or "Worldbridge", 22), _TITLE, 0.056)
         status = remark or app.error or progress or app.world.address or "Choose a world."
         colour = INK if remark else ALARM if app.error else FAINT
-        sheet.words("status", cut(status, 190), _STATUS, 0.03, colour)
+        panel.words("status", cut(status, 190), _STATUS, 0.03, colour)
         for area, choice in self._layout:
             lit = area in self._hovered.values()
-            sheet.card(area, area, _LIT if lit else ACCENT if choice.current else _KEY)
+            panel.card(area, area, _LIT if lit else ACCENT if choice.current else _KEY)
             if choice.detail:
                 inner = area.inset(0.025)
-                sheet.words((area, "label"), cut(choice.label, 30), inner, _LINE)
-                sheet.words(
+                panel.words((area, "label"), cut(choice.label, 30), inner, _LINE)
+                panel.words(
                     (area, "detail"), choice.detail, inner, 0.032, INK if lit else FAINT, "right"
                 )
             else:
-                sheet.words((area, "label"), choice.label, area, 0.034, INK, "centre")
+                panel.words((area, "label"), choice.label, area, 0.034, INK, "centre")
         for side, hand in hands_of(input):
             reach = self._reaches[side] * rig.scale if side in self._reaches else None
             aim, lit = maths.in_world(rig, hand.aim), side in self._reaches
-            draw_ray(props, (side, layout), aim, reach, rig.scale, lit=lit, on_top=True)
+            draw_ray(immediate, (side, layout), aim, reach, rig.scale, lit=lit, on_top=True)
 
     def _recentre(self) -> None:
         self.wants_recentring, self._pose = True, None

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from worldbridge.app.application import App
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.scene_sync.address import DEMO, without_secret
-from worldbridge.scene_sync.owf.discovery import Found
+from worldbridge.scene_sync.owf.discovery import DiscoveredWorld
 
 Page = Literal["worlds", "comfort", "pin"]
 ROWS = 7
@@ -103,7 +103,7 @@ class Pages:
         self.remark = ""
         self._app.join(address)
 
-    def _enter(self, room: Found) -> None:
+    def _enter(self, room: DiscoveredWorld) -> None:
         if not room.locked:
             return self._join(room.address)
         self.turn_to("pin")
@@ -131,5 +131,5 @@ class Pages:
         self._bookmarks = self._app.bookmarks
 
     def _restart(self) -> None:
-        self._app.world.core.spawn()
+        self._app.world.simulation.spawn()
         self._close()

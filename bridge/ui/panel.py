@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from worldbridge.base import maths
 from worldbridge.base.pose import Pose, Rig
 from worldbridge.cache.types.material import Rgba
-from worldbridge.core.hud.immediate import Props, glowing
+from worldbridge.core.hud.immediate import ImmediateEntities, glowing
 from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.components.visuals import Text
 
@@ -39,19 +39,21 @@ class Area(NamedTuple):
         return Area(left + across, top - down, width - 2 * across, height - 2 * down)
 
 
-class Sheet:
+class Panel:
     """Things lie in the order that they first appeared, so give a new layout a new name."""
 
-    def __init__(self, props: Props, name: Hashable, rig: Rig, pose: Pose, unit: float) -> None:
+    def __init__(
+        self, immediate: ImmediateEntities, name: Hashable, rig: Rig, pose: Pose, unit: float
+    ) -> None:
         """`pose` is in stage space, and `unit` in stage metres. The sheet faces its own +Z."""
         placed = maths.in_world(rig, pose)
-        self._props, self._name = props, name
+        self._immediate, self._name = immediate, name
         self._frame = Rig(placed.position, placed.rotation, unit * rig.scale)
 
     def card(self, name: Hashable, area: Area, colour: Rgba) -> None:
         scale = self._frame.scale
         size = (area.width * scale, area.height * scale, scale)
-        self._props.draw((self._name, name), _card(colour), self._place(area), size)
+        self._immediate.draw((self._name, name), _card(colour), self._place(area), size)
 
     def words(
         self,
@@ -65,7 +67,7 @@ class Sheet:
         self.lay(name, _words(text, area.width, area.height, line, colour, align), area)
 
     def lay(self, name: Hashable, look: Entity, area: Area) -> None:
-        self._props.draw((self._name, name), look, self._place(area), self._frame.scale)
+        self._immediate.draw((self._name, name), look, self._place(area), self._frame.scale)
 
     def _place(self, area: Area) -> Pose:
         frame = self._frame
@@ -73,10 +75,10 @@ class Sheet:
         return Pose(maths.add(frame.position, offset, frame.scale), frame.rotation)
 
 
-def meeting(sheet: Pose, unit: float, aim: Pose) -> tuple[float, float, float] | None:
+def meeting(panel: Pose, unit: float, aim: Pose) -> tuple[float, float, float] | None:
     """Where a ray meets a sheet's plane from the front: x, y, and how far it went."""
-    back = maths.inverse(sheet.rotation)
-    start = maths.rotate(back, maths.subtract(aim.position, sheet.position))
+    back = maths.inverse(panel.rotation)
+    start = maths.rotate(back, maths.subtract(aim.position, panel.position))
     way = maths.rotate(back, maths.rotate(aim.rotation, maths.FORWARD))
     if start[2] <= 0 or way[2] > -1e-6:
         return None

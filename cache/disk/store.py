@@ -26,8 +26,8 @@ import platformdirs
 from worldbridge.cache.errors import AssetError
 
 VERSION = 1
-Shelf = Literal["downloads", "baked", "records"]
-SHELVES: tuple[Shelf, ...] = ("downloads", "baked", "records")
+Bucket = Literal["downloads", "baked", "records"]
+SHELVES: tuple[Bucket, ...] = ("downloads", "baked", "records")
 _ABANDONED_AFTER = 3600.0
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 T = TypeVar("T")
@@ -72,12 +72,12 @@ class Store:
         with suppress(OSError):
             self._boot = Path("/proc/sys/kernel/random/boot_id").read_bytes()
 
-    def path_of(self, shelf: Shelf, name: str) -> Path:
-        return self.root / shelf / name
+    def path_of(self, bucket: Bucket, name: str) -> Path:
+        return self.root / bucket / name
 
-    def find(self, shelf: Shelf, name: str, intact: Callable[[Path], bool]) -> Path | None:
+    def find(self, bucket: Bucket, name: str, intact: Callable[[Path], bool]) -> Path | None:
         """The entry, unless it is missing or corrupt."""
-        path = self.path_of(shelf, name)
+        path = self.path_of(bucket, name)
         try:
             status = path.stat()
             if status.st_mtime != self._seal(name, status.st_size) and not intact(path):
@@ -136,9 +136,9 @@ class Store:
                 f"cannot write to the cache in {self.root}: {error.strerror}"
             ) from None
 
-    def keep(self, draft: BinaryIO, shelf: Shelf, name: str) -> Path:
+    def keep(self, draft: BinaryIO, bucket: Bucket, name: str) -> Path:
         draft.flush()
-        path = self.path_of(shelf, name)
+        path = self.path_of(bucket, name)
         os.utime(draft.name, (time.time(), self._seal(name, draft.tell())))
         return Path(draft.name).replace(path)
 
@@ -160,10 +160,10 @@ class Store:
             file.write(msgspec.json.encode(record))
             self.keep(file, "records", name)
 
-    def usage(self) -> dict[Shelf, tuple[int, int]]:
+    def usage(self) -> dict[Bucket, tuple[int, int]]:
         """Files and bytes on each shelf."""
-        sizes = {shelf: [s.st_size for _, s in self._entries(shelf)] for shelf in SHELVES}
-        return {shelf: (len(found), sum(found)) for shelf, found in sizes.items()}
+        sizes = {bucket: [s.st_size for _, s in self._entries(bucket)] for bucket in SHELVES}
+        return {bucket: (len(found), sum(found)) for bucket, found in sizes.items()}
 
     def note_growth(self, path: Path) -> None:
         """Evicts if this new entry, which is spared, has taken the cache over its size."""
@@ -181,7 +181,7 @@ class Store:
             writer = Path("/proc", path.name.partition("-")[0])
             if not writer.exists() or time.time() - status.st_ctime > _ABANDONED_AFTER:
                 path.unlink(missing_ok=True)
-        entries = [entry for shelf in SHELVES for entry in self._entries(shelf)]
+        entries = [entry for bucket in SHELVES for entry in self._entries(bucket)]
         before = total = sum(status.st_size for _, status in entries)
         for path, status in sorted(entries, key=lambda entry: entry[1].st_atime):
             if total > size and path != spare:

@@ -6,29 +6,29 @@ from msgspec import json
 
 from worldbridge.cache.disk.archive import gunzipped
 from worldbridge.cache.disk.baked import Asset
-from worldbridge.cache.formats.context import Reading
+from worldbridge.cache.formats.context import LoadContext
 from worldbridge.cache.formats.detect import model_format
 from worldbridge.cache.types.model import Model
-from worldbridge.cache.types.reference import AssetRef, Fetched, Words
+from worldbridge.cache.types.reference import AssetRef, Fetched, TextLayout
 
 
-def load(ref: AssetRef, source: Fetched | None, reading: Reading) -> Asset:
+def load(ref: AssetRef, source: Fetched | None, context: LoadContext) -> Asset:
     if source is None:
-        from worldbridge.cache.formats.text import model_of_words
+        from worldbridge.cache.formats.text import model_of_text
 
-        return model_of_words(json.decode(ref.url, type=Words))
-    data = gunzipped(source.read(), reading.limits)
+        return model_of_text(json.decode(ref.url, type=TextLayout))
+    data = gunzipped(source.read(), context.limits)
     if ref.kind == "model":
-        return load_model(data, source.url, reading)
+        return load_model(data, source.url, context)
     if ref.kind == "cells":
         from worldbridge.cache.processing.decompose import cells_of_model
 
-        return cells_of_model(load_model(data, source.url, reading))
+        return cells_of_model(load_model(data, source.url, context))
     from worldbridge.cache.formats.image import load_texture
 
-    return load_texture(data, source.url, ref, reading)
+    return load_texture(data, source.url, ref, context)
 
 
-def load_model(data: bytes, url: str, reading: Reading) -> Model:
-    model: Model = import_module(f"{__name__}.{model_format(data)}").load(data, url, reading)
+def load_model(data: bytes, url: str, context: LoadContext) -> Model:
+    model: Model = import_module(f"{__name__}.{model_format(data)}").load(data, url, context)
     return model

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from worldbridge.cache.errors import AssetError
-from worldbridge.cache.formats.context import Reading
+from worldbridge.cache.formats.context import LoadContext
 from worldbridge.cache.types.material import Material
 from worldbridge.cache.types.mesh import CORNERS, Level, Mesh, bounds_of
 from worldbridge.cache.types.model import PART, Clip, Model
@@ -18,9 +18,9 @@ _BLOCK = 1 << 16
 """Indices that stay in the processor's cache."""
 
 
-class Assembly:
-    def __init__(self, reading: Reading) -> None:
-        self.reading = reading
+class ModelBuilder:
+    def __init__(self, context: LoadContext) -> None:
+        self.context = context
         self.meshes: list[Mesh] = []
         self.materials: list[Material] = []
         self.textures: list[Texture] = []
@@ -32,15 +32,15 @@ class Assembly:
         """Counts what is about to be read, and refuses it before it takes any memory."""
         self._triangles += triangles * copies
         self._copies += copies
-        self.reading.limits.check("triangles", self._triangles, "the model has {} triangles")
-        self.reading.limits.check("entities", self._copies, "the model has {} parts")
+        self.context.limits.check("triangles", self._triangles, "the model has {} triangles")
+        self.context.limits.check("entities", self._copies, "the model has {} parts")
 
     def add_mesh(self, mesh: Mesh) -> int | None:
         """Its number, or None if nothing in it can be drawn."""
         if len(mesh.indices) and mesh.indices.max() >= len(mesh.vertices):
             raise AssetError("a face refers to a vertex that is not there")
         if not (np.abs(mesh.bounds) < _FARTHEST).all():
-            self.reading.warn("faces whose corners are not finite were left out")
+            self.context.warn("faces whose corners are not finite were left out")
             usable = np.abs(mesh.positions).max(axis=1) < _FARTHEST
             faces = mesh.indices.reshape(-1, CORNERS[mesh.primitive])
             mesh = replace(mesh, indices=faces[usable[faces].all(axis=1)].ravel())
@@ -78,7 +78,7 @@ class Assembly:
         self, names: Sequence[str] = (), parents: Sequence[int] = (), clips: Sequence[Clip] = ()
     ) -> Model:
         if not self.parts:
-            self.reading.warn("it holds nothing to draw")
+            self.context.warn("it holds nothing to draw")
         return Model(
             tuple(self.meshes),
             tuple(self.materials),
@@ -87,7 +87,7 @@ class Assembly:
             tuple(names),
             tuple(parents),
             tuple(clips),
-            warnings=tuple(self.reading.warnings),
+            warnings=tuple(self.context.warnings),
         )
 
 

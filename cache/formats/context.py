@@ -19,10 +19,10 @@ class NeedsFilesError(Exception):
         self.urls = urls
 
 
-class Reading:
-    def __init__(self, limits: Limits, neighbours: dict[str, Fetched | str]) -> None:
+class LoadContext:
+    def __init__(self, limits: Limits, dependencies: dict[str, Fetched | str]) -> None:
         self.limits = limits
-        self._neighbours = neighbours
+        self._dependencies = dependencies
         self.warnings: dict[str, None] = {}
 
     def warn(self, text: str) -> None:
@@ -31,7 +31,7 @@ class Reading:
 
     def need(self, wanted: Iterable[str]) -> None:
         """Asks for several files at once, so that they download together."""
-        missing = [u for u in wanted if u not in self._neighbours and not u.startswith("data:")]
+        missing = [u for u in wanted if u not in self._dependencies and not u.startswith("data:")]
         if missing:
             raise NeedsFilesError(list(dict.fromkeys(missing)))
 
@@ -40,7 +40,7 @@ class Reading:
         if url.startswith("data:"):
             return _inline(url), url
         self.need([url])
-        found = self._neighbours[url]
+        found = self._dependencies[url]
         if isinstance(found, str):
             raise AssetError(f"{urls.short_name(url)}: {found}")
         return found.read(), found.url

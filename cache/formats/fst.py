@@ -10,7 +10,7 @@ import numpy as np
 from worldbridge.base.text import as_text
 from worldbridge.cache.errors import AssetError
 from worldbridge.cache.formats import hifi_material, load_model
-from worldbridge.cache.formats.context import Reading
+from worldbridge.cache.formats.context import LoadContext
 from worldbridge.cache.formats.detect import model_format
 from worldbridge.cache.formats.text_size import check_words
 from worldbridge.cache.json_size import check_json
@@ -19,26 +19,26 @@ from worldbridge.cache.types.material import laid_over
 from worldbridge.cache.types.model import Model
 
 
-def load(data: bytes, url: str, reading: Reading) -> Model:
-    check_words(data, reading.limits)
-    check_json(data, reading.limits)
+def load(data: bytes, url: str, context: LoadContext) -> Model:
+    check_words(data, context.limits)
+    check_json(data, context.limits)
     pairs = (line.partition("=") for line in reversed(as_text(data).splitlines()))
     fields = {key.strip(): value.strip() for key, _, value in pairs}
     model_url = urls.resolve(url, fields["filename"])
-    mapping = _mapping(fields.get("materialMap", "[]"), reading)
+    mapping = _mapping(fields.get("materialMap", "[]"), context)
     files = [urls.resolve(url, v.partition("#")[0]) for _, v in mapping if isinstance(v, str)]
-    reading.need([model_url, *files])
-    content, model_url = reading.read_unpacked(model_url)
+    context.need([model_url, *files])
+    content, model_url = context.read_unpacked(model_url)
     if model_format(content) == "fst":
         raise AssetError("it names another .fst file instead of a model")
-    model = load_model(content, model_url, reading)
+    model = load_model(content, model_url, context)
 
     worn = [model.materials[number] for number in model.parts["material"]]
     for targets, value in mapping:
         try:
-            layer = _layer(value, url, reading)
+            layer = _layer(value, url, context)
         except AssetError as error:
-            reading.warn(str(error))
+            context.warn(str(error))
             continue
         for target in hifi_material.targets_of(targets):
             for part, material in enumerate(worn):
@@ -47,23 +47,23 @@ def load(data: bytes, url: str, reading: Reading) -> Model:
     numbers = {material: number for number, material in enumerate(dict.fromkeys(worn))}
     parts = model.parts.copy()
     parts["material"] = np.array([numbers[material] for material in worn], np.int32)
-    return replace(model, materials=tuple(numbers), parts=parts, warnings=tuple(reading.warnings))
+    return replace(model, materials=tuple(numbers), parts=parts, warnings=tuple(context.warnings))
 
 
-def _mapping(text: str, reading: Reading) -> list[tuple[str, Any]]:
+def _mapping(text: str, context: LoadContext) -> list[tuple[str, Any]]:
     try:
         listed = json.loads(text)
         entries = listed if isinstance(listed, list) else [listed]
         return [pair for entry in entries for pair in entry.items()]
     except (ValueError, AttributeError):
-        reading.warn("its materialMap is not valid, and was left out")
+        context.warn("its materialMap is not valid, and was left out")
         return []
 
 
-def _layer(value: Any, url: str, reading: Reading) -> hifi_material.Layer:
+def _layer(value: Any, url: str, context: LoadContext) -> hifi_material.Layer:
     if not isinstance(value, str):
         return hifi_material.parse(value, url)
     file, _, name = value.partition("#")
-    data, base = reading.read(urls.resolve(url, file))
-    check_json(data, reading.limits)
+    data, base = context.read(urls.resolve(url, file))
+    check_json(data, context.limits)
     return hifi_material.parse(as_text(data), base, unquote(name))

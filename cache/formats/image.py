@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageFile, UnidentifiedImageError
 
 from worldbridge.cache.errors import AssetError
-from worldbridge.cache.formats.context import Reading
+from worldbridge.cache.formats.context import LoadContext
 from worldbridge.cache.formats.detect import refuse_stand_ins
 from worldbridge.cache.formats.sky import as_panorama
 from worldbridge.cache.net import urls
@@ -43,11 +43,11 @@ class _Variants(msgspec.Struct):
     uncompressed: str = ""
 
 
-def load_texture(data: bytes, url: str, ref: AssetRef, reading: Reading) -> Texture:
+def load_texture(data: bytes, url: str, ref: AssetRef, context: LoadContext) -> Texture:
     if data.lstrip()[:1] == b"{":
         variants = msgspec.json.decode(data, type=_Variants)
-        data, _ = reading.read(urls.resolve(url, variants.original or variants.uncompressed))
-    image = decode(data, reading.limits)
+        data, _ = context.read(urls.resolve(url, variants.original or variants.uncompressed))
+    image = decode(data, context.limits)
     if ref.kind == "sky":
         image = as_panorama(image)
     return texture_of(image, srgb=ref.kind != "data", sharp=ref.sharp)

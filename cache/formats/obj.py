@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from worldbridge.base.text import as_lines
 from worldbridge.cache.errors import AssetError
-from worldbridge.cache.formats.builder import Assembly
-from worldbridge.cache.formats.context import Reading
+from worldbridge.cache.formats.builder import ModelBuilder
+from worldbridge.cache.formats.context import LoadContext
 from worldbridge.cache.formats.phong import as_written, roughness_of, texture_beside
 from worldbridge.cache.formats.polygons import triangulate, welded
 from worldbridge.cache.formats.text_size import check_obj, check_words
@@ -44,18 +44,18 @@ class _Group:
         self.sizes: list[int] = []
 
 
-def load(data: bytes, url: str, reading: Reading) -> Model:
-    check_words(data, reading.limits)
-    check_obj(data, reading.limits)
+def load(data: bytes, url: str, context: LoadContext) -> Model:
+    check_words(data, context.limits)
+    check_obj(data, context.limits)
     text = re.sub(r"\\\n", " ", as_lines(data))
-    materials = _materials(re.findall(r"(?m)^[ \t]*mtllib[ \t]+(.*\S)", text), url, reading)
+    materials = _materials(re.findall(r"(?m)^[ \t]*mtllib[ \t]+(.*\S)", text), url, context)
     rows, groups = _parse(text)
     positions = _table(rows["v"], 6 if any(len(row) >= 6 for row in rows["v"]) else 3, 1.0)
     uvs, normals = _table(rows["vt"], 2, 0.0), _table(rows["vn"], 3, 0.0)
     if not groups:
         cloud = groups["", "points"]
         cloud.corners = [n for vertex in range(1, len(positions)) for n in (vertex, 0, 0)]
-    assembly = Assembly(reading)
+    builder = ModelBuilder(context)
     for (name, primitive), group in groups.items():
         corners = np.array(group.corners, np.int64).reshape(-1, 3)
         if (corners[:, 0] < 1).any() or (corners[:, 0] >= len(positions)).any():
@@ -65,7 +65,7 @@ def load(data: bytes, url: str, reading: Reading) -> Model:
         points = positions[corners[:, 0]]
         indices = np.arange(len(points))
         if primitive == "triangles":
-            assembly.expect(len(points) - 2 * len(group.sizes))
+            builder.expect(len(points) - 2 * len(group.sizes))
             indices = triangulate(points[:, :3], np.array(group.sizes))[0]
         coloured = points.shape[1] == 6
         mesh = make_mesh(
@@ -80,9 +80,9 @@ def load(data: bytes, url: str, reading: Reading) -> Model:
         material = materials.get(name) or Material(name, (grey, grey, grey, 1.0), roughness=0.7)
         # The format does not say which side is the front, and its exporters show both.
         material = structs.replace(material, double_sided=True)
-        if (number := assembly.add_mesh(welded(mesh))) is not None:
-            assembly.place(number, material, np.eye(4))
-    return assembly.finish()
+        if (number := builder.add_mesh(welded(mesh))) is not None:
+            builder.place(number, material, np.eye(4))
+    return builder.finish()
 
 
 def _parse(
@@ -128,17 +128,17 @@ def _vertex_colours(values: NDArray[np.float32]) -> NDArray[np.uint8]:
     return np.hstack([np.clip(scaled + 0.5, 0, 255), np.full((len(values), 1), 255)]).astype("u1")
 
 
-def _materials(libraries: list[str], url: str, reading: Reading) -> dict[str, Material]:
+def _materials(libraries: list[str], url: str, context: LoadContext) -> dict[str, Material]:
     names = [name.strip() for line in libraries for name in re.split(r"(?i)(?<=\.mtl)\s", line)]
     wanted = [urls.resolve_path(url, re.sub(r"^(\w:|/).*[/\\]", "", name)) for name in names]
-    reading.need(wanted)
+    context.need(wanted)
     materials = {}
     for library in dict.fromkeys(wanted):
         try:
-            data, base = reading.read(library)
-            check_words(data, reading.limits)
+            data, base = context.read(library)
+            check_words(data, context.limits)
         except AssetError as error:
-            reading.warn(str(error))
+            context.warn(str(error))
             continue
         preamble, *blocks = re.split(r"(?m)^[ \t]*newmtl\b", as_lines(data))
         blender = re.search(r"(?m)^#[ \t]*Blender\b", preamble) is not None

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from worldbridge.base.text import as_lines
 from worldbridge.cache.errors import AssetError
-from worldbridge.cache.formats.builder import Assembly
-from worldbridge.cache.formats.context import Reading
+from worldbridge.cache.formats.builder import ModelBuilder
+from worldbridge.cache.formats.context import LoadContext
 from worldbridge.cache.formats.phong import texture_beside
 from worldbridge.cache.formats.polygons import triangulate, welded
 from worldbridge.cache.formats.text_size import check_words
@@ -33,33 +33,33 @@ class _Element:
     """One type or, for a list, that of its length and that of its values."""
 
 
-def load(data: bytes, url: str, reading: Reading) -> Model:
+def load(data: bytes, url: str, context: LoadContext) -> Model:
     # After a header whose lines end in CR alone, a line feed is the first byte of the data.
     line_end = rb"[\r\n]" if re.match(rb"[^\r\n]*\r[^\n]", data) else rb"(\r?\n|\r)"
     end = re.search(rb"end_header[ \t]*" + line_end, data)
     if end is None:
         raise AssetError(_CUT_OFF)
-    check_words(data[: end.start()], reading.limits)
+    check_words(data[: end.start()], context.limits)
     header = as_lines(data[: end.start()])
     if "format ascii" in header:
-        check_words(data, reading.limits)
+        check_words(data, context.limits)
     elements = _elements(header)
     counts = {name: element.count for name, element in elements.items()}
-    assembly = Assembly(reading)
-    assembly.expect(max(counts.get("face", 0), counts.get("vertex", 0) // 3))
+    builder = ModelBuilder(context)
+    builder.expect(max(counts.get("face", 0), counts.get("vertex", 0) // 3))
     if "format ascii" in header and (vertex := elements.get("vertex")):
         lines = data[end.end() : end.end() + 4096].lstrip().splitlines()
         _forget_missing_lists(vertex, lines[0] if lines else b"")
     body = _Body(data[end.end() :], header)
     tables = {name: body.read(element) for name, element in elements.items()}
-    faces = tables.get("face") or _faces_of_strips(tables.get("tristrips", {}), reading)
+    faces = tables.get("face") or _faces_of_strips(tables.get("tristrips", {}), context)
     if (name := _corner_list(faces)) is not None:
         triangles = int(np.maximum(faces[f"{name}.sizes"].astype(np.int64) - 2, 0).sum())
-        reading.limits.check("triangles", triangles, "the model has {} triangles")
+        context.limits.check("triangles", triangles, "the model has {} triangles")
     mesh = _mesh(tables.get("vertex", {}), faces)
     unread = [name for name in ("face", "tristrips", "edge", "range_grid") if counts.get(name)]
     if unread and mesh.primitive == "points":
-        reading.warn(f"its '{unread[0]}' elements are not read, so it shows as points")
+        context.warn(f"its '{unread[0]}' elements are not read, so it shows as points")
     named = re.search(r"comment TextureFile +(.+)", header, re.IGNORECASE)
     grey = 1.0 if named or (mesh.vertices["colour"] < 255).any() else 0.6
     material = Material(
@@ -70,9 +70,9 @@ def load(data: bytes, url: str, reading: Reading) -> Model:
         if named
         else None,
     )
-    if (number := assembly.add_mesh(mesh)) is not None:
-        assembly.place(number, material, np.eye(4))
-    return assembly.finish()
+    if (number := builder.add_mesh(mesh)) is not None:
+        builder.place(number, material, np.eye(4))
+    return builder.finish()
 
 
 def _elements(header: str) -> dict[str, _Element]:
@@ -144,18 +144,18 @@ class _Body:
         return np.frombuffer(self._data, stored, count, start)
 
 
-def _faces_of_strips(strips: Columns, reading: Reading) -> Columns:
+def _faces_of_strips(strips: Columns, context: LoadContext) -> Columns:
     """A strip ends with its list, or at -1."""
     if (name := _corner_list(strips)) is None:
         return {}
     breaks, lists = int(np.count_nonzero(strips[name] == -1)), len(strips[f"{name}.sizes"])
     least = len(strips[name]) - 3 * breaks - 2 * lists
-    reading.limits.check("triangles", least, "the model has at least {} triangles")
+    context.limits.check("triangles", least, "the model has at least {} triangles")
     order = np.insert(strips[name].astype(np.int64), np.cumsum(strips[f"{name}.sizes"]), -1)
     places = np.arange(len(order))
     along = places - np.maximum.accumulate(np.where(order == -1, places, -1)) - 1
     last = np.flatnonzero(along >= 2)
-    reading.limits.check("triangles", len(last), "the model has {} triangles")
+    context.limits.check("triangles", len(last), "the model has {} triangles")
     odd = along[last] % 2
     corners = order[np.stack([last - 2 + odd, last - 1 - odd, last], axis=1)]
     return {name: corners.ravel(), f"{name}.sizes": np.full(len(last), 3)}

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from worldbridge.base.text import as_text
 from worldbridge.cache.errors import AssetError
-from worldbridge.cache.formats.builder import Assembly
-from worldbridge.cache.formats.context import Reading
+from worldbridge.cache.formats.builder import ModelBuilder
+from worldbridge.cache.formats.context import LoadContext
 from worldbridge.cache.formats.detect import is_binary_stl
 from worldbridge.cache.formats.polygons import triangulate, welded
 from worldbridge.cache.formats.text_size import check_words
@@ -22,37 +22,37 @@ _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute
 _LOOP = re.compile(r"loop\s+(vertex\s[^l]*)endloop")
 
 
-def load(data: bytes, url: str, reading: Reading) -> Model:
-    assembly = Assembly(reading)
+def load(data: bytes, url: str, context: LoadContext) -> Model:
+    builder = ModelBuilder(context)
     binary = is_binary_stl(data) or b"\0\0" in data[80:4096]
     if not binary:
-        check_words(data, reading.limits)
+        check_words(data, context.limits)
         facets = data.count(b"endloop") + data.count(b"ENDLOOP")
         corners = data.count(b"vertex") + data.count(b"VERTEX")
-        reading.limits.check("triangles", corners - 2 * facets, "the model has {} triangles")
-    mesh = _binary(data, assembly) if binary else _text(as_text(data).lower(), assembly)
-    if (number := assembly.add_mesh(welded(mesh))) is not None:
-        assembly.place(number, _PLAIN, np.eye(4))
-    return assembly.finish()
+        context.limits.check("triangles", corners - 2 * facets, "the model has {} triangles")
+    mesh = _binary(data, builder) if binary else _text(as_text(data).lower(), builder)
+    if (number := builder.add_mesh(welded(mesh))) is not None:
+        builder.place(number, _PLAIN, np.eye(4))
+    return builder.finish()
 
 
-def _binary(data: bytes, assembly: Assembly) -> Mesh:
+def _binary(data: bytes, builder: ModelBuilder) -> Mesh:
     count = struct.unpack("<I", data[80:84].ljust(4, b"\0"))[0]
-    assembly.expect(count)
+    builder.expect(count)
     if len(data) < 84 + _FACET.itemsize * count:
         raise AssetError("the STL file is shorter than it says: was it cut off?")
     return make_mesh(np.frombuffer(data, _FACET, count, 84)["corners"], np.arange(3 * count))
 
 
-def _text(text: str, assembly: Assembly) -> Mesh:
+def _text(text: str, builder: ModelBuilder) -> Mesh:
     loops = _LOOP.findall(text)
     sizes = np.array([loop.count("vertex") for loop in loops], np.int64)
-    assembly.expect(int(np.maximum(sizes - 2, 0).sum()))
+    builder.expect(int(np.maximum(sizes - 2, 0).sum()))
     ending = text.rpartition("endloop")[2]
     if "endsolid" not in ending and "end solid" not in ending:
         if not loops or ending.split() != ["endfacet"]:
             raise AssetError("the STL file stops short of 'endsolid': was it cut off?")
-        assembly.reading.warn("the STL file has no 'endsolid', and may have been cut off")
+        builder.context.warn("the STL file has no 'endsolid', and may have been cut off")
     points = _numbers(" ".join(loops).replace("vertex", " "))
     if len(points) != 3 * sizes.sum() or len(loops) < text.count("endloop"):
         raise AssetError("the STL file is damaged: a facet's corners are not three numbers each")

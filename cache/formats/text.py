@@ -13,7 +13,7 @@ from worldbridge.cache.formats.fonts import EM, Font, font_for
 from worldbridge.cache.types.material import Material, TextureUse
 from worldbridge.cache.types.mesh import make_mesh
 from worldbridge.cache.types.model import Model, model_of
-from worldbridge.cache.types.reference import Words
+from worldbridge.cache.types.reference import TextLayout
 from worldbridge.cache.types.texture import SIZE_CLASSES, Texture, mip_chain
 
 _EM_IN_LINES = 0.8
@@ -32,7 +32,7 @@ class _Placed(NamedTuple):
     y: float
 
 
-def model_of_words(words: Words) -> Model:
+def model_of_text(words: TextLayout) -> Model:
     text = re.sub(r"[\x00-\x09\x0b-\x1f\x7f]", " ", words.text[:_MOST_CHARACTERS].replace("\r", ""))
     lines = [line for paragraph in text.split("\n") for line in _wrapped(paragraph, words.width)]
     placed = []

@@ -17,7 +17,7 @@ def is_public(address: str) -> bool:
     return parsed.is_global and not parsed.is_multicast
 
 
-class Guard(ThreadedResolver):
+class AddressPolicy(ThreadedResolver):
     """A resolver, so that the address that is checked is the one that is connected to."""
 
     def __init__(self, origin: Origin) -> None:

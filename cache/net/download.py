@@ -14,14 +14,14 @@ import aiohttp
 from msgspec import structs
 from yarl import URL
 
-from worldbridge.base.semaphore import Priority, Turns
+from worldbridge.base.semaphore import Priority, PrioritySemaphore
 from worldbridge.cache.disk.store import Store, name_for
 from worldbridge.cache.errors import AssetError, UnreachableError
 from worldbridge.cache.net import freshness, urls
-from worldbridge.cache.net.address_policy import Guard
-from worldbridge.cache.net.http_entry import Record, is_stand_in
+from worldbridge.cache.net.address_policy import AddressPolicy
+from worldbridge.cache.net.http_entry import HttpEntry, is_stand_in
 from worldbridge.cache.net.outages import Outages
-from worldbridge.cache.net.stall_timeout import Pace, keeping_pace
+from worldbridge.cache.net.stall_timeout import StallTimeout, stall_timeout
 from worldbridge.cache.settings import Access
 from worldbridge.cache.types.reference import Fetched, Origin
 
@@ -34,15 +34,17 @@ _LONGEST_PAUSE = 60.0
 
 
 class Downloader:
-    def __init__(self, store: Store, access: Access, origin: Origin, turns: Turns) -> None:
-        self._store, self._access, self._turns = store, access, turns
-        self._lookups = Turns(access.cache.downloads)
-        self._guard = Guard(origin)
+    def __init__(
+        self, store: Store, access: Access, origin: Origin, slots: PrioritySemaphore
+    ) -> None:
+        self._store, self._access, self._slots = store, access, slots
+        self._lookups = PrioritySemaphore(access.cache.downloads)
+        self._policy = AddressPolicy(origin)
         self.received = 0
         patience = access.cache.timeout
         self.outages = Outages(patience, origin.down)
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(resolver=self._guard),
+            connector=aiohttp.TCPConnector(resolver=self._policy),
             timeout=aiohttp.ClientTimeout(sock_connect=patience, sock_read=patience),
             headers={"User-Agent": "Worldbridge"},
             cookie_jar=aiohttp.DummyCookieJar(),
@@ -51,10 +53,10 @@ class Downloader:
     async def close(self) -> None:
         await self._session.close()
 
-    def cached(self, url: str) -> Record | None:
+    def cached(self, url: str) -> HttpEntry | None:
         """What the URL gave last time, if it is still here and this world could have fetched it."""
-        record = self._store.read_record(name_for("url", url), Record)
-        allowed = record and all(map(self._guard.trusts, record.private_hosts))
+        record = self._store.read_record(name_for("url", url), HttpEntry)
+        allowed = record and all(map(self._policy.trusts, record.private_hosts))
         return record if record and allowed and self._store.find_download(record.digest) else None
 
     async def get(self, url: str, priority: Priority, *, revalidate: bool = False) -> Fetched:
@@ -71,7 +73,7 @@ class Downloader:
             raise AssetError("it is not in the cache, and Worldbridge is offline")
         attempt = 0
         while True:
-            async with self._turns.take(lambda: -math.inf if is_down() else priority()):
+            async with self._slots.take(lambda: -math.inf if is_down() else priority()):
                 copy = self.cached(url)  # it may have been evicted meanwhile
                 if copy and is_down():
                     return self._fetched(copy)
@@ -86,17 +88,17 @@ class Downloader:
                 attempt += 1
                 await asyncio.sleep(pause)
 
-    def _fetched(self, record: Record) -> Fetched:
+    def _fetched(self, record: HttpEntry) -> Fetched:
         path = self._store.path_of("downloads", record.digest)
         return Fetched(str(path), record.final_url, record.digest)
 
-    def _is_stand_in(self, record: Record) -> bool:
+    def _is_stand_in(self, record: HttpEntry) -> bool:
         return is_stand_in(self._store.path_of("downloads", record.digest))
 
-    def _fresh(self, record: Record) -> bool:
+    def _fresh(self, record: HttpEntry) -> bool:
         return record.fresh_until > time.time() and not self._is_stand_in(record)
 
-    async def _ask(self, url: str, copy: Record | None, *, doubted: bool) -> Record:
+    async def _ask(self, url: str, copy: HttpEntry | None, *, doubted: bool) -> HttpEntry:
         """`doubted` says that the copy is not what the world declared."""
         good = copy if copy and not self._is_stand_in(copy) else None
         hosts: list[str] = []
@@ -117,8 +119,8 @@ class Downloader:
         raise AssetError(f"it redirects more than {_MOST_REDIRECTS} times")
 
     async def _request(
-        self, url: str, known: Record | None, hosts: list[str]
-    ) -> tuple[aiohttp.ClientResponse, Record | None]:
+        self, url: str, known: HttpEntry | None, hosts: list[str]
+    ) -> tuple[aiohttp.ClientResponse, HttpEntry | None]:
         """One hop, whose host it adds to `hosts`. A redirect gives no record."""
         conditions = known.conditions(url) if known else {}
         with self.outages.watching(url):
@@ -126,9 +128,9 @@ class Downloader:
                 target = _as_written(urls.for_download(url))
                 hosts.append(target.raw_host or "")
                 # aiohttp asks no resolver about a numeric address, so check before connecting too.
-                await self._guard.resolve(hosts[-1])
+                await self._policy.resolve(hosts[-1])
                 async with (
-                    keeping_pace(self._access.cache) as pace,
+                    stall_timeout(self._access.cache) as stall,
                     self._session.get(
                         target, headers=conditions, allow_redirects=False
                     ) as response,
@@ -137,7 +139,7 @@ class Downloader:
                         return response, None
                     if known and conditions and response.status == 304:
                         return response, structs.replace(known, final_url=url)
-                    return response, Record(await self._save(response, pace), url)
+                    return response, HttpEntry(await self._save(response, stall), url)
             except aiohttp.ClientConnectorCertificateError as error:
                 raise AssetError(f"{hosts[-1]} has a bad certificate: {error.args[1]}") from None
             except (aiohttp.ClientError, OSError) as error:
@@ -145,7 +147,7 @@ class Downloader:
             except ValueError as error:
                 raise AssetError(f"{url[:200]} cannot be fetched: {error}") from None
 
-    async def _save(self, response: aiohttp.ClientResponse, pace: Pace) -> str:
+    async def _save(self, response: aiohttp.ClientResponse, stall: StallTimeout) -> str:
         """Gives the digest."""
         if response.status not in (200, 203):
             phrase = next((known.phrase for known in HTTPStatus if known == response.status), "")
@@ -158,20 +160,20 @@ class Downloader:
         limits = self._access.limits
         limits.check("download_bytes", response.content_length or 0, "the download is {} bytes")
         digest = hashlib.sha256()
-        pace.restart()
+        stall.restart()
         with self._store.draft(room=response.content_length or 0) as file:
             while block := await _next_block(response):
                 limits.check("download_bytes", file.tell() + len(block), "it reached {} bytes")
                 digest.update(block)
                 file.write(block)
                 self.received += len(block)
-                pace.count(len(block))
+                stall.count(len(block))
             path = self._store.keep(file, "downloads", digest.hexdigest())
         self._store.note_growth(path)
         return path.name
 
     def _remember(
-        self, url: str, record: Record, response: aiohttp.ClientResponse, hosts: list[str]
+        self, url: str, record: HttpEntry, response: aiohttp.ClientResponse, hosts: list[str]
     ) -> None:
         name, headers = name_for("url", url), response.headers
         if "no-store" in freshness.directives(headers):
@@ -184,7 +186,7 @@ class Downloader:
             etag=headers.get("ETag", record.etag),
             last_modified=headers.get("Last-Modified", record.last_modified),
             # A copy that was only confirmed is still what a private host once sent.
-            private_hosts=tuple({*record.private_hosts, *self._guard.private_hosts & set(hosts)}),
+            private_hosts=tuple({*record.private_hosts, *self._policy.private_hosts & set(hosts)}),
         )
         self._store.write_record(name, updated)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 from urllib.parse import unquote, urlsplit
 
-from worldbridge.base.semaphore import Priority, Turns
+from worldbridge.base.semaphore import Priority, PrioritySemaphore
 from worldbridge.cache.disk.archive import Archive
 from worldbridge.cache.disk.store import Store, digest_of, name_for
 from worldbridge.cache.errors import AssetError
@@ -34,7 +34,7 @@ class Fetcher:
     def __init__(self, access: Access, origin: Origin) -> None:
         self.access, self.origin = access, origin
         self.store = Store(access.cache.megabytes)
-        self._turns = Turns(access.cache.downloads)
+        self._turns = PrioritySemaphore(access.cache.downloads)
         self._shared: dict[str, _Shared] = {}
         self._latest: dict[str, tuple[float, Fetched]] = {}
         self._downloader: Downloader | None = None

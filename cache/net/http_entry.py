@@ -13,7 +13,7 @@ _HEAD = 1 << 16
 _OPENING_COMMENT = re.compile(rb"\A\s*<!--.*?-->", re.DOTALL)
 
 
-class Record(Struct, frozen=True):
+class HttpEntry(Struct, frozen=True):
     """Earlier releases' records must stay readable: a new field needs a default."""
 
     digest: str

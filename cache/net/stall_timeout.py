@@ -8,7 +8,7 @@ from worldbridge.cache.errors import UnreachableError
 from worldbridge.cache.settings import CacheSettings
 
 
-class Pace:
+class StallTimeout:
     """Each byte buys time, of which only so much can be saved up."""
 
     def __init__(self, deadline: asyncio.Timeout, settings: CacheSettings) -> None:
@@ -30,10 +30,10 @@ class Pace:
 
 
 @asynccontextmanager
-async def keeping_pace(settings: CacheSettings) -> AsyncIterator[Pace]:
+async def stall_timeout(settings: CacheSettings) -> AsyncIterator[StallTimeout]:
     try:
         async with asyncio.timeout(None) as deadline:
-            yield Pace(deadline, settings)
+            yield StallTimeout(deadline, settings)
     except TimeoutError:
         if not deadline.expired():
             raise

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.base.semaphore import Priority
@@ -20,7 +20,7 @@ from worldbridge.cache.pipeline.pool import Pool
 from worldbridge.cache.types.reference import AssetRef, Fetched
 
 _AFTER_EVERY_FIRST_PICTURE = 1e12
-_MOST_NEIGHBOURS = 1024
+_MOST_DEPENDENCIES = 1024
 _LIMITS_IN_NAMES = (
     "entities",
     "depth",
@@ -36,10 +36,10 @@ _LIMITS_IN_NAMES = (
 class _Recipe(Struct):
     """The other files that a source referred to when it was last baked."""
 
-    neighbours: list[str]
+    dependencies: list[str] = field(name="neighbours")  # as released caches store it
 
 
-class Delivery:
+class LoadTask:
     def __init__(
         self,
         ref: AssetRef,
@@ -84,20 +84,22 @@ class Delivery:
         base = urls.without_query(source.url) if source else ""
         recipe_name = self._name("recipe", content, base)
         recipe = self._store.read_record(recipe_name, _Recipe)
-        neighbours = await self._neighbours(recipe.neighbours if recipe else [])
+        dependencies = await self._dependencies(recipe.dependencies if recipe else [])
         while True:
-            versions = [n.identity if isinstance(n, Fetched) else n for n in neighbours.values()]
+            versions = [n.identity if isinstance(n, Fetched) else n for n in dependencies.values()]
             name = name_for(recipe_name, versions)
             if self._show_baked(name):
                 return
-            answer = await self._bake(messages.Bake(ref, name, self_contained, source, neighbours))
+            answer = await self._bake(
+                messages.Bake(ref, name, self_contained, source, dependencies)
+            )
             if isinstance(answer, messages.Baked):
                 await self._finish(answer)
                 return
-            if len(neighbours) + len(answer.urls) > _MOST_NEIGHBOURS:
-                raise AssetError(f"it refers to more than {_MOST_NEIGHBOURS} other files")
-            neighbours |= await self._neighbours(answer.urls)
-            self._store.write_record(recipe_name, _Recipe(list(neighbours)))
+            if len(dependencies) + len(answer.urls) > _MOST_DEPENDENCIES:
+                raise AssetError(f"it refers to more than {_MOST_DEPENDENCIES} other files")
+            dependencies |= await self._dependencies(answer.urls)
+            self._store.write_record(recipe_name, _Recipe(list(dependencies)))
 
     def _name(self, *parts: str) -> str:
         access = self._fetcher.access
@@ -116,7 +118,7 @@ class Delivery:
             return await self._pool.run(job, self._priority)
         except AssetError:
             check = self._store.discard_if_damaged
-            files = [f for f in (job.source, *job.neighbours.values()) if isinstance(f, Fetched)]
+            files = [f for f in (job.source, *job.dependencies.values()) if isinstance(f, Fetched)]
             if any([await asyncio.to_thread(check, Path(file.path)) for file in files]):
                 raise EvictedError("its download is damaged on the disk") from None
             raise
@@ -148,7 +150,7 @@ class Delivery:
                     return await self._fetch(url)
             raise
 
-    async def _neighbours(self, wanted: list[str]) -> dict[str, Fetched | str]:
+    async def _dependencies(self, wanted: list[str]) -> dict[str, Fetched | str]:
         async def fetch(url: str) -> Fetched | str:
             try:
                 return await self._fetch(url)

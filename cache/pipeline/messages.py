@@ -57,7 +57,7 @@ class Bake(Message):
     self_contained_name: str
     """Its name instead if it refers to no other file, and so is the same at any URL."""
     source: Fetched | None
-    neighbours: dict[str, Fetched | str]
+    dependencies: dict[str, Fetched | str]
     """The files that it refers to, or why each could not be had."""
 
 

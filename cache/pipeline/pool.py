@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from worldbridge.base.async_channel import Stream
 from worldbridge.base.errors import LimitError
 from worldbridge.base.process import Child, reap
-from worldbridge.base.semaphore import Priority, Turns
+from worldbridge.base.semaphore import Priority, PrioritySemaphore
 from worldbridge.base.silence import Silence
 from worldbridge.cache.errors import AssetError, EvictedError
 from worldbridge.cache.pipeline.messages import (
@@ -60,8 +60,8 @@ class Pool:
         self._access = access
         cores = len(os.sched_getaffinity(0))
         workers = access.cache.workers or min(max(cores - 2, 2), 6)
-        self._turns = Turns(workers)
-        self._refining = Turns(max(workers - 1, 1))
+        self._turns = PrioritySemaphore(workers)
+        self._refining = PrioritySemaphore(max(workers - 1, 1))
         self._idle: list[_Worker] = []
 
     async def stand_by(self) -> None:

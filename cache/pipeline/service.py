@@ -9,7 +9,7 @@ from worldbridge.base.errors import WorldbridgeError
 from worldbridge.cache.errors import EvictedError, UnreachableError
 from worldbridge.cache.net.fetch import Fetcher
 from worldbridge.cache.pipeline import messages
-from worldbridge.cache.pipeline.load_task import Delivery
+from worldbridge.cache.pipeline.load_task import LoadTask
 from worldbridge.cache.pipeline.pool import Pool
 from worldbridge.cache.types.reference import AssetRef
 
@@ -60,7 +60,7 @@ class Service:
             await asyncio.sleep(0.5)
 
     async def _serve(self, ticket: int, ref: AssetRef) -> None:
-        delivery = Delivery(
+        load_task = LoadTask(
             ref,
             self._fetcher,
             self._pool,
@@ -70,14 +70,14 @@ class Service:
         pause, evictions = 1.0, 0
         while True:
             try:
-                await delivery.attempt()
+                await load_task.attempt()
             except (WorldbridgeError, OSError) as error:
                 if (
                     isinstance(error, EvictedError)
                     and (evictions := evictions + 1) < _MOST_EVICTIONS
                 ):
                     continue
-                if not delivery.shown:
+                if not load_task.shown:
                     self._stream.send(messages.Failed(ticket, str(error)))
                 if isinstance(error, UnreachableError):
                     await asyncio.sleep(max(pause, error.pause or 0.0))

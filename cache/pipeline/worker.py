@@ -14,7 +14,7 @@ from worldbridge.cache.disk import baked
 from worldbridge.cache.disk.store import Store
 from worldbridge.cache.errors import EvictedError
 from worldbridge.cache.formats import load
-from worldbridge.cache.formats.context import NeedsFilesError, Reading
+from worldbridge.cache.formats.context import LoadContext, NeedsFilesError
 from worldbridge.cache.pipeline import messages
 from worldbridge.cache.processing.optimise import is_quick_to_refine, refine
 from worldbridge.cache.settings import Access
@@ -61,9 +61,9 @@ def _work(job: messages.Bake | messages.Refine, store: Store, access: Access) ->
     if isinstance(job, messages.Refine):
         asset, final = baked.read(Path(job.draft)), True
     else:
-        asset = load(job.ref, job.source, Reading(access.limits, job.neighbours))
+        asset = load(job.ref, job.source, LoadContext(access.limits, job.dependencies))
         final = is_quick_to_refine(asset)
-        if not job.neighbours and not _has_separate_images(asset):
+        if not job.dependencies and not _has_separate_images(asset):
             name = job.self_contained_name
     generated = isinstance(job, messages.Bake) and job.ref.kind in ("words", "cells")
     if final and not generated:

@@ -15,8 +15,8 @@ class AssetRef(Struct, frozen=True, gc=False, omit_defaults=True):
 
     A `colour` image is sRGB; a `data` image (normals, roughness) is linear; a `sky` is a panorama
     or a cube in any common layout, and is baked to an equirectangular colour texture.
-    `words` are a model of some text, whose `url` is a `Words` as JSON. `cells` are convex solids
-    that together fill a model.
+    `words` are a model of some text, whose `url` is a `TextLayout` as JSON. `cells` are convex
+    solids that together fill a model.
     """
 
     url: str
@@ -32,7 +32,7 @@ class AssetRef(Struct, frozen=True, gc=False, omit_defaults=True):
     """The digest of what `url` gave the world's source, which need not be asked for again."""
 
 
-class Words(Struct, frozen=True, gc=False, omit_defaults=True):
+class TextLayout(Struct, frozen=True, gc=False, omit_defaults=True):
     """Text to lay out, in units of one line's height, down and to the right of the origin."""
 
     text: str

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from worldbridge.base.vectors import ONE, UNTURNED, ZERO, Quat, Vec3
+from worldbridge.base.vectors import IDENTITY, ONE, ZERO, Quat, Vec3
 from worldbridge.cache.types.material import Material, Rgba
 from worldbridge.cache.types.reference import Origin
 from worldbridge.scene_sync.components.base import Component
@@ -28,7 +28,7 @@ class Entity(Struct, frozen=True, gc=False, kw_only=True):
     parent: int = NO_PARENT
     """A key. The entity is not shown until that parent is there."""
     position: Vec3 = ZERO
-    rotation: Quat = UNTURNED
+    rotation: Quat = IDENTITY
     scale: Vec3 = ONE
     visible: bool = True
     size: Vec3 = ONE
@@ -71,7 +71,7 @@ class Viewpoint(Component, frozen=True, gc=False):
     """Where a visitor's eyes start. They look along -Z, turned by `rotation`."""
 
     position: Vec3 = (0.0, 1.7, 5.0)
-    rotation: Quat = UNTURNED
+    rotation: Quat = IDENTITY
     fov: float | None = None
     """Vertical, for a flat picture."""
 
@@ -99,4 +99,4 @@ class Peer(Component, frozen=True, gc=False):
     name: str
     position: Vec3
     """Of their eyes."""
-    rotation: Quat = UNTURNED
+    rotation: Quat = IDENTITY

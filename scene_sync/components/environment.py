@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from worldbridge.base.vectors import UNTURNED, Quat
+from worldbridge.base.vectors import IDENTITY, Quat
 from worldbridge.cache.types.material import Rgb
 from worldbridge.cache.types.reference import AssetRef
 from worldbridge.scene_sync.components.base import Component
@@ -14,7 +14,7 @@ class Sky(Component, frozen=True, gc=False):
 
     colour: Rgb = (0.0, 0.0, 0.0)
     texture: AssetRef | None = None
-    rotation: Quat = UNTURNED
+    rotation: Quat = IDENTITY
     hour: float | None = None
     """0 to 24. The sun rises in +X at 6, and stands towards +Z at noon."""
     day_length: float = 0.0

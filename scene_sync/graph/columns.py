@@ -39,7 +39,7 @@ def distinct(batches: list[Slots]) -> Slots:
     return slots.compress(np.concatenate([[True], slots[1:] != slots[:-1]]))
 
 
-class Watch:
+class ChangeTracker:
     """Collects the slots that change, until its owner takes them."""
 
     def __init__(self, batches: list[Slots]) -> None:
@@ -96,8 +96,8 @@ class Columns:
         self.world = np.zeros((0, 3, 4))
         self.placed = np.zeros(0, np.bool_)
         self.shown = np.zeros(0, np.bool_)
-        self.form = np.zeros(0, np.int32)
-        """An index into `Scene.forms`; 0 draws nothing."""
+        self.renderable = np.zeros(0, np.int32)
+        """An index into `Scene.renderables`; 0 draws nothing."""
         self.fit = np.zeros((0, 2, 3), np.float32)
         """A point p of the form's model lies at p × fit[0] + fit[1] in the entity's frame."""
         self.boxes = np.zeros((0, 2, 3))
@@ -109,9 +109,9 @@ class Columns:
         """Each label and component, by its name in `Entity`."""
         self._prepared: list[NDArray[Any]] = []
         self._free: list[int] = []
-        self._watches: defaultdict[str, list[Watch]] = defaultdict(list)
+        self._watches: defaultdict[str, list[ChangeTracker]] = defaultdict(list)
 
-    def watch(self, *topics: str) -> Watch:
+    def track(self, *topics: str) -> ChangeTracker:
         """It starts with every slot in use, and hears of removals whatever its topics.
 
         A topic is a component's name, or: `served` (a row came from the source), `local` (that
@@ -119,19 +119,19 @@ class Columns:
         matrix, colour, fit or whether it is drawn).
         """
         in_use = np.flatnonzero(self.alive).astype(np.int32)
-        watch = Watch([in_use] if len(in_use) else [])
+        track = ChangeTracker([in_use] if len(in_use) else [])
         for topic in (*topics, "removed"):
-            self._watches[topic].append(watch)
-        return watch
+            self._watches[topic].append(track)
+        return track
 
-    def unwatch(self, watch: Watch) -> None:
+    def unwatch(self, track: ChangeTracker) -> None:
         for watches in self._watches.values():
-            watches[:] = [other for other in watches if other is not watch]
+            watches[:] = [other for other in watches if other is not track]
 
-    def announce(self, topic: str, slots: Slots) -> None:
+    def notify(self, topic: str, slots: Slots) -> None:
         if len(slots):
-            for watch in self._watches[topic]:
-                watch.note(slots)
+            for track in self._watches[topic]:
+                track.note(slots)
 
     def prepare_room(self) -> None:
         """Makes a few of the first columns ahead of need. All at once, they cost half a frame."""
@@ -166,4 +166,4 @@ class Columns:
             array[slots] = None
         self.generation[slots] += 1
         self._free += slots.tolist()
-        self.announce("removed", slots)
+        self.notify("removed", slots)

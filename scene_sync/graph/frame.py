@@ -34,7 +34,7 @@ class DecalBatch:
 
 
 @dataclass(slots=True)
-class Presentation:
+class FrameState:
     """All that a frame shows beside the scene. Pointers, captions and debris are local entities."""
 
     time: float = 0.0

@@ -132,12 +132,12 @@ def _dot(a: Vec3, b: Vec3) -> float:
 @lean_kernel
 def _bound(slot: int, world: NDArray[np.float64], extents: Extents) -> None:
     """The upright box around what the slot draws."""
-    fit, form, form_bounds, boxes = extents
-    number = form[slot]
+    fit, renderable, renderable_bounds, boxes = extents
+    number = renderable[slot]
     for i in range(3):
         middle, half = world[slot, i, 3], 0.0
         for j in range(3):
-            low, high = form_bounds[number, 0, j], form_bounds[number, 1, j]
+            low, high = renderable_bounds[number, 0, j], renderable_bounds[number, 1, j]
             middle += world[slot, i, j] * (fit[slot, 0, j] * (low + high) / 2 + fit[slot, 1, j])
             half += abs(world[slot, i, j] * fit[slot, 0, j]) * (high - low) / 2
         boxes[slot, 0, i], boxes[slot, 1, i] = middle - half, middle + half

@@ -21,7 +21,7 @@ from worldbridge.cache.types.material import (
 )
 from worldbridge.cache.types.mesh import VERTEX, Level, Mesh, bounds_of
 from worldbridge.cache.types.model import NO_CHUNKS, Chunks, Model, model_of
-from worldbridge.cache.types.reference import AssetRef, Words
+from worldbridge.cache.types.reference import AssetRef, TextLayout
 from worldbridge.cache.types.texture import Texture
 from worldbridge.scene_sync.components.visuals import Geometry, InlineMesh, ModelRef, Shape, Text
 from worldbridge.scene_sync.graph import primitives
@@ -35,7 +35,7 @@ _UNIT_BOX = np.array([(-0.5,) * 3, (0.5,) * 3], np.float32)
 _QUICK_TO_CHUNK = 20_000
 
 
-class Recipe(NamedTuple):
+class RenderableKey(NamedTuple):
     geometry: Geometry | Model | None
     material: Material | None = None
     text: Text | None = None
@@ -44,10 +44,10 @@ class Recipe(NamedTuple):
 
 
 @dataclass(eq=False)
-class Form:
+class Renderable:
     """When an asset arrives the form is replaced by another object, under the same number."""
 
-    recipe: Recipe
+    key: RenderableKey
     model: Model
     """Overrides are applied. A material's `source` is an index into its textures, or unloaded."""
     solid: bool = True
@@ -82,7 +82,7 @@ class Form:
     @property
     def aspect(self) -> float:
         """The width over the height that it keeps whatever the entity's size, or 0."""
-        geometry = self.recipe.geometry
+        geometry = self.key.geometry
         keeps = isinstance(geometry, Shape) and geometry.keep_aspect and self.model.textures
         return self.model.textures[0].aspect if keeps else 0.0
 
@@ -90,7 +90,7 @@ class Form:
 @lean_kernel
 def fit(
     slots: Slots,
-    forms: NDArray[np.int32],
+    renderables: NDArray[np.int32],
     stretches: NDArray[np.float32],
     aspects: NDArray[np.float32],
     sizes: NDArray[np.float32],
@@ -102,13 +102,13 @@ def fit(
     A model that stays as authored has a stretch of zeros.
     """
     for slot in slots:
-        form = forms[slot]
+        renderable = renderables[slot]
         for axis in range(3):
-            low, high = stretches[form, 0, axis], stretches[form, 1, axis]
+            low, high = stretches[renderable, 0, axis], stretches[renderable, 1, axis]
             scale = sizes[slot, axis] / (high - low) if high - low > 1e-7 else 1.0
-            if aspects[form] and axis < 2:
-                width = min(sizes[slot, 0], sizes[slot, 1] * aspects[form])
-                scale = width / aspects[form] if axis else width
+            if aspects[renderable] and axis < 2:
+                width = min(sizes[slot, 0], sizes[slot, 1] * aspects[renderable])
+                scale = width / aspects[renderable] if axis else width
             # A flat shape may have no size across itself, but its normals need some.
             fits[slot, 0, axis] = scale if abs(scale) >= 1e-9 else 1e-4
             fits[slot, 1, axis] = offsets[slot, axis] - fits[slot, 0, axis] * (low + high) / 2
@@ -124,33 +124,37 @@ def _chunks_of_mesh(mesh: Mesh) -> Chunks:
     return chunks_of(model_of((mesh, Material())))
 
 
-def make_form(recipe: Recipe, lookup: Lookup) -> Form:
+def make_renderable(key: RenderableKey, lookup: Lookup) -> Renderable:
     """With what has loaded so far. Whatever it asks `lookup` for, it needs."""
-    geometry, material = recipe.geometry, recipe.material
+    geometry, material = key.geometry, key.material
     match geometry:
-        case _ if recipe.text and recipe.panel:
-            return Form(recipe, _panel(recipe.text, *recipe.panel, lookup), solid=False)
+        case _ if key.text and key.panel:
+            return Renderable(key, _panel(key.text, *key.panel, lookup), solid=False)
         case ModelRef() if isinstance(loaded := lookup(geometry.asset), Model):
-            form = _from_model(recipe, geometry, loaded)
+            renderable = _from_model(key, geometry, loaded)
         case Model():
-            form = Form(recipe, geometry, base=geometry)
+            renderable = Renderable(key, geometry, base=geometry)
         case Shape() | InlineMesh():
             mesh = (
                 primitives.mesh_of(geometry) if isinstance(geometry, Shape) else _inline(geometry)
             )
-            form = Form(recipe, _plain_model(mesh), stretch=_UNIT_BOX)
+            renderable = Renderable(key, _plain_model(mesh), stretch=_UNIT_BOX)
         case ModelRef(fallback=Shape() as fallback):
-            form = Form(recipe, _plain_model(primitives.mesh_of(fallback)), stretch=_UNIT_BOX)
+            renderable = Renderable(
+                key, _plain_model(primitives.mesh_of(fallback)), stretch=_UNIT_BOX
+            )
         case None:
-            return Form(recipe, _NOTHING, solid=False)
+            return Renderable(key, _NOTHING, solid=False)
         case _:
-            return Form(recipe, _plain_model(primitives.outline(), _OUTLINE), False, _UNIT_BOX)
+            return Renderable(key, _plain_model(primitives.outline(), _OUTLINE), False, _UNIT_BOX)
     if material is not None:
-        form.model = replace(form.model, materials=(material,) * len(form.model.materials))
-    if any(texture_uses(m) or m.alpha_mode == "auto" for m in form.model.materials):
+        renderable.model = replace(
+            renderable.model, materials=(material,) * len(renderable.model.materials)
+        )
+    if any(texture_uses(m) or m.alpha_mode == "auto" for m in renderable.model.materials):
         swaps = dict(geometry.textures) if isinstance(geometry, ModelRef) else {}
-        form.model = _with_textures(form.model, swaps, lookup)
-    return form
+        renderable.model = _with_textures(renderable.model, swaps, lookup)
+    return renderable
 
 
 @lru_cache(maxsize=1024)
@@ -165,12 +169,12 @@ def _inline(source: InlineMesh) -> Mesh:
     return Mesh(vertices, indices, levels, bounds_of(vertices["position"]), source.primitive)
 
 
-def _from_model(recipe: Recipe, ref: ModelRef, model: Model) -> Form:
+def _from_model(key: RenderableKey, ref: ModelRef, model: Model) -> Renderable:
     stretch = None if ref.fit == "authored" else model.bounds
     if stretch is not None and ref.fit == "pivot":
         stretch = stretch - stretch.mean(axis=0)
     if not (ref.node or ref.nodes or ref.materials):
-        return Form(recipe, model, stretch=stretch, base=model)
+        return Renderable(key, model, stretch=stretch, base=model)
     worn = [model.materials[number] for number in model.parts["material"]]
     kept = _under(model, ref.node) if ref.node else np.ones(len(worn), bool)
     for node in ref.nodes:
@@ -189,7 +193,9 @@ def _from_model(recipe: Recipe, ref: ModelRef, model: Model) -> Form:
     parts = model.parts[kept]
     parts["material"] = [numbers.setdefault(worn[i], len(numbers)) for i in np.flatnonzero(kept)]
     dressed = replace(model, parts=parts, materials=tuple(numbers))
-    return Form(recipe, dressed, True, stretch, model, None if kept.all() else np.flatnonzero(kept))
+    return Renderable(
+        key, dressed, True, stretch, model, None if kept.all() else np.flatnonzero(kept)
+    )
 
 
 def _under(model: Model, name: str) -> NDArray[np.bool_]:
@@ -246,7 +252,7 @@ def _panel(text: Text, width: float, height: float, lookup: Lookup) -> Model:
     left, top, right, bottom = text.margins
     line = max(text.line_height, 1e-4)
     inner_width, inner_height = width - left - right, height - top - bottom
-    words = Words(
+    words = TextLayout(
         text.text, round(inner_width / line, 2), round(inner_height / line, 2), text.align
     )
     glyphs = lookup(AssetRef(json.encode(words).decode(), "words")) if text.text.strip() else None

@@ -14,7 +14,7 @@ from worldbridge.cache.disk.baked import Asset
 from worldbridge.cache.types.reference import AssetRef
 from worldbridge.scene_sync.graph.columns import grown
 from worldbridge.scene_sync.graph.hierarchy import Slots
-from worldbridge.scene_sync.graph.renderable import Form, Recipe, fit, make_form
+from worldbridge.scene_sync.graph.renderable import Renderable, RenderableKey, fit, make_renderable
 
 if TYPE_CHECKING:
     from worldbridge.scene_sync.graph.scene import Scene
@@ -23,14 +23,14 @@ Holder = int | str
 """Who needs an asset: a form's number, or a name such as `sky`."""
 
 
-class Forms:
+class Renderables:
     def __init__(self, scene: "Scene") -> None:
         self._scene: Scene = weakref.proxy(scene)  # so that it needs no collection to be freed
-        self._recipes = scene.watch("geometry", "material", "text")
-        self._resized = scene.watch("fit")
-        self._nothing = make_form(Recipe(None), lambda _: None)
-        self._forms = [self._nothing]
-        self._numbers = {self._nothing.recipe: 0}
+        self._rekeyed = scene.track("geometry", "material", "text")
+        self._resized = scene.track("fit")
+        self._nothing = make_renderable(RenderableKey(None), lambda _: None)
+        self._renderables = [self._nothing]
+        self._numbers = {self._nothing.key: 0}
         self._users: Counter[int] = Counter()
         self._free: list[int] = []
         self._stale: dict[int, None] = {}
@@ -45,28 +45,29 @@ class Forms:
         self.paced = False
         """If so, it is left to someone else to call `rebuild`."""
 
-    def __getitem__(self, number: int) -> Form:
-        return self._forms[number]
+    def __getitem__(self, number: int) -> Renderable:
+        return self._renderables[number]
 
     def __len__(self) -> int:
-        return len(self._forms)
+        return len(self._renderables)
 
-    def of(self, slot: int) -> Form:
-        return self._forms[int(self._scene.form[slot])]
+    def of(self, slot: int) -> Renderable:
+        return self._renderables[int(self._scene.renderable[slot])]
 
-    def grouped(self, slots: Slots) -> list[tuple[Form, Slots]]:
+    def grouped(self, slots: Slots) -> list[tuple[Renderable, Slots]]:
         """Each form that any of the slots draws, with those slots."""
-        form = self._scene.form
-        slots = slots[np.argsort(form[slots], kind="stable")]
-        numbers, starts = np.unique(form[slots], return_index=True)
+        renderable = self._scene.renderable
+        slots = slots[np.argsort(renderable[slots], kind="stable")]
+        numbers, starts = np.unique(renderable[slots], return_index=True)
         spans = pairwise([*starts.tolist(), len(slots)])
         return [
-            (self._forms[n], slots[a:b]) for n, (a, b) in zip(numbers.tolist(), spans, strict=True)
+            (self._renderables[n], slots[a:b])
+            for n, (a, b) in zip(numbers.tolist(), spans, strict=True)
         ]
 
     @property
     def settled(self) -> bool:
-        return not (self._stale or self._recipes or self.changed_needs)
+        return not (self._stale or self._rekeyed or self.changed_needs)
 
     @property
     def stale(self) -> int:
@@ -101,23 +102,23 @@ class Forms:
         if self._resized:
             slots = self._resized.take()
             if len(lettered := slots[scene.values["text"][slots].astype(bool)]):
-                self._recipes.note(lettered)
+                self._rekeyed.note(lettered)
             self._refit(slots)
-        if self._recipes:
-            self._reassign(self._recipes.take())
+        if self._rekeyed:
+            self._reassign(self._rekeyed.take())
         if self._stale and not self.paced:
             self.rebuild()
 
     def rebuild(self, until: float = math.inf) -> None:
         """At least one stale form, and more until that time on the performance counter."""
-        scene, rebuilt = self._scene, np.zeros(len(self._forms), bool)
+        scene, rebuilt = self._scene, np.zeros(len(self._renderables), bool)
         for number in list(self._stale):
             del self._stale[number]
-            self._build(number, self._forms[number].recipe)
+            self._build(number, self._renderables[number].key)
             rebuilt[number] = True
             if time.perf_counter() > until:
                 break
-        self._refit(rebuilt[scene.form[: scene.count]].nonzero()[0].astype(np.int32))
+        self._refit(rebuilt[scene.renderable[: scene.count]].nonzero()[0].astype(np.int32))
 
     def _reassign(self, slots: Slots) -> None:
         scene = self._scene
@@ -127,54 +128,62 @@ class Forms:
         for slot, geometry, material, text in zip(slots.tolist(), *columns, strict=True):
             if text is not None:
                 width, height, _ = scene.size[slot].tolist()
-                numbers.append(self._number(Recipe(None, None, text, (width, height))))
+                numbers.append(self._number(RenderableKey(None, None, text, (width, height))))
                 continue
             # A delta's equal values are one object, which spares hashing most of them.
             identity = id(geometry), id(material)
             if identity not in by_identity:
-                by_identity[identity] = self._number(Recipe(geometry, geometry and material))
+                by_identity[identity] = self._number(RenderableKey(geometry, geometry and material))
             numbers.append(by_identity[identity])
-        before = scene.form[slots].tolist()
+        before = scene.renderable[slots].tolist()
         self._users.update(numbers)
         self._users.subtract(before)
         for number in set(before) - {0}:
             if not self._users[number]:
-                del self._users[number], self._numbers[self._forms[number].recipe]
+                del self._users[number], self._numbers[self._renderables[number].key]
                 self._stale.pop(number, None)
                 self.hold(number, ())
-                self._forms[number] = self._nothing
+                self._renderables[number] = self._nothing
                 self._free.append(number)
-        scene.form[slots] = numbers
+        scene.renderable[slots] = numbers
         self._refit(slots)
 
-    def _number(self, recipe: Recipe) -> int:
-        if (number := self._numbers.get(recipe)) is None:
+    def _number(self, key: RenderableKey) -> int:
+        if (number := self._numbers.get(key)) is None:
             if not self._free:
-                self._free.append(len(self._forms))
-                self._forms.append(self._nothing)
+                self._free.append(len(self._renderables))
+                self._renderables.append(self._nothing)
                 self.bounds, self._stretches, self._aspects = (
-                    grown(array, len(self._forms))
+                    grown(array, len(self._renderables))
                     for array in (self.bounds, self._stretches, self._aspects)
                 )
-            number = self._numbers[recipe] = self._free.pop()
-            self._build(number, recipe)
+            number = self._numbers[key] = self._free.pop()
+            self._build(number, key)
         return number
 
-    def _build(self, number: int, recipe: Recipe) -> None:
+    def _build(self, number: int, key: RenderableKey) -> None:
         asked: list[AssetRef] = []
 
         def lookup(ref: AssetRef) -> Asset | None:
             asked.append(ref)
             return self.assets.get(ref)
 
-        form = self._forms[number] = make_form(recipe, lookup)
-        self.bounds[number] = form.model.bounds
-        self._stretches[number] = 0 if form.stretch is None else form.stretch
-        self._aspects[number] = form.aspect
+        renderable = self._renderables[number] = make_renderable(key, lookup)
+        self.bounds[number] = renderable.model.bounds
+        self._stretches[number] = 0 if renderable.stretch is None else renderable.stretch
+        self._aspects[number] = renderable.aspect
         self.hold(number, asked)
 
     def _refit(self, slots: Slots) -> None:
         scene = self._scene
-        fit(slots, scene.form, self._stretches, self._aspects, scene.size, scene.offset, scene.fit)
-        scene.announce("form", slots)
-        scene.touch(slots)
+        fit(
+            slots,
+            scene.renderable,
+            self._stretches,
+            self._aspects,
+            scene.size,
+            scene.offset,
+            scene.fit,
+        )
+        scene.notify("renderable", slots)
+        scene.mark_dirty(slots)

@@ -19,9 +19,9 @@ from worldbridge.scene_sync.components.entity import (
 )
 from worldbridge.scene_sync.components.environment import Environment
 from worldbridge.scene_sync.graph import hierarchy
-from worldbridge.scene_sync.graph.columns import Columns, Watch
+from worldbridge.scene_sync.graph.columns import ChangeTracker, Columns
 from worldbridge.scene_sync.graph.hierarchy import FIRST_CHILD, MISSING, NEXT, ROOT, Slots
-from worldbridge.scene_sync.graph.renderables import Forms
+from worldbridge.scene_sync.graph.renderables import Renderables
 from worldbridge.scene_sync.graph.rows import write_rows
 from worldbridge.scene_sync.source.delta import POSITION, ROTATION, ROW, SCALE, Delta
 
@@ -43,11 +43,11 @@ class Scene(Columns):
         """The whole world has arrived, at least once."""
         self.slots: dict[int, int] = {}
         """By key."""
-        self.forms = Forms(self)
+        self.renderables = Renderables(self)
         self.warnings: list[str] = []
         """New ones; whoever shows them clears the list."""
         self._said_too_deep = False
-        self._dirty = Watch([])
+        self._dirty = ChangeTracker([])
         self._orphans: defaultdict[int, set[int]] = defaultdict(set)
         self._unconfirmed: set[int] = set()
         self._local_keys = itertools.count(-2, -1)
@@ -124,10 +124,10 @@ class Scene(Columns):
                 self.local[slots, columns] = self.pose[slots, columns] = value
         if visible is not None:
             self.visible[slots] = visible
-        self.announce("local", slots)
-        self.touch(slots)
+        self.notify("local", slots)
+        self.mark_dirty(slots)
 
-    def touch(self, slots: ArrayLike) -> None:
+    def mark_dirty(self, slots: ArrayLike) -> None:
         """Call after writing `pose`, `colour` or `masked` in place."""
         if len(slots := as_slots(slots)):
             self._dirty.note(slots)
@@ -165,11 +165,11 @@ class Scene(Columns):
         for name, value in fields.items():
             if name in self.values:
                 self.values[name][slot] = value
-                self.announce(name, slots)
+                self.notify(name, slots)
             else:
                 getattr(self, name)[slot] = value
-                self.announce("fit" if name != "colour" else name, slots)
-                self.touch(slots)
+                self.notify("fit" if name != "colour" else name, slots)
+                self.mark_dirty(slots)
 
     def remove_local(self, slot: int) -> None:
         self._local_count -= 1
@@ -177,7 +177,7 @@ class Scene(Columns):
 
     def update(self) -> None:
         """Brings forms, world matrices, boxes and visibility up to date."""
-        self.forms.update()
+        self.renderables.update()
         if not self._dirty:
             return
         count = hierarchy.propagate(
@@ -193,9 +193,9 @@ class Scene(Columns):
             self.limits.depth,
             self._changed,
             self._depths,
-            (self.fit, self.form, self.forms.bounds, self.boxes),
+            (self.fit, self.renderable, self.renderables.bounds, self.boxes),
         )
-        self.announce("moved", self._changed[:count].copy())
+        self.notify("moved", self._changed[:count].copy())
         if not self._said_too_deep and self._depths[:count].max(initial=0) > self.limits.depth:
             self._said_too_deep = True
             self.warnings.append(
@@ -227,10 +227,10 @@ class Scene(Columns):
             self._forget_orphans(moved)
             self.parent_key[slots] = rows["parent"]
             self._relink(list({*moved, *adopted}))
-        self.announce("fit", resized[:resizes])
-        self.announce("served", slots)
-        self.announce("local", slots)
-        self.touch(slots)
+        self.notify("fit", resized[:resizes])
+        self.notify("served", slots)
+        self.notify("local", slots)
+        self.mark_dirty(slots)
         return keys
 
     def _relink(self, slots: list[int]) -> None:
@@ -240,8 +240,8 @@ class Scene(Columns):
             if parents[-1] == MISSING:
                 self._orphans[key].add(slot)
         hierarchy.relink(self.links, as_slots(slots), as_slots(parents))
-        self.announce("parent", as_slots(slots))
-        self.touch(slots)
+        self.notify("parent", as_slots(slots))
+        self.mark_dirty(slots)
 
     def _forget_orphans(self, slots: list[int]) -> None:
         for slot, key in zip(slots, self.parent_key[slots].tolist(), strict=True):
@@ -263,10 +263,10 @@ class Scene(Columns):
         """An identical value is no news, so that a resync re-arms and restarts nothing."""
         changed = self.values[name][slots] != values
         self.values[name][slots] = values
-        self.announce(name, as_slots(slots)[changed])
+        self.notify(name, as_slots(slots)[changed])
         if name == "own_visibility":
             self.own_visibility[slots] = values.astype(bool)
-            self.touch(slots)
+            self.mark_dirty(slots)
 
     def _confirm(self, keys: list[int], delta: Delta) -> None:
         """A new source does not know of components that were taken away while there was none."""

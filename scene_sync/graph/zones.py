@@ -23,9 +23,9 @@ class Zones:
 
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
-        self._zone_changes = scene.watch("zone")
-        self._moves = scene.watch("moved")
-        self._rule_changes = scene.watch("only_in_zones")
+        self._zone_changes = scene.track("zone")
+        self._moves = scene.track("moved")
+        self._rule_changes = scene.track("only_in_zones")
         self._is_zone = np.zeros(0, np.bool_)
         self._zones = NO_SLOTS
         self._rules: dict[tuple[int, ...], int] = {}
@@ -126,5 +126,5 @@ class Zones:
         hides = np.array([False, *hiding])
         flipped = slots[scene.masked[slots] != hides[self._rule_of[slots]]]
         scene.masked[flipped] ^= True
-        scene.touch(flipped[scene.alive[flipped]])
+        scene.mark_dirty(flipped[scene.alive[flipped]])
         scene.update()

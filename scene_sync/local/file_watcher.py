@@ -37,7 +37,7 @@ def _is_unfinished(path: Path) -> bool:
     return len(head) < 12 or (head[:4] == b"glTF" and int.from_bytes(head[8:], "little") > size)
 
 
-class Watch:
+class FileWatcher:
     """It polls, which works on every file system and survives an editor's rename into place."""
 
     def __init__(self) -> None:

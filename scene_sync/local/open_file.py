@@ -18,7 +18,7 @@ from worldbridge.cache.net import urls
 from worldbridge.cache.net.fetch import Fetcher
 from worldbridge.cache.types.reference import AssetRef, Fetched, Origin
 from worldbridge.scene_sync.address import path_of
-from worldbridge.scene_sync.local.file_watcher import Watch
+from worldbridge.scene_sync.local.file_watcher import FileWatcher
 from worldbridge.scene_sync.local.single_model import show_model
 from worldbridge.scene_sync.owf.document import Document, is_manifest
 from worldbridge.scene_sync.owf.package import (
@@ -32,7 +32,7 @@ from worldbridge.scene_sync.owf.package import (
     read_head,
 )
 from worldbridge.scene_sync.owf.values import FormatError, parse_json
-from worldbridge.scene_sync.owf.world_sync import Presenter
+from worldbridge.scene_sync.owf.world_sync import WorldSync
 from worldbridge.scene_sync.source.session import Session
 
 
@@ -116,8 +116,8 @@ class _Opener:
     def __init__(self, session: Session, download: str = "") -> None:
         self._session, self._limits = session, session.request.access.limits
         self._download = download
-        self._presenter = Presenter(session.publisher, session.warn)
-        self.watch = Watch()
+        self._world_sync = WorldSync(session.publisher, session.warn)
+        self.watch = FileWatcher()
 
     async def open_path(self, given: Path) -> None:
         path = self.watch.existing(given)
@@ -148,12 +148,12 @@ class _Opener:
             document = Document.read(parsed, self._limits, self._session.warn)
             beside = Folder(path.parent, self._limits, self.watch)
             locate = beside.locate if origin.local else locate_under(urls.resolve(url, "assets/"))
-            self._presenter.show(document, locate, origin)
+            self._world_sync.show(document, locate, origin)
         else:
             await _open_export(self._session, parsed, url, origin)
 
     def _show(self, package: Package, origin: Origin) -> None:
-        self._presenter.show(package.document(self._session.warn), package.locate, origin)
+        self._world_sync.show(package.document(self._session.warn), package.locate, origin)
 
     def _show_model(self, path: Path, url: str, origin: Origin) -> None:
         version = self.watch.version(path.parent, path.name) if origin.local else ""

@@ -43,7 +43,7 @@ class _Request:
     """What was last sent for it."""
 
 
-class Assets:
+class AssetConnection:
     """A path is mapped to a hash; the hash's size is checked; and then its bytes are fetched.
 
     The files on their way at one time are together no larger than the limit for one.

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from worldbridge.base.vectors import ZERO, Vec3
 from worldbridge.cache.settings import Limits
 from worldbridge.scene_sync.overte import domain_messages, events, ice, transport
-from worldbridge.scene_sync.overte.atp import Assets
-from worldbridge.scene_sync.overte.entity_stream import Feed
+from worldbridge.scene_sync.overte.atp import AssetConnection
+from worldbridge.scene_sync.overte.entity_stream import EntityStream
 from worldbridge.scene_sync.overte.nodes import Node
 from worldbridge.scene_sync.overte.packets import Kind, Packet, read_packet, write_packet
 from worldbridge.scene_sync.overte.protocols import Protocol
@@ -61,9 +61,9 @@ class Client:
         self._nodes: dict[bytes, Node] = {}
         """By role."""
         self._connections: dict[Address, _Connection] = {}
-        self._feed: Feed | None = None
-        self._assets: Assets | None = None
-        self._feed_due: float | None = None
+        self._stream: EntityStream | None = None
+        self._assets: AssetConnection | None = None
+        self._stream_due: float | None = None
         """When an entity server that has sent nothing is reported."""
         self._pass_end: events.PassEnded | None = None
         self._pass_held_since = now
@@ -84,7 +84,7 @@ class Client:
     def pause(self) -> float:
         """How long the next `tick` can wait."""
         sending = any(connection.sender.busy for connection in self._connections.values())
-        return _BUSY_PAUSE if sending or (self._feed and self._feed.busy) else _IDLE_PAUSE
+        return _BUSY_PAUSE if sending or (self._stream and self._stream.busy) else _IDLE_PAUSE
 
     def request_asset(self, number: int, url: str) -> bool:
         """False while no asset server has answered. Otherwise `AssetArrived` will follow."""
@@ -114,8 +114,8 @@ class Client:
             self._check_in()
         for node in self._nodes.values():
             node.tick(now)
-        if self._feed:
-            self._tick_feed(self._feed)
+        if self._stream:
+            self._tick_stream(self._stream)
         if self._assets:
             self._assets.tick(
                 now, sum(r.held for r in self._receivers(domain_messages.ASSET_SERVER))
@@ -134,11 +134,13 @@ class Client:
         elif reason := self._reason_to_give_up():
             self.events.append(events.Lost(reason))
 
-    def _tick_feed(self, feed: Feed) -> None:
-        feed.look_from(self.eyes)
-        feed.tick(self._now, any(r.has_gap for r in self._receivers(domain_messages.ENTITY_SERVER)))
-        if not feed.started and self._feed_due is not None and self._now > self._feed_due:
-            self._feed_due = None
+    def _tick_stream(self, stream: EntityStream) -> None:
+        stream.look_from(self.eyes)
+        stream.tick(
+            self._now, any(r.has_gap for r in self._receivers(domain_messages.ENTITY_SERVER))
+        )
+        if not stream.started and self._stream_due is not None and self._now > self._stream_due:
+            self._stream_due = None
             reason = "the domain's entity server sends nothing; it may still be loading its world"
             self.events.append(events.Waiting(reason, True))
 
@@ -153,9 +155,11 @@ class Client:
         node = self._nodes.get(domain_messages.ENTITY_SERVER)
         if node and self._now - node.heard > patience:
             return "the domain's entity server does not answer"
-        feed, settled = self._feed, self._now - self._began > _LEAST_BETWEEN_REPAIRS
+        stream, settled = self._stream, self._now - self._began > _LEAST_BETWEEN_REPAIRS
         return (
-            "some changes were lost" if feed and feed.damaged and feed.whole and settled else None
+            "some changes were lost"
+            if stream and stream.damaged and stream.whole and settled
+            else None
         )
 
     def _check_in(self) -> None:
@@ -177,7 +181,7 @@ class Client:
             connection.sender.hear(control)
             return
         again = connection.receiver.handshake(control.sequence)
-        feeding = self._feed is not None and self._feed.started
+        feeding = self._stream is not None and self._stream.started
         if again and feeding and self._nodes[domain_messages.ENTITY_SERVER].is_at(source):
             self.events.append(events.Lost("the domain's entity server started over"))
 
@@ -231,7 +235,7 @@ class Client:
             if first:
                 self._open_conversation(node, source)
         elif (
-            talk := self._feed
+            talk := self._stream
             if node.listing.role == domain_messages.ENTITY_SERVER
             else self._assets
         ):
@@ -240,11 +244,15 @@ class Client:
     def _open_conversation(self, node: Node, address: Address) -> None:
         send = partial(self._send, address=address, secret=node.listing.secret)
         if node.listing.role == domain_messages.ASSET_SERVER:
-            self._assets = Assets(self._limits, partial(send, reliable=True), self.events.append)
+            self._assets = AssetConnection(
+                self._limits, partial(send, reliable=True), self.events.append
+            )
         else:
             rate = self._settings.packets_per_second
-            self._feed = Feed(self._protocol, random.getrandbits(16), rate, send, self._relay)
-            self._feed_due = self._now + 2 * self._settings.patience
+            self._stream = EntityStream(
+                self._protocol, random.getrandbits(16), rate, send, self._relay
+            )
+            self._stream_due = self._now + 2 * self._settings.patience
 
     def _relay(self, event: events.Event) -> None:
         """A visitor is placed when the pass ends, so that waits a little for the spawn point."""
@@ -326,7 +334,7 @@ class Client:
         node = self._nodes.pop(role)
         self._connections = {a: c for a, c in self._connections.items() if not node.is_at(a)}
         if role == domain_messages.ENTITY_SERVER:
-            self._feed = self._pass_end = None
+            self._stream = self._pass_end = None
             self.events.append(events.Waiting("waiting for the domain's entity server"))
         elif self._assets:
             self._assets.abandon()

@@ -12,7 +12,7 @@ from worldbridge.cache.types.reference import Origin
 from worldbridge.scene_sync.overte import account, domain_messages, events, udp
 from worldbridge.scene_sync.overte.asset_queue import AssetQueue
 from worldbridge.scene_sync.overte.client import Client
-from worldbridge.scene_sync.overte.ice import Rendezvous, StunQuery, stun_helps
+from worldbridge.scene_sync.overte.ice import IceClient, StunQuery, stun_helps
 from worldbridge.scene_sync.overte.places import (
     Route,
     Target,
@@ -25,7 +25,7 @@ from worldbridge.scene_sync.overte.protocols import Protocol, protocols
 from worldbridge.scene_sync.overte.recording import Recorder
 from worldbridge.scene_sync.overte.translate import Context
 from worldbridge.scene_sync.overte.wire import Address
-from worldbridge.scene_sync.overte.world_sync import Keeper
+from worldbridge.scene_sync.overte.world_sync import WorldSync
 from worldbridge.scene_sync.source.session import Session
 
 _STUN_PORT, _ICE_PORT = 3478, 7337
@@ -43,12 +43,12 @@ async def visit(session: Session) -> None:
     here = f"{target.name}:{target.port}" if direct else quote(target.name)
     origin = Origin((host,), relay=await open_relay(assets.read), domain=f"{target.kind} {here}")
     context = Context("atp:/", f"hifi://{'@' * (target.kind == 'user')}{here}", session.warn)
-    async with Keeper(session, target.name, origin, context) as keeper:
+    async with WorldSync(session, target.name, origin, context) as world_sync:
         with ExitStack() as stack:
             recorder = Recorder(Path(request.record), request.address) if request.record else None
             if recorder:
                 stack.callback(recorder.close)
-            await _Visit(session, target, keeper, assets, recorder).run()
+            await _Visit(session, target, world_sync, assets, recorder).run()
 
 
 def _host_of(directory: str) -> str:
@@ -63,11 +63,11 @@ class _Visit:
         self,
         session: Session,
         target: Target,
-        keeper: Keeper,
+        world_sync: WorldSync,
         assets: AssetQueue,
         recorder: Recorder | None,
     ) -> None:
-        self._session, self._target, self._keeper = session, target, keeper
+        self._session, self._target, self._world_sync = session, target, world_sync
         self._assets, self._recorder = assets, recorder
         self._settings = session.request.overte
         self._credentials = self._stored_credentials()
@@ -96,7 +96,7 @@ class _Visit:
             return None
 
     def _report(self, reason: str) -> None:
-        self._keeper.interrupt()
+        self._world_sync.interrupt()
         self._session.report("reconnecting" if self._was_live else "connecting", reason)
 
     async def _route(self) -> Route:
@@ -145,7 +145,7 @@ class _Visit:
         if self._target.kind != "host" and first[0] != self._settings.ice.partition(":")[0]:
             await self._refuse_private(address)
         path = self._target.path or route.path or "/"
-        self._keeper.spawn_at(viewpoint_of(path))
+        self._world_sync.spawn_at(viewpoint_of(path))
         with udp.Port(address) as port:
             place = self._target.name if self._target.kind == "place" else ""
             me = domain_messages.Introduction(
@@ -198,7 +198,7 @@ class _Visit:
         self, port: udp.Port, route: Route, ice: Address, me: domain_messages.Introduction
     ) -> tuple[Address, domain_messages.Introduction]:
         stun = await udp.resolve(*host_and_port(self._settings.stun, _STUN_PORT))
-        meeting = Rendezvous(route.domain_id, port.local, stun, ice)
+        meeting = IceClient(route.domain_id, port.local, stun, ice)
         deadline = udp.now() + self._settings.patience
         while not (meeting.domain and meeting.public):
             if udp.now() > deadline:
@@ -219,7 +219,7 @@ class _Visit:
             happened, client.events[:] = client.events[:], []
             for event in happened:
                 self._record(event, now)
-                self._keeper.take(event, now)
+                self._world_sync.take(event, now)
                 match event:
                     case events.Denied():
                         return event
@@ -231,8 +231,8 @@ class _Visit:
                         self._assets.deliver(event)
                     case events.PassEnded():
                         self._was_live, self._protocol, self._retry = True, protocol, _FIRST_RETRY
-                        self._keeper.complete()
-            self._keeper.publish(now)
+                        self._world_sync.complete()
+            self._world_sync.publish(now)
         return None
 
     def _wait(self, waiting: events.Waiting) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from msgspec import structs
 
 from worldbridge.base import maths
-from worldbridge.base.vectors import UNTURNED, Quat
+from worldbridge.base.vectors import IDENTITY, Quat
 from worldbridge.cache.errors import AssetError
 from worldbridge.scene_sync.components.motion import Motion
 from worldbridge.scene_sync.components.visuals import MaterialOverride
@@ -177,7 +177,7 @@ class Document:
         return found
 
     def _turn_of(self, identity: bytes) -> Quat:
-        turn = UNTURNED
+        turn = IDENTITY
         for _ in range(self._publisher.limits.depth):
             if (item := self._items.get(identity)) is None:
                 break

@@ -44,7 +44,7 @@ def _view_from(position: Vec3) -> bytes:
     return struct.pack("<6fHhf", *centre, *direction, one_radian, far_clip, 2 * _DOMAIN_SIDE)
 
 
-class Feed:
+class EntityStream:
     """Packets apply as they come, and `Heard` reports them in the server's order."""
 
     def __init__(

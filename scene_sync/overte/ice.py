@@ -67,7 +67,7 @@ class StunQuery:
                 self.public = mapped_address(datagram, self._transaction)
 
 
-class Rendezvous:
+class IceClient:
     """Does no I/O. It has finished when `domain` is set, and the same socket must then connect."""
 
     pause = _PAUSE

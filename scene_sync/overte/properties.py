@@ -8,7 +8,7 @@ import math
 from functools import cache
 from typing import Any
 
-from worldbridge.base.vectors import UNTURNED, ZERO
+from worldbridge.base.vectors import IDENTITY, ZERO
 
 Properties = dict[str, Any]
 
@@ -17,7 +17,7 @@ _TINT = {"color": _WHITE, "alpha": 1.0}
 
 MOVEMENT: Properties = {
     "position": ZERO,
-    "rotation": UNTURNED,
+    "rotation": IDENTITY,
     "velocity": ZERO,
     "angularVelocity": ZERO,
     "acceleration": ZERO,

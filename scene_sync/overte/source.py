@@ -14,7 +14,7 @@ from worldbridge.scene_sync.overte.export import entities_of
 from worldbridge.scene_sync.overte.places import viewpoint_of
 from worldbridge.scene_sync.overte.recording import is_recording
 from worldbridge.scene_sync.overte.translate import Context
-from worldbridge.scene_sync.overte.world_sync import Keeper
+from worldbridge.scene_sync.overte.world_sync import WorldSync
 from worldbridge.scene_sync.source.session import Session
 
 __all__ = ["is_export", "is_recording", "run_domain", "run_export", "run_recording"]
@@ -35,19 +35,21 @@ async def run_export(session: Session, parsed: dict[str, Any], url: str, origin:
     path = parse_qs(query).get("location", ["/"])[0]
     name = PurePosixPath(unquote(urlsplit(url).path)).name.partition(".json")[0]
 
-    async with Keeper(session, name, origin, Context(url, address, session.warn, paths)) as keeper:
-        keeper.spawn_at(viewpoint_of(path) or viewpoint_of(paths.get(path, paths.get("/", ""))))
+    async with WorldSync(
+        session, name, origin, Context(url, address, session.warn, paths)
+    ) as world_sync:
+        world_sync.spawn_at(viewpoint_of(path) or viewpoint_of(paths.get(path, paths.get("/", ""))))
         if path != "/" and path not in paths and not viewpoint_of(path):
             session.warn(f"the world has no spot called {path}")
         for identity, kind, values in entities_of(listed, session.warn):
-            keeper.document.merge(identity, kind, values, created=0.0)
-        keeper.document.drop_strangers()
-        keeper.publish(0.0)
-        await keeper.complete()
+            world_sync.document.merge(identity, kind, values, created=0.0)
+        world_sync.document.drop_strangers()
+        world_sync.publish(0.0)
+        await world_sync.complete()
         opened = time.monotonic()
-        while (expiry := keeper.document.next_expiry) is not None:
+        while (expiry := world_sync.document.next_expiry) is not None:
             await asyncio.sleep(expiry - (time.monotonic() - opened))
-            keeper.publish(time.monotonic() - opened)
+            world_sync.publish(time.monotonic() - opened)
         await session.leaving.wait()
 
 
@@ -56,13 +58,13 @@ async def run_recording(session: Session, data: bytes, *, local: bool = False) -
     header, happenings = recording.replay(data)
     context = Context("atp:/", header.address, session.warn)
     origin = Origin(domain=ANY_DOMAIN if local else None)
-    async with Keeper(session, header.address, origin, context) as keeper:
+    async with WorldSync(session, header.address, origin, context) as world_sync:
         now = 0.0
         for now, event in happenings:
-            keeper.take(event, now)
-        keeper.take(PassEnded(whole=False), now)  # it may have stopped during the first pass
-        keeper.publish(now)
-        await keeper.complete()
+            world_sync.take(event, now)
+        world_sync.take(PassEnded(whole=False), now)  # it may have stopped during the first pass
+        world_sync.publish(now)
+        await world_sync.complete()
         await session.leaving.wait()
 
 

@@ -16,7 +16,7 @@ from worldbridge.scene_sync.components.triggers import Click, Teleport, Travel, 
 from worldbridge.scene_sync.components.visuals import MaterialOverride
 from worldbridge.scene_sync.overte.places import link_destination, viewpoint_of
 from worldbridge.scene_sync.overte.properties import Properties
-from worldbridge.scene_sync.overte.visuals import Fields, Subject, look_of
+from worldbridge.scene_sync.overte.visuals import Fields, Subject, flags_of
 from worldbridge.scene_sync.owf.extension import apply_extension
 
 _SMALLEST = 0.001
@@ -60,7 +60,7 @@ def translate(
     u, v, w = values["registrationPoint"]
     parent, digits = values["parentID"], identity.hex()
     fields: Fields = {"size": size, "offset": (x * (0.5 - u), y * (0.5 - v), z * (0.5 - w))}
-    look = look_of(kind, Subject(values, size, context.base, overrides))
+    look = flags_of(kind, Subject(values, size, context.base, overrides))
     drawn = "geometry" in look or "text" in look
     entity = Entity(
         key=key_of(identity),

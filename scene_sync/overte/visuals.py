@@ -66,7 +66,7 @@ def is_supported(kind: str) -> bool:
     return kind in _LOOKS
 
 
-def look_of(kind: str, subject: Subject) -> Fields:
+def flags_of(kind: str, subject: Subject) -> Fields:
     if kind in _LOOKS:
         return _LOOKS[kind](subject)
     return {} if kind in _SIZELESS else {"geometry": Placeholder()}

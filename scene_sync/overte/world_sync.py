@@ -26,7 +26,7 @@ _PATIENCE_FOR_MATERIALS = 5.0
 _RETRY_PAUSE = 15.0
 
 
-class Keeper:
+class WorldSync:
     def __init__(self, session: Session, name: str, origin: Origin, context: Context) -> None:
         self._session = session
         self.document = Document(session.publisher, context)

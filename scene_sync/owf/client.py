@@ -19,7 +19,7 @@ from worldbridge.scene_sync.owf.entities import Locate
 from worldbridge.scene_sync.owf.messages import PROTOCOL, Member, Message
 from worldbridge.scene_sync.owf.package import locate_under
 from worldbridge.scene_sync.owf.values import FormatError, Warn, parse_json, read
-from worldbridge.scene_sync.owf.world_sync import Presenter
+from worldbridge.scene_sync.owf.world_sync import WorldSync
 
 _MOST_PEERS = 256
 
@@ -32,13 +32,13 @@ class DroppedError(WorldbridgeError):
     """The room has ended this connection, and may take another."""
 
 
-class Guest:
+class RoomClient:
     """Lasts for one connection. `base` is the room's own HTTP address."""
 
     def __init__(
-        self, presenter: Presenter, base: str, origin: Origin, limits: Limits, warn: Warn
+        self, world_sync: WorldSync, base: str, origin: Origin, limits: Limits, warn: Warn
     ) -> None:
-        self._presenter, self._base, self._origin = presenter, base, origin
+        self._world_sync, self._base, self._origin = world_sync, base, origin
         self._limits, self._warn = limits, warn
         self._locate: Locate = lambda path: AssetRef(path)
         self._document: Document | None = None
@@ -125,7 +125,7 @@ class Guest:
 
     def _replace(self, manifest: Any, revision: int) -> None:
         document = Document.read(manifest, self._limits, self._warn)
-        self._presenter.show(document, self._locate, self._origin)
+        self._world_sync.show(document, self._locate, self._origin)
         self._document, self._revision, self._resyncing = document, revision, False
 
     def _edit(self, revision: Any, ops: Any) -> Message | None:
@@ -136,7 +136,7 @@ class Guest:
         except FormatError:
             return self._resync()
         self._revision += 1
-        self._presenter.update(changes)
+        self._world_sync.update(changes)
         return None
 
     def _resync(self) -> Message | None:

@@ -1,4 +1,4 @@
-"""A visit to a live room: the socket around a `Guest`, and the way back after losing it."""
+"""A visit to a live room: the socket around a `RoomClient`, and the way back after losing it."""
 
 import asyncio
 import re
@@ -14,9 +14,9 @@ from worldbridge.base.errors import LimitError
 from worldbridge.base.tasks import spawn
 from worldbridge.cache.net.download import explain
 from worldbridge.cache.types.reference import Origin
-from worldbridge.scene_sync.owf.client import DroppedError, Guest, RefusedError
+from worldbridge.scene_sync.owf.client import DroppedError, RefusedError, RoomClient
 from worldbridge.scene_sync.owf.messages import DEFAULT_PORT
-from worldbridge.scene_sync.owf.world_sync import Presenter
+from worldbridge.scene_sync.owf.world_sync import WorldSync
 from worldbridge.scene_sync.source.session import Session
 
 _PRESENCE_INTERVAL = 0.2
@@ -29,11 +29,11 @@ LookUp = Callable[[], Awaitable[str | None]]
 
 async def visit(session: Session, address: str, look_up: LookUp | None = None) -> None:
     """Stays until the visitor leaves. `look_up` finds a room that may have moved."""
-    presenter = Presenter(session.publisher, session.warn)
+    world_sync = WorldSync(session.publisher, session.warn)
     backoff = Backoff(session.request.link.longest_retry)
     been_in, failures = False, 0
     while not session.leaving.is_set():
-        connection = _Connection(session, presenter, address)
+        connection = _Connection(session, world_sync, address)
         reason = await connection.run()
         session.show_peers(())
         if connection.guest.welcomed:
@@ -49,7 +49,7 @@ async def visit(session: Session, address: str, look_up: LookUp | None = None) -
 
 
 class _Connection:
-    def __init__(self, session: Session, presenter: Presenter, address: str) -> None:
+    def __init__(self, session: Session, world_sync: WorldSync, address: str) -> None:
         self._session = session
         parts = urlsplit(address)
         found = re.search(r"[#?&](?:t|pin)=([^&#]*)", address)
@@ -61,7 +61,7 @@ class _Connection:
         self._base = f"{scheme}://{self._place}{parts.path.rstrip('/').removesuffix('/session')}/"
         origin = Origin(hosts=((parts.hostname or "").lower(),))
         limits = session.request.access.limits
-        self.guest = Guest(presenter, self._base, origin, limits, session.warn)
+        self.guest = RoomClient(world_sync, self._base, origin, limits, session.warn)
 
     async def run(self) -> str:
         """Returns why it ended. Raises only if another try would be no use."""

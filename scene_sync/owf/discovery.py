@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 _RESTART_PAUSE = 5.0
 
 
-class Found(Struct, frozen=True):
+class DiscoveredWorld(Struct, frozen=True):
     name: str
     address: str
     kind: str = "owf"
@@ -26,20 +26,20 @@ class Browser:
 
     def __init__(self, settings: DiscoverySettings) -> None:
         self._settings = settings
-        self._rooms: tuple[Found, ...] = ()
+        self._rooms: tuple[DiscoveredWorld, ...] = ()
         self._child: Child | None = None
         self._start_at = 0.0
         self.problem = ""
         """Why it cannot look, if it cannot."""
         self.poll()
 
-    def poll(self) -> tuple[Found, ...]:
+    def poll(self) -> tuple[DiscoveredWorld, ...]:
         """The rooms that answer now, by name."""
         if self._child is None:
             if time.monotonic() < self._start_at:
                 return self._rooms
             self._child = Child("worldbridge.scene_sync.owf.mdns:main")
-            self._channel = Channel(self._child.socket, tuple[Found, ...] | str)
+            self._channel = Channel(self._child.socket, tuple[DiscoveredWorld, ...] | str)
             self._channel.send(self._settings)
         while (news := self._channel.receive()) is not None:
             self._rooms, self.problem = ((), news) if isinstance(news, str) else (news, "")

@@ -19,7 +19,7 @@ from worldbridge.base.async_channel import Stream, run_child
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.base.tasks import spawn
 from worldbridge.cache.net.urls import folded
-from worldbridge.scene_sync.owf.discovery import Found
+from worldbridge.scene_sync.owf.discovery import DiscoveredWorld
 from worldbridge.scene_sync.owf.interfaces import own_addresses
 from worldbridge.scene_sync.owf.probe import PROBE_SECONDS, ask_room
 from worldbridge.scene_sync.settings import DiscoverySettings
@@ -34,7 +34,7 @@ _RECHECK_SECONDS = 3.0
 _MOST_SERVICES = 256
 _MOST_ADDRESSES = 16
 
-Tell = Callable[[tuple[Found, ...]], None]
+Tell = Callable[[tuple[DiscoveredWorld, ...]], None]
 
 
 class DiscoveryError(WorldbridgeError):
@@ -92,11 +92,11 @@ class _Finder:
 
     def __init__(self, zeroconf: AsyncZeroconf, client: aiohttp.ClientSession, tell: Tell) -> None:
         self._zeroconf, self._client, self._tell = zeroconf, client, tell
-        self._rooms: dict[str, Found | None] = {}
+        self._rooms: dict[str, DiscoveredWorld | None] = {}
         self.checks: dict[str, asyncio.Task[None]] = {}
 
     @property
-    def rooms(self) -> tuple[Found, ...]:
+    def rooms(self) -> tuple[DiscoveredWorld, ...]:
         distinct = set(filter(None, self._rooms.values()))
         return tuple(sorted(distinct, key=lambda room: (folded(room.name), room.address)))
 
@@ -118,7 +118,7 @@ class _Finder:
                     self._tell(self.rooms)
                 await asyncio.sleep(_RECHECK_SECONDS)
 
-    async def _check(self, service: AsyncServiceInfo) -> Found | None:
+    async def _check(self, service: AsyncServiceInfo) -> DiscoveredWorld | None:
         await service.async_request(self._zeroconf.zeroconf, PROBE_SECONDS * 1000)
         if service.properties.get(b"proto") != _GENERATION.encode() or not service.port:
             return None
@@ -133,9 +133,11 @@ class _Finder:
                 probe.cancel()
         return None
 
-    async def _probe(self, address: str) -> Found | None:
+    async def _probe(self, address: str) -> DiscoveredWorld | None:
         info = await ask_room(self._client, f"http{address.removeprefix('ws')}/")
-        return Found(info.name[:256], address, locked=info.secret_required) if info else None
+        return (
+            DiscoveredWorld(info.name[:256], address, locked=info.secret_required) if info else None
+        )
 
 
 def _addresses_of(service: AsyncServiceInfo) -> list[str]:
@@ -158,15 +160,15 @@ async def _finding(interface: str | None, tell: Tell) -> AsyncIterator[_Finder]:
                 check.cancel()
 
 
-async def list_rooms(settings: DiscoverySettings) -> tuple[Found, ...]:
+async def list_rooms(settings: DiscoverySettings) -> tuple[DiscoveredWorld, ...]:
     async with _finding(settings.interface, lambda _: None) as finder:
         await asyncio.sleep(settings.timeout)
         return finder.rooms
 
 
-async def find_room(name: str, settings: DiscoverySettings) -> Found | None:
+async def find_room(name: str, settings: DiscoverySettings) -> DiscoveredWorld | None:
     """The first room of that name, in any letter case, to answer in time."""
-    news: asyncio.Queue[tuple[Found, ...]] = asyncio.Queue()
+    news: asyncio.Queue[tuple[DiscoveredWorld, ...]] = asyncio.Queue()
     with suppress(TimeoutError, DiscoveryError):
         async with _finding(settings.interface, news.put_nowait), asyncio.timeout(settings.timeout):
             while True:

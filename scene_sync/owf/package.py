@@ -19,7 +19,7 @@ from worldbridge.cache.json_size import check_json
 from worldbridge.cache.net import urls
 from worldbridge.cache.settings import Limits
 from worldbridge.cache.types.reference import AssetRef
-from worldbridge.scene_sync.local.file_watcher import Watch
+from worldbridge.scene_sync.local.file_watcher import FileWatcher
 from worldbridge.scene_sync.owf.document import Document, depths_of
 from worldbridge.scene_sync.owf.entities import Locate
 from worldbridge.scene_sync.owf.values import FormatError, Raw, Warn, parse_json
@@ -115,7 +115,7 @@ class Package(ABC):
 
 class Folder(Package):
     def __init__(
-        self, root: Path, limits: Limits, watch: Watch, manifest_name: str = MANIFEST
+        self, root: Path, limits: Limits, watch: FileWatcher, manifest_name: str = MANIFEST
     ) -> None:
         super().__init__(limits)
         self.root, self._watch, self.manifest_name = root, watch, manifest_name
@@ -189,7 +189,7 @@ def _refuse_hidden(names: Iterable[str]) -> None:
         raise AssetError("the file is hidden")
 
 
-def open_package(given: Path, limits: Limits, watch: Watch) -> Package:
+def open_package(given: Path, limits: Limits, watch: FileWatcher) -> Package:
     """A local folder, zip or manifest."""
     path = watch.existing(given)
     if path.is_dir():

@@ -38,7 +38,7 @@ _CLEARED: Raw = {"transform": {}, "behaviors": [], "triggers": [], "modulations"
 
 
 @dataclass(frozen=True)
-class Edition:
+class Revision:
     header: Raw
     entities: dict[int, Raw]
     """Parents first."""
@@ -57,7 +57,7 @@ class Edition:
         return json.encode(self.manifest())
 
 
-def edition_of(document: Document, expander: Expander, locate: Locate, warn: Warn) -> Edition:
+def revision_of(document: Document, expander: Expander, locate: Locate, warn: Warn) -> Revision:
     nesting = nesting_of([*document.header.values(), *document.entities.values()])
     if nesting > _DEEPEST_VALUE:
         raise FormatError(
@@ -75,7 +75,7 @@ def edition_of(document: Document, expander: Expander, locate: Locate, warn: War
         while entity["name"] in names:
             entity["name"] += f" #{id_}"
         names.add(entity["name"])
-    return Edition(header, entities)
+    return Revision(header, entities)
 
 
 def _portable(raw: Raw, locate: Locate, warn: Warn) -> Raw:
@@ -126,7 +126,7 @@ def _file_versions(entity: Raw, locate: Locate) -> Iterator[tuple[str, str]]:
             yield path, locate(path).version
 
 
-def edits_between(old: Edition, new: Edition) -> list[Raw]:
+def edits_between(old: Revision, new: Revision) -> list[Raw]:
     """In an order in which each applies, whatever was renamed, moved or deleted."""
     ops = _header_edits(old.header, new.header)
     changed = {

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from worldbridge.scene_sync.owf import messages
 from worldbridge.scene_sync.owf.messages import PROTOCOL, Member, Message
-from worldbridge.scene_sync.owf.revision import Edition, edits_between
+from worldbridge.scene_sync.owf.revision import Revision, edits_between
 
 MOST_PEERS = 16
 MOST_WRONG_PINS = 5
@@ -37,12 +37,12 @@ class Seat:
 class Room:
     def __init__(
         self,
-        edition: Edition,
+        revision: Revision,
         pin: str | None = None,
         say: Callable[[str], None] = lambda _: None,
         key: bytes | None = None,
     ) -> None:
-        self.edition, self.revision = edition, 0
+        self.revision, self.revision_number = revision, 0
         self._pin, self._say = pin, say
         derived = hmac.digest(key or secrets.token_bytes(), (pin or "").encode(), "sha256").hex()
         self.invitation = derived[:32] if pin else None
@@ -55,15 +55,15 @@ class Room:
 
     @property
     def info(self) -> messages.SessionInfo:
-        return messages.SessionInfo(PROTOCOL, self.edition.name, self._pin is not None)
+        return messages.SessionInfo(PROTOCOL, self.revision.name, self._pin is not None)
 
-    def publish(self, edition: Edition) -> int:
+    def publish(self, revision: Revision) -> int:
         """Sends everyone what has changed, and returns the number of edits."""
-        ops = edits_between(self.edition, edition)
+        ops = edits_between(self.revision, revision)
         if ops:
-            self._tell_all(messages.Ops(self.revision + 1, {"name": "host"}, ops))
-            self.revision += 1
-        self.edition = edition
+            self._tell_all(messages.Ops(self.revision_number + 1, {"name": "host"}, ops))
+            self.revision_number += 1
+        self.revision = revision
         return len(ops)
 
     def receive(self, seat: Seat, text: str) -> None:
@@ -121,9 +121,9 @@ class Room:
             PROTOCOL,
             member.id,
             member.role,
-            {"name": self.edition.name},
-            self.revision,
-            msgspec.Raw(self.edition.encoded),
+            {"name": self.revision.name},
+            self.revision_number,
+            msgspec.Raw(self.revision.encoded),
             peers=list(self._members.values()),
             jobs=[],
             asset_base=seat.base + self.asset_path,
@@ -143,7 +143,9 @@ class Room:
                 )
             case messages.Resync():
                 seat.send(
-                    _encode(messages.Snapshot(self.revision, msgspec.Raw(self.edition.encoded)))
+                    _encode(
+                        messages.Snapshot(self.revision_number, msgspec.Raw(self.revision.encoded))
+                    )
                 )
             case messages.Ping(t):
                 seat.send(_encode(messages.Pong(t)))

@@ -18,12 +18,12 @@ from worldbridge.base.errors import WorldbridgeError
 from worldbridge.cache.errors import AssetError
 from worldbridge.cache.net.download import explain
 from worldbridge.cache.settings import Limits
-from worldbridge.scene_sync.local.file_watcher import Watch
+from worldbridge.scene_sync.local.file_watcher import FileWatcher
 from worldbridge.scene_sync.owf.admission import Admission, Client, Clients
 from worldbridge.scene_sync.owf.guest_socket import serve_guest
 from worldbridge.scene_sync.owf.instances import Expander
 from worldbridge.scene_sync.owf.package import Package, asset_path, open_package
-from worldbridge.scene_sync.owf.revision import Edition, edition_of
+from worldbridge.scene_sync.owf.revision import Revision, revision_of
 from worldbridge.scene_sync.owf.room import Room
 
 log = logging.getLogger(__name__)
@@ -43,10 +43,10 @@ class Server:
     ) -> None:
         """With the same `key` and PIN, a room has the same invitation."""
         self._path, self._limits = path, limits
-        self._watch, self._expander = Watch(), Expander()
+        self._watch, self._expander = FileWatcher(), Expander()
         self._clients = Clients()
-        self._package, edition = self._read()
-        self.room = Room(edition, pin, log.info, key)
+        self._package, revision = self._read()
+        self.room = Room(revision, pin, log.info, key)
 
     @asynccontextmanager
     async def listening(self, host: str, port: int) -> AsyncIterator[tuple[str, int]]:
@@ -77,18 +77,23 @@ class Server:
                 addresses = (one.getsockname() for one in listener.sockets)
                 yield min(addresses, key=len)[:2]  # IPv4 if there is one
 
-    def _read(self) -> tuple[Package, Edition]:
+    def _read(self) -> tuple[Package, Revision]:
         package = open_package(self._path, self._limits, self._watch)
         document = package.document(log.warning)
-        return package, edition_of(document, self._expander, package.locate, log.warning)
+        return package, revision_of(document, self._expander, package.locate, log.warning)
 
     async def _follow_saves(self) -> None:
         while True:
             try:
                 await self._watch.changed()
-                self._package, edition = await asyncio.to_thread(self._read)
-                if edits := self.room.publish(edition):
-                    log.info("revision %d: %d edit%s", self.room.revision, edits, "s" * (edits > 1))
+                self._package, revision = await asyncio.to_thread(self._read)
+                if edits := self.room.publish(revision):
+                    log.info(
+                        "revision %d: %d edit%s",
+                        self.room.revision_number,
+                        edits,
+                        "s" * (edits > 1),
+                    )
             except Exception as error:  # even a fault of ours must cost only this save
                 reason = str(error) if isinstance(error, WorldbridgeError) else repr(error)
                 log.warning("the world is served as it was last saved: %s", reason)
@@ -102,7 +107,7 @@ class Server:
         return await handler(request)
 
     async def _front_page(self, request: web.Request) -> web.Response:
-        lines = self.room.edition.name, f"Join this room with: worldbridge ws://{request.host}", ""
+        lines = self.room.revision.name, f"Join this room with: worldbridge ws://{request.host}", ""
         return web.Response(text="\n".join(lines), headers=_ASSET_HEADERS)
 
     async def _info(self, _: web.Request) -> web.Response:

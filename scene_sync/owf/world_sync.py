@@ -9,7 +9,7 @@ from worldbridge.scene_sync.owf.world_info import describe
 from worldbridge.scene_sync.source.publisher import Publisher
 
 
-class Presenter:
+class WorldSync:
     def __init__(self, publisher: Publisher, warn: Warn) -> None:
         self._publisher, self._warn = publisher, warn
         self._expander = Expander()

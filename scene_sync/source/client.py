@@ -20,7 +20,7 @@ _MOST_DEATHS_IN_A_ROW = 8
 _FIRST_LOAD_PATIENCE = 8
 
 
-class Next(Struct, tag=True):
+class RequestDelta(Struct, tag=True):
     """Asks for one delta, of at most so much work."""
 
     allowance: int
@@ -34,11 +34,11 @@ class Leave(Struct, tag=True):
     pass
 
 
-class Beat(Struct, tag=True):
+class Heartbeat(Struct, tag=True):
     pass
 
 
-class Link:
+class SourceClient:
     """Runs a source's process, and replaces it if it dies or freezes."""
 
     def __init__(self, request: Request) -> None:
@@ -71,7 +71,7 @@ class Link:
                 case Delta():
                     if message.complete:
                         self._note_complete(stale=message.stale)
-                    self._channel.send(Next(allowance))
+                    self._channel.send(RequestDelta(allowance))
                     return message
                 case Status():
                     self._report(message)
@@ -120,9 +120,9 @@ class Link:
     def _start(self) -> None:
         memory = self._request.access.limits.process_memory
         self._child = Child("worldbridge.scene_sync.source.process:main", memory=memory)
-        self._channel = Channel(self._child.socket, Delta | Status | Warned | Peers | Beat)
+        self._channel = Channel(self._child.socket, Delta | Status | Warned | Peers | Heartbeat)
         self._channel.send(self._request)
-        self._channel.send(Next(1000))
+        self._channel.send(RequestDelta(1000))
         self._silence, self._has_loaded = Silence(), False
         self.starts += 1
 

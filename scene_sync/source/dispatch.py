@@ -48,7 +48,7 @@ async def _check_link(request: Request, referrer: Origin) -> bool:
 
     False says that the host was not found, and so may be private for all that is known.
     """
-    from worldbridge.cache.net.address_policy import Guard
+    from worldbridge.cache.net.address_policy import AddressPolicy
     from worldbridge.scene_sync.overte.places import parse_address
 
     match scheme_of(request.address):
@@ -57,12 +57,12 @@ async def _check_link(request: Request, referrer: Origin) -> bool:
             host = target.name if target.kind == "host" else None
         case _:
             host = urlsplit(request.address).hostname
-    guard = Guard(referrer)
+    policy = AddressPolicy(referrer)
     if host:
         try:
-            await guard.resolve(host)
+            await policy.resolve(host)
         except (OSError, ValueError):  # its source will say that there is no such host
-            return guard.trusts(host)
+            return policy.trusts(host)
     return True
 
 

@@ -9,10 +9,10 @@ from worldbridge.base.async_channel import Stream, run_child
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.base.memory_cap import exit_if_exhausted
 from worldbridge.base.process import load
-from worldbridge.scene_sync.source.client import Beat, Leave, Next, Visitor
+from worldbridge.scene_sync.source.client import Heartbeat, Leave, RequestDelta, Visitor
 from worldbridge.scene_sync.source.session import Request, Session, Status, sendable
 
-_BEAT_SECONDS = 2.0
+_HEARTBEAT_SECONDS = 2.0
 _GOODBYE_SECONDS = 0.3
 
 
@@ -60,10 +60,10 @@ class _Host:
         self._stream.send(Status("failed", sendable(crashed + _described(error))))
 
     async def _listen(self) -> None:
-        while message := await self._stream.receive(Next | Visitor | Leave):
+        while message := await self._stream.receive(RequestDelta | Visitor | Leave):
             if isinstance(message, Leave):
                 return
-            if isinstance(message, Next):
+            if isinstance(message, RequestDelta):
                 self._allowances.put_nowait(message.allowance)
             else:
                 self._session.visitor = message.eyes
@@ -84,8 +84,10 @@ class _Host:
     async def _beat(self) -> None:
         with suppress(asyncio.CancelledError):
             while True:
-                self._stream.send(Beat())
-                await asyncio.sleep(min(_BEAT_SECONDS, self._session.request.link.frozen_after / 4))
+                self._stream.send(Heartbeat())
+                await asyncio.sleep(
+                    min(_HEARTBEAT_SECONDS, self._session.request.link.frozen_after / 4)
+                )
 
 
 def _described(error: BaseException) -> str:

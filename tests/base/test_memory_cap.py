@@ -17,7 +17,7 @@ from worldbridge.cache.settings import Access, Limits
 from worldbridge.cache.types.reference import AssetRef
 from worldbridge.scene_sync.owf import discovery
 from worldbridge.scene_sync.settings import DiscoverySettings
-from worldbridge.scene_sync.source.client import Link
+from worldbridge.scene_sync.source.client import SourceClient
 from worldbridge.scene_sync.source.session import Request
 
 SMALL = Access(limits=Limits(process_megabytes=400))
@@ -63,7 +63,7 @@ def until(condition, poll):
 @pytest.mark.parametrize("source", [greedy_source, greedy_callback])
 def test_a_source_that_runs_out_of_memory_fails_once_by_name(source):
     name = f"{__name__}:{source.__name__}"
-    link = Link(Request(address="a", source=name, access=SMALL, persistent=True))
+    link = SourceClient(Request(address="a", source=name, access=SMALL, persistent=True))
     until(lambda: link.status.state != "connecting", lambda: link.poll(1))
     link.close()
     reap(wait=True)

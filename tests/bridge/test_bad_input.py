@@ -13,7 +13,7 @@ from PIL import Image
 from tests.support.daemon import box, eventually, write_world
 from worldbridge import cli
 from worldbridge.app.application import App
-from worldbridge.app.open_options import Opening
+from worldbridge.app.open_options import OpenOptions
 from worldbridge.app.world import World
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.base.pose import Pose
@@ -66,7 +66,7 @@ class Running:
 
     def __enter__(self):
         self._control = Control()
-        self.app = App(self._control, Settings(), Opening(offline=True), None, daemon=True)
+        self.app = App(self._control, Settings(), OpenOptions(offline=True), None, daemon=True)
         return self
 
     def __exit__(self, *_):
@@ -138,7 +138,7 @@ def test_a_bookmark_with_an_impossible_pose_leads_to_the_spawn_point(one):
     bookmarks.add_bookmark(bookmarks.Bookmark("Far", one, Pose((1e308, 0, 0), (0, 0, 0, 0))))
     with Running() as daemon:
         daemon.ask(messages.Join("Far"))
-        assert np.abs(daemon.app.world.core.eyes.position).max() < 100
+        assert np.abs(daemon.app.world.simulation.eyes.position).max() < 100
 
 
 @pytest.mark.parametrize(
@@ -213,7 +213,7 @@ def test_a_world_that_raises_costs_only_itself(one, monkeypatch):
                 daemon.ask(messages.Join(one))
         assert daemon.app.world is first
 
-        first.core.advance = fail
+        first.simulation.advance = fail
         daemon.app.rest()
         assert daemon.app.world.request is None
         assert daemon.app.error == "One failed unexpectedly: KeyError: 'oops'"

@@ -15,8 +15,8 @@ from PIL import Image
 
 from worldbridge.base.process import reap
 from worldbridge.cache import formats
-from worldbridge.cache.client import Assets
-from worldbridge.cache.formats.context import NeedsFilesError, Reading
+from worldbridge.cache.client import AssetClient
+from worldbridge.cache.formats.context import LoadContext, NeedsFilesError
 from worldbridge.cache.processing.collision import flattened
 from worldbridge.cache.settings import Access, Limits
 from worldbridge.cache.types.reference import AssetRef, Fetched, Origin
@@ -33,7 +33,7 @@ def load_file(path, limits=LIMITS, kind="model"):
     while True:
         try:
             source = Fetched(str(path), path.as_uri(), "")
-            return formats.load(AssetRef(source.url, kind), source, Reading(limits, neighbours))
+            return formats.load(AssetRef(source.url, kind), source, LoadContext(limits, neighbours))
         except NeedsFilesError as needs:
             for url in needs.urls:
                 other = Path(unquote(urlsplit(url).path))
@@ -43,7 +43,7 @@ def load_file(path, limits=LIMITS, kind="model"):
 
 
 def load_bytes(data, limits=LIMITS):
-    return formats.load_model(data, "http://models.test/model", Reading(limits, {}))
+    return formats.load_model(data, "http://models.test/model", LoadContext(limits, {}))
 
 
 def corners(model):
@@ -69,7 +69,7 @@ def plain_image(colour, size=(4, 4)):
 @contextmanager
 def running(folder, access=ACCESS):
     """The cache's real processes, for a world in the folder."""
-    assets = Assets(access, Origin(folder=str(folder), local=True))
+    assets = AssetClient(access, Origin(folder=str(folder), local=True))
     try:
         yield assets
     finally:

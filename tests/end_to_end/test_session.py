@@ -9,12 +9,12 @@ from OpenGL import GL
 from tests.end_to_end import watching as see
 from tests.rig import remote
 from tests.support.daemon import eventually
-from worldbridge.scene_sync.graph.frame import Presentation
+from worldbridge.scene_sync.graph.frame import FrameState
 from worldbridge.xr.headset import controllers
 from worldbridge.xr.headset.bindings import PROFILES
 from worldbridge.xr.headset.headset import Headset
 from worldbridge.xr.render.gl.context import OffscreenContext
-from worldbridge.xr.render.gl.target import Picture, Target
+from worldbridge.xr.render.gl.target import RenderedFrame, Target
 from worldbridge.xr.settings import DisplaySettings
 
 pytestmark = pytest.mark.rig
@@ -32,7 +32,7 @@ class Wearer:
         self.headset.poll(DisplaySettings(), 1.0)
         if frame := self.headset.begin():
             self.view = self.headset.view()
-            self.headset.end(self.view and self._draw(self.view), Presentation())
+            self.headset.end(self.view and self._draw(self.view), FrameState())
         return frame and frame.input
 
     def until(self, test):
@@ -51,7 +51,7 @@ class Wearer:
                 GL.glScissor(eye * width + width // 2 - 10, height // 2 - 10, 20, 20)
                 GL.glClearNamedFramebufferfv(target.resolved, GL.GL_COLOR, 0, (0, 1, 0, 1))
             GL.glDisable(GL.GL_SCISSOR_TEST)
-            self._picture = Picture(target, 2, width, height)
+            self._picture = RenderedFrame(target, 2, width, height)
         return self._picture
 
 

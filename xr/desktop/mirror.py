@@ -9,12 +9,12 @@ from OpenGL import GL
 from worldbridge.base import maths
 from worldbridge.base.pose import Pose
 from worldbridge.base.view import View
-from worldbridge.scene_sync.graph.frame import Presentation
+from worldbridge.scene_sync.graph.frame import FrameState
 from worldbridge.xr.desktop.keyboard import Keyboard
 from worldbridge.xr.desktop.window import WindowContext, glfw
 from worldbridge.xr.display import Frame
 from worldbridge.xr.offscreen import flat_view
-from worldbridge.xr.render.gl.target import Picture
+from worldbridge.xr.render.gl.target import RenderedFrame
 from worldbridge.xr.settings import DisplaySettings
 
 Request = Literal["help", "timings", "screenshot", "close"]
@@ -92,7 +92,7 @@ class Mirror:
     def view(self) -> View:
         return self._view_from(self._head, stereo=self.mode == "both")
 
-    def end(self, picture: Picture | None, shown: Presentation) -> None:
+    def end(self, picture: RenderedFrame | None, shown: FrameState) -> None:
         if picture:
             # Wayland never tears, and would keep a covered window waiting until it is seen again.
             self._show(picture, interval=int(glfw.get_platform() != glfw.PLATFORM_WAYLAND))
@@ -105,7 +105,7 @@ class Mirror:
         self._spectator = Pose(position, maths.from_yaw_pitch(*maths.yaw_pitch(eased)))
         return self._view_from(self._spectator, stereo=False)
 
-    def reflect(self, picture: Picture) -> None:
+    def reflect(self, picture: RenderedFrame) -> None:
         """Shows the headset's frame. Waiting for the monitor would slow the headset."""
         self._show(picture, interval=0)
 
@@ -114,7 +114,7 @@ class Mirror:
         fov = math.radians(self.settings.fov_degrees)
         return flat_view(head, max(width // (1 + stereo), 1), max(height, 1), fov, stereo=stereo)
 
-    def _show(self, picture: Picture, interval: int) -> None:
+    def _show(self, picture: RenderedFrame, interval: int) -> None:
         if interval != self._interval:
             self._interval = interval
             glfw.swap_interval(interval)

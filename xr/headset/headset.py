@@ -9,13 +9,13 @@ from typing import Literal
 import xr
 
 from worldbridge.base.view import View
-from worldbridge.scene_sync.graph.frame import Presentation
+from worldbridge.scene_sync.graph.frame import FrameState
 from worldbridge.xr.display import Frame
 from worldbridge.xr.headset.probe import Probe
 from worldbridge.xr.headset.runtime import NoHeadsetError, error_name
 from worldbridge.xr.headset.session import Session, State
 from worldbridge.xr.render.gl.context import Context, DisplayError
-from worldbridge.xr.render.gl.target import Picture
+from worldbridge.xr.render.gl.target import RenderedFrame
 from worldbridge.xr.settings import DisplaySettings
 
 log = logging.getLogger(__name__)
@@ -71,7 +71,7 @@ class Headset:
                 return self.session.view()
         return None
 
-    def end(self, picture: Picture | None, shown: Presentation) -> None:
+    def end(self, picture: RenderedFrame | None, shown: FrameState) -> None:
         with self._surviving():
             if self.session:
                 self.session.end(picture, shown)

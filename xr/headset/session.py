@@ -15,7 +15,7 @@ from worldbridge.base import maths
 from worldbridge.base.input import Input
 from worldbridge.base.pose import Pose
 from worldbridge.base.view import Eye, View
-from worldbridge.scene_sync.graph.frame import Presentation
+from worldbridge.scene_sync.graph.frame import FrameState
 from worldbridge.xr.display import Frame
 from worldbridge.xr.headset import runtime as runtimes
 from worldbridge.xr.headset.controllers import Controllers
@@ -25,7 +25,7 @@ from worldbridge.xr.headset.spaces import head_pose, pose_of, stage_space
 from worldbridge.xr.headset.swapchain import Swapchain
 from worldbridge.xr.render.camera import NEAR
 from worldbridge.xr.render.gl.context import Context, DisplayError
-from worldbridge.xr.render.gl.target import Picture
+from worldbridge.xr.render.gl.target import RenderedFrame
 from worldbridge.xr.settings import DisplaySettings
 
 log = logging.getLogger(__name__)
@@ -125,7 +125,7 @@ class Session:
         )
         return View(eyes, *self._size, self._clear)
 
-    def end(self, picture: Picture | None, shown: Presentation) -> None:
+    def end(self, picture: RenderedFrame | None, shown: FrameState) -> None:
         # The structures point at one another without keeping each other alive.
         layer, _kept = self._layer(picture) if picture else (None, None)
         layers = [ctypes.pointer(layer)] if layer else []
@@ -180,7 +180,7 @@ class Session:
     def _warn_of_no_depth(self, error: Exception) -> None:
         log.warning("%s takes no depth (%s), so it gets none", self.runtime.name, error_name(error))
 
-    def _layer(self, picture: Picture) -> tuple[Any, object]:
+    def _layer(self, picture: RenderedFrame) -> tuple[Any, object]:
         colour, *depth = self._swapchains
         with colour.next_framebuffer() as target:
             # Our bytes are sRGB already. Any other format is taken as linear, so decode for it.

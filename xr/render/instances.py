@@ -14,7 +14,7 @@ from worldbridge.scene_sync.graph.hierarchy import Slots
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.xr.render.gl.buffers import Buffer, Stream
 from worldbridge.xr.render.resources import layout
-from worldbridge.xr.render.resources.gpu_assets import Library, Resident
+from worldbridge.xr.render.resources.gpu_assets import GpuAssets, Resident
 from worldbridge.xr.render.resources.layout import Batch, Binding
 
 _DRAWN, _CASTS, _LOOPS = 1, 2, 4
@@ -23,10 +23,10 @@ _DRAWN, _CASTS, _LOOPS = 1, 2, 4
 class Instances:
     """An entity keeps showing what it had until its new model is wholly on the GPU."""
 
-    def __init__(self, scene: Scene, library: Library, scatter: int) -> None:
-        self._scene, self._library, self._scatter = scene, library, scatter
-        self._reformed = scene.watch("form", "playback", "no_shadow")
-        self._moved = scene.watch("moved")
+    def __init__(self, scene: Scene, gpu_assets: GpuAssets, scatter: int) -> None:
+        self._scene, self._gpu_assets, self._scatter = scene, gpu_assets, scatter
+        self._reformed = scene.track("renderable", "playback", "no_shadow")
+        self._moved = scene.track("moved")
         self._entities, self._staging = Buffer(Binding.ENTITIES), Stream(Binding.STAGING)
         self._buffer = Buffer(Binding.INSTANCES)
         self.rows = np.zeros(0, layout.INSTANCE)
@@ -56,14 +56,17 @@ class Instances:
         if not self._reformed:
             return False
         slots = distinct([self._reformed.take(), *(group for _, group in self._groups)])
-        self._groups = [(form.model, group) for form, group in scene.forms.grouped(slots)]
+        self._groups = [
+            (renderable.model, group) for renderable, group in scene.renderables.grouped(slots)
+        ]
         models = [model for model, _ in self._groups]
         old = self._requested
         self._requested = {
-            m: old.pop(m) if m in old else self._library.acquire(m) for m in dict.fromkeys(models)
+            m: old.pop(m) if m in old else self._gpu_assets.acquire(m)
+            for m in dict.fromkeys(models)
         }
         for resident in old.values():
-            self._library.release(resident)
+            self._gpu_assets.release(resident)
         return any(resident.ready for resident in self._requested.values())
 
     def show(self) -> None:
@@ -115,7 +118,7 @@ class Instances:
         residents = [self._requested[model] for model, _ in groups]
         for resident, (model, group) in zip(residents, groups, strict=True):
             if resident not in self._users:
-                self._library.acquire(model)
+                self._gpu_assets.acquire(model)
             self._users[resident] += len(group)
             self._showing[group] = resident
             self.batches |= resident.batches
@@ -126,9 +129,9 @@ class Instances:
         for resident in left:
             if not self._users[resident]:
                 del self._users[resident]
-                self._library.release(resident)
+                self._gpu_assets.release(resident)
         for model in {model for model, _ in groups}:
-            self._library.release(self._requested.pop(model))
+            self._gpu_assets.release(self._requested.pop(model))
         self.fit[slots] = scene.fit[slots]
         self._moved.note(slots)
         spans = [(resident.parts.start, len(resident.parts)) for resident in residents]
@@ -163,7 +166,9 @@ class Instances:
         )
         self._buffer.reserve(self.count * self.rows.itemsize)
         start, end = int(changed[0]), int(changed[-1]) + 1
-        self._library.courier.send(self.rows[start:end], self._buffer, start * self.rows.itemsize)
+        self._gpu_assets.staging.send(
+            self.rows[start:end], self._buffer, start * self.rows.itemsize
+        )
 
 
 @lean_kernel

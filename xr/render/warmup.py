@@ -12,7 +12,7 @@ from worldbridge.cache.types.texture import SIZE_CLASSES, Texture, mip_chain
 from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.components.environment import Ambient, Environment, Sky
 from worldbridge.scene_sync.components.visuals import Emitter, Light, Placeholder, Shape
-from worldbridge.scene_sync.graph.frame import DECAL_VERTEX, DecalBatch, Presentation
+from worldbridge.scene_sync.graph.frame import DECAL_VERTEX, DecalBatch, FrameState
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.xr.render.passes.lights import WORTH_CLUSTERING
 from worldbridge.xr.render.renderer import Renderer
@@ -22,9 +22,9 @@ _VIEW = View((Eye(Pose(), (-0.5, 0.5, 0.5, -0.5)),), 16, 16)
 _MATERIALS = Material(waves=1.0), Material(alpha_mode="mask"), Material(alpha_mode="blend")
 
 
-def rehearse(renderer: Renderer, *, fully: bool) -> None:
+def warm_up_shaders(renderer: Renderer, *, fully: bool) -> None:
     """Not `fully`, it draws one box: in software, each shader takes a second."""
-    scene, shown = Scene(), Presentation()
+    scene, shown = Scene(), FrameState()
     scene.add_local(Entity(position=_AHEAD, geometry=Shape("box")), tangible=True)
     if fully:
         shown = _add_everything(scene)
@@ -35,7 +35,7 @@ def rehearse(renderer: Renderer, *, fully: bool) -> None:
     renderer.release_scene()
 
 
-def _add_everything(scene: Scene) -> Presentation:
+def _add_everything(scene: Scene) -> FrameState:
     scene.environment = Environment(sky=Sky(hour=12.0), ambient=Ambient(from_sky=1.0))
     for entity in (
         *(Entity(position=_AHEAD, geometry=Shape("box"), material=one) for one in _MATERIALS),
@@ -45,4 +45,4 @@ def _add_everything(scene: Scene) -> Presentation:
         scene.add_local(entity, tangible=True)
     side = SIZE_CLASSES[0]
     atlas = Texture(side, "rgba8", mip_chain(np.zeros((side, side, 4), np.uint8), srgb=True))
-    return Presentation(decals=DecalBatch(np.zeros(3, DECAL_VERTEX), ZERO, atlas), fade=0.5)
+    return FrameState(decals=DecalBatch(np.zeros(3, DECAL_VERTEX), ZERO, atlas), fade=0.5)

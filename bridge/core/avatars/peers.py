@@ -12,7 +12,7 @@ from worldbridge.base.vectors import UP, Vec3
 from worldbridge.cache.types.material import Material, linear_rgb
 from worldbridge.core.effects.types import Walker
 from worldbridge.core.hud.captions import label
-from worldbridge.core.hud.immediate import Props
+from worldbridge.core.hud.immediate import ImmediateEntities
 from worldbridge.core.physics.dynamics import Physics
 from worldbridge.scene_sync.components.entity import Entity, Peer
 from worldbridge.scene_sync.components.visuals import Shape
@@ -41,9 +41,9 @@ class _Person:
     """The height of what they stand on."""
 
 
-class Crowd:
-    def __init__(self, props: Props, physics: Physics) -> None:
-        self._props, self._physics = props, physics
+class PeerAvatars:
+    def __init__(self, immediate: ImmediateEntities, physics: Physics) -> None:
+        self._immediate, self._physics = immediate, physics
         self._people: dict[int | str, _Person] = {}
 
     def set(self, peers: Iterable[Peer]) -> None:
@@ -82,13 +82,13 @@ class Crowd:
             if (distance := math.hypot(*away)) < _PERSONAL_SPACE:
                 continue
             upright = maths.from_yaw_pitch(maths.yaw_pitch(eyes.rotation)[0])
-            self._props.draw(("head", id), head, eyes)
-            self._props.draw(("visor", id), _VISOR, eyes)
-            self._props.draw(("torso", id), torso, Pose(eyes.position, upright))
+            self._immediate.draw(("head", id), head, eyes)
+            self._immediate.draw(("visor", id), _VISOR, eyes)
+            self._immediate.draw(("torso", id), torso, Pose(eyes.position, upright))
             if name_tags:
                 size = min(max(distance / 3, 1.0), 6.0)
                 above = maths.add(eyes.position, UP, 0.2 + 0.12 * size)
-                self._props.draw(("tag", id), tag, Pose(above, maths.looking(away)), size)
+                self._immediate.draw(("tag", id), tag, Pose(above, maths.looking(away)), size)
 
 
 def _eyes_of(peer: Peer) -> Pose:

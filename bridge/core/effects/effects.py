@@ -19,13 +19,13 @@ from worldbridge.core.effects.decals.layer import Decals
 from worldbridge.core.effects.decals.shadows import BlobShadows
 from worldbridge.core.effects.feedback import Feedback
 from worldbridge.core.effects.fracture.breaker import Breaker
-from worldbridge.core.effects.fracture.scheduler import Agenda
+from worldbridge.core.effects.fracture.scheduler import FractureScheduler
 from worldbridge.core.effects.policy import tier_of
 from worldbridge.core.effects.seeded_random import chance_at
 from worldbridge.core.effects.settings import TICK_RATE, EffectSettings
 from worldbridge.core.effects.substances import inherited, is_liquid
-from worldbridge.core.effects.types import Blow, Bodies, EffectEvent, Walker
-from worldbridge.core.effects.warmup import Part, Warming, warming_of
+from worldbridge.core.effects.types import Bodies, EffectEvent, Impact, Walker
+from worldbridge.core.effects.warmup import KernelWarmup, Part, warmup_of
 from worldbridge.scene_sync.graph.frame import DecalBatch
 from worldbridge.scene_sync.graph.scene import Scene
 
@@ -46,8 +46,8 @@ class Effects:
         self._shadows = BlobShadows(self.layer)
         self._bleeding = Bleeding(scene, self.layer, self._bursts, settings)
         self._breaker = Breaker(scene, bodies, self._bursts, self._bleeding, settings)
-        self._agenda = Agenda(scene, self._breaker)
-        self._warming: dict[Part, Warming] = {}
+        self._scheduler = FractureScheduler(scene, self._breaker)
+        self._warmup: dict[Part, KernelWarmup] = {}
         self._time, self._eyes = 0.0, Pose()
 
     def configure(self, settings: EffectSettings) -> None:
@@ -61,9 +61,9 @@ class Effects:
 
         Without this, kernels are compiled when first used, and every run takes the same ticks.
         """
-        if not self._agenda.looks_ahead:
-            self._warming = {"decals": warming_of("decals"), "fracture": warming_of("fracture")}
-            self._agenda.looks_ahead = True
+        if not self._scheduler.looks_ahead:
+            self._warmup = {"decals": warmup_of("decals"), "fracture": warmup_of("fracture")}
+            self._scheduler.looks_ahead = True
 
     @property
     def decals(self) -> DecalBatch | None:
@@ -72,25 +72,25 @@ class Effects:
     @property
     def compiling(self) -> bool:
         """After `warm_up` on a new machine, decals and blows wait until this is over."""
-        return bool(self._warming)
+        return bool(self._warmup)
 
     @property
     def busy(self) -> bool:
         """Something has been struck, and has yet to break."""
-        return self._agenda.busy
+        return self._scheduler.busy
 
     def tick(self, time: float, eyes: Pose, walkers: Sequence[Walker]) -> list[EffectEvent]:
         self._time, self._eyes = time, eyes
-        self._warming = {part: one for part, one in self._warming.items() if not one.step()}
+        self._warmup = {part: one for part, one in self._warmup.items() if not one.step()}
         events: list[EffectEvent] = []
-        if "fracture" not in self._warming:
-            self._agenda.tick(eyes.position)
+        if "fracture" not in self._warmup:
+            self._scheduler.tick(eyes.position)
             events += self._breaker.events
             self._breaker.events.clear()
         self._breaker.debris.tick(self._settings.fracture.max_debris)
-        self._breaker.remains.tick()
+        self._breaker.remnants.tick()
         self._bleeding.tick(time)
-        if "decals" not in self._warming:
+        if "decals" not in self._warmup:
             self.layer.tick(time, eyes.position)
             events += self.footprints.tick(time, eyes.position, walkers)
             self._shadows.tick(eyes.position, walkers)
@@ -99,36 +99,36 @@ class Effects:
         return events
 
     def can_break(self, slot: int) -> bool:
-        scene, owner = self._scene, self._breaker.remains.owner_of(slot)
+        scene, owner = self._scene, self._breaker.remnants.owner_of(slot)
         if owner != slot or inherited(scene, slot, "breakable"):
             return True
         anything = self._settings.fracture.break_anything
         return anything and bool(scene.key[slot] >= 0) and not is_liquid(scene, slot)
 
-    def strike(self, blow: Blow, *, forced: bool = False) -> None:
+    def strike(self, impact: Impact, *, forced: bool = False) -> None:
         """Marks what is hit, and breaks it if it may be broken or is `forced` to."""
-        if not all(map(math.isfinite, (*blow.point, *blow.sweep, blow.strength))):
+        if not all(map(math.isfinite, (*impact.point, *impact.sweep, impact.strength))):
             raise WorldbridgeError("a blow needs a finite place and strength")
-        breaks = forced or self.can_break(blow.slot)
-        direction = maths.unit(blow.direction, (0.0, -1.0, 0.0))
-        blow = structs.replace(
-            blow,
-            slot=self._breaker.remains.owner_of(blow.slot),
+        breaks = forced or self.can_break(impact.slot)
+        direction = maths.unit(impact.direction, (0.0, -1.0, 0.0))
+        impact = structs.replace(
+            impact,
+            slot=self._breaker.remnants.owner_of(impact.slot),
             direction=direction,
-            normal=maths.unit(blow.normal or maths.scaled(direction, -1), UP),
-            strength=min(max(blow.strength, 0.0), 1.0),
+            normal=maths.unit(impact.normal or maths.scaled(direction, -1), UP),
+            strength=min(max(impact.strength, 0.0), 1.0),
         )
-        bleeds = self._breaker.substance_of(blow.slot).bleeds
-        if bleeds and blow.strength < 1 and not tier_of(self._settings).dismemberment:
+        bleeds = self._breaker.substance_of(impact.slot).bleeds
+        if bleeds and impact.strength < 1 and not tier_of(self._settings).dismemberment:
             breaks = False
-        breaks = breaks and blow.strength >= _LEAST_TO_BREAK
-        self._show_hit(blow, breaks)
+        breaks = breaks and impact.strength >= _LEAST_TO_BREAK
+        self._show_hit(impact, breaks)
         if breaks:
             # Children are hidden with their parent, so they break first.
-            for slot in self._descendants(blow.slot):
-                if self._scene.form[slot] and self._scene.key[slot] >= 0:
-                    self._agenda.add(structs.replace(blow, slot=slot, strength=1.0))
-            self._agenda.add(blow)
+            for slot in self._descendants(impact.slot):
+                if self._scene.renderable[slot] and self._scene.key[slot] >= 0:
+                    self._scheduler.add(structs.replace(impact, slot=slot, strength=1.0))
+            self._scheduler.add(impact)
 
     def decal(
         self,
@@ -159,15 +159,17 @@ class Effects:
             found += self._scene.children(parent) if self._scene.placed[parent] else []
         return found[:0:-1]
 
-    def _show_hit(self, blow: Blow, breaks: bool) -> None:
-        point, normal, strength = blow.point, blow.normal or UP, blow.strength
-        substance, tier = self._breaker.substance_of(blow.slot), tier_of(self._settings)
+    def _show_hit(self, impact: Impact, breaks: bool) -> None:
+        point, normal, strength = impact.point, impact.normal or UP, impact.strength
+        substance, tier = self._breaker.substance_of(impact.slot), tier_of(self._settings)
         distance = math.dist(point, self._eyes.position)
-        if blow.hand or distance <= _FELT_WITHIN:
-            self.feedback.feel(strength if breaks or substance.bleeds else strength / 3, blow.hand)
+        if impact.hand or distance <= _FELT_WITHIN:
+            self.feedback.feel(
+                strength if breaks or substance.bleeds else strength / 3, impact.hand
+            )
         angle = chance_at(point, "hit").random() * math.tau
         if substance.bleeds:
-            self._bleeding.open(Wound(point, normal, _FLESH_WOUND, strength), blow.slot)
+            self._bleeding.open(Wound(point, normal, _FLESH_WOUND, strength), impact.slot)
             if tier.screen_blood and distance <= _SPLASHED_WITHIN and not self.feedback.in_headset:
                 self._bursts.splash_view(angle, tier.colour)
             return

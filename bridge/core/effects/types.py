@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from worldbridge.base.input import Side
 from worldbridge.base.vectors import ZERO, Vec3
 
-BlowKind = Literal["blunt", "shot", "slash", "blade", "blast", "pull", "twist", "bend", "crush"]
+ImpactKind = Literal["blunt", "shot", "slash", "blade", "blast", "pull", "twist", "bend", "crush"]
 
 
-class Blow(Struct, frozen=True, gc=False):
+class Impact(Struct, frozen=True, gc=False):
     """A hit on an entity."""
 
     slot: int
@@ -23,7 +23,7 @@ class Blow(Struct, frozen=True, gc=False):
     """Of the surface at the point, if known."""
     strength: float = 1.0
     """0 to 1. At 1 the whole thing breaks; below it, the part that was hit."""
-    kind: BlowKind = "blunt"
+    kind: ImpactKind = "blunt"
     sweep: Vec3 = ZERO
     """Half the length of a slash or a blade's edge, across the direction."""
     hand: Side | None = None

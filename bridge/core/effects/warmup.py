@@ -21,7 +21,7 @@ from worldbridge.core.effects.decals.atlas import atlas
 from worldbridge.core.effects.fracture import bonds, proxies, root_fragments
 from worldbridge.core.effects.fracture.cutting import cut
 from worldbridge.core.effects.fracture.fragment import admitted
-from worldbridge.core.effects.fracture.meshing import Finish, piece_of
+from worldbridge.core.effects.fracture.meshing import PieceStyle, piece_of
 from worldbridge.core.effects.settings import FractureSettings
 from worldbridge.scene_sync.components.visuals import Shape
 from worldbridge.scene_sync.graph import primitives
@@ -29,7 +29,7 @@ from worldbridge.scene_sync.graph import primitives
 Part = Literal["decals", "fracture"]
 
 
-class Warming:
+class KernelWarmup:
     """Loads one part's kernels now if they are compiled; if not, has a child compile them."""
 
     def __init__(self, part: Part) -> None:
@@ -50,18 +50,18 @@ class Warming:
 
 
 @cache
-def warming_of(part: Part) -> Warming:
+def warmup_of(part: Part) -> KernelWarmup:
     """One serves every world, and carries on when the visitor leaves the first."""
-    return Warming(part)
+    return KernelWarmup(part)
 
 
-def _rehearse_decals() -> Iterator[object]:
+def _warm_up_decals() -> Iterator[object]:
     yield atlas()
     yield (rows := projector.project(np.zeros((1, 3, 3)), projector.frame_at(ZERO, 0.0, ONE)))
     yield projector.painted(rows, ZERO, (0.0, 0.0, 1.0, 1.0), (0, 0, 0, 0), (0.0, 1.0), False)
 
 
-def _rehearse_fracture() -> Iterator[object]:
+def _warm_up_fracture() -> Iterator[object]:
     box = model_of((primitives.mesh_of(Shape("box")), Material()))
     skin = yield from root_fragments.skin_of(box, np.eye(3))
     root_fragments.anchor_sheets(skin)
@@ -71,12 +71,12 @@ def _rehearse_fracture() -> Iterator[object]:
     tree = yield from cut(roots, 3, 0, FractureSettings())
     yield from bonds.bonds_of(tree.frontier())
     for soften in (0.0, 0.5):
-        yield piece_of(roots, Finish(box.materials, Material(), soften=soften))
+        yield piece_of(roots, PieceStyle(box.materials, Material(), soften=soften))
     (ball,) = proxies.cells_of_shape(Shape("sphere"), np.ones(3))
     yield admitted(ball.vertices, ball.corners.reshape(-1, 3))
 
 
-REHEARSALS = {"decals": _rehearse_decals, "fracture": _rehearse_fracture}
+REHEARSALS = {"decals": _warm_up_decals, "fracture": _warm_up_fracture}
 
 
 def _stamp(part: Part) -> Path:

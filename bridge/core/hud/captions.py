@@ -6,7 +6,7 @@ from worldbridge.base import maths
 from worldbridge.base.input import Input
 from worldbridge.base.pose import Pose, Rig
 from worldbridge.base.vectors import UP, Quat
-from worldbridge.core.hud.immediate import Props
+from worldbridge.core.hud.immediate import ImmediateEntities
 from worldbridge.core.triggers.engine import Prompt
 from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.components.triggers import ShowText
@@ -28,9 +28,9 @@ def label(words: str, *, line: float, width: float, lines: int, on_top: bool = T
     return Entity(text=text, size=(width, line * (lines + 0.6), 0.0), no_shadow=True)
 
 
-class Notices:
-    def __init__(self, props: Props) -> None:
-        self._props = props
+class Captions:
+    def __init__(self, immediate: ImmediateEntities) -> None:
+        self._immediate = immediate
         self._caption: Entity | None = None
         self._until = 0.0
         self._gaze: Quat | None = None
@@ -49,11 +49,11 @@ class Notices:
         self._gaze = gaze
         place = maths.add(input.head.position, maths.rotate(gaze, _CAPTION_PLACE))
         pose = maths.in_world(rig, Pose(place, gaze))
-        self._props.draw("caption", self._caption, pose, rig.scale)
+        self._immediate.draw("caption", self._caption, pose, rig.scale)
 
     def draw_prompt(self, prompts: list[Prompt], eyes: Pose, pointed: set[int]) -> None:
         """Of the thing pointed at, or else of the one nearest the middle of the view."""
-        scene, gaze = self._props.scene, maths.rotate(eyes.rotation, maths.FORWARD)
+        scene, gaze = self._immediate.scene, maths.rotate(eyes.rotation, maths.FORWARD)
         best, best_score = None, _PROMPT_CONE
         for prompt in prompts:
             low, high = scene.boxes[prompt.slot].tolist()
@@ -67,4 +67,4 @@ class Notices:
             text, place, towards = best
             look = label(text, line=0.036, width=0.8, lines=3)
             pose = Pose(place, maths.looking(towards))
-            self._props.draw("prompt", look, pose, math.hypot(*towards))
+            self._immediate.draw("prompt", look, pose, math.hypot(*towards))

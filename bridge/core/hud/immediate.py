@@ -27,64 +27,64 @@ def glowing(
 
 
 @dataclass(slots=True)
-class _Prop:
+class _Drawn:
     slot: int
     look: Entity
     transform: tuple[float, ...] = ()
-    understudy: "_Prop | None" = None
+    pending: "_Drawn | None" = None
     """Unseen, it waits for the words that are to come next."""
     waited: int = 0
     """Frames."""
 
 
-class Props:
+class ImmediateEntities:
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
-        self._old: dict[Hashable, _Prop] = {}
-        self._new: dict[Hashable, _Prop] = {}
+        self._old: dict[Hashable, _Drawn] = {}
+        self._new: dict[Hashable, _Drawn] = {}
 
     def draw(self, name: Hashable, look: Entity, pose: Pose, scale: float | Vec3 = 1.0) -> None:
         """Shows `look` at a pose in world space. A name may be drawn once in a frame."""
         scene = self.scene
-        prop = self._old.pop(name) if name in self._old else _Prop(scene.add_local(look), look)
-        self._new[name] = prop
-        if look == prop.look:
-            prop.waited = 0
-        elif _needs_lettering(look, prop.look):
-            self._await_words(prop, look)
+        drawn = self._old.pop(name) if name in self._old else _Drawn(scene.add_local(look), look)
+        self._new[name] = drawn
+        if look == drawn.look:
+            drawn.waited = 0
+        elif _needs_lettering(look, drawn.look):
+            self._await_words(drawn, look)
         else:
-            self._change(prop, look)
+            self._change(drawn, look)
         scale = scale if isinstance(scale, tuple) else scaled(ONE, scale)
-        if (transform := pose.position + pose.rotation + scale) != prop.transform:
-            prop.transform = scene.local[prop.slot] = scene.pose[prop.slot] = transform
-            scene.touch(prop.slot)
+        if (transform := pose.position + pose.rotation + scale) != drawn.transform:
+            drawn.transform = scene.local[drawn.slot] = scene.pose[drawn.slot] = transform
+            scene.mark_dirty(drawn.slot)
 
     def finish(self) -> None:
-        for prop in self._old.values():
-            self.scene.remove_local(prop.slot)
-            if prop.understudy:
-                self.scene.remove_local(prop.understudy.slot)
+        for drawn in self._old.values():
+            self.scene.remove_local(drawn.slot)
+            if drawn.pending:
+                self.scene.remove_local(drawn.pending.slot)
         self._old, self._new = self._new, {}
 
-    def _change(self, prop: _Prop, look: Entity) -> None:
-        changed = {f: v for f in _LOOKS if (v := getattr(look, f)) != getattr(prop.look, f)}
-        self.scene.change_local(prop.slot, **changed)
-        prop.look, prop.waited = look, 0
+    def _change(self, drawn: _Drawn, look: Entity) -> None:
+        changed = {f: v for f in _LOOKS if (v := getattr(look, f)) != getattr(drawn.look, f)}
+        self.scene.change_local(drawn.slot, **changed)
+        drawn.look, drawn.waited = look, 0
 
-    def _await_words(self, prop: _Prop, look: Entity) -> None:
+    def _await_words(self, drawn: _Drawn, look: Entity) -> None:
         """New words are laid out by a worker. Until then the old ones stay, and nothing blinks.
 
         Newer words wait their turn, or a label that changes often would never change at all.
         """
         unseen = structs.replace(look, visible=False)
-        if prop.understudy is None:
-            prop.understudy = _Prop(self.scene.add_local(unseen), unseen)
-        elif not prop.waited % _MOST_FRAMES_TO_WAIT:
-            self._change(prop.understudy, unseen)
-        prop.waited += 1
-        form, coming = self.scene.forms.of(prop.understudy.slot), prop.understudy.look
-        if form.recipe.text == coming.text and form.model.textures:
-            self._change(prop, structs.replace(coming, visible=look.visible))
+        if drawn.pending is None:
+            drawn.pending = _Drawn(self.scene.add_local(unseen), unseen)
+        elif not drawn.waited % _MOST_FRAMES_TO_WAIT:
+            self._change(drawn.pending, unseen)
+        drawn.waited += 1
+        renderable, coming = self.scene.renderables.of(drawn.pending.slot), drawn.pending.look
+        if renderable.key.text == coming.text and renderable.model.textures:
+            self._change(drawn, structs.replace(coming, visible=look.visible))
 
 
 def _needs_lettering(look: Entity, old: Entity) -> bool:

@@ -13,8 +13,8 @@ _LONGEST_CHAIN = 16
 class Behaviours:
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
-        self._edited = scene.watch("behaviours", "motion")
-        self._served = scene.watch("served")
+        self._edited = scene.track("behaviours", "motion")
+        self._served = scene.track("served")
         self._code = np.zeros(0)
         self._used = 0
         self._spans = np.zeros((0, 2), np.int64)
@@ -31,7 +31,7 @@ class Behaviours:
         if len(self._order):
             scene = self._scene
             posing.run(self._order, self._spans, self._code, time, scene.local, scene.pose)
-            scene.touch(self._order)
+            scene.mark_dirty(self._order)
 
     def _take_changes(self, time: float) -> None:
         scene = self._scene
@@ -51,7 +51,7 @@ class Behaviours:
     def _compile(self, slots: Slots, time: float) -> None:
         scene = self._scene
         scene.pose[slots] = scene.local[slots]
-        scene.touch(slots)
+        scene.mark_dirty(slots)
         self._spans[slots] = 0
         self._drifts_from[slots] = scene.served[slots, :7]
         motions, lists = scene.values["motion"][slots], scene.values["behaviours"][slots]

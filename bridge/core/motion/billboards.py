@@ -13,7 +13,7 @@ from worldbridge.scene_sync.graph.scene import Scene
 class Billboards:
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
-        self._edited = scene.watch("billboard")
+        self._edited = scene.track("billboard")
         self._slots: Slots = NO_SLOTS
         self._upright = np.zeros(0, np.bool_)
 
@@ -25,10 +25,10 @@ class Billboards:
             kept = kinds.astype(bool)
             released = np.intersect1d(self._slots, slots[~kept])
             scene.pose[released] = scene.local[released]
-            scene.touch(released)
+            scene.mark_dirty(released)
             self._slots, self._upright = slots[kept], kinds[kept] == "yaw"
         if len(self._slots):
             scene.update()
             viewer = vec3(eyes)
             posing.face(self._slots, self._upright, viewer, scene.links, scene.world, scene.pose)
-            scene.touch(self._slots)
+            scene.mark_dirty(self._slots)

@@ -39,10 +39,10 @@ class Solid:
     colliders: dict[int, rapier.ColliderHandle | None] = field(default_factory=dict)
 
 
-class Solids:
+class Colliders:
     def __init__(self, scene: Scene, space: Space) -> None:
         self._scene, self._space = scene, space
-        self._reshaped = scene.watch("form", "body", "triggers", "behaviours", "motion")
+        self._reshaped = scene.track("renderable", "body", "triggers", "behaviours", "motion")
         self._seen = np.zeros((0, 3, 4))
         """Each admitted slot's world matrix, as rapier has it."""
         self._backlog: dict[tuple[int, int], None] = {}
@@ -95,7 +95,7 @@ class Solids:
             if (solid := self.admitted.get(slot)) is None:
                 if shapes.is_solid(scene, slot):
                     self._backlog[slot, _WHOLE] = None
-            elif solid.kind is None and len(scene.forms.of(slot).chunks) > 1:
+            elif solid.kind is None and len(scene.renderables.of(slot).chunks) > 1:
                 self._cover_chunks(slot, solid, regions)
 
     def want(self, slot: int) -> None:
@@ -152,7 +152,7 @@ class Solids:
         )
 
     def _chunk_jobs(self, slot: int, region: Floats) -> list[tuple[int, int]]:
-        many = len(self._scene.forms.of(slot).chunks) != 1
+        many = len(self._scene.renderables.of(slot).chunks) != 1
         numbers = chunks_in(self._scene, slot, region) if many else [0]
         return [(slot, number) for number in numbers if (slot, number) in self._backlog]
 
@@ -169,10 +169,10 @@ class Solids:
             self._cover_chunks(slot, solid, regions)
             return 0
         self._attach(slot, solid, number, shapes.triangles(scene, slot, number, solid.stretch))
-        return len(scene.forms.of(slot).chunks[number].faces)
+        return len(scene.renderables.of(slot).chunks[number].faces)
 
     def _cover_chunks(self, slot: int, solid: Solid, regions: Floats) -> None:
-        many = len(self._scene.forms.of(slot).chunks) != 1
+        many = len(self._scene.renderables.of(slot).chunks) != 1
         wanted = chunks_in(self._scene, slot, regions) if many else [0]
         for number in sorted(solid.colliders.keys() - wanted):
             self._detach(solid, number)

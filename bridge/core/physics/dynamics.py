@@ -12,7 +12,7 @@ from worldbridge.base.maths import inverse, multiply, scaled, subtract, vec3
 from worldbridge.base.vectors import ZERO, Vec3
 from worldbridge.core.motion.posing import rotation_of
 from worldbridge.core.physics import queries, shapes
-from worldbridge.core.physics.colliders import Solids
+from worldbridge.core.physics.colliders import Colliders
 from worldbridge.core.physics.queries import Hit
 from worldbridge.core.physics.space import DEBRIS_GROUPS, Space
 from worldbridge.scene_sync.graph.columns import NO_SLOTS
@@ -37,9 +37,9 @@ class Physics:
         self.space = Space()
         self._contacts = rapier.ChannelEventCollector()
         self.space.world.event_handler = cast("rapier.EventHandler", self._contacts)
-        self._solids = Solids(scene, self.space)
-        self._moved, self._overridden = scene.watch("moved"), scene.watch("local")
-        self._removed = scene.watch()
+        self._colliders = Colliders(scene, self.space)
+        self._moved, self._overridden = scene.track("moved"), scene.track("local")
+        self._removed = scene.track()
         self._debris: dict[int, tuple[rapier.RigidBodyHandle, int]] = {}
         self._cells: set[Cell] = set()
         self._regions = np.zeros((0, 2, 3))
@@ -58,10 +58,10 @@ class Physics:
 
     @property
     def building(self) -> bool:
-        return self._solids.building
+        return self._colliders.building
 
     def is_loose(self, slot: int) -> bool:
-        return slot in self._solids.loose
+        return slot in self._colliders.loose
 
     def cast(self, origin: Vec3, direction: Vec3, reach: float, but: int = -1) -> Hit | None:
         """The first solid thing along a unit direction, however far from any collider."""
@@ -87,25 +87,25 @@ class Physics:
         handle = self.space.world.add_body(body, [shape])
         self._debris[slot] = handle, int(self._scene.generation[slot])
         self._body_cells.add(_cell_of((x, y, z)))
-        self._solids.changed = True
+        self._colliders.changed = True
 
     def velocity_of(self, slot: int) -> Vec3:
-        solid = self._solids.admitted.get(slot)
+        solid = self._colliders.admitted.get(slot)
         handle = solid.handle if solid else self._debris.get(slot, (None,))[0]
         return ZERO if handle is None else self.space.world.rigid_bodies[handle].linvel.to_tuple()
 
     def tick(self, visitor: Vec3, walking: bool) -> list[int]:
         """Returns the slots that a body has just begun to touch."""
-        solids = self._solids
-        solids.changed |= self.space.follow(visitor)
+        colliders = self._colliders
+        colliders.changed |= self.space.follow(visitor)
         self.follow_scene()
         self._survey(visitor, self._body_cells | ({_cell_of(visitor)} if walking else set()))
-        self.ground_ready = solids.build(self._regions, visitor if walking else None)
-        self.ready |= not solids.building
-        self.stirred = solids.changed or len(self._flying) > 0 or self._step_owed
+        self.ground_ready = colliders.build(self._regions, visitor if walking else None)
+        self.ready |= not colliders.building
+        self.stirred = colliders.changed or len(self._flying) > 0 or self._step_owed
         if not self.stirred:
             return []
-        solids.changed, self._step_owed = False, not self.ready
+        colliders.changed, self._step_owed = False, not self.ready
         if not self.ready:
             # The visitor must feel the new colliders, though no body may move yet.
             world = self.space.world
@@ -114,12 +114,12 @@ class Physics:
         self.space.world.gravity = rapier.Vec3(*self._scene.info.gravity)
         self.space.world.step()
         self._read_bodies()
-        colliders = self.space.world.colliders
+        known = self.space.world.colliders
         return [
             collider.user_data
             for event in self._contacts.drain_collision_events()
             if event.started
-            for pair in [(colliders.get(event.collider1), colliders.get(event.collider2))]
+            for pair in [(known.get(event.collider1), known.get(event.collider2))]
             if not any(c is None or c.user_data in self._debris for c in pair)
             for collider in pair
             if collider is not None
@@ -127,7 +127,7 @@ class Physics:
 
     def push(self, slot: int, point: Vec3, velocity: Vec3) -> None:
         """Knocks a loose entity. A heavy one gains less of the velocity."""
-        if (solid := self._solids.admitted.get(slot)) and solid.dynamic:
+        if (solid := self._colliders.admitted.get(slot)) and solid.dynamic:
             body = self.space.world.rigid_bodies[solid.handle]
             impulse = scaled(velocity, min(body.mass, _STRIKING_MASS))
             body.apply_impulse_at_point(impulse, subtract(point, self.space.origin))
@@ -135,7 +135,7 @@ class Physics:
 
     def disturb(self) -> None:
         """Something outside has pushed a body."""
-        self._solids.changed = True
+        self._colliders.changed = True
 
     def interpolate(self, part: float) -> None:
         """Shows the bodies that far through the last tick."""
@@ -147,30 +147,30 @@ class Physics:
         # A slot may have been emptied, and even filled again, since the tick.
         kept = scene.generation[slots] == self._generations
         scene.pose[slots[kept], :7] = (start + (end - start) * part)[kept]
-        scene.touch(slots)
+        scene.mark_dirty(slots)
 
     def follow_scene(self) -> None:
         """Part of each tick. Call it alone while a world arrives, and no backlog builds up."""
-        solids = self._solids
+        colliders = self._colliders
         self._forget_debris()
-        reshaped, bared = solids.drop_reshaped()
+        reshaped, bared = colliders.drop_reshaped()
         if reshaped:
             self._unsurveyed, self._ticks_to_survey = True, 0
             self._fetch_fallen()
         self.ready &= not bared
-        if solids.loose:
-            for slot in solids.loose.intersection(self._overridden.take().tolist()):
-                solids.drop(slot)
+        if colliders.loose:
+            for slot in colliders.loose.intersection(self._overridden.take().tolist()):
+                colliders.drop(slot)
                 self._ticks_to_survey = 0
         if self._moved.clear():
             self._unsurveyed = True
-            if solids.admitted:
-                solids.follow_scene()
+            if colliders.admitted:
+                colliders.follow_scene()
         self._overridden.clear()
 
     def _fetch_fallen(self) -> None:
         """Bodies that fell out of the world start again: their ground may just have loaded."""
-        scene, slots = self._scene, as_slots(sorted(self._solids.loose))
+        scene, slots = self._scene, as_slots(sorted(self._colliders.loose))
         for slot in slots[scene.local[slots, 1] < scene.served[slots, 1] - _FALLEN].tolist():
             x, _, z = scene.position(slot)
             underside = (x, float(scene.boxes[slot, 0, 1]) + 0.1, z)
@@ -183,18 +183,18 @@ class Physics:
         for slot in self._removed.take().tolist():
             if slot in self._debris and self._debris[slot][1] != self._scene.generation[slot]:
                 self.space.world.remove_body(self._debris.pop(slot)[0])
-                self._solids.changed = True
+                self._colliders.changed = True
 
     def _survey(self, visitor: Vec3, cells: set[Cell]) -> None:
         self._ticks_to_survey -= 1
         if cells <= self._cells and not (self._unsurveyed and self._ticks_to_survey < 0):
             return
         self._unsurveyed, self._ticks_to_survey = False, _TICKS_BETWEEN_SURVEYS
-        scene, solids = self._scene, self._solids
+        scene, colliders = self._scene, self._colliders
         waking = []
-        for slot in sorted(solids.loose):
+        for slot in sorted(colliders.loose):
             place = scene.position(slot)
-            if slot in solids.admitted:
+            if slot in colliders.admitted:
                 cells.add(_cell_of(place))  # a sleeper keeps what it rests on
             elif math.dist(place, visitor) < _WAKING_DISTANCE and shapes.is_solid(scene, slot):
                 waking.append(slot)
@@ -205,10 +205,10 @@ class Physics:
         self._cells = cells
         corners = np.array(sorted(cells), float).reshape(-1, 1, 3)
         self._regions = (corners + np.array([[-1], [2]])) * _CELL
-        if cells or solids.admitted:
-            solids.cover(self._regions)
+        if cells or colliders.admitted:
+            colliders.cover(self._regions)
         for slot in waking:
-            solids.want(slot)
+            colliders.want(slot)
 
     def _read_bodies(self) -> None:
         scene, world = self._scene, self.space.world
@@ -222,7 +222,7 @@ class Physics:
         table = np.array(rows, float).reshape(-1, 8)
         near = np.abs(table[:, 1:4]).max(axis=1, initial=0) < _LOST_DISTANCE
         for slot in table[~near, 0].astype(int).tolist():
-            self._solids.drop(slot)
+            self._colliders.drop(slot)
         slots, poses = as_slots(table[near, 0]), table[near, 1:]
         poses[:, :3] += self.space.origin
         self._body_cells = set(map(tuple, (poses[:, :3] // _CELL).astype(int).tolist()))

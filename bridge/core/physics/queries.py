@@ -13,7 +13,7 @@ from worldbridge.base.maths import add, vec3
 from worldbridge.base.vectors import Vec3
 from worldbridge.cache.types.model import ColliderChunk
 from worldbridge.scene_sync.graph.hierarchy import Slots
-from worldbridge.scene_sync.graph.renderable import Form
+from worldbridge.scene_sync.graph.renderable import Renderable
 from worldbridge.scene_sync.graph.scene import Scene
 
 Floats = NDArray[np.float64]
@@ -62,12 +62,12 @@ def cast(
             among is None and scene.masked[slot]
         ):
             continue
-        form = scene.forms.of(slot)
-        if not (form.solid or panels) or (accept and not accept(slot)):
+        renderable = scene.renderables.of(slot)
+        if not (renderable.solid or panels) or (accept and not accept(slot)):
             continue
         matrix = matrix_of(scene.world, scene.fit, slot)
-        for number in _along(_placed(_chunk_bounds(form), matrix), ray, reach)[0].tolist():
-            chunk = form.chunks[number]
+        for number in _along(_placed(_chunk_bounds(renderable), matrix), ray, reach)[0].tolist():
+            chunk = renderable.chunks[number]
             distance, face = _first_face(*_arrays(chunk), matrix, ray, reach, normal)
             if face >= 0:
                 reach, point = distance, add(origin, direction, distance)
@@ -87,7 +87,10 @@ def slots_in(scene: Scene, regions: ArrayLike, among: Flags | None = None) -> Sl
 
 def chunks_in(scene: Scene, slot: int, regions: ArrayLike) -> list[int]:
     """Which of the chunks of the entity's form may meet any of the regions."""
-    bounds, matrix = _chunk_bounds(scene.forms.of(slot)), matrix_of(scene.world, scene.fit, slot)
+    bounds, matrix = (
+        _chunk_bounds(scene.renderables.of(slot)),
+        matrix_of(scene.world, scene.fit, slot),
+    )
     numbers: list[int] = _within(_placed(bounds, matrix), _as_regions(regions)).tolist()
     return numbers
 
@@ -98,25 +101,25 @@ def triangles_in(
     """The solid, drawn triangles whose bounds meet the box: a patch for each entity with any."""
     regions, patches = _as_regions((low, high)), []
     for slot in slots_in(scene, regions).tolist():
-        form = scene.forms.of(slot)
-        if scene.masked[slot] or not form.solid or (accept and not accept(slot)):
+        renderable = scene.renderables.of(slot)
+        if scene.masked[slot] or not renderable.solid or (accept and not accept(slot)):
             continue
         matrix = matrix_of(scene.world, scene.fit, slot)
         found = [
-            _faces_in(*_arrays(form.chunks[number]), matrix, regions[0])
-            for number in _within(_placed(_chunk_bounds(form), matrix), regions).tolist()
+            _faces_in(*_arrays(renderable.chunks[number]), matrix, regions[0])
+            for number in _within(_placed(_chunk_bounds(renderable), matrix), regions).tolist()
         ]
         if any(map(len, found)):
             patches.append(Patch(slot, np.concatenate(found)))
     return patches
 
 
-_BOUNDS: WeakKeyDictionary[Form, Floats] = WeakKeyDictionary()
+_BOUNDS: WeakKeyDictionary[Renderable, Floats] = WeakKeyDictionary()
 
 
-def _chunk_bounds(form: Form) -> Floats:
-    if (bounds := _BOUNDS.get(form)) is None:
-        bounds = _BOUNDS[form] = _as_regions(form.chunks.bounds)
+def _chunk_bounds(renderable: Renderable) -> Floats:
+    if (bounds := _BOUNDS.get(renderable)) is None:
+        bounds = _BOUNDS[renderable] = _as_regions(renderable.chunks.bounds)
     return bounds
 
 

@@ -29,7 +29,7 @@ def is_solid(scene: Scene, slot: int) -> bool:
         return False
     if body and body.collider != "drawn" and body.collider != "hull":
         return body.collider != "none"
-    return scene.forms.of(slot).solid and (body is not None or not _is_doorway(scene, slot))
+    return scene.renderables.of(slot).solid and (body is not None or not _is_doorway(scene, slot))
 
 
 def _is_doorway(scene: Scene, slot: int) -> bool:
@@ -62,16 +62,16 @@ def whole_kind(scene: Scene, slot: int, body: Body, stretch: Floats) -> str | No
 def whole(
     scene: Scene, slot: int, body: Body, stretch: Floats, kind: str
 ) -> rapier.ColliderBuilder:
-    form = scene.forms.of(slot)
-    if kind == "hull" and form.chunks:
-        step = 1 + sum(len(chunk.positions) for chunk in form.chunks) // _HULL_POINTS
-        points = np.concatenate([chunk.positions[::step] for chunk in form.chunks])
+    renderable = scene.renderables.of(slot)
+    if kind == "hull" and renderable.chunks:
+        step = 1 + sum(len(chunk.positions) for chunk in renderable.chunks) // _HULL_POINTS
+        points = np.concatenate([chunk.positions[::step] for chunk in renderable.chunks])
         return hull(_stretched(scene, slot, points, stretch))
     size, middle = scene.size[slot], scene.offset[slot]
     if body.extent is not None:
         size = np.array(body.extent)
-    elif form.stretch is None and form.model.meshes:
-        low, high = form.model.bounds
+    elif renderable.stretch is None and renderable.model.meshes:
+        low, high = renderable.model.bounds
         size, middle = high - low, middle + (low + high) / 2
     half = np.maximum(np.linalg.norm(stretch, axis=0) * np.abs(size) / 2, _THINNEST).tolist()
     shape = rapier.Collider.ball(max(half)) if kind == "sphere" else rapier.Collider.cuboid(*half)
@@ -81,7 +81,7 @@ def whole(
 def triangles(
     scene: Scene, slot: int, number: int, stretch: Floats
 ) -> rapier.ColliderBuilder | None:
-    chunk = scene.forms.of(slot).chunks[number]
+    chunk = scene.renderables.of(slot).chunks[number]
     points = _stretched(scene, slot, chunk.positions, stretch)
     try:
         return rapier.Collider.trimesh(points, np.array(chunk.faces, np.uint32), _TRIMESH_FLAGS)

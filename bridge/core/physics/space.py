@@ -5,7 +5,7 @@ import math
 import rapier3d as rapier
 
 from worldbridge.base.maths import subtract, vec3
-from worldbridge.base.vectors import UNTURNED, ZERO, Quat, Vec3
+from worldbridge.base.vectors import IDENTITY, ZERO, Quat, Vec3
 from worldbridge.core.ticks import TICK
 
 _FARTHEST = 200.0
@@ -22,7 +22,7 @@ class Space:
         self.world.integration_parameters.dt = TICK
         self.origin: Vec3 = ZERO
 
-    def pose(self, position: Vec3, rotation: Quat = UNTURNED) -> rapier.Isometry3:
+    def pose(self, position: Vec3, rotation: Quat = IDENTITY) -> rapier.Isometry3:
         return rapier.Isometry3(subtract(position, self.origin), rotation)
 
     def follow(self, position: Vec3) -> bool:

@@ -7,7 +7,7 @@ import msgspec
 
 from worldbridge.base.vectors import Vec3
 from worldbridge.core.events import HostCall, TriggerEvent
-from worldbridge.core.triggers.host import Belongings, HostActions
+from worldbridge.core.triggers.host import HostActions, Inventory
 from worldbridge.core.triggers.table import TriggerTable
 from worldbridge.core.triggers.tweens import Tweens
 from worldbridge.scene_sync.components.triggers import (
@@ -39,8 +39,8 @@ class Outcome(msgspec.Struct):
 
 
 class Triggers:
-    def __init__(self, scene: Scene, host: HostActions, belongings: Belongings) -> None:
-        self._scene, self._host, self._inventory = scene, host, belongings.inventory
+    def __init__(self, scene: Scene, host: HostActions, inventory: Inventory) -> None:
+        self._scene, self._host, self._items = scene, host, inventory.items
         self._table = TriggerTable(scene)
         self._clicked: list[tuple[int, int]] = []
         self.tweens = Tweens(scene)
@@ -89,7 +89,7 @@ class Triggers:
         return outcome
 
     def _has_item(self, trigger: Trigger) -> bool:
-        return trigger.requires_item is None or trigger.requires_item in self._inventory
+        return trigger.requires_item is None or trigger.requires_item in self._items
 
     def _act(self, row: int, time: float, eyes: Vec3, outcome: Outcome) -> None:
         scene, slot = self._scene, self._table.slot(row)

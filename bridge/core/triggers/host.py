@@ -14,10 +14,10 @@ from worldbridge.base.settings import Fraction
 from worldbridge.base.vectors import UP, Vec3
 from worldbridge.cache.types.material import linear_rgb
 from worldbridge.core.effects.effects import Effects
-from worldbridge.core.effects.types import BlowKind
+from worldbridge.core.effects.types import ImpactKind
 from worldbridge.core.events import HostCall
 from worldbridge.core.physics.queries import cast
-from worldbridge.core.visitor.strikes import blow_at
+from worldbridge.core.visitor.strikes import impact_at
 from worldbridge.scene_sync.graph.scene import Scene
 
 _log = logging.getLogger(__name__)
@@ -27,10 +27,10 @@ _Coordinate = Annotated[float, Meta(ge=-1e9, le=1e9)]
 
 
 @dataclass
-class Belongings:
+class Inventory:
     """What the visitor has gathered in this world."""
 
-    inventory: set[str] = field(default_factory=set)
+    items: set[str] = field(default_factory=set)
     scores: dict[str, float] = field(default_factory=dict)
     state: dict[str, Any] = field(default_factory=dict)
 
@@ -52,7 +52,7 @@ class _SetState(Struct):
 class _Fracture(Struct):
     entity: str | None = None
     strength: Fraction = 1.0
-    kind: BlowKind = "blunt"
+    kind: ImpactKind = "blunt"
 
 
 class _Decal(Struct):
@@ -73,8 +73,8 @@ _KNOWN: dict[str, type[Struct]] = {
 
 
 class HostActions:
-    def __init__(self, scene: Scene, effects: Effects, belongings: Belongings) -> None:
-        self._scene, self._effects, self._belongings = scene, effects, belongings
+    def __init__(self, scene: Scene, effects: Effects, inventory: Inventory) -> None:
+        self._scene, self._effects, self._inventory = scene, effects, inventory
         self.hook: Callable[[HostCall], None] | None = None
 
     def run(self, slot: int, call: HostCall, eyes: Vec3) -> None:
@@ -99,20 +99,20 @@ class HostActions:
                 _log.exception("the hook for the host action '%s' failed", call.name)
 
     def _run(self, slot: int, action: Struct, eyes: Vec3) -> None:
-        scene, scores = self._scene, self._belongings.scores
+        scene, scores = self._scene, self._inventory.scores
         match action:
             case _GiveItem():
-                self._belongings.inventory.add(action.item)
+                self._inventory.items.add(action.item)
             case _AddScore():
                 scores[action.category] = scores.get(action.category, 0) + action.amount
             case _SetState():
-                self._belongings.state[action.key] = action.value
+                self._inventory.state[action.key] = action.value
             case _Fracture():
                 target = slot if action.entity is None else scene.find(action.entity)
                 if target is None:
                     raise WorldbridgeError(f"no entity is called '{action.entity}'")
-                blow = blow_at(scene, target, eyes, action.strength, action.kind)
-                self._effects.strike(blow, forced=True)
+                impact = impact_at(scene, target, eyes, action.strength, action.kind)
+                self._effects.strike(impact, forced=True)
             case _Decal():
                 self._decal(slot, action)
 

@@ -42,7 +42,7 @@ _ROW = np.dtype(
 class TriggerTable:
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
-        self._edited = scene.watch("triggers")
+        self._edited = scene.track("triggers")
         self._rows = np.zeros(0, _ROW)
         self._free: list[int] = []
         self._by_slot: dict[int, list[int]] = {}

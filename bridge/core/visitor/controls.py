@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from worldbridge.base.input import Hand, Input, Side
 from worldbridge.base.pose import Pose
-from worldbridge.base.vectors import UNTURNED, ZERO, Quat, Vec3
+from worldbridge.base.vectors import IDENTITY, ZERO, Quat, Vec3
 from worldbridge.core.settings import VisitorSettings
 
 _PRESS, _RELEASE = 0.7, 0.35
@@ -26,7 +26,7 @@ class Button:
 class Intent(Struct, frozen=True, gc=False):
     move: Vec3 = ZERO
     """Right, up and forward, no longer than 1."""
-    steer: Quat = UNTURNED
+    steer: Quat = IDENTITY
     """Which way is forward, in stage space."""
     run: bool = False
     jump: bool = False

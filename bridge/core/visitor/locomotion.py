@@ -29,7 +29,7 @@ _LEAST_DROP = 1e-4
 _CLEAR_OF_SLOPE = 0.001
 
 
-class Legs:
+class CharacterController:
     def __init__(self, scene: Scene, physics: Physics, settings: VisitorSettings) -> None:
         self._scene, self._physics = scene, physics
         self.configure(settings)

@@ -12,7 +12,7 @@ _LEAN = 0.15
 _LONGEST_STRIDE = 1.0
 
 
-class Stage:
+class PlaySpace:
     def __init__(self) -> None:
         self.head: Pose = Input().head
         self.yaw = 0.0

@@ -7,7 +7,7 @@ from worldbridge.base import maths
 from worldbridge.base.input import Haptic, Input, Side
 from worldbridge.base.pose import Pose, Rig
 from worldbridge.base.vectors import Vec3
-from worldbridge.core.hud.immediate import Props, glowing
+from worldbridge.core.hud.immediate import ImmediateEntities, glowing
 from worldbridge.core.physics.queries import cast
 from worldbridge.core.triggers.engine import Triggers
 from worldbridge.core.visitor.controls import Button, hands_of
@@ -24,7 +24,7 @@ _LOOKS = {
 
 
 def draw_ray(
-    props: Props,
+    immediate: ImmediateEntities,
     name: Hashable,
     aim: Pose,
     distance: float | None,
@@ -38,16 +38,16 @@ def draw_ray(
     resting = _RESTING_LENGTH * scale
     length = resting if distance is None else distance if lit else min(distance, resting)
     middle = Pose(maths.add(aim.position, ahead, length / 2), aim.rotation)
-    props.draw(("hand", name), ball, aim, (0.03 * scale, 0.03 * scale, 0.07 * scale))
-    props.draw(("beam", name), beam, middle, (_THICKNESS * scale, _THICKNESS * scale, length))
+    immediate.draw(("hand", name), ball, aim, (0.03 * scale, 0.03 * scale, 0.07 * scale))
+    immediate.draw(("beam", name), beam, middle, (_THICKNESS * scale, _THICKNESS * scale, length))
     if distance is not None:
         end = Pose(maths.add(aim.position, ahead, distance))
-        props.draw(("dot", name), ball, end, 0.01 * scale + 0.006 * distance)
+        immediate.draw(("dot", name), ball, end, 0.01 * scale + 0.006 * distance)
 
 
 class Pointers:
-    def __init__(self, triggers: Triggers, props: Props) -> None:
-        self._triggers, self._props = triggers, props
+    def __init__(self, triggers: Triggers, immediate: ImmediateEntities) -> None:
+        self._triggers, self._immediate = triggers, immediate
         self._buttons: defaultdict[Side | None, Button] = defaultdict(Button)
         self.targets: dict[Side | None, int] = {}
         """What each hand, or the mouse, could click just now."""
@@ -65,7 +65,7 @@ class Pointers:
                 continue
             aim = maths.in_world(rig, hand.aim)
             distance = self._trace(side, aim, rig, eyes, clicked)
-            draw_ray(self._props, side, aim, distance, rig.scale, lit=side in self.targets)
+            draw_ray(self._immediate, side, aim, distance, rig.scale, lit=side in self.targets)
             if side in self.targets and (clicked or before.get(side) != self.targets[side]):
                 haptics.append(Haptic(side, 0.6, 0.04) if clicked else Haptic(side, 0.15, 0.01))
         return haptics
@@ -74,7 +74,7 @@ class Pointers:
         self, side: Side | None, aim: Pose, rig: Rig, eyes: Vec3, clicked: bool
     ) -> float | None:
         ahead = maths.rotate(aim.rotation, maths.FORWARD)
-        hit = cast(self._props.scene, aim.position, ahead, _REACH * rig.scale, panels=True)
+        hit = cast(self._immediate.scene, aim.position, ahead, _REACH * rig.scale, panels=True)
         if hit is None:
             return None
         target = self._triggers.clickable(hit.slot)

@@ -7,7 +7,7 @@ from worldbridge.base import maths
 from worldbridge.base.input import Input, Side
 from worldbridge.base.pose import Rig
 from worldbridge.base.vectors import Vec3
-from worldbridge.core.effects.types import Blow, BlowKind
+from worldbridge.core.effects.types import Impact, ImpactKind
 from worldbridge.core.physics.queries import cast
 from worldbridge.core.visitor.controls import Button, hands_of
 from worldbridge.scene_sync.graph.scene import Scene
@@ -20,15 +20,15 @@ _MOUSE_REACH = 30.0
 _LIGHT_STRIKE = 0.3
 
 
-def blow_at(
-    scene: Scene, slot: int, source: Vec3, strength: float = 1.0, kind: BlowKind = "blunt"
-) -> Blow:
+def impact_at(
+    scene: Scene, slot: int, source: Vec3, strength: float = 1.0, kind: ImpactKind = "blunt"
+) -> Impact:
     """From a point towards the entity's middle, whatever lies between."""
     middle = maths.vec3(scene.boxes[slot].mean(axis=0))
     direction = maths.unit(maths.subtract(middle, source), maths.FORWARD)
     hit = cast(scene, source, direction, 1e9, accept=slot.__eq__)
     point, normal = (hit.point, hit.normal) if hit else (middle, None)
-    return Blow(slot, point, direction, normal, strength, kind)
+    return Impact(slot, point, direction, normal, strength, kind)
 
 
 class Strikes:
@@ -38,7 +38,7 @@ class Strikes:
         self._were_at: dict[Side, Vec3] = {}
         self._ready_at: dict[Side, float] = {}
 
-    def find(self, input: Input, rig: Rig, time: float) -> list[Blow]:
+    def find(self, input: Input, rig: Rig, time: float) -> list[Impact]:
         """An open hand strikes only what can break; a fist strikes anything."""
         blows = []
         if self._mouse.pressed(input.strike):
@@ -46,7 +46,7 @@ class Strikes:
             ahead = maths.rotate(aim.rotation, maths.FORWARD)
             if hit := cast(self._scene, aim.position, ahead, _MOUSE_REACH * rig.scale):
                 strength = _LIGHT_STRIKE if input.run else 1.0
-                blows.append(Blow(hit.slot, hit.point, ahead, hit.normal, strength))
+                blows.append(Impact(hit.slot, hit.point, ahead, hit.normal, strength))
         were_at, self._were_at = self._were_at, {}
         for side, hand in hands_of(input):
             now = self._were_at[side] = maths.in_world(rig, hand.aim).position
@@ -63,5 +63,5 @@ class Strikes:
             if hit := cast(self._scene, start, way, math.dist(start, end), accept=accept):
                 self._ready_at[side] = time + _RECOVERY_SECONDS
                 strength = min(speed / _FULL_SWING, 1.0)
-                blows.append(Blow(hit.slot, hit.point, way, hit.normal, strength, hand=side))
+                blows.append(Impact(hit.slot, hit.point, way, hit.normal, strength, hand=side))
         return blows

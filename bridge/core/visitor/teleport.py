@@ -6,9 +6,9 @@ from itertools import pairwise
 from worldbridge.base import maths
 from worldbridge.base.pose import Pose
 from worldbridge.base.vectors import UP, Vec3
-from worldbridge.core.hud.immediate import Props, glowing
+from worldbridge.core.hud.immediate import ImmediateEntities, glowing
 from worldbridge.core.physics.dynamics import Physics
-from worldbridge.core.visitor.locomotion import Legs
+from worldbridge.core.visitor.locomotion import CharacterController
 
 _SPEED = 11.0
 _GRAVITY = 9.81
@@ -22,8 +22,10 @@ _RING = glowing("torus", _GOOD, (0.6, 0.03, 0.6), ratio=0.06)
 
 
 class TeleportArc:
-    def __init__(self, physics: Physics, legs: Legs, props: Props) -> None:
-        self._physics, self._legs, self._props = physics, legs, props
+    def __init__(
+        self, physics: Physics, character: CharacterController, immediate: ImmediateEntities
+    ) -> None:
+        self._physics, self._character, self._immediate = physics, character, immediate
         self._landing: Vec3 | None = None
 
     def aim(self, pose: Pose) -> None:
@@ -38,16 +40,16 @@ class TeleportArc:
             length = math.dist(start, end)
             if hit := self._physics.cast(start, maths.unit(maths.subtract(end, start)), length):
                 seconds = (index + hit.distance / length) * _SEGMENT_SECONDS
-                level = hit.normal[1] > 0 and self._legs.can_stand_on(hit.normal)
+                level = hit.normal[1] > 0 and self._character.can_stand_on(hit.normal)
                 above = maths.add(hit.point, UP, 0.05)
                 if level and not self._physics.cast(above, UP, _HEADROOM):
                     self._landing = hit.point
                 break
         for index in range(1, _DOTS + 1):
             dot = _DOT[self._landing is not None]
-            self._props.draw(("arc", index), dot, Pose(point(seconds * index / _DOTS)))
+            self._immediate.draw(("arc", index), dot, Pose(point(seconds * index / _DOTS)))
         if self._landing:
-            self._props.draw("landing", _RING, Pose(maths.add(self._landing, UP, 0.03)))
+            self._immediate.draw("landing", _RING, Pose(maths.add(self._landing, UP, 0.03)))
 
     def release(self) -> Vec3 | None:
         """Where the feet are to go, if the arc last ended somewhere fit to stand."""

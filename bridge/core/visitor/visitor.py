@@ -12,8 +12,8 @@ from worldbridge.core.physics.dynamics import Physics
 from worldbridge.core.settings import VisitorSettings
 from worldbridge.core.ticks import TICK
 from worldbridge.core.visitor.controls import Intent
-from worldbridge.core.visitor.locomotion import DOWN, Legs
-from worldbridge.core.visitor.play_space import Stage
+from worldbridge.core.visitor.locomotion import DOWN, CharacterController
+from worldbridge.core.visitor.play_space import PlaySpace
 from worldbridge.scene_sync.graph.scene import Scene
 
 Arrival = Literal["land", "drop", "exact"]
@@ -31,7 +31,10 @@ _SLOWEST_APPROACH = 0.05
 class Visitor:
     def __init__(self, scene: Scene, physics: Physics, settings: VisitorSettings) -> None:
         self._scene, self._physics, self._settings = scene, physics, settings
-        self.legs, self._stage = Legs(scene, physics, settings), Stage()
+        self.character, self._play_space = (
+            CharacterController(scene, physics, settings),
+            PlaySpace(),
+        )
         self.goal: Vec3 | None = None
         """Where they are walking by themselves."""
         self.stirred = False
@@ -48,35 +51,37 @@ class Visitor:
 
     def configure(self, settings: VisitorSettings) -> None:
         old, self._settings = self._settings, settings
-        self.legs.configure(settings)
+        self.character.configure(settings)
         if settings.fly != old.fly:
-            self._wants_flight = self.legs.flying = settings.fly
+            self._wants_flight = self.character.flying = settings.fly
         if (settings.seated, settings.eye_height) != (old.seated, old.eye_height):
             self._measure_height()
 
     @property
     def eyes(self) -> Pose:
-        return maths.in_world(self.rig(), self._stage.head)
+        return maths.in_world(self.rig(), self._play_space.head)
 
     def rig(self, part: float = 1.0) -> Rig:
         """That far through the last tick."""
-        feet = maths.add(self.legs.feet, self._lag, 1 - part)
-        return self._stage.rig(maths.add(feet, UP, -self._sunk))
+        feet = maths.add(self.character.feet, self._lag, 1 - part)
+        return self._play_space.rig(maths.add(feet, UP, -self._sunk))
 
     def take_walker(self) -> Walker:
         carried, self._carried = self._carried, ZERO
-        hovering = self.legs.footing is None
-        return Walker(None, self.legs.feet, self._stage.heading, hovering=hovering, carried=carried)
+        hovering = self.character.footing is None
+        return Walker(
+            None, self.character.feet, self._play_space.heading, hovering=hovering, carried=carried
+        )
 
     def track(self, input: Input) -> None:
-        self._stage.head = input.head
+        self._play_space.head = input.head
         if input.in_headset != self._in_headset:
             self._in_headset = input.in_headset
             self._measure_height()
 
     def place(self, eyes: Pose, arrival: Arrival) -> None:
         """With no ground below them they fly."""
-        height = self._stage.eye_height
+        height = self._play_space.eye_height
         feet = maths.add(eyes.position, UP, -height)
         above = maths.add(eyes.position, UP, 0.01)
         ground = None if self._wants_flight else self._physics.cast(above, DOWN, _FARTHEST_LANDING)
@@ -84,7 +89,7 @@ class Visitor:
         if ground and (arrival == "land" or ground.point[1] > feet[1]):
             self._sunk = ground.point[1] - feet[1] if arrival == "exact" else 0.0
             feet = ground.point
-        self._stage.face(maths.yaw_pitch(eyes.rotation)[0])
+        self._play_space.face(maths.yaw_pitch(eyes.rotation)[0])
         self._put(feet, flying=ground is None)
         self._ducking, self.stirred = self._sunk > 0, False
 
@@ -93,11 +98,11 @@ class Visitor:
         if self._wants_flight:
             return
         ground = self._physics.cast(maths.add(eyes.position, UP, 0.01), DOWN, _FARTHEST_LANDING)
-        if ground and (self.legs.flying or ground.point[1] > self.legs.feet[1] + 0.05):
+        if ground and (self.character.flying or ground.point[1] > self.character.feet[1] + 0.05):
             self.place(Pose(eyes.position, self.eyes.rotation), arrival)
 
     def leap_to(self, feet: Vec3) -> None:
-        self._stage.face(self._stage.heading)
+        self._play_space.face(self._play_space.heading)
         self._put(feet, flying=self._wants_flight)
         self._sunk, self.blink, self.stirred = 0.0, 1.0, True
 
@@ -106,15 +111,15 @@ class Visitor:
 
     def obey(self, intent: Intent, dt: float) -> None:
         """Once in each frame, before its ticks."""
-        shift, turn = self.legs.ride()
+        shift, turn = self.character.ride()
         self._carried, self._intent = maths.add(self._carried, shift), intent
         self._jump |= intent.jump
         if turn or intent.turn:
-            self._stage.turn(turn + intent.turn)
+            self._play_space.turn(turn + intent.turn)
         if intent.toggle_flight:
-            self._wants_flight = self.legs.flying = not self.legs.flying
+            self._wants_flight = self.character.flying = not self.character.flying
         if intent.recentre:
-            self._stage.recentre()
+            self._play_space.recentre()
             self._measure_height()
         self.stirred |= any(shift) or bool(intent.turn) or intent.toggle_flight or intent.jump
         self.blink = max(self.blink - dt / _BLINK_SECONDS, 0.0)
@@ -123,17 +128,17 @@ class Visitor:
         self.vignette += max(-3 * dt, min(wanted - self.vignette, 6 * dt))
 
     def tick(self) -> None:
-        legs, start = self.legs, self.legs.feet
-        stride, was_standing = self._stage.take_stride(), legs.footing is not None
+        character, start = self.character, self.character.feet
+        stride, was_standing = self._play_space.take_stride(), character.footing is not None
         wish = self._towards(self.goal) if self.goal else self._steered()
         if any(wish):
             self.stirred, self._ducking = True, False
-        put_back, self._jump = legs.step(maths.add(wish, stride), self._jump), False
+        put_back, self._jump = character.step(maths.add(wish, stride), self._jump), False
         if put_back:
             self._lag, self.blink, self.goal = ZERO, 1.0, None
             return
-        moved, sunk = maths.subtract(legs.feet, start), self._sunk
-        if was_standing and legs.footing is not None:
+        moved, sunk = maths.subtract(character.feet, start), self._sunk
+        if was_standing and character.footing is not None:
             self._sunk += moved[1]
         if not self._ducking:
             self._sunk = self._sunk * _EASING if abs(self._sunk) > 1e-4 else 0.0
@@ -158,33 +163,33 @@ class Visitor:
         return (chosen == _USUAL_SPEED and self._scene.info.walking_speed) or chosen
 
     def _steered(self) -> Vec3:
-        intent, flying = self._intent, self.legs.flying
+        intent, flying = self._intent, self.character.flying
         right, up, forward = intent.move
         if not any(intent.move):
             return ZERO
         yaw, pitch = maths.yaw_pitch(intent.steer)
-        facing = maths.from_yaw_pitch(self._stage.yaw + yaw, pitch * flying)
+        facing = maths.from_yaw_pitch(self._play_space.yaw + yaw, pitch * flying)
         way = maths.add(maths.rotate(facing, (right, 0.0, -forward)), UP, up * flying)
         speed = self._speed * (self._settings.run_factor if intent.run else 1) * (1 + flying)
         return maths.scaled(way, speed * TICK)
 
     def _way_to(self, goal: Vec3) -> Vec3:
         x, y, z = maths.subtract(goal, self.eyes.position)
-        return x, y * self.legs.flying, z
+        return x, y * self.character.flying, z
 
     def _towards(self, goal: Vec3) -> Vec3:
         x, _, z = way = self._way_to(goal)
         if math.hypot(x, z) > 0.01:
-            self._stage.turn(math.atan2(-x, -z) - self._stage.heading)
+            self._play_space.turn(math.atan2(-x, -z) - self._play_space.heading)
         return maths.scaled(maths.unit(way), min(self._speed * TICK, math.hypot(*way)))
 
     def _put(self, feet: Vec3, *, flying: bool) -> None:
-        self.legs.put(feet, flying=flying)
+        self.character.put(feet, flying=flying)
         self._lag, self.goal, self._ducking = ZERO, None, False
 
     def _measure_height(self) -> None:
-        seated, stage = self._settings.seated and self._in_headset, self._stage
-        stage.lift = self._settings.eye_height - stage.head.position[1] if seated else 0.0
+        seated, play_space = self._settings.seated and self._in_headset, self._play_space
+        play_space.lift = self._settings.eye_height - play_space.head.position[1] if seated else 0.0
 
 
 _USUAL_SPEED = VisitorSettings().speed

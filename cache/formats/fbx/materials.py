@@ -5,7 +5,7 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 from worldbridge.cache.errors import AssetError
-from worldbridge.cache.formats.builder import Assembly
+from worldbridge.cache.formats.builder import ModelBuilder
 from worldbridge.cache.formats.fbx.objects import Object
 from worldbridge.cache.formats.phong import as_written, roughness_of, texture_beside
 from worldbridge.cache.types.material import Material, TextureUse, linear_rgb
@@ -26,9 +26,9 @@ _FIELDS = {slot: field for field, slots in _SLOTS.items() for slot in slots}
 
 class Materials:
     def __init__(
-        self, objects: dict[int, Object], url: str, creator: str, assembly: Assembly
+        self, objects: dict[int, Object], url: str, creator: str, builder: ModelBuilder
     ) -> None:
-        self._url, self._assembly = url, assembly
+        self._url, self._builder = url, builder
         self._blender = "Blender" in creator
         self._materials: dict[Object, Material] = {}
         self._textures: dict[tuple[str, bool], int | None] = {}
@@ -112,11 +112,11 @@ class Materials:
         if (name, colour) not in self._textures:
             self._textures[name, colour] = None
             try:
-                image = decode(self._embedded[name], self._assembly.reading.limits)
+                image = decode(self._embedded[name], self._builder.context.limits)
                 texture = texture_of(image, srgb=colour)
-                self._textures[name, colour] = self._assembly.add_texture(texture)
+                self._textures[name, colour] = self._builder.add_texture(texture)
             except AssetError as error:
-                self._assembly.reading.warn(f"{name}: {error}")
+                self._builder.context.warn(f"{name}: {error}")
         return self._textures[name, colour]
 
 

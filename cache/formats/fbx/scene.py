@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from worldbridge.cache.errors import AssetError
-from worldbridge.cache.formats.builder import Assembly
-from worldbridge.cache.formats.context import Reading
+from worldbridge.cache.formats.builder import ModelBuilder
+from worldbridge.cache.formats.context import LoadContext
 from worldbridge.cache.formats.fbx import tree
 from worldbridge.cache.formats.fbx.geometry import meshes_of
 from worldbridge.cache.formats.fbx.materials import Materials
@@ -16,12 +16,12 @@ Matrix = NDArray[np.float64]
 _ROTATION_ORDERS = ("012", "021", "120", "102", "201", "210", "012")
 
 
-def load(data: bytes, url: str, reading: Reading) -> Model:
-    root = tree.parse(data, reading.limits)
+def load(data: bytes, url: str, context: LoadContext) -> Model:
+    root = tree.parse(data, context.limits)
     objects = connect(root)
-    assembly = Assembly(reading)
+    builder = ModelBuilder(context)
     creator = str(root.child("FBXHeaderExtension").value("Creator", ""))
-    materials = Materials(objects, url, creator, assembly)
+    materials = Materials(objects, url, creator, builder)
     meshes: dict[Object, dict[int, int | None]] = {}
     names: list[str] = []
     parents: list[int] = []
@@ -30,7 +30,7 @@ def load(data: bytes, url: str, reading: Reading) -> Model:
     for node, parent, above, depth in queue:
         if node in seen:
             raise AssetError(f"the node '{node.name}' has two parents")
-        reading.limits.check("depth", depth, "its nodes nest {} deep")
+        context.limits.check("depth", depth, "its nodes nest {} deep")
         seen.add(node)
         number, world = len(names), above @ _local(node)
         names.append(node.name)
@@ -38,15 +38,15 @@ def load(data: bytes, url: str, reading: Reading) -> Model:
         queue.extend((child, number, world, depth + 1) for child in node.all("Model"))
         for geometry in node.all("Geometry"):
             if geometry not in meshes:
-                pieces = meshes_of(geometry.record, assembly.reading.limits)
-                meshes[geometry] = {slot: assembly.add_mesh(m) for slot, m in pieces.items()}
+                pieces = meshes_of(geometry.record, builder.context.limits)
+                meshes[geometry] = {slot: builder.add_mesh(m) for slot, m in pieces.items()}
             slots = _material_slots(node, geometry, objects)
             for slot, mesh in meshes[geometry].items():
                 if mesh is not None:
-                    assembly.expect(len(assembly.meshes[mesh].faces))
+                    builder.expect(len(builder.meshes[mesh].faces))
                     material = materials.get(slots[slot] if 0 <= slot < len(slots) else None)
-                    assembly.place(mesh, material, world @ _geometric(node), number)
-    return assembly.finish(names, parents)
+                    builder.place(mesh, material, world @ _geometric(node), number)
+    return builder.finish(names, parents)
 
 
 def _material_slots(

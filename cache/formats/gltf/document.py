@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from worldbridge.base.errors import LimitError
 from worldbridge.base.text import as_text
 from worldbridge.cache.errors import AssetError
-from worldbridge.cache.formats.context import Reading
+from worldbridge.cache.formats.context import LoadContext
 from worldbridge.cache.json_size import check_json
 from worldbridge.cache.net import urls
 
@@ -57,10 +57,10 @@ def normalised(values: NDArray[Any], accessor: Json) -> NDArray[Any]:
 
 
 class Document:
-    def __init__(self, data: bytes, url: str, reading: Reading) -> None:
-        self.url, self.reading = url, reading
+    def __init__(self, data: bytes, url: str, context: LoadContext) -> None:
+        self.url, self.context = url, context
         text, self._binary = _chunks(data) if data.startswith(b"glTF") else (data, None)
-        check_json(text, reading.limits)
+        check_json(text, context.limits)
         try:
             self.root: Json = json.loads(
                 as_text(text).rstrip("\0 "), parse_float=_number, parse_constant=lambda _: 0
@@ -74,10 +74,10 @@ class Document:
         if unknown := set(self.root.get("extensionsRequired", ())) - _UNDERSTOOD:
             raise AssetError(f"it requires the unsupported extension {', '.join(sorted(unknown))}")
         for buffer in self.all("buffers"):
-            reading.limits.check(
+            context.limits.check(
                 "download_bytes", buffer.get("byteLength", 0), "a buffer is {} bytes"
             )
-        reading.need(self.url_of(b) for b in self.all("buffers") if b.get("uri") and _is_real(b))
+        context.need(self.url_of(b) for b in self.all("buffers") if b.get("uri") and _is_real(b))
         self._buffers: dict[str, memoryview] = {}
         self._unpacked: dict[int, memoryview] = {}
         self._held_bytes, self._unstored, self._unpacked_bytes = len(data), 0, 0
@@ -104,7 +104,7 @@ class Document:
 
             count, stride = packed["count"], packed["byteStride"]
             self._unpacked_bytes += count * stride
-            self.reading.limits.check(
+            self.context.limits.check(
                 "download_bytes", self._unpacked_bytes, "its buffers unpack to {} bytes"
             )
             rows = meshopt.decode_gltf_buffer(
@@ -119,7 +119,7 @@ class Document:
     def expect_unstored(self, values: int) -> None:
         """Counts values that take memory but no room in the file, which must be in proportion."""
         self._unstored += values
-        free = self.reading.limits.triangles // _TRIANGLES_FOR_EACH_UNSTORED
+        free = self.context.limits.triangles // _TRIANGLES_FOR_EACH_UNSTORED
         if self._unstored <= free + self._held_bytes:
             return
         for index, buffer in enumerate(self.all("buffers")):
@@ -156,7 +156,7 @@ class Document:
         count, width = accessor["count"], _SHAPES[accessor["type"]]
         dtype = np.dtype(_COMPONENTS[accessor["componentType"]])
         size = count * width * dtype.itemsize
-        self.reading.limits.check("download_bytes", size, "an accessor is {} bytes")
+        self.context.limits.check("download_bytes", size, "an accessor is {} bytes")
         if "bufferView" in accessor:
             values = self._rows(accessor, dtype, count, width)
         else:
@@ -191,7 +191,7 @@ class Document:
                 raise AssetError(f"buffers[{index}] has no data")
             return self._binary
         if (uri := buffer["uri"]) not in self._buffers:
-            self._buffers[uri] = memoryview(self.reading.read(self.url_of(buffer))[0])
+            self._buffers[uri] = memoryview(self.context.read(self.url_of(buffer))[0])
             self._held_bytes += len(self._buffers[uri])
         return self._buffers[uri]
 

@@ -21,7 +21,7 @@ class Fields:
         listed = document.all(kind)
         values = listed[index] if isinstance(index, int) and 0 <= index < len(listed) else None
         if index is not None and not isinstance(values, dict):
-            document.reading.warn(f"it refers to {kind}[{index}], which is not there")
+            document.context.warn(f"it refers to {kind}[{index}], which is not there")
         return cls(document, f"{kind}[{index}]", values)
 
     def __bool__(self) -> bool:
@@ -60,7 +60,7 @@ class Fields:
             return default
         if fits(value):
             return value
-        self._document.reading.warn(f"{self.path}.{key} is not valid, and was left out")
+        self._document.context.warn(f"{self.path}.{key} is not valid, and was left out")
         return default
 
 

@@ -9,7 +9,7 @@ from msgspec import convert, structs
 from numpy.typing import NDArray
 
 from worldbridge.cache.errors import AssetError
-from worldbridge.cache.formats.builder import Assembly
+from worldbridge.cache.formats.builder import ModelBuilder
 from worldbridge.cache.formats.gltf.document import Document
 from worldbridge.cache.formats.gltf.fields import Fields
 from worldbridge.cache.types.material import Material, TextureUse, Wrap
@@ -24,8 +24,8 @@ _DIELECTRIC = 0.04
 
 
 class Materials:
-    def __init__(self, document: Document, assembly: Assembly) -> None:
-        self._document, self._assembly = document, assembly
+    def __init__(self, document: Document, builder: ModelBuilder) -> None:
+        self._document, self._builder = document, builder
         self._embedded: dict[tuple[str, bool, bool], int | None] = {}
 
     def read(self, index: int | None) -> Material:
@@ -83,7 +83,7 @@ class Materials:
             try:
                 return self._repainted(material, diffuse, specular, diffuse_info, specular_info)
             except AssetError as error:
-                self._document.reading.warn(str(error))
+                self._document.context.warn(str(error))
                 specular[:3] = _DIELECTRIC
         colour, metallic = _metallic_of(diffuse, specular)
         return structs.replace(
@@ -122,7 +122,7 @@ class Materials:
         sharp = self._sampled(infos[0], -1).nearest
         textures = [texture_of(Image.fromarray(p), srgb=srgb, sharp=sharp) for p, srgb in pairs]
         colour_map, packed_map = (
-            self._sampled(infos[0], self._assembly.add_texture(texture)) for texture in textures
+            self._sampled(infos[0], self._builder.add_texture(texture)) for texture in textures
         )
         return structs.replace(
             material,
@@ -151,7 +151,7 @@ class Materials:
         try:
             url, *others = (self._url_of(image) for image in images)
         except AssetError as error:
-            self._document.reading.warn(f"{images[0].path}: {error}")
+            self._document.context.warn(f"{images[0].path}: {error}")
             return None
         return AssetRef(
             url, "colour" if colour else "data", alternatives=tuple(others), sharp=sharp
@@ -165,7 +165,7 @@ class Materials:
             self._embedded[key] = None
             if (decoded := self._decode(image)) is not None:
                 texture = texture_of(decoded, srgb=colour, sharp=sharp)
-                self._embedded[key] = self._assembly.add_texture(texture)
+                self._embedded[key] = self._builder.add_texture(texture)
         return self._embedded[key]
 
     def _first_decoded(self, info: Fields) -> Any:
@@ -178,13 +178,13 @@ class Materials:
         """None, with a warning, if it cannot be had."""
         from worldbridge.cache.formats.image import decode
 
-        reading = self._document.reading
+        context = self._document.context
         try:
             if image.text("uri"):
-                return decode(reading.read(self._url_of(image))[0], reading.limits)
-            return decode(bytes(self._document.view(image.get("bufferView"))), reading.limits)
+                return decode(context.read(self._url_of(image))[0], context.limits)
+            return decode(bytes(self._document.view(image.get("bufferView"))), context.limits)
         except (AssetError, KeyError, TypeError, ValueError, struct.error) as error:
-            reading.warn(f"{image.path}: {error}")
+            context.warn(f"{image.path}: {error}")
             return None
 
     def _url_of(self, image: Fields) -> str:

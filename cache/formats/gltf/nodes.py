@@ -59,7 +59,7 @@ class Nodes:
         level, depth = roots, 0
         while level := [index for index in dict.fromkeys(level) if index not in found]:
             depth += 1
-            self._document.reading.limits.check("depth", depth, "its nodes nest {} deep")
+            self._document.context.limits.check("depth", depth, "its nodes nest {} deep")
             found.update(dict.fromkeys(level))
             level = [c for i in level for c in self._document.get("nodes", i).get("children", ())]
         return list(found)
@@ -86,7 +86,7 @@ def sampled(
         values = document.array(sampler["output"]).astype(np.float64)
         kind = sampler.get("interpolation", "LINEAR")
         if not len(keys) or values.size != len(keys) * width * (3 if kind == "CUBICSPLINE" else 1):
-            document.reading.warn("an animation channel whose keys and values differ was left out")
+            document.context.warn("an animation channel whose keys and values differ was left out")
             continue
         tracks[node, path] = _between(keys, values, times, kind, path == "rotation")
         if np.ptp(values.reshape(-1, width), axis=0).any():

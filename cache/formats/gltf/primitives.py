@@ -25,7 +25,7 @@ Attributes = dict[str, NDArray[Any]]
 def declared_triangles(document: Document, primitive: Json) -> int:
     """Known without reading any data. Three points, or line ends, cost as much as a triangle."""
     vertices = int(document.get("accessors", primitive["attributes"]["POSITION"])["count"])
-    document.reading.limits.check("triangles", vertices // 3, "the model has {} triangles")
+    document.context.limits.check("triangles", vertices // 3, "the model has {} triangles")
     count = vertices
     if "indices" in primitive:
         count = int(document.get("accessors", primitive["indices"])["count"])
@@ -79,7 +79,7 @@ def _read(document: Document, primitive: Json) -> tuple[Attributes, NDArray[Any]
     attributes: Attributes = {}
     order = None
     if draco := extension(primitive, _DRACO):
-        decoded = decode(bytes(document.view(draco["bufferView"])), document.reading.limits)
+        decoded = decode(bytes(document.view(draco["bufferView"])), document.context.limits)
         for name, number in draco["attributes"].items():
             values = decoded.get_attribute_by_unique_id(number)["data"]
             attributes[name] = normalised(values, document.get("accessors", listed[name]))
@@ -130,7 +130,7 @@ def _morph_to_rest(
 
 
 def _morphs(document: Document, targets: list[Json], count: int) -> NDArray[np.float32]:
-    document.reading.limits.check(
+    document.context.limits.check(
         "download_bytes", len(targets) * count * 24, "morphs take {} bytes"
     )
     document.expect_unstored(len(targets) * count // _MORPH_ROWS_FOR_EACH_VALUE)

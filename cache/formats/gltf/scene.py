@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from worldbridge.cache.formats.builder import Assembly
-from worldbridge.cache.formats.context import Reading
+from worldbridge.cache.formats.builder import ModelBuilder
+from worldbridge.cache.formats.context import LoadContext
 from worldbridge.cache.formats.gltf import nodes as tree
 from worldbridge.cache.formats.gltf.document import Document, Json, extension
 from worldbridge.cache.formats.gltf.materials import Materials
@@ -34,8 +34,8 @@ class _Follower:
     matrices: NDArray[np.float64]
 
 
-def load(data: bytes, url: str, reading: Reading) -> Model:
-    return _Loader(Document(data, url, reading)).model()
+def load(data: bytes, url: str, context: LoadContext) -> Model:
+    return _Loader(Document(data, url, context)).model()
 
 
 def _material_of(primitive: Json) -> int | None:
@@ -46,7 +46,7 @@ def _material_of(primitive: Json) -> int | None:
 class _Loader:
     def __init__(self, document: Document) -> None:
         self._document = document
-        self._assembly = Assembly(document.reading)
+        self._builder = ModelBuilder(document.context)
         self._materials: dict[int | None, Future[Material]] = {}
         self._nodes = tree.Nodes(document)
         self._meshes: dict[object, tuple[int | None, Material]] = {}
@@ -61,13 +61,13 @@ class _Loader:
             for primitive in self._primitives(node):
                 triangles = declared_triangles(self._document, primitive)
                 copies, stored = self._copy_count(node)
-                self._assembly.expect(triangles, copies)
+                self._builder.expect(triangles, copies)
                 if not stored or is_blank(self._document, primitive):
                     self._document.expect_unstored(max(triangles, 1) * copies)
         self._place_all(shown)
         numbers = {index: number for number, (index, _) in enumerate(shown)}
         animations = self._document.all("animations") if self._followers or self._morphed else []
-        return self._assembly.finish(
+        return self._builder.finish(
             [str(node.get("name", "")) for _, node in shown],
             [numbers.get(self._nodes.parents.get(index, -1), -1) for index, _ in shown],
             [self._clip(animation, len(animations)) for animation in animations],
@@ -107,7 +107,7 @@ class _Loader:
 
     def _place_all(self, shown: list[tuple[int, Json]]) -> None:
         """Images decode on a second thread, while this one reads the meshes."""
-        materials, painter = Materials(self._document, self._assembly), ThreadPoolExecutor(1)
+        materials, painter = Materials(self._document, self._builder), ThreadPoolExecutor(1)
         used = (_material_of(part) for _, node in shown for part in self._primitives(node))
         try:
             self._materials = {i: painter.submit(materials.read, i) for i in dict.fromkeys(used)}
@@ -149,24 +149,24 @@ class _Loader:
             # A skinned mesh follows its joints alone, and not its own node.
             skinned = {"JOINTS_0", "WEIGHTS_0"} <= primitive["attributes"].keys() and skin
             matrices = np.eye(4) if skinned else self._nodes.rest[index] @ copies
-            parts = self._assembly.place(mesh_number, material, matrices, number)
+            parts = self._builder.place(mesh_number, material, matrices, number)
             if skinned and bending:
                 parts["joint"] = self._follow(("skin", node["skin"]), skinned)
             elif not skinned and (index in self._nodes.moving or morphing):
                 first = self._follow(index, _Follower([index] * len(copies), copies))
                 parts["joint"] = first + np.arange(len(parts))
-            if self._assembly.meshes[mesh_number].morphs is not None:
+            if self._builder.meshes[mesh_number].morphs is not None:
                 parts["weight"] = column
 
     def _add(self, mesh: Mesh, uv_sets: UvSets, index: int | None) -> tuple[int | None, Material]:
         def material() -> Material:
             read = self._materials[index].result()
-            return fit_uv_sets(mesh, uv_sets, read, self._document.reading)
+            return fit_uv_sets(mesh, uv_sets, read, self._document.context)
 
         if uv_sets.keys() <= {0}:  # the mesh is complete, and need not wait for its images
-            return self._assembly.add_mesh(mesh), material()
+            return self._builder.add_mesh(mesh), material()
         fitted = material()
-        return self._assembly.add_mesh(mesh), fitted
+        return self._builder.add_mesh(mesh), fitted
 
     def _follow(self, key: object, follower: _Follower) -> int:
         if key not in self._first_rows:
@@ -179,7 +179,7 @@ class _Loader:
         duration = tree.duration_of(self._document, animation)
         targets = {node: len(resting) for node, resting in self._morphed}
         rows = self._rows + sum(targets.values()) // 12  # twelve weights take a matrix's room
-        self._document.reading.limits.check(
+        self._document.context.limits.check(
             "download_bytes", clips * 2 * rows * 48, "its animations take {} bytes"
         )
         affordable = _MOST_MATRICES // (clips * max(rows, len(self._nodes.order)))
@@ -210,13 +210,13 @@ class _Loader:
 
     def _reach(self, palette: NDArray[np.float32], weights: NDArray[np.float32]) -> float:
         """How far the corners of any moving mesh's box stray from the model's bounds at rest."""
-        if not self._assembly.parts:
+        if not self._builder.parts:
             return 0.0
-        parts = np.concatenate(self._assembly.parts)
+        parts = np.concatenate(self._builder.parts)
         low, high = bounds_of_parts(parts)
         reach = 0.0
         for part in parts[parts["joint"] >= 0]:
-            mesh = self._assembly.meshes[part["mesh"]]
+            mesh = self._builder.meshes[part["mesh"]]
             points = mesh.positions if mesh.skin is None else mesh.skin["position"]
             margin = 0.0
             if mesh.morphs is not None:

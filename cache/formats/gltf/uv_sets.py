@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import structs
 from numpy.typing import NDArray
 
-from worldbridge.cache.formats.context import Reading
+from worldbridge.cache.formats.context import LoadContext
 from worldbridge.cache.types.material import MAP_FIELDS, Material, TextureUse, texture_uses
 from worldbridge.cache.types.mesh import Mesh, bounds_of
 
@@ -14,7 +14,7 @@ UvSets = dict[int, NDArray[Any]]
 _LARGEST_PRECISE = 2.0
 
 
-def fit_uv_sets(mesh: Mesh, sets: UvSets, material: Material, reading: Reading) -> Material:
+def fit_uv_sets(mesh: Mesh, sets: UvSets, material: Material, context: LoadContext) -> Material:
     """Writes the sets into the mesh, and returns the material that finds them there."""
     uses = texture_uses(material)
     wanted = list(dict.fromkeys(use.uv_set for use in uses))
@@ -23,9 +23,9 @@ def fit_uv_sets(mesh: Mesh, sets: UvSets, material: Material, reading: Reading) 
     kept = [number for number in wanted if number in sets][:2]
     for number in wanted:
         if number in sets and number not in kept:
-            reading.warn(f"TEXCOORD_{number} was left out: a material may use two UV sets")
+            context.warn(f"TEXCOORD_{number} was left out: a material may use two UV sets")
         elif number and number not in sets:
-            reading.warn(f"a material uses TEXCOORD_{number}, which its mesh lacks")
+            context.warn(f"a material uses TEXCOORD_{number}, which its mesh lacks")
     first, second = sorted([0, 0, *kept][-2:])
     shift, scale = np.zeros(2), np.ones(2)
     if second:

@@ -2,7 +2,7 @@ from tests.support.daemon import box, eventually, model, write_ball, write_world
 from worldbridge.app import memory
 from worldbridge.app.application import App
 from worldbridge.app.loop import Displays, Loop
-from worldbridge.app.open_options import Opening
+from worldbridge.app.open_options import OpenOptions
 from worldbridge.control.server import Control
 from worldbridge.settings import change_setting
 
@@ -15,12 +15,12 @@ def test_leaving_takes_a_full_collection_only_if_something_holds_the_world(tmp_p
     settings, held = change_setting("discovery.browse", False), []
     with (
         Control() as control,
-        App(control, settings, Opening(), None, daemon=True) as app,
+        App(control, settings, OpenOptions(), None, daemon=True) as app,
         Loop(app, Displays(headset=False), daemon=True) as loop,
     ):
         for hold in (False, True):
             app.join(address)
-            eventually(lambda: loop.turn() or app.world.scene.forms.assets, pause=0)
+            eventually(lambda: loop.turn() or app.world.scene.renderables.assets, pause=0)
             held += [app.world] * hold
             app.leave()
             eventually(lambda: loop.turn() or app.world.request is None, pause=0)

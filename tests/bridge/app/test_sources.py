@@ -22,7 +22,7 @@ from worldbridge.scene_sync.components.entity import Entity, Viewpoint, WorldInf
 from worldbridge.scene_sync.components.visuals import InlineMesh, Light, Shape
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.scene_sync.source.checked import CheckedPublisher
-from worldbridge.scene_sync.source.client import Link
+from worldbridge.scene_sync.source.client import SourceClient
 from worldbridge.scene_sync.source.session import Request, Session, Status
 
 PLAIN = Entity(
@@ -115,7 +115,7 @@ class Visit:
 
     def __init__(self, source):
         name = f"{source.__module__}:{source.__name__}"
-        self.link = Link(Request(address="a://b", source=name, persistent=True))
+        self.link = SourceClient(Request(address="a://b", source=name, persistent=True))
         self.deltas = []
 
     def until(self, condition):

@@ -4,7 +4,7 @@ import psutil
 import pytest
 
 from tests.support.daemon import eventually, model, write_ball, write_world
-from worldbridge.app.open_options import Opening
+from worldbridge.app.open_options import OpenOptions
 from worldbridge.app.streaming import size_of
 from worldbridge.app.world import World
 from worldbridge.settings import Settings, StreamingSettings
@@ -17,13 +17,15 @@ def street(tmp_path, places, *, subdivisions=1, radii=None, **streaming):
         write_ball(tmp_path / f"s.world/assets/{number}.glb", subdivisions, radius)
         entities.append(model(number, f"{number}.glb", (x, 0, 0)))
     settings = Settings(streaming=StreamingSettings(**streaming))
-    return World(Opening().request(write_world(tmp_path / "s.world", entities), settings), settings)
+    return World(
+        OpenOptions().request(write_world(tmp_path / "s.world", entities), settings), settings
+    )
 
 
 def loaded_from(world, x):
     world.settle((x, 0.0, 0.0), timeout=120)
     scene = world.scene
-    return [scene.values["id"][s] for s in scene.served_slots() if scene.forms.of(s).solid]
+    return [scene.values["id"][s] for s in scene.served_slots() if scene.renderables.of(s).solid]
 
 
 def test_far_things_go_and_come_back_but_not_at_the_boundary(tmp_path):
@@ -31,7 +33,7 @@ def test_far_things_go_and_come_back_but_not_at_the_boundary(tmp_path):
         assert loaded_from(world, 0) == [0]
         assert loaded_from(world, 110) == [0]
         assert loaded_from(world, 990) == [1]
-        assert len(world.scene.forms.assets) == world.assets.progress.wanted == 1
+        assert len(world.scene.renderables.assets) == world.assets.progress.wanted == 1
         assert loaded_from(world, 110) == []
         assert loaded_from(world, 90) == [0]
 
@@ -46,7 +48,7 @@ def test_a_mountain_is_seen_from_afar_and_returns_though_its_placeholder_is_smal
 def test_the_budget_keeps_the_nearest(tmp_path):
     with street(tmp_path, [0, 10, 20, 30, 40, 50], subdivisions=4, megabytes=1) as world:
         near = loaded_from(world, 0)
-        sizes = [size_of(asset) for asset in world.scene.forms.assets.values()]
+        sizes = [size_of(asset) for asset in world.scene.renderables.assets.values()]
         assert near == list(range(len(near)))
         assert sum(sizes) <= 1 << 20 < sum(sizes) + sizes[0] * 1.1
         assert loaded_from(world, 50) == list(range(6 - len(near), 6))
@@ -55,7 +57,7 @@ def test_the_budget_keeps_the_nearest(tmp_path):
 def test_settling_with_no_viewer_loads_everything(tmp_path):
     with street(tmp_path, [0, 9000], distance=100) as world:
         world.settle(timeout=120)
-        assert len(world.scene.forms.assets) == 2
+        assert len(world.scene.renderables.assets) == 2
         assert world.scene.boxes[world.scene.find("model 1"), 1, 0] == pytest.approx(9000.51)
 
 
@@ -67,7 +69,7 @@ def test_with_no_time_and_always_giving_way_it_still_ends_with_the_right_models(
             world.sync(haste=1e-3, eyes=(0.0, 0.0, 0.0))
             return world.arrived and not (world.assets.busy or world.streamer._is_outdated())
 
-        eventually(lambda: has_finished() and world.scene.forms.assets, pause=0.001)
+        eventually(lambda: has_finished() and world.scene.renderables.assets, pause=0.001)
         assert loaded_from(world, 0) == list(range(1, 30, 2))
 
 

@@ -6,11 +6,11 @@ import weakref
 import numpy as np
 
 from tests.support.daemon import eventually
-from worldbridge.app.open_options import Opening
+from worldbridge.app.open_options import OpenOptions
 from worldbridge.app.world import World
 from worldbridge.base.input import Input
 from worldbridge.cache.types.reference import AssetRef
-from worldbridge.core.effects.types import Blow
+from worldbridge.core.effects.types import Impact
 from worldbridge.core.events import FractureEvent
 from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.components.visuals import ModelRef, Text
@@ -31,7 +31,7 @@ def test_a_frozen_source_is_replaced_even_by_one_that_is_slow_to_start(tmp_path,
     (tmp_path / "slow_source.py").write_text(SLOW_SOURCE)
     monkeypatch.syspath_prepend(tmp_path)
     settings = Settings(link=LinkSettings(frozen_after=1.0), sources={"slow": "slow_source:run"})
-    with World(Opening().request("slow://x", settings), settings) as world:
+    with World(OpenOptions().request("slow://x", settings), settings) as world:
         world.settle(timeout=60)
         (first,) = world.scene.slots
         os.kill(first, signal.SIGSTOP)
@@ -49,7 +49,7 @@ def test_lettering_does_not_count_as_loading():
 
 
 def strike(world, slot):
-    world.core.strike(Blow(slot, world.scene.position(slot), (0.0, 0.0, -1.0)))
+    world.simulation.strike(Impact(slot, world.scene.position(slot), (0.0, 0.0, -1.0)))
 
 
 def walk(world):
@@ -61,16 +61,18 @@ def test_a_world_that_was_played_in_goes_without_a_collection():
     gc.collect()
     gc.disable()
     try:
-        with World(Opening().request("demo", settings), settings) as world:
+        with World(OpenOptions().request("demo", settings), settings) as world:
             world.settle(timeout=120)
             scene = weakref.ref(world.scene)
             first, second, *_ = np.flatnonzero(world.scene.values["breakable"].astype(bool))
             strike(world, int(first))
-            eventually(lambda world=world: walk(world) or not world.core.effects.busy, pause=0.002)
-            assert any(isinstance(event, FractureEvent) for event in world.core.take_events())
+            eventually(
+                lambda world=world: walk(world) or not world.simulation.effects.busy, pause=0.002
+            )
+            assert any(isinstance(event, FractureEvent) for event in world.simulation.take_events())
             strike(world, int(second))
             walk(world)
-            assert world.core.effects.busy
+            assert world.simulation.effects.busy
         del world
         assert scene() is None
     finally:

@@ -18,20 +18,20 @@ _WINDOW = 20
 """Ticks."""
 
 
-def push(core, feet, yaw, windows=18, running=False, wobble=0.0):
+def push(simulation, feet, yaw, windows=18, running=False, wobble=0.0):
     """Walks one way until it is `rest`, `shaking` or, if nothing stops them, `moving`."""
-    core.visitor.blink = 0.0
-    core.place(Pose(maths.add(feet, (0, 1.7, 0)), maths.from_yaw_pitch(yaw, 0)))
+    simulation.visitor.blink = 0.0
+    simulation.place(Pose(maths.add(feet, (0, 1.7, 0)), maths.from_yaw_pitch(yaw, 0)))
     ahead, stalled, still = np.array([-math.sin(yaw), 0, -math.cos(yaw)]), 0, 0
     farthest, lowest = -math.inf, math.inf
     for _ in range(windows):
         eyes = []
         for tick in range(_WINDOW):
             veer = wobble * math.sin(tick * math.tau / _WINDOW)
-            run(core, move=(math.sin(veer), 0, math.cos(veer)), run=running)
-            if core.visitor.blink:  # they fell out of the world, and were put back
+            run(simulation, move=(math.sin(veer), 0, math.cos(veer)), run=running)
+            if simulation.visitor.blink:  # they fell out of the world, and were put back
                 return "moving"
-            eyes.append(core.eyes.position)
+            eyes.append(simulation.eyes.position)
         eyes = np.array(eyes)
         still = still + 1 if np.linalg.norm(np.ptp(eyes, axis=0)) < 1e-3 else 0
         far, low = (eyes @ ahead).max(), eyes[:, 1].min()
@@ -107,9 +107,9 @@ TRAPS = {build.__name__[1:]: build for build in (*_BUILDERS, _jammed_crate)}
 def push_into_trap(kind, seed):
     """Returns how the push ended, and the core."""
     pick = random.Random(f"{kind} {seed}")
-    core = visit(FLOOR, *TRAPS[kind](pick))
+    simulation = visit(FLOOR, *TRAPS[kind](pick))
     feet, yaw = (pick.uniform(-0.1, 0.1), 0.6, 1.5), pick.uniform(-0.15, 0.15)
-    return push(core, feet, yaw, running=pick.random() < 0.3), core
+    return push(simulation, feet, yaw, running=pick.random() < 0.3), simulation
 
 
 def visit_model(path, width=None):
@@ -118,15 +118,15 @@ def visit_model(path, width=None):
     scale = width / float(np.ptp(model.bounds, axis=0).max()) if width else 1.0
     middle = np.mean(model.bounds, axis=0) * -scale
     entity = Entity(position=tuple(middle.tolist()), scale=(scale,) * 3)
-    core = visit(FLOOR) if width else visit()
-    core.scene.add_local(entity, replace(model, chunks=chunks_of(model)), tangible=True)
-    core.scene.update()
-    return core
+    simulation = visit(FLOOR) if width else visit()
+    simulation.scene.add_local(entity, replace(model, chunks=chunks_of(model)), tangible=True)
+    simulation.scene.update()
+    return simulation
 
 
-def pushes_in(core, seed, count):
+def pushes_in(simulation, seed, count):
     """Yields places and headings from which something solid is a step or two ahead."""
-    pick, scene, cast = random.Random(seed), core.scene, core.physics.cast
+    pick, scene, cast = random.Random(seed), simulation.scene, simulation.physics.cast
     boxes = sorted(np.round(scene.boxes[np.flatnonzero(scene.tangible & scene.alive)], 2).tolist())
     for _ in range(count * 2000):
         (x0, y0, z0), (x1, y1, z1) = pick.choice(boxes)

@@ -27,8 +27,8 @@ QUARTER = math.pi / 2
 CORNER = ((0, 0, 0), (4, 0, 0), (4, 0, 4))
 
 
-def point_of(core, key, local=(0, 0, 0)):
-    return tuple(core.scene.world[core.scene.slots[key]] @ (*local, 1))
+def point_of(simulation, key, local=(0, 0, 0)):
+    return tuple(simulation.scene.world[simulation.scene.slots[key]] @ (*local, 1))
 
 
 def near(*values):
@@ -59,26 +59,26 @@ def near(*values):
     ],
 )
 def test_worked_values(behaviours, time, local, expected):
-    core = visit(Entity(position=(10, 0, 0), behaviours=tuple(behaviours)))
-    core.show_at(time)
-    assert point_of(core, 0, local) == near(*expected)
+    simulation = visit(Entity(position=(10, 0, 0), behaviours=tuple(behaviours)))
+    simulation.show_at(time)
+    assert point_of(simulation, 0, local) == near(*expected)
 
 
 def test_followers_see_where_their_targets_are_now_whatever_their_order():
-    core = visit(
+    simulation = visit(
         Entity(behaviours=(LookAt(1),)),
         Entity(behaviours=(Orbit(2, radius=1, speed=0),)),
         Entity(behaviours=(Orbit(3, radius=2, speed=0),)),
         Entity(behaviours=(Bob(amplitude=4),)),
     )
-    core.show_at(0.5)
-    assert point_of(core, 1) == near(3, 4, 0)
-    assert point_of(core, 0, (0, 0, -5)) == near(3, 4, 0)
+    simulation.show_at(0.5)
+    assert point_of(simulation, 1) == near(3, 4, 0)
+    assert point_of(simulation, 0, (0, 0, -5)) == near(3, 4, 0)
 
 
 def test_a_smooth_path_meets_its_waypoints_without_a_corner_or_a_jump():
-    core = visit(Entity(behaviours=(PathFollow(CORNER, smooth=True),)))
-    points = np.array([core.show_at(i / 50) and point_of(core, 0) for i in range(500)])
+    simulation = visit(Entity(behaviours=(PathFollow(CORNER, smooth=True),)))
+    points = np.array([simulation.show_at(i / 50) and point_of(simulation, 0) for i in range(500)])
     steps = np.diff(points, axis=0)
     assert np.linalg.norm(steps, axis=1) == pytest.approx(0.04, rel=0.02)
     assert ((steps[1:] * steps[:-1]).sum(axis=1) / 0.04**2).min() > 0.9
@@ -86,38 +86,38 @@ def test_a_smooth_path_meets_its_waypoints_without_a_corner_or_a_jump():
 
 
 def test_edits_take_effect_and_leave_other_programs_whole():
-    core = visit(Entity(behaviours=(Bob(amplitude=2),)), Entity())
+    simulation = visit(Entity(behaviours=(Bob(amplitude=2),)), Entity())
     for amplitude in range(1500):
-        core.publisher.put(Entity(key=1, behaviours=(Bob(amplitude=amplitude),)))
-        sync(core.publisher, core.scene)
-        core.show_at(0.5)
-    assert (point_of(core, 0)[1], point_of(core, 1)[1]) == (2, 1499)
-    core.publisher.put(Entity(key=1))
-    sync(core.publisher, core.scene)
-    core.show_at(0.5)
-    assert point_of(core, 1) == (0, 0, 0)
+        simulation.publisher.put(Entity(key=1, behaviours=(Bob(amplitude=amplitude),)))
+        sync(simulation.publisher, simulation.scene)
+        simulation.show_at(0.5)
+    assert (point_of(simulation, 0)[1], point_of(simulation, 1)[1]) == (2, 1499)
+    simulation.publisher.put(Entity(key=1))
+    sync(simulation.publisher, simulation.scene)
+    simulation.show_at(0.5)
+    assert point_of(simulation, 1) == (0, 0, 0)
 
 
 def test_motion_carries_on_from_the_servers_last_transform():
     mover = Entity(motion=Motion(velocity=(1, 0, 0), acceleration=(0, -2, 0), age=1))
-    core = visit(mover)
+    simulation = visit(mover)
     for change, expected in [
         ({}, (2, -4, 0)),
         ({"colour": (1, 0, 0, 1)}, (3, -9, 0)),
         ({"position": (0, 0, 7)}, (2, -4, 7)),
     ]:
-        core.publisher.put(structs.replace(mover, **change))
-        sync(core.publisher, core.scene)
-        core.show_at(core.time)
-        run(core, 1)
-        assert point_of(core, 0) == near(*expected)
+        simulation.publisher.put(structs.replace(mover, **change))
+        sync(simulation.publisher, simulation.scene)
+        simulation.show_at(simulation.time)
+        run(simulation, 1)
+        assert point_of(simulation, 0) == near(*expected)
 
 
 @pytest.mark.parametrize(("kind", "front"), [("full", (0, 0.8, -0.6)), ("yaw", (0, 0, -1))])
 def test_billboards_face_the_viewer_under_a_turned_parent(kind, front):
-    core = visit(Entity(rotation=maths.about((1, 2, 3), 1)), Entity(parent=0, billboard=kind))
-    core.show_at(0, eyes=(0, 4, -3))
-    assert point_of(core, 1, (0, 0, 1)) == near(*front)
+    simulation = visit(Entity(rotation=maths.about((1, 2, 3), 1)), Entity(parent=0, billboard=kind))
+    simulation.show_at(0, eyes=(0, 4, -3))
+    assert point_of(simulation, 1, (0, 0, 1)) == near(*front)
 
 
 @given(st.tuples(*[st.floats(-1, 1)] * 4), st.tuples(*[st.floats(0.1, 9)] * 3))

@@ -15,40 +15,40 @@ def hand(x=0.0, y=0.0, **fields):
     return Hand(LOWERED, stick=(x, y), **fields)
 
 
-def wear(core, seconds=1 / 60, **input):
-    return run(core, seconds, in_headset=True, **input)
+def wear(simulation, seconds=1 / 60, **input):
+    return run(simulation, seconds, in_headset=True, **input)
 
 
-def heading(core):
-    return math.degrees(maths.yaw_pitch(core.eyes.rotation)[0])
+def heading(simulation):
+    return math.degrees(maths.yaw_pitch(simulation.eyes.rotation)[0])
 
 
 def test_the_stick_has_a_dead_zone_and_brings_in_the_vignette():
-    core = visit(FLOOR)
-    assert wear(core, 1, left=hand(0.1, 0.15)).vignette == 0
-    assert core.eyes.position == pytest.approx((0, 1.7, 0), abs=1e-4)
-    assert wear(core, 1, left=hand(0, 0.6)).vignette > 0.3
-    assert core.eyes.position[2] == pytest.approx(-1.5, abs=0.01)
-    assert wear(core, 1).vignette == 0
-    assert run(core, 1, move=(0, 0, 1)).vignette == 0
+    simulation = visit(FLOOR)
+    assert wear(simulation, 1, left=hand(0.1, 0.15)).vignette == 0
+    assert simulation.eyes.position == pytest.approx((0, 1.7, 0), abs=1e-4)
+    assert wear(simulation, 1, left=hand(0, 0.6)).vignette > 0.3
+    assert simulation.eyes.position[2] == pytest.approx(-1.5, abs=0.01)
+    assert wear(simulation, 1).vignette == 0
+    assert run(simulation, 1, move=(0, 0, 1)).vignette == 0
 
 
 def test_a_flick_snaps_once_about_the_head():
-    core, head = visit(FLOOR), Pose((1.5, 1.7, 0.5))
-    wear(core, head=head)
+    simulation, head = visit(FLOOR), Pose((1.5, 1.7, 0.5))
+    wear(simulation, head=head)
     head = Pose((1.6, 1.7, 0.5))
-    wear(core, head=head)
-    before = core.eyes.position
+    wear(simulation, head=head)
+    before = simulation.eyes.position
     for x in (1, 0.6, 0.9, 0, 1):
-        wear(core, 0.1, head=head, right=hand(x))
-    assert heading(core) == pytest.approx(-60)
-    assert core.eyes.position == pytest.approx(before, abs=1e-4)
+        wear(simulation, 0.1, head=head, right=hand(x))
+    assert heading(simulation) == pytest.approx(-60)
+    assert simulation.eyes.position == pytest.approx(before, abs=1e-4)
 
 
 def test_smooth_turning_follows_the_stick():
-    core = visit(FLOOR, turning="smooth")
-    wear(core, 0.5, right=hand(-1))
-    assert heading(core) == pytest.approx(60)
+    simulation = visit(FLOOR, turning="smooth")
+    wear(simulation, 0.5, right=hand(-1))
+    assert heading(simulation) == pytest.approx(60)
 
 
 @pytest.mark.parametrize(
@@ -60,52 +60,52 @@ def test_smooth_turning_follows_the_stick():
     ],
 )
 def test_a_teleport_goes_on_release(held, let_go):
-    core = visit(FLOOR)
-    wear(core, 0.2, **held)
-    assert core.eyes.position[2] == pytest.approx(0, abs=1e-4)
-    assert wear(core, **let_go).fade > 0.5
-    assert core.eyes.position == pytest.approx((0.2, 1.7, -2.72), abs=0.1)
+    simulation = visit(FLOOR)
+    wear(simulation, 0.2, **held)
+    assert simulation.eyes.position[2] == pytest.approx(0, abs=1e-4)
+    assert wear(simulation, **let_go).fade > 0.5
+    assert simulation.eyes.position == pytest.approx((0.2, 1.7, -2.72), abs=0.1)
 
 
 @pytest.mark.parametrize(
     "obstacle", [box((0, 2, -2), (9, 4, 0.2)), box((0, 1, -3.5), (9, 0.1, 2.5))]
 )
 def test_no_teleport_onto_a_wall_or_under_a_table(obstacle):
-    core = visit(FLOOR, obstacle)
-    wear(core, 0.1, right=hand(0, 1))
-    wear(core, right=hand())
-    assert core.eyes.position[2] == pytest.approx(0, abs=1e-4)
+    simulation = visit(FLOOR, obstacle)
+    wear(simulation, 0.1, right=hand(0, 1))
+    wear(simulation, right=hand())
+    assert simulation.eyes.position[2] == pytest.approx(0, abs=1e-4)
 
 
 def test_walking_about_the_room_moves_the_visitor_but_not_through_walls():
-    core = visit(FLOOR, box((0, 2, -1.5), (9, 4, 0.2)))
+    simulation = visit(FLOOR, box((0, 2, -1.5), (9, 4, 0.2)))
     for step in range(100):
-        wear(core, head=Pose((0, 1.7, -0.02 * step)))
+        wear(simulation, head=Pose((0, 1.7, -0.02 * step)))
         if step == 50:
-            assert core.eyes.position[2] == pytest.approx(-1, abs=1e-3)
-    assert -1.4 < core.eyes.position[2] < -1.2
+            assert simulation.eyes.position[2] == pytest.approx(-1, abs=1e-3)
+    assert -1.4 < simulation.eyes.position[2] < -1.2
 
 
 def test_a_seated_user_stands_tall_and_recentring_restores_height_and_heading():
-    core = visit(FLOOR, seated=True)
-    wear(core, 0.1, head=Pose((0, 1.1, 0)))
-    assert core.eyes.position[1] == pytest.approx(1.7, abs=1e-3)
+    simulation = visit(FLOOR, seated=True)
+    wear(simulation, 0.1, head=Pose((0, 1.1, 0)))
+    assert simulation.eyes.position[1] == pytest.approx(1.7, abs=1e-3)
     slumped = Pose((0, 0.9, 0), maths.from_yaw_pitch(math.radians(40)))
-    wear(core, head=slumped)
-    assert (core.eyes.position[1], heading(core)) == pytest.approx((1.5, 40), abs=1e-3)
-    wear(core, head=slumped, recentre=True)
-    assert (core.eyes.position[1], heading(core)) == pytest.approx((1.7, 0), abs=1e-3)
+    wear(simulation, head=slumped)
+    assert (simulation.eyes.position[1], heading(simulation)) == pytest.approx((1.5, 40), abs=1e-3)
+    wear(simulation, head=slumped, recentre=True)
+    assert (simulation.eyes.position[1], heading(simulation)) == pytest.approx((1.7, 0), abs=1e-3)
 
 
 def test_people_wear_name_tags_and_leave_nothing_behind():
-    core = visit(FLOOR)
-    core.set_peers([Peer(1, "guest", (0, 1.6, -3))])
-    run(core)
-    core.set_peers([Peer(1, "guest", (1, 1.6, -3))])
-    run(core, 1)
-    assert words_shown(core.scene) == ["guest"]
-    (tag,) = core.scene.values["text"].nonzero()[0]
-    assert core.scene.position(tag) == pytest.approx((1, 1.93, -3), abs=0.02)
-    core.set_peers([])
-    run(core)
-    assert core.scene.alive.sum() == 1
+    simulation = visit(FLOOR)
+    simulation.set_peers([Peer(1, "guest", (0, 1.6, -3))])
+    run(simulation)
+    simulation.set_peers([Peer(1, "guest", (1, 1.6, -3))])
+    run(simulation, 1)
+    assert words_shown(simulation.scene) == ["guest"]
+    (tag,) = simulation.scene.values["text"].nonzero()[0]
+    assert simulation.scene.position(tag) == pytest.approx((1, 1.93, -3), abs=0.02)
+    simulation.set_peers([])
+    run(simulation)
+    assert simulation.scene.alive.sum() == 1

@@ -1,9 +1,9 @@
 from msgspec import json
 
 from worldbridge.base.pose import Pose
-from worldbridge.cache.formats.text import model_of_words
-from worldbridge.cache.types.reference import Words
-from worldbridge.core.hud.immediate import Props
+from worldbridge.cache.formats.text import model_of_text
+from worldbridge.cache.types.reference import TextLayout
+from worldbridge.core.hud.immediate import ImmediateEntities
 from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.components.visuals import Text
 from worldbridge.scene_sync.graph.scene import Scene
@@ -11,18 +11,18 @@ from worldbridge.scene_sync.graph.scene import Scene
 
 def shown_while_saying(texts, lettering_every):
     """What a label shows in each frame, and the entities that are left when it has gone."""
-    props, seen = Props(scene := Scene()), []
+    immediate, seen = ImmediateEntities(scene := Scene()), []
     for frame, text in enumerate(texts):
-        props.draw("label", Entity(text=Text(text)), Pose())
-        props.finish()
+        immediate.draw("label", Entity(text=Text(text)), Pose())
+        immediate.finish()
         scene.update()
-        for ref in list(scene.forms.holders) if frame % lettering_every == 0 else ():
-            scene.forms.provide(ref, model_of_words(json.decode(ref.url, type=Words)))
+        for ref in list(scene.renderables.holders) if frame % lettering_every == 0 else ():
+            scene.renderables.provide(ref, model_of_text(json.decode(ref.url, type=TextLayout)))
         scene.update()
         (slot,) = scene.shown.nonzero()[0]
-        assert scene.forms.of(slot).model.textures
+        assert scene.renderables.of(slot).model.textures
         seen.append(scene.values["text"][slot].text)
-    props.finish()
+    immediate.finish()
     return "".join(dict.fromkeys(seen)), int(scene.alive.sum())
 
 

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from worldbridge.app.open_options import Opening
+from worldbridge.app.open_options import OpenOptions
 from worldbridge.app.world import World
 from worldbridge.core.playback import ScriptError, Step, perform, read_script
 from worldbridge.settings import Settings
@@ -102,11 +102,11 @@ def test_the_formats_trigger_world_plays_out(shared):
         Step(2.2, move=(4, 1.7, 1)),
         Step(2.2, walk=(4, 1.7, 9)),
     ]
-    request = Opening().request(str(shared / "owf/conformance/triggers.json"), Settings())
+    request = OpenOptions().request(str(shared / "owf/conformance/triggers.json"), Settings())
     with World(request, Settings()) as world:
         world.settle()
-        events = [(e.entity, e.on, e.action) for e in perform(world.core, steps)]
-        assert world.core.eyes.position == pytest.approx((0, 3, 14))
+        events = [(e.entity, e.on, e.action) for e in perform(world.simulation, steps)]
+        assert world.simulation.eyes.position == pytest.approx((0, 3, 14))
     assert events.count(("beacon", "timer", "toggle")) == 3
     assert [event for event in events if event[0] != "beacon"] == [
         ("ground", "start", "show_text"),

@@ -23,31 +23,31 @@ def corner(degrees, slope=90):
 @pytest.mark.parametrize("degrees", [40, 90, 120, 140, 170])
 @pytest.mark.parametrize("slope", [60, 90, 110])
 def test_a_walk_through_a_corner_ends_in_it(degrees, slope):
-    core = corner(degrees, slope)
-    list(perform(core, [Step(0, walk=(0.5, 1.7, -10))]))
-    assert core.visitor.goal is None and core.time < 3
-    assert abs(core.eyes.position[0]) < 0.1
+    simulation = corner(degrees, slope)
+    list(perform(simulation, [Step(0, walk=(0.5, 1.7, -10))]))
+    assert simulation.visitor.goal is None and simulation.time < 3
+    assert abs(simulation.eyes.position[0]) < 0.1
 
 
 @pytest.mark.parametrize("degrees", [120, 140])
 @pytest.mark.parametrize("wobble", [0, 0.1])
 def test_the_eyes_rest_in_an_obtuse_corner_though_the_thumb_trembles(degrees, wobble):
-    core = corner(degrees)
-    assert push(core, (0, 0, 2), -0.16, wobble=wobble) == "rest"
+    simulation = corner(degrees)
+    assert push(simulation, (0, 0, 2), -0.16, wobble=wobble) == "rest"
     depth = 0.24 / math.sin(math.radians(degrees / 2))
-    assert core.eyes.position == pytest.approx((0, 1.7, depth), abs=0.01)
+    assert simulation.eyes.position == pytest.approx((0, 1.7, depth), abs=0.01)
 
 
 @pytest.mark.parametrize("kind", TRAPS)
 def test_a_push_into_a_trap_ends_at_rest_and_can_be_undone(kind):
     endings = []
     for seed in range(12):
-        ending, core = push_into_trap(kind, seed)
+        ending, simulation = push_into_trap(kind, seed)
         endings.append(ending)
         if ending == "rest":
-            held = core.eyes.position
-            run(core, 0.5, move=(0, 0, -1), jump=True)
-            assert math.dist(core.eyes.position, held) > 0.1, f"seed {seed} is stuck"
+            held = simulation.eyes.position
+            run(simulation, 0.5, move=(0, 0, -1), jump=True)
+            assert math.dist(simulation.eyes.position, held) > 0.1, f"seed {seed} is stuck"
     assert "shaking" not in endings
     assert endings.count("rest") >= 10
 
@@ -57,7 +57,7 @@ def test_a_push_into_a_trap_ends_at_rest_and_can_be_undone(kind):
     ("name", "width"), [("OBJ/spider.obj", 20), ("STL/Wuson.stl", 15), ("OBJ/regr01.obj", 20)]
 )
 def test_a_push_against_a_model_ends_at_rest_or_goes_past(name, width):
-    core = visit_model(MODELS / name, width)
-    endings = [push(core, feet, yaw) for feet, yaw in list(pushes_in(core, 0, 15))]
+    simulation = visit_model(MODELS / name, width)
+    endings = [push(simulation, feet, yaw) for feet, yaw in list(pushes_in(simulation, 0, 15))]
     assert "shaking" not in endings
     assert endings.count("rest") >= 6

@@ -13,17 +13,17 @@ from worldbridge.scene_sync.components.triggers import Host, Start, Trigger
 VASE = box((0, 1.5, -1), (0.5, 0.5, 0.5), name="vase", breakable=Breakable("stone", 6))
 
 
-def fractures(core):
-    run(core, 1)
-    return [(e.entity, e.pieces) for e in core.take_events() if isinstance(e, FractureEvent)]
+def fractures(simulation):
+    run(simulation, 1)
+    return [(e.entity, e.pieces) for e in simulation.take_events() if isinstance(e, FractureEvent)]
 
 
-def swing(core, speed):
+def swing(simulation, speed):
     """Returns the haptics felt on the way."""
     felt = []
     for frame in range(round(1.5 / speed * 60)):
         hand = Hand(Pose((0, 1.5, -frame * speed / 60)), velocity=(0, 0, -speed))
-        felt += run(core, in_headset=True, right=hand).haptics
+        felt += run(simulation, in_headset=True, right=hand).haptics
     return felt
 
 
@@ -33,21 +33,21 @@ def on_start(name, **args):
 
 @pytest.mark.parametrize("speed", [6, 25])
 def test_a_swing_breaks_what_it_passes_through_and_is_felt(speed):
-    core = visit(FLOOR, VASE, haptics=0.5)
-    assert [(h.side, h.amplitude) for h in swing(core, speed)] == [("right", 0.5)]
-    assert fractures(core) == [("vase", 6)]
+    simulation = visit(FLOOR, VASE, haptics=0.5)
+    assert [(h.side, h.amplitude) for h in swing(simulation, speed)] == [("right", 0.5)]
+    assert fractures(simulation) == [("vase", 6)]
 
 
 def test_a_slow_hand_and_an_unmarked_thing_break_nothing():
-    for core, speed in [(visit(FLOOR, VASE), 1), (visit(FLOOR, box((0, 1.5, -1))), 6)]:
-        assert swing(core, speed) == []
-        assert fractures(core) == []
+    for simulation, speed in [(visit(FLOOR, VASE), 1), (visit(FLOOR, box((0, 1.5, -1))), 6)]:
+        assert swing(simulation, speed) == []
+        assert fractures(simulation) == []
 
 
 def test_the_mouse_breaks_what_it_points_at():
-    core = visit(FLOOR, VASE)
-    run(core, 0.1, strike=True, pointer=Pose((0, 1.5, 0)))
-    assert fractures(core) == [("vase", 6)]
+    simulation = visit(FLOOR, VASE)
+    run(simulation, 0.1, strike=True, pointer=Pose((0, 1.5, 0)))
+    assert fractures(simulation) == [("vase", 6)]
 
 
 def test_a_trigger_breaks_another_entity():
@@ -55,7 +55,7 @@ def test_a_trigger_breaks_another_entity():
 
 
 def test_a_trigger_marks_the_ground_below_it():
-    core = visit(FLOOR, on_start("decal", kind="scorch", size=1), fly=True, at=(0, 9, 0))
-    decals = run(core, 0.2).decals
+    simulation = visit(FLOOR, on_start("decal", kind="scorch", size=1), fly=True, at=(0, 9, 0))
+    decals = run(simulation, 0.2).decals
     middle = decals.vertices["position"].mean(axis=0) + decals.origin
     assert middle == pytest.approx((3, 0, 0), abs=0.2)

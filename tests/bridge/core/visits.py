@@ -5,7 +5,7 @@ from msgspec import structs
 from tests.support.scenes import scene_of
 from worldbridge.base.input import Input
 from worldbridge.core.settings import VisitorSettings
-from worldbridge.core.simulation import Core
+from worldbridge.core.simulation import Simulation
 from worldbridge.core.ticks import TICK
 from worldbridge.scene_sync.components.entity import Entity, Viewpoint, WorldInfo
 from worldbridge.scene_sync.components.visuals import Shape
@@ -21,21 +21,21 @@ def visit(*entities, at=(0, 1.7, 0), **settings):
     """Entities are keyed in order from 0. The core's `publisher` edits them."""
     keyed = [structs.replace(entity, key=key) for key, entity in enumerate(entities)]
     scene, publisher = scene_of(*keyed, info=WorldInfo(spawn=Viewpoint(at)))
-    core = Core(scene, VisitorSettings(**settings))
-    core.publisher = publisher
-    core.spawn()
-    return core
+    simulation = Simulation(scene, VisitorSettings(**settings))
+    simulation.publisher = publisher
+    simulation.spawn()
+    return simulation
 
 
-def run(core, seconds=TICK, dt=TICK, **input):
+def run(simulation, seconds=TICK, dt=TICK, **input):
     """Returns the last frame's presentation."""
     for _ in range(round(seconds / dt)):
-        presentation = core.advance(dt, Input(**input))
-    return presentation
+        frame_state = simulation.advance(dt, Input(**input))
+    return frame_state
 
 
-def fired(core):
-    return [(e.entity, e.on, e.action) for e in core.take_events() if hasattr(e, "on")]
+def fired(simulation):
+    return [(e.entity, e.on, e.action) for e in simulation.take_events() if hasattr(e, "on")]
 
 
 def words_shown(scene):

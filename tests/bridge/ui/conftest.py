@@ -4,7 +4,7 @@ import time
 import pytest
 
 from worldbridge.app.application import App
-from worldbridge.app.open_options import Opening
+from worldbridge.app.open_options import OpenOptions
 from worldbridge.base import maths
 from worldbridge.base.input import Hand, Input
 from worldbridge.base.pose import Pose
@@ -83,7 +83,7 @@ def start(tmp_path, monkeypatch):
     """Starts an app that browses nothing, and returns its user."""
     monkeypatch.setenv("XDG_RUNTIME_DIR", str(tmp_path))
     settings = change_setting("discovery.browse", False)
-    with Control() as control, App(control, settings, Opening(), None, daemon=True) as app:
+    with Control() as control, App(control, settings, OpenOptions(), None, daemon=True) as app:
 
         def begin(address=None, **options):
             user = User(app, **options)

@@ -2,7 +2,7 @@ import pytest
 
 from worldbridge.base.input import Hand
 from worldbridge.base.pose import Pose
-from worldbridge.scene_sync.owf.discovery import Found
+from worldbridge.scene_sync.owf.discovery import DiscoveredWorld
 from worldbridge.settings import load_settings
 
 
@@ -24,8 +24,8 @@ def test_comfort_options_apply_and_are_saved_and_no_click_reaches_the_world(star
     for words in ("Comfort", "Snap angle", "Posture", "Close"):
         user.choose(words, mouse=mouse)
     world = user.app.world
-    assert (world.core.settings.snap_angle, world.core.settings.seated) == (45, True)
-    assert load_settings().visitor == world.core.settings
+    assert (world.simulation.settings.snap_angle, world.simulation.settings.seated) == (45, True)
+    assert load_settings().visitor == world.simulation.settings
     assert not user.words()
     assert world.scene.shown[world.scene.find("wall")]
     for _ in range(2):
@@ -35,7 +35,9 @@ def test_comfort_options_apply_and_are_saved_and_no_click_reaches_the_world(star
 
 def test_a_long_list_has_pages_and_a_locked_room_asks_for_its_pin(start, monkeypatch):
     user, joined = start(), []
-    rooms = tuple(Found(f"room {n}", f"ws://127.0.0.1:{n + 1}", locked=True) for n in range(9))
+    rooms = tuple(
+        DiscoveredWorld(f"room {n}", f"ws://127.0.0.1:{n + 1}", locked=True) for n in range(9)
+    )
     monkeypatch.setattr(user.app, "_do_chores", lambda: None)
     monkeypatch.setattr(type(user.app), "found", rooms)
     monkeypatch.setattr(user.app, "join", joined.append)

@@ -13,7 +13,7 @@ from tests.cache.kit import corners, load_bytes
 from worldbridge.cache.disk import baked, baked_header
 from worldbridge.cache.disk.store import Store
 from worldbridge.cache.net.fetch import Fetcher
-from worldbridge.cache.pipeline.load_task import Delivery
+from worldbridge.cache.pipeline.load_task import LoadTask
 from worldbridge.cache.processing.optimise import refine
 from worldbridge.cache.settings import Access
 from worldbridge.cache.types.model import CHUNK_TRIANGLES
@@ -145,5 +145,5 @@ def test_mips_are_averaged_in_linear_light():
 
 def test_a_baked_file_keeps_the_name_that_it_had_in_the_first_release():
     fetcher = Fetcher(Access(), Origin())
-    delivery = Delivery(AssetRef("a"), fetcher, None, priority=lambda: 0, show=print)
-    assert delivery._name("self-contained", "digest").startswith("3eb9625d187bbdbb")
+    load_task = LoadTask(AssetRef("a"), fetcher, None, priority=lambda: 0, show=print)
+    assert load_task._name("self-contained", "digest").startswith("3eb9625d187bbdbb")

@@ -25,7 +25,7 @@ from worldbridge.cache.formats import draco, text_size
 from worldbridge.cache.json_size import JsonMeter, check_json
 from worldbridge.cache.net import urls
 from worldbridge.cache.settings import Limits
-from worldbridge.scene_sync.local.file_watcher import Watch
+from worldbridge.scene_sync.local.file_watcher import FileWatcher
 from worldbridge.scene_sync.overte import recording
 
 FBX = b"Kaydara FBX Binary  \0\x1a\0" + struct.pack("<I", 7400)
@@ -164,7 +164,7 @@ def test_a_folder_of_models_is_not_listed_again_for_each(tmp_path, monkeypatch):
     listed, real = [], Path.iterdir
     monkeypatch.setattr(Path, "iterdir", lambda path: listed.append(path) or real(path))
     monkeypatch.setattr(urls, "_CLOCK_TICK_NS", 0)
-    watch = Watch()
+    watch = FileWatcher()
     assert all(watch.version(tmp_path, f"{number}.GLTF") for number in range(200))
     assert len(listed) == 2
 

@@ -10,7 +10,7 @@ from tests.cache.kit import ACCESS, TRIANGLE, Gltf, arrivals, running
 from tests.cache.sites import HOME, reply, site
 from tests.scene_sync.owf.kit import visiting
 from tests.support.asynchronous import asynchronous
-from worldbridge.cache.client import Assets
+from worldbridge.cache.client import AssetClient
 from worldbridge.cache.disk.store import Store
 from worldbridge.cache.settings import Access, CacheSettings
 from worldbridge.cache.types.material import texture_uses
@@ -33,7 +33,7 @@ async def loaded(assets, *refs):
 
 def started(origin=HOME, access=ACCESS):
     """Started on this thread, since a child ends with the thread that made it."""
-    assets = Assets(access, origin)
+    assets = AssetClient(access, origin)
     assets.start_early()
     return closing(assets)
 
@@ -78,7 +78,7 @@ async def test_references_follow_a_redirect_that_moves_though_the_digest_is_the_
     def answer(request):
         *folder, name = request.path[1:].split("/")
         if not folder:
-            return reply(status=302, Location=f"/{edition}/{name}")
+            return reply(status=302, Location=f"/{revision}/{name}")
         return reply(files.get(name) or (TRIANGLE * int(folder[0])).tobytes())
 
     async with site(answer) as (base, _):
@@ -87,11 +87,11 @@ async def test_references_follow_a_redirect_that_moves_though_the_digest_is_the_
             for name, data in files.items()
         ]
         with started() as assets:
-            for edition in (1, 2):
+            for revision in (1, 2):
                 buffered, textured = await loaded(assets, *refs)
                 (use,) = texture_uses(textured.materials[0])
-                assert buffered.bounds.max() == edition
-                assert use.source.url == f"{base}/{edition}/paint.png"
+                assert buffered.bounds.max() == revision
+                assert use.source.url == f"{base}/{revision}/paint.png"
 
 
 @asynchronous

@@ -38,19 +38,19 @@ def test_every_level_of_every_solid_is_closed_and_faces_outward(kind):
 )
 def test_a_model_replaces_a_placeholder_of_the_entitys_size(fit, box):
     scene, _ = scene_of(Entity(geometry=ModelRef(REF, fit), size=(4, 4, 4)))
-    assert not scene.forms.of(0).solid
+    assert not scene.renderables.of(0).solid
     np.testing.assert_allclose(scene.boxes[0], [(-2, -2, -2), (2, 2, 2)])
-    scene.forms.provide(REF, MODEL)
+    scene.renderables.provide(REF, MODEL)
     scene.update()
-    assert scene.forms.of(0).solid
+    assert scene.renderables.of(0).solid
     np.testing.assert_allclose(scene.boxes[0], box)
 
 
 def test_an_asset_is_held_until_its_last_entity_goes():
     scene, publisher = scene_of(*(Entity(key=n, geometry=ModelRef(REF)) for n in range(2)))
-    assert scene.form[0] == scene.form[1]
+    assert scene.renderable[0] == scene.renderable[1]
     for key in range(2):
-        assert REF in scene.forms.holders
+        assert REF in scene.renderables.holders
         publisher.remove(key)
         sync(publisher, scene)
-    assert not scene.forms.holders
+    assert not scene.renderables.holders

@@ -54,7 +54,7 @@ def test_any_edits_in_any_batches_give_what_plain_recursion_gives(batches, allow
         for key, slot in scene.slots.items():
             answer = plain_answer(publisher.entities, key)
             assert scene.shown[slot] == (answer is not None and answer[1])
-            assert scene.forms.of(slot).recipe.geometry == publisher.entities[key].geometry
+            assert scene.renderables.of(slot).key.geometry == publisher.entities[key].geometry
             if answer:
                 np.testing.assert_allclose(scene.world[slot], answer[0][:3], atol=1e-9)
 
@@ -99,7 +99,7 @@ def test_a_new_source_sweeps_what_vanished_and_disturbs_nothing_else():
     scene, _ = scene_of(kept, Entity(key=2))
     local = scene.add_local(Entity())
     scene.override(scene.slots[1], position=(5, 0, 0))
-    (watch := scene.watch("geometry")).take()
+    (track := scene.track("geometry")).take()
     scene.expect_everything_again()
     publisher = Publisher(Limits())
     publisher.replace([replace(kept, light=None)])
@@ -107,7 +107,7 @@ def test_a_new_source_sweeps_what_vanished_and_disturbs_nothing_else():
     slot = scene.slots[1]
     assert (len(scene), scene.alive[local], scene.values["light"][slot]) == (1, True, None)
     assert scene.position(slot) == (5, 0, 0)
-    assert slot not in watch.take()
+    assert slot not in track.take()
 
 
 def test_a_flood_coalesces_and_is_cut_to_the_allowance():

@@ -11,7 +11,7 @@ from tests.scene_sync.overte.domain.encoding import coded, section
 from tests.scene_sync.overte.worlds import Opened
 from worldbridge.scene_sync.overte import domain_messages, events, packets, transport
 from worldbridge.scene_sync.overte.entity_data import Decoder, read_bits, sections_of
-from worldbridge.scene_sync.overte.entity_stream import Feed
+from worldbridge.scene_sync.overte.entity_stream import EntityStream
 from worldbridge.scene_sync.overte.nodes import Node
 from worldbridge.scene_sync.overte.packets import Kind
 from worldbridge.scene_sync.overte.properties import defaults_of
@@ -174,7 +174,7 @@ def test_we_write_what_the_sdk_writes(cases):
     sender.tick(0)
     assert sent[0].hex() == cases("domain", "DomainServerPathQuery")[0]["hex"]
 
-    Feed(OLDEST, 0x6C41, 600, lambda *packet: sent.append(packet), lambda _: None).tick(0)
+    EntityStream(OLDEST, 0x6C41, 600, lambda *packet: sent.append(packet), lambda _: None).tick(0)
     ours = transport.unreliable(packets.write_packet(OLDEST, *sent[1]))
     theirs = bytes.fromhex(cases("domain", "EntityQuery")[0]["hex"])
     assert (len(ours), ours[:11], ours[43:51]) == (len(theirs), theirs[:11], theirs[43:51])

@@ -16,7 +16,7 @@ from worldbridge.cache.settings import Limits
 from worldbridge.scene_sync.overte import domain_messages, events, transport
 from worldbridge.scene_sync.overte.client import Client
 from worldbridge.scene_sync.overte.entity_data import Decoder, read_bits
-from worldbridge.scene_sync.overte.entity_stream import Feed
+from worldbridge.scene_sync.overte.entity_stream import EntityStream
 from worldbridge.scene_sync.overte.protocols import protocols
 from worldbridge.scene_sync.overte.wire import PacketError
 from worldbridge.scene_sync.settings import OverteSettings
@@ -134,13 +134,13 @@ def test_a_packet_with_the_wrong_hash_is_ignored():
 
 def test_the_entity_servers_sequence_wraps_around():
     heard = []
-    feed = Feed(protocols()[0], 0, 600, lambda *_: None, heard.append)
+    stream = EntityStream(protocols()[0], 0, 600, lambda *_: None, heard.append)
     for pair in range(0, 66_000, 2):
         for number in (pair + 1, pair, pair):
-            feed.receive(44, struct.pack("<BHQH", 0, number % 65536, 0, 1) + number.to_bytes(16))
+            stream.receive(44, struct.pack("<BHQH", 0, number % 65536, 0, 1) + number.to_bytes(16))
     erased = [int.from_bytes(e.ids[0]) for e in heard if isinstance(e, events.Erased)]
     assert sorted(erased) == list(range(66_000))
-    assert not feed.damaged
+    assert not stream.damaged
 
 
 @given(st.permutations([*range(12), 3, 3, 7]), st.integers(-13, 13))

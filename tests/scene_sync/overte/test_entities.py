@@ -12,7 +12,7 @@ from pytest import approx
 from tests.scene_sync.overte.worlds import EXPORTS, Opened, Visiting, entity, id_of
 from tests.scene_sync.overte.zoo import RED, TURNED, ZOO
 from worldbridge.cache.formats import load_model
-from worldbridge.cache.formats.context import Reading
+from worldbridge.cache.formats.context import LoadContext
 from worldbridge.cache.settings import Limits
 from worldbridge.cache.types.material import Material
 from worldbridge.cache.types.mesh import make_mesh
@@ -112,7 +112,7 @@ def test_a_model_is_stretched_to_its_dimensions(pivot, low):
     )
     scene = world.scene()
     mesh = make_mesh([(100, 0, 0), (200, 50, 0), (100, 0, 10)], [0, 1, 2])
-    scene.forms.provide(world["it"].geometry.asset, model_of((mesh, Material())))
+    scene.renderables.provide(world["it"].geometry.asset, model_of((mesh, Material())))
     scene.update()
     assert box_of(scene, "it") == approx(np.array([low, np.add(low, (2, 4, 6))]), abs=1e-4)
 
@@ -257,7 +257,7 @@ def test_a_bad_value_costs_only_itself():
 def test_the_blender_add_ons_materials_do_not_glow(shared):
     """It writes a white emissive colour on every material, with a flag that cancels it."""
     file = shared / "overte/worlds/inertia-assets/nowhereIsland/decks/DESCK_ELEMENT_1.fbx"
-    model = load_model(file.read_bytes(), file.as_uri(), Reading(Limits(), {}))
+    model = load_model(file.read_bytes(), file.as_uri(), LoadContext(Limits(), {}))
     assert {material.emissive for material in model.materials} == {(0, 0, 0)}
 
 

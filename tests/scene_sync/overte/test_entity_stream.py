@@ -15,7 +15,7 @@ from tests.scene_sync.overte.worlds import Opened, boxes, differences, entity, i
 from tests.scene_sync.overte.zoo import ZOO
 from worldbridge.scene_sync.overte import events
 from worldbridge.scene_sync.overte.entity_data import Decoder
-from worldbridge.scene_sync.overte.entity_stream import Feed
+from worldbridge.scene_sync.overte.entity_stream import EntityStream
 from worldbridge.scene_sync.overte.packets import Kind
 from worldbridge.scene_sync.overte.precedence import Precedence
 from worldbridge.scene_sync.overte.protocols import protocols
@@ -138,14 +138,14 @@ def test_a_late_packet_never_undoes_a_later_one(arrivals):
     ("packets", "erased_by_each", "distinct"), [(8193, 0, 0), (820, 80, 1), (820, 80, 0)]
 )
 def test_what_is_kept_behind_a_gap_is_bounded(packets, erased_by_each, distinct):
-    feed = Feed(protocols()[0], 0, 600, lambda *_: None, lambda _: None)
+    stream = EntityStream(protocols()[0], 0, 600, lambda *_: None, lambda _: None)
     for number in range(1, packets + 1):
-        assert not feed.damaged
+        assert not stream.damaged
         ids = b"".join((distinct * number << 8 | n).to_bytes(16) for n in range(erased_by_each))
-        feed.receive(44, struct.pack("<BHQH", 0, number, 0, erased_by_each) + ids)
-    assert feed.damaged
+        stream.receive(44, struct.pack("<BHQH", 0, number, 0, erased_by_each) + ids)
+    assert stream.damaged
     with pytest.raises(PacketError, match="over the limit of 2,048 bytes"):
-        feed.receive(44, bytes(60_000))
+        stream.receive(44, bytes(60_000))
 
 
 def fade_variants():

@@ -18,7 +18,7 @@ from tests.scene_sync.overte.zoo import ZOO
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.scene_sync.overte import events, recording
 from worldbridge.scene_sync.overte.entity_data import Decoder, sections_of
-from worldbridge.scene_sync.overte.ice import Rendezvous
+from worldbridge.scene_sync.overte.ice import IceClient
 from worldbridge.scene_sync.overte.places import link_destination, parse_address, viewpoint_of
 from worldbridge.scene_sync.overte.properties import defaults_of
 from worldbridge.scene_sync.overte.protocols import protocols
@@ -89,7 +89,7 @@ def test_damaged_introductions_never_crash_the_rendezvous():
     matchmaker = Matchmaker(Domain(network))
     met = 0
     for _ in range(300 * EFFORT):
-        meeting = Rendezvous(matchmaker.domain.id, ("127.0.0.1", 9), *[matchmaker.address] * 2)
+        meeting = IceClient(matchmaker.domain.id, ("127.0.0.1", 9), *[matchmaker.address] * 2)
         network.transmit = lambda data, source, _, meeting=meeting: meeting.receive(
             damaged(data, chance) if chance.random() < 0.3 else data, source, 0.0
         )

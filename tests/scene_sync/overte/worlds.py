@@ -16,7 +16,7 @@ from worldbridge.scene_sync.overte.document import Document
 from worldbridge.scene_sync.overte.export import entities_of
 from worldbridge.scene_sync.overte.translate import Context
 from worldbridge.scene_sync.settings import LinkSettings, OverteSettings
-from worldbridge.scene_sync.source.client import Link
+from worldbridge.scene_sync.source.client import SourceClient
 from worldbridge.scene_sync.source.publisher import Publisher
 from worldbridge.scene_sync.source.session import Request
 
@@ -73,7 +73,7 @@ class Visiting:
     """An address opened as the product opens it, in a process of its own."""
 
     def __init__(self, address, *, offline=True, record=None, limits=None, **overte):
-        self.link = Link(
+        self.link = SourceClient(
             Request(
                 address=str(address),
                 access=Access(offline=offline, limits=limits or Limits()),

@@ -10,7 +10,7 @@ from worldbridge.cache.types.reference import Origin
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.scene_sync.owf.document import Document
 from worldbridge.scene_sync.owf.package import locate_under
-from worldbridge.scene_sync.owf.world_sync import Presenter
+from worldbridge.scene_sync.owf.world_sync import WorldSync
 from worldbridge.scene_sync.source import dispatch
 from worldbridge.scene_sync.source.publisher import Publisher
 from worldbridge.scene_sync.source.session import Peers, Request, Session, Status, Warned
@@ -41,8 +41,8 @@ class Shown:
         self.warnings = []
         self.publisher = Publisher(limits, self.warnings.append)
         self.document = Document.read(world, limits, self.warnings.append)
-        self.presenter = Presenter(self.publisher, self.warnings.append)
-        self.presenter.show(self.document, LOCATE, Origin())
+        self.world_sync = WorldSync(self.publisher, self.warnings.append)
+        self.world_sync.show(self.document, LOCATE, Origin())
 
     def __getitem__(self, name):
         return by_name(self.publisher)[name]

@@ -41,7 +41,7 @@ def test_a_live_edit_that_goes_too_deep_is_warned_of_once():
     shown = Shown(manifest(*map(box, range(300))))
     scene = shown.scene()
     for first, last, count in ((0, 255, 0), (255, 256, 1), (256, 299, 1)):
-        shown.presenter.update(shown.document.apply([hang(n, n + 1) for n in range(first, last)]))
+        shown.world_sync.update(shown.document.apply([hang(n, n + 1) for n in range(first, last)]))
         sync(shown.publisher, scene)
         assert len(scene.warnings) == count
 

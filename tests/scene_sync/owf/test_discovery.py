@@ -13,7 +13,7 @@ from zeroconf import Zeroconf
 from tests.scene_sync.owf.kit import box, manifest, opened, save, visiting
 from tests.support.asynchronous import asynchronous
 from worldbridge.base.errors import WorldbridgeError
-from worldbridge.scene_sync.owf.discovery import Browser, Found
+from worldbridge.scene_sync.owf.discovery import Browser, DiscoveredWorld
 from worldbridge.scene_sync.settings import DiscoverySettings
 
 pytestmark = pytest.mark.rig
@@ -61,10 +61,10 @@ def test_the_browser_drops_a_killed_room_and_finds_it_on_its_new_port(tmp_path):
         browser = Browser(DiscoverySettings())
         stack.callback(browser.close)
         with serve(tmp_path) as (_, address):
-            until(browser, (Found(NAME, address),))
+            until(browser, (DiscoveredWorld(NAME, address),))
         until(browser, ())
         with serve(tmp_path) as (_, address):
-            until(browser, (Found(NAME, address),))
+            until(browser, (DiscoveredWorld(NAME, address),))
 
 
 def test_an_unknown_name_and_an_unknown_interface_are_explained():

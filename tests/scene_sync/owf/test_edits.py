@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tests.scene_sync.owf.kit import LIMITS, LOCATE, Shown, box, manifest
 from worldbridge.scene_sync.owf.document import Document
 from worldbridge.scene_sync.owf.instances import Expander
-from worldbridge.scene_sync.owf.revision import edition_of, edits_between
+from worldbridge.scene_sync.owf.revision import edits_between, revision_of
 from worldbridge.scene_sync.owf.values import FormatError
 
 
@@ -16,8 +16,8 @@ def document_of(world):
     return Document.read(world, LIMITS, pytest.fail)
 
 
-def edition(world):
-    return edition_of(document_of(world), Expander(), LOCATE, lambda _: None)
+def revision(world):
+    return revision_of(document_of(world), Expander(), LOCATE, lambda _: None)
 
 
 def modify(id_, **patch):
@@ -85,10 +85,10 @@ def worlds(draw):
 @settings(max_examples=200)
 @given(worlds(), worlds())
 def test_the_edits_between_two_worlds_lead_from_one_to_the_other(before, after):
-    old, new = edition(before), edition(after)
+    old, new = revision(before), revision(after)
     ops = edits_between(old, new)
     shown, wanted = Shown(old.manifest()), Shown(after)
-    shown.presenter.update(shown.document.apply(ops))
+    shown.world_sync.update(shown.document.apply(ops))
     assert shown.publisher.entities == wanted.publisher.entities
     assert shown.publisher.info == wanted.publisher.info
     assert edits_between(new, new) == []
@@ -111,7 +111,7 @@ def test_an_edition_holds_only_what_every_client_reads():
     )
     creations = [{"id": 1, "parts": [box(1, "part")]}]
     world = manifest(strange, box(2, "b", instance_of={"creation": 1}), creations=creations)
-    served = edition(world).manifest()
+    served = revision(world).manifest()
     a, b, part = served["entities"]
     assert "shape" not in a and a["triggers"] == [] and a["material"]["color"] == [1, 0, 0, 1]
     assert a["behaviors"] == [{"LookAt": {"target": 2}}]

@@ -19,7 +19,7 @@ from worldbridge.scene_sync.components.physics import Breakable
 from worldbridge.scene_sync.components.visuals import Placeholder
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.scene_sync.owf.instances import Expander
-from worldbridge.scene_sync.owf.revision import edition_of
+from worldbridge.scene_sync.owf.revision import revision_of
 
 
 def conformance(shared, name):
@@ -34,7 +34,7 @@ def test_every_shape_meets_the_geometry_fixture_to_a_millimetre(shared):
     assert len(cases) == 12
     for case in cases:
         slot = scene.find(case["name"])
-        mesh = scene.forms.of(slot).model.meshes[0]
+        mesh = scene.renderables.of(slot).model.meshes[0]
         points = transformed(mesh.positions[np.unique(mesh.faces)], scene.model_matrix(slot))
         assert points.min(axis=0) == pytest.approx(case["bounds"]["min"], abs=1e-3), case["name"]
         assert points.max(axis=0) == pytest.approx(case["bounds"]["max"], abs=1e-3), case["name"]
@@ -78,10 +78,10 @@ def test_parts_keep_their_keys_when_an_edit_takes_one_of_their_ids():
     creations = [{"id": 1, "name": "owl", "parts": [box(1, "body"), watcher]}]
     shown = Shown(manifest(box(1, "owl", instance_of={"creation": 1}), creations=creations))
     assert (shown["owl/body"].key, shown["owl/eye"].key) == (2, 3)
-    shown.presenter.update(shown.document.apply([{"SpawnEntity": {"entity": box(2, "new")}}]))
+    shown.world_sync.update(shown.document.apply([{"SpawnEntity": {"entity": box(2, "new")}}]))
     assert (shown["new"].key, shown["owl/eye"].key) == (2, 3)
     assert shown["owl/eye"].behaviours == (motion.LookAt(shown["owl/body"].key),)
-    shown.presenter.update(shown.document.apply([{"DeleteEntity": {"id": 1}}]))
+    shown.world_sync.update(shown.document.apply([{"DeleteEntity": {"id": 1}}]))
     assert list(shown.publisher.entities) == [2]
 
 
@@ -251,7 +251,7 @@ def test_no_damage_to_a_world_does_worse_than_refuse_it(random, junk):
         return
     sync(shown.publisher, scene := Scene())
     assert all(math.isfinite(sum(scene.position(slot))) for slot in scene.served_slots())
-    served = edition_of(shown.document, Expander(), LOCATE, lambda _: None)
+    served = revision_of(shown.document, Expander(), LOCATE, lambda _: None)
     assert served.entities.keys() == shown.publisher.entities.keys()
 
 

@@ -12,7 +12,7 @@ from tests.scene_sync.owf.kit import LIMITS, box, manifest, save
 from tests.support.asynchronous import asynchronous
 from worldbridge.cache.disk.archive import Archive
 from worldbridge.scene_sync.owf import admission, guest_socket
-from worldbridge.scene_sync.owf.revision import Edition
+from worldbridge.scene_sync.owf.revision import Revision
 from worldbridge.scene_sync.owf.server import Server
 
 HELLO = {"type": "hello", "protocol": 1, "name": "Guest", "client": "web"}
@@ -80,7 +80,7 @@ async def until(guest, kind):
 )
 @asynchronous
 async def test_a_guest_is_answered_ahead_of_anothers_5000_frames(tmp_path, monkeypatch, sent):
-    encodings = calls_to(monkeypatch, Edition, "manifest")
+    encodings = calls_to(monkeypatch, Revision, "manifest")
     world = save(tmp_path, manifest(*map(box, range(200))))
     async with room_and_guest(world) as (_, connect, guest):
         _, writer = await join(connect)

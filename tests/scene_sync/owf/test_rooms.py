@@ -18,11 +18,11 @@ from worldbridge.cache.settings import Access
 from worldbridge.cache.types.reference import Origin
 from worldbridge.scene_sync.address import DEMO_FOLDER
 from worldbridge.scene_sync.owf import messages
-from worldbridge.scene_sync.owf.client import Guest
-from worldbridge.scene_sync.owf.revision import Edition
+from worldbridge.scene_sync.owf.client import RoomClient
+from worldbridge.scene_sync.owf.revision import Revision
 from worldbridge.scene_sync.owf.room import MOST_PEERS, Room, Seat
 from worldbridge.scene_sync.owf.server import Server
-from worldbridge.scene_sync.owf.world_sync import Presenter
+from worldbridge.scene_sync.owf.world_sync import WorldSync
 from worldbridge.scene_sync.settings import LinkSettings
 from worldbridge.scene_sync.source.publisher import Publisher
 
@@ -30,8 +30,8 @@ HELLO = {"type": "hello", "protocol": 1, "name": "Guest", "client": "web"}
 MODEL = {"id": 2, "name": "model", "mesh_asset": {"path": "a b.glb"}}
 
 
-def edition(*entities):
-    return Edition({"version": 3, "meta": {"name": "Test"}}, {e["id"]: e for e in entities})
+def revision(*entities):
+    return Revision({"version": 3, "meta": {"name": "Test"}}, {e["id"]: e for e in entities})
 
 
 def seat_in(room, *frames):
@@ -44,26 +44,26 @@ def seat_in(room, *frames):
 
 
 def test_a_guest_that_misses_an_edit_asks_once_and_catches_up():
-    room, publisher = Room(edition(box(1))), Publisher(LIMITS)
-    guest = Guest(
-        Presenter(publisher, pytest.fail), "http://room.test/", Origin(), LIMITS, pytest.fail
+    room, publisher = Room(revision(box(1))), Publisher(LIMITS)
+    guest = RoomClient(
+        WorldSync(publisher, pytest.fail), "http://room.test/", Origin(), LIMITS, pytest.fail
     )
     frames = []
     seat = Seat(lambda frame: frames.append(frame.decode()), "http://room.test/")
     room.receive(seat, guest.hello("Guest", None).encode())
     for count in range(2, 6):
-        room.publish(edition(*map(box, range(1, count + 1))))
+        room.publish(revision(*map(box, range(1, count + 1))))
     del frames[2]
     assert [guest.receive(frame) for frame in frames] == [None, None, messages.Resync(), None]
     assert len(publisher.entities) == 2
     room.receive(seat, messages.Resync().encode())
-    room.publish(edition(box(9, "last")))
+    room.publish(revision(box(9, "last")))
     assert [guest.receive(frame) for frame in frames[-2:]] == [None, None]
     assert list(by_name(publisher)) == ["last"]
 
 
 def test_the_room_speaks_the_documented_frames():
-    room = Room(edition(box(1)))
+    room = Room(revision(box(1)))
     here = {"position": [1.0, 2.0, 3.0], "look_at": [0.0, 0.0, 0.0]}
     _, first = seat_in(room, HELLO)
     asked = [{"type": "presence", **here}, {"type": "ping", "t": 5}, {"type": "chat", "text": "hi"}]
@@ -92,12 +92,12 @@ def test_the_room_speaks_the_documented_frames():
     [{"type": "resync"}, {"type": "dance"}, HELLO | {"protocol": 2}, HELLO | {"client": "x"}, 7],
 )
 def test_a_bad_first_frame_ends_the_connection(frame):
-    seat, heard = seat_in(Room(edition()), frame)
+    seat, heard = seat_in(Room(revision()), frame)
     assert seat.dismissed and [message["type"] for message in heard] == ["error"]
 
 
 def test_five_wrong_pins_lock_the_pin_but_not_the_invitation():
-    room = Room(edition(), pin="123456")
+    room = Room(revision(), pin="123456")
 
     def answer(token):
         return seat_in(room, HELLO | {"token": token})[1][0]["type"]
@@ -297,14 +297,14 @@ async def test_a_save_that_fails_costs_one_warning_and_no_later_save(
 
 @asynchronous
 async def test_a_background_task_that_fails_is_reported(folder, monkeypatch):
-    monkeypatch.setattr(Guest, "presence", None)
+    monkeypatch.setattr(RoomClient, "presence", None)
     async with serving(folder) as address, visiting(address) as visit:
         await visit.until(lambda: visit.warnings)
         assert "a background task stopped: TypeError" in visit.warnings[0]
 
 
 def test_a_new_pin_revokes_the_invitation_and_its_holder_is_told_so():
-    old, new = (Room(edition(), pin, key=b"key") for pin in ("123456", "654321"))
+    old, new = (Room(revision(), pin, key=b"key") for pin in ("123456", "654321"))
     _, (answer,) = seat_in(new, HELLO | {"token": old.invitation})
     assert answer["reason"].startswith("the invitation is not valid")
     assert old.asset_path != new.asset_path

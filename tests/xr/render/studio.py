@@ -11,14 +11,14 @@ from tests.support.scenes import scene_of
 from worldbridge.base import maths
 from worldbridge.base.pose import Pose
 from worldbridge.cache.formats.image import texture_of
-from worldbridge.cache.formats.text import model_of_words
+from worldbridge.cache.formats.text import model_of_text
 from worldbridge.cache.processing.optimise import refine
 from worldbridge.cache.types.material import Material
-from worldbridge.cache.types.reference import Words
+from worldbridge.cache.types.reference import TextLayout
 from worldbridge.scene_sync.components.entity import Entity, WorldInfo
 from worldbridge.scene_sync.components.environment import Ambient, Environment
 from worldbridge.scene_sync.components.visuals import Shape
-from worldbridge.scene_sync.graph.frame import Presentation
+from worldbridge.scene_sync.graph.frame import FrameState
 from worldbridge.xr.offscreen import flat_view, settled_pixels
 from worldbridge.xr.render.renderer import Renderer
 from worldbridge.xr.settings import RenderSettings
@@ -35,15 +35,15 @@ def texture(pixels, **options):
     return refine(texture_of(Image.fromarray(np.array(pixels, np.uint8)), **options), compress=True)
 
 
-def stage(*entities, environment=DARK, assets=None):
+def gpu_scene(*entities, environment=DARK, assets=None):
     """Entities without a key are given one."""
     keyed = (replace(entity, key=entity.key or 1000 + n) for n, entity in enumerate(entities))
     scene, _ = scene_of(*keyed, info=WorldInfo(environment=environment))
-    for ref in list(scene.forms.holders):
+    for ref in list(scene.renderables.holders):
         if ref.kind == "words":
-            scene.forms.provide(ref, model_of_words(json.decode(ref.url, type=Words)))
+            scene.renderables.provide(ref, model_of_text(json.decode(ref.url, type=TextLayout)))
     for ref, asset in (assets or {}).items():
-        scene.forms.provide(ref, asset)
+        scene.renderables.provide(ref, asset)
     scene.update()
     return scene
 
@@ -60,7 +60,7 @@ class Studio:
 
     def shoot(self, scene, view=None, shown=None):
         """RGBA, as integers."""
-        view, shown = view or view_of(), shown or Presentation()
+        view, shown = view or view_of(), shown or FrameState()
         return settled_pixels(self.renderer, scene, view, shown).astype(int)
 
     def middle(self, scene, view=None, shown=None):

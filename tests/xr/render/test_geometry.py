@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from OpenGL import GL
 
 from tests.support.scenes import scene_of, sync
-from tests.xr.render.studio import DARK, UNLIT, quad, stage, texture, view_of
+from tests.xr.render.studio import DARK, UNLIT, gpu_scene, quad, texture, view_of
 from worldbridge.base import maths
 from worldbridge.base.pose import Pose
 from worldbridge.base.view import Eye, View
@@ -21,12 +21,12 @@ from worldbridge.cache.types.reference import AssetRef
 from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.components.environment import Ambient
 from worldbridge.scene_sync.components.visuals import Light, ModelRef, Playback, Shape
-from worldbridge.scene_sync.graph.frame import Presentation
+from worldbridge.scene_sync.graph.frame import FrameState
 from worldbridge.scene_sync.graph.primitives import mesh_of
 from worldbridge.xr.render.dynamic_resolution import RenderScale
 from worldbridge.xr.render.gl.arena import Ranges
 from worldbridge.xr.render.gl.objects import create
-from worldbridge.xr.render.gl.staging import Courier
+from worldbridge.xr.render.gl.staging import StagingRing
 from worldbridge.xr.render.resources.textures import Textures
 
 
@@ -42,7 +42,7 @@ def test_asymmetric_canted_eyes_each_see_a_point_where_its_ray_falls(studio):
         Eye(Pose((-0.04, 0, 0), maths.from_yaw_pitch(0.17)), (-0.9, 0.6, 0.5, -0.8)),
         Eye(Pose((0.04, 0, 0), maths.from_yaw_pitch(-0.17)), (-0.6, 0.9, 0.7, -0.5)),
     )
-    pixels = studio.shoot(stage(quad(size=(0.1, 0.1, 1), position=point)), View(eyes, 100, 120))
+    pixels = studio.shoot(gpu_scene(quad(size=(0.1, 0.1, 1), position=point)), View(eyes, 100, 120))
     for eye, half in zip(eyes, np.hsplit(pixels, 2), strict=True):
         x, y, z = maths.rotate(
             maths.inverse(eye.pose.rotation), maths.subtract(point, eye.pose.position)
@@ -63,7 +63,7 @@ def test_a_world_far_from_the_origin_looks_the_same_close_up(studio):
             rotation=turned,
         )
         return studio.shoot(
-            stage(speck), view_of(maths.add(origin, (0.0003, 0, 0.1)), origin, fov=12)
+            gpu_scene(speck), view_of(maths.add(origin, (0.0003, 0, 0.1)), origin, fov=12)
         )
 
     near = picture((0, 0, 0))
@@ -75,13 +75,13 @@ def test_a_world_far_from_the_origin_looks_the_same_close_up(studio):
 def test_the_level_of_detail_is_the_coarsest_that_strays_under_a_pixel(studio, distance, level):
     mesh = mesh_of(Shape("sphere"))
     scene, view = (
-        stage(Entity(geometry=Shape("sphere"))),
+        gpu_scene(Entity(geometry=Shape("sphere"))),
         view_of((0, 0, distance), size=(160, 160)),
     )
     studio.shoot(scene, view)
     query, drawn = create(GL.glCreateQueries, GL.GL_PRIMITIVES_GENERATED), ctypes.c_uint()
     GL.glBeginQuery(GL.GL_PRIMITIVES_GENERATED, query)
-    studio.renderer.draw(scene, view, Presentation())
+    studio.renderer.draw(scene, view, FrameState())
     GL.glEndQuery(GL.GL_PRIMITIVES_GENERATED)
     GL.glGetQueryObjectuiv(query, GL.GL_QUERY_RESULT, ctypes.byref(drawn))
     assert 3 * drawn.value == mesh.levels[level].length
@@ -92,7 +92,9 @@ def test_a_shadow_holds_still_as_the_viewer_creeps_forward(studio):
     caster = Entity(
         geometry=Shape("box"), position=(1.5, 0.3, 1), rotation=maths.about((1, 1, 1), 1)
     )
-    scene = stage(quad(material=Material(roughness=1, reflectance=0), size=(9, 9, 1)), caster, sun)
+    scene = gpu_scene(
+        quad(material=Material(roughness=1, reflectance=0), size=(9, 9, 1)), caster, sun
+    )
 
     def picture(away):  # zoomed so that the same patch of wall fills the view
         return studio.shoot(
@@ -123,9 +125,11 @@ def test_a_clip_moves_a_model_between_its_frames(studio, kind):
     model = changed(model_of((mesh, UNLIT)), clips=(Clip("slide", 2.0, palette, weights, 4.0),))
     model.parts["joint"], model.parts["weight"] = 0, 0 if kind == "morph" else -1
     ref = AssetRef("model")
-    scene = stage(Entity(geometry=ModelRef(ref), playback=Playback("slide")), assets={ref: model})
+    scene = gpu_scene(
+        Entity(geometry=ModelRef(ref), playback=Playback("slide")), assets={ref: model}
+    )
     for time, x in ((0, 0), (1, 1), (2.5, 0.5)):
-        pixels = studio.shoot(scene, view_of((0, 0, 2), size=(64, 64), fov=90), Presentation(time))
+        pixels = studio.shoot(scene, view_of((0, 0, 2), size=(64, 64), fov=90), FrameState(time))
         assert centroid(pixels) == pytest.approx((32 + 16 * x, 32), abs=0.2)
 
 
@@ -148,7 +152,7 @@ def test_after_any_edits_the_picture_is_that_of_a_fresh_scene(studio):
             )
             publisher.put(entity) if random.random() < 0.8 else publisher.remove(key)
         sync(publisher, scene)
-        studio.renderer.draw(scene, view, Presentation(), patience=0.2)
+        studio.renderer.draw(scene, view, FrameState(), patience=0.2)
     edited = studio.shoot(scene, view)
     assert edited[..., :3].any()
     np.testing.assert_allclose(
@@ -163,7 +167,7 @@ def test_gl_calls_do_not_grow_with_the_scene(studio, monkeypatch):
             Entity(geometry=Shape("prism", 3 + n % 9), position=tuple(p))
             for n, p in enumerate(places)
         )
-        scene, calls = stage(*things, environment=replace(DARK, ambient=Ambient())), []
+        scene, calls = gpu_scene(*things, environment=replace(DARK, ambient=Ambient())), []
         studio.shoot(scene)
         scene.override(range(0, count, 10), scale=(2, 2, 2))
         scene.update()
@@ -173,7 +177,7 @@ def test_gl_calls_do_not_grow_with_the_scene(studio, monkeypatch):
                 patches.setattr(
                     GL, name, lambda *a, n=name, real=real: (calls.append(n), real(*a))[1]
                 )
-            studio.renderer.draw(scene, view_of(), Presentation())
+            studio.renderer.draw(scene, view_of(), FrameState())
         return calls
 
     assert calls_for(10) == calls_for(2000) != []
@@ -194,13 +198,13 @@ def test_models_that_come_and_go_reuse_their_memory(studio):
 def test_the_texture_budget_drops_top_mips(studio):
     studio.renderer.release_scene()
     textures, image = Textures(4, 4096, 1), texture(np.zeros((1024, 1024, 3)))
-    courier = Courier()
-    with courier.carrying_pixels():
+    staging = StagingRing()
+    with staging.carrying_pixels():
         for _ in range(40):
-            list(textures.add(image, courier))
+            list(textures.add(image, staging))
     assert 2 << 20 < textures.used < 4.2 * (1 << 20)
     textures.close()
-    courier.close()
+    staging.close()
 
 
 def test_freed_ranges_merge():

@@ -8,14 +8,14 @@ import pytest
 from msgspec.structs import replace
 from PIL import Image, ImageFilter
 
-from tests.xr.render.studio import quad, stage, texture, view_of
+from tests.xr.render.studio import gpu_scene, quad, texture, view_of
 from worldbridge.cache.formats.fonts import font_for
 from worldbridge.cache.types.material import Material
 from worldbridge.cache.types.reference import AssetRef
 from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.components.environment import Ambient, Environment, Fog, Sky, Weather
 from worldbridge.scene_sync.components.visuals import Emitter, Light, Shape, Text
-from worldbridge.scene_sync.graph.frame import Presentation
+from worldbridge.scene_sync.graph.frame import FrameState
 
 DAY = Environment(Sky(hour=10, clouds=0.4), Ambient((0, 0, 0), from_sky=0.7))
 NIGHT = replace(DAY, sky=Sky(hour=23))
@@ -63,9 +63,9 @@ SCENES = {
 def test_picture(studio, name):
     entities, environment = SCENES[name]
     stripes = np.random.default_rng(0).integers(30, 255, (4, 12, 3)).repeat(32, 0).repeat(21, 1)
-    scene = stage(*entities, environment=environment, assets={PANORAMA: texture(stripes)})
+    scene = gpu_scene(*entities, environment=environment, assets={PANORAMA: texture(stripes)})
     view = view_of((0, 1.5, 4), (0, 1.3, 0), (240, 160))
-    taken = Image.fromarray(studio.shoot(scene, view, Presentation(5.0))[..., :3].astype(np.uint8))
+    taken = Image.fromarray(studio.shoot(scene, view, FrameState(5.0))[..., :3].astype(np.uint8))
     path = Path(__file__).with_name("expected") / f"{name}.png"
     if os.environ.get("UPDATE_PICTURES"):
         taken.save(path, optimize=True)
@@ -78,7 +78,9 @@ def lettering(studio, words, distance=2):
     panel = replace(
         quad(size=(4, 1, 1)), text=Text(words, 0.8, align="centre", vertical_align="centre")
     )
-    return studio.shoot(stage(panel), view_of((0, 0, distance), size=(300, 100), fov=30))[..., 0]
+    return studio.shoot(gpu_scene(panel), view_of((0, 0, distance), size=(300, 100), fov=30))[
+        ..., 0
+    ]
 
 
 def test_text_has_sharp_edges_even_from_close_by(studio):

@@ -8,19 +8,19 @@ import numpy as np
 import pytest
 from OpenGL import GL
 
-from tests.xr.render.studio import UNLIT, quad, stage, texture, view_of
+from tests.xr.render.studio import UNLIT, gpu_scene, quad, texture, view_of
 from worldbridge.cache.types.material import Material, TextureUse
 from worldbridge.cache.types.model import model_of
 from worldbridge.cache.types.reference import AssetRef
 from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.components.visuals import ModelRef, Shape
-from worldbridge.scene_sync.graph.frame import Presentation
+from worldbridge.scene_sync.graph.frame import FrameState
 from worldbridge.scene_sync.graph.primitives import mesh_of
 from worldbridge.xr.render.gl.buffers import Buffer
 from worldbridge.xr.render.gl.objects import address, create, delete
-from worldbridge.xr.render.gl.staging import Courier
+from worldbridge.xr.render.gl.staging import StagingRing
 from worldbridge.xr.render.resources import textures
-from worldbridge.xr.render.warmup import rehearse
+from worldbridge.xr.render.warmup import warm_up_shaders
 
 
 def tile(colour):
@@ -32,11 +32,11 @@ def tile(colour):
 def test_bytes_arrive_whole_though_the_ring_goes_round(studio):
     random = np.random.default_rng(0)
     data = random.integers(0, 256, 60 << 20, np.uint8)
-    courier, buffer, back = Courier(), Buffer(), np.zeros_like(data)
+    staging, buffer, back = StagingRing(), Buffer(), np.zeros_like(data)
     buffer.reserve(len(data))
     cuts = np.sort(random.integers(0, len(data), 200))
     for start, piece in zip((0, *cuts.tolist()), np.split(data, cuts), strict=True):
-        courier.send(piece, buffer, start)
+        staging.send(piece, buffer, start)
     readable = create(GL.glCreateBuffers)
     GL.glNamedBufferStorage(
         readable, len(back), None, GL.GL_MAP_READ_BIT | GL.GL_CLIENT_STORAGE_BIT
@@ -44,7 +44,7 @@ def test_bytes_arrive_whole_though_the_ring_goes_round(studio):
     GL.glCopyNamedBufferSubData(buffer.name, readable, 0, 0, len(back))
     GL.glGetNamedBufferSubData(readable, 0, len(back), address(back))
     delete(GL.glDeleteBuffers, readable)
-    courier.close()
+    staging.close()
     buffer.close()
     assert np.array_equal(back, data)
 
@@ -54,10 +54,10 @@ def test_models_show_a_few_at_a_time_while_uploads_fill_every_frame(studio):
     things = (
         Entity(geometry=ModelRef(ref), position=(int(ref.url) - 7.5, 0, 0)) for ref in colours
     )
-    scene = stage(*things, assets={ref: tile(colour) for ref, colour in colours.items()})
+    scene = gpu_scene(*things, assets={ref: tile(colour) for ref, colour in colours.items()})
     view, counts = view_of((0, 0, 0.5), size=(128, 8), fov=90), []
     while not counts or studio.renderer.pending:
-        picture = studio.renderer.draw(scene, view, Presentation(), patience=1e-4, leeway=1e4)
+        picture = studio.renderer.draw(scene, view, FrameState(), patience=1e-4, leeway=1e4)
         row = picture.read()[4, 4::8, :3]
         counts.append(int(row.any(axis=1).sum()))
         assert GL.glGetIntegerv(GL.GL_PIXEL_UNPACK_BUFFER_BINDING) == 0
@@ -68,9 +68,9 @@ def test_models_show_a_few_at_a_time_while_uploads_fill_every_frame(studio):
 @pytest.mark.parametrize("patience", [1e-4, math.inf])
 def test_a_released_scene_and_its_models_go_without_a_collection(studio, patience):
     ref = AssetRef("tile")
-    scene = stage(Entity(geometry=ModelRef(ref)), quad(), assets={ref: tile((9, 9, 9))})
-    studio.renderer.draw(scene, view_of(), Presentation(), patience=patience)
-    watched = [weakref.ref(scene), weakref.ref(scene.forms.assets[ref].textures[0].mips[0])]
+    scene = gpu_scene(Entity(geometry=ModelRef(ref)), quad(), assets={ref: tile((9, 9, 9))})
+    studio.renderer.draw(scene, view_of(), FrameState(), patience=patience)
+    watched = [weakref.ref(scene), weakref.ref(scene.renderables.assets[ref].textures[0].mips[0])]
     gc.disable()
     try:
         studio.renderer.release_scene()
@@ -83,7 +83,7 @@ def test_a_released_scene_and_its_models_go_without_a_collection(studio, patienc
 def test_the_rehearsal_uses_every_shader(studio, monkeypatch):
     used, use = set(), GL.glUseProgram
     monkeypatch.setattr(GL, "glUseProgram", lambda name: (used.add(name), use(name)))
-    rehearse(studio.renderer, fully=True)
+    warm_up_shaders(studio.renderer, fully=True)
     assert used == set(studio.renderer._programs._all)
 
 
@@ -91,7 +91,7 @@ def test_the_rehearsal_uses_every_shader(studio, monkeypatch):
 def test_a_placeholder_shows_against_any_background(studio, grey):
     wall = quad((grey, grey, grey, 1), UNLIT, (20, 20, 1), position=(0, 0, -2))
     waiting = Entity(geometry=ModelRef(AssetRef("late")), colour=(grey, grey, grey, 1))
-    pixels = studio.shoot(stage(wall, waiting), view_of(size=(64, 64)))[..., 1]
+    pixels = studio.shoot(gpu_scene(wall, waiting), view_of(size=(64, 64)))[..., 1]
     assert np.count_nonzero(np.abs(pixels - pixels[0, 0]) > 25) > 40
 
 
@@ -99,13 +99,13 @@ def test_textures_keep_showing_while_their_array_grows(studio, monkeypatch):
     monkeypatch.setattr(textures, "_LEAST_GROWTH", 1)
     first, *others = refs = [AssetRef(str(n)) for n in range(6)]
     things = (Entity(geometry=ModelRef(ref), position=(5 * n, 0, 0)) for n, ref in enumerate(refs))
-    scene = stage(*things, assets={first: tile((200, 100, 50))})
+    scene = gpu_scene(*things, assets={first: tile((200, 100, 50))})
     assert studio.middle(scene) == (200, 100, 50)
     for ref in others:
-        scene.forms.provide(ref, tile((0, 0, 255)))
+        scene.renderables.provide(ref, tile((0, 0, 255)))
     scene.update()
     seen = set()
     while studio.renderer.pending:
-        seen.add(tuple(studio.renderer.draw(scene, view_of(), Presentation()).read()[16, 16, :3]))
+        seen.add(tuple(studio.renderer.draw(scene, view_of(), FrameState()).read()[16, 16, :3]))
     assert seen == {(200, 100, 50)}
     assert studio.middle(scene, view_of((25, 0, 2), (25, 0, 0))) == (0, 0, 255)

@@ -7,7 +7,7 @@ import numpy as np
 
 from worldbridge.scene_sync.graph.columns import grown
 from worldbridge.xr.render.gl.buffers import Buffer
-from worldbridge.xr.render.gl.staging import Courier
+from worldbridge.xr.render.gl.staging import StagingRing
 
 
 class Ranges:
@@ -67,8 +67,8 @@ class Table(Arena):
         self._dirty = range(min(dirty.start, taken.start), max(dirty.stop, taken.stop))
         return taken
 
-    def flush(self, courier: Courier) -> None:
+    def flush(self, staging: StagingRing) -> None:
         if dirty := self._dirty:
             rows = self.rows[dirty.start : dirty.stop]
-            courier.send(rows, self.buffer, dirty.start * self.itemsize)
+            staging.send(rows, self.buffer, dirty.start * self.itemsize)
         self._dirty = None

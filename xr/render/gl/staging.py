@@ -28,7 +28,7 @@ _ACCESS = GL.GL_MAP_WRITE_BIT | GL.GL_MAP_PERSISTENT_BIT | GL.GL_MAP_COHERENT_BI
 _PATIENCE_NANOSECONDS = 1_000_000_000
 
 
-class Courier:
+class StagingRing:
     """A ring of mapped bays. The CPU fills them, and the GPU copies from them in order."""
 
     def __init__(self) -> None:

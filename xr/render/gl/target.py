@@ -40,7 +40,7 @@ class Target:
 
 
 @dataclass(frozen=True, slots=True)
-class Picture:
+class RenderedFrame:
     """A finished frame, already sRGB-encoded. It is good until the next of the same size."""
 
     target: Target

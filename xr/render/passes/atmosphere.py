@@ -13,7 +13,7 @@ from worldbridge.scene_sync.components.visuals import Light
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.xr.render.camera import Camera
 from worldbridge.xr.render.gl.objects import create, delete
-from worldbridge.xr.render.resources.gpu_assets import Library
+from worldbridge.xr.render.resources.gpu_assets import GpuAssets
 from worldbridge.xr.render.resources.layout import NONE, Unit
 from worldbridge.xr.render.resources.texture_slots import HeldAssets
 
@@ -25,9 +25,9 @@ _HOURS_BETWEEN_BAKES = 0.05
 
 
 class Atmosphere:
-    def __init__(self, scene: Scene, library: Library, bake: int) -> None:
+    def __init__(self, scene: Scene, gpu_assets: GpuAssets, bake: int) -> None:
         self._scene, self._bake = scene, bake
-        self._textures = HeldAssets("sky", scene, library)
+        self._textures = HeldAssets("sky", scene, gpu_assets)
         self._sharp = _cube(_CUBE_SIDE.bit_length(), Unit.SKY_CUBE)
         self._blurred = _cube(_ROUGHNESS_LEVELS, Unit.ENVIRONMENT)
         self._written: Environment | None = None

@@ -8,7 +8,7 @@ from OpenGL.GL.ARB import indirect_parameters
 from worldbridge.cache.types.mesh import MAX_LEVELS, VERTEX
 from worldbridge.xr.render.gl.buffers import Buffer, vertex_array
 from worldbridge.xr.render.gl.objects import delete
-from worldbridge.xr.render.resources.gpu_assets import Library
+from worldbridge.xr.render.resources.gpu_assets import GpuAssets
 from worldbridge.xr.render.resources.layout import COMMAND_BYTES, RECORD_BYTES, Batch, Binding
 
 _PRIMITIVES = {Batch.LINES: GL.GL_LINES, Batch.POINTS: GL.GL_POINTS}
@@ -17,7 +17,7 @@ _HEADER_BYTES = 64
 
 
 class Culling:
-    def __init__(self, library: Library, programs: tuple[int, int, int]) -> None:
+    def __init__(self, gpu_assets: GpuAssets, programs: tuple[int, int, int]) -> None:
         self._programs = programs
         bindings = (
             Binding.RECORDS,
@@ -29,7 +29,10 @@ class Culling:
         self._buffers = [Buffer(binding, zeroed=binding == Binding.COUNTS) for binding in bindings]
         self._records, self._places, self._counts, self._commands, self._entries = self._buffers
         self._vertices = vertex_array(
-            library.vertices.buffer, VERTEX, indices=library.indices.buffer, entries=self._entries
+            gpu_assets.vertices.buffer,
+            VERTEX,
+            indices=gpu_assets.indices.buffer,
+            entries=self._entries,
         )
         self._cells = 0
 

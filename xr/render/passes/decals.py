@@ -7,14 +7,14 @@ from worldbridge.scene_sync.graph.frame import DECAL_VERTEX, DecalBatch
 from worldbridge.xr.render.camera import Camera
 from worldbridge.xr.render.gl.buffers import Stream, vertex_array
 from worldbridge.xr.render.gl.objects import delete
-from worldbridge.xr.render.resources.gpu_assets import Library
+from worldbridge.xr.render.resources.gpu_assets import GpuAssets
 from worldbridge.xr.render.resources.layout import NONE
-from worldbridge.xr.render.resources.texture_slots import HeldTexture
+from worldbridge.xr.render.resources.texture_slots import TextureSlot
 
 
 class Decals:
-    def __init__(self, library: Library) -> None:
-        self._atlas = HeldTexture(library)
+    def __init__(self, gpu_assets: GpuAssets) -> None:
+        self._atlas = TextureSlot(gpu_assets)
         self._buffer = Stream()
         self._vertices = vertex_array(self._buffer, DECAL_VERTEX)
         self._sent: DecalBatch | None = None

@@ -26,7 +26,7 @@ _KINDS = {"point": 1, "spot": 1, "directional": 2}
 class Lights:
     def __init__(self, scene: Scene, cluster: int) -> None:
         self._scene, self._cluster = scene, cluster
-        self._watch = scene.watch("light")
+        self._watch = scene.track("light")
         self._rows = np.zeros((0, 4, 4))
         """By slot: place and range; colour and radius; direction; the cone's scale and offset."""
         self._kinds = np.zeros(0, np.int8)

@@ -11,7 +11,7 @@ from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.xr.render.camera import Camera
 from worldbridge.xr.render.gl.buffers import Stream, vertex_array
 from worldbridge.xr.render.gl.objects import delete
-from worldbridge.xr.render.resources.gpu_assets import Library
+from worldbridge.xr.render.resources.gpu_assets import GpuAssets
 from worldbridge.xr.render.resources.layout import Binding
 from worldbridge.xr.render.resources.texture_slots import HeldAssets
 
@@ -23,10 +23,10 @@ _ROW_VECTORS, _TIMING, _SWITCHES = 16, 3, 15
 
 
 class Particles:
-    def __init__(self, scene: Scene, library: Library) -> None:
+    def __init__(self, scene: Scene, gpu_assets: GpuAssets) -> None:
         self._scene = scene
-        self._watch = scene.watch("emitter")
-        self._textures = HeldAssets("particles", scene, library)
+        self._watch = scene.track("emitter")
+        self._textures = HeldAssets("particles", scene, gpu_assets)
         self._emitters: dict[int, tuple[Emitter, Any]] = {}
         self._weather: Weather | None = None
         self._table, self._commands, self._entries = Stream(Binding.EMITTERS), Stream(), Stream()

@@ -11,18 +11,21 @@ from worldbridge.xr.render.camera import Camera
 from worldbridge.xr.render.gl.buffers import Stream, vertex_array
 from worldbridge.xr.render.gl.objects import delete
 from worldbridge.xr.render.instances import Instances
-from worldbridge.xr.render.resources.gpu_assets import Library
-from worldbridge.xr.render.resources.layout import COMMAND_BYTES, Look
+from worldbridge.xr.render.resources.gpu_assets import GpuAssets
+from worldbridge.xr.render.resources.layout import COMMAND_BYTES, MaterialFlags
 
 _BEYOND_EVERYTHING = 1e30
 
 
 class Blended:
-    def __init__(self, scene: Scene, library: Library, instances: Instances) -> None:
-        self._scene, self._library, self._instances = scene, library, instances
+    def __init__(self, scene: Scene, gpu_assets: GpuAssets, instances: Instances) -> None:
+        self._scene, self._gpu_assets, self._instances = scene, gpu_assets, instances
         self._entries, self._buffer = Stream(), Stream()
         self._vertices = vertex_array(
-            library.vertices.buffer, VERTEX, indices=library.indices.buffer, entries=self._entries
+            gpu_assets.vertices.buffer,
+            VERTEX,
+            indices=gpu_assets.indices.buffer,
+            entries=self._entries,
         )
         self._version = -1
         self.in_world = self.on_top = 0
@@ -53,11 +56,13 @@ class Blended:
         self._buffer.close()
 
     def _gather(self) -> None:
-        library, instances, scene = self._library, self._instances, self._scene
+        gpu_assets, instances, scene = self._gpu_assets, self._instances, self._scene
         self._version = instances.blended_version
-        rows, table = instances.rows[: instances.count], library.parts.rows
-        blends = library.materials.rows["flags"][table["material"]] & int(Look.BLEND) != 0
-        blends &= library.meshes.rows["corners"][table["mesh"]] == 3
+        rows, table = instances.rows[: instances.count], gpu_assets.parts.rows
+        blends = (
+            gpu_assets.materials.rows["flags"][table["material"]] & int(MaterialFlags.BLEND) != 0
+        )
+        blends &= gpu_assets.meshes.rows["corners"][table["mesh"]] == 3
         numbers = (
             np.flatnonzero(blends[rows["part"]] & (rows["slot"] >= 0))
             if blends.any()
@@ -66,15 +71,15 @@ class Blended:
         numbers = numbers[np.argsort(rows["part"][numbers], kind="stable")]
         self._slots, parts = rows["slot"][numbers], table[rows["part"][numbers]]
         meshes, materials = (
-            library.meshes.rows[parts["mesh"]],
-            library.materials.rows[parts["material"]],
+            gpu_assets.meshes.rows[parts["mesh"]],
+            gpu_assets.materials.rows[parts["material"]],
         )
         fit = instances.fit[self._slots]
         self._centres = (parts["centre"][:, :3] * fit[:, 0] + fit[:, 1]).astype(np.float64)
         # Words sort as one with their panel, and so keep their order.
         self._centres[scene.values["text"][self._slots].astype(bool)] = 0
         # Water is too wide for its middle to mean anything. What is on top goes by age.
-        on_top = materials["flags"] & int(Look.ON_TOP) != 0
+        on_top = materials["flags"] & int(MaterialFlags.ON_TOP) != 0
         self._fixed = np.where(materials["waves"] > 0, _BEYOND_EVERYTHING, 0.0)
         self._fixed[on_top] = -1.0 - np.abs(scene.key[self._slots[on_top]])
         self.on_top = int(on_top.sum())

@@ -15,21 +15,21 @@ from worldbridge.cache.types.mesh import CORNERS, VERTEX, Mesh
 from worldbridge.cache.types.model import Clip, Model
 from worldbridge.cache.types.texture import Texture
 from worldbridge.xr.render.gl.arena import Arena, Table
-from worldbridge.xr.render.gl.staging import STEP_BYTES, Courier, bytes_of
+from worldbridge.xr.render.gl.staging import STEP_BYTES, StagingRing, bytes_of
 from worldbridge.xr.render.resources import layout
-from worldbridge.xr.render.resources.layout import NONE, Batch, Binding, Look
+from worldbridge.xr.render.resources.layout import NONE, Batch, Binding, MaterialFlags
 from worldbridge.xr.render.resources.textures import Textures
 
 Steps = Generator[int, None, int]
 """An upload that yields the bytes of each step, and returns a handle."""
 _MODES = {
-    "mask": Look.MASK,
-    "blend": Look.BLEND,
-    "add": Look.BLEND | Look.ADD,
-    "multiply": Look.BLEND | Look.MULTIPLY,
+    "mask": MaterialFlags.MASK,
+    "blend": MaterialFlags.BLEND,
+    "add": MaterialFlags.BLEND | MaterialFlags.ADD,
+    "multiply": MaterialFlags.BLEND | MaterialFlags.MULTIPLY,
 }
 _FIRST_ARENA_BYTES = 16 << 20
-_BLEND = int(Look.BLEND)
+_BLEND = int(MaterialFlags.BLEND)
 _WRAPS = {"repeat": 0, "clamp": 1, "mirror": 2}
 _CHANNELS = {"roughness_map": 1, "metallic_map": 2}
 
@@ -50,9 +50,9 @@ class Resident:
     """It may have triangles that must be sorted."""
 
 
-class Library:
-    def __init__(self, courier: Courier, textures: Textures) -> None:
-        self.courier, self.textures = courier, textures
+class GpuAssets:
+    def __init__(self, staging: StagingRing, textures: Textures) -> None:
+        self.staging, self.textures = staging, textures
         self.vertices, self.indices = Arena(VERTEX.itemsize), Arena(4)
         for arena in (self.vertices, self.indices):
             arena.buffer.reserve(_FIRST_ARENA_BYTES)
@@ -93,13 +93,13 @@ class Library:
         if not self._queue:
             return
         deadline = time.perf_counter() + seconds
-        with self.courier.carrying_pixels():
+        with self.staging.carrying_pixels():
             while self._queue and budget > 0 and time.perf_counter() < deadline:
                 if (sent := self._step()) is None:
                     self.release(self._queue.popleft()[0])
                 budget -= sent or 0
         for table in self._tables:
-            table.flush(self.courier)
+            table.flush(self.staging)
 
     def close(self) -> None:
         # What refers back to the library would keep it, and every asset, until a collection.
@@ -130,7 +130,7 @@ class Library:
                 case Mesh() as mesh:
                     resident.handle = yield from self._mesh(resident, mesh)
                 case Texture() as texture:
-                    resident.handle = yield from self.textures.add(texture, self.courier)
+                    resident.handle = yield from self.textures.add(texture, self.staging)
                     resident.undo.append(partial(self.textures.remove, resident.handle))
                 case Clip() as clip:
                     data = np.concatenate([clip.palette.ravel(), clip.weights.ravel()])
@@ -149,7 +149,7 @@ class Library:
         owner.undo.append(partial(arena.give_back, taken))
         for start in range(0, len(data), STEP_BYTES):
             step = data[start : start + STEP_BYTES]
-            self.courier.send(step, arena.buffer, taken.start * arena.itemsize + start)
+            self.staging.send(step, arena.buffer, taken.start * arena.itemsize + start)
             yield len(step)
         return taken.start
 
@@ -206,8 +206,8 @@ class Library:
         parts["mesh"] = np.array(meshes, np.int32)[source["mesh"]]
         parts["material"] = source["material"] + materials.start
         owner.parts = self._rows(owner, self.parts, parts)
-        owner.batches = _batches(model, [look[2] for look in looks])
-        owner.blends = any(look[2] & _BLEND for look in looks) and any(
+        owner.batches = _batches(model, [row[2] for row in looks])
+        owner.blends = any(row[2] & _BLEND for row in looks) and any(
             mesh.primitive == "triangles" for mesh in model.meshes
         )
         return self._rows(owner, self.clips, clips).start if clips else NONE
@@ -221,8 +221,8 @@ def _batches(model: Model, looks: list[int]) -> frozenset[Batch]:
         if m.primitive != "triangles"
     }
     for flags in looks:
-        plain = Batch.PLAIN + bool(flags & Look.TWO_SIDED)
-        found.add(Batch(plain + 2 * bool(flags & Look.RICH)))
+        plain = Batch.PLAIN + bool(flags & MaterialFlags.TWO_SIDED)
+        found.add(Batch(plain + 2 * bool(flags & MaterialFlags.RICH)))
         if model.clips:
             found.add(Batch(plain + 2))
     return frozenset(found)
@@ -247,12 +247,12 @@ def _material_row(
         maps.append((use.transform[:3], handles[use.source], use.transform[3:], options))
         present |= 1 << bit
     conditions = (
-        (Look.UNLIT, material.unlit),
-        (Look.TWO_SIDED, material.double_sided),
-        (Look.ON_TOP | Look.BLEND, material.on_top),
-        (Look.GLYPHS, material.glyphs),
-        (Look.TINTED, material.tinted),
-        (Look.RICH, present or material.waves),
+        (MaterialFlags.UNLIT, material.unlit),
+        (MaterialFlags.TWO_SIDED, material.double_sided),
+        (MaterialFlags.ON_TOP | MaterialFlags.BLEND, material.on_top),
+        (MaterialFlags.GLYPHS, material.glyphs),
+        (MaterialFlags.TINTED, material.tinted),
+        (MaterialFlags.RICH, present or material.waves),
         (_MODES.get(material.alpha_mode, 0), True),
     )
     flags = 0

@@ -28,7 +28,7 @@ class Batch(IntEnum):
     SHADOW, SHADOW_CUT_OUT = 7, 8
 
 
-class Look(IntFlag):
+class MaterialFlags(IntFlag):
     """A material's flags."""
 
     UNLIT, TWO_SIDED, MASK, BLEND, ADD, MULTIPLY, ON_TOP, GLYPHS, TINTED, RICH = (

@@ -5,47 +5,47 @@ from collections.abc import Iterable
 from worldbridge.cache.types.reference import AssetRef
 from worldbridge.cache.types.texture import Texture
 from worldbridge.scene_sync.graph.scene import Scene
-from worldbridge.xr.render.resources.gpu_assets import Library, Resident
+from worldbridge.xr.render.resources.gpu_assets import GpuAssets, Resident
 from worldbridge.xr.render.resources.layout import NONE
 
 
-class HeldTexture:
+class TextureSlot:
     """Shows the old texture until its replacement is on the GPU."""
 
-    def __init__(self, library: Library) -> None:
-        self._library = library
+    def __init__(self, gpu_assets: GpuAssets) -> None:
+        self._gpu_assets = gpu_assets
         self._shown: Resident | None = None
         self._coming: Resident | None = None
 
     def handle(self, texture: object) -> int:
         if self._coming is None or self._coming.key is not texture:
             if self._coming and self._coming is not self._shown:
-                self._library.release(self._coming)
+                self._gpu_assets.release(self._coming)
             if self._shown and self._shown.key is texture:
                 self._coming = self._shown
             else:
                 self._coming = (
-                    self._library.acquire(texture) if isinstance(texture, Texture) else None
+                    self._gpu_assets.acquire(texture) if isinstance(texture, Texture) else None
                 )
         if self._coming is not self._shown and (self._coming is None or self._coming.ready):
             if self._shown:
-                self._library.release(self._shown)
+                self._gpu_assets.release(self._shown)
             self._shown = self._coming
         return self._shown.handle if self._shown else NONE
 
 
 class HeldAssets:
-    def __init__(self, name: str, scene: Scene, library: Library) -> None:
-        self._name, self._forms, self._library = name, scene.forms, library
-        self._held: dict[AssetRef, HeldTexture] = {}
+    def __init__(self, name: str, scene: Scene, gpu_assets: GpuAssets) -> None:
+        self._name, self._renderables, self._gpu_assets = name, scene.renderables, gpu_assets
+        self._held: dict[AssetRef, TextureSlot] = {}
 
     def need(self, refs: Iterable[AssetRef | None]) -> None:
         wanted = set(filter(None, refs))
         if wanted != self._held.keys():
             for ref in self._held.keys() - wanted:
                 self._held.pop(ref).handle(None)
-            self._held |= {ref: HeldTexture(self._library) for ref in wanted - self._held.keys()}
-            self._forms.hold(self._name, wanted)
+            self._held |= {ref: TextureSlot(self._gpu_assets) for ref in wanted - self._held.keys()}
+            self._renderables.hold(self._name, wanted)
 
     def handle(self, ref: AssetRef | None) -> int:
-        return self._held[ref].handle(self._forms.assets.get(ref)) if ref else NONE
+        return self._held[ref].handle(self._renderables.assets.get(ref)) if ref else NONE

@@ -11,7 +11,7 @@ from OpenGL.raw.GL.VERSION import GL_4_5 as raw
 from worldbridge.cache.types.texture import SIZE_CLASSES, Texture, TextureFormat
 from worldbridge.xr.render.gl.arena import Ranges
 from worldbridge.xr.render.gl.objects import create, delete
-from worldbridge.xr.render.gl.staging import STEP_BYTES, Courier
+from worldbridge.xr.render.gl.staging import STEP_BYTES, StagingRing
 from worldbridge.xr.render.resources.layout import NONE
 
 # Data textures are in sRGB arrays too, and the shader undoes the decoding: that halves the units.
@@ -50,13 +50,15 @@ class _Array:
         if not self.layers.top:
             self._empty()
 
-    def write(self, layer: int, level: int, mip: NDArray[Any], courier: Courier) -> Generator[int]:
+    def write(
+        self, layer: int, level: int, mip: NDArray[Any], staging: StagingRing
+    ) -> Generator[int]:
         side = self.side >> level
         rows = side // max(mip.nbytes // STEP_BYTES, 1)
         size = mip.nbytes * rows // side
         for step in range(side // rows):
             place = self.name, level, 0, step * rows, layer, side, rows, 1
-            source = ctypes.c_void_p(courier.stage(mip[step * size : (step + 1) * size]))
+            source = ctypes.c_void_p(staging.stage(mip[step * size : (step + 1) * size]))
             if self.layout == "rgba8":
                 raw.glTextureSubImage3D(*place, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, source)
             else:
@@ -105,7 +107,7 @@ class Textures:
     def allocated(self) -> int:
         return sum(array.capacity * array.layer_bytes for array in self._arrays)
 
-    def add(self, texture: Texture, courier: Courier) -> Generator[int, None, int]:
+    def add(self, texture: Texture, staging: StagingRing) -> Generator[int, None, int]:
         """Yields the bytes of each step, and returns a handle to the array and layer."""
         crowding = self.used / self._budget
         allowed = next(
@@ -125,7 +127,7 @@ class Textures:
         layer = yield from array.take()
         self.used += array.layer_bytes
         for level, mip in enumerate(texture.mips[-array.side.bit_length() :]):
-            yield from array.write(layer, level, mip, courier)
+            yield from array.write(layer, level, mip, staging)
         return array.unit | layer << 4
 
     def remove(self, handle: int) -> None:

@@ -156,7 +156,7 @@ class Decals:
 
     def _state_of(self, slot: int) -> bytes:
         scene = self._scene
-        facts = scene.shown[slot], scene.generation[slot], id(scene.forms.of(slot).model)
+        facts = scene.shown[slot], scene.generation[slot], id(scene.renderables.of(slot).model)
         return b"".join(
             [scene.world[slot].tobytes(), scene.fit[slot].tobytes(), b"%d %d %d" % facts]
         )

@@ -16,12 +16,12 @@ from worldbridge.core.effects.fracture.damage import damage
 from worldbridge.core.effects.fracture.debris import Debris, Throw
 from worldbridge.core.effects.fracture.meshing import Piece
 from worldbridge.core.effects.fracture.precut import Bake, Bakes, pieces_of
-from worldbridge.core.effects.fracture.remnants import Remains, solid_piece
+from worldbridge.core.effects.fracture.remnants import Remnants, solid_piece
 from worldbridge.core.effects.fracture.transform import Placing, placing_of
 from worldbridge.core.effects.policy import tier_of
 from worldbridge.core.effects.settings import EffectSettings
 from worldbridge.core.effects.substances import STONE, SUBSTANCES, Substance, inherited, is_fixed
-from worldbridge.core.effects.types import Blow, Bodies, Fracture
+from worldbridge.core.effects.types import Bodies, Fracture, Impact
 from worldbridge.scene_sync.components.physics import Breakable
 from worldbridge.scene_sync.graph.scene import Scene
 
@@ -41,7 +41,7 @@ class Breaker:
         settings: EffectSettings,
     ) -> None:
         self._scene, self._bodies, self._bursts, self._bleeding = scene, bodies, bursts, bleeding
-        self.debris, self.remains = Debris(scene, bodies), Remains(scene)
+        self.debris, self.remnants = Debris(scene, bodies), Remnants(scene)
         self.events: list[Fracture] = []
         self.configure(settings)
 
@@ -54,39 +54,39 @@ class Breaker:
     def has_body(self, slot: int) -> bool:
         """Whether there is anything there to break."""
         scene = self._scene
-        if self.remains.of(slot):
+        if self.remnants.of(slot):
             return True
-        form = scene.forms.of(slot)
-        if not (scene.shown[slot] and form.solid and form.model.triangles):
+        renderable = scene.renderables.of(slot)
+        if not (scene.shown[slot] and renderable.solid and renderable.model.triangles):
             return False
         return bool(abs(np.linalg.det(scene.model_matrix(slot)[:, :3])) > 1e-15)
 
     def prepare(self, slot: int) -> Work[None]:
         """Cuts an entity for a plain blow, which then shows sooner."""
         if self._scene.shown[slot] and self.has_body(slot):
-            bake = yield from self._bake(Blow(slot, UP, UP))
+            bake = yield from self._bake(Impact(slot, UP, UP))
             yield from bake.pieces()
 
-    def strike(self, blow: Blow) -> Work[None]:
+    def strike(self, impact: Impact) -> Work[None]:
         """The blow's direction is of unit length."""
-        scene, slot = self._scene, blow.slot
+        scene, slot = self._scene, impact.slot
         if not self.has_body(slot):
             return
         generation, substance = scene.generation[slot], self.substance_of(slot)
         name, colour = scene.values["name"][slot], tuple(scene.colour[slot].tolist())
-        placing, standing = placing_of(scene, slot), self.remains.of(slot)
+        placing, standing = placing_of(scene, slot), self.remnants.of(slot)
         fixed = is_fixed(scene, slot)
-        bake = standing.bake if standing else (yield from self._bake(blow))
+        bake = standing.bake if standing else (yield from self._bake(impact))
         if any(bake.bend):
             if scene.generation[slot] == generation:
                 self._bend(slot, bake)
             return
         left, wounds = None, list[Wound]()
-        if blow.strength >= 1:
+        if impact.strength >= 1:
             pieces = yield from bake.pieces()
         else:
             up = placing.turned_back(UP) if fixed else None
-            pieces, left, wounds = yield from self._chip(bake, _seen_from(placing, blow), up)
+            pieces, left, wounds = yield from self._chip(bake, _seen_from(placing, impact), up)
             if not pieces:
                 return
         solid = (yield from solid_piece(left)) if left else None
@@ -98,10 +98,10 @@ class Breaker:
                 scene.remove_local(unused)
                 yield 150
             return
-        placing, throw = placing_of(scene, slot), self._throw(blow, bake, substance)
+        placing, throw = placing_of(scene, slot), self._throw(impact, bake, substance)
         scene.override(slot, visible=False)
-        self.remains.remove(slot)
-        stump = self.remains.put(slot, left, solid) if left and solid else None
+        self.remnants.remove(slot)
+        stump = self.remnants.put(slot, left, solid) if left and solid else None
         throw = throw._replace(standing=solid and placing.to_world(solid.centre))
         self.debris.show(slots, pieces, placing)
         volume = sum(piece.volume for piece in pieces)
@@ -118,21 +118,23 @@ class Breaker:
     def _breakable(self, slot: int) -> Breakable:
         return inherited(self._scene, slot, "breakable") or Breakable()
 
-    def _bake(self, blow: Blow) -> Work[Bake]:
-        return self._bakes.of(blow, self.substance_of(blow.slot), self._breakable(blow.slot).pieces)
+    def _bake(self, impact: Impact) -> Work[Bake]:
+        return self._bakes.of(
+            impact, self.substance_of(impact.slot), self._breakable(impact.slot).pieces
+        )
 
     def _chip(
-        self, bake: Bake, blow: Blow, up: Vec3 | None
+        self, bake: Bake, impact: Impact, up: Vec3 | None
     ) -> Work[tuple[list[Piece], Bake | None, list[Wound]]]:
         settings = self._settings.fracture
-        done = yield from damage(bake, blow, up, settings)
+        done = yield from damage(bake, impact, up, settings)
         pieces = yield from pieces_of(done.fragments, done.falling, bake.finish)
         if done.ejecta:
             plugs = done.ejecta.pieces
             finish = bake.finish._replace(soften=settings.ejecta_soften)
             for plug in (yield from pieces_of(plugs, [[i] for i in range(len(plugs))], finish)):
-                to_go = maths.dot(maths.subtract(done.ejecta.exit, plug.centre), blow.direction)
-                pieces.append(plug._replace(centre=maths.add(plug.centre, blow.direction, to_go)))
+                to_go = maths.dot(maths.subtract(done.ejecta.exit, plug.centre), impact.direction)
+                pieces.append(plug._replace(centre=maths.add(plug.centre, impact.direction, to_go)))
         return pieces, done.standing, done.wounds
 
     def _bend(self, slot: int, bake: Bake) -> None:
@@ -144,15 +146,15 @@ class Breaker:
             slot, rotation=maths.multiply(self._scene.local[slot, 3:7].tolist(), lean)
         )
 
-    def _throw(self, blow: Blow, bake: Bake, substance: Substance) -> Throw:
+    def _throw(self, impact: Impact, bake: Bake, substance: Substance) -> Throw:
         settings = self._settings
-        speed = _THROWING_SPEED * settings.gore.ejection_profile * (0.4 + 0.6 * blow.strength)
+        speed = _THROWING_SPEED * settings.gore.ejection_profile * (0.4 + 0.6 * impact.strength)
         persistence = tier_of(settings).persistence if substance.bleeds else 1.0
         return Throw(
-            blow,
-            speed * (2 if blow.kind in ("blast", "shot") else 1),
+            impact,
+            speed * (2 if impact.kind in ("blast", "shot") else 1),
             2 * bake.half_extent,
-            self._bodies.velocity_of(blow.slot),
+            self._bodies.velocity_of(impact.slot),
             substance.density,
             round(settings.carnage.chunk_lifetime_ticks * persistence),
         )
@@ -181,10 +183,10 @@ class Breaker:
             yield 250
 
 
-def _seen_from(placing: Placing, blow: Blow) -> Blow:
+def _seen_from(placing: Placing, impact: Impact) -> Impact:
     return structs.replace(
-        blow,
-        point=placing.to_subject(blow.point),
-        direction=placing.turned_back(blow.direction),
-        sweep=placing.turned_back(blow.sweep),
+        impact,
+        point=placing.to_subject(impact.point),
+        direction=placing.turned_back(impact.direction),
+        sweep=placing.turned_back(impact.sweep),
     )

@@ -18,14 +18,14 @@ from worldbridge.core.effects.fracture.fragment import Fragment
 from worldbridge.core.effects.fracture.polygons import Floats, farthest_ahead, planes_of
 from worldbridge.core.effects.fracture.precut import Bake
 from worldbridge.core.effects.settings import MOST_PIECES, FractureSettings
-from worldbridge.core.effects.types import Blow
+from worldbridge.core.effects.types import Impact
 
 _BREAKING_SEVERITY = 0.5
 _LEAST_STANDING = 0.15
 """Of the volume that stood before the blow."""
 _FOOTING = 0.05
 """An island rests on the ground if it reaches this share of the height."""
-_WOUNDS_OF_A_BLOW = 4
+_WOUNDS_OF_AN_IMPACT = 4
 
 
 class Damage(NamedTuple):
@@ -39,18 +39,22 @@ class Damage(NamedTuple):
     ejecta: Ejecta | None
 
 
-def damage(bake: Bake, blow: Blow, up: Vec3 | None, settings: FractureSettings) -> Work[Damage]:
+def damage(bake: Bake, impact: Impact, up: Vec3 | None, settings: FractureSettings) -> Work[Damage]:
     """The blow is in the subject's frame, with a unit direction. Without `up`, nothing stands."""
     fragments, ejecta, wounds = bake.fragments, None, []
-    if blow.kind == "shot" and len(fragments) < MOST_PIECES:
-        fragments, ejecta = yield from drill(fragments, _bore_of(blow, bake.half_extent), settings)
+    if impact.kind == "shot" and len(fragments) < MOST_PIECES:
+        fragments, ejecta = yield from drill(
+            fragments, _bore_of(impact, bake.half_extent), settings
+        )
         if ejecta:
             wounds.append(Wound(ejecta.exit, ejecta.direction, ejecta.area, 1.0, "channel"))
     if not fragments:
         return Damage([], [], None, wounds, ejecta)
     bonds = yield from bonds_of(fragments)
     bonds = yield from with_joints(bonds, fragments)
-    severities = _severities(bonds, blow, bake.half_extent, _struck(fragments, bonds, blow.point))
+    severities = _severities(
+        bonds, impact, bake.half_extent, _struck(fragments, bonds, impact.point)
+    )
     yield 800
     broken = severities >= _BREAKING_SEVERITY
     groups = islands(bonds, broken)
@@ -65,19 +69,19 @@ def damage(bake: Bake, blow: Blow, up: Vec3 | None, settings: FractureSettings) 
     return Damage(fragments, [g for g in groups if not stands[g[0]]], standing, wounds, ejecta)
 
 
-def _bore_of(blow: Blow, half_extent: float) -> Bore:
-    radius = max(min(0.03 + 0.07 * blow.strength, 0.3 * half_extent), LEAST_RADIUS)
-    start = maths.add(blow.point, blow.direction, -2 * radius)
+def _bore_of(impact: Impact, half_extent: float) -> Bore:
+    radius = max(min(0.03 + 0.07 * impact.strength, 0.3 * half_extent), LEAST_RADIUS)
+    start = maths.add(impact.point, impact.direction, -2 * radius)
     return Bore(
-        start, maths.add(blow.point, blow.direction, 4 * half_extent * blow.strength), radius
+        start, maths.add(impact.point, impact.direction, 4 * half_extent * impact.strength), radius
     )
 
 
-def _severities(bonds: Bonds, blow: Blow, half_extent: float, struck: int) -> Floats:
-    point, direction = blow.point, blow.direction
-    far = 1.3 * half_extent * blow.strength
-    sweep = blow.sweep if any(blow.sweep) else maths.scaled(_level(direction), 2 * half_extent)
-    match blow.kind:
+def _severities(bonds: Bonds, impact: Impact, half_extent: float, struck: int) -> Floats:
+    point, direction = impact.point, impact.direction
+    far = 1.3 * half_extent * impact.strength
+    sweep = impact.sweep if any(impact.sweep) else maths.scaled(_level(direction), 2 * half_extent)
+    match impact.kind:
         case "shot":
             return regions.spread(bonds, point, 0.0, far / 4)
         case "blade":
@@ -133,7 +137,7 @@ def _severances(
 ) -> list[Wound]:
     """The largest, each facing away from what still stands."""
     opened = np.flatnonzero(broken & ~stands[bonds.pairs].all(axis=1))
-    largest = opened[np.argsort(-bonds.areas[opened], kind="stable")[:_WOUNDS_OF_A_BLOW]]
+    largest = opened[np.argsort(-bonds.areas[opened], kind="stable")[:_WOUNDS_OF_AN_IMPACT]]
     return [
         Wound(
             maths.vec3(bonds.centroids[bond]),

@@ -14,7 +14,7 @@ from worldbridge.core.effects.coroutines import Work
 from worldbridge.core.effects.fracture.meshing import Piece
 from worldbridge.core.effects.fracture.transform import Placing
 from worldbridge.core.effects.seeded_random import chance_at
-from worldbridge.core.effects.types import Blow, Bodies
+from worldbridge.core.effects.types import Bodies, Impact
 from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.graph.scene import Scene
 
@@ -25,7 +25,7 @@ _LOOSE_FIT = 0.8
 
 
 class Throw(NamedTuple):
-    blow: Blow
+    impact: Impact
     """With a unit direction."""
     speed: float
     reach: float
@@ -66,19 +66,21 @@ class Debris:
         self, slots: list[int], pieces: Sequence[Piece], placing: Placing, throw: Throw
     ) -> Work[None]:
         """Sets them moving, the nearest to the blow first."""
-        blow = throw.blow
-        offsets = [maths.subtract(placing.to_world(piece.centre), blow.point) for piece in pieces]
+        impact = throw.impact
+        offsets = [maths.subtract(placing.to_world(piece.centre), impact.point) for piece in pieces]
         middle, fit = np.mean(offsets, axis=0).tolist(), 1.0
         if throw.standing:
-            middle, fit = maths.subtract(throw.standing, blow.point), _LOOSE_FIT
-        noise = chance_at(blow.point, "debris").uniform(-1, 1, (len(slots), 6)).tolist()
+            middle, fit = maths.subtract(throw.standing, impact.point), _LOOSE_FIT
+        noise = chance_at(impact.point, "debris").uniform(-1, 1, (len(slots), 6)).tolist()
         for i in sorted(range(len(slots)), key=lambda i: math.hypot(*offsets[i])):
             speed = throw.speed / (1 + math.hypot(*offsets[i]) / throw.reach)
             onwards = 0.8
-            if throw.standing and blow.kind != "shot":
-                ahead = maths.dot(_open_side(pieces[i]), placing.turned_back(blow.direction))
+            if throw.standing and impact.kind != "shot":
+                ahead = maths.dot(_open_side(pieces[i]), placing.turned_back(impact.direction))
                 onwards = math.copysign(1.5, ahead)
-            way = maths.add(maths.unit(maths.subtract(offsets[i], middle)), blow.direction, onwards)
+            way = maths.add(
+                maths.unit(maths.subtract(offsets[i], middle)), impact.direction, onwards
+            )
             way = maths.add(maths.add(way, UP, 0.35), noise[i][:3], 0.3)
             velocity, spin = (
                 maths.add(throw.carried, way, speed),

@@ -23,7 +23,7 @@ _MOST_FACES_TO_SOFTEN = 2000
 """A finer skin would gain thousands of triangles, for a rounding too small to see."""
 
 
-class Finish(NamedTuple):
+class PieceStyle(NamedTuple):
     """How a subject's pieces look."""
 
     materials: tuple[Material, ...]
@@ -43,7 +43,7 @@ class Piece(NamedTuple):
     volume: float
 
 
-def piece_of(fragments: Sequence[Fragment], finish: Finish) -> Piece:
+def piece_of(fragments: Sequence[Fragment], finish: PieceStyle) -> Piece:
     volume, centre = sum(fragment.volume for fragment in fragments), ZERO
     for fragment in fragments:
         centre = maths.add(centre, fragment.centre, fragment.volume / volume)
@@ -59,7 +59,7 @@ def piece_of(fragments: Sequence[Fragment], finish: Finish) -> Piece:
     return Piece(model, _outermost(corners, COMPASS, centre), centre, volume)
 
 
-def cost_of_piece(fragments: Sequence[Fragment], finish: Finish) -> float:
+def cost_of_piece(fragments: Sequence[Fragment], finish: PieceStyle) -> float:
     each, per_face = (80, 0.7) if finish.soften else (25, 0.12)
     return 70 + each * len(fragments) + per_face * sum(fragment.size for fragment in fragments)
 

@@ -18,16 +18,16 @@ from worldbridge.core.effects.fracture.bonds import gathered
 from worldbridge.core.effects.fracture.count import count_by_energy, count_by_size
 from worldbridge.core.effects.fracture.cutting import Load, Mode, Tissue, cut
 from worldbridge.core.effects.fracture.fragment import Fragment, admitted
-from worldbridge.core.effects.fracture.meshing import Finish, Piece, cost_of_piece, piece_of
+from worldbridge.core.effects.fracture.meshing import Piece, PieceStyle, cost_of_piece, piece_of
 from worldbridge.core.effects.fracture.polygons import Floats, Polygons
 from worldbridge.core.effects.fracture.transform import placing_of
 from worldbridge.core.effects.policy import tier_of
 from worldbridge.core.effects.seeded_random import seed_of
 from worldbridge.core.effects.settings import MOST_PIECES, EffectSettings
 from worldbridge.core.effects.substances import Substance
-from worldbridge.core.effects.types import Blow
+from worldbridge.core.effects.types import Impact
 from worldbridge.scene_sync.components.visuals import ModelRef, Shape
-from worldbridge.scene_sync.graph.renderable import Form
+from worldbridge.scene_sync.graph.renderable import Renderable
 from worldbridge.scene_sync.graph.scene import Scene
 
 _KEPT = 16
@@ -46,7 +46,7 @@ class Bake:
     """In metres, about the model's origin."""
 
     fragments: list[Fragment]
-    finish: Finish
+    finish: PieceStyle
     count: int
     axis: Vec3
     half_extent: float
@@ -62,7 +62,7 @@ class Bake:
 
 
 def pieces_of(
-    fragments: list[Fragment], groups: list[list[int]], finish: Finish
+    fragments: list[Fragment], groups: list[list[int]], finish: PieceStyle
 ) -> Work[list[Piece]]:
     pieces = []
     for group in groups:
@@ -75,7 +75,7 @@ def pieces_of(
 class _Order(NamedTuple):
     """All that a bake depends on."""
 
-    form: Form
+    renderable: Renderable
     stretch: bytes
     substance: Substance
     pieces: int | None
@@ -84,10 +84,10 @@ class _Order(NamedTuple):
     energy: tuple[float, float] | None
 
 
-def cells_ref(form: Form) -> AssetRef | None:
+def cells_ref(renderable: Renderable) -> AssetRef | None:
     """The asset that holds a form's cells, if a worker has to make them."""
-    geometry = form.recipe.geometry
-    if isinstance(geometry, ModelRef) and form.base is not None:
+    geometry = renderable.key.geometry
+    if isinstance(geometry, ModelRef) and renderable.base is not None:
         return structs.replace(geometry.asset, kind="cells")
     return None
 
@@ -104,17 +104,17 @@ class Bakes:
         self._scene, self._settings = scene, settings
         self._kept: dict[_Order, Bake] = {}
 
-    def of(self, blow: Blow, substance: Substance, pieces: int | None) -> Work[Bake]:
-        stretch = placing_of(self._scene, blow.slot).stretch
-        mode = _MODES.get(blow.kind, substance.grain)
+    def of(self, impact: Impact, substance: Substance, pieces: int | None) -> Work[Bake]:
+        stretch = placing_of(self._scene, impact.slot).stretch
+        mode = _MODES.get(impact.kind, substance.grain)
         order = _Order(
-            self._scene.forms.of(blow.slot),
+            self._scene.renderables.of(impact.slot),
             (stretch.round(5) + 0.0).tobytes(),
             substance,
             pieces,
             mode,
-            blow.strength if mode in (Mode.TORSION, Mode.BENDING) else 1.0,
-            None if blow.energy is None else (blow.energy, blow.strain_rate or 1000.0),
+            impact.strength if mode in (Mode.TORSION, Mode.BENDING) else 1.0,
+            None if impact.energy is None else (impact.energy, impact.strain_rate or 1000.0),
         )
         bake = self._kept.pop(order, None) or (yield from self._bake(order, stretch))
         self._kept[order] = bake
@@ -123,8 +123,12 @@ class Bakes:
         return bake
 
     def _bake(self, order: _Order, stretch: Floats) -> Work[Bake]:
-        form, settings, tissue = order.form, self._settings.fracture, order.substance.tissue
-        roots = yield from self._roots(form, stretch)
+        renderable, settings, tissue = (
+            order.renderable,
+            self._settings.fracture,
+            order.substance.tissue,
+        )
+        roots = yield from self._roots(renderable, stretch)
         axis, half_extent = root_fragments.long_axis(roots)
         if order.pieces is not None:
             # The author's count outranks every limit that would retire a piece early.
@@ -139,41 +143,43 @@ class Bakes:
         if order.mode is not None:
             impulse = np.inf if order.strength >= 1 else _FULL_IMPULSE * order.strength
             load = Load(order.mode, tissue, axis, _FULL_TORQUE * order.strength, impulse)
-        seed = seed_of(form.model.triangles, order.stretch)
+        seed = seed_of(renderable.model.triangles, order.stretch)
         tree = yield from cut(roots, count, seed, settings, load)
-        finish = self._finish(form.model, order.substance)
+        finish = self._finish(renderable.model, order.substance)
         return Bake(tree.frontier(), finish, count, axis, half_extent, tree.bend)
 
-    def _roots(self, form: Form, stretch: Floats) -> Work[list[Fragment]]:
-        cells = yield from self._cells(form, np.linalg.norm(stretch, axis=0))
-        skin = yield from root_fragments.skin_of(form.model, stretch)
-        if not isinstance(form.recipe.geometry, Shape):
+    def _roots(self, renderable: Renderable, stretch: Floats) -> Work[list[Fragment]]:
+        cells = yield from self._cells(renderable, np.linalg.norm(stretch, axis=0))
+        skin = yield from root_fragments.skin_of(renderable.model, stretch)
+        if not isinstance(renderable.key.geometry, Shape):
             root_fragments.anchor_sheets(skin)
             yield 100 + 0.15 * len(skin.tags)
         roots = yield from root_fragments.roots_of(
             [root_fragments.stretched(c, stretch) for c in cells], skin
         )
-        if form.part_numbers is not None:  # the cells fill parts that this entity does not draw
+        if (
+            renderable.part_numbers is not None
+        ):  # the cells fill parts that this entity does not draw
             return [root for root in roots if len(root.skin.tags)]
         return roots
 
-    def _cells(self, form: Form, scale: Floats) -> Work[list[Polygons]]:
-        geometry, ref = form.recipe.geometry, cells_ref(form)
+    def _cells(self, renderable: Renderable, scale: Floats) -> Work[list[Polygons]]:
+        geometry, ref = renderable.key.geometry, cells_ref(renderable)
         shape = geometry.fallback if isinstance(geometry, ModelRef) and not ref else geometry
         if isinstance(shape, Shape):
             yield 500
             return list(proxies.cells_of_shape(shape, scale))
         cells = []
-        if ref and isinstance(made := self._scene.forms.assets.get(ref), Model):
+        if ref and isinstance(made := self._scene.renderables.assets.get(ref), Model):
             for mesh in made.meshes:
                 try:
                     cells.append(admitted(mesh.positions, mesh.faces))
                 except WorldbridgeError:
                     continue  # its skin goes to the nearest of the others
                 yield 150 + 0.5 * len(mesh.faces)
-        return cells or [proxies.box_around(form.model.bounds, scale)]
+        return cells or [proxies.box_around(renderable.model.bounds, scale)]
 
-    def _finish(self, model: Model, substance: Substance) -> Finish:
+    def _finish(self, model: Model, substance: Substance) -> PieceStyle:
         outside, settings = model.materials[model.parts["material"][0]], self._settings.fracture
         if substance.bleeds:
             tier = tier_of(self._settings)
@@ -188,6 +194,6 @@ class Bakes:
         else:
             inside = Material(colour=(*substance.inside, 1.0), roughness=0.9, tinted=False)
         relief = min(settings.cap_relief * substance.relief, 1.0)
-        return Finish(
+        return PieceStyle(
             model.materials, inside, model.textures, relief, settings.soften * substance.rounding
         )

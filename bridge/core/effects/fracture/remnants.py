@@ -19,7 +19,7 @@ _CHECKS_IN_A_TICK = 8
 _CHUNK_TRIANGLES = 2000
 
 
-class Standing(NamedTuple):
+class Remnant(NamedTuple):
     slot: int
     bake: Bake
     centre: Vec3
@@ -49,10 +49,10 @@ def _chunks(model: Model) -> Chunks:
     return Chunks.of(chunks)
 
 
-class Remains:
+class Remnants:
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
-        self._by_owner: dict[int, Standing] = {}
+        self._by_owner: dict[int, Remnant] = {}
         self._owners: dict[int, int] = {}
         self._checks: list[int] = []
 
@@ -60,7 +60,7 @@ class Remains:
         """The entity that this one stands in for, or else itself."""
         return self._owners.get(slot, slot)
 
-    def of(self, owner: int) -> Standing | None:
+    def of(self, owner: int) -> Remnant | None:
         self._check(owner)
         return self._by_owner.get(owner)
 
@@ -78,7 +78,7 @@ class Remains:
         slot = scene.add_local(entity, piece.model, tangible=True)
         state = int(scene.generation[owner]), scene.world[owner].tobytes()
         self._by_owner[owner], self._owners[slot] = (
-            Standing(slot, bake, piece.centre, *state),
+            Remnant(slot, bake, piece.centre, *state),
             owner,
         )
         return slot

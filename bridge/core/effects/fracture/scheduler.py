@@ -11,11 +11,11 @@ from worldbridge.core.effects.coroutines import Work
 from worldbridge.core.effects.fracture.breaker import Breaker
 from worldbridge.core.effects.fracture.precut import cells_ref
 from worldbridge.core.effects.settings import TICK_RATE
-from worldbridge.core.effects.types import Blow
+from worldbridge.core.effects.types import Impact
 from worldbridge.scene_sync.components.visuals import ModelRef
 from worldbridge.scene_sync.graph.scene import Scene
 
-_BLOW_BUDGET, _IDLE_BUDGET = 1500, 500
+_IMPACT_BUDGET, _IDLE_BUDGET = 1500, 500
 _BLOWS_WAITING_ON_ONE = 3
 _PATIENCE = 30 * TICK_RATE
 """How long a blow waits for a model's cells, before it makes do with a box."""
@@ -24,12 +24,12 @@ _NEAR, _NEAREST = 8.0, 6
 
 
 class _Waiting(NamedTuple):
-    blow: Blow
+    impact: Impact
     generation: int
     since: int
 
 
-class Agenda:
+class FractureScheduler:
     def __init__(self, scene: Scene, breaker: Breaker) -> None:
         self.looks_ahead = False
         """Cut what the visitor comes near, in ticks that have no blow to see to."""
@@ -39,7 +39,7 @@ class Agenda:
         self._blows_on: Counter[int] = Counter()
         self._job: Work[None] | None = None
         self._ahead: Work[None] | None = None
-        self._changes = scene.watch("breakable", "form")
+        self._changes = scene.track("breakable", "renderable")
         self._marked = np.empty(0, np.int32)
         self._marked_cells: dict[int, AssetRef] = {}
         self._struck_cells: set[AssetRef] = set()
@@ -48,18 +48,20 @@ class Agenda:
     def busy(self) -> bool:
         return bool(self._job or self._blows)
 
-    def add(self, blow: Blow) -> None:
-        if self._blows_on[blow.slot] < _BLOWS_WAITING_ON_ONE:
-            self._blows_on[blow.slot] += 1
-            self._blows.append(_Waiting(blow, int(self._scene.generation[blow.slot]), self._ticks))
-            self._want_cells(blow.slot)
+    def add(self, impact: Impact) -> None:
+        if self._blows_on[impact.slot] < _BLOWS_WAITING_ON_ONE:
+            self._blows_on[impact.slot] += 1
+            self._blows.append(
+                _Waiting(impact, int(self._scene.generation[impact.slot]), self._ticks)
+            )
+            self._want_cells(impact.slot)
 
     def tick(self, eyes: Vec3) -> None:
         self._ticks += 1
         self.follow_scene()
         self._job = self._job or self._next_job()
         if self._job:
-            self._job, self._ahead = _advanced(self._job, _BLOW_BUDGET), None
+            self._job, self._ahead = _advanced(self._job, _IMPACT_BUDGET), None
         elif self._ahead:
             self._ahead = _advanced(self._ahead, _IDLE_BUDGET)
         elif self.looks_ahead and len(self._marked) and self._ticks % _LOOK_AROUND_EVERY == 0:
@@ -78,32 +80,32 @@ class Agenda:
         for slot in before.keys() & slots.tolist():
             del self._marked_cells[slot]
         for slot in marked.tolist():
-            if ref := cells_ref(scene.forms.of(slot)):
+            if ref := cells_ref(scene.renderables.of(slot)):
                 self._marked_cells[slot] = ref
         if self._marked_cells != before:
-            scene.forms.hold("marked cells", self._marked_cells.values())
+            scene.renderables.hold("marked cells", self._marked_cells.values())
 
     def _want_cells(self, slot: int) -> bool:
         """Asks for what breaking the entity needs, and says whether it is all there."""
-        forms = self._scene.forms
-        form = forms.of(slot)
-        if (ref := cells_ref(form)) is None:
-            return form.solid or not isinstance(form.recipe.geometry, ModelRef)
+        renderables = self._scene.renderables
+        renderable = renderables.of(slot)
+        if (ref := cells_ref(renderable)) is None:
+            return renderable.solid or not isinstance(renderable.key.geometry, ModelRef)
         if ref not in self._struck_cells:
             self._struck_cells.add(ref)
-            forms.hold("struck cells", self._struck_cells)
-        return ref in forms.assets
+            renderables.hold("struck cells", self._struck_cells)
+        return ref in renderables.assets
 
     def _next_job(self) -> Work[None] | None:
         for _ in range(min(len(self._blows), 8)):
-            blow, generation, since = waiting = self._blows.popleft()
-            there = self._scene.generation[blow.slot] == generation
-            if there and not self._want_cells(blow.slot) and self._ticks < since + _PATIENCE:
+            impact, generation, since = waiting = self._blows.popleft()
+            there = self._scene.generation[impact.slot] == generation
+            if there and not self._want_cells(impact.slot) and self._ticks < since + _PATIENCE:
                 self._blows.append(waiting)
                 continue
-            self._blows_on -= Counter([blow.slot])
+            self._blows_on -= Counter([impact.slot])
             if there:
-                return self._breaker.strike(blow)
+                return self._breaker.strike(impact)
         return None
 
     def _look_around(self, eyes: Vec3) -> Work[None]:
@@ -114,8 +116,8 @@ class Agenda:
         near = np.flatnonzero(distances < _NEAR)
         for slot in slots[near[np.argsort(distances[near])[:_NEAREST]]].tolist():
             yield 200
-            ref = cells_ref(scene.forms.of(slot))
-            if ref is None or ref in scene.forms.assets:
+            ref = cells_ref(scene.renderables.of(slot))
+            if ref is None or ref in scene.renderables.assets:
                 yield from self._breaker.prepare(slot)
 
 

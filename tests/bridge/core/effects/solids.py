@@ -10,13 +10,13 @@ from worldbridge.core.effects.coroutines import finish
 from worldbridge.core.effects.fracture import proxies, root_fragments
 from worldbridge.core.effects.fracture.cutting import cut
 from worldbridge.core.effects.fracture.fragment import POSITION, fragment_of
-from worldbridge.core.effects.fracture.meshing import Finish
+from worldbridge.core.effects.fracture.meshing import PieceStyle
 from worldbridge.core.effects.fracture.polygons import planes_of
 from worldbridge.core.effects.settings import FractureSettings
 from worldbridge.scene_sync.components.visuals import Shape
 from worldbridge.scene_sync.graph import primitives
 
-PLAIN = Finish((Material(name="outside"),), Material(name="inside"))
+PLAIN = PieceStyle((Material(name="outside"),), Material(name="inside"))
 
 
 def roots(kind="box", size=(1, 1, 1), **fields):

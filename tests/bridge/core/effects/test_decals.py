@@ -237,9 +237,9 @@ def test_a_bad_decal_is_refused(wrong):
 
 
 def test_the_visitor_and_other_people_leave_prints_as_they_walk():
-    core = visit(SNOW)
+    simulation = visit(SNOW)
     for step in range(20):
-        core.set_peers([Peer(5, "guest", (3, 1.7, -0.2 * step))])
-        presentation = run(core, 0.1, move=(0, 0, 1))
-    assert {event.walker for event in core.take_events()} == {None, 5}
-    assert presentation.decals is core.effects.decals is not None
+        simulation.set_peers([Peer(5, "guest", (3, 1.7, -0.2 * step))])
+        frame_state = run(simulation, 0.1, move=(0, 0, 1))
+    assert {event.walker for event in simulation.take_events()} == {None, 5}
+    assert frame_state.decals is simulation.effects.decals is not None
