@@ -1,14 +1,11 @@
 """The frame process's side of the cache. Nothing here blocks."""
 
-import logging
-import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from msgspec import Struct
 
-from worldbridge.base.process import Channel, Child
-from worldbridge.base.silence import Silence
+from worldbridge.base.supervisor import Lost, Supervised
 from worldbridge.cache.disk import baked
 from worldbridge.cache.disk.baked import Asset
 from worldbridge.cache.errors import AssetError
@@ -16,10 +13,7 @@ from worldbridge.cache.pipeline import messages
 from worldbridge.cache.settings import Access
 from worldbridge.cache.types.reference import AssetRef, Origin
 
-log = logging.getLogger(__name__)
-
 _FROZEN_AFTER = 20.0
-_RESTART_PAUSE = 0.5
 _MOST_LOST_FILES = 3
 _MOST_DEATHS_IN_A_ROW = 5
 
@@ -39,8 +33,13 @@ class AssetClient:
 
     def __init__(self, access: Access, origin: Origin) -> None:
         self._access, self._origin = access, origin
-        self._child: Child | None = None
-        self._channel: Channel | None = None
+        self._child = Supervised(
+            "worldbridge.cache.pipeline.service:main",
+            messages.Ready | messages.Failed | messages.Pulse,
+            name="the process that fetches assets",
+            memory=access.limits.process_memory,
+            most_deaths=_MOST_DEATHS_IN_A_ROW,
+        )
         self._next_ticket = 0
         self._tickets: dict[AssetRef, int] = {}
         self._refs: dict[int, AssetRef] = {}
@@ -48,10 +47,9 @@ class AssetClient:
         self._refining: set[int] = set()
         self._failed: set[int] = set()
         self._lost_files: dict[int, int] = {}
-        self._received = self._deaths = 0
+        self._received = 0
         self._abandoned: dict[int, str] = {}
         """What no further process is started for, and why. `poll` reports each."""
-        self._silence, self._restart_at = Silence(), 0.0
 
     @property
     def progress(self) -> Progress:
@@ -65,18 +63,19 @@ class AssetClient:
     @property
     def descriptor(self) -> int | None:
         """Readable when `poll` may have something."""
-        return self._channel.socket.fileno() if self._channel else None
+        return self._child.descriptor
 
     def start_early(self) -> None:
         """Starts the asset process and a worker, which take longer than most models to load."""
-        (self._channel or self._start({})).send(messages.StandBy())
+        self._start({})
+        self._child.send(messages.StandBy())
 
     def move_to(self, origin: Origin) -> None:
         if origin == self._origin:
             return
         self._origin = origin
-        if self._channel and not self._next_ticket:
-            self._channel.send(messages.Configure(self._access, origin))
+        if self._child.pid and not self._next_ticket:
+            self._child.send(messages.Configure(self._access, origin))
         else:
             self._failed.clear()
             self._abandoned.clear()
@@ -87,15 +86,13 @@ class AssetClient:
         """Asks for these, lowest number first, or reorders those already asked for."""
         new = dict(enumerate((r for r in priorities if r not in self._tickets), self._next_ticket))
         self._next_ticket += len(new)
-        if new and not self.busy:
-            self._silence.reset()
         self._refs.update(new)
         self._tickets.update((ref, ticket) for ticket, ref in new.items())
         self._loading.update(new)
         order = {self._tickets[ref]: priority for ref, priority in priorities.items()}
-        if self._channel:
-            self._channel.send(messages.Want(new, order, []))
-        elif self.busy and not self._abandoned and time.monotonic() >= self._restart_at:
+        if self._child.pid:
+            self._child.send(messages.Want(new, order, []))
+        elif self.busy and not self._abandoned:
             self._start(order)
 
     def drop(self, refs: Iterable[AssetRef]) -> None:
@@ -105,8 +102,8 @@ class AssetClient:
             self._lost_files.pop(ticket, None)
             self._abandoned.pop(ticket, None)
             self._move(ticket, None)
-        if tickets and self._channel:
-            self._channel.send(messages.Want({}, {}, tickets))
+        if tickets:
+            self._child.send(messages.Want({}, {}, tickets))
 
     def poll(self) -> tuple[AssetRef, Asset | str] | None:
         """The next asset that has arrived, or the reason why it will not."""
@@ -114,52 +111,34 @@ class AssetClient:
             ticket, reason = self._abandoned.popitem()
             self._move(ticket, self._failed)
             return self._refs[ticket], reason
-        if self._channel is None:
-            if self.busy:
-                self.want({})
-            return None
-        while message := self._channel.receive():
-            self._silence.reset()
-            if isinstance(message, messages.Pulse):
+        if self.busy:
+            self._start({})
+        while (message := self._child.receive(_FROZEN_AFTER if self.busy else None)) is not None:
+            if isinstance(message, Lost):
+                self._note_loss(message)
+            elif isinstance(message, messages.Pulse):
                 self._received = message.received
             elif message.ticket in self._refs and (result := self._take(message)):
-                self._deaths = 0
+                self._child.mark_healthy()
                 return self._refs[message.ticket], result
-        if self._channel.closed or (self.busy and self._silence.exceeds(_FROZEN_AFTER)):
-            fate = "died" if self._channel.closed else "froze"
-            log.warning("the process that fetches assets %s", fate)
-            self._lose()
         return None
 
     def close(self) -> None:
-        if self._child:
-            self._child.end()
-        self._child = self._channel = None
+        self._child.stop()
 
-    def _lose(self) -> None:
-        reason = self._child.exhausted if self._child else None
-        self.close()
-        self._deaths += 1
-        self._restart_at = time.monotonic() + _RESTART_PAUSE
-        if reason or self._deaths >= _MOST_DEATHS_IN_A_ROW:
-            reason = reason or "the process that fetches it keeps dying"
-            self._abandoned = dict.fromkeys(self._loading, reason)
+    def _note_loss(self, lost: Lost) -> None:
+        if lost.fatal:
+            self._abandoned = dict.fromkeys(self._loading, lost.fatal)
             self._refining.clear()  # their rough forms stay on show
         else:
             self._loading.update(self._failed)
             self._failed.clear()
 
-    def _start(self, order: dict[int, float]) -> Channel:
-        memory = self._access.limits.process_memory
-        self._child = Child("worldbridge.cache.pipeline.service:main", memory=memory)
-        self._channel = Channel(
-            self._child.socket, messages.Ready | messages.Failed | messages.Pulse
-        )
-        self._channel.send(messages.Configure(self._access, self._origin))
-        unfinished = {ticket: self._refs[ticket] for ticket in self._loading | self._refining}
-        self._channel.send(messages.Want(unfinished, order, []))
-        self._silence.reset()
-        return self._channel
+    def _start(self, order: dict[int, float]) -> None:
+        if self._child.start():
+            self._child.send(messages.Configure(self._access, self._origin))
+            unfinished = {ticket: self._refs[ticket] for ticket in self._loading | self._refining}
+            self._child.send(messages.Want(unfinished, order, []))
 
     def _take(self, message: messages.Ready | messages.Failed) -> Asset | str | None:
         ticket = message.ticket
@@ -170,12 +149,12 @@ class AssetClient:
             asset = baked.read(Path(message.path))
         except AssetError as error:
             # It is damaged, or was evicted on its way here. A rough file is followed by another.
-            if message.final and self._channel:
-                self._channel.send(messages.Unreadable(message.path))
+            if message.final:
+                self._child.send(messages.Unreadable(message.path))
                 self._lost_files[ticket] = self._lost_files.get(ticket, 0) + 1
                 if self._lost_files[ticket] > _MOST_LOST_FILES:
                     return self._take(messages.Failed(ticket, str(error)))
-                self._channel.send(messages.Want({ticket: self._refs[ticket]}, {}, []))
+                self._child.send(messages.Want({ticket: self._refs[ticket]}, {}, []))
             return None
         self._move(ticket, None if message.final else self._refining)
         return asset

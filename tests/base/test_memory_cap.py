@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 from tests.cache.kit import Gltf, arrivals, running, settled
+from worldbridge.base import supervisor
 from worldbridge.base.process import Child, reap
 from worldbridge.cache import client as assets_module
 from worldbridge.cache.settings import Access, Limits
@@ -40,15 +41,15 @@ async def greedy_callback(session):
     asyncio.get_running_loop().call_soon(bytes, 500 << 20)
 
 
-def in_place_of(module, function, monkeypatch):
-    """Has a module's children run the function. Gives the list of those that it starts."""
+def in_place_of_children(function, monkeypatch):
+    """Has supervised children run the function. Gives the list of those that it starts."""
     started = []
 
     def start(_, **options):
         started.append(Child(f"{__name__}:{function.__name__}", **options))
         return started[-1]
 
-    monkeypatch.setattr(module, "Child", start)
+    monkeypatch.setattr(supervisor, "Child", start)
     return started
 
 
@@ -77,7 +78,7 @@ def test_a_source_that_runs_out_of_memory_fails_once_by_name(source):
 )
 def test_an_asset_process_is_not_replaced_for_ever(tmp_path, monkeypatch, function, words, starts):
     monkeypatch.setattr(assets_module, "_MOST_DEATHS_IN_A_ROW", 2)
-    started = in_place_of(assets_module, function, monkeypatch)
+    started = in_place_of_children(function, monkeypatch)
     with running(tmp_path, SMALL) as assets:
         assets.want({AssetRef("atp:/a"): 0, AssetRef("atp:/b"): 1})
         reasons = [reason for _, reason in arrivals(assets)]
@@ -86,10 +87,10 @@ def test_an_asset_process_is_not_replaced_for_ever(tmp_path, monkeypatch, functi
 
 
 def test_a_browser_that_runs_out_of_memory_says_so_and_stays_ended(monkeypatch):
-    monkeypatch.setattr(discovery, "_RESTART_PAUSE", 0)
-    started = in_place_of(discovery, greedy, monkeypatch)
+    started = in_place_of_children(greedy, monkeypatch)
     browser = discovery.Browser(DiscoverySettings())
     until(lambda: browser.problem, browser.poll)
+    time.sleep(0.3)  # longer than the pause before a restart
     browser.poll()
     assert "limit of 4,096 MB" in browser.problem and len(started) == 1
 
@@ -98,7 +99,7 @@ def test_a_worker_may_have_more_than_the_process_that_starts_it(tmp_path):
     (path := tmp_path / "a.glb").write_bytes(Gltf().show().glb())
     with running(tmp_path, Access(limits=Limits(process_megabytes=400, worker_megabytes=900))) as a:
         assert settled(a, path)[0].triangles == 1
-        service = psutil.Process(a._child.process.pid)
+        service = psutil.Process(a._child.pid)
         caps = [p.rlimit(resource.RLIMIT_DATA)[0] >> 20 for p in (service, *service.children())]
     assert caps == [400, 900]
 
