@@ -22,7 +22,7 @@ def main():
             load(app, loop, f"bench://town/{options.entities}{folder}")
             visit = {
                 "in_world_mb": round(megabytes()),
-                "gpu_in_world_mb": loop.graphics.renderer().memory >> 20,
+                "gpu_in_world_mb": loop.displays.graphics.renderer().memory >> 20,
             }
             app.leave()
             end = time.monotonic() + 1.5
@@ -30,7 +30,7 @@ def main():
                 loop.turn()
             visit |= {
                 "after_mb": round(megabytes()),
-                "gpu_after_mb": loop.graphics.renderer().memory >> 20,
+                "gpu_after_mb": loop.displays.graphics.renderer().memory >> 20,
             }
             visits.append(visit | {"descriptors": psutil.Process().num_fds()})
     print(json.dumps({key: [visit[key] for visit in visits] for key in visits[0]}))

@@ -42,7 +42,7 @@ def field(count):
 def seconds_until(app, loop, condition):
     """Through the real frame loop, up to the end of the frame that shows it."""
     began = time.perf_counter()
-    while not condition() or loop.graphics.renderer().pending:
+    while not condition() or loop.displays.graphics.renderer().pending:
         loop.turn()
         if app.error:
             raise SystemExit(app.error)

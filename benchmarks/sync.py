@@ -87,7 +87,7 @@ def drawing():
             return app.world
 
         # A driver spins while it waits for the GPU, which would count as our CPU time.
-        loop.null_display.end = lambda *_: None
+        loop.displays.null_display.end = lambda *_: None
 
         yield app.join, frame
 

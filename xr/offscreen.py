@@ -36,10 +36,10 @@ def flat_view(head: Pose, width: int, height: int, fov: float, *, stereo: bool =
 def settled_pixels(
     renderer: Renderer, scene: Scene, view: View, shown: FrameState
 ) -> NDArray[np.uint8]:
-    picture = renderer.draw(scene, view, shown, patience=math.inf)
+    picture = renderer.draw(scene, view, shown)
     while renderer.pending:
-        renderer.draw(scene, view, shown, patience=math.inf)
-        picture = renderer.draw(scene, view, shown, patience=math.inf)
+        renderer.draw(scene, view, shown)
+        picture = renderer.draw(scene, view, shown)
     return picture.read()
 
 

@@ -25,7 +25,8 @@ def running_loop(eye, *, shadows, quality="high"):
         from msgspec import convert
 
         from worldbridge.app.application import App
-        from worldbridge.app.loop import Displays, Loop
+        from worldbridge.app.displays import DisplayOptions
+        from worldbridge.app.loop import Loop
         from worldbridge.app.open_options import OpenOptions
         from worldbridge.base.input import Input
         from worldbridge.control.server import Control
@@ -43,9 +44,9 @@ def running_loop(eye, *, shadows, quality="high"):
         with (
             Control() as control,
             App(control, convert(chosen, Settings), OpenOptions(), None, daemon=False) as app,
-            Loop(app, Displays(headset=False), daemon=False) as loop,
+            Loop(app, DisplayOptions(headset=False), daemon=False) as loop,
         ):
-            loop.null_display = NullDisplay(
+            loop.displays.null_display = NullDisplay(
                 flat_view(Input().head, *eye, math.radians(FOV_DEGREES), stereo=True)
             )
             yield app, loop, folder
@@ -63,7 +64,7 @@ def load(app, loop, address):
         world = app.world
         if app.error:
             raise SystemExit(app.error)
-        busy = world.busy or world.assets.busy or loop.graphics.renderer().pending
+        busy = world.busy or world.assets.busy or loop.displays.graphics.renderer().pending
         busy |= world.simulation.effects.compiling  # as on a first run
         calm = calm + 1 if world is not old and world.arrived and not busy else 0
     if world.warnings:
@@ -102,12 +103,12 @@ def measure(name, count, eye, seconds, picture, *, shadows=False):
             "gpu_ms": np.median(gpu),
             "memory_mb": megabytes(),
             "frames": len(frames),
-            "gpu": loop.graphics.context().description,
+            "gpu": loop.displays.graphics.context().description,
         }
         if picture:
             from worldbridge.xr.offscreen import save
 
-            save(loop.last_picture.read(), Path(picture))
+            save(loop.displays.last_picture.read(), Path(picture))
         return result
 
 

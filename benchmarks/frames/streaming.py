@@ -1,7 +1,6 @@
 """Models on their way to the picture, through the real frame loop at 90 frames a second."""
 
 import json
-import math
 import time
 
 import numpy as np
@@ -25,7 +24,7 @@ def frame(loop, first):
 
     A software renderer draws on the CPU, so only the first means anything without a GPU.
     """
-    display, spent = loop.null_display, []
+    display, spent = loop.displays.null_display, []
 
     def noting(method):
         def noted(*arguments):
@@ -55,7 +54,7 @@ def frames_until(app, loop, begin, is_done):
         if (
             is_done()
             and app.world.scene.renderables.settled
-            and not loop.graphics.renderer().pending
+            and not loop.displays.graphics.renderer().pending
         ):
             return np.array(times), (time.perf_counter() - began) * 1000
         time.sleep(max(due - time.perf_counter(), 0))
@@ -109,14 +108,14 @@ def paced(app, loop, add, has_come):
 
 def at_once(app, loop, add, has_come):
     """As `snapshot` draws it: the frame that sends the model to the GPU waits for all of it."""
-    world, display = app.world, loop.null_display
+    world, display = app.world, loop.displays.null_display
     time.sleep(_CALM_SECONDS)
     began = time.perf_counter()
     add()
     while world.sync() or not (has_come() and world.scene.renderables.settled):
         world.wait(PERIOD)
-    shown, renderer = FrameState(), loop.graphics.renderer()
-    display.end(renderer.draw(world.scene, display.view(), shown, patience=math.inf), shown)
+    shown, renderer = FrameState(), loop.displays.graphics.renderer()
+    display.end(renderer.draw(world.scene, display.view(), shown), shown)
     assert not renderer.pending
     return (time.perf_counter() - began) * 1000
 

@@ -18,6 +18,7 @@ from worldbridge.app.open_options import OpenOptions
 from worldbridge.app.scene_report import report_scene
 from worldbridge.app.world import World, WorldError
 from worldbridge.app.worlds import SUPERSEDED, Outcome, WorldManager
+from worldbridge.base.budget import UNWATCHED, Budget
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.base.input import Input
 from worldbridge.base.pose import Pose
@@ -47,7 +48,7 @@ _FEW_CORES = 2
 
 
 class App:
-    """The frame loop calls `advance` or `rest`, and then `publish`, until `stopping`.
+    """The frame loop calls `advance` or `idle`, and then `publish`, until `stopping`.
 
     `world` and `settings` are replaced, not changed, so a display can tell by identity.
     """
@@ -86,6 +87,9 @@ class App:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._line.clear()
         self._remember()
         self._worlds.close()
@@ -122,20 +126,27 @@ class App:
             log.warning("%s", error)
             return []
 
-    def advance(self, dt: float, input: Input) -> FrameState:
+    def advance(self, dt: float, input: Input, budget: Budget = UNWATCHED) -> FrameState:
         """One frame of `world`. If that is the first world of a `view` and fails, it raises."""
-        return self._turn(dt, input, watched=True)
+        return self._turn(dt, input, budget, watched=True)
 
-    def rest(self) -> None:
-        """A turn with no display. World time runs only while someone is listening to events."""
+    def idle(self, *, briefly: bool = False) -> None:
+        """A turn with no frame. World time runs only while someone is listening to events.
+
+        `briefly` is for a headset that may want a frame at any moment. The world then waits.
+        """
+        if briefly:
+            self._wait(_BUSY_REST_SECONDS)
+            self.advance(0.0, Input())
+            return
         listened_to = self._control.has_subscribers
         pause = _BUSY_REST_SECONDS if listened_to or self._worlds.next else _REST_SECONDS
-        self.wait(pause)
+        self._wait(pause)
         now = time.monotonic()
         elapsed, self._rested_at = min(now - self._rested_at, 2 * pause), now
-        self._turn(elapsed if listened_to else 0.0, Input(), watched=False)
+        self._turn(elapsed if listened_to else 0.0, Input(), UNWATCHED, watched=False)
 
-    def wait(self, timeout: float) -> None:
+    def _wait(self, timeout: float) -> None:
         """Sleeps until there is news from the world or the control socket."""
         coming = self._worlds.next
         if not (coming and coming.busy):
@@ -178,16 +189,16 @@ class App:
         with self._refusing("changing a setting"):
             self._configure(change_setting(key, value))
 
-    def _turn(self, dt: float, input: Input, *, watched: bool) -> FrameState:
+    def _turn(self, dt: float, input: Input, budget: Budget, *, watched: bool) -> FrameState:
         # The world may be replaced only before it advances, for the presentation is its own.
-        self._worlds.advance(watched=watched)
+        self._worlds.advance(budget, watched=watched)
         self._obey_control()
         if time.monotonic() >= self._chores_at:
             try:
                 self._do_chores()
             except Exception as error:
                 log.warning("%s", explain_failure("looking for rooms", error))
-        frame_state = self._advance_world(dt, input)
+        frame_state = self._advance_world(dt, input, budget)
         world = self.world
         frame_state.fade = max(frame_state.fade, self._worlds.fade)
         self._control.emit(world.simulation.take_events())
@@ -197,18 +208,18 @@ class App:
         if self._line.due:
             self._line.show(self.progress)
         if not watched:
-            self._worlds.advance(watched=False)
+            self._worlds.advance(budget, watched=False)
         return frame_state
 
-    def _advance_world(self, dt: float, input: Input) -> FrameState:
+    def _advance_world(self, dt: float, input: Input, budget: Budget) -> FrameState:
         try:
-            return self.world.advance(dt, input)
+            return self.world.advance(dt, input, budget)
         except Exception as error:
             if not (self._daemon and self.world.request):
                 raise
             reason = explain_failure(self.world.name, error)
         self._worlds.abandon(reason, World(None, self.settings))
-        return self.world.advance(dt, input)
+        return self.world.advance(dt, input, budget)
 
     def _obey_control(self) -> None:
         if self._control.reload_wanted:

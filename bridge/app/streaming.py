@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 
 from worldbridge.app.asset_priority import REFS_AT_ONCE, AssetRanker, Need, Rank
+from worldbridge.base.budget import Budget
 from worldbridge.base.vectors import Vec3
 from worldbridge.cache.client import AssetClient
 from worldbridge.cache.disk.baked import Asset
@@ -17,10 +18,7 @@ from worldbridge.settings import StreamingSettings
 _SURVEY_STRIDE = 4.0
 _SURVEY_SECONDS = 2.0
 _WORTH_REBUILDING = 8
-"""Forms. While more assets are waiting to be read, it rebuilds no fewer at once."""
-_BARELY = 1 / 3
-"""Of a turn's time. Having used no more, it has hardly worked."""
-_TURNS_TO_MISS = 5
+"""While more assets wait to be read, no fewer renderables than this are rebuilt at once."""
 
 
 class Streamer:
@@ -44,12 +42,6 @@ class Streamer:
         """The bytes that the last survey left free, and those that have arrived since."""
         self._backlog = False
         """Its last turn may have left something undone."""
-        self.worked = False
-        """Its last turn took time, so that frame should do no other loading."""
-        self.seconds_spent = 0.0
-        self.leeway = 1.0
-        """Multiplies the time of each turn."""
-        self._giving_way, self._turns_missed = False, 0
         scene.renderables.paced = True
         self.configure(settings)
 
@@ -68,36 +60,24 @@ class Streamer:
         """Lettering loads too, but a label that said so would itself be lettering."""
         return self._assets.progress.loading > len(self._awaited_words)
 
-    def give_way(self) -> None:
-        """The frame has other work, so it sits its next turn out, unless it has sat out several."""
-        self._giving_way = True
-
-    def advance(self, eyes: Vec3, seconds: float) -> None:
-        """Works for about so long at most.
-
-        Each kind of work costs most the first time in a frame, so a turn mostly does one kind.
-        """
+    def advance(self, eyes: Vec3, budget: Budget) -> None:
+        """Reads the assets that have arrived, or rebuilds the renderables that waited for them."""
         began, renderables = time.perf_counter(), self._scene.renderables
         if renderables.changed_needs:
             self._note_needs()
-        giving_way, self._giving_way = self._giving_way, False
-        self._turns_missed = (self._turns_missed + 1) % _TURNS_TO_MISS if giving_way else 0
-        if self._turns_missed:
-            self.worked, self.seconds_spent, self._backlog = False, 0.0, True
-            return
-        seconds *= self.leeway
-        early = began + seconds * _BARELY
-        gathering = not renderables.stale or (
-            self._backlog and renderables.stale < _WORTH_REBUILDING
-        )
-        if gathering:
+        if seconds := budget.grant("assets"):
             self._advance_survey(eyes, began + seconds / 2)
             self._take_arrivals(began + seconds)
-        if renderables.stale and (not gathering or time.perf_counter() < early):
-            renderables.rebuild(until=began + seconds / 2)
+        else:
+            self._backlog = True
+        budget.spent("assets", time.perf_counter() - began)
+
+        began = time.perf_counter()
+        if renderables.stale and (seconds := budget.grant("rebuild")):
+            renderables.rebuild(until=began + seconds / 2)  # updating the scene takes the rest
             self._scene.update()
-        self.seconds_spent = time.perf_counter() - began
-        self.worked = self.seconds_spent > seconds * _BARELY
+        enough = _WORTH_REBUILDING if self._backlog else 1
+        budget.spent("rebuild", time.perf_counter() - began, more=renderables.stale >= enough)
 
     def close(self) -> None:
         self._survey = None  # it refers back to the streamer

@@ -6,7 +6,7 @@ import time
 from typing import Self
 
 from worldbridge.app.streaming import Streamer
-from worldbridge.app.timings import MOST_HASTE, Haste
+from worldbridge.base.budget import UNWATCHED, Budget
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.base.input import Input
 from worldbridge.base.pose import Pose
@@ -27,11 +27,10 @@ from worldbridge.system.terminal import ProgressLine
 
 log = logging.getLogger(__name__)
 
-# What one 90 Hz frame can spare.
-_ALLOWANCE = 2500
-_STREAMING_SECONDS = 0.0006
-_ARRIVING_HASTE = 1.5
-"""Until a world has arrived the core has little to do."""
+_SECONDS_A_ROW = 0.72e-6
+"""About what it costs to move one entity, which turns a delta's time into its size."""
+_ARRIVING_FACTOR = 1.5
+"""Until a world has arrived the simulation has little to do, so deltas may be larger."""
 _MOST_WARNINGS = 1000
 _SETTLE_PAUSE = 0.05
 
@@ -60,7 +59,7 @@ class World:
         """The world is whole, and the visitor has been put in it."""
         self.expects_assets = False
         """Set it to have the asset processes start beside the source's, and not after it."""
-        self._haste = Haste()
+        self._warmed_up = False
         self._starts = 1
         self._applied = False
 
@@ -115,9 +114,15 @@ class World:
         self.simulation.configure(settings.visitor, settings.effects)
         self.streamer.configure(settings.streaming)
 
-    def advance(self, dt: float, input: Input) -> FrameState:
-        """One frame: takes in what has arrived, and runs the core for `dt` seconds."""
-        self.sync(max(self._haste.after(dt), 1.0 if self.arrived else _ARRIVING_HASTE))
+    def warm_up(self) -> None:
+        """Call before showing it live, so that no frame waits for a kernel to compile."""
+        if not self._warmed_up:
+            self._warmed_up = True
+            self.simulation.warm_up()
+
+    def advance(self, dt: float, input: Input, budget: Budget = UNWATCHED) -> FrameState:
+        """One frame: takes in what has arrived, and simulates `dt` seconds."""
+        self.sync(budget)
         frame_state = self.simulation.advance(dt, input)
         eyes = self.simulation.eyes
         self.zones.update(eyes.position)
@@ -125,18 +130,17 @@ class World:
             self.source.share(eyes)
         return frame_state
 
-    def sync(self, haste: float = MOST_HASTE, eyes: Vec3 | None = None) -> None:
-        """Takes in `haste` frames' worth of changes and assets, while world time stands still."""
-        began, seconds = time.perf_counter(), _STREAMING_SECONDS * haste
+    def sync(self, budget: Budget = UNWATCHED, eyes: Vec3 | None = None) -> None:
+        """Takes in the changes and assets that the budget allows, while world time stands still."""
+        began, rows = time.perf_counter(), budget.grant("deltas") / _SECONDS_A_ROW
         reap()
         self._prepare()
         if self.source:
-            self._read(self.source, int(_ALLOWANCE * haste))
+            self._read(self.source, round(rows * (1 if self.arrived else _ARRIVING_FACTOR)))
         if self._applied or not self.scene.renderables.settled:
             self.scene.update()
-        if time.perf_counter() - began > seconds:
-            self.streamer.give_way()
-        self.streamer.advance(eyes or self._viewer(), seconds)
+        budget.spent("deltas", time.perf_counter() - began)
+        self.streamer.advance(eyes or self._viewer(), budget)
         self._take_warnings(self.streamer.warnings)
         self._take_warnings(self.scene.warnings)
         if not self.arrived and self._is_whole():

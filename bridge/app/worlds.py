@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from worldbridge.app.failures import explain_failure
 from worldbridge.app.world import World
+from worldbridge.base.budget import Budget
 from worldbridge.scene_sync.source.session import Status
 
 log = logging.getLogger(__name__)
@@ -36,11 +37,11 @@ class WorldManager:
         if not (self.world.request and self.world.arrived):
             self._enter(world)
 
-    def advance(self, *, watched: bool) -> None:
+    def advance(self, budget: Budget, *, watched: bool) -> None:
         """Call after the current world has had its turn. With nobody watching, nothing fades."""
         if self.next:
             try:
-                self.next.sync(haste=1.0)
+                self.next.sync(budget)
             except Exception as error:
                 self._give_up(self.next, explain_failure(self.next.name, error))
         now = time.monotonic()

@@ -36,9 +36,10 @@ def command(
         from worldbridge.app.application import App
 
         with App(control, settings, how, address, daemon=True) as app:
-            from worldbridge.app.loop import Displays, Loop
+            from worldbridge.app.displays import DisplayOptions
+            from worldbridge.app.loop import Loop
 
             with Loop(
-                app, Displays(not no_headset, mirror, overlay, tabletop), daemon=True
+                app, DisplayOptions(not no_headset, mirror, overlay, tabletop), daemon=True
             ) as loop:
                 loop.run()

@@ -56,10 +56,13 @@ def command(
 
         # The world loads in its own process while the renderer is imported.
         with App(control, settings, how, world, daemon=False) as app:
-            from worldbridge.app.loop import Displays, Loop
+            from worldbridge.app.displays import DisplayOptions
+            from worldbridge.app.loop import Loop
             from worldbridge.xr.desktop.window_system import has_desktop
 
-            wanted = Displays(not no_headset, has_desktop() and not no_mirror, overlay, tabletop)
+            wanted = DisplayOptions(
+                not no_headset, has_desktop() and not no_mirror, overlay, tabletop
+            )
             with Loop(app, wanted, daemon=False) as loop:
                 if frames is None and not (wanted.headset or wanted.mirror):
                     raise WorldbridgeError(

@@ -77,7 +77,7 @@ class Running:
         with ThreadPoolExecutor(1) as pool:
             answer = pool.submit(client.ask, command, 60)
             answer.add_done_callback(lambda _: os.eventfd_write(self._control.descriptor, 1))
-            eventually(lambda: self.app.rest() or answer.done(), pause=0)
+            eventually(lambda: self.app.idle() or answer.done(), pause=0)
         return answer.result()
 
 
@@ -214,7 +214,7 @@ def test_a_world_that_raises_costs_only_itself(one, monkeypatch):
         assert daemon.app.world is first
 
         first.simulation.advance = fail
-        daemon.app.rest()
+        daemon.app.idle()
         assert daemon.app.world.request is None
         assert daemon.app.error == "One failed unexpectedly: KeyError: 'oops'"
 

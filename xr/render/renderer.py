@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from OpenGL import GL
 
+from worldbridge.base.budget import UNLIMITED, Budget
 from worldbridge.base.view import View
 from worldbridge.scene_sync.graph.frame import FrameState
 from worldbridge.scene_sync.graph.scene import Scene
@@ -21,7 +22,6 @@ from worldbridge.xr.render.gpu_scene import GpuScene
 from worldbridge.xr.render.resources.layout import FRAME, Batch, Unit
 from worldbridge.xr.settings import PRESETS, RenderSettings
 
-_UPLOAD_SECONDS = 0.001
 _KEPT_TARGETS = 2
 
 
@@ -44,8 +44,6 @@ class Renderer:
         self._uniforms = Stream()
         self._no_vertices = create(GL.glCreateVertexArrays)
         self._make_shadow_map()
-        self.sending_seconds = 0.0
-        """The part of the last `draw` that went on the scene's changes and uploads."""
         self.timer = GpuTimer()
         self.scale = RenderScale(settings.lowest_scale)
         GL.glBindBufferBase(GL.GL_UNIFORM_BUFFER, 0, self._uniforms.name)
@@ -74,27 +72,21 @@ class Renderer:
         scene: Scene,
         view: View,
         shown: FrameState,
+        budget: Budget = UNLIMITED,
         *,
-        patience: float = 1.0,
-        leeway: float = 1.0,
         scaled: bool = False,
     ) -> RenderedFrame:
-        """`patience` multiplies the bytes and the time for uploads, and `leeway` only the time.
-
-        `scaled` applies `scale`.
-        """
+        """Uploads what the budget allows, and draws. `scaled` applies the dynamic resolution."""
         gpu_scene, eyes = self._gpu_scene_for(scene), len(view.eyes)
         factor = self.scale.value if scaled else 1.0
         target = self._target(eyes * view.width, view.height)
         picture = RenderedFrame(
             target, eyes, round(view.width * factor), round(view.height * factor)
         )
-        began = time.perf_counter()
-        gpu_scene.synchronise(
-            self.settings.upload_megabytes * (1 << 20) * patience,
-            _UPLOAD_SECONDS * patience * leeway,
-        )
-        self.sending_seconds = time.perf_counter() - began
+        began, seconds = time.perf_counter(), budget.grant("upload")
+        most_bytes = self.settings.upload_megabytes * (1 << 20) * budget.scale if seconds else 0
+        gpu_scene.synchronise(most_bytes, seconds)
+        budget.spent("upload", time.perf_counter() - began, more=self.pending)
         camera = self._describe_frame(gpu_scene, view, shown, picture.height)
         gpu_scene.blended.sort(camera, eyes)
         gpu_scene.particles.update(camera, eyes, shown.time)

@@ -1,7 +1,5 @@
 """Draws with every shader once. Drivers finish compiling one when it is first used."""
 
-import math
-
 import numpy as np
 
 from worldbridge.base.pose import Pose
@@ -30,7 +28,7 @@ def warm_up_shaders(renderer: Renderer, *, fully: bool) -> None:
         shown = _add_everything(scene)
     scene.update()
     for _ in range(2):  # the decals' atlas is asked for in the first
-        picture = renderer.draw(scene, _VIEW, shown, patience=math.inf)
+        picture = renderer.draw(scene, _VIEW, shown)
     picture.read()
     renderer.release_scene()
 

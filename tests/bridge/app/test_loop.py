@@ -1,7 +1,8 @@
 from tests.support.daemon import box, eventually, model, write_ball, write_world
 from worldbridge.app import memory
 from worldbridge.app.application import App
-from worldbridge.app.loop import Displays, Loop
+from worldbridge.app.displays import DisplayOptions
+from worldbridge.app.loop import Loop
 from worldbridge.app.open_options import OpenOptions
 from worldbridge.control.server import Control
 from worldbridge.settings import change_setting
@@ -16,7 +17,7 @@ def test_leaving_takes_a_full_collection_only_if_something_holds_the_world(tmp_p
     with (
         Control() as control,
         App(control, settings, OpenOptions(), None, daemon=True) as app,
-        Loop(app, Displays(headset=False), daemon=True) as loop,
+        Loop(app, DisplayOptions(headset=False), daemon=True) as loop,
     ):
         for hold in (False, True):
             app.join(address)

@@ -7,6 +7,7 @@ from tests.support.daemon import eventually, model, write_ball, write_world
 from worldbridge.app.open_options import OpenOptions
 from worldbridge.app.streaming import size_of
 from worldbridge.app.world import World
+from worldbridge.base.budget import FrameBudget
 from worldbridge.settings import Settings, StreamingSettings
 
 
@@ -61,12 +62,15 @@ def test_settling_with_no_viewer_loads_everything(tmp_path):
         assert world.scene.boxes[world.scene.find("model 1"), 1, 0] == pytest.approx(9000.51)
 
 
-def test_with_no_time_and_always_giving_way_it_still_ends_with_the_right_models(tmp_path):
+def test_with_no_time_and_uploads_always_waiting_it_still_ends_with_the_right_models(tmp_path):
     with street(tmp_path, [2000] * 30, radii=[0.5, 100] * 15, distance=100) as world:
+        budget = FrameBudget()
 
         def has_finished():
-            world.streamer.give_way()
-            world.sync(haste=1e-3, eyes=(0.0, 0.0, 0.0))
+            budget.begin(0.0)
+            budget.scale = 1e-3
+            budget.spent("upload", 0.0, more=True)
+            world.sync(budget, eyes=(0.0, 0.0, 0.0))
             return world.arrived and not (world.assets.busy or world.streamer._is_outdated())
 
         eventually(lambda: has_finished() and world.scene.renderables.assets, pause=0.001)

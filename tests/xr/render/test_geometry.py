@@ -12,6 +12,7 @@ from OpenGL import GL
 from tests.support.scenes import scene_of, sync
 from tests.xr.render.studio import DARK, UNLIT, gpu_scene, quad, texture, view_of
 from worldbridge.base import maths
+from worldbridge.base.budget import Budget
 from worldbridge.base.pose import Pose
 from worldbridge.base.view import Eye, View
 from worldbridge.cache.types.material import Material
@@ -81,7 +82,7 @@ def test_the_level_of_detail_is_the_coarsest_that_strays_under_a_pixel(studio, d
     studio.shoot(scene, view)
     query, drawn = create(GL.glCreateQueries, GL.GL_PRIMITIVES_GENERATED), ctypes.c_uint()
     GL.glBeginQuery(GL.GL_PRIMITIVES_GENERATED, query)
-    studio.renderer.draw(scene, view, FrameState())
+    studio.renderer.draw(scene, view, FrameState(), Budget(1))
     GL.glEndQuery(GL.GL_PRIMITIVES_GENERATED)
     GL.glGetQueryObjectuiv(query, GL.GL_QUERY_RESULT, ctypes.byref(drawn))
     assert 3 * drawn.value == mesh.levels[level].length
@@ -152,7 +153,7 @@ def test_after_any_edits_the_picture_is_that_of_a_fresh_scene(studio):
             )
             publisher.put(entity) if random.random() < 0.8 else publisher.remove(key)
         sync(publisher, scene)
-        studio.renderer.draw(scene, view, FrameState(), patience=0.2)
+        studio.renderer.draw(scene, view, FrameState(), Budget(0.2))
     edited = studio.shoot(scene, view)
     assert edited[..., :3].any()
     np.testing.assert_allclose(

@@ -9,6 +9,7 @@ import pytest
 from OpenGL import GL
 
 from tests.xr.render.studio import UNLIT, gpu_scene, quad, texture, view_of
+from worldbridge.base.budget import Budget
 from worldbridge.cache.types.material import Material, TextureUse
 from worldbridge.cache.types.model import model_of
 from worldbridge.cache.types.reference import AssetRef
@@ -49,6 +50,13 @@ def test_bytes_arrive_whole_though_the_ring_goes_round(studio):
     assert np.array_equal(back, data)
 
 
+class FewBytes(Budget):
+    """The usual time, but only a part of the usual bytes."""
+
+    def grant(self, step):
+        return super().grant(step) / self.scale
+
+
 def test_models_show_a_few_at_a_time_while_uploads_fill_every_frame(studio):
     colours = {AssetRef(str(n)): (40 + 10 * n, 200, 0) for n in range(16)}
     things = (
@@ -57,7 +65,7 @@ def test_models_show_a_few_at_a_time_while_uploads_fill_every_frame(studio):
     scene = gpu_scene(*things, assets={ref: tile(colour) for ref, colour in colours.items()})
     view, counts = view_of((0, 0, 0.5), size=(128, 8), fov=90), []
     while not counts or studio.renderer.pending:
-        picture = studio.renderer.draw(scene, view, FrameState(), patience=1e-4, leeway=1e4)
+        picture = studio.renderer.draw(scene, view, FrameState(), FewBytes(1e-4))
         row = picture.read()[4, 4::8, :3]
         counts.append(int(row.any(axis=1).sum()))
         assert GL.glGetIntegerv(GL.GL_PIXEL_UNPACK_BUFFER_BINDING) == 0
@@ -65,11 +73,11 @@ def test_models_show_a_few_at_a_time_while_uploads_fill_every_frame(studio):
     np.testing.assert_allclose(row, list(colours.values()), atol=1)
 
 
-@pytest.mark.parametrize("patience", [1e-4, math.inf])
-def test_a_released_scene_and_its_models_go_without_a_collection(studio, patience):
+@pytest.mark.parametrize("scale", [1e-4, math.inf])
+def test_a_released_scene_and_its_models_go_without_a_collection(studio, scale):
     ref = AssetRef("tile")
     scene = gpu_scene(Entity(geometry=ModelRef(ref)), quad(), assets={ref: tile((9, 9, 9))})
-    studio.renderer.draw(scene, view_of(), FrameState(), patience=patience)
+    studio.renderer.draw(scene, view_of(), FrameState(), Budget(scale))
     watched = [weakref.ref(scene), weakref.ref(scene.renderables.assets[ref].textures[0].mips[0])]
     gc.disable()
     try:
@@ -106,6 +114,10 @@ def test_textures_keep_showing_while_their_array_grows(studio, monkeypatch):
     scene.update()
     seen = set()
     while studio.renderer.pending:
-        seen.add(tuple(studio.renderer.draw(scene, view_of(), FrameState()).read()[16, 16, :3]))
+        seen.add(
+            tuple(
+                studio.renderer.draw(scene, view_of(), FrameState(), Budget(1)).read()[16, 16, :3]
+            )
+        )
     assert seen == {(200, 100, 50)}
     assert studio.middle(scene, view_of((25, 0, 2), (25, 0, 0))) == (0, 0, 255)

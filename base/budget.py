@@ -1,0 +1,116 @@
+"""Shares out a frame's time among the kinds of loading.
+
+Loading has four steps, each of which feeds the next: `deltas` from the source, `assets` from the
+cache, the `rebuild` of the renderables that waited for those, and their `upload` to the GPU. Each
+step asks for time with `grant`, and reports what it took with `spent`.
+
+A step costs most the first time that a frame runs it, since its code and data are not in the
+processor's caches. So apart from deltas, which cannot wait, a frame runs one step for as many
+models as fit. A later step goes before an earlier one, so that work does not pile up between them.
+"""
+
+import math
+import time
+from collections import deque
+from typing import Literal
+
+Step = Literal["deltas", "assets", "rebuild", "upload"]
+
+_SHARES: dict[Step, float] = {"deltas": 1.8e-3, "assets": 6e-4, "rebuild": 6e-4, "upload": 1e-3}
+"""Seconds, in a usual frame at 90 Hz."""
+_SUBSTANTIAL = 1 / 3
+"""A step that uses more than this part of its grant is the frame's one step."""
+_MOST_FRAMES_DEFERRED = 4
+_TARGET_SECONDS = 2.8e-3
+"""The CPU time of a whole frame while a world loads."""
+_USUAL_SPARE_SECONDS = 1.15e-3
+_LEAST_FILL, _MOST_FILL = 0.4, 2.0
+_LARGEST_SCALE = 20.0
+_SMOOTHING = 0.05
+
+
+class Budget:
+    """Grants each step `scale` times its usual share, whatever the others take."""
+
+    def __init__(self, scale: float) -> None:
+        self.scale = scale
+
+    def grant(self, step: Step) -> float:
+        """Returns the seconds that the step may take now. With zero it must wait."""
+        return _SHARES[step] * self.scale
+
+    def spent(self, step: Step, seconds: float, *, more: bool = False) -> None:
+        """Reports what the step took. `more` says that it has work left for the next frame."""
+
+
+UNLIMITED = Budget(math.inf)
+"""For a picture that must show everything."""
+UNWATCHED = Budget(_LARGEST_SCALE)
+"""For loading with no display. It returns often enough for progress and commands."""
+NOTHING = Budget(0.0)
+
+
+class FrameBudget(Budget):
+    """The frame loop's budget. Call `begin` before a frame's work, and `end` after it."""
+
+    def __init__(self) -> None:
+        super().__init__(1.0)
+        self._periods: deque[float] = deque(maxlen=3)
+        self._granted: dict[Step, float] = {}
+        self._spent: dict[Step, float] = {}
+        self._unfinished: set[Step] = set()
+        self._left_unfinished: set[Step] = set()
+        self._deferred, self._frames_deferred = False, 0
+        self._began = self._upload_began = 0.0
+        # The usual seconds of a frame's other work, before and after its uploads.
+        self._simulating = self._drawing = _TARGET_SECONDS / 4
+
+    def begin(self, period: float) -> None:
+        """`period` is the time since the last frame. Slow frames get more, in proportion."""
+        self._periods.append(period)
+        # The shortest counts, so that one late frame does not make the next late too.
+        self.scale = min(max(min(self._periods) * 90, 1.0), _LARGEST_SCALE)
+        self._frames_deferred = self._frames_deferred + 1 if self._deferred else 0
+        self._left_unfinished, self._unfinished = self._unfinished, set()
+        self._granted, self._spent, self._deferred = {}, {}, False
+        self._began, self._upload_began = time.perf_counter(), 0.0
+
+    def grant(self, step: Step) -> float:
+        seconds = super().grant(step)
+        if step != "deltas":
+            simulating = self._simulating
+            if step == "upload":
+                self._upload_began = time.perf_counter()
+                simulating = max(simulating, self._upload_began - self._began)
+            if self._must_wait(step):
+                return 0.0
+            spare = (_TARGET_SECONDS - simulating - self._drawing) / _USUAL_SPARE_SECONDS
+            seconds *= min(max(spare, _LEAST_FILL), _MOST_FILL)
+        self._granted[step] = seconds
+        # While the visitor travels, two worlds load. They share all but the deltas' time.
+        return seconds if step == "deltas" else max(seconds - self._spent.get(step, 0.0), 0.0)
+
+    def spent(self, step: Step, seconds: float, *, more: bool = False) -> None:
+        self._spent[step] = self._spent.get(step, 0.0) + seconds
+        if more:
+            self._unfinished.add(step)
+
+    def end(self) -> None:
+        """Learns how much of the target a frame's other work leaves for loading."""
+        if not self._upload_began:  # nothing was drawn
+            return
+        spent = self._spent.get
+        simulating = self._upload_began - self._began - spent("assets", 0) - spent("rebuild", 0)
+        drawing = time.perf_counter() - self._upload_began - spent("upload", 0)
+        # Each is capped, so that one long frame counts for little.
+        self._simulating += (min(simulating, _TARGET_SECONDS) - self._simulating) * _SMOOTHING
+        self._drawing += (min(drawing, _TARGET_SECONDS) - self._drawing) * _SMOOTHING
+
+    def _must_wait(self, step: Step) -> bool:
+        ran = {s for s, t in self._granted.items() if self._spent.get(s, 0) > t * _SUBSTANTIAL}
+        if ran - {step, "deltas"} or (step == "assets" and "rebuild" in self._left_unfinished):
+            return True
+        if step == "upload" or self._frames_deferred >= _MOST_FRAMES_DEFERRED:
+            return False
+        self._deferred = "deltas" in ran or "upload" in self._left_unfinished
+        return self._deferred
