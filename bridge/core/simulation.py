@@ -31,6 +31,7 @@ from worldbridge.core.visitor.teleport import TeleportArc
 from worldbridge.core.visitor.visitor import Arrival, Visitor
 from worldbridge.core.warmup import warm_up_kernels
 from worldbridge.scene_sync.components.entity import Peer
+from worldbridge.scene_sync.graph.columns import Topic
 from worldbridge.scene_sync.graph.frame import FrameState
 from worldbridge.scene_sync.graph.scene import Scene
 
@@ -76,7 +77,7 @@ class Simulation:
         self._placed = False
         self._arrival: tuple[Pose, Arrival] | None = None
         """Where the visitor was put, until they stir. The ground there may still be loading."""
-        self._reformed = scene.track("renderable")
+        self._reformed = scene.track(Topic.RENDERABLE)
 
     @property
     def eyes(self) -> Pose:

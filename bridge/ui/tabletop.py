@@ -87,7 +87,7 @@ def _trim(scene: Scene) -> tuple[Vec3, Vec3]:
     boxes = scene.boxes[slots]
     reach = np.abs(boxes - np.median(boxes.mean(axis=1), axis=0)).max(axis=(1, 2))
     kept = reach <= _BACKDROP * np.quantile(reach, 0.75, method="higher")
-    scene.override(slots[~kept & (scene.links[slots, FIRST_CHILD] < 0)], visible=False)
+    scene.write(slots[~kept & (scene.links[slots, FIRST_CHILD] < 0)], visible=False)
     return maths.vec3(boxes[kept, 0].min(axis=0)), maths.vec3(boxes[kept, 1].max(axis=0))
 
 

@@ -1,6 +1,7 @@
 """The scene's storage: arrays indexed by slot, and watches that say which rows have changed."""
 
 from collections import defaultdict
+from enum import StrEnum, auto
 from typing import Any, TypeVar
 
 import numpy as np
@@ -37,6 +38,41 @@ def distinct(batches: list[Slots]) -> Slots:
         return batches[0] if batches else NO_SLOTS
     slots = np.sort(np.concatenate(batches))
     return slots.compress(np.concatenate([[True], slots[1:] != slots[:-1]]))
+
+
+class Topic(StrEnum):
+    """A kind of change that a tracker can follow."""
+
+    SERVED = auto()
+    """A row arrived from the source."""
+    LOCAL = auto()
+    """The local transform or visibility was written, or a row may have replaced it."""
+    FIT = auto()
+    """The size or offset changed."""
+    RENDERABLE = auto()
+    """What the entity draws changed, or how that is fitted to its box."""
+    MOVED = auto()
+    """The world matrix, colour or fit changed, or whether the entity is drawn."""
+    REMOVED = auto()
+
+    # One for each component of `Entity`.
+    GEOMETRY = auto()
+    MATERIAL = auto()
+    PLAYBACK = auto()
+    TEXT = auto()
+    LIGHT = auto()
+    EMITTER = auto()
+    ZONE = auto()
+    ONLY_IN_ZONES = auto()
+    OWN_VISIBILITY = auto()
+    NO_SHADOW = auto()
+    BILLBOARD = auto()
+    MOTION = auto()
+    BEHAVIOURS = auto()
+    TRIGGERS = auto()
+    BODY = auto()
+    BREAKABLE = auto()
+    SURFACE = auto()
 
 
 class ChangeTracker:
@@ -83,6 +119,11 @@ class Columns:
         self.pose = np.zeros((0, 10))
         self.served_visible = np.zeros(0, np.bool_)
         self.visible = np.zeros(0, np.bool_)
+        self.served_appearance = np.zeros((0, 10), np.float32)
+        """The size, offset and colour that the server last sent."""
+        self.claimed = np.zeros(0, np.bool_)
+        self.deferred = np.zeros((0, 3), np.bool_)
+        """Whether the server has changed the position, rotation and scale during a claim."""
         self.own_visibility = np.zeros(0, np.bool_)
         self.size = np.zeros((0, 3), np.float32)
         self.offset = np.zeros((0, 3), np.float32)
@@ -109,28 +150,23 @@ class Columns:
         """Each label and component, by its name in `Entity`."""
         self._prepared: list[NDArray[Any]] = []
         self._free: list[int] = []
-        self._watches: defaultdict[str, list[ChangeTracker]] = defaultdict(list)
+        self._trackers: defaultdict[Topic, list[ChangeTracker]] = defaultdict(list)
 
-    def track(self, *topics: str) -> ChangeTracker:
-        """It starts with every slot in use, and hears of removals whatever its topics.
-
-        A topic is a component's name, or: `served` (a row came from the source), `local` (that
-        layer was written), `parent`, `form` (what it draws, or its fit) or `moved` (its world
-        matrix, colour, fit or whether it is drawn).
-        """
+    def track(self, *topics: Topic) -> ChangeTracker:
+        """Returns a tracker that starts with every slot in use. Removals always reach it."""
         in_use = np.flatnonzero(self.alive).astype(np.int32)
         track = ChangeTracker([in_use] if len(in_use) else [])
-        for topic in (*topics, "removed"):
-            self._watches[topic].append(track)
+        for topic in (*topics, Topic.REMOVED):
+            self._trackers[topic].append(track)
         return track
 
-    def unwatch(self, track: ChangeTracker) -> None:
-        for watches in self._watches.values():
-            watches[:] = [other for other in watches if other is not track]
+    def untrack(self, track: ChangeTracker) -> None:
+        for trackers in self._trackers.values():
+            trackers[:] = [other for other in trackers if other is not track]
 
-    def notify(self, topic: str, slots: Slots) -> None:
+    def notify(self, topic: Topic, slots: Slots) -> None:
         if len(slots):
-            for track in self._watches[topic]:
+            for track in self._trackers[topic]:
                 track.note(slots)
 
     def prepare_room(self) -> None:
@@ -155,7 +191,8 @@ class Columns:
             self._grow()
         slots = np.array([*reused, *range(start, self.count)], np.int32)
         self.alive[slots] = self.tangible[slots] = True
-        self.served[slots], self.parent_key[slots] = np.nan, -1
+        self.served[slots] = self.served_appearance[slots] = np.nan
+        self.parent_key[slots] = -1
         self.served_visible[slots] = self.visible[slots] = True
         return slots
 
@@ -166,4 +203,4 @@ class Columns:
             array[slots] = None
         self.generation[slots] += 1
         self._free += slots.tolist()
-        self.notify("removed", slots)
+        self.notify(Topic.REMOVED, slots)

@@ -12,7 +12,7 @@ import numpy as np
 
 from worldbridge.cache.disk.baked import Asset
 from worldbridge.cache.types.reference import AssetRef
-from worldbridge.scene_sync.graph.columns import grown
+from worldbridge.scene_sync.graph.columns import Topic, grown
 from worldbridge.scene_sync.graph.hierarchy import Slots
 from worldbridge.scene_sync.graph.renderable import Renderable, RenderableKey, fit, make_renderable
 
@@ -26,8 +26,8 @@ Holder = int | str
 class Renderables:
     def __init__(self, scene: "Scene") -> None:
         self._scene: Scene = weakref.proxy(scene)  # so that it needs no collection to be freed
-        self._rekeyed = scene.track("geometry", "material", "text")
-        self._resized = scene.track("fit")
+        self._rekeyed = scene.track(Topic.GEOMETRY, Topic.MATERIAL, Topic.TEXT)
+        self._resized = scene.track(Topic.FIT)
         self._nothing = make_renderable(RenderableKey(None), lambda _: None)
         self._renderables = [self._nothing]
         self._numbers = {self._nothing.key: 0}
@@ -185,5 +185,5 @@ class Renderables:
             scene.offset,
             scene.fit,
         )
-        scene.notify("renderable", slots)
+        scene.notify(Topic.RENDERABLE, slots)
         scene.mark_dirty(slots)

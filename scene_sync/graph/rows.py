@@ -21,35 +21,53 @@ def write_rows(
     parent_keys: NDArray[np.int64],
     layers: tuple[Floats, Floats, Floats],
     visibility: tuple[Flags, Flags],
-    looks: tuple[Singles, Singles, Singles],
+    appearance: tuple[Singles, Singles, Singles, Singles],
+    claims: tuple[Flags, Flags],
     resized: Slots,
     reparented: Slots,
 ) -> tuple[int, int]:
-    """Only a field that the server has changed replaces what happened here.
+    """Stores the rows. Only a field that the server has changed replaces its local value.
 
-    It lists the slots that were resized and those whose parent is to change, and counts each.
+    Fills `resized` and `reparented` with the slots whose box or parent differs, and returns the
+    length of each list. The caller changes the parents.
     """
     (served, local, pose), (served_visible, visible) = layers, visibility
-    size, offset, colour = looks
+    (served_appearance, size, offset, colour), (claimed, deferred) = appearance, claims
     resizes = reparentings = 0
     for n in range(len(slots)):
         row, slot = rows[n], slots[n]
         keys[slot], transform = row["key"], row["transform"]
-        for first, end in _FIELDS:
+        for field in range(3):
+            first, end = _FIELDS[field]
             differs = False
             for i in range(first, end):
                 differs |= served[slot, i] != transform[i]
-            for i in range(first, end if differs else first):
-                served[slot, i] = local[slot, i] = pose[slot, i] = transform[i]
+                served[slot, i] = transform[i]
+            if differs and claimed[slot]:
+                deferred[slot, field] = True
+            elif differs:
+                for i in range(first, end):
+                    local[slot, i] = pose[slot, i] = transform[i]
         if served_visible[slot] != row["visible"]:
             visible[slot] = served_visible[slot] = not served_visible[slot]
-        differs = False
-        for i in range(3):
-            differs |= size[slot, i] != row["size"][i] or offset[slot, i] != row["offset"][i]
-            size[slot, i], offset[slot, i] = row["size"][i], row["offset"][i]
-        for i in range(4):
-            colour[slot, i] = row["colour"][i]
+        new_size = _store_if_changed(row["size"], served_appearance, 0, size, slot)
+        new_offset = _store_if_changed(row["offset"], served_appearance, 3, offset, slot)
+        _store_if_changed(row["colour"], served_appearance, 6, colour, slot)
         resized[resizes] = reparented[reparentings] = slot
-        resizes += differs
+        resizes += new_size | new_offset
         reparentings += parent_keys[slot] != row["parent"]
     return resizes, reparentings
+
+
+@lean_kernel
+def _store_if_changed(
+    value: Singles, served: Singles, first: int, local: Singles, slot: int
+) -> bool:
+    """Compares the value with `served` from column `first` on. A new one goes to both arrays."""
+    differs = False
+    for i in range(len(value)):
+        differs |= served[slot, first + i] != value[i]
+    if differs:
+        for i in range(len(value)):
+            served[slot, first + i] = local[slot, i] = value[i]
+    return differs

@@ -19,11 +19,28 @@ from worldbridge.scene_sync.components.entity import (
 )
 from worldbridge.scene_sync.components.environment import Environment
 from worldbridge.scene_sync.graph import hierarchy
-from worldbridge.scene_sync.graph.columns import ChangeTracker, Columns
+from worldbridge.scene_sync.graph.columns import ChangeTracker, Columns, Topic
 from worldbridge.scene_sync.graph.hierarchy import FIRST_CHILD, MISSING, NEXT, ROOT, Slots
 from worldbridge.scene_sync.graph.renderables import Renderables
 from worldbridge.scene_sync.graph.rows import write_rows
 from worldbridge.scene_sync.source.delta import POSITION, ROTATION, ROW, SCALE, Delta
+
+_TRANSFORM_COLUMNS = {
+    "position": POSITION,
+    "rotation": ROTATION,
+    "scale": SCALE,
+    "transform": slice(None),
+}
+_ARRAY_TOPICS = {
+    "visible": Topic.LOCAL,
+    "size": Topic.FIT,
+    "offset": Topic.FIT,
+    "colour": None,
+    "pose": None,
+    "masked": None,
+}
+"""The other arrays that `write` accepts, each with the topic that it notifies besides MOVED."""
+_COMPONENT_TOPICS = {name: Topic(name) for name in COMPONENTS}
 
 
 def as_slots(slots: ArrayLike) -> Slots:
@@ -52,6 +69,10 @@ class Scene(Columns):
         self._unconfirmed: set[int] = set()
         self._local_keys = itertools.count(-2, -1)
         self._local_count = 0
+        self._overridden: defaultdict[str, dict[int, Any]] = defaultdict(dict)
+        """The server's value of each component that has been written here, by name and slot."""
+        self._claims: dict[int, str] = {}
+        """The owner of each claimed slot."""
 
     def __len__(self) -> int:
         """The world's own entities, without local ones."""
@@ -108,29 +129,59 @@ class Scene(Columns):
             self._remove(list(self._unconfirmed))
             self._unconfirmed, self.complete = set(), True
 
-    def override(
-        self,
-        slots: ArrayLike,
-        *,
-        position: ArrayLike | None = None,
-        rotation: ArrayLike | None = None,
-        scale: ArrayLike | None = None,
-        visible: ArrayLike | None = None,
-    ) -> None:
-        """Writes the local layer. Each field holds until the server changes its own value."""
-        slots = as_slots(slots)
-        for columns, value in ((POSITION, position), (ROTATION, rotation), (SCALE, scale)):
-            if value is not None:
-                self.local[slots, columns] = self.pose[slots, columns] = value
-        if visible is not None:
-            self.visible[slots] = visible
-        self.notify("local", slots)
-        self.mark_dirty(slots)
+    def write(self, slots: ArrayLike, **fields: Any) -> None:
+        """Changes entities in the local layer. Each field holds until the server changes it.
 
-    def mark_dirty(self, slots: ArrayLike) -> None:
-        """Call after writing `pose`, `colour` or `masked` in place."""
-        if len(slots := as_slots(slots)):
+        These take one value for all the slots, or one for each:
+        - `position`, `rotation` and `scale`, or all ten numbers at once as `transform`;
+        - `visible`, `size`, `offset` and `colour`;
+        - `pose` and `masked`, which only affect drawing and which no server knows.
+
+        A component, named as in `Entity`, takes one value for all. None takes it away.
+        """
+        slots = as_slots(slots)
+        placed = dirty = False
+        for name, value in fields.items():
+            if columns := _TRANSFORM_COLUMNS.get(name):
+                self.local[slots, columns] = self.pose[slots, columns] = value
+                placed = True
+            elif name in _COMPONENT_TOPICS:
+                self._write_component(name, slots, value)
+            elif name in _ARRAY_TOPICS:
+                getattr(self, name)[slots] = value
+                dirty = True
+                if topic := _ARRAY_TOPICS[name]:
+                    self.notify(topic, slots)
+            else:
+                raise TypeError(f"{name} is not a field that can be written to the scene")
+        if placed:
+            self.notify(Topic.LOCAL, slots)
+        if placed or dirty:
+            self.mark_dirty(slots)
+
+    def mark_dirty(self, slots: Slots) -> None:
+        """Reports slots whose `pose` or `fit` a kernel wrote in place. Other code uses `write`."""
+        if len(slots):
             self._dirty.note(slots)
+
+    def claim(self, slot: int, owner: str) -> None:
+        """Holds off the server's changes to the transform, while `owner` moves the entity.
+
+        It takes over any earlier claim, as when a thing passes from one hand to the other.
+        """
+        self._claims[slot], self.claimed[slot] = owner, True
+
+    def end_claim(self, slot: int, owner: str) -> None:
+        """Applies the latest value of each field that the server changed during the claim.
+
+        It does nothing if another owner has taken over, or the entity has been removed.
+        """
+        if self._claims.get(slot) == owner:
+            fields = itertools.compress(("position", "rotation", "scale"), self.deferred[slot])
+            if latest := {name: self.served[slot, _TRANSFORM_COLUMNS[name]] for name in fields}:
+                self.write(slot, **latest)
+                self.notify(Topic.SERVED, as_slots(slot))
+            self._drop_claim(slot)
 
     def add_local(
         self, entity: Entity, model: Model | None = None, *, tangible: bool = False
@@ -151,25 +202,11 @@ class Scene(Columns):
         self._write_rows(np.array([row], ROW).tobytes())
         slot = self.slots[key]
         self.tangible[slot] = tangible
-        given = {
-            name: value
-            for name in LABELS + COMPONENTS
-            if (value := getattr(entity, name)) is not None
-        }
-        self.change_local(slot, **(given | {"geometry": model} if model else given))
+        for name in LABELS:
+            self.values[name][slot] = getattr(entity, name)
+        given = {name: value for name in COMPONENTS if (value := getattr(entity, name)) is not None}
+        self.write(slot, **(given | {"geometry": model} if model else given))
         return slot
-
-    def change_local(self, slot: int, **fields: Any) -> None:
-        """Sets a local entity's components, `size`, `offset` or `colour`."""
-        slots = as_slots(slot)
-        for name, value in fields.items():
-            if name in self.values:
-                self.values[name][slot] = value
-                self.notify(name, slots)
-            else:
-                getattr(self, name)[slot] = value
-                self.notify("fit" if name != "colour" else name, slots)
-                self.mark_dirty(slots)
 
     def remove_local(self, slot: int) -> None:
         self._local_count -= 1
@@ -195,7 +232,7 @@ class Scene(Columns):
             self._depths,
             (self.fit, self.renderable, self.renderables.bounds, self.boxes),
         )
-        self.notify("moved", self._changed[:count].copy())
+        self.notify(Topic.MOVED, self._changed[:count].copy())
         if not self._said_too_deep and self._depths[:count].max(initial=0) > self.limits.depth:
             self._said_too_deep = True
             self.warnings.append(
@@ -218,7 +255,8 @@ class Scene(Columns):
             self.parent_key,
             (self.served, self.local, self.pose),
             (self.served_visible, self.visible),
-            (self.size, self.offset, self.colour),
+            (self.served_appearance, self.size, self.offset, self.colour),
+            (self.claimed, self.deferred),
             resized,
             reparented,
         )
@@ -227,9 +265,10 @@ class Scene(Columns):
             self._forget_orphans(moved)
             self.parent_key[slots] = rows["parent"]
             self._relink(list({*moved, *adopted}))
-        self.notify("fit", resized[:resizes])
-        self.notify("served", slots)
-        self.notify("local", slots)
+        self.notify(Topic.FIT, resized[:resizes])
+        unclaimed = slots[~self.claimed[slots]] if self._claims else slots
+        self.notify(Topic.SERVED, unclaimed)
+        self.notify(Topic.LOCAL, unclaimed)
         self.mark_dirty(slots)
         return keys
 
@@ -240,8 +279,7 @@ class Scene(Columns):
             if parents[-1] == MISSING:
                 self._orphans[key].add(slot)
         hierarchy.relink(self.links, as_slots(slots), as_slots(parents))
-        self.notify("parent", as_slots(slots))
-        self.mark_dirty(slots)
+        self.mark_dirty(as_slots(slots))
 
     def _forget_orphans(self, slots: list[int]) -> None:
         for slot, key in zip(slots, self.parent_key[slots].tolist(), strict=True):
@@ -257,15 +295,45 @@ class Scene(Columns):
             self.parent_key[slots] = NO_PARENT
             self._relink(slots)
             self._relink([child for slot in slots for child in self.children(slot)])
+            for slot in self._claims.keys() & slots if self._claims else ():
+                self._drop_claim(slot)
+            for overridden in self._overridden.values():
+                for slot in overridden.keys() & slots:
+                    del overridden[slot]
             self._release(as_slots(slots))
 
+    def _drop_claim(self, slot: int) -> None:
+        del self._claims[slot]
+        self.claimed[slot] = self.deferred[slot] = False
+
+    def _write_component(self, name: str, slots: Slots, value: Any) -> None:
+        column = self.values[name]
+        for slot in slots.tolist():
+            if self.key[slot] >= 0:
+                self._overridden[name].setdefault(slot, column[slot])
+            column[slot] = value
+        self._component_changed(name, slots)
+
     def _assign(self, name: str, slots: list[int], values: NDArray[Any]) -> None:
-        """An identical value is no news, so that a resync re-arms and restarts nothing."""
-        changed = self.values[name][slots] != values
-        self.values[name][slots] = values
-        self.notify(name, as_slots(slots)[changed])
+        """Stores the server's values of a component, ignoring any that it has sent before.
+
+        A resync therefore restarts no trigger or animation, and clears no local value.
+        """
+        column = self.values[name]
+        if overridden := self._overridden.get(name):
+            for index, slot in enumerate(slots):
+                if slot in overridden and overridden[slot] == values[index]:
+                    values[index] = column[slot]
+                else:
+                    overridden.pop(slot, None)
+        changed = column[slots] != values
+        column[slots] = values
+        self._component_changed(name, as_slots(slots)[changed])
+
+    def _component_changed(self, name: str, slots: Slots) -> None:
+        self.notify(_COMPONENT_TOPICS[name], slots)
         if name == "own_visibility":
-            self.own_visibility[slots] = values.astype(bool)
+            self.own_visibility[slots] = self.values[name][slots].astype(bool)
             self.mark_dirty(slots)
 
     def _confirm(self, keys: list[int], delta: Delta) -> None:

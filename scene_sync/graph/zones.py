@@ -9,7 +9,7 @@ from msgspec import structs
 from worldbridge.base import maths
 from worldbridge.base.vectors import Vec3
 from worldbridge.scene_sync.components.environment import Environment, Zone
-from worldbridge.scene_sync.graph.columns import NO_SLOTS, grown
+from worldbridge.scene_sync.graph.columns import NO_SLOTS, Topic, grown
 from worldbridge.scene_sync.graph.hierarchy import Slots
 from worldbridge.scene_sync.graph.scene import Scene, as_slots
 
@@ -23,9 +23,9 @@ class Zones:
 
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
-        self._zone_changes = scene.track("zone")
-        self._moves = scene.track("moved")
-        self._rule_changes = scene.track("only_in_zones")
+        self._zone_changes = scene.track(Topic.ZONE)
+        self._moves = scene.track(Topic.MOVED)
+        self._rule_changes = scene.track(Topic.ONLY_IN_ZONES)
         self._is_zone = np.zeros(0, np.bool_)
         self._zones = NO_SLOTS
         self._rules: dict[tuple[int, ...], int] = {}
@@ -124,7 +124,6 @@ class Zones:
             for rule in self._rules
         )
         hides = np.array([False, *hiding])
-        flipped = slots[scene.masked[slots] != hides[self._rule_of[slots]]]
-        scene.masked[flipped] ^= True
-        scene.mark_dirty(flipped[scene.alive[flipped]])
+        flipped = slots[(scene.masked[slots] != hides[self._rule_of[slots]]) & scene.alive[slots]]
+        scene.write(flipped, masked=~scene.masked[flipped])
         scene.update()

@@ -9,7 +9,7 @@ from OpenGL import GL
 
 from worldbridge.base.kernels import AHEAD, lean_kernel, prefetch
 from worldbridge.cache.types.model import Model
-from worldbridge.scene_sync.graph.columns import distinct, grown
+from worldbridge.scene_sync.graph.columns import Topic, distinct, grown
 from worldbridge.scene_sync.graph.hierarchy import Slots
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.xr.render.gl.buffers import Buffer, Stream
@@ -25,8 +25,8 @@ class Instances:
 
     def __init__(self, scene: Scene, gpu_assets: GpuAssets, scatter: int) -> None:
         self._scene, self._gpu_assets, self._scatter = scene, gpu_assets, scatter
-        self._reformed = scene.track("renderable", "playback", "no_shadow")
-        self._moved = scene.track("moved")
+        self._reformed = scene.track(Topic.RENDERABLE, Topic.PLAYBACK, Topic.NO_SHADOW)
+        self._moved = scene.track(Topic.MOVED)
         self._entities, self._staging = Buffer(Binding.ENTITIES), Stream(Binding.STAGING)
         self._buffer = Buffer(Binding.INSTANCES)
         self.rows = np.zeros(0, layout.INSTANCE)
@@ -98,8 +98,8 @@ class Instances:
         GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT)
 
     def close(self) -> None:
-        self._scene.unwatch(self._reformed)
-        self._scene.unwatch(self._moved)
+        self._scene.untrack(self._reformed)
+        self._scene.untrack(self._moved)
         for buffer in (self._entities, self._staging, self._buffer):
             buffer.close()
 
@@ -112,7 +112,7 @@ class Instances:
         scene = self._scene
         slots = np.concatenate([group for _, group in groups])
         self._users.subtract(filter(None, before := self._showing[slots].tolist()))
-        casts = scene.tangible[slots] & ~scene.values["no_shadow"][slots].astype(bool)
+        casts = ~scene.values["no_shadow"][slots].astype(bool)
         self._playing[slots] = -1, 0, 0, 0
         self._playing[slots, 3] = casts * _CASTS
         residents = [self._requested[model] for model, _ in groups]

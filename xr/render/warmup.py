@@ -23,7 +23,7 @@ _MATERIALS = Material(waves=1.0), Material(alpha_mode="mask"), Material(alpha_mo
 def warm_up_shaders(renderer: Renderer, *, fully: bool) -> None:
     """Not `fully`, it draws one box: in software, each shader takes a second."""
     scene, shown = Scene(), FrameState()
-    scene.add_local(Entity(position=_AHEAD, geometry=Shape("box")), tangible=True)
+    scene.add_local(Entity(position=_AHEAD, geometry=Shape("box")))
     if fully:
         shown = _add_everything(scene)
     scene.update()
@@ -40,7 +40,7 @@ def _add_everything(scene: Scene) -> FrameState:
         Entity(position=_AHEAD, geometry=Placeholder(), emitter=Emitter()),
         *[Entity(light=Light())] * WORTH_CLUSTERING,
     ):
-        scene.add_local(entity, tangible=True)
+        scene.add_local(entity)
     side = SIZE_CLASSES[0]
     atlas = Texture(side, "rgba8", mip_chain(np.zeros((side, side, 4), np.uint8), srgb=True))
     return FrameState(decals=DecalBatch(np.zeros(3, DECAL_VERTEX), ZERO, atlas), fade=0.5)

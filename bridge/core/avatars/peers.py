@@ -29,6 +29,7 @@ _VISOR = Entity(
     colour=(0.01, 0.012, 0.02, 1.0),
     size=(0.2, 0.11, 0.14),
     offset=(0.0, 0.01, -0.07),
+    no_shadow=True,
 )
 
 
@@ -98,11 +99,12 @@ def _eyes_of(peer: Peer) -> Pose:
 def _figure(name: str) -> tuple[Entity, Entity, Entity]:
     hue = zlib.crc32(name.encode(errors="replace")) / 2**32
     colour = (*linear_rgb(colorsys.hsv_to_rgb(hue, 0.5, 0.9)), 1.0)
-    head = Entity(geometry=Shape("sphere"), colour=colour, size=(0.24, 0.27, 0.25))
+    head = Entity(geometry=Shape("sphere"), colour=colour, size=(0.24, 0.27, 0.25), no_shadow=True)
     torso = Entity(
         geometry=Shape("capsule", ratio=0.5),
         colour=colour,
         size=(0.42, 0.84, 0.28),
         offset=(0.0, -0.6, 0.03),
+        no_shadow=True,
     )
     return head, torso, label(name[:48], line=0.1, width=3.0, lines=1, on_top=False)

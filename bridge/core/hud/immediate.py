@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 
+import numpy as np
 from msgspec import structs
 
 from worldbridge.base.maths import scaled
@@ -42,6 +43,7 @@ class ImmediateEntities:
         self.scene = scene
         self._old: dict[Hashable, _Drawn] = {}
         self._new: dict[Hashable, _Drawn] = {}
+        self._moved: dict[int, tuple[float, ...]] = {}
 
     def draw(self, name: Hashable, look: Entity, pose: Pose, scale: float | Vec3 = 1.0) -> None:
         """Shows `look` at a pose in world space. A name may be drawn once in a frame."""
@@ -56,10 +58,13 @@ class ImmediateEntities:
             self._change(drawn, look)
         scale = scale if isinstance(scale, tuple) else scaled(ONE, scale)
         if (transform := pose.position + pose.rotation + scale) != drawn.transform:
-            drawn.transform = scene.local[drawn.slot] = scene.pose[drawn.slot] = transform
-            scene.mark_dirty(drawn.slot)
+            drawn.transform = self._moved[drawn.slot] = transform
 
     def finish(self) -> None:
+        """Moves what was drawn in this frame into place, and removes what was not."""
+        if self._moved:
+            self.scene.write(list(self._moved), transform=np.array([*self._moved.values()]))
+            self._moved = {}
         for drawn in self._old.values():
             self.scene.remove_local(drawn.slot)
             if drawn.pending:
@@ -68,7 +73,7 @@ class ImmediateEntities:
 
     def _change(self, drawn: _Drawn, look: Entity) -> None:
         changed = {f: v for f in _LOOKS if (v := getattr(look, f)) != getattr(drawn.look, f)}
-        self.scene.change_local(drawn.slot, **changed)
+        self.scene.write(drawn.slot, **changed)
         drawn.look, drawn.waited = look, 0
 
     def _await_words(self, drawn: _Drawn, look: Entity) -> None:

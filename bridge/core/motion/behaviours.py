@@ -3,7 +3,7 @@
 import numpy as np
 
 from worldbridge.core.motion import posing, programs
-from worldbridge.scene_sync.graph.columns import NO_SLOTS, grown
+from worldbridge.scene_sync.graph.columns import NO_SLOTS, Topic, grown
 from worldbridge.scene_sync.graph.hierarchy import Slots
 from worldbridge.scene_sync.graph.scene import Scene, as_slots
 
@@ -13,8 +13,8 @@ _LONGEST_CHAIN = 16
 class Behaviours:
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
-        self._edited = scene.track("behaviours", "motion")
-        self._served = scene.track("served")
+        self._edited = scene.track(Topic.BEHAVIOURS, Topic.MOTION)
+        self._served = scene.track(Topic.SERVED)
         self._code = np.zeros(0)
         self._used = 0
         self._spans = np.zeros((0, 2), np.int64)
@@ -50,8 +50,7 @@ class Behaviours:
 
     def _compile(self, slots: Slots, time: float) -> None:
         scene = self._scene
-        scene.pose[slots] = scene.local[slots]
-        scene.mark_dirty(slots)
+        scene.write(slots, pose=scene.local[slots])
         self._spans[slots] = 0
         self._drifts_from[slots] = scene.served[slots, :7]
         motions, lists = scene.values["motion"][slots], scene.values["behaviours"][slots]

@@ -5,7 +5,7 @@ import numpy as np
 from worldbridge.base.maths import vec3
 from worldbridge.base.vectors import Vec3
 from worldbridge.core.motion import posing
-from worldbridge.scene_sync.graph.columns import NO_SLOTS
+from worldbridge.scene_sync.graph.columns import NO_SLOTS, Topic
 from worldbridge.scene_sync.graph.hierarchy import Slots
 from worldbridge.scene_sync.graph.scene import Scene
 
@@ -13,7 +13,7 @@ from worldbridge.scene_sync.graph.scene import Scene
 class Billboards:
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
-        self._edited = scene.track("billboard")
+        self._edited = scene.track(Topic.BILLBOARD)
         self._slots: Slots = NO_SLOTS
         self._upright = np.zeros(0, np.bool_)
 
@@ -24,8 +24,7 @@ class Billboards:
             kinds = scene.values["billboard"][slots]
             kept = kinds.astype(bool)
             released = np.intersect1d(self._slots, slots[~kept])
-            scene.pose[released] = scene.local[released]
-            scene.mark_dirty(released)
+            scene.write(released, pose=scene.local[released])
             self._slots, self._upright = slots[kept], kinds[kept] == "yaw"
         if len(self._slots):
             scene.update()

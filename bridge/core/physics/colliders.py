@@ -14,7 +14,7 @@ from worldbridge.core.physics.queries import chunks_in, slots_in
 from worldbridge.core.physics.shapes import Floats
 from worldbridge.core.physics.space import WORLD_GROUPS, Space
 from worldbridge.scene_sync.components.physics import Body
-from worldbridge.scene_sync.graph.columns import grown
+from worldbridge.scene_sync.graph.columns import Topic, grown
 from worldbridge.scene_sync.graph.scene import Scene, as_slots
 
 _TRIANGLES_A_TICK = 2500
@@ -42,7 +42,9 @@ class Solid:
 class Colliders:
     def __init__(self, scene: Scene, space: Space) -> None:
         self._scene, self._space = scene, space
-        self._reshaped = scene.track("renderable", "body", "triggers", "behaviours", "motion")
+        self._reshaped = scene.track(
+            Topic.RENDERABLE, Topic.BODY, Topic.TRIGGERS, Topic.BEHAVIOURS, Topic.MOTION
+        )
         self._seen = np.zeros((0, 3, 4))
         """Each admitted slot's world matrix, as rapier has it."""
         self._backlog: dict[tuple[int, int], None] = {}

@@ -15,7 +15,7 @@ from worldbridge.core.physics import queries, shapes
 from worldbridge.core.physics.colliders import Colliders
 from worldbridge.core.physics.queries import Hit
 from worldbridge.core.physics.space import DEBRIS_GROUPS, Space
-from worldbridge.scene_sync.graph.columns import NO_SLOTS
+from worldbridge.scene_sync.graph.columns import NO_SLOTS, Topic
 from worldbridge.scene_sync.graph.hierarchy import PARENT, Slots
 from worldbridge.scene_sync.graph.scene import Scene, as_slots
 from worldbridge.scene_sync.source.delta import POSITION, ROTATION
@@ -38,7 +38,7 @@ class Physics:
         self._contacts = rapier.ChannelEventCollector()
         self.space.world.event_handler = cast("rapier.EventHandler", self._contacts)
         self._colliders = Colliders(scene, self.space)
-        self._moved, self._overridden = scene.track("moved"), scene.track("local")
+        self._moved, self._overridden = scene.track(Topic.MOVED), scene.track(Topic.LOCAL)
         self._removed = scene.track()
         self._debris: dict[int, tuple[rapier.RigidBodyHandle, int]] = {}
         self._cells: set[Cell] = set()
@@ -142,12 +142,13 @@ class Physics:
         scene, slots = self._scene, self._flying
         if not len(slots):
             return
-        start, end = self._flew_from, scene.local[slots, :7]
+        pose = scene.local[slots]
+        start, end = self._flew_from, pose[:, :7]
         start[:, 3:] *= np.copysign(1, (start[:, 3:] * end[:, 3:]).sum(axis=1, keepdims=True))
         # A slot may have been emptied, and even filled again, since the tick.
         kept = scene.generation[slots] == self._generations
-        scene.pose[slots[kept], :7] = (start + (end - start) * part)[kept]
-        scene.mark_dirty(slots)
+        pose[:, :7] = start + (end - start) * part
+        scene.write(slots[kept], pose=pose[kept])
 
     def follow_scene(self) -> None:
         """Part of each tick. Call it alone while a world arrives, and no backlog builds up."""
@@ -176,7 +177,7 @@ class Physics:
             underside = (x, float(scene.boxes[slot, 0, 1]) + 0.1, z)
             if not self.cast(underside, (0.0, -1.0, 0.0), _LOST_DISTANCE, but=slot):
                 start = scene.served[slot]
-                scene.override(slot, position=start[POSITION], rotation=start[ROTATION])
+                scene.write(slot, position=start[POSITION], rotation=start[ROTATION])
         scene.update()
 
     def _forget_debris(self) -> None:
@@ -232,7 +233,7 @@ class Physics:
             pose[3:] = multiply(inverse(rotation_of(parent)), pose[3:].tolist())
         self._flying, self._flew_from = slots, scene.local[slots, :7]
         self._generations = scene.generation[slots]
-        scene.override(slots, position=poses[:, :3], rotation=poses[:, 3:])
+        scene.write(slots, position=poses[:, :3], rotation=poses[:, 3:])
         self._overridden.clear()
 
 

@@ -100,7 +100,7 @@ class Triggers:
                 outcome.caption, details = action, {"action": "show_text", "text": action.text}
             case SetVisibility(change):
                 visible = not scene.visible[slot] if change == "toggle" else change == "show"
-                scene.override(slot, visible=visible)
+                scene.write(slot, visible=visible)
                 if change == "remove":
                     self._table.spend_all(slot)
                 details = {"action": change}

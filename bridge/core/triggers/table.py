@@ -17,7 +17,7 @@ from worldbridge.scene_sync.components.triggers import (
     Timer,
     Trigger,
 )
-from worldbridge.scene_sync.graph.columns import grown
+from worldbridge.scene_sync.graph.columns import Topic, grown
 from worldbridge.scene_sync.graph.hierarchy import Slots
 from worldbridge.scene_sync.graph.scene import Scene
 
@@ -42,7 +42,7 @@ _ROW = np.dtype(
 class TriggerTable:
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
-        self._edited = scene.track("triggers")
+        self._edited = scene.track(Topic.TRIGGERS)
         self._rows = np.zeros(0, _ROW)
         self._free: list[int] = []
         self._by_slot: dict[int, list[int]] = {}

@@ -47,4 +47,4 @@ class Tweens:
         else:
             blend = slerp if channel == "rotation" else mix
             value = blend(start, action.to, elapsed / action.duration)
-        self._scene.override(slot, **{channel: value})
+        self._scene.write(slot, **{channel: value})

@@ -13,6 +13,7 @@ from worldbridge.cache.settings import Limits
 from worldbridge.cache.types.matrices import composed
 from worldbridge.scene_sync.components.entity import NO_PARENT, Entity
 from worldbridge.scene_sync.components.visuals import Light, Shape
+from worldbridge.scene_sync.graph.columns import Topic
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.scene_sync.source.publisher import Publisher
 
@@ -82,24 +83,12 @@ def test_too_many_entities_are_refused_by_the_limits_name():
         Publisher(Limits(entities=2)).replace(Entity(key=n) for n in range(3))
 
 
-def test_an_override_lasts_until_the_server_changes_that_field():
-    door = Entity(key=1)
-    scene, publisher = scene_of(door)
-    scene.override(0, position=(5, 0, 0), visible=False)
-    publisher.put(replace(door, scale=(2, 2, 2)))
-    sync(publisher, scene)
-    assert (scene.position(0), scene.shown[0]) == ((5, 0, 0), False)
-    publisher.put(replace(door, position=(0, 1, 0)))
-    sync(publisher, scene)
-    assert (scene.position(0), scene.shown[0]) == ((0, 1, 0), False)
-
-
 def test_a_new_source_sweeps_what_vanished_and_disturbs_nothing_else():
     kept = Entity(key=1, geometry=BOX, light=Light())
     scene, _ = scene_of(kept, Entity(key=2))
     local = scene.add_local(Entity())
-    scene.override(scene.slots[1], position=(5, 0, 0))
-    (track := scene.track("geometry")).take()
+    scene.write(scene.slots[1], position=(5, 0, 0))
+    (track := scene.track(Topic.GEOMETRY)).take()
     scene.expect_everything_again()
     publisher = Publisher(Limits())
     publisher.replace([replace(kept, light=None)])

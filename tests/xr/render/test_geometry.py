@@ -170,7 +170,7 @@ def test_gl_calls_do_not_grow_with_the_scene(studio, monkeypatch):
         )
         scene, calls = gpu_scene(*things, environment=replace(DARK, ambient=Ambient())), []
         studio.shoot(scene)
-        scene.override(range(0, count, 10), scale=(2, 2, 2))
+        scene.write(range(0, count, 10), scale=(2, 2, 2))
         scene.update()
         with monkeypatch.context() as patches:
             for name in (name for name in dir(GL) if name.startswith("gl")):

@@ -9,7 +9,7 @@ from OpenGL import GL
 from worldbridge.base import maths
 from worldbridge.base.vectors import Vec3
 from worldbridge.scene_sync.components.visuals import Light
-from worldbridge.scene_sync.graph.columns import NO_SLOTS, grown
+from worldbridge.scene_sync.graph.columns import NO_SLOTS, Topic, grown
 from worldbridge.scene_sync.graph.hierarchy import Slots
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.xr.render.camera import Camera
@@ -26,7 +26,7 @@ _KINDS = {"point": 1, "spot": 1, "directional": 2}
 class Lights:
     def __init__(self, scene: Scene, cluster: int) -> None:
         self._scene, self._cluster = scene, cluster
-        self._watch = scene.track("light")
+        self._watch = scene.track(Topic.LIGHT)
         self._rows = np.zeros((0, 4, 4))
         """By slot: place and range; colour and radius; direction; the cone's scale and offset."""
         self._kinds = np.zeros(0, np.int8)
@@ -70,7 +70,7 @@ class Lights:
         self._stale_cells = False
 
     def close(self) -> None:
-        self._scene.unwatch(self._watch)
+        self._scene.untrack(self._watch)
         self._buffer.close()
         self._cells.close()
 

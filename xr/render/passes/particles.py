@@ -7,6 +7,7 @@ from OpenGL import GL
 
 from worldbridge.scene_sync.components.environment import Weather
 from worldbridge.scene_sync.components.visuals import Emitter
+from worldbridge.scene_sync.graph.columns import Topic
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.xr.render.camera import Camera
 from worldbridge.xr.render.gl.buffers import Stream, vertex_array
@@ -25,7 +26,7 @@ _ROW_VECTORS, _TIMING, _SWITCHES = 16, 3, 15
 class Particles:
     def __init__(self, scene: Scene, gpu_assets: GpuAssets) -> None:
         self._scene = scene
-        self._watch = scene.track("emitter")
+        self._watch = scene.track(Topic.EMITTER)
         self._textures = HeldAssets("particles", scene, gpu_assets)
         self._emitters: dict[int, tuple[Emitter, Any]] = {}
         self._weather: Weather | None = None
@@ -64,7 +65,7 @@ class Particles:
         GL.glMultiDrawArraysIndirect(GL.GL_TRIANGLES, None, self.count, 0)
 
     def close(self) -> None:
-        self._scene.unwatch(self._watch)
+        self._scene.untrack(self._watch)
         delete(GL.glDeleteVertexArrays, self._vertices)
         for buffer in (self._table, self._commands, self._entries):
             buffer.close()

@@ -99,7 +99,7 @@ class Breaker:
                 yield 150
             return
         placing, throw = placing_of(scene, slot), self._throw(impact, bake, substance)
-        scene.override(slot, visible=False)
+        scene.write(slot, visible=False)
         self.remnants.remove(slot)
         stump = self.remnants.put(slot, left, solid) if left and solid else None
         throw = throw._replace(standing=solid and placing.to_world(solid.centre))
@@ -142,7 +142,7 @@ class Breaker:
         lean = maths.about(
             maths.cross(bake.axis, bake.bend), _GREATEST_BEND * math.hypot(*bake.bend)
         )
-        self._scene.override(
+        self._scene.write(
             slot, rotation=maths.multiply(self._scene.local[slot, 3:7].tolist(), lean)
         )
 

@@ -52,7 +52,9 @@ class Debris:
         """Adds them hidden, so that they can all appear in the same tick."""
         slots = []
         for piece in pieces:
-            entity = Entity(name=f"piece of {name}", kind="debris", visible=False, colour=colour)
+            entity = Entity(
+                name=f"piece of {name}", kind="debris", visible=False, colour=colour, no_shadow=True
+            )
             slots.append(self._scene.add_local(entity, piece.model))
             yield 200
         return slots
@@ -60,7 +62,7 @@ class Debris:
     def show(self, slots: list[int], pieces: Sequence[Piece], placing: Placing) -> None:
         if slots:
             positions = [placing.to_world(piece.centre) for piece in pieces]
-            self._scene.override(slots, position=positions, rotation=placing.rotation, visible=True)
+            self._scene.write(slots, position=positions, rotation=placing.rotation, visible=True)
 
     def throw(
         self, slots: list[int], pieces: Sequence[Piece], placing: Placing, throw: Throw
@@ -101,7 +103,7 @@ class Debris:
             self._scene.remove_local(slot)
         if self._shrinking:
             left = (np.array(list(self._shrinking.values())) - self._ticks) / _SHRINKING_TICKS
-            self._scene.override(list(self._shrinking), scale=left[:, None])
+            self._scene.write(list(self._shrinking), scale=left[:, None])
 
 
 def _open_side(piece: Piece) -> Vec3:

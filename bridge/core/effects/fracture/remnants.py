@@ -104,9 +104,9 @@ class Remnants:
         parent = scene.links[owner, PARENT]
         seen = scene.placed[owner] and (parent < 0 or scene.shown[parent])
         if seen != scene.visible[standing.slot]:
-            scene.override(standing.slot, visible=seen)
+            scene.write(standing.slot, visible=seen)
         if (matrix := scene.world[owner].tobytes()) != standing.matrix:
             placing = placing_of(scene, owner)
             position = placing.to_world(standing.centre)
-            scene.override(standing.slot, position=position, rotation=placing.rotation)
+            scene.write(standing.slot, position=position, rotation=placing.rotation)
             self._by_owner[owner] = standing._replace(matrix=matrix)

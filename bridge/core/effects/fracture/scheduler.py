@@ -13,6 +13,7 @@ from worldbridge.core.effects.fracture.precut import cells_ref
 from worldbridge.core.effects.settings import TICK_RATE
 from worldbridge.core.effects.types import Impact
 from worldbridge.scene_sync.components.visuals import ModelRef
+from worldbridge.scene_sync.graph.columns import Topic
 from worldbridge.scene_sync.graph.scene import Scene
 
 _IMPACT_BUDGET, _IDLE_BUDGET = 1500, 500
@@ -39,7 +40,7 @@ class FractureScheduler:
         self._blows_on: Counter[int] = Counter()
         self._job: Work[None] | None = None
         self._ahead: Work[None] | None = None
-        self._changes = scene.track("breakable", "renderable")
+        self._changes = scene.track(Topic.BREAKABLE, Topic.RENDERABLE)
         self._marked = np.empty(0, np.int32)
         self._marked_cells: dict[int, AssetRef] = {}
         self._struck_cells: set[AssetRef] = set()
