@@ -1,7 +1,6 @@
-"""Everything in the running program that is not a display."""
+"""The running program, apart from its displays: it opens worlds, and carries out commands."""
 
 import logging
-import math
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -15,13 +14,14 @@ from msgspec import structs
 from worldbridge.app.auto_join import AutoJoin
 from worldbridge.app.failures import explain_failure
 from worldbridge.app.open_options import OpenOptions
+from worldbridge.app.places import LastPlace, place_in, usable_pose
 from worldbridge.app.scene_report import report_scene
+from worldbridge.app.status import with_worlds
 from worldbridge.app.world import World, WorldError
-from worldbridge.app.worlds import SUPERSEDED, Outcome, WorldManager
+from worldbridge.app.worlds import SUPERSEDED, OnArrival, WorldManager
 from worldbridge.base.budget import UNWATCHED, Budget
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.base.input import Input
-from worldbridge.base.pose import Pose
 from worldbridge.base.process import reap
 from worldbridge.cache.types.reference import Origin
 from worldbridge.control import messages
@@ -33,18 +33,16 @@ from worldbridge.scene_sync.owf.discovery import DiscoveredWorld
 from worldbridge.settings import Settings, change_setting, load_settings
 from worldbridge.system import bookmarks
 from worldbridge.system.bookmarks import Bookmark
-from worldbridge.system.terminal import ProgressLine, plain
+from worldbridge.system.terminal import ProgressLine
 from worldbridge.xr.picture_formats import format_for
 
 log = logging.getLogger(__name__)
 
-_REST_SECONDS = 0.5
-_BUSY_REST_SECONDS = 0.05
-_CHORE_SECONDS = 0.5
-_REMEMBER_SECONDS = 5.0
-_FARTHEST = 1e9
+_IDLE_SECONDS = 0.5
+_BUSY_IDLE_SECONDS = 0.05
+_HOUSEKEEPING_SECONDS = 0.5
 _FEW_CORES = 2
-"""With no more, starting the asset processes beside the source would only slow it."""
+"""With no more cores than this, starting the asset processes early would slow the source."""
 
 
 class App:
@@ -64,23 +62,23 @@ class App:
     ) -> None:
         self.settings = settings
         self.screenshot: Callable[[messages.Screenshot], None] | None = None
-        self._control, self._opening, self._daemon = control, opening, daemon
+        self._control, self._options, self._daemon = control, opening, daemon
         self._worlds = WorldManager(World(None, settings))
         self._auto_join = AutoJoin()
         self._report = messages.Report(pid=os.getpid())
-        self._line = ProgressLine()
-        self._rested_at = self._chores_at = self._remember_at = time.monotonic()
-        self._remembered: Bookmark | None = None
+        self._progress_line = ProgressLine()
+        self._idled_at = self._housekeeping_at = time.monotonic()
+        self._last_place = LastPlace(enabled=daemon)
         self._browse()
         if address is not None:
-            outcome = _log_failure if daemon else _raise_failure
-            self._go(self._place_of(address, opening), outcome, persistent=daemon)
+            on_arrival = _log_failure if daemon else _raise_failure
+            self._open(self._resolve(address, opening), on_arrival, persistent=daemon)
         elif daemon and settings.daemon.resume:
             self._resume()
-        self._insisting = address is not None
-        """It waits for the address that it was started with, whatever rooms it finds."""
-        # One file holds one visit.
-        self._opening = structs.replace(opening, record=None)
+        self._has_own_address = address is not None
+        """It was started with an address, and so joins no room that it discovers."""
+        # A recording holds one visit, so only the first is recorded.
+        self._options = structs.replace(opening, record=None)
         self._publish()
 
     def __enter__(self) -> Self:
@@ -90,8 +88,8 @@ class App:
         self.close()
 
     def close(self) -> None:
-        self._line.clear()
-        self._remember()
+        self._progress_line.clear()
+        self._remember_place()
         self._worlds.close()
         self._auto_join.close()
         reap(wait=True)
@@ -136,14 +134,14 @@ class App:
         `briefly` is for a headset that may want a frame at any moment. The world then waits.
         """
         if briefly:
-            self._wait(_BUSY_REST_SECONDS)
+            self._wait(_BUSY_IDLE_SECONDS)
             self.advance(0.0, Input())
             return
         listened_to = self._control.has_subscribers
-        pause = _BUSY_REST_SECONDS if listened_to or self._worlds.next else _REST_SECONDS
+        pause = _BUSY_IDLE_SECONDS if listened_to or self._worlds.next else _IDLE_SECONDS
         self._wait(pause)
         now = time.monotonic()
-        elapsed, self._rested_at = min(now - self._rested_at, 2 * pause), now
+        elapsed, self._idled_at = min(now - self._idled_at, 2 * pause), now
         self._turn(elapsed if listened_to else 0.0, Input(), UNWATCHED, watched=False)
 
     def _wait(self, timeout: float) -> None:
@@ -168,34 +166,34 @@ class App:
 
     def join(self, address: str) -> None:
         """Starts for an address or a bookmark. `progress` and `error` tell how it goes."""
-        with self._refusing("join"):
-            self._go(self._place_of(address, self._opening), _log_failure)
+        with self._showing_failure("join"):
+            self._open(self._resolve(address, self._options), _log_failure)
 
-    def leave(self, outcome: Outcome | None = None) -> None:
-        self._auto_join.shun(self.world.address)
-        self._insisting = False
-        self._worlds.go(World(None, self.settings), outcome)
-        self._save(None)
+    def leave(self, on_arrival: OnArrival | None = None) -> None:
+        self._auto_join.exclude(self.world.address)
+        self._has_own_address = False
+        self._worlds.go(World(None, self.settings), on_arrival)
+        self._last_place.forget()
 
     def add_bookmark(self, name: str = "") -> Bookmark:
         """Marks the current world, and the visitor's place in it."""
-        if (place := self._here(name or self.world.name)) is None:
+        if (place := place_in(self.world, name or self.world.name)) is None:
             raise WorldbridgeError("there is nothing to bookmark: Worldbridge is in no world")
         bookmarks.add_bookmark(place, wait=False)
         return place
 
     def change_setting(self, key: str, value: object) -> None:
         """Saves one setting, such as `link.name`, and applies it."""
-        with self._refusing("changing a setting"):
+        with self._showing_failure("changing a setting"):
             self._configure(change_setting(key, value))
 
     def _turn(self, dt: float, input: Input, budget: Budget, *, watched: bool) -> FrameState:
-        # The world may be replaced only before it advances, for the presentation is its own.
+        # The world may be replaced only before it advances, since the frame's state is its own.
         self._worlds.advance(budget, watched=watched)
-        self._obey_control()
-        if time.monotonic() >= self._chores_at:
+        self._serve_control()
+        if time.monotonic() >= self._housekeeping_at:
             try:
-                self._do_chores()
+                self._do_housekeeping()
             except Exception as error:
                 log.warning("%s", explain_failure("looking for rooms", error))
         frame_state = self._advance_world(dt, input, budget)
@@ -205,8 +203,8 @@ class App:
         if (destination := world.simulation.travel_to) is not None:
             world.simulation.travel_to = None
             self._travel(destination)
-        if self._line.due:
-            self._line.show(self.progress)
+        if self._progress_line.due:
+            self._progress_line.show(self.progress)
         if not watched:
             self._worlds.advance(budget, watched=False)
         return frame_state
@@ -221,7 +219,7 @@ class App:
         self._worlds.abandon(reason, World(None, self.settings))
         return self.world.advance(dt, input, budget)
 
-    def _obey_control(self) -> None:
+    def _serve_control(self) -> None:
         if self._control.reload_wanted:
             self._control.reload_wanted = False
             try:
@@ -233,21 +231,21 @@ class App:
         if call := self._control.take():
             client, command = call
             try:
-                self._obey(client, command)
+                self._run_command(client, command)
             except Exception as error:
                 self._answer(client, explain_failure(messages.name_of(command), error))
 
-    def _obey(self, client: Client, command: messages.Command) -> None:
+    def _run_command(self, client: Client, command: messages.Command) -> None:
         match command:
             case messages.Join():
-                own = self._opening
+                own = self._options
                 opening = OpenOptions(
                     mappings=command.opening.mappings + own.mappings,
                     offline=command.opening.offline or own.offline,
                     record=command.opening.record,
                 )
-                outcome = partial(self._answer, client) if command.wait else _log_failure
-                self._go(self._place_of(command.address, opening), outcome)
+                on_arrival = partial(self._answer, client) if command.wait else _log_failure
+                self._open(self._resolve(command.address, opening), on_arrival)
                 if not command.wait:
                     self._answer(client, None)
             case messages.Leave():
@@ -272,48 +270,40 @@ class App:
         self._control.answer(client, error=failure)
 
     def _publish(self) -> None:
-        world, coming = self.world, self._worlds.next
-        report = structs.replace(
-            self._report,
-            worlds=(_report_on(world),) if world.request else (),
-            joining=_report_on(coming) if coming and coming.request else None,
-            error=plain(self.error),
-            discovered=tuple(messages.Listing(f.name, f.address, f.kind) for f in self.found),
-        )
-        self._control.publish(report)
+        self._control.publish(with_worlds(self._report, self._worlds, self.found))
 
-    def _place_of(self, address: str, opening: OpenOptions) -> Bookmark:
+    def _resolve(self, address: str, opening: OpenOptions) -> Bookmark:
         marked = bookmarks.find_bookmark(self.bookmarks, address)
         if marked is None:
             return Bookmark("", address, None, opening)
         mappings = opening.mappings + marked.opening.mappings
         return structs.replace(marked, opening=structs.replace(opening, mappings=mappings))
 
-    def _go(
+    def _open(
         self,
         place: Bookmark,
-        outcome: Outcome,
+        on_arrival: OnArrival,
         *,
         persistent: bool = False,
         referrer: Origin | None = None,
     ) -> None:
         request = place.opening.request(place.address, self.settings, persistent=persistent)
         world = World(structs.replace(request, referrer=referrer), self.settings)
-        world.start, self._insisting = _usable(place.eyes), False
+        world.start, self._has_own_address = usable_pose(place.eyes), False
         world.expects_assets = len(os.sched_getaffinity(0)) > _FEW_CORES
-        self._worlds.go(world, outcome)
+        self._worlds.go(world, on_arrival)
 
     def _travel(self, destination: str) -> None:
-        with self._refusing("following a link"):
+        with self._showing_failure("following a link"):
             origin = self.world.scene.info.origin
             address = check_destination(destination, origin)
             coming = self._worlds.next
             if not (coming and coming.request and coming.request.address == address):
-                place = Bookmark("", address, None, self._opening_here())
-                self._go(place, _log_failure, referrer=origin)
+                place = Bookmark("", address, None, self._options_here())
+                self._open(place, _log_failure, referrer=origin)
 
     @contextmanager
-    def _refusing(self, what: str) -> Iterator[None]:
+    def _showing_failure(self, what: str) -> Iterator[None]:
         """Shows a failure to the visitor, and goes on."""
         try:
             yield
@@ -329,69 +319,42 @@ class App:
             self._browse()
 
     def _browse(self) -> None:
-        if not self._opening.offline:
+        if not self._options.offline:
             self._auto_join.browse(self.settings.discovery)
 
-    def _do_chores(self) -> None:
+    def _do_housekeeping(self) -> None:
         now = time.monotonic()
-        self._chores_at = now + _CHORE_SECONDS
+        self._housekeeping_at = now + _HOUSEKEEPING_SECONDS
         self._auto_join.poll()
-        free = self._daemon and not (self._worlds.next or self._insisting)
+        free = self._daemon and not (self._worlds.next or self._has_own_address)
         if (
             free
             and self.settings.discovery.auto_join
             and (room := self._auto_join.choose(self.world))
         ):
-            self._go(Bookmark("", room.address, None, self._opening), _log_failure)
-        if now >= self._remember_at:
-            self._remember_at = now + _REMEMBER_SECONDS
-            self._remember()
+            self._open(Bookmark("", room.address, None, self._options), _log_failure)
+        if self._last_place.due:
+            self._remember_place()
 
-    def _opening_here(self) -> OpenOptions:
+    def _options_here(self) -> OpenOptions:
         if (request := self.world.request) is None:
-            return self._opening
+            return self._options
         return OpenOptions(mappings=request.access.mappings, offline=request.access.offline)
-
-    def _here(self, name: str) -> Bookmark | None:
-        world = self.world
-        if world.request is None:
-            return None
-        eyes: Pose | None = world.simulation.eyes if world.arrived else world.start
-        opening = OpenOptions(mappings=world.request.access.mappings)
-        return Bookmark(name, world.request.address, _usable(eyes), opening)
 
     def _resume(self) -> None:
         try:
             if place := bookmarks.load_last_place():
-                mappings = self._opening.mappings + place.opening.mappings
-                opening = structs.replace(self._opening, mappings=tuple(dict.fromkeys(mappings)))
+                mappings = self._options.mappings + place.opening.mappings
+                opening = structs.replace(self._options, mappings=tuple(dict.fromkeys(mappings)))
                 log.info("Returning to %s", place.name or without_secret(place.address))
-                self._go(structs.replace(place, opening=opening), _log_failure, persistent=True)
+                self._open(structs.replace(place, opening=opening), _log_failure, persistent=True)
         except Exception as error:
             log.warning("%s", explain_failure("returning to the last place", error))
 
-    def _remember(self) -> None:
-        leaving = self._worlds.next is not None and self._worlds.next.request is None
-        place = self._here(self.world.name) if self.world.arrived and not leaving else None
-        if place and place != self._remembered:
-            self._save(place)
-
-    def _save(self, place: Bookmark | None) -> None:
-        self._remembered = place
-        try:
-            if self._daemon:
-                bookmarks.save_last_place(place)
-        except OSError as error:
-            log.warning("cannot remember the last place: %s", error.strerror)
-        except Exception as error:
-            log.warning("%s", explain_failure("remembering the last place", error))
-
-
-def _usable(eyes: Pose | None) -> Pose | None:
-    """None for a pose that nobody can stand in, or that JSON cannot hold."""
-    if eyes and math.hypot(*eyes.position) < _FARTHEST and 0.5 < math.hypot(*eyes.rotation) < 2:
-        return eyes
-    return None
+    def _remember_place(self) -> None:
+        going_to_lobby = self._worlds.next is not None and self._worlds.next.request is None
+        if not going_to_lobby:
+            self._last_place.remember(self.world)
 
 
 def _log_failure(failure: str | None) -> None:
@@ -402,18 +365,3 @@ def _log_failure(failure: str | None) -> None:
 def _raise_failure(failure: str | None) -> None:
     if failure and failure is not SUPERSEDED:
         raise WorldError(failure)
-
-
-def _report_on(world: World) -> messages.WorldReport:
-    status = world.status
-    return messages.WorldReport(
-        address=world.address,
-        state=status.state,
-        entities=len(world.scene),
-        name=world.name,
-        reason=status.reason,
-        assets=structs.asdict(world.assets.progress),
-        warnings=len(world.warnings),
-        peers=len(world.source.peers) if world.source else 0,
-        position=world.simulation.eyes.position,
-    )

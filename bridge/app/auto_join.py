@@ -28,12 +28,15 @@ class AutoJoin:
         if self._browser and self._browser.problem:
             log.warning("no rooms will be found: %s", self._browser.problem)
 
-    def shun(self, address: str) -> None:
-        """The user left it, and is not to be taken back."""
+    def exclude(self, address: str) -> None:
+        """Never joins this room again by itself, since the user has left it."""
         self._not_before[address] = math.inf
 
     def choose(self, world: World) -> DiscoveredWorld | None:
-        """A room in place of no world or one that will not open, or a lost room that has moved."""
+        """Picks a room if there is no world, or the world will not open.
+
+        If the current room is lost, it picks one of the same name, which is that room moved.
+        """
         status, now = world.status, time.monotonic()
         vacant = world.request is None or (not world.arrived and bool(status.reason))
         lost = status.state == "reconnecting" and all(

@@ -43,7 +43,7 @@ class Graphics:
         return window
 
     def context(self) -> Context:
-        """A hidden window's where there is a desktop, since not every runtime takes EGL."""
+        """On a desktop it is a hidden window's context, since not every runtime takes EGL."""
         if self._context is None and self.settings.display.binding != "egl":
             with suppress(DisplayError):
                 self.window()
@@ -85,7 +85,7 @@ class Graphics:
 
 
 def _warm_up(renderer: Renderer) -> None:
-    """Whatever compiles on first use does so now, and no later collection looks at any of it."""
+    """Compiles the kernels and shaders now, so that no frame waits for them."""
     Simulation(Scene()).warm_up()
     warm_up_shaders(renderer, fully=not renderer.in_software)
     memory.freeze()

@@ -4,19 +4,19 @@ import ctypes
 import gc
 
 _THRESHOLDS = 300, 1, 2000
-"""Young objects are looked at often, and so few at a time. A look at all the others would take
-several frames in a large world, and comes seldom: a world is freed by counting references."""
+"""Young objects are collected often, so each collection is short. A full collection takes several
+frames in a large world, and is seldom needed, since a world is freed by reference counting."""
 
 
 def freeze() -> None:
-    """No collection looks again at what is alive now, which is mostly libraries' own."""
+    """Exempts every living object from later collections. Most of them belong to libraries."""
     gc.collect()
     gc.freeze()
     gc.set_threshold(*_THRESHOLDS)
 
 
 def sweep(*, thoroughly: bool) -> None:
-    """Gives memory back to the system. To free cycles among frozen objects takes ten frames."""
+    """Gives memory back to the system. `thoroughly` also frees cycles, which takes ten frames."""
     if thoroughly:
         gc.unfreeze()
         freeze()

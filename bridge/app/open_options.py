@@ -27,7 +27,7 @@ class OpenOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
                 raise WorldbridgeError(f"'{text}' is not UTF-8 text") from None
 
     def request(self, address: str, settings: "Settings", *, persistent: bool = False) -> "Request":
-        # Imported here so that `join`, which only passes an Opening on, starts without NumPy.
+        # Imported here so that `join`, which only passes these options on, starts without NumPy.
         from worldbridge.cache.settings import Access
         from worldbridge.scene_sync.address import normalise, scheme_of
         from worldbridge.scene_sync.source.session import Request

@@ -29,13 +29,13 @@ class SceneReport(Struct, frozen=True):
 
 
 def report_scene(scene: Scene, warnings: list[str]) -> SceneReport:
-    """Placeholders and lettering have no triangles of the world's own, so they count none."""
+    """The triangles of placeholders and text are not counted."""
     slots = scene.served_slots()
     renderables = [scene.renderables[number] for number in range(len(scene.renderables))]
-    triangles = np.array([f.model.triangles if f.solid else 0 for f in renderables])[
+    triangles = np.array([r.model.triangles if r.solid else 0 for r in renderables])[
         scene.renderable[slots]
     ]
-    real = np.array([len(f.model.parts) > 0 and bool(f.solid or f.key.text) for f in renderables])
+    real = np.array([len(r.model.parts) > 0 and bool(r.solid or r.key.text) for r in renderables])
     ids = dict(zip(scene.key[slots].tolist(), scene.values["id"][slots].tolist(), strict=True))
     entities = map(
         Item,
@@ -57,7 +57,7 @@ def _bounds(scene: Scene, slots: Slots) -> tuple[Vec3, Vec3]:
 
 
 def _extreme(scene: Scene, slots: Slots, axis: int, side: int) -> float:
-    """A turned entity's box is loose, so the vertices decide, of those whose box could matter."""
+    """A turned entity's box is loose, so vertices decide. The boxes only rule entities out."""
     sign = 1.0 if side else -1.0
     limits = sign * scene.boxes[slots, side, axis]
     farthest = -np.inf

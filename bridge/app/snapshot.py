@@ -1,4 +1,4 @@
-"""One settled picture of a world, with no display."""
+"""Draws one picture of a fully loaded world, with no display."""
 
 import math
 from pathlib import Path
@@ -43,10 +43,12 @@ def save_snapshot(
         from worldbridge.xr.render.renderer import Renderer
 
         best = structs.replace(settings, quality="high") if settings.quality == "auto" else settings
-        save(portrait(world, Renderer(best), options), path)
+        save(snapshot_pixels(world, Renderer(best), options), path)
 
 
-def portrait(world: World, renderer: "Renderer", options: SnapshotOptions) -> NDArray[np.uint8]:
+def snapshot_pixels(
+    world: World, renderer: "Renderer", options: SnapshotOptions
+) -> NDArray[np.uint8]:
     from worldbridge.xr.offscreen import flat_view, settled_pixels
 
     world.settle()

@@ -13,8 +13,8 @@ log = logging.getLogger(__name__)
 
 FADE_SECONDS = 0.25
 SUPERSEDED = "another world was asked for before it arrived"
-Outcome = Callable[[str | None], None]
-"""Told None when a world has arrived, or else why it will not."""
+OnArrival = Callable[[str | None], None]
+"""Called with None when a world has arrived, or else with the reason why it will not."""
 
 
 class WorldManager:
@@ -25,15 +25,15 @@ class WorldManager:
         """Why the last world that was asked for could not be opened."""
         self.fade = 0.0
         self._awaited: World | None = None
-        self._outcome: Outcome | None = None
+        self._on_arrival: OnArrival | None = None
         self._faded_at = time.monotonic()
         self._logged = Status()
 
-    def go(self, world: World, outcome: Outcome | None = None) -> None:
+    def go(self, world: World, on_arrival: OnArrival | None = None) -> None:
         self._conclude(SUPERSEDED)
         if self.next:
             self.next.close()
-        self.next, self._awaited, self._outcome, self.error = world, world, outcome, ""
+        self.next, self._awaited, self._on_arrival, self.error = world, world, on_arrival, ""
         if not (self.world.request and self.world.arrived):
             self._enter(world)
 
@@ -60,7 +60,7 @@ class WorldManager:
         self._log_changes()
 
     def abandon(self, reason: str, lobby: World) -> None:
-        """Leaves a current world that can run no more. One that is on its way still comes."""
+        """Replaces a current world that has failed with the lobby. A pending world stays pending."""
         broken, self.world, self.error = self.world, lobby, reason
         broken.close()
         if self._awaited is broken:
@@ -87,9 +87,9 @@ class WorldManager:
         self._conclude(self.error)
 
     def _conclude(self, failure: str | None) -> None:
-        outcome, self._outcome, self._awaited = self._outcome, None, None
-        if outcome:
-            outcome(failure)
+        on_arrival, self._on_arrival, self._awaited = self._on_arrival, None, None
+        if on_arrival:
+            on_arrival(failure)
 
     def _log_changes(self) -> None:
         world = self.world

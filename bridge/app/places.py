@@ -1,0 +1,64 @@
+"""The visitor's place in a world, as a bookmark. A daemon keeps the last one, to return to it."""
+
+import logging
+import math
+import time
+
+from worldbridge.app.failures import explain_failure
+from worldbridge.app.open_options import OpenOptions
+from worldbridge.app.world import World
+from worldbridge.base.pose import Pose
+from worldbridge.system import bookmarks
+from worldbridge.system.bookmarks import Bookmark
+
+log = logging.getLogger(__name__)
+
+_SAVE_SECONDS = 5.0
+_FARTHEST = 1e9
+
+
+def place_in(world: World, name: str) -> Bookmark | None:
+    """Returns None for the lobby."""
+    if world.request is None:
+        return None
+    eyes = world.simulation.eyes if world.arrived else world.start
+    options = OpenOptions(mappings=world.request.access.mappings)
+    return Bookmark(name, world.request.address, usable_pose(eyes), options)
+
+
+def usable_pose(eyes: Pose | None) -> Pose | None:
+    """Returns None for a pose that nobody can stand in, or that JSON cannot hold."""
+    if eyes and math.hypot(*eyes.position) < _FARTHEST and 0.5 < math.hypot(*eyes.rotation) < 2:
+        return eyes
+    return None
+
+
+class LastPlace:
+    """Saves the visitor's place when it has changed. A failure to save is only a warning."""
+
+    def __init__(self, *, enabled: bool) -> None:
+        self._enabled = enabled
+        self._saved: Bookmark | None = None
+        self._due_at = 0.0
+
+    @property
+    def due(self) -> bool:
+        return time.monotonic() >= self._due_at
+
+    def remember(self, world: World) -> None:
+        self._due_at = time.monotonic() + _SAVE_SECONDS
+        if world.arrived and (place := place_in(world, world.name)) and place != self._saved:
+            self._save(place)
+
+    def forget(self) -> None:
+        self._save(None)
+
+    def _save(self, place: Bookmark | None) -> None:
+        self._saved = place
+        try:
+            if self._enabled:
+                bookmarks.save_last_place(place)
+        except OSError as error:
+            log.warning("cannot remember the last place: %s", error.strerror)
+        except Exception as error:
+            log.warning("%s", explain_failure("remembering the last place", error))
