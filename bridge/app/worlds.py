@@ -60,7 +60,7 @@ class WorldManager:
         self._log_changes()
 
     def abandon(self, reason: str, lobby: World) -> None:
-        """Replaces a current world that has failed with the lobby. A pending world stays pending."""
+        """Replaces a failed current world with the lobby. A pending world stays pending."""
         broken, self.world, self.error = self.world, lobby, reason
         broken.close()
         if self._awaited is broken:
