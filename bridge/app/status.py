@@ -32,6 +32,6 @@ def _report_on(world: World) -> WorldReport:
         reason=status.reason,
         assets=structs.asdict(world.assets.progress),
         warnings=len(world.warnings),
-        peers=len(world.source.peers) if world.source else 0,
+        peers=len(world.peers),
         position=world.simulation.eyes.position,
     )

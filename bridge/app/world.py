@@ -17,11 +17,13 @@ from worldbridge.cache.settings import Access
 from worldbridge.cache.types.reference import Origin
 from worldbridge.core.simulation import Simulation
 from worldbridge.scene_sync.address import without_secret
+from worldbridge.scene_sync.components.entity import Peer
 from worldbridge.scene_sync.graph.frame import FrameState
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.scene_sync.graph.zones import Zones
 from worldbridge.scene_sync.source.client import SourceClient
-from worldbridge.scene_sync.source.session import Request, Status
+from worldbridge.scene_sync.source.messages import Peers, Status, VisitorPose, Warned
+from worldbridge.scene_sync.source.session import Request
 from worldbridge.settings import Settings
 from worldbridge.system.terminal import ProgressLine
 
@@ -53,6 +55,7 @@ class World:
         self.streamer = Streamer(self.scene, self.assets, settings.streaming)
         self.warnings: dict[str, None] = {}
         """Each once, in order."""
+        self.peers: tuple[Peer, ...] = ()
         self.start: Pose | None = None
         """Where the visitor's eyes are to arrive, in place of the world's spawn point."""
         self.arrived = False
@@ -127,7 +130,7 @@ class World:
         eyes = self.simulation.eyes
         self.zones.update(eyes.position)
         if self.source and self.arrived:
-            self.source.share(eyes)
+            self.source.send(VisitorPose(eyes))
         return frame_state
 
     def sync(self, budget: Budget = UNWATCHED, eyes: Vec3 | None = None) -> None:
@@ -196,7 +199,6 @@ class World:
             self.scene.prepare_room()
 
     def _read(self, source: SourceClient, allowance: int) -> None:
-        peers = source.peers
         delta = source.poll(allowance)
         if source.starts != self._starts:
             self._starts = source.starts
@@ -205,9 +207,14 @@ class World:
         if delta is not None:
             self.scene.apply(delta)
             self.assets.move_to(self.scene.info.origin)
-        if source.peers is not peers:
-            self.simulation.set_peers(source.peers)
-        self._take_warnings(source.warnings)
+        for message in source.received:
+            match message:
+                case Warned():
+                    self._take_warnings([message.text])
+                case Peers():
+                    self.peers = message.peers
+                    self.simulation.set_peers(message.peers)
+        source.received.clear()
 
     def _is_whole(self) -> bool:
         if self.scene.info.sole_asset:  # where to stand depends on the model's size

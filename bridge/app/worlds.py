@@ -7,7 +7,7 @@ from collections.abc import Callable
 from worldbridge.app.failures import explain_failure
 from worldbridge.app.world import World
 from worldbridge.base.budget import Budget
-from worldbridge.scene_sync.source.session import Status
+from worldbridge.scene_sync.source.messages import Status
 
 log = logging.getLogger(__name__)
 

@@ -4,25 +4,22 @@ import time
 
 from msgspec import Struct, ValidationError, structs
 
-from worldbridge.base.pose import Pose
 from worldbridge.base.supervisor import Lost, Supervised
-from worldbridge.scene_sync.components.entity import Peer
 from worldbridge.scene_sync.source.delta import Delta
-from worldbridge.scene_sync.source.session import Peers, Request, Status, Warned
+from worldbridge.scene_sync.source.messages import FromSource, Outbox, Peers, Status, ToSource
+from worldbridge.scene_sync.source.session import Request
 
-_POSE_INTERVAL = 0.1
+FIRST_ALLOWANCE = 1000
+"""The size of the first delta, which a source sends unasked."""
+_SEND_INTERVAL = 0.1
 _MOST_DEATHS_IN_A_ROW = 8
 _FIRST_LOAD_PATIENCE = 8
 
 
 class RequestDelta(Struct, tag=True):
-    """Asks for one delta, of at most so much work."""
+    """Acknowledges a delta and asks for the next, of at most so much work."""
 
     allowance: int
-
-
-class Visitor(Struct, tag=True):
-    eyes: Pose
 
 
 class Leave(Struct, tag=True):
@@ -39,14 +36,14 @@ class SourceClient:
     def __init__(self, request: Request) -> None:
         self._request = request
         self.status = Status()
-        self.peers: tuple[Peer, ...] = ()
-        self.warnings: list[str] = []
-        """New ones; whoever shows them clears the list."""
-        self._pose_due = 0.0
+        self.received: list[FromSource] = []
+        """New messages from the source, in order. Whoever handles them clears the list."""
+        self._outbox: Outbox[ToSource] = Outbox()
+        self._send_due = 0.0
         self._closed = False
         self._child = Supervised(
             "worldbridge.scene_sync.source.process:main",
-            Delta | Status | Warned | Peers | Heartbeat,
+            Delta | Heartbeat,
             name="the process that reads the world",
             memory=request.access.limits.process_memory,
             most_deaths=None if request.persistent else _MOST_DEATHS_IN_A_ROW,
@@ -65,30 +62,25 @@ class SourceClient:
 
     def poll(self, allowance: int) -> Delta | None:
         self._start()
+        if self._outbox and time.monotonic() >= self._send_due and not self._child.backlog:
+            self._flush()
         while (message := self._receive()) is not None:
             match message:
                 case Delta():
-                    if message.complete:
-                        self._note_complete(stale=message.stale)
+                    self._accept(message)
                     self._child.send(RequestDelta(allowance))
                     return message
-                case Status():
-                    self._report(message)
-                case Warned():
-                    self.warnings.append(message.text)
-                case Peers():
-                    self.peers = message.peers
                 case Lost():
                     self._note_loss(message)
         return None
 
-    def share(self, eyes: Pose) -> None:
-        if time.monotonic() >= self._pose_due and not self._child.backlog:
-            self._pose_due = time.monotonic() + _POSE_INTERVAL
-            self._child.send(Visitor(eyes))
+    def send(self, message: ToSource) -> None:
+        """Queues a message, which `poll` sends within 0.1 s. It is lost if no process runs then."""
+        self._outbox.put(message)
 
     def close(self) -> None:
         self._closed = True
+        self._flush()
         self._child.send(Leave())
         self._child.stop(grace=0.5)
 
@@ -96,7 +88,6 @@ class SourceClient:
         if not self._closed and self.status.state != "failed" and self._child.start():
             self._has_loaded = False
             self._child.send(self._request)
-            self._child.send(RequestDelta(1000))
 
     def _receive(self) -> object:
         # Parsing a huge world is silent too, so each process's first load gets longer.
@@ -112,17 +103,28 @@ class SourceClient:
         if self.status.state != "failed":
             self.status = status
 
-    def _note_complete(self, *, stale: bool) -> None:
+    def _flush(self) -> None:
+        self._send_due = time.monotonic() + _SEND_INTERVAL
+        for message in self._outbox.take():
+            self._child.send(message)
+
+    def _accept(self, delta: Delta) -> None:
+        if delta.complete:
+            self._note_complete()
+        for message in delta.messages:
+            if isinstance(message, Status):
+                self._report(message)
+        self.received += delta.messages
+
+    def _note_complete(self) -> None:
         self._has_loaded = True
         # A world that has been shown once is never given up.
         self._request = structs.replace(self._request, persistent=True)
         self._child.most_deaths = None
         self._child.mark_healthy()
-        if not stale:
-            self._report(Status("live"))
 
     def _note_loss(self, lost: Lost) -> None:
-        self.peers = ()
+        self.received.append(Peers(()))
         if lost.fatal:
             self._report(Status("failed", lost.fatal))
         elif self.status.state == "live":

@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Struct, defstruct
 
 from worldbridge.scene_sync.components.entity import COMPONENTS, Entity, WorldInfo
+from worldbridge.scene_sync.source.messages import FromSource
 
 ROW = np.dtype(
     [
@@ -47,5 +48,5 @@ class Delta(Struct, tag=True, omit_defaults=True):
     info: WorldInfo | None = None
     complete: bool = False
     """With this the scene holds the whole world."""
-    stale: bool = False
-    """The source has reported trouble since the world was whole, so it is not live."""
+    messages: list[FromSource] = []
+    """All that were waiting. They do not wait for changes that did not fit into this delta."""

@@ -1,39 +1,50 @@
-"""A world's own process: it runs the source, and hands its changes over one delta at a time."""
+"""The process in which a world's source runs.
+
+The frame process asks for one delta at a time, so changes that it cannot keep up with coalesce
+here, in the publisher. A heartbeat, which needs no request, shows that this process has not frozen.
+"""
 
 import asyncio
 import gc
 import socket
-from contextlib import suppress
 
 from worldbridge.base.async_channel import Stream, run_child
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.base.memory_cap import exit_if_exhausted
 from worldbridge.base.process import load
-from worldbridge.scene_sync.source.client import Heartbeat, Leave, RequestDelta, Visitor
-from worldbridge.scene_sync.source.session import Request, Session, Status, sendable
+from worldbridge.scene_sync.source.client import FIRST_ALLOWANCE, Heartbeat, Leave, RequestDelta
+from worldbridge.scene_sync.source.delta import Delta
+from worldbridge.scene_sync.source.messages import Status, ToSource
+from worldbridge.scene_sync.source.session import Request, Session, sendable
 
 _HEARTBEAT_SECONDS = 2.0
 _GOODBYE_SECONDS = 0.3
+_MOST_DELTAS_IN_FLIGHT = 2
 
 
 def main(connection: socket.socket) -> None:
     gc.set_threshold(200_000)  # a large document is millions of objects, none of them garbage
-    host = _Host()
-    run_child(host.run(connection), host.warn_of)
+    runner = _SourceRunner()
+    run_child(runner.run(connection), runner.warn_of)
 
 
-class _Host:
+class _SourceRunner:
     def __init__(self) -> None:
-        self._allowances: asyncio.Queue[int] = asyncio.Queue()
+        self._allowance = FIRST_ALLOWANCE
+        self._deltas_in_flight = 0
+        self._broken = False
+        self._wake = asyncio.Event()
 
     async def run(self, connection: socket.socket) -> None:
         self._stream = await Stream.over(connection)
         if (request := await self._stream.receive(Request)) is None:
             return
-        self._session = Session(request, self._stream.send)
+        self._session = Session(request)
+        self._session.publisher.on_change = self._wake.set
+        self._session.publisher.on_report = self._send_early
         async with asyncio.TaskGroup() as group:
-            source = group.create_task(self._source())
-            others = group.create_task(self._publish()), group.create_task(self._beat())
+            source = group.create_task(self._run_source())
+            others = group.create_task(self._send_deltas()), group.create_task(self._heartbeat())
             await self._listen()
             self._session.leaving.set()
             await asyncio.wait([source], timeout=_GOODBYE_SECONDS)
@@ -43,51 +54,63 @@ class _Host:
     def warn_of(self, error: BaseException) -> None:
         self._session.warn(f"a background task of its source failed: {_described(error)}")
 
-    async def _source(self) -> None:
+    async def _run_source(self) -> None:
         try:
             await load(self._session.request.source or f"{__package__}.dispatch:run")(self._session)
         except asyncio.CancelledError as error:
             if self._session.leaving.is_set():
                 raise
-            self._fail(error)  # it awaited something that it had cancelled
+            self._session.publisher.report(_failure(error))  # it awaited what it had cancelled
         except Exception as error:
-            self._fail(error)
-
-    def _fail(self, error: BaseException) -> None:
-        """Ends the visit. Another process would only meet the same error."""
-        exit_if_exhausted(error)
-        crashed = "" if isinstance(error, WorldbridgeError) else "its source crashed: "
-        self._stream.send(Status("failed", sendable(crashed + _described(error))))
+            self._session.publisher.report(_failure(error))
 
     async def _listen(self) -> None:
-        while message := await self._stream.receive(RequestDelta | Visitor | Leave):
-            if isinstance(message, Leave):
-                return
-            if isinstance(message, RequestDelta):
-                self._allowances.put_nowait(message.allowance)
-            else:
-                self._session.visitor = message.eyes
+        while message := await self._stream.receive(RequestDelta | Leave | ToSource):
+            match message:
+                case Leave():
+                    return
+                case RequestDelta():
+                    self._allowance = message.allowance
+                    self._deltas_in_flight -= 1
+                    self._wake.set()
+                case _:
+                    # As a callback, a handler that fails gives a warning and ends nothing.
+                    asyncio.get_running_loop().call_soon(self._session.receive, message)
 
-    async def _publish(self) -> None:
-        publisher, changed = self._session.publisher, asyncio.Event()
-        publisher.on_change = changed.set
+    async def _send_deltas(self) -> None:
         while True:
-            allowance = await self._allowances.get()
-            while not publisher.pending:
-                changed.clear()
-                await changed.wait()
-            try:
-                self._stream.send(publisher.cut(allowance))
-            except Exception as error:
-                return self._fail(error)
+            if self._session.publisher.pending and not self._deltas_in_flight:
+                self._send_delta()
+            self._wake.clear()
+            await self._wake.wait()
 
-    async def _beat(self) -> None:
-        with suppress(asyncio.CancelledError):
-            while True:
-                self._stream.send(Heartbeat())
-                await asyncio.sleep(
-                    min(_HEARTBEAT_SECONDS, self._session.request.link.frozen_after / 4)
-                )
+    def _send_early(self) -> None:
+        """Sends a new status without waiting for a request, since the source may block next."""
+        if self._deltas_in_flight < _MOST_DELTAS_IN_FLIGHT:
+            self._send_delta()
+
+    def _send_delta(self) -> None:
+        if self._broken:
+            return
+        self._deltas_in_flight += 1
+        try:
+            self._stream.send(self._session.publisher.cut(self._allowance))
+        except Exception as error:
+            self._stream.send(Delta(messages=[_failure(error)]))
+            self._broken = True  # later deltas would build on the one that was lost
+
+    async def _heartbeat(self) -> None:
+        pause = min(_HEARTBEAT_SECONDS, self._session.request.link.frozen_after / 4)
+        while True:
+            self._stream.send(Heartbeat())
+            await asyncio.sleep(pause)
+
+
+def _failure(error: BaseException) -> Status:
+    """The status that ends the visit. Another process would only meet the same error."""
+    exit_if_exhausted(error)
+    crashed = "" if isinstance(error, WorldbridgeError) else "its source crashed: "
+    return Status("failed", sendable(crashed + _described(error)))
 
 
 def _described(error: BaseException) -> str:

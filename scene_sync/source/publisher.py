@@ -17,6 +17,7 @@ from worldbridge.scene_sync.components.entity import (
     WorldInfo,
 )
 from worldbridge.scene_sync.source.delta import COLUMN_TYPES, ROW, Delta
+from worldbridge.scene_sync.source.messages import FromSource, Outbox, Status
 
 _placement, _labels, _components = (attrgetter(*names) for names in (PLACEMENT, LABELS, COMPONENTS))
 _NONE = (None,) * len(COMPONENTS)
@@ -34,15 +35,30 @@ class Publisher:
         self.entities: dict[int, Entity] = {}
         self.info = WorldInfo()
         self.on_change: Callable[[], None] = lambda: None
+        self.on_report: Callable[[], None] = lambda: None
         self._sent: dict[int, Entity] = {}
         self._sent_info: WorldInfo | None = None
         self._sent_looks: set[int] = set()
         self._dirty: dict[int, None] = {}
-        self._complete = self._stale = False
+        self._outbox: Outbox[FromSource] = Outbox()
+        self._reported: Status | None = None
+        """The last report, unless the source has called `complete` since."""
+        self._wants_complete = False
+        self._changes_until_complete: int | None = None
 
     @property
     def pending(self) -> bool:
-        return bool(self._dirty) or self._complete or self.info != (self._sent_info or WorldInfo())
+        """Whether `cut` has anything to give."""
+        return bool(self._outbox) or self._world_changed
+
+    @property
+    def _world_changed(self) -> bool:
+        described = self.info != (self._sent_info or WorldInfo())
+        return bool(self._dirty) or self._wants_complete or described
+
+    @property
+    def _failed(self) -> bool:
+        return self._reported is not None and self._reported.state == "failed"
 
     def put(self, entity: Entity) -> None:
         """Adds or replaces an entity. Raises LimitError if there would be too many."""
@@ -79,15 +95,36 @@ class Publisher:
 
     def complete(self) -> None:
         """Everything that the world holds has now been put."""
-        self._complete, self._stale = True, False
+        self._wants_complete = True
+        if not self._failed:
+            self._reported = None
         self.on_change()
 
-    def mark_stale(self) -> None:
-        """Keeps a `complete` that has yet to be cut from making the world live."""
-        self._stale = True
+    def emit(self, message: FromSource) -> None:
+        """Sends a message to the world with the next delta."""
+        self._outbox.put(message)
+        self.on_change()
+
+    def report(self, status: Status) -> None:
+        """Says that the world is not live. A failure is final; the rest hold until `complete`."""
+        if not self._failed:
+            self._reported = status
+            self.emit(status)
+            self.on_report()
 
     def cut(self, allowance: int = 1 << 62) -> Delta:
-        """The oldest changes, up to about as much work as moving `allowance` entities."""
+        """Takes every message, and the oldest changes up to the cost of moving so many entities."""
+        # Messages alone carry no description: a restarted source's blank one would erase the last.
+        delta = self._cut_changes(allowance) if self._world_changed else Delta()
+        if delta.complete and self._reported is None:
+            self._outbox.put(Status("live"))
+        delta.messages = self._outbox.take()
+        return delta
+
+    def _cut_changes(self, allowance: int) -> Delta:
+        # `complete` waits only for the changes that are queued now. A busy source always has more.
+        if self._wants_complete and self._changes_until_complete is None:
+            self._wants_complete, self._changes_until_complete = False, len(self._dirty)
         delta = Delta(info=None if self.info == self._sent_info else self.info)
         self._sent_info = self.info
         rows, done = [], 0
@@ -125,8 +162,10 @@ class Publisher:
             del self._dirty[key]
         delta.rows = np.array(rows, ROW).tobytes()
         delta.columns = [COLUMN_TYPES[n](list(v), k, p) for n, (v, k, p) in columns.items()]
-        if self._complete and not self._dirty:
-            delta.complete, delta.stale, self._complete = True, self._stale, False
+        if self._changes_until_complete is not None:
+            self._changes_until_complete -= done
+            if self._changes_until_complete <= 0:
+                delta.complete, self._changes_until_complete = True, None
         return delta
 
     def _is_new_look(self, entity: Entity) -> bool:

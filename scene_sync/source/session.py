@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -12,9 +12,8 @@ from worldbridge.cache.types.reference import Origin
 from worldbridge.scene_sync.components.entity import Peer
 from worldbridge.scene_sync.settings import DiscoverySettings, LinkSettings, OverteSettings
 from worldbridge.scene_sync.source.checked import CheckedPublisher, checked
+from worldbridge.scene_sync.source.messages import M, Message, Peers, Status, VisitorPose, Warned
 from worldbridge.scene_sync.source.publisher import Publisher
-
-State = Literal["connecting", "live", "reconnecting", "failed"]
 
 
 class Request(Struct, frozen=True, kw_only=True, tag=True):
@@ -34,27 +33,14 @@ class Request(Struct, frozen=True, kw_only=True, tag=True):
     """`module:function`, in place of the source that the address calls for."""
 
 
-class Status(Struct, frozen=True, tag=True):
-    state: State = "connecting"
-    reason: str = ""
-
-
-class Warned(Struct, frozen=True, tag=True):
-    text: str
-
-
-class Peers(Struct, frozen=True, tag=True):
-    peers: tuple[Peer, ...]
-
-
 class Session:
     """A source fills `publisher`, and the world is `live` each time that it calls `complete`.
 
     It raises a WorldbridgeError to fail for good. If it returns, the world stays as it is.
     """
 
-    def __init__(self, request: Request, send: Callable[[object], None]) -> None:
-        self.request, self._send = request, send
+    def __init__(self, request: Request) -> None:
+        self.request = request
         publisher = CheckedPublisher if request.source else Publisher
         self.publisher: Publisher = publisher(request.access.limits, self.warn)
         self.visitor: Pose | None = None
@@ -62,21 +48,33 @@ class Session:
         self.leaving = asyncio.Event()
         """Set when the visitor leaves. The source has a moment to say goodbye."""
         self._warned: set[str] = set()
+        self._handlers: dict[type[Message], list[Callable[[Any], None]]] = {}
+        self.handle(VisitorPose, self._move_visitor)
+
+    def handle(self, kind: type[M], handler: Callable[[M], None]) -> None:
+        """Calls the handler with each message of that kind that the world sends."""
+        self._handlers.setdefault(kind, []).append(handler)
+
+    def receive(self, message: Message) -> None:
+        for handler in self._handlers.get(type(message), ()):
+            handler(message)
 
     def report(self, state: Literal["connecting", "reconnecting"], reason: str = "") -> None:
         """It holds until the next `complete`, though earlier changes may still be on their way."""
-        self._send(checked(Status(state, sendable(reason)), Status, "the report"))
-        self.publisher.mark_stale()
+        self.publisher.report(checked(Status(state, sendable(reason)), Status, "the report"))
 
     def warn(self, text: str) -> None:
         """Says a thing once."""
         if text not in self._warned and len(self._warned) < 1000:
             self._warned.add(text)
-            self._send(Warned(sendable(text)[:500]))
+            self.publisher.emit(Warned(sendable(text)[:500]))
 
     def show_peers(self, peers: tuple[Peer, ...]) -> None:
         message = Peers(peers)
-        self._send(checked(message, Peers, "a peer") if self.request.source else message)
+        self.publisher.emit(checked(message, Peers, "a peer") if self.request.source else message)
+
+    def _move_visitor(self, message: VisitorPose) -> None:
+        self.visitor = message.eyes
 
 
 def sendable(text: object) -> str:

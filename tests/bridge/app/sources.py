@@ -2,16 +2,32 @@
 
 import asyncio
 import os
+import time
 
 import numpy as np
 
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.scene_sync.components.entity import Entity, WorldInfo
+from worldbridge.scene_sync.source.messages import VisitorPose
 
 
 async def dropped(session):
     session.publisher.replace(Entity(key=key) for key in np.arange(1000))
     session.report("reconnecting", "the line is down")
+
+
+async def blocking(session):
+    session.report("connecting", "starting")
+    session.report("reconnecting", "dialling")
+    time.sleep(60)
+
+
+async def echo(session):
+    def on_pose(message):
+        session.warn(f"at {message.eyes.position[0]}")
+        raise KeyError("handler")
+
+    session.handle(VisitorPose, on_pose)
 
 
 async def negative(session):

@@ -17,13 +17,15 @@ from tests.support.scenes import sync
 from worldbridge.base import silence
 from worldbridge.base.async_channel import run_child
 from worldbridge.base.errors import WorldbridgeError
+from worldbridge.base.pose import Pose
 from worldbridge.cache.settings import Limits
 from worldbridge.scene_sync.components.entity import Entity, Viewpoint, WorldInfo
 from worldbridge.scene_sync.components.visuals import InlineMesh, Light, Shape
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.scene_sync.source.checked import CheckedPublisher
 from worldbridge.scene_sync.source.client import SourceClient
-from worldbridge.scene_sync.source.session import Request, Session, Status
+from worldbridge.scene_sync.source.messages import Status, VisitorPose, Warned
+from worldbridge.scene_sync.source.session import Request
 
 PLAIN = Entity(
     key=7,
@@ -101,15 +103,6 @@ def test_a_value_that_cannot_work_is_refused_by_name_and_changes_nothing(field, 
     assert publisher.entities == {7: PLAIN}
 
 
-def test_a_complete_after_a_report_makes_the_world_live_again():
-    session = Session(Request(address="a://b"), lambda _: None)
-    session.publisher.complete()
-    session.report("reconnecting")
-    session.publisher.complete()
-    delta = session.publisher.cut()
-    assert (delta.complete, delta.stale) == (True, False)
-
-
 class Visit:
     """A source in a process of its own."""
 
@@ -163,8 +156,8 @@ def test_a_task_that_dies_gives_a_warning_and_a_stop_of_both_processes_replaces_
     visit, caplog, monkeypatch
 ):
     going = visit(sources.careless)
-    link = going.until(lambda link: link.warnings)
-    assert link.warnings == ["a background task of its source failed: KeyError('oops')"]
+    warning = Warned("a background task of its source failed: KeyError('oops')")
+    link = going.until(lambda link: warning in link.received)
     ((pid, *_),) = going.deltas[0].labels
     os.kill(pid, signal.SIGSTOP)
     os.waitid(os.P_PID, pid, os.WSTOPPED)
@@ -178,6 +171,25 @@ def test_a_task_that_dies_gives_a_warning_and_a_stop_of_both_processes_replaces_
     os.kill(pid, signal.SIGKILL)
     going.until(lambda link: link.status.state == "reconnecting")
     assert caplog.messages == ["the process that reads the world died, and is being replaced"]
+
+
+def test_a_report_arrives_though_the_source_then_blocks(visit):
+    link = visit(sources.blocking).until(lambda link: link.status.state == "reconnecting")
+    assert (link.status.reason, link.starts) == ("dialling", 1)
+
+
+def test_the_source_gets_the_latest_pose_and_outlives_a_failed_handler(visit):
+    going = visit(sources.echo)
+    for x in range(3):
+        going.link.send(VisitorPose(Pose((x, 0, 0))))
+    link = going.until(lambda link: len(link.received) == 2)
+    assert [message.text for message in link.received] == [
+        "at 2.0",
+        "a background task of its source failed: KeyError('handler')",
+    ]
+    link.send(VisitorPose(Pose((7, 0, 0))))
+    going.until(lambda link: Warned("at 7.0") in link.received)
+    assert link.starts == 1
 
 
 def test_only_a_failure_that_nothing_awaits_is_reported():

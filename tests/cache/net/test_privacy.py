@@ -56,7 +56,7 @@ async def test_a_link_does_not_open_the_copy_of_a_private_world_whose_host_is_go
 
     def follow(referrer):
         request = Request(address=address, access=Access(offline=True), referrer=referrer)
-        return dispatch.run(Session(request, lambda _: None))
+        return dispatch.run(Session(request))
 
     monkeypatch.setattr(socket, "getaddrinfo", not_found)
     await follow(HOME)

@@ -59,7 +59,7 @@ def test_real_worlds_converge_through_loss_and_restarts(shared):
                 del domain.entities[entities.pop()["id"]]
                 restart()
             converge()
-        assert not [text for text in visit.link.warnings if "not fit" in text or "damaged" in text]
+        assert not [text for text in visit.warnings if "not fit" in text or "damaged" in text]
     assert not domain.faults
 
 
@@ -69,7 +69,7 @@ def test_protocols_are_tried_newest_first(domain, number):
     with Visiting(domain.url) as visit:
         assert visit.settle().state == "live"
         assert not differences(visit.scene, Opened(*boxes(3)).scene())
-        assert not visit.link.warnings
+        assert not visit.warnings
     tried = list(dict.fromkeys(domain.signatures))
     assert tried == [signature(n) for n in (154, 147, 133) if n >= number]
 
@@ -196,9 +196,9 @@ def test_a_table_that_does_not_fit_is_named_and_can_be_recorded(domain, monkeypa
     for address, record in ((domain.url, tmp_path / "visit"), (tmp_path / "visit", None)):
         with Visiting(address, record=record) as visit:
             visit.settle()
-        assert "protocol 154 does not fit" in visit.link.warnings[0]
-        assert "--record" in visit.link.warnings[0]
-        assert "none is shown" in visit.link.warnings[-1]
+        assert "protocol 154 does not fit" in visit.warnings[0]
+        assert "--record" in visit.warnings[0]
+        assert "none is shown" in visit.warnings[-1]
         assert not visit.names
 
 
@@ -208,4 +208,4 @@ def test_a_blocked_server_is_arrived_at_with_what_is_near_the_spawn_point(domain
     with Visiting(f"{domain.url}/39,-1.7,0") as visit:
         assert visit.settle().state == "live"
         assert visit.names == {"box 36", "box 37", "box 38", "box 39"}
-        assert "too large to send" in visit.link.warnings[0]
+        assert "too large to send" in visit.warnings[0]

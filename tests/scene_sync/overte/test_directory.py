@@ -209,7 +209,7 @@ def test_a_displaced_key_falls_back_to_a_guest(directory, monkeypatch):
     directory.domain.keys["Member"] = rsa.generate_private_key(65537, 2048).public_key()
     with directory.visit("hifi://Café", patience=6) as visit:
         assert visit.settle().state == "live"
-        assert "as a guest, because it could not check" in visit.link.warnings[0]
+        assert "as a guest, because it could not check" in visit.warnings[0]
 
 
 def test_a_domain_that_cannot_fetch_our_key_is_visited_as_a_guest(directory, monkeypatch):
@@ -217,7 +217,7 @@ def test_a_domain_that_cannot_fetch_our_key_is_visited_as_a_guest(directory, mon
     directory.domain.keys.clear()
     with directory.visit("hifi://Café", patience=2) as visit:
         assert visit.settle().state == "live"
-        assert "as a guest, because it did not confirm" in visit.link.warnings[0]
+        assert "as a guest, because it did not confirm" in visit.warnings[0]
     directory.domain.members_only = True
     with directory.visit("hifi://Café", patience=2) as visit:
         assert "did not confirm your account" in visit.settle().reason

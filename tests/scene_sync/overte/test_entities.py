@@ -52,9 +52,7 @@ def test_real_exports_load_whole(shared, name, count):
         assert visit.settle().state == "live"
         assert len(visit.scene) == count
         assert visit.scene.info.spawn
-        assert all(
-            "offline" in text or "not shown or heard" in text for text in visit.link.warnings
-        )
+        assert all("offline" in text or "not shown or heard" in text for text in visit.warnings)
 
 
 def test_a_gzipped_export_opens_by_url_at_a_named_spot(tmp_path):

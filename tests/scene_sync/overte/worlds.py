@@ -17,6 +17,7 @@ from worldbridge.scene_sync.overte.export import entities_of
 from worldbridge.scene_sync.overte.translate import Context
 from worldbridge.scene_sync.settings import LinkSettings, OverteSettings
 from worldbridge.scene_sync.source.client import SourceClient
+from worldbridge.scene_sync.source.messages import Warned
 from worldbridge.scene_sync.source.publisher import Publisher
 from worldbridge.scene_sync.source.session import Request
 
@@ -96,10 +97,14 @@ class Visiting:
     def names(self):
         return set(self.scene.values["name"][self.scene.served_slots()])
 
+    @property
+    def warnings(self):
+        return [message.text for message in self.link.received if isinstance(message, Warned)]
+
     def until(self, condition, seconds=40):
         deadline = time.monotonic() + seconds
         while not condition():
-            assert time.monotonic() < deadline, (self.link.status, self.link.warnings)
+            assert time.monotonic() < deadline, (self.link.status, self.warnings)
             select.select([self.link.descriptor], [], [], 0.05)
             if delta := self.link.poll(1 << 20):
                 self.scene.apply(delta)

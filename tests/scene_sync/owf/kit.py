@@ -12,8 +12,9 @@ from worldbridge.scene_sync.owf.document import Document
 from worldbridge.scene_sync.owf.package import locate_under
 from worldbridge.scene_sync.owf.world_sync import WorldSync
 from worldbridge.scene_sync.source import dispatch
+from worldbridge.scene_sync.source.messages import Peers, Status, Warned
 from worldbridge.scene_sync.source.publisher import Publisher
-from worldbridge.scene_sync.source.session import Peers, Request, Session, Status, Warned
+from worldbridge.scene_sync.source.session import Request, Session
 
 LIMITS = Limits()
 LOCATE = locate_under("http://world.test/assets/")
@@ -59,7 +60,8 @@ def by_name(publisher):
 class Visit:
     def __init__(self, address, **options):
         self.sent = []
-        self.session = Session(Request(address=str(address), **options), self.sent.append)
+        self.session = Session(Request(address=str(address), **options))
+        self.session.publisher.emit = self.sent.append
         self.task = asyncio.create_task(dispatch.run(self.session))
 
     @property
