@@ -75,7 +75,7 @@ def simulation_of(entities, assets=None):
     while publisher.pending:
         scene.apply(msgpack.decode(msgpack.encode(publisher.cut(1 << 30)), type=Delta))
     for ref, asset in (assets or {}).items():
-        scene.renderables.provide(ref, asset)
+        scene.assets.provide(ref, asset)
     scene.update()
     simulation = Simulation(scene, effects=EffectSettings(fracture=UNSOFTENED))
     simulation.warm_up()

@@ -51,11 +51,7 @@ def frames_until(app, loop, begin, is_done):
         times.append(frame(loop, (lambda: None) if times else begin))
         if app.error or app.world.warnings:
             raise SystemExit(app.error or next(iter(app.world.warnings)))
-        if (
-            is_done()
-            and app.world.scene.renderables.settled
-            and not loop.displays.graphics.renderer().pending
-        ):
+        if is_done() and app.world.scene.settled and not loop.displays.graphics.renderer().pending:
             return np.array(times), (time.perf_counter() - began) * 1000
         time.sleep(max(due - time.perf_counter(), 0))
 
@@ -82,9 +78,7 @@ def streaming(app, loop, folder, models):
     def is_whole():
         world = app.world
         asking.append(world.address != old or app.progress.startswith("loading"))
-        return len(world.scene.renderables.assets) == models and not (
-            world.busy or world.assets.busy
-        )
+        return len(world.scene.assets.loaded) == models and not (world.busy or world.assets.busy)
 
     times, taken = frames_until(app, loop, lambda: app.join(str(folder)), is_whole)
     first = asking.index(True)
@@ -112,7 +106,7 @@ def at_once(app, loop, add, has_come):
     time.sleep(_CALM_SECONDS)
     began = time.perf_counter()
     add()
-    while world.sync() or not (has_come() and world.scene.renderables.settled):
+    while world.sync() or not (has_come() and world.scene.settled):
         world.wait(PERIOD)
     shown, renderer = FrameState(), loop.displays.graphics.renderer()
     display.end(renderer.draw(world.scene, display.view(), shown), shown)
@@ -128,7 +122,7 @@ def added_to_the_world(app, loop, path, wait):
         app,
         loop,
         lambda: slots.append(scene.add_local(entity)),
-        lambda: ref in scene.renderables.assets,
+        lambda: ref in scene.assets.loaded,
     )
     frames_until(app, loop, lambda: None, lambda: not app.world.assets.busy)
     scene.remove_local(*slots)

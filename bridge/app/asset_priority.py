@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 from worldbridge.base.vectors import Vec3
 from worldbridge.cache.types.reference import AssetRef
 from worldbridge.scene_sync.components.visuals import ModelRef
-from worldbridge.scene_sync.graph.scene import Scene
+from worldbridge.scene_sync.graph.assets import Owner, Use
+from worldbridge.scene_sync.graph.scene import Scene, as_slots
 
 REFS_AT_ONCE = 24
 _SLOTS_AT_ONCE = 4096
+_USES_AT_ONCE = 256
 _TINY = 0.01
 """A thing's radius over its distance, below which it may go: about one degree across."""
 _LOYALTY = 0.8
@@ -46,10 +48,12 @@ class AssetRanker:
         self._scene, self._needs, self._unweighed, self._reach = scene, needs, unweighed, reach
         self._distances: list[float] = []
         self._radii: list[float] = []
+        self._uses: dict[Use, tuple[float, float]] = {}
 
     def rank(self, eyes: Vec3) -> Generator[None, None, list[Rank]]:
         refs = list(self._needs)
-        yield from self._measure(eyes)
+        yield from self._measure_renderables(eyes)
+        yield from self._measure_uses(eyes)
         ranks = []
         for number, ref in enumerate(refs, 1):
             if need := self._needs.get(ref):
@@ -59,7 +63,7 @@ class AssetRanker:
         # A model goes before the textures that it brings.
         return sorted(ranks, key=lambda rank: (rank.gap, rank.ref.kind != "model"))
 
-    def _measure(self, eyes: Vec3) -> Generator[None]:
+    def _measure_renderables(self, eyes: Vec3) -> Generator[None]:
         """For each form: the distance to its nearest user, and the radius of its largest."""
         scene = self._scene
         distances, radii = np.full(len(scene.renderables), np.inf), np.zeros(len(scene.renderables))
@@ -67,25 +71,51 @@ class AssetRanker:
             rows = slice(start, min(start + _SLOTS_AT_ONCE, scene.count))
             known = scene.placed[rows] & scene.alive[rows] & (scene.renderable[rows] < len(radii))
             slots = start + np.flatnonzero(known)
-            origins, boxes = scene.world[slots, :, 3], scene.boxes[slots]
-            corners = np.maximum(boxes[:, 1] - origins, origins - boxes[:, 0])
+            origins = scene.world[slots, :, 3]
             np.minimum.at(distances, scene.renderable[slots], _lengths(origins - eyes))
-            np.maximum.at(radii, scene.renderable[slots], _lengths(corners))
+            np.maximum.at(radii, scene.renderable[slots], self._drawn_radii(slots))
             yield
         self._distances, self._radii = distances.tolist(), radii.tolist()
 
+    def _measure_uses(self, eyes: Vec3) -> Generator[None]:
+        """Finds the distance and the radius of each other owner's entity."""
+        scene = self._scene
+        placed = [use for use in scene.assets.uses if use.slot is not None]
+        for start in range(0, len(placed), _USES_AT_ONCE):
+            uses = placed[start : start + _USES_AT_ONCE]
+            slots = as_slots([use.slot or 0 for use in uses])
+            world = scene.world[slots]
+            distances = np.where(scene.placed[slots], _lengths(world[:, :, 3] - eyes), np.inf)
+            # A zone or an emitter draws no model, and reaches as far as its size.
+            corners = np.abs(scene.offset[slots]) + np.abs(scene.size[slots]) / 2
+            radii = _lengths(np.einsum("nij,nj->ni", np.abs(world[:, :, :3]), corners))
+            radii = np.maximum(radii, self._drawn_radii(slots))
+            measures = zip(distances.tolist(), radii.tolist(), strict=True)
+            self._uses.update(zip(uses, measures, strict=True))
+            yield
+
+    def _drawn_radii(self, slots: NDArray[np.integer]) -> NDArray[np.float64]:
+        origins, boxes = self._scene.world[slots, :, 3], self._scene.boxes[slots]
+        return _lengths(np.maximum(boxes[:, 1] - origins, origins - boxes[:, 0]))
+
+    def _measures_of(self, owner: Owner) -> tuple[float, float] | None:
+        """Its distance and radius. None if it has no place, or came after the measuring."""
+        if isinstance(owner, Use):
+            return self._uses.get(owner)
+        return (self._distances[owner], self._radii[owner]) if owner < len(self._radii) else None
+
     def _judge(self, ref: AssetRef, need: Need) -> tuple[float, bool]:
-        renderables = self._scene.renderables
-        holders = renderables.holders.get(ref, ())
-        numbers = [h for h in holders if isinstance(h, int) and h < len(self._distances)]
-        if not numbers or len(numbers) < len(holders):
+        renderables, owners = self._scene.renderables, self._scene.assets.owners.get(ref, ())
+        measures = list(filter(None, map(self._measures_of, owners)))
+        if not measures or len(measures) < len(owners):
             return 0.0, False
-        radius = max(self._radii[number] for number in numbers)
+        distances, radii = zip(*measures, strict=True)
+        numbers, radius = [owner for owner in owners if isinstance(owner, int)], max(radii)
         measured = ref.kind == "model" and ref not in self._unweighed
         if measured and any(renderables[number].base is not None for number in numbers):
             need.radius = radius
         radius = max(radius, need.radius or 0.0)
-        gap = max(min(self._distances[number] for number in numbers) - radius, 0.0)
+        gap = max(min(distances) - radius, 0.0)
         gap *= _LOYALTY if need.wanted else 1.0
         if need.radius is None and ref.kind == "model":
             geometries = (renderables[number].key.geometry for number in numbers)

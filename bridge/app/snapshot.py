@@ -58,14 +58,11 @@ def snapshot_pixels(
     head = Pose(position, turned or usual.rotation)
     fov = options.fov or usual.fov or _USUAL_FOV
     view = flat_view(head, options.width, options.height, fov, stereo=options.stereo)
-    shown = FrameState(time=options.time)
     while True:
         world.simulation.show_at(options.time, position)
         world.zones.update(position)
         world.scene.update()
-        pixels = settled_pixels(renderer, world.scene, view, shown)
-        # Only drawing tells which sky and which particles' textures are needed from here.
-        if world.scene.renderables.settled:
-            return pixels
+        if world.scene.settled:
+            return settled_pixels(renderer, world.scene, view, FrameState(time=options.time))
         world.simulation.place(head)
         world.settle()

@@ -53,7 +53,7 @@ class Streamer:
     def busy(self) -> bool:
         """It has work to do that waits for nothing."""
         begun = self._backlog or self._survey is not None
-        return begun or self._is_outdated() or not self._scene.renderables.settled
+        return begun or self._is_outdated() or not self._scene.settled
 
     @property
     def awaits_files(self) -> bool:
@@ -63,7 +63,7 @@ class Streamer:
     def advance(self, eyes: Vec3, budget: Budget) -> None:
         """Reads the assets that have arrived, or rebuilds the renderables that waited for them."""
         began, renderables = time.perf_counter(), self._scene.renderables
-        if renderables.changed_needs:
+        if self._scene.assets.changed:
             self._note_needs()
         if seconds := budget.grant("assets"):
             self._advance_survey(eyes, began + seconds / 2)
@@ -86,7 +86,7 @@ class Streamer:
         if self._survey is None and self._is_survey_due(eyes):
             self._survey, self._surveyed_from = self._rank(eyes), eyes
             self._stale = False
-            if self._scene.renderables.settled:
+            if self._scene.settled:
                 self._unweighed.clear()
         for _ in self._survey or ():
             if time.perf_counter() > deadline:
@@ -100,7 +100,7 @@ class Streamer:
             self._backlog = time.perf_counter() > deadline
 
     def _is_outdated(self) -> bool:
-        finished = not self._assets.busy and self._scene.renderables.settled
+        finished = not self._assets.busy and self._scene.settled
         return self._stale or (bool(self._unweighed) and finished)
 
     def _is_survey_due(self, eyes: Vec3) -> bool:
@@ -110,11 +110,11 @@ class Streamer:
         return moved or time.monotonic() > self._next_survey
 
     def _note_needs(self) -> None:
-        renderables = self._scene.renderables
-        changed, renderables.changed_needs = renderables.changed_needs, {}
+        assets = self._scene.assets
+        changed, assets.changed = assets.changed, {}
         gone, urgent = [], {}
         for ref in changed:
-            if not renderables.holders.get(ref):
+            if ref not in assets.owners:
                 gone.append(ref)
                 self._needs.pop(ref, None)
             elif ref not in self._needs:
@@ -137,7 +137,7 @@ class Streamer:
         self.warnings += result.warnings if isinstance(result, Model) else ()
         need, size = self._needs[ref], size_of(result)
         self._growth, need.size = self._growth + size - need.size, size
-        self._scene.renderables.provide(ref, result)
+        self._scene.assets.provide(ref, result)
         self._unweighed.add(ref)
         pause = _SURVEY_SECONDS / (8 if self._growth > self._room else 1)
         self._next_survey = min(self._next_survey, time.monotonic() + pause)
@@ -152,8 +152,8 @@ class Streamer:
         self._assets.drop(refs)
         for ref in refs:
             self.failures.pop(ref, None)
-            if ref in self._scene.renderables.assets:
-                self._scene.renderables.provide(ref, None)
+            if ref in self._scene.assets.loaded:
+                self._scene.assets.provide(ref, None)
 
     def _rank(self, eyes: Vec3) -> Iterator[None]:
         """One survey, in steps that are each much shorter than a frame."""
@@ -177,7 +177,7 @@ class Streamer:
             room -= 0 if too_far else need.size
             # What the visitor stands in or on stays, whatever it costs.
             keep = not too_far and (room >= 0 or gap == 0)
-            if keep and ref not in self._scene.renderables.assets and ref not in self.failures:
+            if keep and ref not in self._scene.assets.loaded and ref not in self.failures:
                 wanted[ref] = min(gap, 1e12)
             elif not keep:
                 unwanted += [ref] if need.wanted else []

@@ -140,7 +140,7 @@ class World:
         self._prepare()
         if self.source:
             self._read(self.source, round(rows * (1 if self.arrived else _ARRIVING_FACTOR)))
-        if self._applied or not self.scene.renderables.settled:
+        if self._applied or not self.scene.settled:
             self.scene.update()
         budget.spent("deltas", time.perf_counter() - began)
         self.streamer.advance(eyes or self._viewer(), budget)
@@ -218,8 +218,8 @@ class World:
 
     def _is_whole(self) -> bool:
         if self.scene.info.sole_asset:  # where to stand depends on the model's size
-            loaded = self.scene.renderables.assets
-            return self.scene.renderables.settled and any(ref.kind == "model" for ref in loaded)
+            loaded = self.scene.assets.loaded
+            return self.scene.settled and any(ref.kind == "model" for ref in loaded)
         return self.scene.complete or self.source is None
 
     def _viewer(self) -> Vec3:

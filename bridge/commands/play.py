@@ -37,7 +37,7 @@ def command(
 
         def load_what_is_needed() -> None:
             # World time stands still meanwhile, so a slow disk changes no result.
-            if any(ref.kind != "words" for ref in world.scene.renderables.changed_needs):
+            if any(ref.kind != "words" for ref in world.scene.assets.changed):
                 world.settle()
 
         world.settle()

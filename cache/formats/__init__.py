@@ -1,6 +1,12 @@
-"""File formats. Each is told by its content, and its loader is imported when it is first met."""
+"""The loaders, which turn a file's bytes into a model or a texture.
 
+A reference's kind chooses the loader. Within a kind, the format is told from the content and not
+from the name. Each loader is imported when it is first needed, so that a worker starts quickly.
+"""
+
+from collections.abc import Callable
 from importlib import import_module
+from typing import NamedTuple
 
 from msgspec import json
 
@@ -9,26 +15,54 @@ from worldbridge.cache.disk.baked import Asset
 from worldbridge.cache.formats.context import LoadContext
 from worldbridge.cache.formats.detect import model_format
 from worldbridge.cache.types.model import Model
-from worldbridge.cache.types.reference import AssetRef, Fetched, TextLayout
+from worldbridge.cache.types.reference import AssetRef, Fetched, Kind, TextLayout
+
+
+class Loader(NamedTuple):
+    load: Callable[[bytes, str, AssetRef, LoadContext], Asset]
+    """Takes the file's bytes and its URL after redirects."""
+    optimise: bool = True
+    """Whether the result is then compressed and given levels of detail."""
 
 
 def load(ref: AssetRef, source: Fetched | None, context: LoadContext) -> Asset:
-    if source is None:
-        from worldbridge.cache.formats.text import model_of_text
-
-        return model_of_text(json.decode(ref.url, type=TextLayout))
-    data = gunzipped(source.read(), context.limits)
-    if ref.kind == "model":
-        return load_model(data, source.url, context)
-    if ref.kind == "cells":
-        from worldbridge.cache.processing.decompose import cells_of_model
-
-        return cells_of_model(load_model(data, source.url, context))
-    from worldbridge.cache.formats.image import load_texture
-
-    return load_texture(data, source.url, ref, context)
+    """Loads an asset. One that is made from its reference alone has no source."""
+    data = gunzipped(source.read(), context.limits) if source else b""
+    return LOADERS[ref.kind].load(data, source.url if source else ref.url, ref, context)
 
 
 def load_model(data: bytes, url: str, context: LoadContext) -> Model:
     model: Model = import_module(f"{__name__}.{model_format(data)}").load(data, url, context)
     return model
+
+
+def _model(data: bytes, url: str, ref: AssetRef, context: LoadContext) -> Asset:
+    return load_model(data, url, context)
+
+
+def _image(data: bytes, url: str, ref: AssetRef, context: LoadContext) -> Asset:
+    from worldbridge.cache.formats.image import load_texture
+
+    return load_texture(data, url, ref, context)
+
+
+def _text(data: bytes, url: str, ref: AssetRef, context: LoadContext) -> Asset:
+    from worldbridge.cache.formats.text import model_of_text
+
+    return model_of_text(json.decode(url, type=TextLayout))
+
+
+def _cells(data: bytes, url: str, ref: AssetRef, context: LoadContext) -> Asset:
+    from worldbridge.cache.processing.decompose import cells_of_model
+
+    return cells_of_model(load_model(data, url, context))
+
+
+LOADERS: dict[Kind, Loader] = {
+    "model": Loader(_model),
+    "colour": Loader(_image),
+    "data": Loader(_image),
+    "sky": Loader(_image),
+    "words": Loader(_text, optimise=False),
+    "cells": Loader(_cells, optimise=False),
+}

@@ -13,7 +13,7 @@ from worldbridge.base.process import Channel
 from worldbridge.cache.disk import baked
 from worldbridge.cache.disk.store import Store
 from worldbridge.cache.errors import EvictedError
-from worldbridge.cache.formats import load
+from worldbridge.cache.formats import LOADERS, load
 from worldbridge.cache.formats.context import LoadContext, NeedsFilesError
 from worldbridge.cache.pipeline import messages
 from worldbridge.cache.processing.optimise import is_quick_to_refine, refine
@@ -57,18 +57,17 @@ def _answer(job: messages.Bake | messages.Refine, store: Store, access: Access) 
 
 
 def _work(job: messages.Bake | messages.Refine, store: Store, access: Access) -> messages.Baked:
-    name = job.name
+    name, optimise = job.name, True
     if isinstance(job, messages.Refine):
         asset, final = baked.read(Path(job.draft)), True
     else:
         asset = load(job.ref, job.source, LoadContext(access.limits, job.dependencies))
-        final = is_quick_to_refine(asset)
+        optimise = LOADERS[job.ref.kind].optimise
+        final = not optimise or is_quick_to_refine(asset)
         if not job.dependencies and not _has_separate_images(asset):
             name = job.self_contained_name
-    generated = isinstance(job, messages.Bake) and job.ref.kind in ("words", "cells")
-    if final and not generated:
+    if final and optimise:
         asset = refine(asset, compress=access.cache.compress_textures)
-    final = final or generated
     with store.draft(room=0) as file:
         baked.write(file, asset, lasting=final)
         path = store.keep(file, "baked", name if final else f"{name}-rough")

@@ -8,6 +8,7 @@ from msgspec import Struct
 from worldbridge.cache.errors import AssetError, EvictedError
 
 ANY_DOMAIN = "*"
+Kind = Literal["model", "colour", "data", "sky", "words", "cells"]
 
 
 class AssetRef(Struct, frozen=True, gc=False, omit_defaults=True):
@@ -20,7 +21,7 @@ class AssetRef(Struct, frozen=True, gc=False, omit_defaults=True):
     """
 
     url: str
-    kind: Literal["model", "colour", "data", "sky", "words", "cells"] = "model"
+    kind: Kind = "model"
     sha256: str | None = None
     version: str = ""
     """Changes when a local file does, which makes it another asset."""

@@ -150,6 +150,7 @@ class Columns:
         """Each label and component, by its name in `Entity`."""
         self._prepared: list[NDArray[Any]] = []
         self._free: list[int] = []
+        self._dirty = ChangeTracker([])
         self._trackers: defaultdict[Topic, list[ChangeTracker]] = defaultdict(list)
 
     def track(self, *topics: Topic) -> ChangeTracker:
@@ -168,6 +169,11 @@ class Columns:
         if len(slots):
             for track in self._trackers[topic]:
                 track.note(slots)
+
+    def mark_dirty(self, slots: Slots) -> None:
+        """Reports slots whose `pose` or `fit` a kernel wrote in place. Other code uses `write`."""
+        if len(slots):
+            self._dirty.note(slots)
 
     def prepare_room(self) -> None:
         """Makes a few of the first columns ahead of need. All at once, they cost half a frame."""

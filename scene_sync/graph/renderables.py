@@ -3,29 +3,23 @@
 import math
 import time
 import weakref
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections import Counter
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from worldbridge.cache.disk.baked import Asset
 from worldbridge.cache.types.reference import AssetRef
-from worldbridge.scene_sync.graph.columns import Topic, grown
+from worldbridge.scene_sync.graph.assets import SceneAssets
+from worldbridge.scene_sync.graph.columns import Columns, Topic, grown
 from worldbridge.scene_sync.graph.hierarchy import Slots
 from worldbridge.scene_sync.graph.renderable import Renderable, RenderableKey, fit, make_renderable
 
-if TYPE_CHECKING:
-    from worldbridge.scene_sync.graph.scene import Scene
-
-Holder = int | str
-"""Who needs an asset: a form's number, or a name such as `sky`."""
-
 
 class Renderables:
-    def __init__(self, scene: "Scene") -> None:
-        self._scene: Scene = weakref.proxy(scene)  # so that it needs no collection to be freed
+    def __init__(self, scene: Columns, assets: SceneAssets) -> None:
+        self._scene: Columns = weakref.proxy(scene)  # the scene owns this; a cycle would keep both
+        self._assets = assets
         self._rekeyed = scene.track(Topic.GEOMETRY, Topic.MATERIAL, Topic.TEXT)
         self._resized = scene.track(Topic.FIT)
         self._nothing = make_renderable(RenderableKey(None), lambda _: None)
@@ -33,15 +27,10 @@ class Renderables:
         self._numbers = {self._nothing.key: 0}
         self._users: Counter[int] = Counter()
         self._free: list[int] = []
-        self._stale: dict[int, None] = {}
-        self._needs: dict[Holder, set[AssetRef]] = {}
+        self._stale = assets.stale_renderables
         self.bounds = np.zeros((1, 2, 3), np.float32)
         """Of each form's model."""
         self._stretches, self._aspects = np.zeros((1, 2, 3), np.float32), np.zeros(1, np.float32)
-        self.holders: defaultdict[AssetRef, set[Holder]] = defaultdict(set)
-        self.assets: dict[AssetRef, Asset] = {}
-        self.changed_needs: dict[AssetRef, None] = {}
-        """References that have just gained their first holder or lost their last."""
         self.paced = False
         """If so, it is left to someone else to call `rebuild`."""
 
@@ -67,35 +56,12 @@ class Renderables:
 
     @property
     def settled(self) -> bool:
-        return not (self._stale or self._rekeyed or self.changed_needs)
+        return not (self._stale or self._rekeyed)
 
     @property
     def stale(self) -> int:
         """How many were built before one of their assets came or went."""
         return len(self._stale)
-
-    def hold(self, holder: Holder, refs: Iterable[AssetRef]) -> None:
-        """From now on the holder needs just these. They appear in `assets` as they load."""
-        new, old = set(refs), self._needs.pop(holder, set())
-        if new:
-            self._needs[holder] = new
-        for ref in new - old:
-            if not self.holders[ref]:
-                self.changed_needs[ref] = None
-            self.holders[ref].add(holder)
-        for ref in old - new:
-            self.holders[ref].discard(holder)
-            if not self.holders[ref]:
-                del self.holders[ref]
-                self.changed_needs[ref] = None
-
-    def provide(self, ref: AssetRef, asset: Asset | None) -> None:
-        """An asset has loaded or, with None, been let go."""
-        if asset is None:
-            self.assets.pop(ref, None)
-        else:
-            self.assets[ref] = asset
-        self._stale |= dict.fromkeys(h for h in self.holders.get(ref, ()) if isinstance(h, int))
 
     def update(self) -> None:
         scene = self._scene
@@ -142,7 +108,7 @@ class Renderables:
             if not self._users[number]:
                 del self._users[number], self._numbers[self._renderables[number].key]
                 self._stale.pop(number, None)
-                self.hold(number, ())
+                self._assets.require(number, ())
                 self._renderables[number] = self._nothing
                 self._free.append(number)
         scene.renderable[slots] = numbers
@@ -166,13 +132,13 @@ class Renderables:
 
         def lookup(ref: AssetRef) -> Asset | None:
             asked.append(ref)
-            return self.assets.get(ref)
+            return self._assets.get(ref)
 
         renderable = self._renderables[number] = make_renderable(key, lookup)
         self.bounds[number] = renderable.model.bounds
         self._stretches[number] = 0 if renderable.stretch is None else renderable.stretch
         self._aspects[number] = renderable.aspect
-        self.hold(number, asked)
+        self._assets.require(number, asked)
 
     def _refit(self, slots: Slots) -> None:
         scene = self._scene

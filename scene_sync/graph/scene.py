@@ -19,7 +19,9 @@ from worldbridge.scene_sync.components.entity import (
 )
 from worldbridge.scene_sync.components.environment import Environment
 from worldbridge.scene_sync.graph import hierarchy
-from worldbridge.scene_sync.graph.columns import ChangeTracker, Columns, Topic
+from worldbridge.scene_sync.graph.assets import SceneAssets, Use
+from worldbridge.scene_sync.graph.columns import Columns, Topic
+from worldbridge.scene_sync.graph.component_assets import ComponentAssets, images_of
 from worldbridge.scene_sync.graph.hierarchy import FIRST_CHILD, MISSING, NEXT, ROOT, Slots
 from worldbridge.scene_sync.graph.renderables import Renderables
 from worldbridge.scene_sync.graph.rows import write_rows
@@ -60,11 +62,12 @@ class Scene(Columns):
         """The whole world has arrived, at least once."""
         self.slots: dict[int, int] = {}
         """By key."""
-        self.renderables = Renderables(self)
+        self.assets = SceneAssets()
+        self.renderables = Renderables(self, self.assets)
+        self._component_assets = ComponentAssets(self, self.assets)
         self.warnings: list[str] = []
         """New ones; whoever shows them clears the list."""
         self._said_too_deep = False
-        self._dirty = ChangeTracker([])
         self._orphans: defaultdict[int, set[int]] = defaultdict(set)
         self._unconfirmed: set[int] = set()
         self._local_keys = itertools.count(-2, -1)
@@ -77,6 +80,12 @@ class Scene(Columns):
     def __len__(self) -> int:
         """The world's own entities, without local ones."""
         return len(self.slots) - self._local_count
+
+    @property
+    def settled(self) -> bool:
+        """Whether every renderable is up to date, and every need for an asset has been taken up."""
+        changed = self.assets.changed or self._component_assets.changes
+        return not changed and self.renderables.settled
 
     def find(self, name: str) -> int | None:
         found = np.flatnonzero(self.values["name"][: self.count] == name)
@@ -112,6 +121,7 @@ class Scene(Columns):
         if delta.info is not None:
             if delta.info.environment != self.info.environment:
                 self.environment = delta.info.environment
+                self.assets.require(Use("environment"), images_of(self.environment))
             self.info = delta.info
         self._remove(delta.removed)
         keys = self._write_rows(delta.rows) if delta.rows else []
@@ -158,11 +168,6 @@ class Scene(Columns):
             self.notify(Topic.LOCAL, slots)
         if placed or dirty:
             self.mark_dirty(slots)
-
-    def mark_dirty(self, slots: Slots) -> None:
-        """Reports slots whose `pose` or `fit` a kernel wrote in place. Other code uses `write`."""
-        if len(slots):
-            self._dirty.note(slots)
 
     def claim(self, slot: int, owner: str) -> None:
         """Holds off the server's changes to the transform, while `owner` moves the entity.
@@ -215,6 +220,8 @@ class Scene(Columns):
     def update(self) -> None:
         """Brings forms, world matrices, boxes and visibility up to date."""
         self.renderables.update()
+        if self._component_assets.changes:
+            self._component_assets.update()
         if not self._dirty:
             return
         count = hierarchy.propagate(

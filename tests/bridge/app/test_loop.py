@@ -21,7 +21,7 @@ def test_leaving_takes_a_full_collection_only_if_something_holds_the_world(tmp_p
     ):
         for hold in (False, True):
             app.join(address)
-            eventually(lambda: loop.turn() or app.world.scene.renderables.assets, pause=0)
+            eventually(lambda: loop.turn() or app.world.scene.assets.loaded, pause=0)
             held += [app.world] * hold
             app.leave()
             eventually(lambda: loop.turn() or app.world.request is None, pause=0)

@@ -16,8 +16,8 @@ def shown_while_saying(texts, lettering_every):
         immediate.draw("label", Entity(text=Text(text)), Pose())
         immediate.finish()
         scene.update()
-        for ref in list(scene.renderables.holders) if frame % lettering_every == 0 else ():
-            scene.renderables.provide(ref, model_of_text(json.decode(ref.url, type=TextLayout)))
+        for ref in list(scene.assets.owners) if frame % lettering_every == 0 else ():
+            scene.assets.provide(ref, model_of_text(json.decode(ref.url, type=TextLayout)))
         scene.update()
         (slot,) = scene.shown.nonzero()[0]
         assert scene.renderables.of(slot).model.textures

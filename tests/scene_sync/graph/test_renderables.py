@@ -40,7 +40,7 @@ def test_a_model_replaces_a_placeholder_of_the_entitys_size(fit, box):
     scene, _ = scene_of(Entity(geometry=ModelRef(REF, fit), size=(4, 4, 4)))
     assert not scene.renderables.of(0).solid
     np.testing.assert_allclose(scene.boxes[0], [(-2, -2, -2), (2, 2, 2)])
-    scene.renderables.provide(REF, MODEL)
+    scene.assets.provide(REF, MODEL)
     scene.update()
     assert scene.renderables.of(0).solid
     np.testing.assert_allclose(scene.boxes[0], box)
@@ -50,7 +50,7 @@ def test_an_asset_is_held_until_its_last_entity_goes():
     scene, publisher = scene_of(*(Entity(key=n, geometry=ModelRef(REF)) for n in range(2)))
     assert scene.renderable[0] == scene.renderable[1]
     for key in range(2):
-        assert REF in scene.renderables.holders
+        assert REF in scene.assets.owners
         publisher.remove(key)
         sync(publisher, scene)
-    assert not scene.renderables.holders
+    assert not scene.assets.owners

@@ -110,7 +110,7 @@ def test_a_model_is_stretched_to_its_dimensions(pivot, low):
     )
     scene = world.scene()
     mesh = make_mesh([(100, 0, 0), (200, 50, 0), (100, 0, 10)], [0, 1, 2])
-    scene.renderables.provide(world["it"].geometry.asset, model_of((mesh, Material())))
+    scene.assets.provide(world["it"].geometry.asset, model_of((mesh, Material())))
     scene.update()
     assert box_of(scene, "it") == approx(np.array([low, np.add(low, (2, 4, 6))]), abs=1e-4)
 

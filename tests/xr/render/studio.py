@@ -39,11 +39,11 @@ def gpu_scene(*entities, environment=DARK, assets=None):
     """Entities without a key are given one."""
     keyed = (replace(entity, key=entity.key or 1000 + n) for n, entity in enumerate(entities))
     scene, _ = scene_of(*keyed, info=WorldInfo(environment=environment))
-    for ref in list(scene.renderables.holders):
+    for ref in list(scene.assets.owners):
         if ref.kind == "words":
-            scene.renderables.provide(ref, model_of_text(json.decode(ref.url, type=TextLayout)))
+            scene.assets.provide(ref, model_of_text(json.decode(ref.url, type=TextLayout)))
     for ref, asset in (assets or {}).items():
-        scene.renderables.provide(ref, asset)
+        scene.assets.provide(ref, asset)
     scene.update()
     return scene
 

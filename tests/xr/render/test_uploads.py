@@ -78,7 +78,7 @@ def test_a_released_scene_and_its_models_go_without_a_collection(studio, scale):
     ref = AssetRef("tile")
     scene = gpu_scene(Entity(geometry=ModelRef(ref)), quad(), assets={ref: tile((9, 9, 9))})
     studio.renderer.draw(scene, view_of(), FrameState(), Budget(scale))
-    watched = [weakref.ref(scene), weakref.ref(scene.renderables.assets[ref].textures[0].mips[0])]
+    watched = [weakref.ref(scene), weakref.ref(scene.assets.loaded[ref].textures[0].mips[0])]
     gc.disable()
     try:
         studio.renderer.release_scene()
@@ -110,7 +110,7 @@ def test_textures_keep_showing_while_their_array_grows(studio, monkeypatch):
     scene = gpu_scene(*things, assets={first: tile((200, 100, 50))})
     assert studio.middle(scene) == (200, 100, 50)
     for ref in others:
-        scene.renderables.provide(ref, tile((0, 0, 255)))
+        scene.assets.provide(ref, tile((0, 0, 255)))
     scene.update()
     seen = set()
     while studio.renderer.pending:

@@ -27,7 +27,7 @@ _HOURS_BETWEEN_BAKES = 0.05
 class Atmosphere:
     def __init__(self, scene: Scene, gpu_assets: GpuAssets, bake: int) -> None:
         self._scene, self._bake = scene, bake
-        self._textures = HeldAssets("sky", scene, gpu_assets)
+        self._textures = HeldAssets(scene, gpu_assets)
         self._sharp = _cube(_CUBE_SIDE.bit_length(), Unit.SKY_CUBE)
         self._blurred = _cube(_ROUGHNESS_LEVELS, Unit.ENVIRONMENT)
         self._written: Environment | None = None

@@ -27,7 +27,7 @@ class Particles:
     def __init__(self, scene: Scene, gpu_assets: GpuAssets) -> None:
         self._scene = scene
         self._watch = scene.track(Topic.EMITTER)
-        self._textures = HeldAssets("particles", scene, gpu_assets)
+        self._textures = HeldAssets(scene, gpu_assets)
         self._emitters: dict[int, tuple[Emitter, Any]] = {}
         self._weather: Weather | None = None
         self._table, self._commands, self._entries = Stream(Binding.EMITTERS), Stream(), Stream()

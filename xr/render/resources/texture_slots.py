@@ -35,8 +35,8 @@ class TextureSlot:
 
 
 class HeldAssets:
-    def __init__(self, name: str, scene: Scene, gpu_assets: GpuAssets) -> None:
-        self._name, self._renderables, self._gpu_assets = name, scene.renderables, gpu_assets
+    def __init__(self, scene: Scene, gpu_assets: GpuAssets) -> None:
+        self._assets, self._gpu_assets = scene.assets, gpu_assets
         self._held: dict[AssetRef, TextureSlot] = {}
 
     def need(self, refs: Iterable[AssetRef | None]) -> None:
@@ -45,7 +45,6 @@ class HeldAssets:
             for ref in self._held.keys() - wanted:
                 self._held.pop(ref).handle(None)
             self._held |= {ref: TextureSlot(self._gpu_assets) for ref in wanted - self._held.keys()}
-            self._renderables.hold(self._name, wanted)
 
     def handle(self, ref: AssetRef | None) -> int:
-        return self._held[ref].handle(self._renderables.assets.get(ref)) if ref else NONE
+        return self._held[ref].handle(self._assets.get(ref)) if ref else NONE

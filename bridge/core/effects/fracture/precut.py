@@ -170,7 +170,7 @@ class Bakes:
             yield 500
             return list(proxies.cells_of_shape(shape, scale))
         cells = []
-        if ref and isinstance(made := self._scene.renderables.assets.get(ref), Model):
+        if ref and isinstance(made := self._scene.assets.get(ref), Model):
             for mesh in made.meshes:
                 try:
                     cells.append(admitted(mesh.positions, mesh.faces))

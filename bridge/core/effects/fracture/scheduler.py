@@ -13,6 +13,7 @@ from worldbridge.core.effects.fracture.precut import cells_ref
 from worldbridge.core.effects.settings import TICK_RATE
 from worldbridge.core.effects.types import Impact
 from worldbridge.scene_sync.components.visuals import ModelRef
+from worldbridge.scene_sync.graph.assets import Use
 from worldbridge.scene_sync.graph.columns import Topic
 from worldbridge.scene_sync.graph.scene import Scene
 
@@ -42,7 +43,6 @@ class FractureScheduler:
         self._ahead: Work[None] | None = None
         self._changes = scene.track(Topic.BREAKABLE, Topic.RENDERABLE)
         self._marked = np.empty(0, np.int32)
-        self._marked_cells: dict[int, AssetRef] = {}
         self._struck_cells: set[AssetRef] = set()
 
     @property
@@ -76,26 +76,22 @@ class FractureScheduler:
         marked = slots[scene.values["breakable"][slots].astype(bool)]
         if not (len(marked) or len(self._marked)):
             return
-        self._marked = np.concatenate([self._marked[~np.isin(self._marked, slots)], marked])
-        before = self._marked_cells.copy()
-        for slot in before.keys() & slots.tolist():
-            del self._marked_cells[slot]
+        touched = np.isin(self._marked, slots)
+        for slot in np.setdiff1d(self._marked[touched], marked).tolist():
+            scene.assets.require(Use("cells", slot), ())
         for slot in marked.tolist():
-            if ref := cells_ref(scene.renderables.of(slot)):
-                self._marked_cells[slot] = ref
-        if self._marked_cells != before:
-            scene.renderables.hold("marked cells", self._marked_cells.values())
+            scene.assets.require(Use("cells", slot), [cells_ref(scene.renderables.of(slot))])
+        self._marked = np.concatenate([self._marked[~touched], marked])
 
     def _want_cells(self, slot: int) -> bool:
         """Asks for what breaking the entity needs, and says whether it is all there."""
-        renderables = self._scene.renderables
-        renderable = renderables.of(slot)
+        renderable = self._scene.renderables.of(slot)
         if (ref := cells_ref(renderable)) is None:
             return renderable.solid or not isinstance(renderable.key.geometry, ModelRef)
         if ref not in self._struck_cells:
             self._struck_cells.add(ref)
-            renderables.hold("struck cells", self._struck_cells)
-        return ref in renderables.assets
+            self._scene.assets.require(Use("cells"), self._struck_cells)
+        return ref in self._scene.assets.loaded
 
     def _next_job(self) -> Work[None] | None:
         for _ in range(min(len(self._blows), 8)):
@@ -118,7 +114,7 @@ class FractureScheduler:
         for slot in slots[near[np.argsort(distances[near])[:_NEAREST]]].tolist():
             yield 200
             ref = cells_ref(scene.renderables.of(slot))
-            if ref is None or ref in scene.renderables.assets:
+            if ref is None or ref in scene.assets.loaded:
                 yield from self._breaker.prepare(slot)
 
 
