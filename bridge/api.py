@@ -1,5 +1,6 @@
 """Worldbridge for Python programs. docs/api.md shows how to use it."""
 
+import logging
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -17,6 +18,7 @@ from worldbridge.base.input import Input
 from worldbridge.base.pose import Pose
 from worldbridge.base.vectors import Vec3
 from worldbridge.control.client import events, join, status
+from worldbridge.core.events import HostCall
 from worldbridge.scene_sync.components.entity import Entity, WorldInfo
 from worldbridge.scene_sync.components.visuals import Shape
 from worldbridge.scene_sync.source.session import Session, Source
@@ -41,6 +43,21 @@ __all__ = [
 Event = dict[str, Any]
 """As `worldbridge events` prints it."""
 _TICK = 1 / 60
+_log = logging.getLogger(__name__)
+
+
+class _HostHook:
+    """Calls the user's hook for host actions. An error in it is logged, and the world goes on."""
+
+    def __init__(self) -> None:
+        self.function: Callable[[HostCall], None] | None = None
+
+    def __call__(self, call: HostCall) -> None:
+        try:
+            if self.function:
+                self.function(call)
+        except Exception:
+            _log.exception("the hook for the host action '%s' failed", call.name)
 
 
 class Visit:
@@ -50,6 +67,8 @@ class Visit:
         self._world = world
         self.scene = world.scene
         self._subscribers: list[Callable[[Event], object]] = []
+        self._host_hook = _HostHook()
+        world.simulation.subscribe(HostCall, self._host_hook)
 
     @property
     def name(self) -> str:
@@ -78,7 +97,7 @@ class Visit:
 
     def on_host_action(self, hook: Callable[[Any], None]) -> None:
         """It is called from `run` with each host action that Worldbridge does not know."""
-        self._world.simulation.on_host_action = hook
+        self._host_hook.function = hook
 
     def run(self, seconds: float, *, real_time: bool = False) -> None:
         """Lets world time pass, as fast as it can or, to follow a live world, by the clock."""

@@ -200,8 +200,7 @@ class App:
         world = self.world
         frame_state.fade = max(frame_state.fade, self._worlds.fade)
         self._control.emit(world.simulation.take_events())
-        if (destination := world.simulation.travel_to) is not None:
-            world.simulation.travel_to = None
+        if (destination := world.take_travel_request()) is not None:
             self._travel(destination)
         if self._progress_line.due:
             self._progress_line.show(self.progress)

@@ -3,6 +3,7 @@
 import logging
 import select
 import time
+from collections import deque
 from typing import Self
 
 from worldbridge.app.streaming import Streamer
@@ -15,6 +16,7 @@ from worldbridge.base.vectors import Vec3
 from worldbridge.cache.client import AssetClient
 from worldbridge.cache.settings import Access
 from worldbridge.cache.types.reference import Origin
+from worldbridge.core.events import PeersChanged, TravelRequested
 from worldbridge.core.simulation import Simulation
 from worldbridge.scene_sync.address import without_secret
 from worldbridge.scene_sync.components.entity import Peer
@@ -51,6 +53,8 @@ class World:
         access = request.access if request else Access(limits=settings.limits, cache=settings.cache)
         self.assets = AssetClient(access, Origin())
         self.simulation = Simulation(self.scene, settings.visitor, settings.effects)
+        self._travel_requests: deque[TravelRequested] = deque(maxlen=1)
+        self.simulation.subscribe(TravelRequested, self._travel_requests.append)
         self.zones = Zones(self.scene)
         self.streamer = Streamer(self.scene, self.assets, settings.streaming)
         self.warnings: dict[str, None] = {}
@@ -184,6 +188,10 @@ class World:
                 poll.register(descriptor, select.POLLIN)
             poll.poll(timeout * 1000)
 
+    def take_travel_request(self) -> str | None:
+        """Returns, once, the address to which the world last asked to send the visitor."""
+        return self._travel_requests.pop().address if self._travel_requests else None
+
     def close(self) -> None:
         if self.source:
             self.source.close()
@@ -213,7 +221,7 @@ class World:
                     self._take_warnings([message.text])
                 case Peers():
                     self.peers = message.peers
-                    self.simulation.set_peers(message.peers)
+                    self.simulation.send(PeersChanged(message.peers))
         source.received.clear()
 
     def _is_whole(self) -> bool:

@@ -1,10 +1,18 @@
-"""What the core reports. `play` and `events` print these as JSON lines."""
+"""The events that systems emit and subscribe to.
 
+Subclasses of `Event` are public: `play` and `events` print them as JSON lines, and the API passes
+them on. The others stay inside the program.
+"""
+
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct
 
 from worldbridge.base.vectors import Vec3
+from worldbridge.core.effects.settings import EffectSettings
+from worldbridge.core.effects.types import Impact
+from worldbridge.scene_sync.components.entity import Peer
 
 
 class Event(Struct, frozen=True, omit_defaults=True, tag_field="event"):
@@ -18,7 +26,7 @@ class TriggerEvent(Event, frozen=True, tag="trigger"):
     action: str
     text: str | None = None
     name: str | None = None
-    """Of a host action."""
+    """The name of a host action."""
     args: Any = None
     address: str | None = None
 
@@ -38,8 +46,42 @@ class FractureEvent(Event, frozen=True, tag="fracture"):
 
 
 class HostCall(Struct, frozen=True):
-    """A host action that Worldbridge does not know. A world wrote it: do not trust it."""
+    """A host action that no feature has registered. A world wrote it, so do not trust it."""
 
     entity: str
     name: str
     args: Any
+
+
+class CaptionRequested(Struct, frozen=True):
+    text: str
+    until: float
+    """The world time at which the caption goes."""
+
+
+class TeleportRequested(Struct, frozen=True):
+    eyes: Vec3
+
+
+class TravelRequested(Struct, frozen=True):
+    """The world asks to send the visitor to another address. The application decides."""
+
+    address: str
+
+
+class Struck(Struct, frozen=True):
+    impact: Impact
+
+
+class Touched(Struct, frozen=True):
+    slots: list[int]
+    """The entities that began to touch a dynamic body in this tick, and those bodies."""
+
+
+class PeersChanged(Struct, frozen=True):
+    peers: Sequence[Peer]
+    """Everyone else who is now in the world."""
+
+
+class EffectSettingsChanged(Struct, frozen=True):
+    settings: EffectSettings

@@ -11,10 +11,10 @@ from msgspec import Meta, Struct
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.base.input import Input
 from worldbridge.base.pose import Pose
+from worldbridge.core.effects.strikes import impact_at
 from worldbridge.core.events import Event
 from worldbridge.core.simulation import Simulation
 from worldbridge.core.ticks import SLACK, TICK, TICKS_A_SECOND
-from worldbridge.core.visitor.strikes import impact_at
 
 _Coordinate = Annotated[float, Meta(ge=-1e9, le=1e9)]
 _Point = tuple[_Coordinate, _Coordinate, _Coordinate]

@@ -10,8 +10,8 @@ from worldbridge.base.input import Haptic, Input, Side
 from worldbridge.base.pose import Pose, Rig
 from worldbridge.base.vectors import Quat
 from worldbridge.core.hud.immediate import ImmediateEntities
+from worldbridge.core.hud.ray import draw_ray
 from worldbridge.core.visitor.controls import Button, hands_of
-from worldbridge.core.visitor.pointers import draw_ray
 from worldbridge.ui.pages import ROWS, Choice, Pages
 from worldbridge.ui.panel import ACCENT, ALARM, FAINT, INK, PAPER, Area, Panel, cut, meeting
 

@@ -61,3 +61,15 @@ def test_an_unknown_host_action_reaches_the_hook(tmp_path):
 def test_a_world_that_cannot_open_raises(tmp_path):
     with pytest.raises(api.WorldbridgeError, match="gone"), api.open_world(tmp_path / "gone.world"):
         pass
+
+
+def test_a_hook_that_raises_costs_only_its_own_action(tmp_path, caplog):
+    bell = box(1, (50, 0, 0), triggers=near({"action": "host", "name": "ring"}) * 2)
+    events = []
+    with api.open_world(write_world(tmp_path / "a.world", [bell])) as visit:
+        visit.on_host_action(lambda call: 1 / 0)
+        visit.subscribe(events.append)
+        visit.move_to((50, 1, 1))
+        visit.run(0.1)
+    assert [event["name"] for event in events] == ["ring", "ring"]
+    assert caplog.text.count("ZeroDivisionError") == 2

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 
 from worldbridge.base import maths
 from worldbridge.base.pose import Pose
-from worldbridge.base.vectors import UP, Vec3
+from worldbridge.base.vectors import UP
 from worldbridge.cache.types.material import Material, linear_rgb
 from worldbridge.core.effects.types import Walker
+from worldbridge.core.frame import Frame
 from worldbridge.core.hud.captions import label
 from worldbridge.core.hud.immediate import ImmediateEntities
 from worldbridge.core.physics.dynamics import Physics
@@ -59,11 +60,11 @@ class PeerAvatars:
                 person = _Person(peer, eyes, _figure(peer.name), below.point[1] if below else None)
             self._people[peer.id] = person
 
-    def glide(self, dt: float) -> None:
+    def glide(self, frame: Frame) -> None:
         for person in self._people.values():
             start, end = person.eyes, _eyes_of(person.peer)
             jumped = math.dist(start.position, end.position) > _LONGEST_GLIDE
-            part = 1.0 if jumped else -math.expm1(-_FOLLOWING * dt)
+            part = 1.0 if jumped else -math.expm1(-_FOLLOWING * frame.dt)
             position = maths.mix(start.position, end.position, part)
             person.eyes = Pose(position, maths.slerp(start.rotation, end.rotation, part))
 
@@ -76,17 +77,17 @@ class PeerAvatars:
             found.append(Walker(person.peer.id, feet, yaw, hovering=ground is None))
         return found
 
-    def draw(self, viewer: Vec3, *, name_tags: bool) -> None:
+    def draw(self, frame: Frame) -> None:
         for id, person in self._people.items():
             eyes, (head, torso, tag) = person.eyes, person.figure
-            away = maths.subtract(eyes.position, viewer)
+            away = maths.subtract(eyes.position, frame.eyes.position)
             if (distance := math.hypot(*away)) < _PERSONAL_SPACE:
                 continue
             upright = maths.from_yaw_pitch(maths.yaw_pitch(eyes.rotation)[0])
             self._immediate.draw(("head", id), head, eyes)
             self._immediate.draw(("visor", id), _VISOR, eyes)
             self._immediate.draw(("torso", id), torso, Pose(eyes.position, upright))
-            if name_tags:
+            if frame.settings.name_tags:
                 size = min(max(distance / 3, 1.0), 6.0)
                 above = maths.add(eyes.position, UP, 0.2 + 0.12 * size)
                 self._immediate.draw(("tag", id), tag, Pose(above, maths.looking(away)), size)

@@ -3,13 +3,12 @@
 import math
 
 from worldbridge.base import maths
-from worldbridge.base.input import Input
-from worldbridge.base.pose import Pose, Rig
+from worldbridge.base.pose import Pose
 from worldbridge.base.vectors import UP, Quat
+from worldbridge.core.events import CaptionRequested
+from worldbridge.core.frame import Frame
 from worldbridge.core.hud.immediate import ImmediateEntities
-from worldbridge.core.triggers.engine import Prompt
 from worldbridge.scene_sync.components.entity import Entity
-from worldbridge.scene_sync.components.triggers import ShowText
 from worldbridge.scene_sync.components.visuals import Text
 
 _PAPER = (0.008, 0.01, 0.016, 0.92)
@@ -35,24 +34,30 @@ class Captions:
         self._until = 0.0
         self._gaze: Quat | None = None
 
-    def show(self, caption: ShowText, time: float) -> None:
+    def show(self, caption: CaptionRequested) -> None:
         self._caption = label(caption.text, line=0.06, width=1.3, lines=14)
-        self._until = time + caption.seconds
+        self._until = caption.until
 
-    def draw_caption(self, time: float, dt: float, rig: Rig, input: Input) -> None:
-        if self._caption is None or time > self._until:
+    def draw_caption(self, frame: Frame) -> None:
+        if self._caption is None or frame.time > self._until:
             self._caption = self._gaze = None
             return
+        input, rig = frame.input, frame.rig
         gaze = maths.from_yaw_pitch(*maths.yaw_pitch(input.head.rotation))
         if self._gaze and input.in_headset:
-            gaze = maths.slerp(self._gaze, gaze, -math.expm1(-_CAPTION_FOLLOWING * dt))
+            gaze = maths.slerp(self._gaze, gaze, -math.expm1(-_CAPTION_FOLLOWING * frame.dt))
         self._gaze = gaze
         place = maths.add(input.head.position, maths.rotate(gaze, _CAPTION_PLACE))
         pose = maths.in_world(rig, Pose(place, gaze))
         self._immediate.draw("caption", self._caption, pose, rig.scale)
 
-    def draw_prompt(self, prompts: list[Prompt], eyes: Pose, pointed: set[int]) -> None:
-        """Of the thing pointed at, or else of the one nearest the middle of the view."""
+    def draw_prompt(self, frame: Frame) -> None:
+        """Draws the prompt of the entity pointed at, or else the one nearest the gaze."""
+        if not (prompts := frame.prompts):
+            return
+        eyes, pointed = frame.eyes, frame.targets.values()
+        if frame.rig_override:  # on a tabletop, everything is within reach
+            prompts = [prompt for prompt in prompts if prompt.slot in pointed]
         scene, gaze = self._immediate.scene, maths.rotate(eyes.rotation, maths.FORWARD)
         best, best_score = None, _PROMPT_CONE
         for prompt in prompts:

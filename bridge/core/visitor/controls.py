@@ -1,6 +1,7 @@
 """Turns sticks, buttons and keys into what the visitor means to do."""
 
 import math
+from collections.abc import Container
 
 from msgspec import Struct
 
@@ -61,7 +62,12 @@ class Controls:
         self._aiming: Side | None = None
 
     def read(
-        self, input: Input, dt: float, settings: VisitorSettings, flying: bool, busy: set[Side]
+        self,
+        input: Input,
+        dt: float,
+        settings: VisitorSettings,
+        flying: bool,
+        busy: Container[Side | None],
     ) -> Intent:
         """`busy` hands point at something that they can click."""
         left, right = input.left, input.right
@@ -98,7 +104,7 @@ class Controls:
         )
 
     def _choose_aiming_hand(
-        self, input: Input, settings: VisitorSettings, flying: bool, busy: set[Side]
+        self, input: Input, settings: VisitorSettings, flying: bool, busy: Container[Side | None]
     ) -> None:
         was, self._aiming = self._aiming, None
         for side, hand in hands_of(input):

@@ -37,7 +37,7 @@ class Visitor:
         )
         self.goal: Vec3 | None = None
         """Where they are walking by themselves."""
-        self.stirred = False
+        self.has_moved = False
         """They have moved of their own accord since they were last placed."""
         self.blink = 0.0
         self.vignette = 0.0
@@ -91,7 +91,7 @@ class Visitor:
             feet = ground.point
         self._play_space.face(maths.yaw_pitch(eyes.rotation)[0])
         self._put(feet, flying=ground is None)
-        self._ducking, self.stirred = self._sunk > 0, False
+        self._ducking, self.has_moved = self._sunk > 0, False
 
     def land_again(self, eyes: Pose, arrival: Arrival) -> None:
         """Places them once more if ground has appeared over their feet, or under their flight."""
@@ -101,15 +101,15 @@ class Visitor:
         if ground and (self.character.flying or ground.point[1] > self.character.feet[1] + 0.05):
             self.place(Pose(eyes.position, self.eyes.rotation), arrival)
 
-    def leap_to(self, feet: Vec3) -> None:
+    def teleport_to(self, feet: Vec3) -> None:
         self._play_space.face(self._play_space.heading)
         self._put(feet, flying=self._wants_flight)
-        self._sunk, self.blink, self.stirred = 0.0, 1.0, True
+        self._sunk, self.blink, self.has_moved = 0.0, 1.0, True
 
     def walk_to(self, goal: Vec3) -> None:
         self.goal, self._blocked_for, self._nearest = goal, 0.0, math.inf
 
-    def obey(self, intent: Intent, dt: float) -> None:
+    def apply(self, intent: Intent, dt: float) -> None:
         """Once in each frame, before its ticks."""
         shift, turn = self.character.ride()
         self._carried, self._intent = maths.add(self._carried, shift), intent
@@ -121,7 +121,7 @@ class Visitor:
         if intent.recentre:
             self._play_space.recentre()
             self._measure_height()
-        self.stirred |= any(shift) or bool(intent.turn) or intent.toggle_flight or intent.jump
+        self.has_moved |= any(shift) or bool(intent.turn) or intent.toggle_flight or intent.jump
         self.blink = max(self.blink - dt / _BLINK_SECONDS, 0.0)
         swept = math.hypot(*self._lag) / TICK / 2 + bool(intent.turn and self._smooth_turns)
         wanted = self._settings.vignette * min(swept, 1.0) * self._in_headset
@@ -132,7 +132,7 @@ class Visitor:
         stride, was_standing = self._play_space.take_stride(), character.footing is not None
         wish = self._towards(self.goal) if self.goal else self._steered()
         if any(wish):
-            self.stirred, self._ducking = True, False
+            self.has_moved, self._ducking = True, False
         put_back, self._jump = character.step(maths.add(wish, stride), self._jump), False
         if put_back:
             self._lag, self.blink, self.goal = ZERO, 1.0, None

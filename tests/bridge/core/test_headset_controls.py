@@ -6,6 +6,7 @@ from tests.bridge.core.visits import FLOOR, box, run, visit, words_shown
 from worldbridge.base import maths
 from worldbridge.base.input import Hand
 from worldbridge.base.pose import Pose
+from worldbridge.core.events import PeersChanged
 from worldbridge.scene_sync.components.entity import Peer
 
 LOWERED = Pose((0.2, 1.2, 0), maths.from_yaw_pitch(0, -0.3))
@@ -99,13 +100,13 @@ def test_a_seated_user_stands_tall_and_recentring_restores_height_and_heading():
 
 def test_people_wear_name_tags_and_leave_nothing_behind():
     simulation = visit(FLOOR)
-    simulation.set_peers([Peer(1, "guest", (0, 1.6, -3))])
+    simulation.send(PeersChanged([Peer(1, "guest", (0, 1.6, -3))]))
     run(simulation)
-    simulation.set_peers([Peer(1, "guest", (1, 1.6, -3))])
+    simulation.send(PeersChanged([Peer(1, "guest", (1, 1.6, -3))]))
     run(simulation, 1)
     assert words_shown(simulation.scene) == ["guest"]
     (tag,) = simulation.scene.values["text"].nonzero()[0]
     assert simulation.scene.position(tag) == pytest.approx((1, 1.93, -3), abs=0.02)
-    simulation.set_peers([])
+    simulation.send(PeersChanged([]))
     run(simulation)
     assert simulation.scene.alive.sum() == 1

@@ -9,7 +9,7 @@ from tests.support.scenes import sync
 from worldbridge.base import maths
 from worldbridge.base.input import Hand
 from worldbridge.base.pose import Pose
-from worldbridge.core.events import HostCall
+from worldbridge.core.events import HostCall, TravelRequested
 from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.components.motion import Bob
 from worldbridge.scene_sync.components.triggers import (
@@ -124,10 +124,12 @@ def test_two_toggles_cancel_and_the_last_teleport_wins_after_the_pass():
     toggle = Trigger(Start(), SetVisibility("toggle"))
     hops = [Trigger(Start(), Teleport((x, 5, 0)), once=True) for x in (20, 30)]
     simulation = visit(thing(toggle, toggle, *hops, Trigger(Proximity(2), Travel("demo"))))
+    requests = []
+    simulation.subscribe(TravelRequested, requests.append)
     run(simulation)
     assert simulation.scene.shown[0]
     assert simulation.eyes.position == pytest.approx((30, 5, 0))
-    assert simulation.travel_to == "demo"
+    assert requests == [TravelRequested("demo")]
 
 
 def test_animate_moves_the_base_under_behaviours_and_a_new_one_replaces_it():
@@ -176,7 +178,7 @@ def test_host_actions_keep_score_and_state_and_pass_the_rest_on(caplog):
     score = host("add_score", amount=5, category="gems")
     others = host("give_item"), host("set_state", key="door", value=[1]), host("wave", n=2)
     simulation, calls = visit(thing(score, score, *others)), []
-    simulation.on_host_action = calls.append
+    simulation.subscribe(HostCall, calls.append)
     run(simulation)
     assert (simulation.inventory.scores, simulation.inventory.state) == (
         {"gems": 10},
@@ -184,14 +186,6 @@ def test_host_actions_keep_score_and_state_and_pass_the_rest_on(caplog):
     )
     assert calls == [HostCall("thing", "wave", {"n": 2})]
     assert "give_item action of 'thing' failed" in caplog.text
-
-
-def test_a_hook_that_raises_costs_only_its_own_action(caplog):
-    simulation = visit(thing(host("wave"), Trigger(Start(), SAY)))
-    simulation.on_host_action = lambda call: 1 / 0
-    run(simulation)
-    assert len(fired(simulation)) == 2
-    assert "ZeroDivisionError" in caplog.text
 
 
 def test_an_unknown_argument_of_a_known_host_action_is_warned_of(caplog):

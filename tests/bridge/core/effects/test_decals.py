@@ -16,6 +16,7 @@ from worldbridge.core.effects.decals.projector import frame_at, project
 from worldbridge.core.effects.effects import Effects
 from worldbridge.core.effects.settings import DecalSettings, EffectSettings
 from worldbridge.core.effects.types import Walker
+from worldbridge.core.events import PeersChanged
 from worldbridge.core.physics.dynamics import Physics
 from worldbridge.scene_sync.components.entity import Entity, Peer
 from worldbridge.scene_sync.components.motion import Bob
@@ -239,7 +240,7 @@ def test_a_bad_decal_is_refused(wrong):
 def test_the_visitor_and_other_people_leave_prints_as_they_walk():
     simulation = visit(SNOW)
     for step in range(20):
-        simulation.set_peers([Peer(5, "guest", (3, 1.7, -0.2 * step))])
+        simulation.send(PeersChanged([Peer(5, "guest", (3, 1.7, -0.2 * step))]))
         frame_state = run(simulation, 0.1, move=(0, 0, 1))
     assert {event.walker for event in simulation.take_events()} == {None, 5}
     assert frame_state.decals is simulation.effects.decals is not None

@@ -1,13 +1,14 @@
-"""Blows: from a swung controller, from the mouse, or aimed at an entity by name."""
+"""Finds impacts: of a swung controller, of the mouse, or aimed at a given entity."""
 
 import math
 from collections.abc import Callable
 
 from worldbridge.base import maths
-from worldbridge.base.input import Input, Side
-from worldbridge.base.pose import Rig
+from worldbridge.base.input import Side
 from worldbridge.base.vectors import Vec3
 from worldbridge.core.effects.types import Impact, ImpactKind
+from worldbridge.core.events import Struck
+from worldbridge.core.frame import Frame
 from worldbridge.core.physics.queries import cast
 from worldbridge.core.visitor.controls import Button, hands_of
 from worldbridge.scene_sync.graph.scene import Scene
@@ -23,7 +24,7 @@ _LIGHT_STRIKE = 0.3
 def impact_at(
     scene: Scene, slot: int, source: Vec3, strength: float = 1.0, kind: ImpactKind = "blunt"
 ) -> Impact:
-    """From a point towards the entity's middle, whatever lies between."""
+    """Returns an impact from `source` towards the entity's middle, whatever lies between."""
     middle = maths.vec3(scene.boxes[slot].mean(axis=0))
     direction = maths.unit(maths.subtract(middle, source), maths.FORWARD)
     hit = cast(scene, source, direction, 1e9, accept=slot.__eq__)
@@ -38,15 +39,15 @@ class Strikes:
         self._were_at: dict[Side, Vec3] = {}
         self._ready_at: dict[Side, float] = {}
 
-    def find(self, input: Input, rig: Rig, time: float) -> list[Impact]:
-        """An open hand strikes only what can break; a fist strikes anything."""
-        blows = []
+    def update(self, frame: Frame) -> None:
+        """Emits this frame's strikes. A fist hits anything; an open hand, only what can break."""
+        input, rig, time = frame.input, frame.rig, frame.time
         if self._mouse.pressed(input.strike):
             aim = maths.in_world(rig, input.pointer or input.head)
             ahead = maths.rotate(aim.rotation, maths.FORWARD)
             if hit := cast(self._scene, aim.position, ahead, _MOUSE_REACH * rig.scale):
                 strength = _LIGHT_STRIKE if input.run else 1.0
-                blows.append(Impact(hit.slot, hit.point, ahead, hit.normal, strength))
+                frame.emit(Struck(Impact(hit.slot, hit.point, ahead, hit.normal, strength)))
         were_at, self._were_at = self._were_at, {}
         for side, hand in hands_of(input):
             now = self._were_at[side] = maths.in_world(rig, hand.aim).position
@@ -63,5 +64,5 @@ class Strikes:
             if hit := cast(self._scene, start, way, math.dist(start, end), accept=accept):
                 self._ready_at[side] = time + _RECOVERY_SECONDS
                 strength = min(speed / _FULL_SWING, 1.0)
-                blows.append(Impact(hit.slot, hit.point, way, hit.normal, strength, hand=side))
-        return blows
+                impact = Impact(hit.slot, hit.point, way, hit.normal, strength, hand=side)
+                frame.emit(Struck(impact))

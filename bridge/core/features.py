@@ -1,0 +1,22 @@
+"""The features of a simulation. To add one, give it a folder with a `systems.py`, and list it."""
+
+from worldbridge.core.avatars import systems as avatars
+from worldbridge.core.effects import systems as effects
+from worldbridge.core.hud import systems as hud
+from worldbridge.core.motion import systems as motion
+from worldbridge.core.physics import systems as physics
+from worldbridge.core.pointers import systems as pointers
+from worldbridge.core.triggers import systems as triggers
+from worldbridge.core.visitor import systems as visitor
+
+# This is the order of the systems within each phase, of subscribers, and of pointer handlers.
+FEATURES = (
+    visitor.install,  # first, because it sets the frame's eyes and rig
+    physics.install,
+    triggers.install,
+    motion.install,  # after triggers, whose animations move what behaviours start from
+    avatars.install,
+    pointers.install,  # after whatever offers prompts
+    effects.install,
+    hud.install,  # last, because it removes the immediate entities that nothing drew
+)

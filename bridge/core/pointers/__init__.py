@@ -1,0 +1,1 @@
+"""Pointing and clicking, with a controller's ray or the mouse."""
