@@ -13,6 +13,7 @@ from msgspec import Meta, field
 from worldbridge.base.atomic_write import write_atomically
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.base.settings import Count, Positive, Section
+from worldbridge.base.text import as_text
 from worldbridge.cache.settings import CacheSettings, Limits
 from worldbridge.core.effects.settings import EffectSettings
 from worldbridge.core.settings import VisitorSettings
@@ -83,7 +84,7 @@ def change_setting(key: str, value: object) -> Settings:
 
     path = settings_path()
     try:
-        document = tomlkit.parse(_decoded(path.read_bytes()) if path.exists() else "")
+        document = tomlkit.parse(as_text(path.read_bytes()) if path.exists() else "")
     except ValueError as error:
         raise SettingsError(f"{path}: {error}") from None
     except RecursionError:
@@ -106,23 +107,13 @@ def change_setting(key: str, value: object) -> Settings:
 
 def parse_settings(data: bytes) -> Settings:
     try:
-        return msgspec.convert(tomllib.loads(_decoded(data)), Settings)
+        return msgspec.convert(tomllib.loads(as_text(data)), Settings)
     except msgspec.ValidationError as error:
         raise SettingsError(_explained(str(error))) from None
     except ValueError as error:
         raise SettingsError(str(error)) from None
     except RecursionError:
         raise SettingsError(_TOO_DEEP) from None
-
-
-def _decoded(data: bytes) -> str:
-    """Editors write UTF-8 with or without a mark, UTF-16 with one, or an old code page."""
-    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
-        return data.decode("utf-16")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252")
 
 
 def _explained(complaint: str) -> str:

@@ -1,6 +1,5 @@
 """A scripted visitor: reads what they are to do, and does it tick by tick."""
 
-import codecs
 from collections.abc import Callable, Iterator, Sequence
 from difflib import get_close_matches
 from typing import Annotated
@@ -11,6 +10,7 @@ from msgspec import Meta, Struct
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.base.input import Input
 from worldbridge.base.pose import Pose
+from worldbridge.base.text import as_lines
 from worldbridge.core.effects.strikes import impact_at
 from worldbridge.core.events import Event
 from worldbridge.core.simulation import Simulation
@@ -37,13 +37,8 @@ class Step(Struct, frozen=True, forbid_unknown_fields=True):
 
 def read_script(data: bytes, name: str) -> list[Step]:
     """In order of time. Steps at the same time keep their order."""
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = data.decode("utf-16" if wide else "utf-8-sig")
-    except UnicodeDecodeError:
-        raise ScriptError(f"{name} is not UTF-8 text") from None
     steps = []
-    for number, line in enumerate(text.replace("\r\n", "\n").split("\n"), 1):
+    for number, line in enumerate(as_lines(data).split("\n"), 1):
         if not line.strip():
             continue
         try:

@@ -5,11 +5,13 @@ import re
 import struct
 from typing import Literal
 
-from worldbridge.base.text import _MARKS, as_text
+from worldbridge.base.text import as_text
 from worldbridge.cache.errors import AssetError
 
 ModelFormat = Literal["gltf", "fbx", "obj", "ply", "stl", "fst"]
 _HEAD = 1 << 16
+_LEAD = rb"[^\0-~]{0,3}\s*"
+"""What an editor may put before the first word of a file."""
 
 
 def refuse_stand_ins(data: bytes, wanted: str) -> None:
@@ -18,12 +20,12 @@ def refuse_stand_ins(data: bytes, wanted: str) -> None:
         raise AssetError("the file is empty")
     if _is_html(data):
         raise AssetError(f"it is an HTML page, not {wanted}: is the link to a login or a preview?")
-    if re.match(rb"(?i)(\xef\xbb\xbf)?\s*version https://git-lfs", data):
+    if re.match(_LEAD + rb"version https://git-lfs", data, re.IGNORECASE):
         raise AssetError(f"it is a Git LFS pointer, not {wanted}")
 
 
 def _is_html(data: bytes) -> bool:
-    opening = re.match(rb"(?s)(?:\xef\xbb\xbf)?\s*(?=<)(?:<\?.*?>\s*|<!--.*?-->\s*)*", data)
+    opening = re.match(_LEAD + rb"(?=<)(?:<\?.*?>\s*|<!--.*?-->\s*)*", data, re.DOTALL)
     tag = re.compile(rb"(?i)<(!doctype html|html|head|body|script)\b")
     return opening is not None and tag.search(data, 0, opening.end() + 1024) is not None
 
@@ -35,15 +37,14 @@ def model_format(data: bytes) -> ModelFormat:
         return "fbx"
     if _has_stl_length(data):
         return "stl"
-    if re.match(rb"(\xef\xbb\xbf)?ply\s", data, re.IGNORECASE):
+    if re.match(r"ply\s", as_text(data[:7]), re.IGNORECASE):
         return "ply"
     refuse_stand_ins(data, "a model")
     if is_binary_stl(data):
         return "stl"
-    marked = data.startswith(tuple(mark for mark, _ in _MARKS))
     # The telling line is nearly always near the top, but any amount of text may come before it.
     for part in (data[:_HEAD], data):
-        text = as_text(part) if marked else part.decode("latin-1")
+        text = as_text(part)
         if found := _text_format(text.lstrip().replace("\r", "\n")):
             return found
         if text.count("\0") > 16:  # enough binary data holds any short line by chance

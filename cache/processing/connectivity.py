@@ -1,23 +1,16 @@
 """A mesh's shells: its connected pieces, and which of them are mere sheets."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
-
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
-F = TypeVar("F", bound=Callable[..., Any])
+from worldbridge.base.kernels import kernel
+
 WELD_GRID = 1e-4
 _SHEET_OPENNESS = 0.55
 """A closed shell has none, a box without a lid 0.2, a dome 0.5 and a flat card 1."""
 
 
-def _kernel(function: F) -> F:
-    return cast(F, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
-
-
-@_kernel
+@kernel
 def weld(points: NDArray[np.float64], grid: float) -> NDArray[np.int32]:
     """For each point, the first that lies in the same cube of the grid."""
     size = 16
@@ -42,7 +35,7 @@ def weld(points: NDArray[np.float64], grid: float) -> NDArray[np.int32]:
     return first
 
 
-@_kernel
+@kernel
 def _join(faces: NDArray[np.int32], leaders: NDArray[np.int32]) -> None:
     """Union-find: afterwards each point's leader is the lowest point of its shell."""
     for face in range(len(faces)):

@@ -197,4 +197,5 @@ def _is_model(data: bytes) -> bool:
 
 
 def _looks_like_json(data: bytes) -> bool:
-    return as_text(data[:256]).lstrip().startswith(("{", "["))
+    # The start is nearly always enough, but the cut may fall inside a character.
+    return any(as_text(part).lstrip().startswith(("{", "[")) for part in (data[:256], data))

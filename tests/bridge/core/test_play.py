@@ -64,7 +64,7 @@ def test_an_unknown_name_is_one_line(tmp_path):
     assert "'chets'" in line and "Did you mean 'chest'" in line
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_scripts_are_read_however_they_were_saved(encoding):
     text = '{"t": 2}\r\n\r\n{"t": 1, "give": "clé"}\r\n'
     assert read_script(text.encode(encoding), "s") == [Step(1, give="clé"), Step(2)]

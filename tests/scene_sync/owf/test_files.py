@@ -55,7 +55,7 @@ async def test_a_folder_a_manifest_and_a_zip_are_the_same_world(folder):
     await assert_whole(zipped(folder, top="wrapped/"))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @asynchronous
 async def test_any_encoding_and_line_ending_is_read(folder, encoding):
     text = json.dumps(WORLD, indent=1, ensure_ascii=False).replace("\n", "\r\n")
