@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -42,6 +43,18 @@ def imports_in(folder):
 def test_a_part_imports_only_the_parts_beneath_it(folder):
     ours = [(path, name[1]) for path, name in imports_in(folder) if name[0] == "worldbridge"]
     assert [(path, part) for path, part in ours if part not in MAY_IMPORT[folder]] == []
+
+
+def test_no_modules_import_one_another_even_lazily_or_for_types():
+    found = [pair for folder in ("bridge", *MAY_IMPORT) for pair in imports_in(folder)]
+    names = {path: f"{package_of(ROOT / path)}.{Path(path).stem}" for path, _ in found}
+    graph = {name.removesuffix(".__init__"): set() for name in names.values()}
+    for path, name in found:
+        prefixes = (".".join(name[:end]) for end in range(len(name), 0, -1))
+        if imported := next((prefix for prefix in prefixes if prefix in graph), None):
+            graph[names[path].removesuffix(".__init__")].add(imported)
+    assert sum(map(len, graph.values())) > len(graph)
+    TopologicalSorter(graph).prepare()
 
 
 @pytest.mark.parametrize("folder", ["base", "cache", "scene_sync", "bridge/core"])

@@ -60,7 +60,7 @@ def _checked(entity: Entity) -> Entity:
         raise WorldbridgeError(f"the source gave a {type(entity).__name__}, not an Entity")
     part, components = "", {}
     try:
-        copy = _decode_entity(_encode(structs.replace(entity, **_NO_COMPONENTS)))
+        copy = _plain_entity(structs.replace(entity, **_NO_COMPONENTS))
         for part in COMPONENTS:
             if (value := getattr(entity, part)) is not None:
                 components[part] = _component(part, value)
@@ -72,6 +72,15 @@ def _checked(entity: Entity) -> Entity:
     if not NO_PARENT <= copy.parent <= _LAST_KEY:
         raise _refusal(entity, "its parent must be a key, or -1 for none")
     return structs.replace(copy, **components)
+
+
+def _plain_entity(entity: Entity) -> Entity:
+    """Keeps one that is plain already. A copy would not share its default values with others."""
+    try:
+        copy = _decode_entity(msgpack.encode(entity))
+    except TypeError:  # it holds NumPy values
+        return _decode_entity(_encode(entity))
+    return entity if copy == entity else copy
 
 
 def _refusal(entity: Entity, reason: str) -> WorldbridgeError:
