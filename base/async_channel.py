@@ -9,7 +9,7 @@ from msgspec import msgpack
 
 from worldbridge.base.memory_cap import exit_if_exhausted
 from worldbridge.base.process import LENGTH, framed
-from worldbridge.base.task_watcher import watch_tasks
+from worldbridge.base.tasks import watch_tasks
 
 
 def run_child(
@@ -28,8 +28,9 @@ def run_child(
             loop.default_exception_handler(context)
 
     with asyncio.Runner() as runner:
-        runner.get_loop().set_exception_handler(on_error)
-        watch_tasks(runner.get_loop())
+        loop = runner.get_loop()
+        loop.set_exception_handler(on_error)
+        watch_tasks(loop, lambda error: on_error(loop, {"exception": error}))
         runner.run(main)
 
 

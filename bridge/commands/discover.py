@@ -8,6 +8,7 @@ import typer
 from msgspec import structs
 
 from worldbridge.base.errors import WorldbridgeError
+from worldbridge.base.tasks import watch_tasks
 from worldbridge.commands.options import Json
 from worldbridge.scene_sync.overte.directory import list_places
 from worldbridge.scene_sync.owf.mdns import list_rooms
@@ -58,6 +59,7 @@ async def _gather(looking: DiscoverySettings, url: str | None, url_was_given: bo
     """One kind of world that cannot be listed is a warning, unless it was asked for by a flag."""
     patience = max(looking.timeout, _LEAST_DIRECTORY_SECONDS)
     places = asyncio.create_task(_places(url, patience)) if url else None
+    watch_tasks(asyncio.get_running_loop())  # not `places`, which is awaited much later
     rows: list[Row] = []
     try:
         rows += map(structs.asdict, await list_rooms(looking))

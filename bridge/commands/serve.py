@@ -14,7 +14,7 @@ import typer
 
 from worldbridge.base.atomic_write import write_atomically
 from worldbridge.base.errors import WorldbridgeError
-from worldbridge.base.tasks import spawn
+from worldbridge.base.tasks import watch_tasks
 from worldbridge.cache.disk.store import name_for
 from worldbridge.scene_sync.address import normalise, path_of, scheme_of
 from worldbridge.scene_sync.owf.interfaces import own_addresses
@@ -68,6 +68,7 @@ def _key_for(world: Path) -> bytes | None:
 
 
 async def _serve(server: Server, host: str, port: int, announced: bool) -> None:
+    watch_tasks(asyncio.get_running_loop())
     stopping = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
@@ -77,7 +78,7 @@ async def _serve(server: Server, host: str, port: int, announced: bool) -> None:
         print(f"Serving {one_line(name)} at {' and '.join(addresses)}", flush=True)
         if server.room.invitation:
             print(f"Invitation: {addresses[0]}#t={server.room.invitation}", flush=True)
-        announcing = spawn(_announce(name, host, port), log.warning) if announced else None
+        announcing = asyncio.create_task(_announce(name, host, port)) if announced else None
         await stopping.wait()
         if announcing:
             announcing.cancel()

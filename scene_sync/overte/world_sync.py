@@ -86,7 +86,6 @@ class WorldSync:
         """Calls the world whole, once its material files are in or are clearly slow."""
         self.interrupt()
         self._completion = asyncio.create_task(self._complete())
-        self._completion.add_done_callback(self._report_crash)
         return self._completion
 
     def interrupt(self) -> None:
@@ -107,11 +106,6 @@ class WorldSync:
         task = asyncio.create_task(self._fetch(url))
         self._fetches.add(task)
         task.add_done_callback(self._fetches.discard)
-        task.add_done_callback(self._report_crash)
-
-    def _report_crash(self, task: asyncio.Task[None]) -> None:
-        if not task.cancelled() and (error := task.exception()):
-            self._session.warn(f"part of the world could not be prepared: {error!r}")
 
     async def _fetch(self, url: str) -> None:
         try:

@@ -11,7 +11,6 @@ from aiohttp import ClientHandlerType, ClientRequest, ClientResponse, WSMsgType
 
 from worldbridge.base.backoff import Backoff
 from worldbridge.base.errors import LimitError
-from worldbridge.base.tasks import spawn
 from worldbridge.cache.net.download import explain
 from worldbridge.cache.types.reference import Origin
 from worldbridge.scene_sync.owf.client import DroppedError, RefusedError, RoomClient
@@ -77,7 +76,7 @@ class _Connection:
                     timeout=aiohttp.ClientWSTimeout(ws_close=0.5),
                 ) as socket,
             ):
-                sharing = spawn(self._share_presence(socket), self._session.warn)
+                sharing = asyncio.create_task(self._share_presence(socket))
                 try:
                     await self._listen(socket)
                 finally:

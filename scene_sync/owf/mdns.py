@@ -2,7 +2,6 @@
 
 import asyncio
 import ipaddress
-import logging
 import re
 import secrets
 import socket
@@ -17,14 +16,12 @@ from zeroconf.asyncio import AsyncServiceBrowser, AsyncServiceInfo, AsyncZerocon
 
 from worldbridge.base.async_channel import Stream, run_child
 from worldbridge.base.errors import WorldbridgeError
-from worldbridge.base.tasks import spawn
 from worldbridge.cache.net.urls import folded
 from worldbridge.scene_sync.owf.discovery import DiscoveredWorld
 from worldbridge.scene_sync.owf.interfaces import own_addresses
 from worldbridge.scene_sync.owf.probe import PROBE_SECONDS, ask_room
 from worldbridge.scene_sync.settings import DiscoverySettings
 
-log = logging.getLogger(__name__)
 
 SERVICE = "_localgpt-world._udp.local."
 """Despite its name, the port that it gives is TCP."""
@@ -107,7 +104,7 @@ class _Finder:
             if self._rooms.pop(name, None):
                 self._tell(self.rooms)
         elif len(self.checks) < _MOST_SERVICES:
-            self.checks[name] = spawn(self._keep_checking(name), log.warning)
+            self.checks[name] = asyncio.create_task(self._keep_checking(name))
 
     async def _keep_checking(self, name: str) -> None:
         with suppress(ZeroconfError):  # a name that breaks the rules of DNS-SD

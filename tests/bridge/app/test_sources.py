@@ -196,6 +196,12 @@ def test_only_a_failure_that_nothing_awaits_is_reported():
     async def main():
         with pytest.raises(KeyError):
             await asyncio.create_task(sources.fail("awaited"))
+        late, grouped, inspected = (asyncio.create_task(sources.fail("seen")) for _ in range(3))
+        await asyncio.wait([late, grouped, inspected])
+        with pytest.raises(KeyError):
+            await late
+        await asyncio.gather(grouped, return_exceptions=True)
+        inspected.exception()
         held = asyncio.create_task(sources.fail("held"))
         while not reported:
             await asyncio.sleep(0.01)

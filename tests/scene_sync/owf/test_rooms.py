@@ -13,6 +13,7 @@ from tests.support.asynchronous import asynchronous
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.base.maths import from_yaw_pitch
 from worldbridge.base.pose import Pose
+from worldbridge.base.tasks import watch_tasks
 from worldbridge.cache.net.fetch import Fetcher
 from worldbridge.cache.settings import Access
 from worldbridge.cache.types.reference import Origin
@@ -296,11 +297,12 @@ async def test_a_save_that_fails_costs_one_warning_and_no_later_save(
 
 
 @asynchronous
-async def test_a_background_task_that_fails_is_reported(folder, monkeypatch):
+async def test_a_background_task_that_fails_is_reported(folder, monkeypatch, caplog):
     monkeypatch.setattr(RoomClient, "presence", None)
+    watch_tasks(asyncio.get_running_loop())
     async with serving(folder) as address, visiting(address) as visit:
-        await visit.until(lambda: visit.warnings)
-        assert "a background task stopped: TypeError" in visit.warnings[0]
+        await visit.until(lambda: "a background task failed: TypeError" in caplog.text)
+        assert visit.entities
 
 
 def test_a_new_pin_revokes_the_invitation_and_its_holder_is_told_so():
