@@ -1,8 +1,6 @@
 """Signing in to a directory. A domain sees only signatures, made with a key that stays here."""
 
-import os
 import secrets
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -11,6 +9,7 @@ import msgspec
 import platformdirs
 from msgspec import Struct
 
+from worldbridge.base.atomic_write import write_atomically
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.scene_sync.overte.domain_messages import Credentials
 from worldbridge.scene_sync.overte.places import is_private
@@ -92,7 +91,9 @@ async def log_in(directory: str, user: str, password: str) -> Account:
     account = Account(
         _VERSION, directory.rstrip("/"), str(grant.get("account_name") or user), private
     )
-    _write_privately(account_file(), msgspec.json.encode(account))
+    with suppress(FileNotFoundError):
+        account_file().chmod(0o600)  # the new file takes the old one's mode
+    write_atomically(account_file(), msgspec.json.encode(account))
     return account
 
 
@@ -113,7 +114,7 @@ def fingerprint() -> bytes:
             return stored
     fresh = secrets.token_bytes(16)
     with suppress(OSError):
-        _write_privately(path, fresh)
+        write_atomically(path, fresh)
     return fresh
 
 
@@ -127,14 +128,3 @@ def _refuse_eavesdropping(directory: str) -> None:
         ):
             return
     raise AccountError(f"{directory} is not an https: URL, so the password would travel openly")
-
-
-def _write_privately(path: Path, data: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    descriptor, name = tempfile.mkstemp(dir=path.parent)  # readable by its owner alone
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(data)
-        Path(name).replace(path)
-    finally:
-        Path(name).unlink(missing_ok=True)

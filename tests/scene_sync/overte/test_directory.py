@@ -193,6 +193,8 @@ def log_in(monkeypatch, url, password):
 def test_login_opens_a_members_domain_and_logout_closes_it(directory, monkeypatch, capsys):
     directory.domain.members_only = True
     assert log_in(monkeypatch, directory.url, PASSWORD) == 0
+    account_file().chmod(0o644)  # a new key must not inherit this
+    assert log_in(monkeypatch, directory.url, PASSWORD) == 0
     assert stat.S_IMODE(account_file().stat().st_mode) == 0o600
     written = "".join(capsys.readouterr()) + account_file().read_text()
     assert "as Member" in written and TOKEN not in written and PASSWORD not in written
