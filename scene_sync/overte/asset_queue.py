@@ -1,11 +1,11 @@
-"""Requests for `atp:` files, which wait here until a client can pass them on."""
+"""Requests for `atp:` files, which wait here until the domain's asset server has answered."""
 
 import asyncio
 import itertools
 from collections.abc import Callable
 
 from worldbridge.cache.errors import AssetError, UnreachableError
-from worldbridge.scene_sync.overte.client import Client
+from worldbridge.scene_sync.overte.atp import AssetHandler
 from worldbridge.scene_sync.overte.events import AssetArrived
 
 
@@ -34,10 +34,10 @@ class AssetQueue:
             raise (UnreachableError if arrived.passing else AssetError)(arrived.error)
         return arrived.data, arrived.url
 
-    def hand_to(self, client: Client) -> None:
-        self._unsent = {
-            n: url for n, url in self._unsent.items() if not client.request_asset(n, url)
-        }
+    def hand_to(self, handler: AssetHandler) -> None:
+        unsent, self._unsent = self._unsent, {}
+        for number, url in unsent.items():
+            handler.request(number, url)
 
     def deliver(self, arrived: AssetArrived) -> None:
         if (answer := self._answers.get(arrived.request)) and not answer.done():

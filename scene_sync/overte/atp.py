@@ -1,16 +1,16 @@
-"""The conversation with one asset server, which holds the files that `atp:` URLs name."""
+"""The handler for a domain's asset server, which holds the files that `atp:` URLs name."""
 
 import hashlib
 import re
 import struct
-from collections.abc import Callable
 from dataclasses import dataclass
 from urllib.parse import quote, unquote
 
 from worldbridge.base.errors import LimitError
-from worldbridge.cache.settings import Limits
 from worldbridge.scene_sync.overte.events import AssetArrived
+from worldbridge.scene_sync.overte.handler import Handler, HandlerContext
 from worldbridge.scene_sync.overte.packets import Kind
+from worldbridge.scene_sync.overte.transport import OverrunError
 from worldbridge.scene_sync.overte.wire import PacketError, Reader
 
 _BY_HASH = re.compile(r"([0-9a-f]{64})(\.[\w.]+)?", re.IGNORECASE)
@@ -43,35 +43,30 @@ class _Request:
     """What was last sent for it."""
 
 
-class AssetConnection:
+class AssetHandler(Handler):
     """A path is mapped to a hash; the hash's size is checked; and then its bytes are fetched.
 
     The files on their way at one time are together no larger than the limit for one.
     """
 
-    def __init__(
-        self,
-        limits: Limits,
-        send: Callable[[Kind, bytes], None],
-        emit: Callable[[AssetArrived], None],
-    ) -> None:
-        self._limits, self._send, self._emit = limits, send, emit
+    def __init__(self, context: HandlerContext) -> None:
+        self._limits, self._receivers = context.limits, context.receivers
+        self._send, self._emit = context.send_reliably, context.emit
         self._requests: dict[int, _Request] = {}
         self._stalled_since: float | None = None
         self._held = 0
         self._answered = False
         self._repeat_due = 0.0
-        self.expected_bytes = 0
-        """The announced sizes of the files that are on their way."""
 
-    def tick(self, now: float, held: int) -> None:
-        """`held` is the size of the server's unfinished messages. Its growth is progress."""
+    def tick(self, now: float) -> None:
+        # A large file makes progress when the transport holds more of it.
+        held = sum(receiver.held for receiver in self._receivers())
         grew = held >= self._held + _LEAST_PROGRESS
         if grew or self._stalled_since is None or not self._requests:
             self._stalled_since, self._held = now, held
             self._repeat_due = now + _REPEAT_PAUSE
         elif now - self._stalled_since > _PATIENCE:
-            self.abandon()
+            self.close()
         elif not self._answered and now >= self._repeat_due:
             # Until one of its own pings is answered, a server takes requests and drops its replies.
             self._repeat_due = now + _REPEAT_PAUSE
@@ -80,6 +75,7 @@ class AssetConnection:
                     self._send(*request.query)
 
     def request(self, number: int, url: str) -> None:
+        """Asks for a file. An `AssetArrived` with the same number follows."""
         path = unquote(re.split("[?#]", url.partition(":")[2])[0])
         # The server reads the path as a URL, in which these three would mean something else.
         escaped = re.sub("[%?#]", lambda found: quote(found[0]), path.lstrip("/"))
@@ -93,7 +89,13 @@ class AssetConnection:
             query = struct.pack("<IBI", number, 0, len(encoded)) + encoded
             self._ask(number, Kind.MAPPING_GET, query)
 
-    def abandon(self, reason: str = "the asset server stopped answering") -> None:
+    def close(self) -> None:
+        self._abandon("the asset server stopped answering")
+
+    def on_overrun(self, error: OverrunError) -> None:
+        self._abandon(f"the asset server sent too much: {error}")
+
+    def _abandon(self, reason: str) -> None:
         for number in self._requests:
             self._emit(AssetArrived(number, error=reason, passing=True))
         self._requests, self.expected_bytes = {}, 0

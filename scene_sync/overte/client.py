@@ -1,40 +1,45 @@
-"""One session with a domain. Datagrams and times go in; datagrams and events come out."""
+"""One session with a domain. Datagrams and times go in; datagrams and events come out.
 
-import random
+The domain server admits us and lists the domain's other servers, which Overte calls nodes. Each
+node is pinged until it answers, and then gets the handler that `HANDLERS` names for its role.
+This module checks who sent each packet, and routes it to the membership or to a handler.
+"""
+
+from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import TypeVar
 
 from worldbridge.base.vectors import ZERO, Vec3
 from worldbridge.cache.settings import Limits
 from worldbridge.scene_sync.overte import domain_messages, events, ice, transport
-from worldbridge.scene_sync.overte.atp import AssetConnection
-from worldbridge.scene_sync.overte.entity_stream import EntityStream
+from worldbridge.scene_sync.overte.atp import AssetHandler
+from worldbridge.scene_sync.overte.domain_messages import ASSET_SERVER, ENTITY_SERVER
+from worldbridge.scene_sync.overte.endpoint import Endpoint
+from worldbridge.scene_sync.overte.entity_handler import EntityHandler
+from worldbridge.scene_sync.overte.handler import Handler, HandlerContext
+from worldbridge.scene_sync.overte.membership import Membership
 from worldbridge.scene_sync.overte.nodes import Node
-from worldbridge.scene_sync.overte.packets import Kind, Packet, read_packet, write_packet
+from worldbridge.scene_sync.overte.packets import Kind, Packet, read_packet
 from worldbridge.scene_sync.overte.protocols import Protocol
-from worldbridge.scene_sync.overte.wire import Address, PacketError, Reader, short_text
+from worldbridge.scene_sync.overte.spawn_query import SpawnQuery
+from worldbridge.scene_sync.overte.wire import Address, PacketError, Reader
 from worldbridge.scene_sync.settings import OverteSettings
 
-_CHECK_IN_PAUSE = 1.0
-_FORGOTTEN_AFTER = 2.5
+HANDLERS: dict[bytes, Callable[[HandlerContext], Handler]] = {
+    ENTITY_SERVER: EntityHandler,
+    ASSET_SERVER: AssetHandler,
+}
+"""By server role. The domain is asked to list the servers of these roles, and no others."""
+
 _BUSY_PAUSE, _IDLE_PAUSE = 0.02, 0.25
-_SPAWN_PATIENCE = 2.0
-_LEAST_BETWEEN_REPAIRS = 20.0
-_LOGIN_TRIES = 3
-_LOGIN_PATIENCE = 5.0
-_LONGEST_PATH = 250
+H = TypeVar("H", bound=Handler)
 
 
-class _Connection(NamedTuple):
-    receiver: transport.Receiver
-    sender: transport.Sender
-
-
-class Client:
+class DomainClient:
     """Times are seconds since 1970. The owner empties `outbox` and `events`.
 
-    After `Denied` or `Lost` it is spent. Start another on a new socket, so that nothing late from
-    this session is taken for part of the next.
+    After `Denied` or `Lost` it cannot be used again. Start another on a new socket, so that no late
+    packet of this session is taken for part of the next.
     """
 
     def __init__(
@@ -48,276 +53,207 @@ class Client:
         now: float,
     ) -> None:
         """`path` is the name of a spot to ask the domain about."""
-        self._domain, self._protocol, self._me, self._path = domain, protocol, me, path
+        self._domain, self._protocol, self._me = domain, protocol, me
         self._settings, self._limits = settings, limits
-        self.outbox: list[tuple[bytes, Address]] = []
+        self._began = self._now = now
+        self._endpoint = Endpoint(protocol, self._is_peer)
+        self.outbox = self._endpoint.outbox
         self.events: list[events.Event] = []
         self.eyes: Vec3 = ZERO
         """Where the visitor is or will be. What is near there is asked for first."""
-        self._session: domain_messages.DomainList | None = None
-        self._token: bytes | None = None
-        self._token_since = now
-        self._failed_logins = 0
+        self._send_to_domain = partial(self._endpoint.send, address=domain)
+        self._membership = Membership(protocol, me, b"".join(HANDLERS), self._send_to_domain, now)
+        self._spawn_query = SpawnQuery(path, self._endpoint, domain, self.events.append)
         self._nodes: dict[bytes, Node] = {}
         """By role."""
-        self._connections: dict[Address, _Connection] = {}
-        self._stream: EntityStream | None = None
-        self._assets: AssetConnection | None = None
-        self._stream_due: float | None = None
-        """When an entity server that has sent nothing is reported."""
-        self._pass_end: events.PassEnded | None = None
-        self._pass_held_since = now
-        self._began = self._heard = self._now = now
-        self._check_in_due = 0.0
-
-    @property
-    def admitted(self) -> bool:
-        return self._session is not None
+        self._handlers: dict[bytes, Handler] = {}
+        """By role, for the nodes that have answered."""
 
     @property
     def clock_offset(self) -> float:
         """Seconds that the entity server's clock is ahead of ours."""
-        node = self._nodes.get(domain_messages.ENTITY_SERVER)
+        node = self._nodes.get(ENTITY_SERVER)
         return node.clock_offset if node else 0.0
 
     @property
     def pause(self) -> float:
         """How long the next `tick` can wait."""
-        sending = any(connection.sender.busy for connection in self._connections.values())
-        return _BUSY_PAUSE if sending or (self._stream and self._stream.busy) else _IDLE_PAUSE
+        busy = self._endpoint.busy or any(handler.busy for handler in self._handlers.values())
+        return _BUSY_PAUSE if busy else _IDLE_PAUSE
 
-    def request_asset(self, number: int, url: str) -> bool:
-        """False while no asset server has answered. Otherwise `AssetArrived` will follow."""
-        if self._assets:
-            self._assets.request(number, url)
-        return self._assets is not None
+    def handler(self, kind: type[H]) -> H | None:
+        """The handler of that class, if its server has answered."""
+        return next((one for one in self._handlers.values() if isinstance(one, kind)), None)
 
     def disconnect(self) -> None:
-        if self._session:
-            self._send(Kind.DISCONNECT, b"", self._domain)
+        self._membership.leave()
 
     def receive(self, datagram: bytes, source: Address, now: float) -> None:
         self._now = now
         try:
             match transport.read_datagram(datagram):
                 case transport.Data() as data:
-                    self._take_data(data, source)
+                    self._receive_data(data, source)
                 case transport.Control() as control if self._is_peer(source):
-                    self._take_control(control, source)
+                    self._receive_control(control, source)
         except PacketError as error:
             if self._is_peer(source):
                 self.events.append(events.Trouble(f"the domain sent a damaged packet: {error}"))
 
     def tick(self, now: float) -> None:
         self._now = now
-        if now >= self._check_in_due:
-            self._check_in()
+        self._membership.tick(now, max((node.heard for node in self._nodes.values()), default=0.0))
         for node in self._nodes.values():
             node.tick(now)
-        if self._stream:
-            self._tick_stream(self._stream)
-        if self._assets:
-            self._assets.tick(
-                now, sum(r.held for r in self._receivers(domain_messages.ASSET_SERVER))
-            )
-        for connection in self._connections.values():
-            connection.sender.tick(now)
-        if self._pass_end and (self._path is None or now - self._pass_held_since > _SPAWN_PATIENCE):
-            if self._path not in (None, "/"):
-                self.events.append(events.Trouble(f"the domain knows no spot called {self._path}"))
-            if self._path is not None:
-                self._connections.pop(self._domain, None)  # or it would go on asking
-            self.events.append(self._pass_end)
-            self._pass_end = self._path = None
-        if self._token and now - self._token_since > min(_LOGIN_PATIENCE, self._settings.patience):
+        for handler in self._handlers.values():
+            handler.tick(now)
+        self._endpoint.tick(now)
+        self._spawn_query.tick(now)
+        if self._membership.login_timed_out(now, self._settings.patience):
             self.events.append(events.Denied(domain_messages.UNCHECKED_LOGIN, "", ""))
         elif reason := self._reason_to_give_up():
             self.events.append(events.Lost(reason))
 
-    def _tick_stream(self, stream: EntityStream) -> None:
-        stream.look_from(self.eyes)
-        stream.tick(
-            self._now, any(r.has_gap for r in self._receivers(domain_messages.ENTITY_SERVER))
-        )
-        if not stream.started and self._stream_due is not None and self._now > self._stream_due:
-            self._stream_due = None
-            reason = "the domain's entity server sends nothing; it may still be loading its world"
-            self.events.append(events.Waiting(reason, True))
-
-    def _receivers(self, role: bytes) -> list[transport.Receiver]:
-        node = self._nodes[role]
-        return [link.receiver for address, link in self._connections.items() if node.is_at(address)]
-
     def _reason_to_give_up(self) -> str | None:
-        patience = self._settings.patience
-        if self._now - self._heard > patience:
-            return "the domain stopped answering" if self._session else "nothing answers there"
-        node = self._nodes.get(domain_messages.ENTITY_SERVER)
-        if node and self._now - node.heard > patience:
+        if self._is_long_ago(self._membership.heard):
+            admitted = self._membership.latest
+            return "the domain stopped answering" if admitted else "nothing answers there"
+        if (node := self._nodes.get(ENTITY_SERVER)) and self._is_long_ago(node.heard):
             return "the domain's entity server does not answer"
-        stream, settled = self._stream, self._now - self._began > _LEAST_BETWEEN_REPAIRS
-        return (
-            "some changes were lost"
-            if stream and stream.damaged and stream.whole and settled
-            else None
-        )
+        reasons = (handler.reason_to_reconnect(self._now) for handler in self._handlers.values())
+        return next(filter(None, reasons), None)
 
-    def _check_in(self) -> None:
-        self._check_in_due = self._now + _CHECK_IN_PAUSE
-        time = int(self._now * 1e6)
-        # A domain that has restarted, or took our request twice, ignores the session that we hold.
-        heard = max([self._heard, *(node.heard for node in self._nodes.values())])
-        if self._session and self._now - heard < _FORGOTTEN_AFTER:
-            self._send(
-                Kind.LIST_REQUEST, domain_messages.list_request(self._me, time), self._domain
-            )
-        else:
-            request = domain_messages.connect_request(self._me, self._protocol, time, self._token)
-            self._send(Kind.CONNECT_REQUEST, request, self._domain)
+    def _is_long_ago(self, time: float) -> bool:
+        return self._now - time > self._settings.patience
 
-    def _take_control(self, control: transport.Control, source: Address) -> None:
-        connection = self._connection(source)
+    def _is_peer(self, address: Address) -> bool:
+        return address == self._domain or any(node.is_at(address) for node in self._nodes.values())
+
+    def _receive_control(self, control: transport.Control, source: Address) -> None:
+        connection = self._endpoint.connection_to(source)
         if control.signal != transport.Signal.HANDSHAKE:
             connection.sender.hear(control)
-            return
-        again = connection.receiver.handshake(control.sequence)
-        feeding = self._stream is not None and self._stream.started
-        if again and feeding and self._nodes[domain_messages.ENTITY_SERVER].is_at(source):
-            self.events.append(events.Lost("the domain's entity server started over"))
+        elif connection.receiver.handshake(control.sequence):
+            for role, handler in self._handlers.items():
+                if self._nodes[role].is_at(source):
+                    handler.on_restart()
 
-    def _take_data(self, data: transport.Data, source: Address) -> None:
+    def _receive_data(self, data: transport.Data, source: Address) -> None:
         packet = read_packet(data.body)
         node = self._sender_of(packet)
         if node is None and (packet.sender is not None or source != self._domain):
             return
         if node:
             node.heard = self._now
-        versions = self._protocol.versions
-        if versions[packet.kind : packet.kind + 1] != bytes([packet.version]):
+        if self._protocol.versions[packet.kind : packet.kind + 1] != bytes([packet.version]):
             raise PacketError(f"type {packet.kind} has version {packet.version}, not the table's")
-        payload: bytes | None = packet.payload
-        if data.reliable:
-            if not self._is_peer(source):
-                return
-            payload = self._take_reliable(data, packet.payload, source)
+        payload = self._reassemble(data, packet, node, source) if data.reliable else packet.payload
         if payload is None:
             return
         if node:
-            self._take_from_node(node, packet.kind, payload, source)
+            self._receive_from_node(node, packet.kind, payload, source)
         else:
-            self._take_from_domain(packet.kind, Reader(payload))
-
-    def _take_reliable(self, data: transport.Data, payload: bytes, source: Address) -> bytes | None:
-        receiver = self._connection(source).receiver
-        assets = self._assets
-        if not (assets and self._nodes[domain_messages.ASSET_SERVER].is_at(source)):
-            return receiver.accept(data, payload)
-        receiver.expected_bytes = assets.expected_bytes
-        try:
-            return receiver.accept(data, payload)
-        except transport.OverrunError as error:
-            assets.abandon(f"the asset server sent too much: {error}")
-            return None
+            self._receive_from_domain(packet.kind, Reader(payload))
 
     def _sender_of(self, packet: Packet) -> Node | None:
+        listed = self._membership.latest
         for node in self._nodes.values():
-            if node.listing.local_id == packet.sender and self._session:
-                genuine = not self._session.authenticate or packet.is_signed_by(node.listing.secret)
+            if listed and node.listing.local_id == packet.sender:
+                genuine = not listed.authenticate or packet.is_signed_by(node.listing.secret)
                 return node if genuine else None
         return None
 
-    def _take_from_node(self, node: Node, kind: int, payload: bytes, source: Address) -> None:
+    def _reassemble(
+        self, data: transport.Data, packet: Packet, node: Node | None, source: Address
+    ) -> bytes | None:
+        """The message that a reliable packet completes, if any."""
+        if not self._is_peer(source):
+            return None
+        receiver = self._endpoint.connection_to(source).receiver
+        handler = self._handlers.get(node.listing.role) if node else None
+        if handler is None:
+            return receiver.accept(data, packet.payload)
+        receiver.expected_bytes = handler.expected_bytes
+        try:
+            return receiver.accept(data, packet.payload)
+        except transport.OverrunError as error:
+            handler.on_overrun(error)
+            return None
+
+    def _receive_from_node(self, node: Node, kind: int, payload: bytes, source: Address) -> None:
+        role = node.listing.role
         if kind == Kind.PING:
             node.answer_ping(payload, source, self._now)
         elif kind == Kind.PING_REPLY:
-            first = node.address is None
             node.take_reply(payload, source, self._now)
-            if first:
-                self._open_conversation(node, source)
-        elif (
-            talk := self._stream
-            if node.listing.role == domain_messages.ENTITY_SERVER
-            else self._assets
-        ):
-            talk.receive(kind, payload)
+            if role not in self._handlers:
+                self._handlers[role] = HANDLERS[role](self._context_for(node, source))
+        elif handler := self._handlers.get(role):
+            handler.receive(kind, payload)
 
-    def _open_conversation(self, node: Node, address: Address) -> None:
-        send = partial(self._send, address=address, secret=node.listing.secret)
-        if node.listing.role == domain_messages.ASSET_SERVER:
-            self._assets = AssetConnection(
-                self._limits, partial(send, reliable=True), self.events.append
-            )
-        else:
-            rate = self._settings.packets_per_second
-            self._stream = EntityStream(
-                self._protocol, random.getrandbits(16), rate, send, self._relay
-            )
-            self._stream_due = self._now + 2 * self._settings.patience
+    def _context_for(self, node: Node, address: Address) -> HandlerContext:
+        send = partial(self._endpoint.send, address=address, secret=node.listing.secret)
+        return HandlerContext(
+            self._protocol,
+            self._settings,
+            self._limits,
+            send=send,
+            send_reliably=partial(send, reliable=True),
+            emit=self._emit_for_handler,
+            receivers=partial(self._endpoint.receivers, node.is_at),
+            eyes=lambda: self.eyes,
+            connected_at=self._began,
+        )
 
-    def _relay(self, event: events.Event) -> None:
-        """A visitor is placed when the pass ends, so that waits a little for the spawn point."""
+    def _emit_for_handler(self, event: events.Event) -> None:
         if isinstance(event, events.PassEnded):
-            self._pass_end, self._pass_held_since = event, self._now
+            self._spawn_query.hold(event, self._now)
         else:
             self.events.append(event)
 
-    def _take_from_domain(self, kind: int, reader: Reader) -> None:
+    def _receive_from_domain(self, kind: int, reader: Reader) -> None:
         match kind:
             case Kind.DOMAIN_LIST:
-                self._take_list(domain_messages.read_domain_list(reader))
-            case Kind.ADDED_NODE if self._session:
+                self._receive_list(domain_messages.read_domain_list(reader))
+            case Kind.ADDED_NODE if self._membership.latest:
                 self._add_node(domain_messages.read_listing(reader))
             case Kind.REMOVED_NODE:
                 gone = reader.take(16)
                 for role in [r for r, node in self._nodes.items() if node.listing.id == gone]:
                     self._drop_node(role)
             case Kind.TOKEN if self._me.credentials:
-                if self._token is None:
-                    self._check_in_due = 0.0
-                    self._heard = self._token_since = self._now
-                self._token = reader.take(16)
+                self._membership.accept_token(reader.take(16), self._now)
             case Kind.DENIED:
-                denial, self._heard = domain_messages.read_denial(reader), self._now
-                # A domain that holds an old key of ours denies once, and fetches the new one.
-                self._failed_logins += denial.code == domain_messages.BAD_LOGIN
-                if denial.code != domain_messages.BAD_LOGIN or self._failed_logins >= _LOGIN_TRIES:
+                denial = domain_messages.read_denial(reader)
+                if self._membership.accept_denial(denial, self._now):
                     self.events.append(denial)
-            case Kind.PATH_RESPONSE if self._path is not None:
-                _, viewpoint, self._path = reader.text(), reader.text(), None
-                self.events.append(events.Spawn(viewpoint))
+            case Kind.PATH_RESPONSE:
+                self._spawn_query.accept_answer(reader)
             case Kind.ICE_PING:
-                reply = ice.ping_reply(self._me.ice_id, reader)
-                self._send(Kind.ICE_PING_REPLY, reply, self._domain)
+                self._send_to_domain(Kind.ICE_PING_REPLY, ice.ping_reply(self._me.ice_id, reader))
 
-    def _take_list(self, listed: domain_messages.DomainList) -> None:
-        before = self._session
-        if before and (listed.echoed_time, listed.server_time) < (
-            before.echoed_time,
-            before.server_time,
-        ):
-            return  # overtaken by a newer one
-        self._session, self._heard, self._token = listed, self._now, None
+    def _receive_list(self, listed: domain_messages.DomainList) -> None:
+        before = self._membership.latest
+        if not self._membership.accept_list(listed, self._now):
+            return
+        self._endpoint.local_id = listed.local_id
         if before is None or before.session_id != listed.session_id:
             # A repeated connect request replaces the session, and all that went with it.
             for role in list(self._nodes):
                 self._drop_node(role)
-            self._connections = {}
+            self._endpoint.close_connections(lambda _: True)
             self.events.append(events.Admitted(listed.permissions))
-            if self._path is not None:
-                query = short_text(self._path[:_LONGEST_PATH])
-                self._send(Kind.PATH_QUERY, query, self._domain, reliable=True)
+            self._spawn_query.ask()
         elif before.permissions != listed.permissions:
             self.events.append(events.Admitted(listed.permissions))
         for listing in listed.nodes:
             self._add_node(listing)
-        if (
-            domain_messages.ENTITY_SERVER not in self._nodes
-            and self._now - self._began > self._settings.patience
-        ):
-            self.events.append(events.Waiting("the domain has no entity server running", True))
+        if ENTITY_SERVER not in self._nodes and self._is_long_ago(self._began):
+            reason = "the domain has no entity server running"
+            self.events.append(events.Waiting(reason, hopeless=True))
 
     def _add_node(self, listing: domain_messages.Listing) -> None:
-        if listing.role not in (domain_messages.ENTITY_SERVER, domain_messages.ASSET_SERVER):
+        if listing.role not in HANDLERS:
             return
         heard = self._now
         if known := self._nodes.get(listing.role):
@@ -327,47 +263,13 @@ class Client:
                 return
             else:  # it has learnt its public address since it was first listed
                 heard = known.heard
-        send = partial(self._send, secret=listing.secret)
+        send = partial(self._endpoint.send, secret=listing.secret)
         self._nodes[listing.role] = Node(listing, self._domain[0], heard, send)
 
     def _drop_node(self, role: bytes) -> None:
-        node = self._nodes.pop(role)
-        self._connections = {a: c for a, c in self._connections.items() if not node.is_at(a)}
-        if role == domain_messages.ENTITY_SERVER:
-            self._stream = self._pass_end = None
+        self._endpoint.close_connections(self._nodes.pop(role).is_at)
+        if handler := self._handlers.pop(role, None):
+            handler.close()
+        if role == ENTITY_SERVER:
+            self._spawn_query.discard_held()
             self.events.append(events.Waiting("waiting for the domain's entity server"))
-        elif self._assets:
-            self._assets.abandon()
-            self._assets = None
-
-    def _is_peer(self, address: Address) -> bool:
-        return address == self._domain or any(node.is_at(address) for node in self._nodes.values())
-
-    def _connection(self, address: Address) -> _Connection:
-        if address not in self._connections:
-
-            def send(datagram: bytes) -> None:
-                self.outbox.append((datagram, address))
-
-            self._connections = {a: c for a, c in self._connections.items() if self._is_peer(a)}
-            self._connections[address] = _Connection(
-                transport.Receiver(send),
-                transport.Sender(send, random.randrange(transport.SEQUENCES)),
-            )
-        return self._connections[address]
-
-    def _send(
-        self,
-        kind: Kind,
-        payload: bytes,
-        address: Address,
-        *,
-        secret: bytes | None = None,
-        reliable: bool = False,
-    ) -> None:
-        local_id = self._session.local_id if self._session else 0
-        body = write_packet(self._protocol, kind, payload, local_id, secret)
-        if reliable:
-            self._connection(address).sender.queue(body, as_message=kind == Kind.MAPPING_GET)
-        else:
-            self.outbox.append((transport.unreliable(body), address))

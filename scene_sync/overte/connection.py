@@ -5,13 +5,15 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
+from worldbridge.base.backoff import Backoff
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.cache.errors import UnreachableError
 from worldbridge.cache.net.relay import open_relay
 from worldbridge.cache.types.reference import Origin
 from worldbridge.scene_sync.overte import account, domain_messages, events, udp
 from worldbridge.scene_sync.overte.asset_queue import AssetQueue
-from worldbridge.scene_sync.overte.client import Client
+from worldbridge.scene_sync.overte.atp import AssetHandler
+from worldbridge.scene_sync.overte.client import DomainClient
 from worldbridge.scene_sync.overte.ice import IceClient, StunQuery, stun_helps
 from worldbridge.scene_sync.overte.places import (
     Route,
@@ -29,7 +31,7 @@ from worldbridge.scene_sync.overte.world_sync import WorldSync
 from worldbridge.scene_sync.source.session import Session
 
 _STUN_PORT, _ICE_PORT = 3478, 7337
-_FIRST_RETRY = 1.0  # Overte's own client knocks once a second
+_SHORTEST_RETRY = 1.0  # Overte's own client tries once a second
 _STUN_PATIENCE = 1.0
 _LOGIN_FAILURES = (domain_messages.BAD_LOGIN, domain_messages.UNCHECKED_LOGIN)
 
@@ -73,7 +75,7 @@ class _Visit:
         self._credentials = self._stored_credentials()
         self._protocol: Protocol | None = None
         self._was_live = False
-        self._retry = _FIRST_RETRY
+        self._backoff = Backoff(session.request.link.longest_retry)
 
     async def run(self) -> None:
         request = self._session.request
@@ -84,8 +86,7 @@ class _Visit:
                 if not (self._was_live or request.persistent):
                     raise
                 self._report(str(error))
-                await asyncio.sleep(self._retry)
-                self._retry = max(min(self._retry * 2, request.link.longest_retry), _FIRST_RETRY)
+                await asyncio.sleep(max(self._backoff.next(), _SHORTEST_RETRY))
 
     def _stored_credentials(self) -> domain_messages.Credentials | None:
         try:
@@ -155,7 +156,7 @@ class _Visit:
                 address, me = await self._meet(port, route, address, me)
             elif public := await self._public_address(port, address):
                 me = me._replace(public=public)
-            client = Client(
+            client = DomainClient(
                 address,
                 protocol,
                 me._replace(credentials=credentials),
@@ -207,10 +208,11 @@ class _Visit:
         return meeting.domain, me._replace(public=meeting.public, ice_id=meeting.id)
 
     async def _converse(
-        self, port: udp.Port, client: Client, protocol: Protocol
+        self, port: udp.Port, client: DomainClient, protocol: Protocol
     ) -> events.Denied | None:
         while not self._session.leaving.is_set():
-            self._assets.hand_to(client)
+            if asset_handler := client.handler(AssetHandler):
+                self._assets.hand_to(asset_handler)
             visitor = self._session.visitor if self._was_live else None
             if pose := visitor or self._session.publisher.info.spawn:
                 client.eyes = pose.position
@@ -230,7 +232,8 @@ class _Visit:
                     case events.AssetArrived():
                         self._assets.deliver(event)
                     case events.PassEnded():
-                        self._was_live, self._protocol, self._retry = True, protocol, _FIRST_RETRY
+                        self._was_live, self._protocol = True, protocol
+                        self._backoff.reset()
                         self._world_sync.complete()
             self._world_sync.publish(now)
         return None

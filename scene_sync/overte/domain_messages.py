@@ -71,14 +71,15 @@ class DomainList(NamedTuple):
     nodes: list[Listing]
 
 
-def list_request(me: Introduction, microseconds: int) -> bytes:
+def list_request(me: Introduction, roles: bytes, microseconds: int) -> bytes:
+    """Asks for the servers that have those roles, of one byte each."""
     sockets = _UDP + qt_address(me.public) + _UDP + qt_address(me.local)
-    wanted = qt_bytes(ENTITY_SERVER + ASSET_SERVER)
+    wanted = qt_bytes(roles)
     return struct.pack(">Q", microseconds) + _VISITOR + sockets + wanted + qt_text(me.place)
 
 
 def connect_request(
-    me: Introduction, protocol: Protocol, microseconds: int, token: bytes | None
+    me: Introduction, roles: bytes, protocol: Protocol, microseconds: int, token: bytes | None
 ) -> bytes:
     """A named visitor's first request has no signature, and is answered with a token to sign."""
     user, signature = "", b""
@@ -89,7 +90,7 @@ def connect_request(
     return b"".join(
         (
             *(me.ice_id, qt_bytes(protocol.signature), hardware_address, me.fingerprint),
-            *(system, reason_and_uptime, list_request(me, microseconds)),
+            *(system, reason_and_uptime, list_request(me, roles, microseconds)),
             *(qt_text(user), qt_bytes(signature)),
         )
     )

@@ -22,7 +22,6 @@ from worldbridge.scene_sync.owf.interfaces import own_addresses
 from worldbridge.scene_sync.owf.probe import PROBE_SECONDS, ask_room
 from worldbridge.scene_sync.settings import DiscoverySettings
 
-
 SERVICE = "_localgpt-world._udp.local."
 """Despite its name, the port that it gives is TCP."""
 _GENERATION = "4"

@@ -8,6 +8,7 @@ from tests.scene_sync.overte.test_client import Caller
 from tests.scene_sync.overte.worlds import boxes
 from worldbridge.cache.settings import Limits
 from worldbridge.scene_sync.overte import events
+from worldbridge.scene_sync.overte.atp import AssetHandler
 from worldbridge.scene_sync.overte.packets import Kind
 
 
@@ -22,7 +23,7 @@ def domain():
 def fetch(caller, *urls):
     caller.heard.clear()
     for number, url in enumerate(urls):
-        assert caller.client.request_asset(number, url)
+        caller.client.handler(AssetHandler).request(number, url)
     assert caller.network.run(40, lambda: len(caller.said(events.AssetArrived)) == len(urls))
     return sorted(caller.said(events.AssetArrived), key=lambda arrived: arrived.request)
 

@@ -14,9 +14,11 @@ from tests.scene_sync.overte.worlds import Opened, boxes, differences, entity, i
 from tests.scene_sync.overte.zoo import ZOO
 from worldbridge.cache.settings import Limits
 from worldbridge.scene_sync.overte import domain_messages, events, transport
-from worldbridge.scene_sync.overte.client import Client
+from worldbridge.scene_sync.overte.client import HANDLERS, DomainClient
 from worldbridge.scene_sync.overte.entity_data import Decoder, read_bits
 from worldbridge.scene_sync.overte.entity_stream import EntityStream
+from worldbridge.scene_sync.overte.handler import Handler
+from worldbridge.scene_sync.overte.packets import Kind
 from worldbridge.scene_sync.overte.protocols import protocols
 from worldbridge.scene_sync.overte.wire import PacketError
 from worldbridge.scene_sync.settings import OverteSettings
@@ -31,7 +33,7 @@ class Caller:
         protocol = next(p for p in protocols() if p.number == domain.protocol)
         me = domain_messages.Introduction(b"f" * 16, self.address, ("", self.address[1]))
         me, limits = me._replace(credentials=credentials), limits or Limits()
-        self.client = Client(
+        self.client = DomainClient(
             domain.address, protocol, me, path, OverteSettings(), limits, self.network.now
         )
         self.world, self.heard = Opened(), []
@@ -74,6 +76,34 @@ def test_every_type_is_the_same_by_wire_as_by_file(number):
     assert not caller.differences()
     assert not caller.said(events.Trouble)
     assert not caller.domain.faults
+
+
+def test_a_role_in_the_table_is_asked_for_and_its_handler_lasts_as_long_as_its_server(monkeypatch):
+    calls = []
+
+    class Probe(Handler):
+        def __init__(self, context):
+            context.send_reliably(Kind.ASSET_INFO, bytes(36))
+
+        def receive(self, kind, payload):
+            calls.append(kind)
+
+        def tick(self, now):
+            calls.append("tick")
+
+        def close(self):
+            calls.append("close")
+
+    monkeypatch.setitem(HANDLERS, domain_messages.ASSET_SERVER, Probe)
+    monkeypatch.setitem(HANDLERS, b"M", Probe)
+    caller = Caller(Domain(Simulated(), boxes(1))).join()
+    caller.network.run(2)
+    assert [visitor.wanted for visitor in caller.domain.visitors.values()] == [b"oAM"]
+    assert set(calls) == {"tick", Kind.ASSET_INFO_REPLY}
+    first = caller.client.handler(Probe)
+    caller.domain.restart()
+    assert caller.network.run(10, lambda: caller.client.handler(Probe) not in (None, first))
+    assert calls.count("close") == 1
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -17,6 +17,7 @@ from tests.scene_sync.overte.worlds import Opened
 from tests.scene_sync.overte.zoo import ZOO
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.scene_sync.overte import events, recording
+from worldbridge.scene_sync.overte.atp import AssetHandler
 from worldbridge.scene_sync.overte.entity_data import Decoder, sections_of
 from worldbridge.scene_sync.overte.ice import IceClient
 from worldbridge.scene_sync.overte.places import link_destination, parse_address, viewpoint_of
@@ -74,7 +75,8 @@ def test_a_domain_that_garbles_its_packets_never_crashes_the_client(seed):
             damaged(data, chance) if chance.random() < 0.3 else data, server.address
         )
     for number in range(100):
-        caller.client.request_asset(number, "atp:/a")
+        if assets := caller.client.handler(AssetHandler):
+            assets.request(number, "atp:/a")
         domain.put(chance.choice(ZOO))
         kind = chance.choice((16, 20, 21, 24, 39, 44, 46, 56, 99))
         server = domain if kind not in (24, 44, 99) else domain.entity_server
