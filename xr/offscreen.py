@@ -2,6 +2,7 @@
 
 import io
 import math
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +12,7 @@ from worldbridge.base import maths
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.base.pose import Pose
 from worldbridge.base.view import Eye, View
-from worldbridge.scene_sync.graph.frame import FrameState
-from worldbridge.scene_sync.graph.scene import Scene
+from worldbridge.scene_sync.graph.frame import Layer
 from worldbridge.xr.picture_formats import format_for
 from worldbridge.xr.render.renderer import Renderer
 
@@ -33,13 +33,12 @@ def flat_view(head: Pose, width: int, height: int, fov: float, *, stereo: bool =
     return View(eyes, width, height)
 
 
-def settled_pixels(
-    renderer: Renderer, scene: Scene, view: View, shown: FrameState
-) -> NDArray[np.uint8]:
-    picture = renderer.draw(scene, view, shown)
+def settled_pixels(renderer: Renderer, layers: Sequence[Layer], view: View) -> NDArray[np.uint8]:
+    """Draws until nothing is left to upload, and returns that picture."""
+    picture = renderer.draw(layers, view)
     while renderer.pending:
-        renderer.draw(scene, view, shown)
-        picture = renderer.draw(scene, view, shown)
+        renderer.draw(layers, view)
+        picture = renderer.draw(layers, view)
     return picture.read()
 
 

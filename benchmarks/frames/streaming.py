@@ -11,7 +11,7 @@ from frames.ours import load, running_loop
 from worldbridge.cache.types.reference import AssetRef
 from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.components.visuals import ModelRef
-from worldbridge.scene_sync.graph.frame import FrameState
+from worldbridge.scene_sync.graph.frame import FrameState, Layer
 
 PERIOD = 1 / 90
 REPEATS = 3
@@ -109,7 +109,7 @@ def at_once(app, loop, add, has_come):
     while world.sync() or not (has_come() and world.scene.settled):
         world.wait(PERIOD)
     shown, renderer = FrameState(), loop.displays.graphics.renderer()
-    display.end(renderer.draw(world.scene, display.view(), shown), shown)
+    display.end(renderer.draw([Layer(world.scene, shown)], display.view()), shown)
     assert not renderer.pending
     return (time.perf_counter() - began) * 1000
 

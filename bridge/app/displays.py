@@ -15,7 +15,7 @@ from worldbridge.app.graphics import Graphics
 from worldbridge.base.budget import NOTHING, Budget
 from worldbridge.base.input import Input
 from worldbridge.control.messages import HeadsetState, Screenshot
-from worldbridge.scene_sync.graph.frame import FrameState
+from worldbridge.scene_sync.graph.frame import FrameState, Layer
 from worldbridge.system.terminal import one_line
 from worldbridge.ui.interface import Interface
 from worldbridge.xr.desktop.mirror import Mirror, Request
@@ -95,8 +95,7 @@ class Displays:
             renderer = self.graphics.renderer()
             scaled = frame.period > 0 and not renderer.in_software
             with renderer.timer:
-                scene = self._app.world.scene
-                self.last_picture = renderer.draw(scene, view, state, budget, scaled=scaled)
+                self.last_picture = renderer.draw(self._layers(), view, budget, scaled=scaled)
             if scaled:
                 renderer.scale.follow(renderer.timer.seconds, frame.period)
             self.frames += 1
@@ -112,12 +111,11 @@ class Displays:
             if mirror.mode == "spectator":
                 seconds = min(max(frame.seconds, 0.0), _LONGEST_SPECTATOR_STEP)
                 view = mirror.spectator_view(frame.input.head, seconds)
-                scene = self._app.world.scene
-                picture = self.graphics.renderer().draw(scene, view, state, NOTHING, scaled=True)
+                picture = self.graphics.renderer().draw(self._layers(), view, NOTHING, scaled=True)
             mirror.reflect(picture)
 
     def enter_world(self) -> None:
-        self.graphics.release_scene()
+        self.graphics.keep_only(self._interface.canvas.layer.scene)
         if self.mirror:
             self.mirror.keyboard.level()
 
@@ -126,6 +124,9 @@ class Displays:
         if self.headset:
             self.headset.close()
         self.graphics.close()
+
+    def _layers(self) -> tuple[Layer, ...]:
+        return Layer(self._app.world.scene, self._state), self._interface.canvas.layer
 
     def _poll(self) -> None:
         app = self._app

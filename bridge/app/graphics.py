@@ -9,7 +9,7 @@ from typing import NoReturn
 from worldbridge.app import memory
 from worldbridge.app.world import World
 from worldbridge.core.simulation import Simulation
-from worldbridge.scene_sync.graph.frame import FrameState
+from worldbridge.scene_sync.graph.frame import FrameState, Layer
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.settings import Settings
 from worldbridge.xr.desktop.window import WindowContext
@@ -60,9 +60,9 @@ class Graphics:
             _warm_up(self._renderer)
         return self._renderer
 
-    def release_scene(self) -> None:
+    def keep_only(self, scene: Scene) -> None:
         if self._renderer:
-            self._renderer.release_scene()
+            self._renderer.keep_only(scene)
 
     def screenshot(
         self,
@@ -77,7 +77,7 @@ class Graphics:
         fov = math.radians(display.fov_degrees)
         view = flat_view(world.simulation.eyes, *(size or display.window), fov, stereo=stereo)
         still = FrameState(time=shown.time, decals=shown.decals)
-        save(settled_pixels(self.renderer(), world.scene, view, still), path)
+        save(settled_pixels(self.renderer(), [Layer(world.scene, still)], view), path)
 
     def close(self) -> None:
         if self._context:

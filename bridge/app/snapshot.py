@@ -13,7 +13,7 @@ from worldbridge.base import maths
 from worldbridge.base.pose import Pose
 from worldbridge.base.vectors import Vec3
 from worldbridge.core.viewpoint import start_view
-from worldbridge.scene_sync.graph.frame import FrameState
+from worldbridge.scene_sync.graph.frame import FrameState, Layer
 from worldbridge.xr.render.gl.context import OffscreenContext
 from worldbridge.xr.settings import RenderSettings
 
@@ -63,6 +63,7 @@ def snapshot_pixels(
         world.zones.update(position)
         world.scene.update()
         if world.scene.settled:
-            return settled_pixels(renderer, world.scene, view, FrameState(time=options.time))
+            layer = Layer(world.scene, FrameState(time=options.time))
+            return settled_pixels(renderer, [layer], view)
         world.simulation.place(head)
         world.settle()

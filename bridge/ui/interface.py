@@ -6,14 +6,13 @@ from collections.abc import Mapping
 from worldbridge.app.application import App
 from worldbridge.base import maths
 from worldbridge.base.input import Haptic, Input
-from worldbridge.base.pose import Pose, Rig
-from worldbridge.core.hud.immediate import ImmediateEntities
+from worldbridge.base.pose import Pose
 from worldbridge.core.simulation import softened
 from worldbridge.core.visitor.controls import Button, hands_of
 from worldbridge.scene_sync.graph.frame import FrameState
 from worldbridge.ui import overlays
+from worldbridge.ui.canvas import Canvas
 from worldbridge.ui.menu import Menu
-from worldbridge.ui.panel import Panel
 from worldbridge.ui.tabletop import Tabletop
 
 _NEWS_SECONDS, _ERROR_SECONDS = 3.0, 8.0
@@ -29,11 +28,11 @@ class Interface:
 
     def __init__(self, app: App, *, tabletop: bool = False) -> None:
         self._app = app
+        self.canvas = Canvas()
         self.menu = Menu(app)
         self.tabletop = Tabletop() if tabletop else None
         self.aspect = 16 / 9
         """The mirror's width over its height, so that overlays keep to its corners."""
-        self._immediate: ImmediateEntities | None = None
         self._menu_button = Button()
         self._help = self._timings = self._swallowing = False
         self._haptics: list[Haptic] = []
@@ -70,20 +69,15 @@ class Interface:
         return input
 
     def after(self, shown: FrameState, input: Input, timings: Mapping[str, float]) -> None:
-        world = self._app.world
-        if self._immediate and self._immediate.scene is not world.scene:
-            self.enter_world()
-        immediate = self._immediate = self._immediate or ImmediateEntities(world.scene)
+        """Draws the interface's layer, and adds its haptics to the world's."""
         self._follow_app()
-        self._draw_overlays(immediate, shown.rig, input, timings)
-        self.menu.draw(immediate, shown.rig, input, self._progress)
-        immediate.finish()
+        self._draw_overlays(input, timings)
+        self.menu.draw(self.canvas, input, self._progress)
+        self.canvas.finish()
         shown.haptics += softened(self._haptics, self._app.settings.visitor)
-        world.scene.update()
 
     def enter_world(self) -> None:
-        """Lets go of the scene before."""
-        self._immediate, self._offered = None, False
+        self._offered = False
         if self._app.world.request:
             self.menu.close()
 
@@ -116,22 +110,22 @@ class Interface:
         if not self._progress:
             self._idle_at = self._clock
 
-    def _draw_overlays(
-        self, immediate: ImmediateEntities, rig: Rig, input: Input, timings: Mapping[str, float]
-    ) -> None:
+    def _draw_overlays(self, input: Input, timings: Mapping[str, float]) -> None:
         waiting = self._clock - self._idle_at > _PROGRESS_PATIENCE
         news = self._news if self._clock < self._news_until else self._progress * waiting
+        if self.menu.is_open:  # it has a line of its own for this
+            news = ""
         if not (news or self._help or self._timings):
             return
         head, fov = input.head, math.radians(self._app.settings.display.fov_degrees)
         ahead = maths.rotate(head.rotation, maths.FORWARD)
         pose = Pose(maths.add(head.position, ahead, _OVERLAY_DISTANCE), head.rotation)
         unit = _HEADSET_OVERLAY_SIZE if input.in_headset else _OVERLAY_DISTANCE * math.tan(fov / 2)
-        panel = Panel(immediate, "overlay", rig, pose, unit)
+        panel = self.canvas.panel(pose, unit)
         aspect = 1.2 if input.in_headset else self.aspect
         if self._help:
             overlays.draw_help(panel, aspect)
         if self._timings:
             overlays.draw_timings(panel, aspect, timings)
-        if news and not self.menu.is_open:
+        if news:
             overlays.draw_news(panel, news)

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from worldbridge.app.application import App
 from worldbridge.base import maths
 from worldbridge.base.input import Haptic, Input, Side
-from worldbridge.base.pose import Pose, Rig
+from worldbridge.base.pose import Pose
 from worldbridge.base.vectors import Quat
-from worldbridge.core.hud.immediate import ImmediateEntities
 from worldbridge.core.hud.ray import draw_ray
 from worldbridge.core.visitor.controls import Button, hands_of
+from worldbridge.ui.canvas import Canvas
 from worldbridge.ui.pages import ROWS, Choice, Pages
-from worldbridge.ui.panel import ACCENT, ALARM, FAINT, INK, PAPER, Area, Panel, cut, meeting
+from worldbridge.ui.panel import ACCENT, ALARM, BACKGROUND, FAINT, TEXT, Area, intersect, shorten
 
 _PANEL = Area(-0.5, 0.5, 1.0, 1.0)
 _TITLE = Area(-0.46, 0.47, 0.56, 0.07)
@@ -23,8 +23,8 @@ _FIRST_ROW = Area(-0.46, 0.285, 0.92, 0.082)
 _FOOTER = Area(-0.46, -0.39, 0.92, 0.07)
 _GAP = 0.01
 _LINE = 0.04
-_KEY = (0.03, 0.04, 0.065, 1.0)
-_LIT = (0.05, 0.36, 0.7, 1.0)
+_BUTTON = (0.03, 0.04, 0.065, 1.0)
+_HOVERED = (0.05, 0.36, 0.7, 1.0)
 _DISTANCE = 1.2
 _HEADSET_SIZE = 1.1
 _HEADSET_DIP = 0.15
@@ -43,7 +43,7 @@ class Menu:
         self._buttons: defaultdict[Side | None, Button] = defaultdict(Button)
         self._layout: list[tuple[Area, Choice]] = []
         self._hovered: dict[Side | None, Area] = {}
-        self._reaches: dict[Side | None, float] = {}
+        self._distances: dict[Side | None, float] = {}
 
     def open(self) -> None:
         self.is_open, self._pose = True, None
@@ -63,12 +63,12 @@ class Menu:
         if not self.is_open:
             return []
         pose, self._layout = self._hang(input), list(self._lay_out())
-        before, self._hovered, self._reaches, haptics = self._hovered, {}, {}, []
+        before, self._hovered, self._distances, haptics = self._hovered, {}, {}, []
         for side, aim, _ in aims:
-            met = meeting(pose, self._size, aim)
+            met = intersect(pose, self._size, aim)
             if met is None or not _PANEL.holds(*met[:2]):
                 continue
-            self._reaches[side] = met[2]
+            self._distances[side] = met[2]
             for area, choice in self._layout:
                 if area.holds(*met[:2]):
                     self._hovered[side] = area
@@ -78,32 +78,29 @@ class Menu:
                         haptics.append(Haptic(side, 0.6 if side in clicks else 0.15, 0.02))
         return haptics
 
-    def draw(self, immediate: ImmediateEntities, rig: Rig, input: Input, progress: str) -> None:
+    def draw(self, canvas: Canvas, input: Input, progress: str) -> None:
         if not (self.is_open and self._pose):
             return
         app, remark = self._app, self.pages.remark
-        layout = tuple(area for area, _ in self._layout)
-        panel = Panel(immediate, "menu", rig, self._pose, self._size)
-        panel.card("panel", _PANEL, PAPER)
-        panel.words("title", cut(app.world.name or "Worldbridge", 22), _TITLE, 0.056)
+        panel = canvas.panel(self._pose, self._size)
+        panel.card(_PANEL, BACKGROUND)
+        panel.words(shorten(app.world.name or "Worldbridge", 22), _TITLE, 0.056)
         status = remark or app.error or progress or app.world.address or "Choose a world."
-        colour = INK if remark else ALARM if app.error else FAINT
-        panel.words("status", cut(status, 190), _STATUS, 0.03, colour)
+        colour = TEXT if remark else ALARM if app.error else FAINT
+        panel.words(shorten(status, 190), _STATUS, 0.03, colour)
         for area, choice in self._layout:
-            lit = area in self._hovered.values()
-            panel.card(area, area, _LIT if lit else ACCENT if choice.current else _KEY)
+            hovered = area in self._hovered.values()
+            panel.card(area, _HOVERED if hovered else ACCENT if choice.current else _BUTTON)
             if choice.detail:
                 inner = area.inset(0.025)
-                panel.words((area, "label"), cut(choice.label, 30), inner, _LINE)
-                panel.words(
-                    (area, "detail"), choice.detail, inner, 0.032, INK if lit else FAINT, "right"
-                )
+                panel.words(shorten(choice.label, 30), inner, _LINE)
+                panel.words(choice.detail, inner, 0.032, TEXT if hovered else FAINT, "right")
             else:
-                panel.words((area, "label"), choice.label, area, 0.034, INK, "centre")
+                panel.words(choice.label, area, 0.034, TEXT, "centre")
         for side, hand in hands_of(input):
-            reach = self._reaches[side] * rig.scale if side in self._reaches else None
-            aim, lit = maths.in_world(rig, hand.aim), side in self._reaches
-            draw_ray(immediate, (side, layout), aim, reach, rig.scale, lit=lit, on_top=True)
+            distance = self._distances.get(side)
+            lit = distance is not None
+            draw_ray(canvas.entities, side, hand.aim, distance, 1.0, lit=lit, on_top=True)
 
     def _recentre(self) -> None:
         self.wants_recentring, self._pose = True, None

@@ -1,35 +1,34 @@
-"""A flat surface to lay cards and words on, over everything else."""
+"""A flat surface that cards and words are drawn on, afresh in each frame."""
 
-from collections.abc import Hashable
-from functools import lru_cache
 from typing import Literal, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from worldbridge.base import maths
-from worldbridge.base.pose import Pose, Rig
+from worldbridge.base.pose import Pose
 from worldbridge.cache.types.material import Rgba
-from worldbridge.core.hud.immediate import ImmediateEntities, glowing
-from worldbridge.scene_sync.components.entity import Entity
-from worldbridge.scene_sync.components.visuals import Text
+from worldbridge.cache.types.reference import TextLayout
+from worldbridge.scene_sync.graph.frame import PanelBatch
+from worldbridge.ui.glyph_atlas import GlyphAtlas, Label
 
 Align = Literal["left", "centre", "right"]
-PAPER: Rgba = (0.008, 0.011, 0.02, 0.985)
-INK: Rgba = (0.92, 0.94, 1.0, 1.0)
+BACKGROUND: Rgba = (0.008, 0.011, 0.02, 0.985)
+TEXT: Rgba = (0.92, 0.94, 1.0, 1.0)
 FAINT: Rgba = (0.36, 0.42, 0.52, 1.0)
 ALARM: Rgba = (1.0, 0.3, 0.22, 1.0)
 ACCENT: Rgba = (0.02, 0.2, 0.42, 1.0)
+_CARD = np.array([(0, 0, 1, -1, 0, 0, 0, 0)], np.float32)
+"""A unit square with no glyph, in the form of `Label.quads`."""
 
 
 class Area(NamedTuple):
-    """In a sheet's units, with y up."""
+    """A rectangle in a panel's units, with y up."""
 
     left: float
     top: float
     width: float
     height: float
-
-    @property
-    def middle(self) -> tuple[float, float]:
-        return self.left + self.width / 2, self.top - self.height / 2
 
     def holds(self, x: float, y: float) -> bool:
         return 0 <= x - self.left <= self.width and 0 <= self.top - y <= self.height
@@ -40,67 +39,64 @@ class Area(NamedTuple):
 
 
 class Panel:
-    """Things lie in the order that they first appeared, so give a new layout a new name."""
+    """Each thing is drawn over those before it."""
 
-    def __init__(
-        self, immediate: ImmediateEntities, name: Hashable, rig: Rig, pose: Pose, unit: float
-    ) -> None:
-        """`pose` is in stage space, and `unit` in stage metres. The sheet faces its own +Z."""
-        placed = maths.in_world(rig, pose)
-        self._immediate, self._name = immediate, name
-        self._frame = Rig(placed.position, placed.rotation, unit * rig.scale)
+    def __init__(self, atlas: GlyphAtlas, pose: Pose, unit: float) -> None:
+        """`pose` is in the user's room, and `unit` in its metres. The panel faces its own +Z."""
+        self._atlas, self._pose, self._unit = atlas, pose, unit
+        self._quads: list[NDArray[np.float32]] = []
+        self._placements: list[tuple[float, ...]] = []
+        """For each array of quads: its scale in x and y, its origin, and its colour."""
 
-    def card(self, name: Hashable, area: Area, colour: Rgba) -> None:
-        scale = self._frame.scale
-        size = (area.width * scale, area.height * scale, scale)
-        self._immediate.draw((self._name, name), _card(colour), self._place(area), size)
+    def card(self, area: Area, colour: Rgba) -> None:
+        self._quads.append(_CARD)
+        self._placements.append((area.width, area.height, area.left, area.top, *colour))
 
     def words(
         self,
-        name: Hashable,
         text: str,
         area: Area,
         line: float,
-        colour: Rgba = INK,
+        colour: Rgba = TEXT,
         align: Align = "left",
+        backing: Rgba | None = None,
     ) -> None:
-        self.lay(name, _words(text, area.width, area.height, line, colour, align), area)
+        """Wraps the text, and centres it vertically. `backing` is a card that just fits it."""
+        label = self._atlas.label(TextLayout(text, area.width / line, area.height / line, align))
+        top = area.top - max(area.height - label.lines * line, 0) / 2
+        if backing and len(label.quads):
+            self.card(_extent(label, area.left, top, line).inset(-line * 0.7, -line / 4), backing)
+        self._quads.append(label.quads)
+        self._placements.append((line, line, area.left, top, *colour))
 
-    def lay(self, name: Hashable, look: Entity, area: Area) -> None:
-        self._immediate.draw((self._name, name), look, self._place(area), self._frame.scale)
+    def batch(self) -> PanelBatch:
+        quads = np.concatenate(self._quads)
+        counts = [len(some) for some in self._quads]
+        placements = np.array(self._placements, np.float32).repeat(counts, axis=0)
+        for corner in (quads[:, 0:2], quads[:, 2:4]):
+            corner[:] = corner * placements[:, 0:2] + placements[:, 2:4]
+        rows = np.hstack([quads, placements[:, 4:]])
+        return PanelBatch(rows, self._pose, self._unit, self._atlas.image)
 
-    def _place(self, area: Area) -> Pose:
-        frame = self._frame
-        offset = maths.rotate(frame.rotation, (*area.middle, 0.0))
-        return Pose(maths.add(frame.position, offset, frame.scale), frame.rotation)
 
-
-def meeting(panel: Pose, unit: float, aim: Pose) -> tuple[float, float, float] | None:
-    """Where a ray meets a sheet's plane from the front: x, y, and how far it went."""
+def intersect(panel: Pose, unit: float, aim: Pose) -> tuple[float, float, float] | None:
+    """Where a ray meets a panel's plane from the front: x, y, and the distance along the ray."""
     back = maths.inverse(panel.rotation)
     start = maths.rotate(back, maths.subtract(aim.position, panel.position))
-    way = maths.rotate(back, maths.rotate(aim.rotation, maths.FORWARD))
-    if start[2] <= 0 or way[2] > -1e-6:
+    direction = maths.rotate(back, maths.rotate(aim.rotation, maths.FORWARD))
+    if start[2] <= 0 or direction[2] > -1e-6:
         return None
-    distance = -start[2] / way[2]
-    x, y, _ = maths.add(start, way, distance)
+    distance = -start[2] / direction[2]
+    x, y, _ = maths.add(start, direction, distance)
     return x / unit, y / unit, distance
 
 
-def cut(text: str, length: int) -> str:
-    """On one line, and no longer than that."""
+def shorten(text: str, length: int) -> str:
+    """Puts the text on one line of at most so many characters."""
     text = " ".join(text.split())
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
-@lru_cache(maxsize=32)
-def _card(colour: Rgba) -> Entity:
-    return glowing("quad", colour, on_top=True)
-
-
-@lru_cache(maxsize=512)
-def _words(
-    text: str, width: float, height: float, line: float, colour: Rgba, align: Align
-) -> Entity:
-    words = Text(text, line, align=align, vertical_align="centre", on_top=True)
-    return Entity(text=words, size=(width, height, 0.0), colour=colour, no_shadow=True)
+def _extent(label: Label, left: float, top: float, line: float) -> Area:
+    start, end = float(label.quads[:, 0].min()), float(label.quads[:, 2].max())
+    return Area(left + start * line, top, (end - start) * line, label.lines * line)

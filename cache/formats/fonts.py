@@ -1,11 +1,11 @@
 """The system's fonts: which has a character, how a run is shaped, and each glyph's outline."""
 
+import ctypes
 import io
 import shutil
 import subprocess
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 
 import freetype
 import numpy as np
@@ -27,10 +27,15 @@ class Field:
 
 
 class Font:
-    def __init__(self, data: bytes, index: int) -> None:
-        self._outlines = freetype.Face(io.BytesIO(data), index)
+    def __init__(self, source: str | bytes, index: int = 0) -> None:
+        """`source` is a file's path or its contents. A path is mapped, however large the font."""
+        if isinstance(source, str):
+            self._outlines = freetype.Face(source, index)
+            blob = uharfbuzz.Blob.from_file_path(source)
+        else:
+            self._outlines, blob = freetype.Face(io.BytesIO(source), index), uharfbuzz.Blob(source)
         self._outlines.set_pixel_sizes(0, EM)
-        self._shaper = uharfbuzz.Font(uharfbuzz.Face(data, index))
+        self._shaper = uharfbuzz.Font(uharfbuzz.Face(blob, index))
         self._fields: dict[int, Field] = {}
 
     def has(self, character: str) -> bool:
@@ -49,20 +54,30 @@ class Font:
             for glyph, place in zip(buffer.glyph_infos, buffer.glyph_positions, strict=True)
         ]
 
+    def has_field(self, glyph: int) -> bool:
+        """Whether `field` has drawn the glyph already, and so will return at once."""
+        return glyph in self._fields
+
     def field(self, glyph: int) -> Field:
         if glyph not in self._fields:
-            self._outlines.load_glyph(
-                glyph, freetype.FT_LOAD_NO_HINTING | freetype.FT_LOAD_NO_BITMAP
-            )
-            slot = self._outlines.glyph
-            # Going by way of a bitmap is quicker, and copes with outlines that overlap.
-            slot.render(freetype.FT_RENDER_MODE_NORMAL)
-            if slot.bitmap.width:
-                slot.render(_RENDER_AS_DISTANCES)
-            bitmap = slot.bitmap
-            rows = np.array(bitmap.buffer, np.uint8).reshape(bitmap.rows, bitmap.pitch)
-            self._fields[glyph] = Field(rows[:, : bitmap.width], slot.bitmap_left, slot.bitmap_top)
+            try:
+                self._fields[glyph] = self._draw(glyph)
+            except freetype.FT_Exception:  # a glyph that is damaged, or has no outline
+                self._fields[glyph] = Field(np.zeros((0, 0), np.uint8), 0, 0)
         return self._fields[glyph]
+
+    def _draw(self, glyph: int) -> Field:
+        self._outlines.load_glyph(glyph, freetype.FT_LOAD_NO_HINTING | freetype.FT_LOAD_NO_BITMAP)
+        slot = self._outlines.glyph
+        # Going by way of a bitmap is quicker, and copes with outlines that overlap.
+        slot.render(freetype.FT_RENDER_MODE_NORMAL)
+        if slot.bitmap.width:
+            slot.render(_RENDER_AS_DISTANCES)
+        bitmap = slot.bitmap
+        # `bitmap.buffer` would copy it a byte at a time, in Python.
+        data = ctypes.string_at(bitmap._FT_Bitmap.buffer, bitmap.rows * bitmap.pitch)
+        rows = np.frombuffer(data, np.uint8).reshape(bitmap.rows, bitmap.pitch)
+        return Field(rows[:, : bitmap.width], slot.bitmap_left, slot.bitmap_top)
 
 
 _opened: list[Font] = []
@@ -93,7 +108,7 @@ def _matching(pattern: str) -> Font | None:
 @cache
 def _open(path: str, index: int) -> Font | None:
     try:
-        return Font(Path(path).read_bytes(), index)
+        return Font(path, index)
     except (OSError, freetype.FT_Exception):
         return None
 
@@ -102,4 +117,4 @@ def _built_in() -> Font:
     """Pillow's own, which has Latin letters only."""
     from PIL import ImageFont
 
-    return Font(ImageFont.load_default(EM).font_bytes, 0)  # type: ignore[union-attr]
+    return Font(ImageFont.load_default(EM).font_bytes)  # type: ignore[union-attr]

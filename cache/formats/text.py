@@ -17,15 +17,19 @@ from worldbridge.cache.types.reference import TextLayout
 from worldbridge.cache.types.texture import SIZE_CLASSES, Texture, mip_chain
 
 _EM_IN_LINES = 0.8
+LINES_PER_TEXEL = _EM_IN_LINES / EM
 _BASELINE = 0.77
 _MOST_CHARACTERS = 8000
 # A line may break after a space or a hyphen, and around any Chinese, Japanese or Korean sign.
 _WIDE = "\u2e80-\u9fff\uac00-\ud7af\uff00-\uffef"
 _PIECE = re.compile(f"[{_WIDE}][、。，」）]* *|[^ \\-{_WIDE}]+-? *|- *| +")
+_UNPRINTABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f\ud800-\udfff]")
 _RIGHT_TO_LEFT = ("R", "AL")
 
 
-class _Placed(NamedTuple):
+class PlacedGlyph(NamedTuple):
+    """A glyph, and where its pen is, in lines."""
+
     font: Font
     glyph: int
     x: float
@@ -33,17 +37,28 @@ class _Placed(NamedTuple):
 
 
 def model_of_text(words: TextLayout) -> Model:
-    text = re.sub(r"[\x00-\x09\x0b-\x1f\x7f]", " ", words.text[:_MOST_CHARACTERS].replace("\r", ""))
-    lines = [line for paragraph in text.split("\n") for line in _wrapped(paragraph, words.width)]
-    placed = []
-    for number, line in enumerate(lines[: max(int(words.height + 0.25), 1)]):
-        glyphs, width = _shaped(line.rstrip())
-        indent = (words.width - width) * {"left": 0, "centre": 0.5, "right": 1}[words.align]
-        placed += [g._replace(x=g.x + indent, y=g.y - number - _BASELINE) for g in glyphs]
+    placed, _ = lay_out(words)
     return _model([glyph for glyph in placed if glyph.font.field(glyph.glyph).distances.size])
 
 
+def lay_out(words: TextLayout) -> tuple[list[PlacedGlyph], int]:
+    """Wraps, shapes and aligns the text. Returns its glyphs, and how many lines they fill."""
+    text = _UNPRINTABLE.sub(" ", words.text[:_MOST_CHARACTERS].replace("\r", ""))
+    lines = [line for paragraph in text.split("\n") for line in _wrapped(paragraph, words.width)]
+    del lines[max(int(words.height + 0.25), 1) :]
+    placed = []
+    for number, line in enumerate(lines):
+        glyphs, width = _shaped(line.rstrip())
+        indent = (words.width - width) * {"left": 0, "centre": 0.5, "right": 1}[words.align]
+        drop = number + _BASELINE
+        placed += [PlacedGlyph(font, glyph, x + indent, y - drop) for font, glyph, x, y in glyphs]
+    return placed, len(lines)
+
+
 def _wrapped(paragraph: str, width: float) -> Iterator[str]:
+    if _shaped(paragraph.rstrip())[1] <= width:
+        yield paragraph
+        return
     line = ""
     for piece in _PIECE.findall(paragraph):
         for part in piece if _shaped(piece.rstrip())[1] > width else [piece]:
@@ -54,11 +69,11 @@ def _wrapped(paragraph: str, width: float) -> Iterator[str]:
     yield line
 
 
-def _shaped(line: str) -> tuple[list[_Placed], float]:
+def _shaped(line: str) -> tuple[list[PlacedGlyph], float]:
     placed, pen = [], 0.0
     for font, backwards, run in _runs(line):
         for glyph, x, y, advance in font.shape(run, backwards=backwards):
-            placed.append(_Placed(font, glyph, pen + x * _EM_IN_LINES, y * _EM_IN_LINES))
+            placed.append(PlacedGlyph(font, glyph, pen + x * _EM_IN_LINES, y * _EM_IN_LINES))
             pen += advance * _EM_IN_LINES
     return placed, pen
 
@@ -81,7 +96,7 @@ def _runs(line: str) -> Iterator[tuple[Font, bool, str]]:
         yield font, backwards, run[::-1] if backwards else run
 
 
-def _model(placed: list[_Placed]) -> Model:
+def _model(placed: list[PlacedGlyph]) -> Model:
     if not placed:
         return model_of()
     fields = {
@@ -94,7 +109,7 @@ def _model(placed: list[_Placed]) -> Model:
         if (font, glyph) in corners:
             field = font.field(glyph)
             texels = square * field.distances.shape[::-1]
-            offsets = (texels * (1, -1) + (field.left, field.top)) * (_EM_IN_LINES / EM)
+            offsets = (texels * (1, -1) + (field.left, field.top)) * LINES_PER_TEXEL
             points.append(np.column_stack([offsets + np.array((x, y)), np.zeros(4)]))
             uvs.append((texels + corners[font, glyph]) / len(atlas))
     indices = np.arange(len(points))[:, None] * 4 + (0, 1, 2, 0, 2, 3)

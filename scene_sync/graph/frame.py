@@ -1,14 +1,16 @@
-"""What the simulation hands to the renderer in each frame, beside the scene."""
+"""What the renderer is given in each frame: layers, each a scene with its state."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from worldbridge.base.input import Haptic
-from worldbridge.base.pose import Rig
+from worldbridge.base.pose import Pose, Rig
 from worldbridge.base.vectors import Vec3
 from worldbridge.cache.types.texture import Texture
+from worldbridge.scene_sync.graph.scene import Scene
 
 DECAL_VERTEX = np.dtype(
     [
@@ -16,6 +18,13 @@ DECAL_VERTEX = np.dtype(
         ("uv", "<f4", 2),  # in the atlas
         ("colour", "u1", 4),  # sRGB, linear alpha; multiplies the atlas
         ("fade", "<f4", 2),  # world times between which alpha falls linearly to 0
+    ]
+)
+PANEL_QUAD = np.dtype(
+    [
+        ("area", "<f4", 4),  # left, top, right and bottom, in the panel's units
+        ("uv", "<f4", 4),  # the same in the atlas, or zeros for a plain card
+        ("colour", "<f4", 4),  # linear
     ]
 )
 
@@ -33,6 +42,31 @@ class DecalBatch:
     """Of `rgba8`."""
 
 
+@dataclass(frozen=True, eq=False, slots=True)
+class AtlasImage:
+    """Glyphs' distance fields, in an image that is only ever added to."""
+
+    pixels: NDArray[np.uint8]
+    written: list[range] = field(default_factory=list)
+    """The rows of each write, so that the renderer can send only what is new."""
+
+    def write(self, x: int, y: int, patch: NDArray[np.uint8]) -> None:
+        height, width = patch.shape
+        self.pixels[y : y + height, x : x + width] = patch
+        self.written.append(range(y, y + height))
+
+
+class PanelBatch(NamedTuple):
+    """Cards and glyphs in one plane, which are drawn in order, over the world and its fade."""
+
+    quads: NDArray[np.float32]
+    """Rows of `PANEL_QUAD`."""
+    pose: Pose
+    unit: float
+    """The length of one of its units, in metres."""
+    glyphs: AtlasImage
+
+
 @dataclass(slots=True)
 class FrameState:
     """All that a frame shows beside the scene. Pointers, captions and debris are local entities."""
@@ -46,3 +80,11 @@ class FrameState:
     fade: float = 0.0
     """0 to 1: towards black. What is `on_top` stays."""
     haptics: tuple[Haptic, ...] = ()
+    panels: tuple[PanelBatch, ...] = ()
+
+
+class Layer(NamedTuple):
+    """One of the scenes that a frame draws. Each has its own rig, and so its own space."""
+
+    scene: Scene
+    state: FrameState

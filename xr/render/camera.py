@@ -23,6 +23,7 @@ _SHADOW_DEPTH_IN_RADII = 4.0
 class Camera:
     centre: Vec3
     scale: float
+    eyes: int
 
 
 def aim_eyes(frames: NDArray[np.void], view: View, rig: Rig, height: int) -> Camera:
@@ -33,7 +34,7 @@ def aim_eyes(frames: NDArray[np.void], view: View, rig: Rig, height: int) -> Cam
         for eye, pose in zip(view.eyes, poses, strict=True)
     ]
     _aim_eyes(frames, np.array(eyes, np.float64), maths.vec3(centre), NEAR * rig.scale, height)
-    return Camera(centre, rig.scale)
+    return Camera(centre, rig.scale, len(eyes))
 
 
 def aim_cascades(

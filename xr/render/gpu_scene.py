@@ -1,67 +1,107 @@
-"""All that the renderer holds for one scene. It goes as one when the visitor leaves."""
+"""What the renderer holds for one scene: its instances, lights, sky, particles and decals.
 
-import math
+Meshes and textures are not here. A scene only counts as a user of those in `GpuAssets`.
+"""
+
 import time
+from typing import Any
 
+import numpy as np
+
+from worldbridge.base.view import View
+from worldbridge.scene_sync.graph.frame import FrameState
 from worldbridge.scene_sync.graph.scene import Scene
+from worldbridge.xr.render.camera import Camera, aim_cascades, aim_eyes
+from worldbridge.xr.render.gl.buffers import Stream
 from worldbridge.xr.render.gl.programs import Programs
-from worldbridge.xr.render.gl.staging import StagingRing
 from worldbridge.xr.render.instances import Instances
 from worldbridge.xr.render.passes.atmosphere import Atmosphere
-from worldbridge.xr.render.passes.culling import Culling
 from worldbridge.xr.render.passes.decals import Decals
 from worldbridge.xr.render.passes.lights import Lights
 from worldbridge.xr.render.passes.particles import Particles
-from worldbridge.xr.render.passes.transparent import Blended
+from worldbridge.xr.render.passes.transparent import Transparent
 from worldbridge.xr.render.resources.gpu_assets import GpuAssets
-from worldbridge.xr.render.resources.textures import Textures
-from worldbridge.xr.settings import Preset, RenderSettings
+from worldbridge.xr.render.resources.layout import FRAME
+from worldbridge.xr.settings import Preset
 
 _MOST_FRAMES_UNSHOWN = 4
-_BARELY = 1 / 3
-"""Of the time for uploads."""
+_LIGHT_UPLOAD = 1 / 3
+"""Uploads that take less than this part of their time leave enough to show the new models."""
 
 
 class GpuScene:
+    """The shaders see one scene at a time, so call `bind` before anything else but `close`."""
+
     def __init__(
-        self,
-        scene: Scene,
-        programs: Programs,
-        staging: StagingRing,
-        settings: RenderSettings,
-        preset: Preset,
+        self, scene: Scene, gpu_assets: GpuAssets, programs: Programs, preset: Preset, samples: int
     ) -> None:
-        self.scene = scene
-        textures = Textures(settings.texture_megabytes, preset.largest_texture, preset.anisotropy)
-        self.gpu_assets = gpu_assets = GpuAssets(staging, textures)
+        self._scene, self._gpu_assets, self._preset = scene, gpu_assets, preset
         self.instances = Instances(scene, gpu_assets, programs.scatter)
-        self.culling = Culling(gpu_assets, programs.culling)
-        self.blended = Blended(scene, gpu_assets, self.instances)
+        self.transparent = Transparent(scene, gpu_assets, self.instances, programs.blended)
         self.lights = Lights(scene, programs.cluster)
         self.atmosphere = Atmosphere(scene, gpu_assets, programs.sky_light)
-        self.particles = Particles(scene, gpu_assets)
-        self.decals = Decals(gpu_assets)
+        self.particles = Particles(scene, gpu_assets, programs.particle)
+        self.decals = Decals(gpu_assets, programs.decal)
+        self._frames = np.zeros(1, FRAME)
+        self._frame: Any = self._frames[0]
+        self._frame["detail_pixels"], self._frame["samples"] = preset.detail_pixels, samples
         self._frames_unshown = 0
 
-    def synchronise(self, budget: float = math.inf, seconds: float = math.inf) -> None:
-        """Sends the scene's changes, with at most so many bytes of meshes and textures.
+    def bind(self) -> None:
+        for part in (self.instances, self.lights, self.atmosphere, self.particles):
+            part.bind()
+
+    def synchronise(self, most_bytes: float, seconds: float) -> None:
+        """Sends the scene's changes, and runs the uploads of all scenes within these limits.
 
         Showing new models costs as much for one as for ten. So while uploads fill the frames,
-        only every few frames does it.
+        it is done only every few frames.
         """
         began = time.perf_counter()
         if self.instances.request() or self._frames_unshown >= _MOST_FRAMES_UNSHOWN:
             self._show()
-        self.gpu_assets.upload(budget, seconds - (time.perf_counter() - began))
+        self._gpu_assets.upload(most_bytes, seconds - (time.perf_counter() - began))
         self._frames_unshown += seconds > 0
-        if time.perf_counter() - began < seconds * _BARELY:
+        if time.perf_counter() - began < seconds * _LIGHT_UPLOAD:
             self._show()
         self.instances.update()
 
+    def synchronise_overlay(self) -> None:
+        """Sends the scene's changes. Its new models go to the front of the next frame's uploads."""
+        self.instances.request(urgent=True)
+        self.instances.show()
+        self.instances.update()
+
+    def prepare(self, state: FrameState, view: View, height: int, uniforms: Stream) -> Camera:
+        """Fills the frame's uniforms, and does the sorting and baking that the passes rely on."""
+        frame = self._frame
+        camera = aim_eyes(self._frames, view, state.rig, height)
+        sky_sun = self.atmosphere.update(frame, camera, state.time)
+        towards_sun = self.lights.update(frame, camera, sky_sun)
+        if towards_sun and self._preset.shadow_radii:
+            aim_cascades(self._frames, camera, towards_sun, self._preset)
+        # A miniature, or a world seen over the real room, has no fog.
+        foggy = state.rig.scale == 1 and not view.clear_background
+        frame["fog"][3] = self._scene.environment.fog.density * foggy
+        frame["time"], frame["darkening"][:2] = state.time, (state.vignette, state.fade)
+        frame["instances"], frame["meshes"] = self.instances.count, self._gpu_assets.meshes.top
+        uniforms.fill(self._frames)
+        self.transparent.sort(camera)
+        self.particles.update(camera, state.time)
+        self.atmosphere.bake()
+        self.lights.sort_into_cells()
+        return camera
+
+    @property
+    def cascades(self) -> int:
+        """How many shadow cascades the prepared frame has."""
+        return int(self._frame["cascades"])
+
     def close(self) -> None:
-        parts = self.instances, self.culling, self.blended, self.lights, self.atmosphere
-        for part in (*parts, self.particles, self.decals, self.gpu_assets):
+        for part in (self.instances, self.transparent, self.lights, self.atmosphere):
             part.close()
+        self.particles.close()
+        self.decals.close()
 
     def _show(self) -> None:
         self.instances.show()

@@ -48,8 +48,12 @@ class Instances:
     def pending(self) -> bool:
         return bool(self._groups or self._reformed)
 
-    def request(self) -> bool:
-        """Asks the library for the models that entities have changed to. Says if it had any."""
+    def bind(self) -> None:
+        for buffer in (self._entities, self._staging, self._buffer):
+            buffer.bind()
+
+    def request(self, *, urgent: bool = False) -> bool:
+        """Acquires the models that entities have changed to. Returns whether any is ready."""
         scene = self._scene
         if len(self.fit) < scene.count:
             self._make_room(scene.count)
@@ -62,7 +66,7 @@ class Instances:
         models = [model for model, _ in self._groups]
         old = self._requested
         self._requested = {
-            m: old.pop(m) if m in old else self._gpu_assets.acquire(m)
+            m: old.pop(m) if m in old else self._gpu_assets.acquire(m, urgent=urgent)
             for m in dict.fromkeys(models)
         }
         for resident in old.values():
@@ -73,7 +77,7 @@ class Instances:
         """Entities whose models are on the GPU change to them."""
         if ready := [group for group in self._groups if self._requested[group[0]].ready]:
             self._groups = [group for group in self._groups if not self._requested[group[0]].ready]
-            self._bind(ready)
+            self._change_models(ready)
 
     def update(self) -> None:
         scene = self._scene
@@ -98,6 +102,8 @@ class Instances:
         GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT)
 
     def close(self) -> None:
+        for resident in (*self._users, *self._requested.values()):
+            self._gpu_assets.release(resident)
         self._scene.untrack(self._reformed)
         self._scene.untrack(self._moved)
         for buffer in (self._entities, self._staging, self._buffer):
@@ -108,7 +114,7 @@ class Instances:
         self._showing = grown(self._showing, count, None)
         self._entities.reserve(len(self.fit) * layout.ENTITY_FLOATS * 4)
 
-    def _bind(self, groups: list[tuple[Model, Slots]]) -> None:
+    def _change_models(self, groups: list[tuple[Model, Slots]]) -> None:
         scene = self._scene
         slots = np.concatenate([group for _, group in groups])
         self._users.subtract(filter(None, before := self._showing[slots].tolist()))

@@ -10,7 +10,15 @@ from worldbridge.cache.types.texture import SIZE_CLASSES, Texture, mip_chain
 from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.components.environment import Ambient, Environment, Sky
 from worldbridge.scene_sync.components.visuals import Emitter, Light, Placeholder, Shape
-from worldbridge.scene_sync.graph.frame import DECAL_VERTEX, DecalBatch, FrameState
+from worldbridge.scene_sync.graph.frame import (
+    DECAL_VERTEX,
+    PANEL_QUAD,
+    AtlasImage,
+    DecalBatch,
+    FrameState,
+    Layer,
+    PanelBatch,
+)
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.xr.render.passes.lights import WORTH_CLUSTERING
 from worldbridge.xr.render.renderer import Renderer
@@ -21,16 +29,16 @@ _MATERIALS = Material(waves=1.0), Material(alpha_mode="mask"), Material(alpha_mo
 
 
 def warm_up_shaders(renderer: Renderer, *, fully: bool) -> None:
-    """Not `fully`, it draws one box: in software, each shader takes a second."""
-    scene, shown = Scene(), FrameState()
+    """Unless `fully`, it draws only a box: a software renderer takes a second for each shader."""
+    scene, state = Scene(), FrameState()
     scene.add_local(Entity(position=_AHEAD, geometry=Shape("box")))
     if fully:
-        shown = _add_everything(scene)
+        state = _add_everything(scene)
     scene.update()
     for _ in range(2):  # the decals' atlas is asked for in the first
-        picture = renderer.draw(scene, _VIEW, shown)
+        picture = renderer.draw([Layer(scene, state)], _VIEW)
     picture.read()
-    renderer.release_scene()
+    renderer.keep_only()
 
 
 def _add_everything(scene: Scene) -> FrameState:
@@ -43,4 +51,7 @@ def _add_everything(scene: Scene) -> FrameState:
         scene.add_local(entity)
     side = SIZE_CLASSES[0]
     atlas = Texture(side, "rgba8", mip_chain(np.zeros((side, side, 4), np.uint8), srgb=True))
-    return FrameState(decals=DecalBatch(np.zeros(3, DECAL_VERTEX), ZERO, atlas), fade=0.5)
+    decals = DecalBatch(np.zeros(3, DECAL_VERTEX), ZERO, atlas)
+    quad = np.zeros(1, PANEL_QUAD).view(np.float32).reshape(1, -1)
+    panel = PanelBatch(quad, Pose(_AHEAD), 1.0, AtlasImage(np.zeros((side, side), np.uint8)))
+    return FrameState(decals=decals, panels=(panel,), fade=0.5)

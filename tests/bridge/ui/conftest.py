@@ -1,5 +1,6 @@
 import json
 import time
+from unittest import mock
 
 import pytest
 
@@ -7,10 +8,11 @@ from worldbridge.app.application import App
 from worldbridge.app.open_options import OpenOptions
 from worldbridge.base import maths
 from worldbridge.base.input import Hand, Input
-from worldbridge.base.pose import Pose
+from worldbridge.base.pose import Pose, Rig
 from worldbridge.control.server import Control
 from worldbridge.settings import change_setting
 from worldbridge.ui.interface import Interface
+from worldbridge.ui.panel import Panel
 
 HAND = (0.2, 1.3, -0.2)
 BUTTON = {
@@ -27,11 +29,28 @@ class User:
 
     def __init__(self, app, **options):
         self.app, self.ui = app, Interface(app, **options)
+        self._world, self._words = app.world, {}
 
     def frame(self, **fields):
         input = Input(**{"in_headset": True} | fields)
         self.shown = self.app.advance(1 / 60, self.ui.before(1 / 60, input))
-        self.ui.after(self.shown, input, {"world": 1.25, "draw": 3.5})
+        if self.app.world is not self._world:
+            self._world = self.app.world
+            self.ui.enter_world()
+        self._words = {}
+        with mock.patch.object(Panel, "words", self._reading(Panel.words)):
+            self.ui.after(self.shown, input, {"world": 1.25, "draw": 3.5})
+
+    def _reading(self, draw):
+        def words(panel, text, *arguments, **options):
+            draw(panel, text, *arguments, **options)
+            batch = panel.batch()
+            glyphs = batch.quads[-len(panel._quads[-1]) :, :4].reshape(-1, 2)
+            x, y = ((glyphs.min(axis=0) + glyphs.max(axis=0)) / 2).tolist()
+            space = Rig(batch.pose.position, batch.pose.rotation, batch.unit)
+            self._words[text] = maths.in_world(space, Pose((x, y, 0.0))).position
+
+        return words
 
     def until(self, condition, **fields):
         deadline = time.monotonic() + 120
@@ -40,9 +59,8 @@ class User:
             time.sleep(0.01)
 
     def words(self):
-        scene = self.app.world.scene
-        texts = scene.values["text"]
-        return {texts[s].text: scene.position(s) for s in texts.nonzero()[0] if scene.shown[s]}
+        """Each label of the last frame, and where its middle is in the room."""
+        return self._words
 
     def sees(self, part):
         return any(part in words for words in self.words())
@@ -53,10 +71,8 @@ class User:
 
     def choose(self, words, *, mouse=False):
         self.until(lambda: words in self.words(), in_headset=not mouse)
-        rig = self.shown.rig
         start = Input().head.position if mouse else HAND
-        way = maths.subtract(self.words()[words], maths.in_world(rig, Pose(start)).position)
-        aim = Pose(start, maths.looking(maths.rotate(maths.inverse(rig.rotation), way)))
+        aim = Pose(start, maths.looking(maths.subtract(self.words()[words], start)))
         for down in (False, True, True, True, False):
             if mouse:
                 self.frame(in_headset=False, pointer=aim, click=down)

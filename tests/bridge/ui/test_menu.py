@@ -38,7 +38,7 @@ def test_a_long_list_has_pages_and_a_locked_room_asks_for_its_pin(start, monkeyp
     rooms = tuple(
         DiscoveredWorld(f"room {n}", f"ws://127.0.0.1:{n + 1}", locked=True) for n in range(9)
     )
-    monkeypatch.setattr(user.app, "_do_chores", lambda: None)
+    monkeypatch.setattr(user.app, "_do_housekeeping", lambda: None)
     monkeypatch.setattr(type(user.app), "found", rooms)
     monkeypatch.setattr(user.app, "join", joined.append)
     for words in ("Next (1 of 2)", "room 8", *"129", "Erase", *"3450"):
@@ -60,12 +60,16 @@ def test_help_and_frame_times_come_and_go(start, yard):
         user.ui.toggle_timings()
         user.frame(in_headset=False)
         assert user.sees("look around") == user.sees("draw") == expected
-    assert user.app.world.scene.alive.sum() == 2
+    assert not user.ui.canvas.layer.state.panels
 
 
-def test_the_menus_own_labels_are_not_reported_as_loading(start, yard):
-    user = start(yard)
-    user.press_menu()
-    for _ in range(200):
-        user.frame()
-        assert not user.sees("Loading")
+def test_the_menu_and_its_rays_put_nothing_in_the_world_and_outlive_it(start, yard):
+    user, hand = start(yard), Hand(Pose((0, 1.5, 0)))
+    user.press_menu(right=hand)
+    own = user.ui.canvas.layer.scene
+    assert (user.app.world.scene.alive.sum(), own.shown.sum()) == (2, 3)
+    user.app.leave()
+    user.until(lambda: user.sees("Choose a world."), right=hand)
+    assert user.ui.canvas.layer.scene is own
+    user.press_menu(right=hand)
+    assert not own.alive.any()

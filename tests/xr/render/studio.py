@@ -3,12 +3,15 @@
 import math
 
 import numpy as np
+import pytest
 from msgspec import json
 from msgspec.structs import replace
+from OpenGL import GL
 from PIL import Image
 
 from tests.support.scenes import scene_of
 from worldbridge.base import maths
+from worldbridge.base.budget import UNLIMITED
 from worldbridge.base.pose import Pose
 from worldbridge.cache.formats.image import texture_of
 from worldbridge.cache.formats.text import model_of_text
@@ -18,7 +21,7 @@ from worldbridge.cache.types.reference import TextLayout
 from worldbridge.scene_sync.components.entity import Entity, WorldInfo
 from worldbridge.scene_sync.components.environment import Ambient, Environment
 from worldbridge.scene_sync.components.visuals import Shape
-from worldbridge.scene_sync.graph.frame import FrameState
+from worldbridge.scene_sync.graph.frame import FrameState, Layer
 from worldbridge.xr.offscreen import flat_view, settled_pixels
 from worldbridge.xr.render.renderer import Renderer
 from worldbridge.xr.settings import RenderSettings
@@ -53,15 +56,32 @@ def view_of(at=(0, 0, 2), look_at=(0, 0, 0), size=(32, 32), fov=60, stereo=False
     return flat_view(head, *size, math.radians(fov), stereo=stereo)
 
 
+def gl_calls(act):
+    """The names of the GL functions that it calls, in order."""
+    calls = []
+    with pytest.MonkeyPatch.context() as patches:
+        for name in (name for name in dir(GL) if name.startswith("gl")):
+            real = getattr(GL, name)
+            patches.setattr(GL, name, lambda *a, n=name, real=real: (calls.append(n), real(*a))[1])
+        act()
+    return calls
+
+
 class Studio:
     def __init__(self, context):
         self.context = context
         self.renderer = Renderer(RenderSettings(quality="medium"))
 
+    def draw(self, scene, view=None, budget=UNLIMITED):
+        """One frame of this scene alone."""
+        self.renderer.keep_only(scene)
+        return self.renderer.draw([Layer(scene, FrameState())], view or view_of(), budget)
+
     def shoot(self, scene, view=None, shown=None):
         """RGBA, as integers."""
-        view, shown = view or view_of(), shown or FrameState()
-        return settled_pixels(self.renderer, scene, view, shown).astype(int)
+        self.renderer.keep_only(scene)
+        layers = [Layer(scene, shown or FrameState())]
+        return settled_pixels(self.renderer, layers, view or view_of()).astype(int)
 
     def middle(self, scene, view=None, shown=None):
         pixels = self.shoot(scene, view, shown)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from OpenGL import GL
 
 from tests.support.scenes import scene_of, sync
-from tests.xr.render.studio import DARK, UNLIT, gpu_scene, quad, texture, view_of
+from tests.xr.render.studio import DARK, UNLIT, gl_calls, gpu_scene, quad, texture, view_of
 from worldbridge.base import maths
 from worldbridge.base.budget import Budget
 from worldbridge.base.pose import Pose
@@ -27,7 +27,6 @@ from worldbridge.scene_sync.graph.primitives import mesh_of
 from worldbridge.xr.render.dynamic_resolution import RenderScale
 from worldbridge.xr.render.gl.arena import Ranges
 from worldbridge.xr.render.gl.objects import create
-from worldbridge.xr.render.gl.staging import StagingRing
 from worldbridge.xr.render.resources.textures import Textures
 
 
@@ -82,7 +81,7 @@ def test_the_level_of_detail_is_the_coarsest_that_strays_under_a_pixel(studio, d
     studio.shoot(scene, view)
     query, drawn = create(GL.glCreateQueries, GL.GL_PRIMITIVES_GENERATED), ctypes.c_uint()
     GL.glBeginQuery(GL.GL_PRIMITIVES_GENERATED, query)
-    studio.renderer.draw(scene, view, FrameState(), Budget(1))
+    studio.draw(scene, view, Budget(1))
     GL.glEndQuery(GL.GL_PRIMITIVES_GENERATED)
     GL.glGetQueryObjectuiv(query, GL.GL_QUERY_RESULT, ctypes.byref(drawn))
     assert 3 * drawn.value == mesh.levels[level].length
@@ -153,7 +152,7 @@ def test_after_any_edits_the_picture_is_that_of_a_fresh_scene(studio):
             )
             publisher.put(entity) if random.random() < 0.8 else publisher.remove(key)
         sync(publisher, scene)
-        studio.renderer.draw(scene, view, FrameState(), Budget(0.2))
+        studio.draw(scene, view, Budget(0.2))
     edited = studio.shoot(scene, view)
     assert edited[..., :3].any()
     np.testing.assert_allclose(
@@ -161,25 +160,18 @@ def test_after_any_edits_the_picture_is_that_of_a_fresh_scene(studio):
     )
 
 
-def test_gl_calls_do_not_grow_with_the_scene(studio, monkeypatch):
+def test_gl_calls_do_not_grow_with_the_scene(studio):
     def calls_for(count):
         places = np.random.default_rng(0).uniform(-5, 5, (count, 3)).tolist()
         things = (
             Entity(geometry=Shape("prism", 3 + n % 9), position=tuple(p))
             for n, p in enumerate(places)
         )
-        scene, calls = gpu_scene(*things, environment=replace(DARK, ambient=Ambient())), []
+        scene = gpu_scene(*things, environment=replace(DARK, ambient=Ambient()))
         studio.shoot(scene)
         scene.write(range(0, count, 10), scale=(2, 2, 2))
         scene.update()
-        with monkeypatch.context() as patches:
-            for name in (name for name in dir(GL) if name.startswith("gl")):
-                real = getattr(GL, name)
-                patches.setattr(
-                    GL, name, lambda *a, n=name, real=real: (calls.append(n), real(*a))[1]
-                )
-            studio.renderer.draw(scene, view_of(), FrameState())
-        return calls
+        return gl_calls(lambda: studio.draw(scene))
 
     assert calls_for(10) == calls_for(2000) != []
 
@@ -197,15 +189,12 @@ def test_models_that_come_and_go_reuse_their_memory(studio):
 
 
 def test_the_texture_budget_drops_top_mips(studio):
-    studio.renderer.release_scene()
+    studio.renderer.keep_only()
     textures, image = Textures(4, 4096, 1), texture(np.zeros((1024, 1024, 3)))
-    staging = StagingRing()
-    with staging.carrying_pixels():
-        for _ in range(40):
-            list(textures.add(image, staging))
+    for _ in range(40):
+        textures.reserve(image)
     assert 2 << 20 < textures.used < 4.2 * (1 << 20)
     textures.close()
-    staging.close()
 
 
 def test_freed_ranges_merge():

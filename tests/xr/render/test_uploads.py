@@ -15,7 +15,6 @@ from worldbridge.cache.types.model import model_of
 from worldbridge.cache.types.reference import AssetRef
 from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.components.visuals import ModelRef, Shape
-from worldbridge.scene_sync.graph.frame import FrameState
 from worldbridge.scene_sync.graph.primitives import mesh_of
 from worldbridge.xr.render.gl.buffers import Buffer
 from worldbridge.xr.render.gl.objects import address, create, delete
@@ -65,7 +64,7 @@ def test_models_show_a_few_at_a_time_while_uploads_fill_every_frame(studio):
     scene = gpu_scene(*things, assets={ref: tile(colour) for ref, colour in colours.items()})
     view, counts = view_of((0, 0, 0.5), size=(128, 8), fov=90), []
     while not counts or studio.renderer.pending:
-        picture = studio.renderer.draw(scene, view, FrameState(), FewBytes(1e-4))
+        picture = studio.draw(scene, view, FewBytes(1e-4))
         row = picture.read()[4, 4::8, :3]
         counts.append(int(row.any(axis=1).sum()))
         assert GL.glGetIntegerv(GL.GL_PIXEL_UNPACK_BUFFER_BINDING) == 0
@@ -77,11 +76,11 @@ def test_models_show_a_few_at_a_time_while_uploads_fill_every_frame(studio):
 def test_a_released_scene_and_its_models_go_without_a_collection(studio, scale):
     ref = AssetRef("tile")
     scene = gpu_scene(Entity(geometry=ModelRef(ref)), quad(), assets={ref: tile((9, 9, 9))})
-    studio.renderer.draw(scene, view_of(), FrameState(), Budget(scale))
+    studio.draw(scene, view_of(), Budget(scale))
     watched = [weakref.ref(scene), weakref.ref(scene.assets.loaded[ref].textures[0].mips[0])]
     gc.disable()
     try:
-        studio.renderer.release_scene()
+        studio.renderer.keep_only()
         del scene
         assert [one() for one in watched] == [None, None]
     finally:
@@ -114,10 +113,6 @@ def test_textures_keep_showing_while_their_array_grows(studio, monkeypatch):
     scene.update()
     seen = set()
     while studio.renderer.pending:
-        seen.add(
-            tuple(
-                studio.renderer.draw(scene, view_of(), FrameState(), Budget(1)).read()[16, 16, :3]
-            )
-        )
+        seen.add(tuple(studio.draw(scene, view_of(), Budget(1)).read()[16, 16, :3]))
     assert seen == {(200, 100, 50)}
     assert studio.middle(scene, view_of((25, 0, 2), (25, 0, 0))) == (0, 0, 255)

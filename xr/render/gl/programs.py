@@ -20,8 +20,9 @@ class Programs:
         self.shadow = self._make("surface.vert", SHADOW=True)
         self.shadow_cut_out = self._make("surface.vert", "shadow.frag", SHADOW=True, RICH=True)
         self.sky = self._make("screen.vert", "sky.frag")
-        self.fade_overlay = self._make("screen.vert", "veil.frag")
+        self.fade_overlay = self._make("screen.vert", "fade.frag")
         self.decal = self._make("decal.vert", "decal.frag")
+        self.panel = self._make("panel.vert", "panel.frag")
         self.particle = self._make("particle.vert", "particle.frag")
 
     def close(self) -> None:

@@ -52,6 +52,19 @@ class RenderedFrame:
     def box(self) -> Box:
         return 0, 0, self.eyes * self.eye_width, self.height
 
+    def bind(self) -> None:
+        """Directs drawing to it, with a viewport for each eye."""
+        GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, self.target.drawn)
+        for eye in range(self.eyes):
+            GL.glViewportIndexedf(eye, eye * self.eye_width, 0, self.eye_width, self.height)
+
+    def resolve(self) -> None:
+        """Averages each pixel's samples. Call it once all is drawn."""
+        target, boxes = self.target, (*self.box, *self.box)
+        GL.glBlitNamedFramebuffer(
+            target.drawn, target.resolved, *boxes, GL.GL_COLOR_BUFFER_BIT, GL.GL_NEAREST
+        )
+
     def copy_to(self, destination: int, source: Box | None = None, into: Box | None = None) -> None:
         """Copies the bytes as they are, to a framebuffer."""
         boxes = *(source or self.box), *(into or self.box)

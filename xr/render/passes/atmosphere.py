@@ -28,14 +28,18 @@ class Atmosphere:
     def __init__(self, scene: Scene, gpu_assets: GpuAssets, bake: int) -> None:
         self._scene, self._bake = scene, bake
         self._textures = HeldAssets(scene, gpu_assets)
-        self._sharp = _cube(_CUBE_SIDE.bit_length(), Unit.SKY_CUBE)
-        self._blurred = _cube(_ROUGHNESS_LEVELS, Unit.ENVIRONMENT)
+        self._sharp = _cube(_CUBE_SIDE.bit_length())
+        self._blurred = _cube(_ROUGHNESS_LEVELS)
         self._written: Environment | None = None
         self._baked: object = None
         self._wanted: object = None
         self.plain = True
         """The sky is one colour, so clearing draws it."""
         self.colour: Vec3 = ZERO
+
+    def bind(self) -> None:
+        GL.glBindTextureUnit(Unit.SKY_CUBE, self._sharp)
+        GL.glBindTextureUnit(Unit.ENVIRONMENT, self._blurred)
 
     def update(self, frame: Any, camera: Camera, time: float) -> Light | None:
         """Returns the sun or moon of a sky that has an hour."""
@@ -81,6 +85,7 @@ class Atmosphere:
                 GL.glGenerateTextureMipmap(self._sharp)
 
     def close(self) -> None:
+        self._textures.close()
         delete(GL.glDeleteTextures, self._sharp, self._blurred)
 
     def _write(self, frame: Any, environment: Environment) -> None:
@@ -118,9 +123,8 @@ def _daylight(sky: Sky, sun: Vec3) -> Light:
     return Light("directional", colour, 3.0 * risen, maths.scaled(sun, -1), shadows=True)
 
 
-def _cube(levels: int, unit: int) -> int:
+def _cube(levels: int) -> int:
     name = create(GL.glCreateTextures, GL.GL_TEXTURE_CUBE_MAP)
     GL.glTextureStorage2D(name, levels, GL.GL_RGBA16F, _CUBE_SIDE, _CUBE_SIDE)
     GL.glTextureParameteri(name, GL.GL_TEXTURE_MIN_FILTER, GL.GL_LINEAR_MIPMAP_LINEAR)
-    GL.glBindTextureUnit(unit, name)
     return name

@@ -1,4 +1,10 @@
-"""The GPU chooses what to draw, and at what detail, and writes its own draw commands."""
+"""The GPU chooses what to draw, and at what detail, and writes its own draw commands.
+
+Three compute shaders run in turn. `cull` tests each instance against each view, and counts those
+that pass by cell: a batch, a level of detail and a mesh. `command` writes a draw command for each
+cell that is not empty. `place` lists each instance under its command. The buffers hold only the
+results for one scene, so all layers share them.
+"""
 
 import ctypes
 
@@ -6,8 +12,7 @@ from OpenGL import GL
 from OpenGL.GL.ARB import indirect_parameters
 
 from worldbridge.cache.types.mesh import MAX_LEVELS, VERTEX
-from worldbridge.xr.render.gl.buffers import Buffer, vertex_array
-from worldbridge.xr.render.gl.objects import delete
+from worldbridge.xr.render.gl.buffers import Buffer, VertexArray
 from worldbridge.xr.render.resources.gpu_assets import GpuAssets
 from worldbridge.xr.render.resources.layout import COMMAND_BYTES, RECORD_BYTES, Batch, Binding
 
@@ -18,7 +23,7 @@ _HEADER_BYTES = 64
 
 class Culling:
     def __init__(self, gpu_assets: GpuAssets, programs: tuple[int, int, int]) -> None:
-        self._programs = programs
+        self._meshes, self._programs = gpu_assets.meshes, programs
         bindings = (
             Binding.RECORDS,
             Binding.PLACES,
@@ -28,17 +33,21 @@ class Culling:
         )
         self._buffers = [Buffer(binding, zeroed=binding == Binding.COUNTS) for binding in bindings]
         self._records, self._places, self._counts, self._commands, self._entries = self._buffers
-        self._vertices = vertex_array(
+        self._vertices = VertexArray(
             gpu_assets.vertices.buffer,
             VERTEX,
             indices=gpu_assets.indices.buffer,
             entries=self._entries,
         )
         self._cells = 0
+        self.instances = 0
+        """How many the last run looked at."""
 
-    def run(self, instances: int, meshes: int, views: int) -> None:
-        """Counts the instances of each mesh, level and batch; lays them out; then lists them."""
-        self._cells = meshes * MAX_LEVELS
+    def run(self, instances: int, views: int) -> None:
+        """Culls the bound scene's instances for the eyes and the cascades."""
+        self.instances, self._cells = instances, self._meshes.top * MAX_LEVELS
+        if not instances:
+            return
         self._records.discard(instances * RECORD_BYTES)
         self._places.discard(instances * 8)
         self._counts.discard(len(Batch) * self._cells * 8)
@@ -49,7 +58,7 @@ class Culling:
             GL.glUseProgram(program)
             GL.glDispatchCompute(count, 1, 1)
             GL.glMemoryBarrier(GL.GL_ALL_BARRIER_BITS)
-        GL.glBindVertexArray(self._vertices)
+        self._vertices.bind()
         GL.glBindBuffer(GL.GL_DRAW_INDIRECT_BUFFER, self._commands.name)
         GL.glBindBuffer(indirect_parameters.GL_PARAMETER_BUFFER_ARB, self._commands.name)
 
@@ -64,7 +73,12 @@ class Culling:
         """Mesa would take a count from this buffer even for draws that bring their own."""
         GL.glBindBuffer(indirect_parameters.GL_PARAMETER_BUFFER_ARB, 0)
 
+    def shrink(self) -> None:
+        """Frees the room that a large scene needed. The next run takes what it needs again."""
+        for buffer in self._buffers:
+            buffer.shrink(0)
+
     def close(self) -> None:
-        delete(GL.glDeleteVertexArrays, self._vertices)
+        self._vertices.close()
         for buffer in self._buffers:
             buffer.close()

@@ -37,6 +37,10 @@ class Lights:
         self._count = 0
         self._stale_cells = False
 
+    def bind(self) -> None:
+        self._buffer.bind()
+        self._cells.bind()
+
     def update(self, frame: Any, camera: Camera, sky_sun: Light | None) -> Vec3 | None:
         """Returns the direction of the sun that casts shadows, which comes first."""
         if self._watch:

@@ -10,8 +10,7 @@ from worldbridge.scene_sync.components.visuals import Emitter
 from worldbridge.scene_sync.graph.columns import Topic
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.xr.render.camera import Camera
-from worldbridge.xr.render.gl.buffers import Stream, vertex_array
-from worldbridge.xr.render.gl.objects import delete
+from worldbridge.xr.render.gl.buffers import Stream, VertexArray
 from worldbridge.xr.render.resources.gpu_assets import GpuAssets
 from worldbridge.xr.render.resources.layout import Binding
 from worldbridge.xr.render.resources.texture_slots import HeldAssets
@@ -24,22 +23,25 @@ _ROW_VECTORS, _TIMING, _SWITCHES = 16, 3, 15
 
 
 class Particles:
-    def __init__(self, scene: Scene, gpu_assets: GpuAssets) -> None:
-        self._scene = scene
+    def __init__(self, scene: Scene, gpu_assets: GpuAssets, program: int) -> None:
+        self._scene, self._program = scene, program
         self._watch = scene.track(Topic.EMITTER)
         self._textures = HeldAssets(scene, gpu_assets)
         self._emitters: dict[int, tuple[Emitter, Any]] = {}
         self._weather: Weather | None = None
         self._table, self._commands, self._entries = Stream(Binding.EMITTERS), Stream(), Stream()
-        self._vertices = vertex_array(self._entries, np.dtype("u4"), entries=self._entries)
+        self._vertices = VertexArray(self._entries, np.dtype("u4"), entries=self._entries)
         self._gather()
-        self.count = 0
+        self._count = 0
 
-    def update(self, camera: Camera, eyes: int, time: float) -> None:
+    def bind(self) -> None:
+        self._table.bind()
+
+    def update(self, camera: Camera, time: float) -> None:
         scene = self._scene
         if self._read_components():
             self._gather()
-        self.count = 0
+        self._count = 0
         if not len(self._rows):
             return
         rows, slots = self._rows, self._slots
@@ -54,19 +56,24 @@ class Particles:
         order = np.flatnonzero(live)
         order = order[np.argsort(-np.linalg.norm(rows[order, :3, 3], axis=1), kind="stable")]
         commands = np.zeros((len(order), 4), np.uint32)
-        commands[:, 0], commands[:, 1], commands[:, 3] = self._corners[order], eyes, 2 * order
+        commands[:, 0], commands[:, 3] = self._corners[order], 2 * order
+        commands[:, 1] = camera.eyes
         self._table.fill(rows)
         self._commands.fill(commands)
-        self.count = len(order)
+        self._count = len(order)
 
     def draw(self) -> None:
-        GL.glBindVertexArray(self._vertices)
+        if not self._count:
+            return
+        GL.glUseProgram(self._program)
+        self._vertices.bind()
         GL.glBindBuffer(GL.GL_DRAW_INDIRECT_BUFFER, self._commands.name)
-        GL.glMultiDrawArraysIndirect(GL.GL_TRIANGLES, None, self.count, 0)
+        GL.glMultiDrawArraysIndirect(GL.GL_TRIANGLES, None, self._count, 0)
 
     def close(self) -> None:
+        self._textures.close()
         self._scene.untrack(self._watch)
-        delete(GL.glDeleteVertexArrays, self._vertices)
+        self._vertices.close()
         for buffer in (self._table, self._commands, self._entries):
             buffer.close()
 

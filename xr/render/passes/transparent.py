@@ -8,8 +8,7 @@ from OpenGL import GL
 from worldbridge.cache.types.mesh import VERTEX
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.xr.render.camera import Camera
-from worldbridge.xr.render.gl.buffers import Stream, vertex_array
-from worldbridge.xr.render.gl.objects import delete
+from worldbridge.xr.render.gl.buffers import Stream, VertexArray
 from worldbridge.xr.render.instances import Instances
 from worldbridge.xr.render.resources.gpu_assets import GpuAssets
 from worldbridge.xr.render.resources.layout import COMMAND_BYTES, MaterialFlags
@@ -17,41 +16,47 @@ from worldbridge.xr.render.resources.layout import COMMAND_BYTES, MaterialFlags
 _BEYOND_EVERYTHING = 1e30
 
 
-class Blended:
-    def __init__(self, scene: Scene, gpu_assets: GpuAssets, instances: Instances) -> None:
+class Transparent:
+    def __init__(
+        self, scene: Scene, gpu_assets: GpuAssets, instances: Instances, program: int
+    ) -> None:
+        self._program = program
         self._scene, self._gpu_assets, self._instances = scene, gpu_assets, instances
         self._entries, self._buffer = Stream(), Stream()
-        self._vertices = vertex_array(
+        self._vertices = VertexArray(
             gpu_assets.vertices.buffer,
             VERTEX,
             indices=gpu_assets.indices.buffer,
             entries=self._entries,
         )
         self._version = -1
-        self.in_world = self.on_top = 0
+        self._in_world = self._on_top = 0
 
-    def sort(self, camera: Camera, eyes: int) -> None:
+    def sort(self, camera: Camera) -> None:
         if self._version != self._instances.blended_version:
             self._gather()
-        if not self.in_world + self.on_top:
+        if not self._in_world + self._on_top:
             return
         world = self._scene.world[self._slots]
         places = (
             np.einsum("nij,nj->ni", world[:, :, :3], self._centres) + world[:, :, 3] - camera.centre
         )
         distances = np.where(self._fixed != 0, self._fixed, np.einsum("ni,ni->n", places, places))
-        self._commands[:, 1] = eyes
+        self._commands[:, 1] = camera.eyes
         self._buffer.fill(self._commands[np.argsort(-distances, kind="stable")])
 
     def draw(self, *, on_top: bool) -> None:
-        first, count = (self.in_world, self.on_top) if on_top else (0, self.in_world)
-        GL.glBindVertexArray(self._vertices)
+        first, count = (self._in_world, self._on_top) if on_top else (0, self._in_world)
+        if not count:
+            return
+        GL.glUseProgram(self._program)
+        self._vertices.bind()
         GL.glBindBuffer(GL.GL_DRAW_INDIRECT_BUFFER, self._buffer.name)
         start = ctypes.c_void_p(first * COMMAND_BYTES)
         GL.glMultiDrawElementsIndirect(GL.GL_TRIANGLES, GL.GL_UNSIGNED_INT, start, count, 0)
 
     def close(self) -> None:
-        delete(GL.glDeleteVertexArrays, self._vertices)
+        self._vertices.close()
         self._entries.close()
         self._buffer.close()
 
@@ -82,8 +87,8 @@ class Blended:
         on_top = materials["flags"] & int(MaterialFlags.ON_TOP) != 0
         self._fixed = np.where(materials["waves"] > 0, _BEYOND_EVERYTHING, 0.0)
         self._fixed[on_top] = -1.0 - np.abs(scene.key[self._slots[on_top]])
-        self.on_top = int(on_top.sum())
-        self.in_world = len(numbers) - self.on_top
+        self._on_top = int(on_top.sum())
+        self._in_world = len(numbers) - self._on_top
         self._commands = np.zeros((len(numbers), 5), np.uint32)
         self._commands[:, 0], self._commands[:, 2] = meshes["length"][:, 0], meshes["first"][:, 0]
         self._commands[:, 3], self._commands[:, 4] = meshes["base"], 2 * np.arange(len(numbers))

@@ -1,7 +1,12 @@
-"""What is on the GPU: meshes, textures, materials and clips, shared and counted."""
+"""The meshes, textures, materials and clips that are on the GPU. All scenes share them.
+
+Each is counted by its users, and freed when the last one releases it. An upload is a generator
+that sends a little at each step, so that it can pause when a frame's budget is spent. Whatever it
+takes, it notes how to give back, so that it can also be abandoned at any step.
+"""
 
 import time
-from collections import deque
+from collections import OrderedDict
 from collections.abc import Callable, Generator, Hashable
 from dataclasses import dataclass, field
 from functools import partial
@@ -43,6 +48,7 @@ class Resident:
     ready: bool = False
     users: int = 0
     undo: list[Callable[[], None]] = field(default_factory=list)
+    """Gives back the memory, and the other residents, that it has taken."""
     parts: range = range(0)
     """For a model: its rows of the part table."""
     batches: frozenset[Batch] = frozenset()
@@ -64,57 +70,69 @@ class GpuAssets:
         self._tables = self.meshes, self.materials, self.parts, self.clips
         self._arenas = self.vertices, self.indices, self.extras, *self._tables
         self._residents: dict[Hashable, Resident] = {}
-        self._queue: deque[tuple[Resident, Steps]] = deque()
+        self._queue: OrderedDict[Resident, None] = OrderedDict()
+        self._uploading: tuple[Resident, Steps] | None = None
 
     @property
-    def pending(self) -> int:
-        return len(self._queue)
+    def pending(self) -> bool:
+        return bool(self._queue or self._uploading)
 
     @property
     def allocated(self) -> int:
         return self.textures.allocated + sum(arena.buffer.size for arena in self._arenas)
 
-    def acquire(self, thing: Model | Texture) -> Resident:
-        """It is `ready` after enough calls to `upload`."""
+    def acquire(self, thing: Model | Texture, *, urgent: bool = False) -> Resident:
+        """It is `ready` after enough calls to `upload`. If `urgent`, it is the next to start."""
         resident = self._use(thing)
-        if resident.users == 1 or (not resident.ready and isinstance(thing, Texture)):
-            # The queue is a user too, so that an upload is never abandoned half done.
-            self._queue.append((self._use(thing), self._finish(resident)))
+        if not resident.ready:
+            self._queue[resident] = None
+            if urgent:
+                self._queue.move_to_end(resident, last=False)
         return resident
 
     def release(self, resident: Resident) -> None:
         resident.users -= 1
         if not resident.users:
             del self._residents[resident.key]
-            for undo in resident.undo:
-                undo()
+            self._queue.pop(resident, None)
+            if self._uploading and self._uploading[0] is resident:
+                self._uploading = None
+            while resident.undo:
+                resident.undo.pop()()
 
-    def upload(self, budget: float, seconds: float) -> None:
-        if not self._queue:
+    def upload(self, most_bytes: float, seconds: float) -> None:
+        if not self.pending:
             return
         deadline = time.perf_counter() + seconds
         with self.staging.carrying_pixels():
-            while self._queue and budget > 0 and time.perf_counter() < deadline:
-                if (sent := self._step()) is None:
-                    self.release(self._queue.popleft()[0])
-                budget -= sent or 0
-        for table in self._tables:
-            table.flush(self.staging)
+            while self.pending and most_bytes > 0 and time.perf_counter() < deadline:
+                most_bytes -= self._step()
+        self._flush()
+
+    def shrink(self) -> None:
+        """Frees the ends of the buffers that nothing uses any more. It may take a long frame."""
+        self._flush()
+        for arena in self._arenas:
+            least = _FIRST_ARENA_BYTES if arena in (self.vertices, self.indices) else 0
+            arena.buffer.shrink(max(arena.top * arena.itemsize, least))
 
     def close(self) -> None:
-        # What refers back to the library would keep it, and every asset, until a collection.
-        self._queue.clear()
-        while self._residents:
-            self._residents.popitem()[1].undo.clear()
         self.textures.close()
         for arena in self._arenas:
             arena.buffer.close()
 
-    def _step(self) -> int | None:
-        """The bytes sent, or None if the head of the queue needs no more."""
-        resident, steps = self._queue[0]
-        unwanted = resident.users == 1 and not resident.undo and isinstance(resident.key, Model)
-        return None if unwanted else next(steps, None)
+    def _flush(self) -> None:
+        for table in self._tables:
+            table.flush(self.staging)
+
+    def _step(self) -> int:
+        """Takes one step of the current upload, or of the next. Returns the bytes that it sent."""
+        if self._uploading is None:
+            resident, _ = self._queue.popitem(last=False)
+            self._uploading = resident, self._finish(resident)
+        if (sent := next(self._uploading[1], None)) is None:
+            self._uploading = None
+        return sent or 0
 
     def _use(self, thing: Hashable) -> Resident:
         resident = self._residents.setdefault(thing, Resident(thing))
@@ -122,7 +140,7 @@ class GpuAssets:
         return resident
 
     def _finish(self, resident: Resident) -> Steps:
-        """Only the head of the queue ever runs, so nothing else is half uploaded."""
+        """Uploads it unless it is ready. Only one upload runs at a time."""
         if not resident.ready:
             match resident.key:
                 case Model() as model:
@@ -130,8 +148,7 @@ class GpuAssets:
                 case Mesh() as mesh:
                     resident.handle = yield from self._mesh(resident, mesh)
                 case Texture() as texture:
-                    resident.handle = yield from self.textures.add(texture, self.staging)
-                    resident.undo.append(partial(self.textures.remove, resident.handle))
+                    resident.handle = yield from self._texture(resident, texture)
                 case Clip() as clip:
                     data = np.concatenate([clip.palette.ravel(), clip.weights.ravel()])
                     resident.handle = yield from self._stream(resident, self.extras, data)
@@ -157,6 +174,14 @@ class GpuAssets:
         taken = table.add(rows)
         owner.undo.append(partial(table.give_back, taken))
         return taken
+
+    def _texture(self, owner: Resident, texture: Texture) -> Steps:
+        # It has a layer already if a model began its upload, and was then abandoned.
+        if owner.handle == NONE:
+            owner.handle = self.textures.reserve(texture)
+            owner.undo.append(partial(self.textures.remove, owner.handle))
+        yield from self.textures.write(owner.handle, texture, self.staging)
+        return owner.handle
 
     def _mesh(self, owner: Resident, mesh: Mesh) -> Steps:
         base = yield from self._stream(owner, self.vertices, mesh.vertices)
@@ -195,8 +220,10 @@ class GpuAssets:
             box = (low + high) / 2, clip.duration, (high - low) / 2 + clip.reach
             weights = start * 4 + clip.palette.size, clip.weights.shape[1]
             clips.append((*box, frames, start, rows, *weights, clip.stepped, 0))
-        looks = [_material_row(material, model.textures, textures) for material in model.materials]
-        materials = self._rows(owner, self.materials, looks)
+        material_rows = [
+            _material_row(material, model.textures, textures) for material in model.materials
+        ]
+        materials = self._rows(owner, self.materials, material_rows)
         source = model.parts
         parts = np.zeros(len(source), layout.PART)
         for name in ("matrix", "joint", "weight"):
@@ -206,21 +233,22 @@ class GpuAssets:
         parts["mesh"] = np.array(meshes, np.int32)[source["mesh"]]
         parts["material"] = source["material"] + materials.start
         owner.parts = self._rows(owner, self.parts, parts)
-        owner.batches = _batches(model, [row[2] for row in looks])
-        owner.blends = any(row[2] & _BLEND for row in looks) and any(
+        material_flags = [row[2] for row in material_rows]
+        owner.batches = _batches(model, material_flags)
+        owner.blends = any(flags & _BLEND for flags in material_flags) and any(
             mesh.primitive == "triangles" for mesh in model.meshes
         )
         return self._rows(owner, self.clips, clips).start if clips else NONE
 
 
-def _batches(model: Model, looks: list[int]) -> frozenset[Batch]:
-    """Those that the cull shader may put the model's parts in, unless they are mirrored."""
+def _batches(model: Model, material_flags: list[int]) -> frozenset[Batch]:
+    """The batches that the cull shader may put the model's parts in, unless they are mirrored."""
     found = {
         Batch.LINES if m.primitive == "lines" else Batch.POINTS
         for m in model.meshes
         if m.primitive != "triangles"
     }
-    for flags in looks:
+    for flags in material_flags:
         plain = Batch.PLAIN + bool(flags & MaterialFlags.TWO_SIDED)
         found.add(Batch(plain + 2 * bool(flags & MaterialFlags.RICH)))
         if model.clips:

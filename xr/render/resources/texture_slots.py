@@ -48,3 +48,6 @@ class HeldAssets:
 
     def handle(self, ref: AssetRef | None) -> int:
         return self._held[ref].handle(self._assets.get(ref)) if ref else NONE
+
+    def close(self) -> None:
+        self.need(())

@@ -31,24 +31,24 @@ class _Array:
         self.unit, self.side, self.layout, self._anisotropy = unit, side, layout, anisotropy
         self.layer_bytes = side * side * (4 if layout == "rgba8" else 1) * 4 // 3
         self.layers = Ranges()
-        self.name = self.capacity = self._coming = 0
+        self.name = self.capacity = self._larger = 0
         self._blank = create(GL.glCreateTextures, GL.GL_TEXTURE_2D_ARRAY)
         GL.glTextureStorage3D(self._blank, 1, GL.GL_RGBA8, 1, 1, 1)
         self._empty()
 
-    def take(self) -> Generator[int, None, int]:
-        layer = self.layers.take(1).start
+    def give_back(self, layer: int) -> None:
+        self.layers.give_back(range(layer, layer + 1))
+        if self.layers.top <= self.capacity:
+            self._abandon_growth()
+        if not self.layers.top:
+            self._empty()
+
+    def make_room(self, layer: int) -> Generator[int]:
         if layer >= self.capacity:
-            at_least = max(_LEAST_GROWTH // self.layer_bytes, 1)
+            at_least = max(_LEAST_GROWTH // self.layer_bytes, layer + 1 - self.capacity)
             yield from self._grow(
                 min(self.capacity + max(self.capacity // 2, at_least), _MOST_LAYERS)
             )
-        return layer
-
-    def give_back(self, layer: int) -> None:
-        self.layers.give_back(range(layer, layer + 1))
-        if not self.layers.top:
-            self._empty()
 
     def write(
         self, layer: int, level: int, mip: NDArray[Any], staging: StagingRing
@@ -66,7 +66,7 @@ class _Array:
             yield size
 
     def close(self) -> None:
-        delete(GL.glDeleteTextures, self.name, self._coming, self._blank)
+        delete(GL.glDeleteTextures, self.name, self._larger, self._blank)
 
     def _empty(self) -> None:
         """Drivers complain of a sampler with nothing behind it, even one that is never read."""
@@ -74,11 +74,17 @@ class _Array:
         self.name = self.capacity = 0
         GL.glBindTextureUnit(self.unit, self._blank)
 
+    def _abandon_growth(self) -> None:
+        if self._larger:
+            delete(GL.glDeleteTextures, self._larger)
+            self._larger = 0
+
     def _grow(self, capacity: int) -> Generator[int]:
         """Allocating has a frame to itself. Textures are drawn from the old array meanwhile."""
         yield _REST_OF_THE_FRAME
+        self._abandon_growth()
         kind, levels = GL.GL_TEXTURE_2D_ARRAY, self.side.bit_length()
-        name = self._coming = create(GL.glCreateTextures, kind)
+        name = self._larger = create(GL.glCreateTextures, kind)
         GL.glTextureStorage3D(name, levels, _LAYOUTS[self.layout], self.side, self.side, capacity)
         GL.glTextureParameteri(name, GL.GL_TEXTURE_MIN_FILTER, GL.GL_LINEAR_MIPMAP_LINEAR)
         if self._anisotropy > 1:
@@ -90,7 +96,7 @@ class _Array:
             side, corner = self.side >> level, (kind, level, 0, 0, 0)
             GL.glCopyImageSubData(self.name, *corner, name, *corner, side, side, self.capacity)
         self._empty()
-        self.name, self.capacity, self._coming = name, capacity, 0
+        self.name, self.capacity, self._larger = name, capacity, 0
         GL.glBindTextureUnit(self.unit, name)
         yield 0
 
@@ -107,8 +113,8 @@ class Textures:
     def allocated(self) -> int:
         return sum(array.capacity * array.layer_bytes for array in self._arrays)
 
-    def add(self, texture: Texture, staging: StagingRing) -> Generator[int, None, int]:
-        """Yields the bytes of each step, and returns a handle to the array and layer."""
+    def reserve(self, texture: Texture) -> int:
+        """Chooses an array and a layer, and returns their handle, or `NONE` if all are full."""
         crowding = self.used / self._budget
         allowed = next(
             (side for limit, side in _CROWDED_SIDES if crowding < limit), SIZE_CLASSES[0]
@@ -124,11 +130,16 @@ class Textures:
         if not fitting:
             return NONE
         array = fitting[-1]
-        layer = yield from array.take()
         self.used += array.layer_bytes
-        for level, mip in enumerate(texture.mips[-array.side.bit_length() :]):
-            yield from array.write(layer, level, mip, staging)
-        return array.unit | layer << 4
+        return array.unit | array.layers.take(1).start << 4
+
+    def write(self, handle: int, texture: Texture, staging: StagingRing) -> Generator[int]:
+        """Uploads the mips that fit the handle's array, and yields the bytes of each step."""
+        if handle != NONE:
+            array, layer = self._arrays[handle & 15], handle >> 4
+            yield from array.make_room(layer)
+            for level, mip in enumerate(texture.mips[-array.side.bit_length() :]):
+                yield from array.write(layer, level, mip, staging)
 
     def remove(self, handle: int) -> None:
         if handle != NONE:

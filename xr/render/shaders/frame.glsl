@@ -15,7 +15,7 @@ layout(std140, row_major, binding = 0) uniform Frame {
     vec4 skySun;
     vec4 skyTurn[3];
     vec4 clusterCentre;
-    vec4 veil;              // vignette, fade
+    vec4 darkening;         // vignette, fade
     float time, exposure, focalPixels, detailPixels;
     uint eyeCount, cascades, suns, lights;
     uint instanceCount, meshCount, toneMap, clustered;

@@ -13,6 +13,7 @@ layout(location = 0, index = 1) out vec4 kept;
 
 #ifdef RICH
 #include "maps.glsl"
+#include "glyphs.glsl"
 in vec4 uvs;
 
 // The tangents come from how the map lies across the screen, so meshes need carry none.
@@ -61,9 +62,7 @@ void main() {
         vec4 texel = sampleMap(map, (flags & GLYPHS) != 0 ? Place(uvs, place.dx / 3, place.dy / 3) : place);
         float value = channelOf(map, texel);
         if (kind == COLOUR && (flags & GLYPHS) != 0) {
-            // The field runs from 0 to 1 over sixteen texels.
-            float pixel = length(vec4(place.dx.xy, place.dy.xy)) * 0.7071 * sideOf(map.handle) / 16;
-            base.a *= clamp((texel.a - 0.5) / max(pixel, 1e-4) + 0.5 + min(pixel, 0.25), 0.0, 1.0) * min(texel.a * 8, 1.0);
+            base.a *= glyphCoverage(texel.a, vec4(place.dx.xy, place.dy.xy) * sideOf(map.handle));
         } else if (kind == COLOUR) base *= texel;
         else if (kind == OPACITY) base.a *= value;
         else if (kind == ROUGHNESS) s.roughness *= value;
