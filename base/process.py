@@ -106,7 +106,7 @@ class Child:
         *,
         memory: MemoryCap = HELPER_CAP,
     ) -> None:
-        self._memory, self._alarm = memory, os.eventfd(0)
+        self._alarm = os.eventfd(0)
         weakref.finalize(self, os.close, self._alarm)
         self.socket, theirs = socket.socketpair()
         self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1 << 21)
@@ -127,11 +127,11 @@ class Child:
             )
 
     @property
-    def exhausted(self) -> str | None:
-        """The limit, in a sentence, if it ended for lack of memory. Another would do the same."""
+    def out_of_memory(self) -> bool:
+        """Whether it ended because it reached its memory cap."""
         poll = select.poll()
         poll.register(self._alarm, select.POLLIN)
-        return self._memory.exceeded if poll.poll(0) else None
+        return bool(poll.poll(0))
 
     def end(self, grace: float = 0.0) -> None:
         """Kills it, now or at a later `reap`. Waiting for it would take longer than a frame."""

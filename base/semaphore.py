@@ -15,10 +15,16 @@ _RERANK_SECONDS = 0.25
 
 class PrioritySemaphore:
     def __init__(self, places: int) -> None:
-        self._free = places
+        self._places = self._free = places
         self._queue: list[tuple[float, int, Priority, asyncio.Future[None]]] = []
         self._arrivals = itertools.count()
         self._rerank_at = 0.0
+
+    def resize(self, places: int) -> None:
+        """Changes the number of places. Whoever has one keeps it."""
+        self._free += places - self._places
+        self._places = places
+        self._admit()
 
     @asynccontextmanager
     async def take(self, priority: Priority) -> AsyncIterator[None]:
@@ -38,10 +44,10 @@ class PrioritySemaphore:
     def _admit(self) -> None:
         now = asyncio.get_running_loop().time()
         # Ranking thousands again at every turn would take longer than loading them.
-        if self._free and (len(self._queue) <= _SHORT_QUEUE or now >= self._rerank_at):
+        if self._free > 0 and (len(self._queue) <= _SHORT_QUEUE or now >= self._rerank_at):
             self._queue = sorted((ask(), order, ask, turn) for _, order, ask, turn in self._queue)
             self._rerank_at = now + _RERANK_SECONDS
-        while self._free and self._queue:
+        while self._free > 0 and self._queue:
             turn = heapq.heappop(self._queue)[-1]
             if not turn.cancelled():
                 self._free -= 1

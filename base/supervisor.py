@@ -43,7 +43,7 @@ class Supervised:
         """`incoming` is the type of its messages. `name` is what the user is told that it is."""
         self._target, self._incoming, self._name = target, incoming, name
         self.memory = memory
-        """The cap of the next process to start."""
+        """The cap that a process starts with, and that is named if it runs out."""
         self.most_deaths = most_deaths
         """So many losses in a row are fatal. With None, no number is."""
         self.starts = 0
@@ -111,12 +111,12 @@ class Supervised:
         self._running = None
 
     def _lose(self, child: Child, fate: str) -> Lost:
-        exhausted = child.exhausted
+        out_of_memory = child.out_of_memory
         self.stop()
         self._deaths += 1
         self._start_at = time.monotonic() + self._backoff.next()
-        if exhausted:
-            return Lost(exhausted)
+        if out_of_memory:
+            return Lost(self.memory.exceeded)
         if self.most_deaths and self._deaths >= self.most_deaths:
             return Lost(f"{self._name} keeps dying")
         log.warning("%s %s, and is being replaced", self._name, fate)

@@ -1,86 +1,87 @@
-"""The frame process's side of the cache. Nothing here blocks."""
+"""One world's requests to the asset process. Nothing here blocks.
+
+Each reference that is wanted gets a ticket, a number that stands for it in messages. The reply is
+the path of a baked file, which is mapped into memory here. A large asset arrives twice: first
+rough, and then refined. If the process is replaced, whatever is unfinished is asked for again.
+"""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from msgspec import Struct
 
-from worldbridge.base.supervisor import Lost, Supervised
+from worldbridge.base.supervisor import Lost
 from worldbridge.cache.disk import baked
 from worldbridge.cache.disk.baked import Asset
 from worldbridge.cache.errors import AssetError
 from worldbridge.cache.pipeline import messages
+from worldbridge.cache.process import AssetProcess
 from worldbridge.cache.settings import Access
 from worldbridge.cache.types.reference import AssetRef, Origin
 
-_FROZEN_AFTER = 20.0
-_MOST_LOST_FILES = 3
-_MOST_DEATHS_IN_A_ROW = 5
+_MOST_UNREADABLE_FILES = 3
 
 
 class Progress(Struct, frozen=True):
     wanted: int = 0
     loading: int = 0
-    """Not yet on show."""
+    """Not yet shown."""
     refining: int = 0
-    """On show, while compression and levels of detail follow."""
+    """Shown, while compression and levels of detail follow."""
     failed: int = 0
     downloaded_bytes: int = 0
 
 
 class AssetClient:
-    """Asks the asset process, which starts when it is first needed and is replaced if it dies."""
-
-    def __init__(self, access: Access, origin: Origin) -> None:
+    def __init__(self, access: Access, origin: Origin, shared: AssetProcess | None = None) -> None:
+        """Without a `shared` process it has one of its own, which `close` stops."""
         self._access, self._origin = access, origin
-        self._child = Supervised(
-            "worldbridge.cache.pipeline.service:main",
-            messages.Ready | messages.Failed | messages.Pulse,
-            name="the process that fetches assets",
-            memory=access.limits.process_memory,
-            most_deaths=_MOST_DEATHS_IN_A_ROW,
-        )
+        self._process, self._owns_process = shared or AssetProcess(), shared is None
+        self._world: int | None = None
+        """Its number in the asset process, while it is open there."""
         self._next_ticket = 0
         self._tickets: dict[AssetRef, int] = {}
         self._refs: dict[int, AssetRef] = {}
         self._loading: set[int] = set()
         self._refining: set[int] = set()
         self._failed: set[int] = set()
-        self._lost_files: dict[int, int] = {}
-        self._received = 0
+        self._unreadable_files: dict[int, int] = {}
+        self._downloaded_bytes = 0
         self._abandoned: dict[int, str] = {}
-        """What no further process is started for, and why. `poll` reports each."""
+        """The tickets that no further process is started for, and why. `poll` reports each."""
 
     @property
     def progress(self) -> Progress:
         loading, refining, failed = map(len, (self._loading, self._refining, self._failed))
-        return Progress(len(self._refs), loading, refining, failed, self._received)
+        return Progress(len(self._refs), loading, refining, failed, self._downloaded_bytes)
 
     @property
     def busy(self) -> bool:
+        """Whether anything is still loading or being refined."""
         return bool(self._loading or self._refining)
 
     @property
     def descriptor(self) -> int | None:
-        """Readable when `poll` may have something."""
-        return self._child.descriptor
+        """Readable when `poll` may have something. Do not wait on it while `has_replies`."""
+        return self._process.child.descriptor if self._world else None
+
+    @property
+    def has_replies(self) -> bool:
+        return self._world is not None and self._process.has_replies(self._world)
 
     def start_early(self) -> None:
-        """Starts the asset process and a worker, which take longer than most models to load."""
-        self._start({})
-        self._child.send(messages.StandBy())
+        """Starts the asset process and a worker, which takes longer than loading most models."""
+        if world := self._world or self._open({}):
+            self._process.child.send(messages.StandBy(world))
 
-    def move_to(self, origin: Origin) -> None:
-        if origin == self._origin:
-            return
-        self._origin = origin
-        if self._child.pid and not self._next_ticket:
-            self._child.send(messages.Configure(self._access, origin))
-        else:
+    def set_origin(self, origin: Origin) -> None:
+        """Changes what the world may reach. Everything is then loaded again under the new rules."""
+        if origin != self._origin:
+            self._origin = origin
+            self._close_world()
             self._failed.clear()
             self._abandoned.clear()
             self._loading.update(self._refs)
-            self.close()
 
     def want(self, priorities: Mapping[AssetRef, float]) -> None:
         """Asks for these, lowest number first, or reorders those already asked for."""
@@ -90,73 +91,86 @@ class AssetClient:
         self._tickets.update((ref, ticket) for ticket, ref in new.items())
         self._loading.update(new)
         order = {self._tickets[ref]: priority for ref, priority in priorities.items()}
-        if self._child.pid:
-            self._child.send(messages.Want(new, order, []))
+        if self._world:
+            self._process.child.send(messages.Want(self._world, new, order, []))
         elif self.busy and not self._abandoned:
-            self._start(order)
+            self._open(order)
 
     def drop(self, refs: Iterable[AssetRef]) -> None:
+        """Cancels and forgets these, so that wanting one again loads it again."""
         tickets = [self._tickets.pop(ref) for ref in refs if ref in self._tickets]
         for ticket in tickets:
             del self._refs[ticket]
-            self._lost_files.pop(ticket, None)
+            self._unreadable_files.pop(ticket, None)
             self._abandoned.pop(ticket, None)
             self._move(ticket, None)
-        if tickets:
-            self._child.send(messages.Want({}, {}, tickets))
+        if tickets and self._world:
+            self._process.child.send(messages.Want(self._world, {}, {}, tickets))
 
     def poll(self) -> tuple[AssetRef, Asset | str] | None:
-        """The next asset that has arrived, or the reason why it will not."""
+        """Returns the next asset that has arrived, or the reason why one will not."""
         if self._abandoned:
             ticket, reason = self._abandoned.popitem()
             self._move(ticket, self._failed)
             return self._refs[ticket], reason
-        if self.busy:
-            self._start({})
-        while (message := self._child.receive(_FROZEN_AFTER if self.busy else None)) is not None:
-            if isinstance(message, Lost):
-                self._note_loss(message)
-            elif isinstance(message, messages.Pulse):
-                self._received = message.received
-            elif message.ticket in self._refs and (result := self._take(message)):
-                self._child.mark_healthy()
-                return self._refs[message.ticket], result
+        if self._world is None and self.busy:
+            self._open({})
+        while (world := self._world) and (reply := self._process.receive(world, waiting=self.busy)):
+            if isinstance(reply, Lost):
+                self._note_loss(reply)
+            elif isinstance(reply, messages.Heartbeat):
+                self._downloaded_bytes = reply.downloaded_bytes
+            elif reply.ticket in self._refs and (result := self._read(reply)):
+                self._process.child.mark_healthy()
+                return self._refs[reply.ticket], result
         return None
 
     def close(self) -> None:
-        self._child.stop()
+        """Cancels all of its requests."""
+        self._close_world()
+        if self._owns_process:
+            self._process.stop()
+
+    def _open(self, order: dict[int, float]) -> int | None:
+        self._world = self._process.open(self._access, self._origin)
+        if self._world:
+            unfinished = {ticket: self._refs[ticket] for ticket in self._loading | self._refining}
+            self._process.child.send(messages.Want(self._world, unfinished, order, []))
+        return self._world
+
+    def _close_world(self) -> None:
+        if self._world:
+            self._process.close(self._world)
+        self._world = None
 
     def _note_loss(self, lost: Lost) -> None:
+        self._close_world()
         if lost.fatal:
             self._abandoned = dict.fromkeys(self._loading, lost.fatal)
-            self._refining.clear()  # their rough forms stay on show
+            self._refining.clear()  # their rough versions stay
         else:
+            # The lost process was still retrying those whose servers were down.
             self._loading.update(self._failed)
             self._failed.clear()
 
-    def _start(self, order: dict[int, float]) -> None:
-        if self._child.start():
-            self._child.send(messages.Configure(self._access, self._origin))
-            unfinished = {ticket: self._refs[ticket] for ticket in self._loading | self._refining}
-            self._child.send(messages.Want(unfinished, order, []))
-
-    def _take(self, message: messages.Ready | messages.Failed) -> Asset | str | None:
-        ticket = message.ticket
-        if isinstance(message, messages.Failed):
+    def _read(self, reply: messages.Ready | messages.Failed) -> Asset | str | None:
+        """Returns the asset or why it failed, or None if another reply will follow."""
+        world, ticket = reply.world, reply.ticket
+        if isinstance(reply, messages.Failed):
             self._move(ticket, self._failed)
-            return message.reason
+            return reply.reason
         try:
-            asset = baked.read(Path(message.path))
+            asset = baked.read(Path(reply.path))
         except AssetError as error:
             # It is damaged, or was evicted on its way here. A rough file is followed by another.
-            if message.final:
-                self._child.send(messages.Unreadable(message.path))
-                self._lost_files[ticket] = self._lost_files.get(ticket, 0) + 1
-                if self._lost_files[ticket] > _MOST_LOST_FILES:
-                    return self._take(messages.Failed(ticket, str(error)))
-                self._child.send(messages.Want({ticket: self._refs[ticket]}, {}, []))
+            if reply.final:
+                self._process.child.send(messages.Unreadable(world, reply.path))
+                self._unreadable_files[ticket] = self._unreadable_files.get(ticket, 0) + 1
+                if self._unreadable_files[ticket] > _MOST_UNREADABLE_FILES:
+                    return self._read(messages.Failed(world, ticket, str(error)))
+                self._process.child.send(messages.Want(world, {ticket: self._refs[ticket]}, {}, []))
             return None
-        self._move(ticket, None if message.final else self._refining)
+        self._move(ticket, None if reply.final else self._refining)
         return asset
 
     def _move(self, ticket: int, group: set[int] | None) -> None:

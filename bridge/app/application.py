@@ -23,6 +23,7 @@ from worldbridge.base.budget import UNWATCHED, Budget
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.base.input import Input
 from worldbridge.base.process import reap
+from worldbridge.cache.process import AssetProcess
 from worldbridge.cache.types.reference import Origin
 from worldbridge.control import messages
 from worldbridge.control.connection import Client
@@ -63,7 +64,8 @@ class App:
         self.settings = settings
         self.screenshot: Callable[[messages.Screenshot], None] | None = None
         self._control, self._options, self._daemon = control, opening, daemon
-        self._worlds = WorldManager(World(None, settings))
+        self._asset_process = AssetProcess()
+        self._worlds = WorldManager(World(None, settings, self._asset_process))
         self._auto_join = AutoJoin()
         self._report = messages.Report(pid=os.getpid())
         self._progress_line = ProgressLine()
@@ -91,6 +93,7 @@ class App:
         self._progress_line.clear()
         self._remember_place()
         self._worlds.close()
+        self._asset_process.stop()
         self._auto_join.close()
         reap(wait=True)
 
@@ -172,7 +175,7 @@ class App:
     def leave(self, on_arrival: OnArrival | None = None) -> None:
         self._auto_join.exclude(self.world.address)
         self._has_own_address = False
-        self._worlds.go(World(None, self.settings), on_arrival)
+        self._worlds.go(World(None, self.settings, self._asset_process), on_arrival)
         self._last_place.forget()
 
     def add_bookmark(self, name: str = "") -> Bookmark:
@@ -215,7 +218,7 @@ class App:
             if not (self._daemon and self.world.request):
                 raise
             reason = explain_failure(self.world.name, error)
-        self._worlds.abandon(reason, World(None, self.settings))
+        self._worlds.abandon(reason, World(None, self.settings, self._asset_process))
         return self.world.advance(dt, input, budget)
 
     def _serve_control(self) -> None:
@@ -287,7 +290,9 @@ class App:
         referrer: Origin | None = None,
     ) -> None:
         request = place.opening.request(place.address, self.settings, persistent=persistent)
-        world = World(structs.replace(request, referrer=referrer), self.settings)
+        world = World(
+            structs.replace(request, referrer=referrer), self.settings, self._asset_process
+        )
         world.start, self._has_own_address = usable_pose(place.eyes), False
         world.expects_assets = len(os.sched_getaffinity(0)) > _FEW_CORES
         self._worlds.go(world, on_arrival)

@@ -52,7 +52,7 @@ class Streamer:
     @property
     def busy(self) -> bool:
         """It has work to do that waits for nothing."""
-        begun = self._backlog or self._survey is not None
+        begun = self._backlog or self._survey is not None or self._assets.has_replies
         return begun or self._is_outdated() or not self._scene.settled
 
     @property

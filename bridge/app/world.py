@@ -14,6 +14,7 @@ from worldbridge.base.pose import Pose
 from worldbridge.base.process import reap
 from worldbridge.base.vectors import Vec3
 from worldbridge.cache.client import AssetClient
+from worldbridge.cache.process import AssetProcess
 from worldbridge.cache.settings import Access
 from worldbridge.cache.types.reference import Origin
 from worldbridge.core.events import PeersChanged, TravelRequested
@@ -46,12 +47,14 @@ class WorldError(WorldbridgeError):
 class World:
     """Without a request it is an empty lobby. Only `settle` and `wait` block."""
 
-    def __init__(self, request: Request | None, settings: Settings) -> None:
+    def __init__(
+        self, request: Request | None, settings: Settings, asset_process: AssetProcess | None = None
+    ) -> None:
         self.request = request
         self.source = SourceClient(request) if request else None
         self.scene = Scene(settings.limits)
         access = request.access if request else Access(limits=settings.limits, cache=settings.cache)
-        self.assets = AssetClient(access, Origin())
+        self.assets = AssetClient(access, Origin(), asset_process)
         self.simulation = Simulation(self.scene, settings.visitor, settings.effects)
         self._travel_requests: deque[TravelRequested] = deque(maxlen=1)
         self.simulation.subscribe(TravelRequested, self._travel_requests.append)
@@ -214,7 +217,7 @@ class World:
         self._applied = delta is not None
         if delta is not None:
             self.scene.apply(delta)
-            self.assets.move_to(self.scene.info.origin)
+            self.assets.set_origin(self.scene.info.origin)
         for message in source.received:
             match message:
                 case Warned():

@@ -44,6 +44,9 @@ class Fetcher:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
         if self._downloader:
             await self._downloader.close()
 

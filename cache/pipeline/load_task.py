@@ -91,7 +91,7 @@ class LoadTask:
             if self._show_baked(name):
                 return
             answer = await self._bake(
-                messages.Bake(ref, name, self_contained, source, dependencies)
+                messages.Bake(self._fetcher.access, ref, name, self_contained, source, dependencies)
             )
             if isinstance(answer, messages.Baked):
                 await self._finish(answer)
@@ -128,7 +128,7 @@ class LoadTask:
             self._show(answer.path, False)
             with suppress(WorldbridgeError):  # the draft is already on show, and will do
                 refined = await self._pool.run(
-                    messages.Refine(answer.name, answer.path),
+                    messages.Refine(self._fetcher.access, answer.name, answer.path),
                     lambda: _AFTER_EVERY_FIRST_PICTURE + self._priority(),
                 )
                 answer = refined if isinstance(refined, messages.Baked) else answer

@@ -1,4 +1,4 @@
-"""What the frame process, the asset service and its workers say to one another."""
+"""The messages between the frame process, the asset process and its workers."""
 
 from msgspec import Struct
 
@@ -10,60 +10,86 @@ class Message(Struct, tag=True, array_like=True):
     pass
 
 
-class Configure(Message):
+class WorldMessage(Message):
+    """A message between the frame process and the asset process, about one world."""
+
+    world: int
+
+
+class Open(WorldMessage):
+    """Gives a new world's number, and the rules for all requests that carry that number."""
+
     access: Access
-    origin: Origin = Origin()
+    origin: Origin
 
 
-class StandBy(Message):
-    """Work is likely to follow, so get ready for it."""
+class Close(WorldMessage):
+    """Cancels the world's work, and forgets the world."""
 
 
-class Want(Message):
-    """Tickets stand for references from here on."""
+class StandBy(WorldMessage):
+    """Starts a worker, since work is likely to follow."""
+
+
+class Want(WorldMessage):
+    """Adds, reorders and cancels requests. A ticket is the number that stands for a reference."""
 
     refs: dict[int, AssetRef]
     priorities: dict[int, float]
     dropped: list[int]
 
 
-class Unreadable(Message):
-    """A baked file that must not be offered again."""
+class Unreadable(WorldMessage):
+    """Names a baked file that must not be offered again."""
 
     path: str
 
 
-class Ready(Message):
+class Ready(WorldMessage):
     ticket: int
     path: str
     final: bool
     """If not, a refined file will follow."""
 
 
-class Failed(Message):
+class Failed(WorldMessage):
     ticket: int
     reason: str
 
 
-class Pulse(Message):
-    """Sent regularly while there is work, so silence means that the service is frozen."""
+class Heartbeat(WorldMessage):
+    """Sent regularly while the world has work, so silence means that the process is frozen."""
 
-    received: int
+    downloaded_bytes: int
+
+
+Request = Open | Close | StandBy | Want | Unreadable
+Reply = Ready | Failed | Heartbeat
+
+
+class Preload(Message):
+    """Has a worker import the usual loaders."""
 
 
 class Bake(Message):
+    """Has a worker load a file and write it in baked form."""
+
+    access: Access
     ref: AssetRef
     name: str
     self_contained_name: str
     """Its name instead if it refers to no other file, and so is the same at any URL."""
     source: Fetched | None
     dependencies: dict[str, Fetched | str]
-    """The files that it refers to, or why each could not be had."""
+    """The files that it refers to, or why each could not be fetched."""
 
 
 class Refine(Message):
+    """Has a worker compress a rough baked file, and add its levels of detail."""
+
+    access: Access
     name: str
-    draft: str
+    rough_path: str
 
 
 class Needs(Message):
@@ -81,3 +107,8 @@ class Baked(Message):
 class Refused(Message):
     reason: str
     evicted: bool = False
+    """A file left the cache before the worker read it, so another try may work."""
+
+
+Job = Bake | Refine
+Answer = Baked | Needs | Refused

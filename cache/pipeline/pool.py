@@ -1,4 +1,8 @@
-"""Worker processes, each under a time cap. One that dies or hangs costs only its own job."""
+"""The worker processes that all worlds share.
+
+A worker is started when a job finds none idle, and is stopped once it has been idle for a while,
+which gives its memory back. One that dies or hangs costs only its own job.
+"""
 
 import asyncio
 import os
@@ -7,22 +11,13 @@ from dataclasses import dataclass
 
 from worldbridge.base.async_channel import Stream
 from worldbridge.base.errors import LimitError
+from worldbridge.base.memory_cap import MemoryCap
 from worldbridge.base.process import Child, reap
 from worldbridge.base.semaphore import Priority, PrioritySemaphore
 from worldbridge.base.silence import Silence
 from worldbridge.cache.errors import AssetError, EvictedError
-from worldbridge.cache.pipeline.messages import (
-    Bake,
-    Baked,
-    Configure,
-    Needs,
-    Refine,
-    Refused,
-    StandBy,
-)
-from worldbridge.cache.settings import Access
+from worldbridge.cache.pipeline.messages import Answer, Baked, Job, Needs, Preload, Refine, Refused
 
-Answer = Baked | Needs | Refused
 _IDLE_SECONDS = 20.0
 _HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 """Without them, much of a large model's load goes on page faults."""
@@ -32,10 +27,11 @@ _HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 class _Worker:
     child: Child
     stream: Stream
-    retirement: asyncio.TimerHandle | None = None
+    memory: MemoryCap
+    idle_timer: asyncio.TimerHandle | None = None
 
     async def answer(self, seconds: float) -> Answer | None:
-        """None if it has died. Raises TimeoutError after so many seconds of running."""
+        """Returns its answer, or None if it died. Raises TimeoutError after `seconds`."""
         silence, reading = Silence(), asyncio.create_task(self.stream.receive(Answer))
         try:
             while not reading.done():
@@ -56,36 +52,42 @@ class _Worker:
 
 
 class Pool:
-    def __init__(self, access: Access) -> None:
-        self._access = access
-        cores = len(os.sched_getaffinity(0))
-        workers = access.cache.workers or min(max(cores - 2, 2), 6)
-        self._turns = PrioritySemaphore(workers)
-        self._refining = PrioritySemaphore(max(workers - 1, 1))
+    def __init__(self) -> None:
+        self._places, self._refining_places = PrioritySemaphore(1), PrioritySemaphore(1)
         self._idle: list[_Worker] = []
 
-    async def stand_by(self) -> None:
-        worker = await self._hire()
-        worker.stream.send(StandBy())
-        self._rest(worker)
+    def resize(self, workers: int) -> None:
+        """Sets how many jobs may run at once. With 0, the number of cores decides."""
+        workers = workers or min(max(len(os.sched_getaffinity(0)) - 2, 2), 6)
+        self._places.resize(workers)
+        # Refining is slow, so it leaves a worker free for assets that are not shown at all yet.
+        self._refining_places.resize(max(workers - 1, 1))
 
-    async def run(self, job: Bake | Refine, priority: Priority) -> Baked | Needs:
-        # Refining is slow, so it leaves a worker free for whatever has yet to be seen at all.
-        in_line = self._refining.take(priority) if isinstance(job, Refine) else nullcontext()
-        async with in_line, self._turns.take(priority):
+    async def stand_by(self, memory: MemoryCap) -> None:
+        """Gets one worker ready for a job."""
+        worker = await self._acquire(memory)
+        worker.stream.send(Preload())
+        self._release(worker)
+
+    async def run(self, job: Job, priority: Priority) -> Baked | Needs:
+        """Runs a job when its turn comes. Cancelling it kills its worker."""
+        refining = (
+            self._refining_places.take(priority) if isinstance(job, Refine) else nullcontext()
+        )
+        async with refining, self._places.take(priority):
             # A second try tells a file that crashes its loader from a worker that was killed.
             answer = await self._try(job) or await self._try(job)
         if answer is None:
             # A library that is refused memory often just aborts.
-            memory = self._access.limits.worker_memory
+            memory = job.access.limits.worker_memory
             raise AssetError(f"its loader crashed: it is damaged, or {memory.exceeded}")
         if isinstance(answer, Refused):
             raise (EvictedError if answer.evicted else AssetError)(answer.reason)
         return answer
 
-    async def _try(self, job: Bake | Refine) -> Answer | None:
-        worker = await self._hire()
-        seconds = self._access.limits.worker_seconds
+    async def _try(self, job: Job) -> Answer | None:
+        worker = await self._acquire(job.access.limits.worker_memory)
+        seconds = job.access.limits.worker_seconds
         try:
             worker.stream.send(job)
             answer = await worker.answer(seconds)
@@ -98,34 +100,33 @@ class Pool:
             raise
         if answer is None:
             worker.end()
-            if reason := worker.child.exhausted:
-                raise LimitError(reason)
+            if worker.child.out_of_memory:
+                raise LimitError(worker.memory.exceeded)
         else:
-            self._rest(worker)
+            self._release(worker)
         return answer
 
-    async def _hire(self) -> _Worker:
-        while self._idle:
-            worker = self._idle.pop()
-            if worker.retirement:
-                worker.retirement.cancel()
+    async def _acquire(self, memory: MemoryCap) -> _Worker:
+        """Returns the last idle worker that has this cap, or else a new one."""
+        for worker in [worker for worker in reversed(self._idle) if worker.memory == memory]:
+            self._idle.remove(worker)
+            if worker.idle_timer:
+                worker.idle_timer.cancel()
             if worker.child.process.poll() is None:
                 return worker
             worker.end()
-        memory = self._access.limits.worker_memory
         child = Child("worldbridge.cache.pipeline.worker:main", _HUGE_PAGES, memory=memory)
         try:
             stream = await Stream.over(child.socket)
         except asyncio.CancelledError:
             child.end()
             raise
-        stream.send(Configure(self._access))
-        return _Worker(child, stream)
+        return _Worker(child, stream, memory)
 
-    def _rest(self, worker: _Worker) -> None:
-        def retire() -> None:
+    def _release(self, worker: _Worker) -> None:
+        def stop() -> None:
             self._idle.remove(worker)
             worker.end()
 
-        worker.retirement = asyncio.get_running_loop().call_later(_IDLE_SECONDS, retire)
+        worker.idle_timer = asyncio.get_running_loop().call_later(_IDLE_SECONDS, stop)
         self._idle.append(worker)

@@ -1,6 +1,11 @@
-"""The asset process: it fetches what is wanted, nearest first, and has workers bake it."""
+"""The asset process, which fetches what each open world wants and has workers bake it.
+
+Worlds share the pool of workers and the disk cache. All that decides what a URL may reach, or
+remembers what one gave, is in a `Fetcher`, and each world has its own.
+"""
 
 import asyncio
+import gc
 import socket
 from pathlib import Path
 
@@ -13,91 +18,114 @@ from worldbridge.cache.pipeline.load_task import LoadTask
 from worldbridge.cache.pipeline.pool import Pool
 from worldbridge.cache.types.reference import AssetRef
 
-_Request = messages.Want | messages.Unreadable | messages.Configure | messages.StandBy
+_HEARTBEAT_SECONDS = 0.5
+_COLLECT_AFTER_SECONDS = 5.0
 _MOST_EVICTIONS = 8
 _LONGEST_PAUSE = 60.0
 
 
-class Service:
-    def __init__(self, stream: Stream, fetcher: Fetcher) -> None:
-        self._stream, self._fetcher, self._store = stream, fetcher, fetcher.store
-        self._pool = Pool(fetcher.access)
+class WorldRequests:
+    """The requests of one world, each of which is a task."""
+
+    def __init__(self, opened: messages.Open, stream: Stream, pool: Pool) -> None:
+        self._world, self._stream, self._pool = opened.world, stream, pool
+        self._fetcher = Fetcher(opened.access, opened.origin)
         self._tasks: dict[int, asyncio.Task[None]] = {}
         self._priorities: dict[int, float] = {}
         self._busy = asyncio.Event()
+        self._heartbeats = asyncio.create_task(self._send_heartbeats())
 
-    async def run(self) -> None:
-        pulse = asyncio.create_task(self._pulse())
-        while message := await self._stream.receive(_Request):
-            match message:
-                case messages.Configure():
-                    self._fetcher.origin = message.origin
-                case messages.StandBy():
-                    await self._pool.stand_by()
-                case messages.Unreadable():
-                    self._store.discard(Path(message.path))
-                case messages.Want():
-                    self._take_on(message)
-        pulse.cancel()
+    async def handle(self, request: messages.Request) -> None:
+        match request:
+            case messages.StandBy():
+                await self._pool.stand_by(self._fetcher.access.limits.worker_memory)
+            case messages.Unreadable():
+                self._fetcher.store.discard(Path(request.path))
+            case messages.Want():
+                self._update(request)
 
-    def _take_on(self, want: messages.Want) -> None:
+    async def close(self) -> None:
+        tasks = [self._heartbeats, *self._tasks.values()]
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+        await self._fetcher.close()
+
+    def _update(self, want: messages.Want) -> None:
         self._priorities.update(want.priorities)
         for ticket, ref in want.refs.items():
             if earlier := self._tasks.get(ticket):
                 earlier.cancel()
-            self._tasks[ticket] = asyncio.create_task(self._serve(ticket, ref))
+            self._tasks[ticket] = asyncio.create_task(self._load(ticket, ref))
             self._busy.set()
         for ticket in want.dropped:
             self._priorities.pop(ticket, None)
             if task := self._tasks.pop(ticket, None):
                 task.cancel()
 
-    async def _pulse(self) -> None:
+    async def _send_heartbeats(self) -> None:
         while await self._busy.wait():
-            self._stream.send(messages.Pulse(self._fetcher.received))
+            self._stream.send(messages.Heartbeat(self._world, self._fetcher.received))
             if not self._tasks:
                 self._busy.clear()
-            await asyncio.sleep(0.5)
+            await asyncio.sleep(_HEARTBEAT_SECONDS)
 
-    async def _serve(self, ticket: int, ref: AssetRef) -> None:
-        load_task = LoadTask(
-            ref,
-            self._fetcher,
-            self._pool,
-            priority=lambda: self._priorities.get(ticket, 0.0),
-            show=lambda path, final: self._stream.send(messages.Ready(ticket, path, final)),
-        )
+    async def _load(self, ticket: int, ref: AssetRef) -> None:
+        """Loads one asset. While its server cannot be reached, it keeps trying."""
+
+        def show(path: str, final: bool) -> None:
+            self._stream.send(messages.Ready(self._world, ticket, path, final))
+
+        def fail(reason: str) -> None:
+            self._stream.send(messages.Failed(self._world, ticket, reason))
+
+        def priority() -> float:
+            return self._priorities.get(ticket, 0.0)
+
+        load_task = LoadTask(ref, self._fetcher, self._pool, priority=priority, show=show)
         pause, evictions = 1.0, 0
         while True:
             try:
                 await load_task.attempt()
             except (WorldbridgeError, OSError) as error:
-                if (
-                    isinstance(error, EvictedError)
-                    and (evictions := evictions + 1) < _MOST_EVICTIONS
-                ):
+                evictions += isinstance(error, EvictedError)
+                if isinstance(error, EvictedError) and evictions < _MOST_EVICTIONS:
                     continue
                 if not load_task.shown:
-                    self._stream.send(messages.Failed(ticket, str(error)))
+                    fail(str(error))
                 if isinstance(error, UnreachableError):
                     await asyncio.sleep(max(pause, error.pause or 0.0))
                     pause = min(pause * 2, _LONGEST_PAUSE)
                     continue
             except MemoryError:
-                reason = self._fetcher.access.limits.process_memory.exceeded
-                self._stream.send(messages.Failed(ticket, reason))
-            except Exception as error:  # unanswered, it would be waited for without end
-                self._stream.send(messages.Failed(ticket, f"it cannot be fetched: {error!r}"))
+                fail(self._fetcher.access.limits.process_memory.exceeded)
+            except Exception as error:  # without an answer, the world would wait for ever
+                fail(f"it cannot be fetched: {error!r}")
             self._tasks.pop(ticket, None)
             self._priorities.pop(ticket, None)
             return
 
 
-def main(connection: socket.socket) -> None:
-    async def serve() -> None:
-        stream = await Stream.over(connection)
-        if first := await stream.receive(messages.Configure):
-            async with Fetcher(first.access, first.origin) as fetcher:
-                await Service(stream, fetcher).run()
+async def _serve(connection: socket.socket) -> None:
+    stream, pool = await Stream.over(connection), Pool()
+    worlds: dict[int, WorldRequests] = {}
+    while request := await stream.receive(messages.Request):
+        if isinstance(request, messages.Open):
+            # The newest world has the newest settings, so it decides those of the whole process.
+            request.access.limits.process_memory.apply()
+            pool.resize(request.access.cache.workers)
+            worlds[request.world] = WorldRequests(request, stream, pool)
+        elif request.world not in worlds:
+            continue  # it was opened in a process that died, and will be opened again
+        elif isinstance(request, messages.Close):
+            await worlds.pop(request.world).close()
+            # An idle process never collects, and would keep the world's memory and open files.
+            asyncio.get_running_loop().call_later(_COLLECT_AFTER_SECONDS, gc.collect)
+        else:
+            await worlds[request.world].handle(request)
+    for world in worlds.values():
+        await world.close()
 
-    run_child(serve())
+
+def main(connection: socket.socket) -> None:
+    run_child(_serve(connection))

@@ -1,4 +1,7 @@
-"""A worker process: it turns files into baked ones, under a memory cap."""
+"""A worker process, which turns fetched files into baked ones under a memory cap.
+
+It fetches nothing, and keeps no world's settings: each job brings its files and its limits.
+"""
 
 import os
 import socket
@@ -17,62 +20,56 @@ from worldbridge.cache.formats import LOADERS, load
 from worldbridge.cache.formats.context import LoadContext, NeedsFilesError
 from worldbridge.cache.pipeline import messages
 from worldbridge.cache.processing.optimise import is_quick_to_refine, refine
-from worldbridge.cache.settings import Access
 from worldbridge.cache.types.material import texture_uses
 from worldbridge.cache.types.model import Model
 from worldbridge.cache.types.reference import AssetRef
 
 
 def main(connection: socket.socket) -> None:
-    channel = Channel(
-        connection, messages.Configure | messages.StandBy | messages.Bake | messages.Refine
-    )
-    if (first := channel.wait()) is None:
-        return
-    settings: Access = first.access
+    channel = Channel(connection, messages.Preload | messages.Job)
     # Libraries print what they read, and a file's text must not reach the terminal.
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
     warnings.simplefilter("ignore")
     np.seterr(all="ignore")
-    store = Store(settings.cache.megabytes)
     while job := channel.wait():
-        if isinstance(job, messages.StandBy):
+        if isinstance(job, messages.Preload):
             for usual in ("gltf", "image"):
                 import_module(f"worldbridge.cache.formats.{usual}")
         else:
-            channel.send(_answer(job, store, settings))
+            channel.send(_answer(job))
 
 
-def _answer(job: messages.Bake | messages.Refine, store: Store, access: Access) -> messages.Message:
+def _answer(job: messages.Job) -> messages.Answer:
     try:
-        return _work(job, store, access)
+        return _work(job)
     except NeedsFilesError as error:
         return messages.Needs(error.urls)
     except WorldbridgeError as error:
         return messages.Refused(str(error), evicted=isinstance(error, EvictedError))
     except MemoryError:
-        return messages.Refused(access.limits.worker_memory.exceeded)
+        return messages.Refused(job.access.limits.worker_memory.exceeded)
     except Exception as error:  # whatever a damaged file makes a parser do costs only that file
         return messages.Refused(f"the file is damaged ({type(error).__name__}: {str(error)[:200]})")
 
 
-def _work(job: messages.Bake | messages.Refine, store: Store, access: Access) -> messages.Baked:
+def _work(job: messages.Job) -> messages.Baked:
     name, optimise = job.name, True
     if isinstance(job, messages.Refine):
-        asset, final = baked.read(Path(job.draft)), True
+        asset, final = baked.read(Path(job.rough_path)), True
     else:
-        asset = load(job.ref, job.source, LoadContext(access.limits, job.dependencies))
+        asset = load(job.ref, job.source, LoadContext(job.access.limits, job.dependencies))
         optimise = LOADERS[job.ref.kind].optimise
         final = not optimise or is_quick_to_refine(asset)
         if not job.dependencies and not _has_separate_images(asset):
             name = job.self_contained_name
     if final and optimise:
-        asset = refine(asset, compress=access.cache.compress_textures)
+        asset = refine(asset, compress=job.access.cache.compress_textures)
+    store = Store(job.access.cache.megabytes)
     with store.draft(room=0) as file:
         baked.write(file, asset, lasting=final)
         path = store.keep(file, "baked", name if final else f"{name}-rough")
     if isinstance(job, messages.Refine):
-        Path(job.draft).unlink(missing_ok=True)
+        Path(job.rough_path).unlink(missing_ok=True)
     return messages.Baked(name, str(path), final)
 
 

@@ -13,7 +13,7 @@ import pytest
 from tests.cache.kit import Gltf, arrivals, running, settled
 from worldbridge.base import supervisor
 from worldbridge.base.process import Child, reap
-from worldbridge.cache import client as assets_module
+from worldbridge.cache import process as asset_process
 from worldbridge.cache.settings import Access, Limits
 from worldbridge.cache.types.reference import AssetRef
 from worldbridge.scene_sync.owf import discovery
@@ -77,7 +77,7 @@ def test_a_source_that_runs_out_of_memory_fails_once_by_name(source):
     [(greedy, "limits.process_megabytes", 1), (leaving, "keeps dying", 2)],
 )
 def test_an_asset_process_is_not_replaced_for_ever(tmp_path, monkeypatch, function, words, starts):
-    monkeypatch.setattr(assets_module, "_MOST_DEATHS_IN_A_ROW", 2)
+    monkeypatch.setattr(asset_process, "_MOST_DEATHS_IN_A_ROW", 2)
     started = in_place_of_children(function, monkeypatch)
     with running(tmp_path, SMALL) as assets:
         assets.want({AssetRef("atp:/a"): 0, AssetRef("atp:/b"): 1})
@@ -99,7 +99,7 @@ def test_a_worker_may_have_more_than_the_process_that_starts_it(tmp_path):
     (path := tmp_path / "a.glb").write_bytes(Gltf().show().glb())
     with running(tmp_path, Access(limits=Limits(process_megabytes=400, worker_megabytes=900))) as a:
         assert settled(a, path)[0].triangles == 1
-        service = psutil.Process(a._child.pid)
+        service = psutil.Process(a._process.child.pid)
         caps = [p.rlimit(resource.RLIMIT_DATA)[0] >> 20 for p in (service, *service.children())]
     assert caps == [400, 900]
 

@@ -20,7 +20,7 @@ def model_file(folder, name="a.glb", scale=1):
 
 
 def service_of(assets):
-    return psutil.Process(assets._child.pid)
+    return psutil.Process(assets._process.child.pid)
 
 
 def test_a_large_model_shows_rough_then_refined_and_next_time_needs_no_worker(tmp_path):

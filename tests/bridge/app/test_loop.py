@@ -1,3 +1,5 @@
+import psutil
+
 from tests.support.daemon import box, eventually, model, write_ball, write_world
 from worldbridge.app import memory
 from worldbridge.app.application import App
@@ -9,7 +11,7 @@ from worldbridge.settings import change_setting
 
 
 def test_leaving_takes_a_full_collection_only_if_something_holds_the_world(tmp_path, monkeypatch):
-    sweeps = []
+    sweeps, asset_processes = [], set()
     monkeypatch.setattr(memory, "sweep", lambda thoroughly: sweeps.append(thoroughly))
     write_ball(tmp_path / "a.world/assets/ball.glb")
     address = write_world(tmp_path / "a.world", [box(1), model(2, "ball.glb")])
@@ -22,7 +24,10 @@ def test_leaving_takes_a_full_collection_only_if_something_holds_the_world(tmp_p
         for hold in (False, True):
             app.join(address)
             eventually(lambda: loop.turn() or app.world.scene.assets.loaded, pause=0)
+            asset_processes.add(app.world.assets._process.child.pid)
             held += [app.world] * hold
             app.leave()
             eventually(lambda: loop.turn() or app.world.request is None, pause=0)
     assert sweeps == [False, True]
+    (pid,) = asset_processes  # one served both visits, and ended with the application
+    assert not psutil.pid_exists(pid)

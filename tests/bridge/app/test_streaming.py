@@ -118,7 +118,7 @@ def test_processes_that_start_before_the_origin_is_known_are_the_ones_that_load(
     with street(tmp_path, [0]) as world:
         world.expects_assets = True
         world._prepare()
-        service = psutil.Process(world.assets._child.pid)
+        service = psutil.Process(world.assets._process.child.pid)
         workers = eventually(service.children)
         assert loaded_from(world, 0) == [0]
         assert service.children() == workers
