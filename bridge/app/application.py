@@ -26,7 +26,7 @@ from worldbridge.base.process import reap
 from worldbridge.cache.process import AssetProcess
 from worldbridge.cache.types.reference import Origin
 from worldbridge.control import messages
-from worldbridge.control.connection import Client
+from worldbridge.control.connection import ClientConnection
 from worldbridge.control.server import Control
 from worldbridge.scene_sync.address import check_destination, without_secret
 from worldbridge.scene_sync.graph.frame import FrameState
@@ -237,7 +237,7 @@ class App:
             except Exception as error:
                 self._answer(client, explain_failure(messages.name_of(command), error))
 
-    def _run_command(self, client: Client, command: messages.Command) -> None:
+    def _run_command(self, client: ClientConnection, command: messages.Command) -> None:
         match command:
             case messages.Join():
                 own = self._options
@@ -267,7 +267,7 @@ class App:
                 self.screenshot(command)
                 self._control.answer(client, path=command.path)
 
-    def _answer(self, client: Client, failure: str | None) -> None:
+    def _answer(self, client: ClientConnection, failure: str | None) -> None:
         self._publish()  # so that a `status` straight afterwards agrees
         self._control.answer(client, error=failure)
 

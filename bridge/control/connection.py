@@ -18,7 +18,7 @@ def encode_answer(failure: str | None, /, **fields: Any) -> bytes:
     return msgspec.json.encode(answer) + b"\n"
 
 
-class Client:
+class ClientConnection:
     def __init__(self, connection: socket.socket) -> None:
         connection.setblocking(False)
         self.socket = connection

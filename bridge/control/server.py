@@ -22,7 +22,7 @@ from msgspec import structs
 from worldbridge.app.failures import explain_failure
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.control import messages
-from worldbridge.control.connection import Client, encode_answer
+from worldbridge.control.connection import ClientConnection, encode_answer
 from worldbridge.control.socket_path import SOCKET_NAME, runtime_folder, socket_address
 from worldbridge.control.systemd import Notifier
 
@@ -61,9 +61,9 @@ class Control:
         self.has_subscribers = False
         self.descriptor = os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC)
         """Readable when the frame loop has something to do."""
-        self._calls: deque[tuple[Client, messages.Command]] = deque()
-        self._mail: deque[tuple[Client | None, bytes]] = deque()
-        self._clients: dict[int, Client] = {}
+        self._calls: deque[tuple[ClientConnection, messages.Command]] = deque()
+        self._mail: deque[tuple[ClientConnection | None, bytes]] = deque()
+        self._clients: dict[int, ClientConnection] = {}
         self._report, self._published = messages.Report(pid=os.getpid()), 0.0
         self._notifier = Notifier()
         self._exit_at = self._watchdog_at = float("inf")
@@ -94,7 +94,7 @@ class Control:
                 self._watchdog_at = self._published
             self._ring()
 
-    def take(self) -> tuple[Client, messages.Command] | None:
+    def take(self) -> tuple[ClientConnection, messages.Command] | None:
         """The next command for the frame loop, which must `answer` it."""
         call = self._calls.popleft() if self._calls else None
         if self._calls:
@@ -106,7 +106,7 @@ class Control:
         with suppress(BlockingIOError):
             os.eventfd_read(self.descriptor)
 
-    def answer(self, client: Client, *, error: str | None = None, **fields: Any) -> None:
+    def answer(self, client: ClientConnection, *, error: str | None = None, **fields: Any) -> None:
         self._mail.append((client, encode_answer(error, **fields)))
         self._ring()
 
@@ -207,7 +207,7 @@ class Control:
                 connection, _address = self._listener.accept()
                 if len(self._clients) >= _MOST_CLIENTS:
                     self._drop_idlest()
-                self._clients[connection.fileno()] = Client(connection)
+                self._clients[connection.fileno()] = ClientConnection(connection)
 
     def _drop_idlest(self) -> None:
         client = min(self._clients.values(), key=lambda c: (c.subscribed, c.waiting, c.active_at))
@@ -234,10 +234,10 @@ class Control:
                 self._drop(client)
         self.has_subscribers = bool(self._subscribers())
 
-    def _subscribers(self) -> list[Client]:
+    def _subscribers(self) -> list[ClientConnection]:
         return [client for client in self._clients.values() if client.subscribed]
 
-    def _read_command(self, client: Client) -> None:
+    def _read_command(self, client: ClientConnection) -> None:
         if not (line := client.take_line().strip()):
             return
         try:
@@ -250,7 +250,7 @@ class Control:
         except Exception as error:
             client.outbox += encode_answer(explain_failure(messages.name_of(command), error))
 
-    def _obey(self, client: Client, command: messages.Command) -> None:
+    def _obey(self, client: ClientConnection, command: messages.Command) -> None:
         match command:
             case messages.Status():
                 report = self._report
@@ -271,6 +271,6 @@ class Control:
                 self._calls.append((client, command))
                 os.eventfd_write(self.descriptor, 1)
 
-    def _drop(self, client: Client) -> None:
+    def _drop(self, client: ClientConnection) -> None:
         del self._clients[client.socket.fileno()]
         client.socket.close()

@@ -28,7 +28,7 @@ def _stamp(path: Path) -> Stamp:
 
 
 def _is_unfinished(path: Path) -> bool:
-    """An exporter may take seconds over a file. A GLB says how long it is to be."""
+    """Whether a file is still being written: it is tiny, or a GLB shorter than its header says."""
     try:
         with path.open("rb") as file:
             head, size = file.read(12), file.seek(0, os.SEEK_END)
@@ -38,7 +38,7 @@ def _is_unfinished(path: Path) -> bool:
 
 
 class FileWatcher:
-    """It polls, which works on every file system and survives an editor's rename into place."""
+    """Polls files, which works on every file system and survives an editor's rename into place."""
 
     def __init__(self) -> None:
         self._stamps: dict[Path, Stamp] = {}
@@ -46,7 +46,7 @@ class FileWatcher:
         self._companions: dict[Path, str] = {}
 
     def add(self, path: Path) -> Stamp:
-        """Call this before reading the file, so that no change can slip between."""
+        """Watches a file. Call this before reading it, so that no change is missed."""
         return self._stamps.setdefault(path, _stamp(path))
 
     def existing(self, path: Path) -> Path:
@@ -63,7 +63,7 @@ class FileWatcher:
         raise AddressError("there is no such file or folder")
 
     def version(self, folder: Path, relative: str) -> str:
-        """Watches an asset, and gives a word that changes whenever it is saved whole."""
+        """Watches an asset, and returns a version that changes with each finished save."""
         try:
             path = find_inside(folder, relative)
         except AssetError:
@@ -77,14 +77,14 @@ class FileWatcher:
         return self._versions[path]
 
     def _companions_in(self, folder: Path) -> str:
-        """Watches the files that a folder's models may refer to, and gives one word for all."""
+        """Watches the files that a folder's models may refer to, and returns one version."""
         if folder not in self._companions:
             paths = sorted(p for p in folder.iterdir() if p.suffix.lower() in _COMPANIONS)
             self._companions[folder] = name_for(*(str(self.add(path)) for path in paths))
         return self._companions[folder]
 
     async def changed(self) -> None:
-        """Returns a moment after a change, so that a quick save is whole. Then it starts afresh."""
+        """Returns just after a change, so that a quick save is whole. It then watches nothing."""
         seen, pause = self._stamps, _INTERVAL
         while True:
             await asyncio.sleep(pause)

@@ -1,4 +1,4 @@
-"""Worlds that are files, on disk or at a URL. What kind a file is, is told by its content."""
+"""Worlds that are files, on disk or at a URL. A file's content decides what kind it is."""
 
 import asyncio
 from pathlib import Path
@@ -20,7 +20,7 @@ from worldbridge.cache.types.reference import AssetRef, Fetched, Origin
 from worldbridge.scene_sync.address import path_of
 from worldbridge.scene_sync.local.file_watcher import FileWatcher
 from worldbridge.scene_sync.local.single_model import show_model
-from worldbridge.scene_sync.owf.document import Document, is_manifest
+from worldbridge.scene_sync.owf.document import WorldDocument, is_manifest
 from worldbridge.scene_sync.owf.package import (
     MANIFEST,
     ZIP_MARKS,
@@ -37,7 +37,7 @@ from worldbridge.scene_sync.source.session import Session
 
 
 async def show_local(session: Session) -> None:
-    """Shows it again each time that it is saved. While it is broken, the last good one stays."""
+    """Shows a local file, and again at each save. While it is broken, the last good one stays."""
     request, opener = session.request, _Opener(session)
     path = path_of(request.address.partition("?location=")[0])
     if not request.link.reload:
@@ -47,7 +47,7 @@ async def show_local(session: Session) -> None:
     while True:
         # An Overte export goes on running, so it is cancelled when the file changes.
         opening = asyncio.create_task(opener.open_path(path))
-        saved = asyncio.create_task(opener.watch.changed())
+        saved = asyncio.create_task(opener.watcher.changed())
         try:
             await asyncio.wait([opening, saved], return_when=asyncio.FIRST_COMPLETED)
             error = opening.exception() if opening.done() else None
@@ -67,7 +67,7 @@ async def show_local(session: Session) -> None:
 
 
 async def show_remote(session: Session, *, trusted: bool = True) -> None:
-    """Only a `trusted` host may be a private one, now or when the cache last saw it."""
+    """Downloads a world and shows it. Only a `trusted` host may have a private address."""
     request = session.request
     origin = Origin(hosts=((urlsplit(request.address).hostname or "").lower(),) if trusted else ())
     backoff = Backoff(request.link.longest_retry)
@@ -86,7 +86,7 @@ async def show_remote(session: Session, *, trusted: bool = True) -> None:
 
 
 async def _download(fetcher: Fetcher, url: str) -> Fetched:
-    """A world's folder answers with a listing or not at all, so its manifest is asked for too."""
+    """Fetches a world. For a URL that may be a folder, it tries the manifest inside too."""
     parts = urlsplit(url)
     if not parts.path.lower().endswith((".world", "/")) and "." in parts.path.rpartition("/")[2]:
         return await fetcher.fetch(url)
@@ -117,13 +117,15 @@ class _Opener:
         self._session, self._limits = session, session.request.access.limits
         self._download = download
         self._world_sync = WorldSync(session.publisher, session.warn)
-        self.watch = FileWatcher()
+        self.watcher = FileWatcher()
 
     async def open_path(self, given: Path) -> None:
-        path = self.watch.existing(given)
+        path = self.watcher.existing(given)
         if path.is_dir() or urls.folded(path.name) == MANIFEST:
             root = path if path.is_dir() else path.parent
-            self._show(Folder(root, self._limits, self.watch), Origin(folder=str(root), local=True))
+            self._show(
+                Folder(root, self._limits, self.watcher), Origin(folder=str(root), local=True)
+            )
         else:
             await self.open_file(path, path.as_uri(), Origin(folder=str(path.parent), local=True))
 
@@ -145,8 +147,8 @@ class _Opener:
         if isinstance(parsed, dict) and "asset" in parsed and "entities" not in parsed:
             self._show_model(path, url, origin)
         elif is_manifest(parsed) and "Entities" not in parsed:
-            document = Document.read(parsed, self._limits, self._session.warn)
-            beside = Folder(path.parent, self._limits, self.watch)
+            document = WorldDocument.read(parsed, self._limits, self._session.warn)
+            beside = Folder(path.parent, self._limits, self.watcher)
             locate = beside.locate if origin.local else locate_under(urls.resolve(url, "assets/"))
             self._world_sync.show(document, locate, origin)
         else:
@@ -156,7 +158,7 @@ class _Opener:
         self._world_sync.show(package.document(self._session.warn), package.locate, origin)
 
     def _show_model(self, path: Path, url: str, origin: Origin) -> None:
-        version = self.watch.version(path.parent, path.name) if origin.local else ""
+        version = self.watcher.version(path.parent, path.name) if origin.local else ""
         name = Path(unquote(urlsplit(url).path)).stem
         asset = AssetRef(url, version=version, download=self._download)
         show_model(self._session.publisher, name, asset, origin)

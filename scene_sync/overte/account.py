@@ -22,7 +22,7 @@ class AccountError(WorldbridgeError):
 
 
 class Account(Struct, frozen=True):
-    """Neither the password nor the token is kept: the key is all that a visit needs."""
+    """The stored sign-in. It has no password or token, since a visit needs only the key."""
 
     version: int
     directory: str
@@ -71,7 +71,7 @@ async def log_in(directory: str, user: str, password: str) -> Account:
 
     from worldbridge.scene_sync.overte.directory import DirectoryError, call
 
-    _refuse_eavesdropping(directory)
+    _require_encryption(directory)
     key = rsa.generate_private_key(65537, 2048)
     upload = aiohttp.FormData()
     public = key.public_key().public_bytes(formats.Encoding.DER, formats.PublicFormat.PKCS1)
@@ -98,7 +98,7 @@ async def log_in(directory: str, user: str, password: str) -> Account:
 
 
 def log_out() -> bool:
-    """False if nobody was signed in."""
+    """Deletes the stored account. Returns False if there was none."""
     try:
         account_file().unlink()
     except FileNotFoundError:
@@ -107,7 +107,7 @@ def log_out() -> bool:
 
 
 def fingerprint() -> bytes:
-    """Domains admit and ban by it, so it lasts. It is random, and says nothing of the machine."""
+    """The lasting ID by which domains admit and ban. It is random, so it reveals nothing."""
     path = account_file().with_name("overte-fingerprint")
     with suppress(OSError):
         if len(stored := path.read_bytes()) == 16:
@@ -118,7 +118,7 @@ def fingerprint() -> bytes:
     return fresh
 
 
-def _refuse_eavesdropping(directory: str) -> None:
+def _require_encryption(directory: str) -> None:
     with suppress(ValueError):
         parts = urlsplit(directory)
         if (

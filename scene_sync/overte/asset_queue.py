@@ -31,7 +31,7 @@ class AssetQueue:
             self._unsent.pop(number, None)
             del self._answers[number]
         if arrived.error:
-            raise (UnreachableError if arrived.passing else AssetError)(arrived.error)
+            raise (UnreachableError if arrived.transient else AssetError)(arrived.error)
         return arrived.data, arrived.url
 
     def hand_to(self, handler: AssetHandler) -> None:
@@ -44,8 +44,8 @@ class AssetQueue:
             answer.set_result(arrived)
 
     def abandon(self) -> None:
-        """The client that had the requests is gone."""
+        """Fails the requests that were sent, because their connection has ended."""
         for number in self._answers.keys() - self._unsent.keys():
             self.deliver(
-                AssetArrived(number, error="the domain's connection is down", passing=True)
+                AssetArrived(number, error="the domain's connection is down", transient=True)
             )

@@ -15,7 +15,7 @@ from worldbridge.scene_sync.overte.wire import PacketError, Reader
 
 _BY_HASH = re.compile(r"([0-9a-f]{64})(\.[\w.]+)?", re.IGNORECASE)
 _LONGEST_PATH = 1000
-_PATIENCE, _REPEAT_PAUSE = 30.0, 2.0
+_TIMEOUT, _REPEAT_PAUSE = 30.0, 2.0
 _LEAST_PROGRESS = 8192
 _LAYOUTS: dict[int, str] = {
     Kind.MAPPING_REPLY: "<IB",
@@ -65,7 +65,7 @@ class AssetHandler(Handler):
         if grew or self._stalled_since is None or not self._requests:
             self._stalled_since, self._held = now, held
             self._repeat_due = now + _REPEAT_PAUSE
-        elif now - self._stalled_since > _PATIENCE:
+        elif now - self._stalled_since > _TIMEOUT:
             self.close()
         elif not self._answered and now >= self._repeat_due:
             # Until one of its own pings is answered, a server takes requests and drops its replies.
@@ -97,7 +97,7 @@ class AssetHandler(Handler):
 
     def _abandon(self, reason: str) -> None:
         for number in self._requests:
-            self._emit(AssetArrived(number, error=reason, passing=True))
+            self._emit(AssetArrived(number, error=reason, transient=True))
         self._requests, self.expected_bytes = {}, 0
 
     def receive(self, kind: int, payload: bytes) -> None:

@@ -132,7 +132,7 @@ class DomainClient:
     def _receive_control(self, control: transport.Control, source: Address) -> None:
         connection = self._endpoint.connection_to(source)
         if control.signal != transport.Signal.HANDSHAKE:
-            connection.sender.hear(control)
+            connection.sender.receive(control)
         elif connection.receiver.handshake(control.sequence):
             for role, handler in self._handlers.items():
                 if self._nodes[role].is_at(source):
@@ -250,7 +250,7 @@ class DomainClient:
             self._add_node(listing)
         if ENTITY_SERVER not in self._nodes and self._is_long_ago(self._began):
             reason = "the domain has no entity server running"
-            self.events.append(events.Waiting(reason, hopeless=True))
+            self.events.append(events.Waiting(reason, overdue=True))
 
     def _add_node(self, listing: domain_messages.Listing) -> None:
         if listing.role not in HANDLERS:

@@ -1,4 +1,8 @@
-"""A visit to a live domain: finding it, getting in, and coming back whenever it is lost."""
+"""Visits a live domain: finds it, connects, and reconnects whenever the connection is lost.
+
+Each attempt has a new UDP port and a new `DomainClient`, whose events go to the world's
+`WorldSync`. The entities outlive an attempt, so a reconnection changes only what differs.
+"""
 
 import asyncio
 from contextlib import ExitStack, suppress
@@ -25,18 +29,19 @@ from worldbridge.scene_sync.overte.places import (
 )
 from worldbridge.scene_sync.overte.protocols import Protocol, protocols
 from worldbridge.scene_sync.overte.recording import Recorder
-from worldbridge.scene_sync.overte.translate import Context
+from worldbridge.scene_sync.overte.translate import TranslationContext
 from worldbridge.scene_sync.overte.wire import Address
 from worldbridge.scene_sync.overte.world_sync import WorldSync
 from worldbridge.scene_sync.source.session import Session
 
 _STUN_PORT, _ICE_PORT = 3478, 7337
 _SHORTEST_RETRY = 1.0  # Overte's own client tries once a second
-_STUN_PATIENCE = 1.0
+_STUN_TIMEOUT = 1.0
 _LOGIN_FAILURES = (domain_messages.BAD_LOGIN, domain_messages.UNCHECKED_LOGIN)
 
 
-async def visit(session: Session) -> None:
+async def visit_domain(session: Session) -> None:
+    """Runs until the visitor leaves."""
     request = session.request
     target = parse_address(request.address)
     assets = AssetQueue(request.overte.patience)
@@ -44,13 +49,15 @@ async def visit(session: Session) -> None:
     host = target.name if direct else _host_of(request.overte.directory)
     here = f"{target.name}:{target.port}" if direct else quote(target.name)
     origin = Origin((host,), relay=await open_relay(assets.read), domain=f"{target.kind} {here}")
-    context = Context("atp:/", f"hifi://{'@' * (target.kind == 'user')}{here}", session.warn)
+    context = TranslationContext(
+        "atp:/", f"hifi://{'@' * (target.kind == 'user')}{here}", session.warn
+    )
     async with WorldSync(session, target.name, origin, context) as world_sync:
         with ExitStack() as stack:
             recorder = Recorder(Path(request.record), request.address) if request.record else None
             if recorder:
                 stack.callback(recorder.close)
-            await _Visit(session, target, world_sync, assets, recorder).run()
+            await _Connector(session, target, world_sync, assets, recorder).run()
 
 
 def _host_of(directory: str) -> str:
@@ -60,7 +67,7 @@ def _host_of(directory: str) -> str:
         raise WorldbridgeError(f"the directory {directory} is not a valid URL") from None
 
 
-class _Visit:
+class _Connector:
     def __init__(
         self,
         session: Session,
@@ -81,7 +88,7 @@ class _Visit:
         request = self._session.request
         while not self._session.leaving.is_set():
             try:
-                await self._enter(await self._route())
+                await self._try_protocols(await self._route())
             except UnreachableError as error:
                 if not (self._was_live or request.persistent):
                     raise
@@ -110,36 +117,37 @@ class _Visit:
 
         return await route_to(target, self._settings.directory)
 
-    async def _enter(self, route: Route) -> None:
+    async def _try_protocols(self, route: Route) -> None:
         """Tries each protocol, the likeliest first. It returns if the visitor leaves."""
         likeliest = self._protocol or route.protocol
         for protocol in sorted(protocols(), key=lambda other: other is not likeliest):
-            denial = await self._stay(route, protocol, self._credentials)
+            denial = await self._connect(route, protocol, self._credentials)
             if denial and denial.code in _LOGIN_FAILURES and self._credentials:
-                denial = await self._stay_as_guest(route, protocol, denial)
+                denial = await self._connect_as_guest(route, protocol, denial)
             if denial is None:
                 return
             if denial.code != domain_messages.WRONG_PROTOCOL:
                 break
-        passing = denial and denial.code in (
+        transient = denial and denial.code in (
             domain_messages.FULL,
             domain_messages.TIMED_OUT,
             domain_messages.UNCHECKED_LOGIN,
         )
         refusal = f"the domain refused the visit: {denial and domain_messages.explain(denial)}"
-        raise UnreachableError(refusal) if passing else WorldbridgeError(refusal)
+        raise UnreachableError(refusal) if transient else WorldbridgeError(refusal)
 
-    async def _stay_as_guest(
+    async def _connect_as_guest(
         self, route: Route, protocol: Protocol, failure: events.Denied
     ) -> events.Denied | None:
-        """Where guests are not admitted, the failed sign-in is what the visitor needs to hear."""
+        """If guests are refused too, it returns the failed sign-in, which is the real cause."""
         self._session.warn(f"visiting as a guest, because {domain_messages.explain(failure)}")
-        denial = await self._stay(route, protocol, None)
+        denial = await self._connect(route, protocol, None)
         return failure if denial and denial.code == domain_messages.NOT_ADMITTED else denial
 
-    async def _stay(
+    async def _connect(
         self, route: Route, protocol: Protocol, credentials: domain_messages.Credentials | None
     ) -> events.Denied | None:
+        """Runs one session. It returns the domain's refusal, or None if the visitor leaves."""
         ice = route.ice or self._settings.ice
         first = (route.host, route.port) if route.host else host_and_port(ice, _ICE_PORT)
         address = await udp.resolve(*first)
@@ -147,13 +155,13 @@ class _Visit:
             await self._refuse_private(address)
         path = self._target.path or route.path or "/"
         self._world_sync.spawn_at(viewpoint_of(path))
-        with udp.Port(address) as port:
+        with udp.UdpPort(address) as port:
             place = self._target.name if self._target.kind == "place" else ""
             me = domain_messages.Introduction(
                 account.fingerprint(), port.local, ("", port.local[1]), place[:200]
             )
             if not route.host:
-                address, me = await self._meet(port, route, address, me)
+                address, me = await self._traverse_nat(port, route, address, me)
             elif public := await self._public_address(port, address):
                 me = me._replace(public=public)
             client = DomainClient(
@@ -165,13 +173,13 @@ class _Visit:
                 self._session.request.access.limits,
                 udp.now(),
             )
-            farewell = asyncio.create_task(self._session.leaving.wait())
-            farewell.add_done_callback(lambda _: port.stir())
-            self._assets.on_request = port.stir
+            leaving = asyncio.create_task(self._session.leaving.wait())
+            leaving.add_done_callback(lambda _: port.wake())
+            self._assets.on_request = port.wake
             try:
-                return await self._converse(port, client, protocol)
+                return await self._run_client(port, client, protocol)
             finally:
-                farewell.cancel()
+                leaving.cancel()
                 self._assets.abandon()
                 client.disconnect()
                 port.flush(client)
@@ -183,32 +191,32 @@ class _Visit:
             if not is_private(directory[0]):
                 raise WorldbridgeError(f"the directory points to the private address {address[0]}")
 
-    async def _public_address(self, port: udp.Port, domain: Address) -> Address | None:
-        """A domain sees our host but assumes our own port, which a router may have changed."""
+    async def _public_address(self, port: udp.UdpPort, domain: Address) -> Address | None:
+        """Asks a STUN server. A domain sees our host, but not which port a router gave us."""
         with suppress(WorldbridgeError, TimeoutError):  # most domains can be visited without it
             server = host_and_port(self._settings.stun, _STUN_PORT)
             if stun_helps(domain[0], server[0]) and not self._session.request.access.offline:
-                async with asyncio.timeout(_STUN_PATIENCE):
+                async with asyncio.timeout(_STUN_TIMEOUT):
                     query = StunQuery(await udp.resolve(*server))
                     while query.public is None:
-                        await port.turn(query)
+                        await port.step(query)
                     return query.public
         return None
 
-    async def _meet(
-        self, port: udp.Port, route: Route, ice: Address, me: domain_messages.Introduction
+    async def _traverse_nat(
+        self, port: udp.UdpPort, route: Route, ice: Address, me: domain_messages.Introduction
     ) -> tuple[Address, domain_messages.Introduction]:
         stun = await udp.resolve(*host_and_port(self._settings.stun, _STUN_PORT))
-        meeting = IceClient(route.domain_id, port.local, stun, ice)
+        ice_client = IceClient(route.domain_id, port.local, stun, ice)
         deadline = udp.now() + self._settings.patience
-        while not (meeting.domain and meeting.public):
+        while not (ice_client.domain and ice_client.public):
             if udp.now() > deadline:
-                raise UnreachableError(f"the domain cannot be reached: {meeting.obstacle}")
-            await port.turn(meeting)
-        return meeting.domain, me._replace(public=meeting.public, ice_id=meeting.id)
+                raise UnreachableError(f"the domain cannot be reached: {ice_client.obstacle}")
+            await port.step(ice_client)
+        return ice_client.domain, me._replace(public=ice_client.public, ice_id=ice_client.id)
 
-    async def _converse(
-        self, port: udp.Port, client: DomainClient, protocol: Protocol
+    async def _run_client(
+        self, port: udp.UdpPort, client: DomainClient, protocol: Protocol
     ) -> events.Denied | None:
         while not self._session.leaving.is_set():
             if asset_handler := client.handler(AssetHandler):
@@ -216,7 +224,7 @@ class _Visit:
             visitor = self._session.visitor if self._was_live else None
             if pose := visitor or self._session.publisher.info.spawn:
                 client.eyes = pose.position
-            await port.turn(client)
+            await port.step(client)
             now = udp.now() + client.clock_offset
             happened, client.events[:] = client.events[:], []
             for event in happened:
@@ -239,7 +247,7 @@ class _Visit:
         return None
 
     def _wait(self, waiting: events.Waiting) -> None:
-        if waiting.hopeless and not (self._was_live or self._session.request.persistent):
+        if waiting.overdue and not (self._was_live or self._session.request.persistent):
             raise UnreachableError(waiting.reason)
         self._report(waiting.reason)
 

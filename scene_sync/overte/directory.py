@@ -16,7 +16,7 @@ from worldbridge.scene_sync.overte.protocols import with_signature
 T = TypeVar("T")
 _PAGE_SIZE, _MOST_PAGES = 500, 100
 _LARGEST_REPLY, _LONGEST_LIST = 4 << 20, 16 << 20
-_PATIENCE = 10.0
+_TIMEOUT = 10.0
 
 
 class DirectoryError(WorldbridgeError):
@@ -58,11 +58,11 @@ class _Location(Struct):
 
 
 async def call(directory: str, method: str, path: str, **options: Any) -> dict[str, Any]:
-    """A reply's top level, merged with its `data`. Redirects are refused if it carries a secret."""
+    """Returns a reply, merged with its `data`. Only a GET, which has no secret, is redirected."""
     try:
         async with (
             aiohttp.ClientSession(
-                timeout=aiohttp.ClientTimeout(_PATIENCE),
+                timeout=aiohttp.ClientTimeout(_TIMEOUT),
                 headers={"Accept-Encoding": "identity"},
                 auto_decompress=False,  # or a reply would inflate before its size is checked
             ) as session,
@@ -97,15 +97,15 @@ async def call(directory: str, method: str, path: str, **options: Any) -> dict[s
 
 
 async def list_places(directory: str) -> list[Place]:
-    """The busiest first, and those that are offline last."""
+    """Lists the places: the busiest first, and those that are offline last."""
     found: dict[str, Place] = {}
     for page in range(1, _MOST_PAGES + 1):
         query = {"page": page, "per_page": _PAGE_SIZE}
         reply = await call(directory, "GET", "/api/v1/places", params=query)
         before = len(found)
-        for entry in _shaped(reply.get("places"), list[Any]):
+        for entry in _convert(reply.get("places"), list[Any]):
             try:
-                place = _shaped(entry, _Place)
+                place = _convert(entry, _Place)
             except DirectoryError:
                 continue
             if place.name:
@@ -127,14 +127,14 @@ async def route_to(target: Target, directory: str) -> Route:
     try:
         if target.kind == "domain":
             reply = await call(directory, "GET", f"/api/v1/domains/{name}")
-            place = _Place(domain=_shaped(reply.get("domain"), _Domain))
+            place = _Place(domain=_convert(reply.get("domain"), _Domain))
         elif target.kind == "user":
             reply = await call(directory, "GET", f"/api/v1/users/{name}/location")
-            location = _shaped(reply.get("location"), _Location)
+            location = _convert(reply.get("location"), _Location)
             place = _Place(path=location.path, domain=(location.root or _Place()).domain)
         else:
             reply = await call(directory, "GET", f"/api/v1/places/{name}")
-            place = _shaped(reply.get("place"), _Place)
+            place = _convert(reply.get("place"), _Place)
     except DirectoryError as error:
         if target.kind == "user":
             raise DirectoryError(
@@ -174,7 +174,7 @@ def _listed(place: _Place) -> Place:
     return Place(place.name, address, present, number, place.description or "", online)
 
 
-def _shaped(value: Any, shape: type[T]) -> T:
+def _convert(value: Any, shape: type[T]) -> T:
     try:
         return msgspec.convert(value, shape, strict=False)
     except msgspec.ValidationError as error:

@@ -7,11 +7,11 @@ from collections.abc import Callable, Container, Iterator
 from functools import lru_cache
 
 from worldbridge.scene_sync.overte import events
-from worldbridge.scene_sync.overte.events import Record
+from worldbridge.scene_sync.overte.events import EntityRecord
 from worldbridge.scene_sync.overte.packets import Kind
 from worldbridge.scene_sync.overte.properties import defaults_of
 from worldbridge.scene_sync.overte.protocols import Protocol
-from worldbridge.scene_sync.overte.values import Plan
+from worldbridge.scene_sync.overte.values import ReadPlan
 from worldbridge.scene_sync.overte.wire import PacketError, Reader
 
 HEADER = struct.Struct("<BHQ")
@@ -57,7 +57,7 @@ def sections_of(payload: bytes) -> Iterator[bytes]:
 
 
 class Decoder:
-    """Reads by one protocol's table, and says so where the bytes disagree with that table."""
+    """Decodes entity packets by one protocol's table, and reports bytes that do not fit it."""
 
     def __init__(
         self, protocol: Protocol, wanted: Callable[[str], Container[str]] = defaults_of
@@ -76,19 +76,21 @@ class Decoder:
                 try:
                     yield events.Entities(self.read_section(section))
                 except PacketError as error:
-                    yield events.Misfit(self._misfit(f"{error}, so some entities are missing"))
+                    yield events.TableMismatch(
+                        self._mismatch(f"{error}, so some entities are missing")
+                    )
         except PacketError as error:
             yield events.Trouble(f"the entity server sent a damaged packet: {error}")
 
-    def doubts(self) -> Iterator[events.Trouble]:
-        """A server sends every property, so one that never came may not belong in the table."""
+    def check_for_absent_properties(self) -> Iterator[events.Trouble]:
+        """Warns of properties that never came. A server sends all, so the table may be wrong."""
         for kind, flags in self._flagged.items():
             if absent := [p.name for p in self._protocol.properties[kind] if not flags >> p.id & 1]:
                 names = ", ".join(absent[:4])
-                yield events.Trouble(self._misfit(f"no {kind} entity came with {names}"))
+                yield events.Trouble(self._mismatch(f"no {kind} entity came with {names}"))
 
-    def read_section(self, data: bytes) -> list[Record]:
-        """An entity has no length of its own, so only a section that ends rightly is trusted."""
+    def read_section(self, data: bytes) -> list[EntityRecord]:
+        """Reads a section's entities. They have no lengths, so it must end where the last does."""
         try:
             octal_code, with_data, _, following, count = struct.unpack_from("<BBBBH", data)
             if octal_code or with_data or following:
@@ -103,7 +105,7 @@ class Decoder:
             raise PacketError("a section does not end where its last entity does")
         return records
 
-    def _read_entity(self, data: bytes, start: int) -> tuple[Record, int]:
+    def _read_entity(self, data: bytes, start: int) -> tuple[EntityRecord, int]:
         number, at = read_bits(data, start + 16)
         created, edited = _TIMES.unpack_from(data, at)
         _, at = read_bits(data, at + _TIMES.size)
@@ -111,16 +113,16 @@ class Decoder:
         flags, at = read_bits(data, at)
         kind, plan = self._plan(number, flags)
         values, at = plan.read(data, at)
-        # A misread length can put a wrong table back in step. These lie in what it would garble.
+        # A wrong table can fall back in step by chance, but it garbles these values on the way.
         for name, most in _CLAMPED.items():
             if (value := values.get(name, 0.0)) < 0 or value > most:
                 raise PacketError(f"a {kind} has an impossible {name}")
         if shape := values.get("shape"):
             values["shape"] = shape.lower()  # the oldest protocol spells it out
         simulated = (edited + simulated_after) / 1e6
-        return Record(data[start : start + 16], kind, created / 1e6, simulated, values), at
+        return EntityRecord(data[start : start + 16], kind, created / 1e6, simulated, values), at
 
-    def _make_plan(self, number: int, flags: int) -> tuple[str, Plan]:
+    def _make_plan(self, number: int, flags: int) -> tuple[str, ReadPlan]:
         types = self._protocol.types
         if number >= len(types) or (kind := types[number]) not in self._protocol.properties:
             raise PacketError("an entity is of a type that the table lacks")
@@ -130,9 +132,9 @@ class Decoder:
                 f"a {kind} has property {unknown.bit_length() - 1}, which the table lacks"
             )
         self._flagged[kind] |= flags
-        return kind, Plan(present, self._wanted(kind))
+        return kind, ReadPlan(present, self._wanted(kind))
 
-    def _misfit(self, detail: str) -> str:
+    def _mismatch(self, detail: str) -> str:
         return (
             f"the table for Overte protocol {self._protocol.number} does not fit this domain: "
             f"{detail} (please report it, with a file from "

@@ -48,4 +48,4 @@ class EntityHandler(Handler):
         elif now - self._first_tick > 2 * self._context.settings.patience:
             self._reported_silence = True
             reason = "the domain's entity server sends nothing; it may still be loading its world"
-            self._context.emit(events.Waiting(reason, hopeless=True))
+            self._context.emit(events.Waiting(reason, overdue=True))

@@ -1,4 +1,4 @@
-"""The conversation with one entity server: the query, its numbered packets, and their losses.
+"""The exchange with one entity server: our query, its numbered packets, and resending lost ones.
 
 Overte's own client repeats its query every three seconds, and asks for lost packets at most once
 a second. So does this one. A server with nothing to say still sends a numbered packet each
@@ -27,8 +27,8 @@ _MOST_COUNTED = 1 << 20
 _QUERY_PAUSE, _NACK_PAUSE = 3.0, 1.0
 _REORDERING = 0.1  # a packet that is this late may only have been overtaken
 _SLOWEST_RESEND = 5.0  # of a server's transport
-_GAP_PATIENCE = 10.0
-_LULL = 5.0
+_GAP_TIMEOUT = 10.0
+_STALL_SECONDS = 5.0
 _DOMAIN_SIDE = 32_768.0
 _SIZE_SCALE, _FINEST_DETAIL = 400 * _DOMAIN_SIDE, -24
 _NOTICEABLE_MOVE = 5.0
@@ -45,7 +45,7 @@ def _view_from(position: Vec3) -> bytes:
 
 
 class EntityStream:
-    """Packets apply as they come, and `Heard` reports them in the server's order."""
+    """Emits each packet's entities as it arrives, and a `Heard` for it in the server's order."""
 
     def __init__(
         self,
@@ -68,7 +68,7 @@ class EntityStream:
         self._listed: set[bytes] = set()
         """The entities of the first pass so far."""
         self._first_time: float | None = None
-        self._lull_since: float | None = None
+        self._idle_since: float | None = None
         self._stalled = False
         self.started = self.whole = False
         self.damaged = False
@@ -80,7 +80,7 @@ class EntityStream:
         return bool(self._early) or not (self.whole or self._stalled)
 
     def look_from(self, position: Vec3) -> None:
-        """What is still to come is sent nearest to here first."""
+        """Asks for the rest of the first pass to be sent nearest to this position first."""
         if self._pass_end is None and math.dist(position, self._centre) > _NOTICEABLE_MOVE:
             self._centre, self._query_due = position, 0.0
 
@@ -113,7 +113,7 @@ class EntityStream:
             )
             self._send(Kind.ENTITY_QUERY, start + end)
         if self.started and not (self.whole or self._stalled):
-            self._watch_for_lull(now)
+            self._watch_for_stall(now)
         if resend_due or (not self._early and (self._pass_end or 0) <= self._next):
             self._stuck_since = None
         else:
@@ -128,7 +128,7 @@ class EntityStream:
         grace = _SLOWEST_RESEND if self._pass_end is None else _REORDERING
         if self._stuck_since is None:
             self._stuck_since = now
-        elif now - self._stuck_since > _GAP_PATIENCE:
+        elif now - self._stuck_since > _GAP_TIMEOUT:
             self._skip_gap()
         elif now - self._stuck_since > grace and now >= self._nack_due:
             self._nack_due = now + _NACK_PAUSE
@@ -155,24 +155,25 @@ class EntityStream:
                 self._note_progress(event.records, self._first_time)
             self._emit(event if in_order else self._precedence.still_true(event, sequence))
 
-    def _note_progress(self, records: list[events.Record], began: float) -> None:
-        """Edits and new entities can pass a blocked queue, so they do not count."""
+    def _note_progress(self, records: list[events.EntityRecord], began: float) -> None:
+        """Counts the first pass's entities. Edits and new entities come even when it is stuck."""
         count = len(self._listed)
         if count < _MOST_COUNTED:
             self._listed.update(record.id for record in records if record.created <= began)
         if len(self._listed) > count:
-            self._lull_since = None
+            self._idle_since = None
 
-    def _watch_for_lull(self, now: float) -> None:
-        """A server never gets past an entity with a property that is larger than a packet."""
-        if self._lull_since is None:
-            self._lull_since = now
-        elif now - self._lull_since > _LULL and self._pass_end is None:
+    def _watch_for_stall(self, now: float) -> None:
+        """Ends a stuck pass. A server never gets past a property that is larger than a packet."""
+        if self._idle_since is None:
+            self._idle_since = now
+        elif now - self._idle_since > _STALL_SECONDS and self._pass_end is None:
             self._stalled = True
             self._emit(
                 events.Trouble(
-                    f"the entity server sent nothing new for {_LULL:.0f} s and did not finish, so "
-                    "parts of the world may be missing; one entity may be too large to send"
+                    f"the entity server sent nothing new for {_STALL_SECONDS:.0f} s and did not "
+                    "finish, so parts of the world may be missing; one entity may be too large "
+                    "to send"
                 )
             )
             self._end_pass()
@@ -194,8 +195,8 @@ class EntityStream:
             self._emit(events.Heard(self._protocol.number, *packet))
         if not self.whole and self._pass_end is not None and self._next >= self._pass_end:
             self.whole = True
-            for doubt in self._decoder.doubts():
-                self._emit(doubt)
+            for warning in self._decoder.check_for_absent_properties():
+                self._emit(warning)
             self._end_pass()
 
     def _end_pass(self) -> None:

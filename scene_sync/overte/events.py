@@ -1,4 +1,7 @@
-"""What a client tells its owner."""
+"""What a domain's client tells its owner.
+
+Recordings store events under their class names, so those that recording.py lists keep them.
+"""
 
 from typing import NamedTuple
 
@@ -7,7 +10,7 @@ from msgspec import Struct
 from worldbridge.scene_sync.overte.properties import Properties
 
 
-class Record(NamedTuple):
+class EntityRecord(NamedTuple):
     """All or part of an entity. Times are seconds on the server's clock."""
 
     id: bytes
@@ -32,7 +35,7 @@ class Denied(_Event, frozen=True):
 
 
 class Lost(_Event, frozen=True):
-    """The client is of no more use. A new one may do better."""
+    """The session with the domain has ended. A new client may be able to reconnect."""
 
     reason: str
 
@@ -41,16 +44,18 @@ class Waiting(_Event, frozen=True):
     """We are in the domain, but no entities can come just now."""
 
     reason: str
-    hopeless: bool = False
+    overdue: bool = False
     """It has lasted longer than a restart would."""
 
 
 class Spawn(_Event, frozen=True):
+    """The domain's answer to where a named spot is."""
+
     viewpoint: str
 
 
 class PassBegan(_Event, frozen=True):
-    """Every entity is about to be sent."""
+    """The first pass, in which the entity server sends every entity, has begun."""
 
 
 class PassEnded(_Event, frozen=True):
@@ -61,7 +66,7 @@ class PassEnded(_Event, frozen=True):
 
 
 class Heard(_Event, frozen=True):
-    """A packet of the entity server's. These come in the server's order."""
+    """A packet from the entity server, for a recording. These come in the server's order."""
 
     protocol: int
     kind: int
@@ -69,7 +74,7 @@ class Heard(_Event, frozen=True):
 
 
 class Entities(_Event, frozen=True):
-    records: list[Record]
+    records: list[EntityRecord]
 
 
 class Erased(_Event, frozen=True):
@@ -81,15 +86,17 @@ class AssetArrived(_Event, frozen=True):
     data: bytes = b""
     url: str = ""
     error: str = ""
-    passing: bool = False
+    transient: bool = False
     """Asking again later may work."""
 
 
 class Trouble(_Event, frozen=True):
+    """A warning for the user."""
+
     text: str
 
 
-class Misfit(Trouble, frozen=True):
+class TableMismatch(Trouble, frozen=True):
     """A section of a packet that the protocol's table cannot read."""
 
 

@@ -22,7 +22,7 @@ _COMPONENT_NAMES = ("xyzw", ("red", "green", "blue"), "rgb", "uv")
 def entities_of(
     listed: list[Any], warn: Callable[[str], None]
 ) -> Iterator[tuple[bytes, str, Properties]]:
-    """Each one's ID, type and properties. A bad value costs only itself."""
+    """Yields each entity's ID, type and properties. A bad value gives way to its default."""
     kinds = {kind.lower(): kind for kind in protocols()[0].types}
     used: set[bytes] = set()
     for number, source in enumerate(listed):
@@ -105,7 +105,7 @@ def _colour(value: Any) -> tuple[int, ...] | None:
 
 
 def _uuid(text: str) -> bytes | None:
-    """Hand-written files use any text as an ID."""
+    """The 16 bytes of an ID. Hand-written files use any text as one, which is hashed."""
     try:
         parsed = uuid.UUID(text)
     except ValueError:

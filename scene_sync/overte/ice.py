@@ -23,7 +23,7 @@ def ping_reply(our_id: bytes, ping: Reader) -> bytes:
 
 
 def mapped_address(response: bytes, transaction: bytes) -> Address | None:
-    """From a STUN binding response (RFC 5389)."""
+    """Our public address, from a STUN binding response (RFC 5389)."""
     reader = Reader(response)
     if reader.unpack(">H2xI12s") != (_BINDING_SUCCESS, _COOKIE, transaction):
         return None
@@ -37,7 +37,7 @@ def mapped_address(response: bytes, transaction: bytes) -> Address | None:
 
 
 def stun_helps(domain_ip: str, stun_host: str) -> bool:
-    """A private domain sees another address of ours than a STUN server on the internet does."""
+    """Whether the domain sees us as the STUN server does. A private domain may not."""
     with suppress(ValueError):
         if is_private(stun_host):
             return True
@@ -68,7 +68,7 @@ class StunQuery:
 
 
 class IceClient:
-    """Does no I/O. It has finished when `domain` is set, and the same socket must then connect."""
+    """Finds the address at which a domain answers. Once `domain` is set, use the same socket."""
 
     pause = _PAUSE
 

@@ -1,6 +1,6 @@
 """Overte's lights and zones.
 
-There, an intensity of 1 shows a facing matte colour in full, and a light's colour is linear.
+In Overte, an intensity of 1 shows a facing matte colour in full, and a light's colour is linear.
 """
 
 import math
@@ -19,7 +19,7 @@ DAYLIGHT = Environment(
     sky=Sky(hour=10.0, clouds=0.2),
     ambient=Ambient((0.1, 0.1, 0.1), from_sky=0.7),
 )
-"""Where no zone says otherwise."""
+"""The environment where no zone sets one."""
 
 _HAZE_DEPTH = -math.log(0.05)  # at its range, haze lets a twentieth through
 _DARK = (0.0, 0.0, 0.0)

@@ -15,12 +15,14 @@ from worldbridge.scene_sync.components.entity import NO_PARENT, Entity, Viewpoin
 from worldbridge.scene_sync.overte.protocols import Protocol
 
 DOMAIN_PORT = 40102
-_VANTAGE = (0.5, 0.2, 1.4)
+_OVERVIEW_DIRECTION = (0.5, 0.2, 1.4)
 _UUID = re.compile(r"\{?([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\}?", re.IGNORECASE)
 _HOST = re.compile(r"([^:\s]+)(?::([0-9]{1,5}))?")
 
 
 class Target(NamedTuple):
+    """What an address names."""
+
     kind: Literal["user", "host", "domain", "place"]
     name: str
     port: int = DOMAIN_PORT
@@ -39,7 +41,7 @@ class Route(NamedTuple):
 
 
 def parse_address(address: str) -> Target:
-    """The scheme may be left out."""
+    """Parses a `hifi://` address, whose scheme may be left out."""
     rest = re.sub(r"^hifi:/*", "", address.strip(), flags=re.IGNORECASE)
     name, slash, path = unquote(re.split("[?#]", rest)[0]).partition("/")
     path = slash + path if path else ""
@@ -68,26 +70,30 @@ def is_private(ip: str) -> bool:
 
 
 def viewpoint_of(path: str) -> Viewpoint | None:
-    """From `/x,y,z` or `/x,y,z/qx,qy,qz,qw`, which place an avatar's feet."""
+    """The viewpoint for `/x,y,z` or `/x,y,z/qx,qy,qz,qw`, which place an avatar's feet."""
     try:
-        position, *turn = ([float(n) for n in p.split(",")] for p in path.strip("/ ").split("/"))
+        position, *quaternions = (
+            [float(n) for n in p.split(",")] for p in path.strip("/ ").split("/")
+        )
     except ValueError:
         return None
     if len(position) != 3 or not all(abs(number) < 1e9 for number in position):
         return None
-    rotation = maths.normalised(turn[0] if turn and len(turn[0]) == 4 else (0, 0, 0, 1))
+    rotation = maths.normalised(
+        quaternions[0] if quaternions and len(quaternions[0]) == 4 else (0, 0, 0, 1)
+    )
     upright = maths.from_yaw_pitch(maths.yaw_pitch(rotation)[0])
     return Viewpoint(maths.add(position, (0, STANDING_EYE_HEIGHT, 0)), upright)
 
 
-def vantage_over(entities: Iterable[Entity]) -> Viewpoint | None:
-    """A view of where most things are. One of everything might be from beyond a vast landscape."""
-    things = [e for e in entities if e.visible and e.parent == NO_PARENT and (e.geometry or e.text)]
-    if not things:
+def overview_of(entities: Iterable[Entity]) -> Viewpoint | None:
+    """A viewpoint that shows most entities. One that showed them all could be very far away."""
+    drawn = [e for e in entities if e.visible and e.parent == NO_PARENT and (e.geometry or e.text)]
+    if not drawn:
         return None
-    middle = maths.vec3([median(thing.position[axis] for thing in things) for axis in range(3)])
-    reaches = sorted(math.dist(t.position, middle) + math.hypot(*t.size) / 2 for t in things)
-    away = maths.scaled(_VANTAGE, max(reaches[len(reaches) // 2], 0.5))
+    middle = maths.vec3([median(entity.position[axis] for entity in drawn) for axis in range(3)])
+    reaches = sorted(math.dist(t.position, middle) + math.hypot(*t.size) / 2 for t in drawn)
+    away = maths.scaled(_OVERVIEW_DIRECTION, max(reaches[len(reaches) // 2], 0.5))
     return Viewpoint(maths.add(middle, away), maths.looking(maths.scaled(away, -1)))
 
 

@@ -38,7 +38,7 @@ class Precedence:
         return event
 
     def forget(self, sequence: int) -> None:
-        """No packet up to this one can come any more."""
+        """Drops what is remembered of a packet, once no earlier one can come any more."""
         touched = self._touched.pop(sequence, ())
         self._changes -= len(touched)
         for identity in touched:
@@ -51,7 +51,7 @@ class Precedence:
         self._touched[sequence].add(identity)
         return self._histories[identity]
 
-    def _written(self, record: events.Record, sequence: int) -> events.Record | None:
+    def _written(self, record: events.EntityRecord, sequence: int) -> events.EntityRecord | None:
         history = self._history(record.id, sequence)
         if sequence >= history.written:
             history.kind, history.written = record.kind, sequence

@@ -153,7 +153,7 @@ def _defaults(kind: str) -> Properties:
 
 
 def defaults_of(kind: str) -> Properties:
-    """Shared: copy it before changing it."""
+    """The default properties of a type. The result is shared, so copy it before changing it."""
     return _defaults(kind) if kind in _OWN else _COMMON
 
 

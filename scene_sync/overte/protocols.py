@@ -39,7 +39,7 @@ class Property(NamedTuple):
 class Protocol:
     number: int
     versions: bytes
-    """By packet type."""
+    """The version of each packet type."""
     types: tuple[str, ...]
     """Entity types, by number."""
     properties: dict[str, tuple[Property, ...]]
@@ -53,7 +53,7 @@ class Protocol:
 
 @cache
 def protocols() -> tuple[Protocol, ...]:
-    """Newest first."""
+    """Every protocol that we speak, newest first."""
     tables = (file.read_text() for file in files(__package__).joinpath("tables").iterdir())
     return tuple(sorted(map(_read, tables), key=lambda protocol: -protocol.number))
 

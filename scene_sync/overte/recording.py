@@ -79,7 +79,7 @@ class Recorder:
             self._private |= bool(event.permissions & _SEES_PRIVATE_DATA)
         elif self._private and isinstance(event, events.Heard) and event.kind == Kind.ENTITY_DATA:
             event = structs.replace(event, payload=self._blanked(event))
-        if type(event) in get_args(_Recorded):  # a replay finds each Misfit again
+        if type(event) in get_args(_Recorded):  # a replay finds each TableMismatch again
             self._write(msgspec.json.encode({"t": now, "event": event}))
 
     def _write(self, line: bytes) -> None:

@@ -1,4 +1,4 @@
-"""The ways into an Overte world: an exported file, a live domain, or a recorded visit."""
+"""The three sources of an Overte world: an exported file, a live domain, or a recorded visit."""
 
 import asyncio
 import time
@@ -13,7 +13,7 @@ from worldbridge.scene_sync.overte.events import PassEnded
 from worldbridge.scene_sync.overte.export import entities_of
 from worldbridge.scene_sync.overte.places import viewpoint_of
 from worldbridge.scene_sync.overte.recording import is_recording
-from worldbridge.scene_sync.overte.translate import Context
+from worldbridge.scene_sync.overte.translate import TranslationContext
 from worldbridge.scene_sync.overte.world_sync import WorldSync
 from worldbridge.scene_sync.source.session import Session
 
@@ -25,7 +25,7 @@ def is_export(parsed: Any) -> bool:
 
 
 async def run_export(session: Session, parsed: dict[str, Any], url: str, origin: Origin) -> None:
-    """Runs until it is cancelled. Run again on the same session, it changes only what differs."""
+    """Shows an export until it is cancelled. A second run on a session sends only differences."""
     listed, given_paths = parsed["Entities"], parsed.get("Paths")
     if not isinstance(listed, list):
         raise WorldbridgeError("the export's Entities is not a list")
@@ -36,18 +36,18 @@ async def run_export(session: Session, parsed: dict[str, Any], url: str, origin:
     name = PurePosixPath(unquote(urlsplit(url).path)).name.partition(".json")[0]
 
     async with WorldSync(
-        session, name, origin, Context(url, address, session.warn, paths)
+        session, name, origin, TranslationContext(url, address, session.warn, paths)
     ) as world_sync:
         world_sync.spawn_at(viewpoint_of(path) or viewpoint_of(paths.get(path, paths.get("/", ""))))
         if path != "/" and path not in paths and not viewpoint_of(path):
             session.warn(f"the world has no spot called {path}")
         for identity, kind, values in entities_of(listed, session.warn):
-            world_sync.document.merge(identity, kind, values, created=0.0)
-        world_sync.document.drop_strangers()
+            world_sync.store.merge(identity, kind, values, created=0.0)
+        world_sync.store.remove_leftovers()
         world_sync.publish(0.0)
         await world_sync.complete()
         opened = time.monotonic()
-        while (expiry := world_sync.document.next_expiry) is not None:
+        while (expiry := world_sync.store.next_expiry) is not None:
             await asyncio.sleep(expiry - (time.monotonic() - opened))
             world_sync.publish(time.monotonic() - opened)
         await session.leaving.wait()
@@ -55,12 +55,12 @@ async def run_export(session: Session, parsed: dict[str, Any], url: str, origin:
 
 async def run_recording(session: Session, data: bytes, *, local: bool = False) -> None:
     """Shows the world as it was when the recording ended."""
-    header, happenings = recording.replay(data)
-    context = Context("atp:/", header.address, session.warn)
+    header, recorded = recording.replay(data)
+    context = TranslationContext("atp:/", header.address, session.warn)
     origin = Origin(domain=ANY_DOMAIN if local else None)
     async with WorldSync(session, header.address, origin, context) as world_sync:
         now = 0.0
-        for now, event in happenings:
+        for now, event in recorded:
             world_sync.take(event, now)
         world_sync.take(PassEnded(whole=False), now)  # it may have stopped during the first pass
         world_sync.publish(now)
@@ -69,6 +69,6 @@ async def run_recording(session: Session, data: bytes, *, local: bool = False) -
 
 
 async def run_domain(session: Session) -> None:
-    from worldbridge.scene_sync.overte.connection import visit
+    from worldbridge.scene_sync.overte.connection import visit_domain
 
-    await visit(session)
+    await visit_domain(session)

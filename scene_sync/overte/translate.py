@@ -1,4 +1,4 @@
-"""One Overte entity as one of ours, whether it came from a file or from a domain."""
+"""Translates an Overte entity into one of ours, whether it came from a file or from a domain."""
 
 import hashlib
 import json
@@ -16,7 +16,7 @@ from worldbridge.scene_sync.components.triggers import Click, Teleport, Travel, 
 from worldbridge.scene_sync.components.visuals import MaterialOverride
 from worldbridge.scene_sync.overte.places import link_destination, viewpoint_of
 from worldbridge.scene_sync.overte.properties import Properties
-from worldbridge.scene_sync.overte.visuals import Fields, Subject, flags_of
+from worldbridge.scene_sync.overte.visuals import Fields, VisualInput, visual_fields
 from worldbridge.scene_sync.owf.extension import apply_extension
 
 _SMALLEST = 0.001
@@ -32,13 +32,13 @@ _COLLIDERS: dict[str, Any] = {
 
 
 @dataclass(frozen=True)
-class Context:
+class TranslationContext:
     """What an entity's references are relative to."""
 
     base: str
-    """For assets."""
+    """The URL that its assets are relative to."""
     address: str
-    """The world's own, without a path, for links to its named spots."""
+    """The world's address without a path, for links to its named spots."""
     warn: Callable[[str], None]
     paths: dict[str, str] = field(default_factory=dict)
 
@@ -53,15 +53,15 @@ def translate(
     values: Properties,
     motion: Motion | None,
     overrides: Sequence[MaterialOverride],
-    context: Context,
+    context: TranslationContext,
 ) -> Entity:
     x, y, z = values["dimensions"]
     size = x, y, z = max(x, _SMALLEST), max(y, _SMALLEST), max(z, _SMALLEST)
     u, v, w = values["registrationPoint"]
     parent, digits = values["parentID"], identity.hex()
     fields: Fields = {"size": size, "offset": (x * (0.5 - u), y * (0.5 - v), z * (0.5 - w))}
-    look = flags_of(kind, Subject(values, size, context.base, overrides))
-    drawn = "geometry" in look or "text" in look
+    visuals = visual_fields(kind, VisualInput(values, size, context.base, overrides))
+    drawn = "geometry" in visuals or "text" in visuals
     entity = Entity(
         key=key_of(identity),
         id=f"{{{digits[:8]}-{digits[8:12]}-{digits[12:16]}-{digits[16:20]}-{digits[20:]}}}",
@@ -80,15 +80,15 @@ def translate(
         body=_body(_collider(kind, values), values["friction"], values["restitution"])
         if drawn
         else None,
-        **(fields | look),
+        **(fields | visuals),
     )
     if "worldbridge" in values["userData"]:
         return _extended(entity, values["userData"], context.warn)
     return entity
 
 
-def motion_of(values: Properties, age: float, parent_turn: Callable[[], Quat]) -> Motion | None:
-    """Overte's acceleration is in the world's frame, and ours in the parent's."""
+def motion_of(values: Properties, age: float, parent_rotation: Callable[[], Quat]) -> Motion | None:
+    """The entity's motion. Overte's acceleration is in world space, and ours in the parent's."""
     if values["velocity"] == ZERO and values["angularVelocity"] == ZERO:
         return None
     acceleration = values["acceleration"]
@@ -98,7 +98,7 @@ def motion_of(values: Properties, age: float, parent_turn: Callable[[], Quat]) -
     ):
         acceleration = ZERO
     elif values["parentID"]:
-        acceleration = maths.rotate(maths.inverse(parent_turn()), acceleration)
+        acceleration = maths.rotate(maths.inverse(parent_rotation()), acceleration)
     return Motion(
         values["velocity"],
         values["angularVelocity"],
@@ -119,14 +119,14 @@ def _collider(kind: str, values: Properties) -> str:
 
 @lru_cache(maxsize=1024)
 def _body(collider: Any, friction: float, restitution: float) -> Body:
-    """Never dynamic: the domain simulates, and we follow it."""
+    """The entity's body. It is never dynamic, because the domain simulates and we follow."""
     if collider == "none":
         return Body(collider="none")
     friction, restitution = min(max(friction, 0.0), 10.0), min(max(restitution, 0.0), 1.0)
     return Body(collider=collider, friction=friction, restitution=restitution, while_hidden=True)
 
 
-def _link(href: str, context: Context) -> tuple[Trigger, ...] | None:
+def _link(href: str, context: TranslationContext) -> tuple[Trigger, ...] | None:
     found = viewpoint_of(context.paths.get(href, "")) or link_destination(href, context.address)
     if isinstance(found, Viewpoint):
         return (Trigger(Click(_LINK_REACH), Teleport(found.position)),)

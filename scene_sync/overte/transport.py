@@ -71,7 +71,7 @@ def read_datagram(datagram: bytes) -> Control | Data:
 
 
 def unreliable(body: bytes) -> bytes:
-    """Nobody reads the sequence number of such a datagram."""
+    """The datagram for an unreliable packet. Its sequence number is 0, since nobody reads it."""
     return bytes(4) + body
 
 
@@ -87,7 +87,7 @@ class _Message:
 
 
 class Receiver:
-    """What comes reliably from one address."""
+    """Acknowledges the reliable packets from one address, and joins them into messages."""
 
     def __init__(self, send: Callable[[bytes], None], expected_bytes: int = 0) -> None:
         self._send = send
@@ -165,14 +165,14 @@ class _Unacknowledged:
 
 
 class Sender:
-    """What goes reliably to one address. A visitor's messages all fit one datagram."""
+    """Resends packets to one address until they are acknowledged. Ours all fit one datagram."""
 
     def __init__(self, send: Callable[[bytes], None], first: int) -> None:
         self._send = send
         self._first = self._next = first % SEQUENCES
         self._next_message = 0
-        self._greeted = False
-        self._greeting_due = 0.0
+        self._handshake_done = False
+        self._handshake_due = 0.0
         self._queue: dict[int, _Unacknowledged] = {}
 
     @property
@@ -188,24 +188,24 @@ class Sender:
         self._queue[self._next] = _Unacknowledged(header + body)
         self._next = (self._next + 1) % SEQUENCES
 
-    def hear(self, control: Control) -> None:
+    def receive(self, control: Control) -> None:
         match control.signal:
-            case Signal.ACK if self._greeted and control.sequence in self._queue:
+            case Signal.ACK if self._handshake_done and control.sequence in self._queue:
                 while self._queue.pop(oldest := next(iter(self._queue))):
                     if oldest == control.sequence:
                         break
             case Signal.HANDSHAKE_ACK if control.sequence == self._first:
-                self._greeted = True
-            case Signal.HANDSHAKE_REQUEST if self._greeted:  # the peer has forgotten us
-                self._first, self._greeted = next(iter(self._queue), self._next), False
+                self._handshake_done = True
+            case Signal.HANDSHAKE_REQUEST if self._handshake_done:  # the peer has forgotten us
+                self._first, self._handshake_done = next(iter(self._queue), self._next), False
 
     def tick(self, now: float) -> None:
-        if self._greeted:
+        if self._handshake_done:
             for waiting in islice(self._queue.values(), _MOST_IN_FLIGHT):
                 if now >= waiting.due:
                     self._send(waiting.datagram)
                     waiting.due = now + waiting.pause
                     waiting.pause = min(waiting.pause * 2, _LATEST_RESEND)
-        elif self._queue and now >= self._greeting_due:
+        elif self._queue and now >= self._handshake_due:
             self._send(bytes(Control(Signal.HANDSHAKE, self._first)))
-            self._greeting_due = now + _HANDSHAKE_PAUSE
+            self._handshake_due = now + _HANDSHAKE_PAUSE

@@ -1,4 +1,4 @@
-"""The socket under the protocol code."""
+"""The UDP socket that carries Overte's protocols, whose own code does no I/O."""
 
 import asyncio
 import socket
@@ -32,7 +32,9 @@ async def resolve(host: str, port: int) -> Address:
         raise UnreachableError(f"the host {host} could not be found: {error}") from None
 
 
-class Machine(Protocol):
+class StateMachine(Protocol):
+    """Protocol code that takes datagrams and times, and leaves datagrams in its `outbox`."""
+
     outbox: list[tuple[bytes, Address]]
 
     @property
@@ -41,7 +43,7 @@ class Machine(Protocol):
     def tick(self, now: float) -> None: ...
 
 
-class Port:
+class UdpPort:
     def __init__(self, towards: Address) -> None:
         try:
             with socket.socket(type=socket.SOCK_DGRAM) as probe:
@@ -54,8 +56,8 @@ class Port:
         self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _BUFFER_BYTES)
         self._socket.bind(("", 0))
         self.local: Address = host, self._socket.getsockname()[1]
-        self._stirred = asyncio.Event()
-        asyncio.get_running_loop().add_reader(self._socket, self._stirred.set)
+        self._woken = asyncio.Event()
+        asyncio.get_running_loop().add_reader(self._socket, self._woken.set)
 
     def __enter__(self) -> Self:
         return self
@@ -64,17 +66,17 @@ class Port:
         asyncio.get_running_loop().remove_reader(self._socket)
         self._socket.close()
 
-    def stir(self) -> None:
+    def wake(self) -> None:
         """Ends the current wait."""
-        self._stirred.set()
+        self._woken.set()
 
-    async def turn(self, machine: Machine) -> None:
-        """Waits until there is something for the machine to do, and lets it."""
+    async def step(self, machine: StateMachine) -> None:
+        """Waits for datagrams or the machine's next tick, runs it, and sends its output."""
         machine.tick(now())
         self.flush(machine)
-        self._stirred.clear()
-        alarm = asyncio.get_running_loop().call_later(machine.pause, self.stir)
-        await self._stirred.wait()
+        self._woken.clear()
+        alarm = asyncio.get_running_loop().call_later(machine.pause, self.wake)
+        await self._woken.wait()
         alarm.cancel()
         with suppress(BlockingIOError):
             for _ in range(_MOST_AT_ONCE):
@@ -82,7 +84,7 @@ class Port:
         machine.tick(now())
         self.flush(machine)
 
-    def flush(self, machine: Machine) -> None:
+    def flush(self, machine: StateMachine) -> None:
         for datagram, address in machine.outbox:
             with suppress(OSError):  # to the protocol, just one more lost datagram
                 self._socket.sendto(datagram, address)

@@ -86,7 +86,7 @@ class _Step(NamedTuple):
     empty: Any
 
 
-class Plan:
+class ReadPlan:
     """Reads one sequence of properties, and skips those that are not wanted."""
 
     def __init__(self, present: list[Property], wanted: Container[str]) -> None:

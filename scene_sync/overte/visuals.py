@@ -28,7 +28,7 @@ from worldbridge.scene_sync.overte.properties import Properties
 Fields = dict[str, Any]
 
 
-class Subject(NamedTuple):
+class VisualInput(NamedTuple):
     values: Properties
     size: Vec3
     base: str
@@ -63,17 +63,17 @@ _MOST_PARTICLES = 100_000
 
 
 def is_supported(kind: str) -> bool:
-    return kind in _LOOKS
+    return kind in _VISUALS
 
 
-def flags_of(kind: str, subject: Subject) -> Fields:
-    if kind in _LOOKS:
-        return _LOOKS[kind](subject)
+def visual_fields(kind: str, given: VisualInput) -> Fields:
+    if kind in _VISUALS:
+        return _VISUALS[kind](given)
     return {} if kind in _SIZELESS else {"geometry": Placeholder()}
 
 
-def _shape(subject: Subject) -> Fields:
-    values = subject.values
+def _shape(given: VisualInput) -> Fields:
+    values = given.values
     name = values["shape"]
     shape = _SHAPES.get(name, _SHAPES["sphere"])
     if name == "torus":
@@ -83,8 +83,8 @@ def _shape(subject: Subject) -> Fields:
     material = _plain(colour[3] < 1, values["unlit"], flat, values["renderLayer"] != "world")
     fields = {"geometry": shape, "material": material, "colour": colour}
     if name in _ENLARGEMENTS:
-        fields["size"] = maths.scaled(subject.size, _ENLARGEMENTS[name])
-    return _overlaid(fields, subject.overrides) if subject.overrides else fields
+        fields["size"] = maths.scaled(given.size, _ENLARGEMENTS[name])
+    return _overlaid(fields, given.overrides) if given.overrides else fields
 
 
 @lru_cache
@@ -106,23 +106,23 @@ def _overlaid(fields: Fields, overrides: Sequence[MaterialOverride]) -> Fields:
     return fields | {"material": material, "colour": _WHITE}
 
 
-def _material_sample(subject: Subject) -> Fields:
+def _material_sample(given: VisualInput) -> Fields:
     """A Material entity with no parent shows itself on a ball."""
-    if subject.values["parentID"] or not subject.overrides:
+    if given.values["parentID"] or not given.overrides:
         return {}
     ball = {"geometry": _SHAPES["sphere"], "material": Material(), "colour": _WHITE}
-    return _overlaid(ball, subject.overrides)
+    return _overlaid(ball, given.overrides)
 
 
-def _model(subject: Subject) -> Fields:
-    values = subject.values
+def _model(given: VisualInput) -> Fields:
+    values = given.values
     if not values["modelURL"].strip():
         return {"geometry": Placeholder()}
     geometry = ModelRef(
-        _asset(subject.base, values["modelURL"], "model"),
+        _asset(given.base, values["modelURL"], "model"),
         "pivot" if values["useOriginalPivot"] else "box",
-        materials=tuple(subject.overrides),
-        textures=_swaps(values["textures"], subject.base) if values["textures"] else (),
+        materials=tuple(given.overrides),
+        textures=_texture_overrides(values["textures"], given.base) if values["textures"] else (),
     )
     if not (values["animation.running"] and values["animation.url"]):
         return {"geometry": geometry}
@@ -130,7 +130,7 @@ def _model(subject: Subject) -> Fields:
     return {"geometry": geometry, "playback": playback}
 
 
-def _swaps(text: str, base: str) -> tuple[tuple[str, AssetRef], ...]:
+def _texture_overrides(text: str, base: str) -> tuple[tuple[str, AssetRef], ...]:
     try:
         named = json.loads(text).items()
     except (ValueError, AttributeError, RecursionError):
@@ -142,8 +142,8 @@ def _swaps(text: str, base: str) -> tuple[tuple[str, AssetRef], ...]:
     )
 
 
-def _text(subject: Subject) -> Fields:
-    values = subject.values
+def _text(given: VisualInput) -> Fields:
+    values = given.values
     across: dict[str, Any] = {"center": "centre", "right": "right"}
     down: dict[str, Any] = {"center": "centre", "bottom": "bottom"}
     text = Text(
@@ -158,14 +158,12 @@ def _text(subject: Subject) -> Fields:
     return {"text": text, "colour": _rgba(values["textColor"], values["textAlpha"])}
 
 
-def _image(subject: Subject) -> Fields:
-    values = subject.values
+def _image(given: VisualInput) -> Fields:
+    values = given.values
     if not values["imageURL"].strip():
         return {}
     colour = _rgba(values["color"], values["alpha"])
-    picture = TextureUse(
-        _asset(subject.base, values["imageURL"], "colour"), wrap=("clamp", "clamp")
-    )
+    picture = TextureUse(_asset(given.base, values["imageURL"], "colour"), wrap=("clamp", "clamp"))
     material = structs.replace(
         _plain(False, values["emissive"], True, values["renderLayer"] != "world"),
         alpha_mode="blend" if colour[3] < 1 else "auto",
@@ -175,24 +173,24 @@ def _image(subject: Subject) -> Fields:
     return {"geometry": quad, "material": material, "colour": colour}
 
 
-def _line(subject: Subject) -> Fields:
+def _line(given: VisualInput) -> Fields:
     return {
-        "geometry": lines.line_of(subject.values),
+        "geometry": lines.line_of(given.values),
         "material": Material(unlit=True),
-        "colour": _rgba(subject.values["color"], 1.0),
+        "colour": _rgba(given.values["color"], 1.0),
         "size": ONE,
         "offset": ZERO,
     }
 
 
-def _ribbon(subject: Subject) -> Fields:
-    values = subject.values
+def _ribbon(given: VisualInput) -> Fields:
+    values = given.values
     url = values["textures"].strip()
     material = Material(
         unlit=True,
         double_sided=True,
         alpha_mode="add" if values["glow"] else "auto",
-        colour_map=TextureUse(_asset(subject.base, url, "colour")) if url else None,
+        colour_map=TextureUse(_asset(given.base, url, "colour")) if url else None,
     )
     return {
         "geometry": lines.ribbon_of(values),
@@ -202,18 +200,18 @@ def _ribbon(subject: Subject) -> Fields:
     }
 
 
-def _grid(subject: Subject) -> Fields:
-    values = subject.values
+def _grid(given: VisualInput) -> Fields:
+    values = given.values
     return {
-        "geometry": lines.grid_of(values, subject.size),
+        "geometry": lines.grid_of(values, given.size),
         "material": Material(unlit=True, alpha_mode="blend"),
         "colour": _rgba(values["color"], values["alpha"]),
         "size": ONE,
     }
 
 
-def _particles(subject: Subject) -> Fields:
-    values = subject.values
+def _particles(given: VisualInput) -> Fields:
+    values = given.values
 
     def through_life(name: str, middle: str) -> Any:
         stages = (values[f"{name}Start"], values[middle], values[f"{name}Finish"])
@@ -241,7 +239,7 @@ def _particles(subject: Subject) -> Fields:
         colours=colours,
         spins=through_life("spin", "particleSpin"),
         spin_spread=values["spinSpread"],
-        texture=_asset(subject.base, url, "colour") if url else None,
+        texture=_asset(given.base, url, "colour") if url else None,
         additive=True,
     )
     return {"emitter": emitter}
@@ -257,7 +255,7 @@ def _rgba(colour: Vec3, alpha: float) -> Rgba:
     return (*linear_rgb([min(channel, 255) / 255 for channel in colour]), min(max(alpha, 0.0), 1.0))
 
 
-_LOOKS: dict[str, Callable[[Subject], Fields]] = {
+_VISUALS: dict[str, Callable[[VisualInput], Fields]] = {
     **dict.fromkeys(("Box", "Sphere", "Shape"), _shape),
     "Model": _model,
     "Material": _material_sample,
@@ -267,7 +265,7 @@ _LOOKS: dict[str, Callable[[Subject], Fields]] = {
     "PolyLine": _ribbon,
     "Grid": _grid,
     "ParticleEffect": _particles,
-    "Light": lambda subject: {"light": lighting.light_of(subject.values)},
-    "Zone": lambda subject: {"zone": lighting.zone_of(subject.values, subject.base)},
+    "Light": lambda given: {"light": lighting.light_of(given.values)},
+    "Zone": lambda given: {"zone": lighting.zone_of(given.values, given.base)},
     "Empty": lambda _: {},
 }

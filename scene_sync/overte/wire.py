@@ -38,7 +38,7 @@ class Reader:
         return self.take(*self.unpack(length_layout)).decode(errors="replace")
 
     def address(self) -> Address:
-        """As Qt streams it. An IPv6 one, which no node listens on, counts as left out."""
+        """Reads a Qt address. An IPv6 one, which no node listens on, counts as left out."""
         (family,) = self.unpack("B")
         host = socket.inet_ntoa(self.take(4)) if family == _IPV4 else ""
         if family not in (_IPV4, _NO_ADDRESS):

@@ -1,4 +1,4 @@
-"""Keeps a session's world up to date from a document, and fetches the files that this needs."""
+"""Keeps a session's world up to date from an entity store, and fetches its material files."""
 
 import asyncio
 from typing import Self
@@ -14,22 +14,24 @@ from worldbridge.cache.net.fetch import Fetcher
 from worldbridge.cache.types.reference import Origin
 from worldbridge.scene_sync.components.entity import Viewpoint, WorldInfo
 from worldbridge.scene_sync.overte import events
-from worldbridge.scene_sync.overte.document import Document
+from worldbridge.scene_sync.overte.entity_store import EntityStore
 from worldbridge.scene_sync.overte.lighting import DAYLIGHT
 from worldbridge.scene_sync.overte.material_entities import MaterialFile
-from worldbridge.scene_sync.overte.places import vantage_over, viewpoint_of
+from worldbridge.scene_sync.overte.places import overview_of, viewpoint_of
 from worldbridge.scene_sync.overte.table_check import TableCheck
-from worldbridge.scene_sync.overte.translate import Context
+from worldbridge.scene_sync.overte.translate import TranslationContext
 from worldbridge.scene_sync.source.session import Session
 
-_PATIENCE_FOR_MATERIALS = 5.0
+_MATERIALS_TIMEOUT = 5.0
 _RETRY_PAUSE = 15.0
 
 
 class WorldSync:
-    def __init__(self, session: Session, name: str, origin: Origin, context: Context) -> None:
+    def __init__(
+        self, session: Session, name: str, origin: Origin, context: TranslationContext
+    ) -> None:
         self._session = session
-        self.document = Document(session.publisher, context)
+        self.store = EntityStore(session.publisher, context)
         self._table_check = TableCheck()
         self._fetcher = Fetcher(session.request.access, origin)
         self._fetches: set[asyncio.Task[None]] = set()
@@ -54,7 +56,7 @@ class WorldSync:
             publisher.describe(structs.replace(publisher.info, spawn=spawn))
 
     def take(self, event: events.Event, now: float) -> None:
-        """Applies what a domain said, at a time on its clock."""
+        """Applies an event from a domain. `now` is on the domain's clock."""
         for screened in self._table_check.screen(event):
             self._apply(screened, now)
 
@@ -62,44 +64,44 @@ class WorldSync:
         match event:
             case events.Entities():
                 for r in event.records:
-                    self.document.merge(r.id, r.kind, r.values, r.created, now - r.simulated)
+                    self.store.merge(r.id, r.kind, r.values, r.created, now - r.simulated)
             case events.Erased():
                 for identity in event.ids:
-                    self.document.erase(identity)
+                    self.store.erase(identity)
             case events.PassBegan():
                 self.interrupt()
-                self.document.expect_everything_again()
+                self.store.expect_everything_again()
             case events.PassEnded(whole=True):
-                self.document.drop_unconfirmed()
+                self.store.drop_unconfirmed()
             case events.Spawn():
                 self.spawn_at(viewpoint_of(event.viewpoint))
             case events.Trouble():
                 self._session.warn(event.text)
 
     def publish(self, now: float) -> None:
-        self.document.expire(now)
-        self.document.publish()
-        while self.document.wanted:
-            self._start_fetch(self.document.wanted.pop())
+        self.store.expire(now)
+        self.store.publish()
+        while self.store.wanted:
+            self._start_fetch(self.store.wanted.pop())
 
     def complete(self) -> asyncio.Task[None]:
-        """Calls the world whole, once its material files are in or are clearly slow."""
+        """Marks the world complete once its material files have come, or after a few seconds."""
         self.interrupt()
         self._completion = asyncio.create_task(self._complete())
         return self._completion
 
     def interrupt(self) -> None:
-        """The world is not about to be whole after all."""
+        """Cancels a `complete` that is still waiting."""
         if self._completion:
             self._completion.cancel()
 
     async def _complete(self) -> None:
         if self._fetches:
-            await asyncio.wait(self._fetches, timeout=_PATIENCE_FOR_MATERIALS)
-        if summary := self.document.summary():
+            await asyncio.wait(self._fetches, timeout=_MATERIALS_TIMEOUT)
+        if summary := self.store.summary():
             self._session.warn(summary)
         publisher = self._session.publisher
-        self.spawn_at(publisher.info.spawn or vantage_over(publisher.entities.values()))
+        self.spawn_at(publisher.info.spawn or overview_of(publisher.entities.values()))
         publisher.complete()
 
     def _start_fetch(self, url: str) -> None:
@@ -111,7 +113,7 @@ class WorldSync:
         try:
             fetched = await self._fetcher.fetch(url)
             check_json(data := fetched.read(), self._fetcher.access.limits)
-            self.document.provide(url, MaterialFile(as_text(data), fetched.url))
+            self.store.provide(url, MaterialFile(as_text(data), fetched.url))
         except (WorldbridgeError, OSError) as error:
             self._session.warn(f"{urls.short_name(url)}: {error}")
             if isinstance(error, UnreachableError):
@@ -119,4 +121,4 @@ class WorldSync:
                 self._retries = {retry for retry in self._retries if retry.when() > loop.time()}
                 self._retries.add(loop.call_later(_RETRY_PAUSE, self._start_fetch, url))
         else:
-            self.document.publish()
+            self.store.publish()

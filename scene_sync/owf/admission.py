@@ -1,34 +1,34 @@
-"""Shares a server's connections and its time among the addresses that call on it."""
+"""Shares a server's connections and its time fairly among the remote IP addresses."""
 
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 MOST_CONNECTIONS = 160
-"""From one address. A full room behind one proxy needs 16 sockets and 128 downloads."""
+"""The limit for one address. A full room behind one proxy needs 16 sockets and 128 downloads."""
 
 
 @dataclass
-class Client:
-    """All that comes from one IP address."""
+class Remote:
+    """The connections from one IP address."""
 
     connections: set[asyncio.Transport] = field(default_factory=set)
     reading_file: asyncio.Lock = field(default_factory=asyncio.Lock)
-    """Held around work in a thread, so that no client can occupy them all."""
+    """Held around work in a thread, so that no address can occupy them all."""
     _turn: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def wait_turn(self) -> None:
-        """Lets every other client be served first, however many connections this one has."""
+        """Lets every other address be served first, however many connections this one has."""
         async with self._turn:
             await asyncio.sleep(0)
 
 
-class Clients:
+class Remotes:
     def __init__(self) -> None:
-        self._by_address: dict[str, Client] = {}
+        self._by_address: dict[str, Remote] = {}
 
-    def at(self, address: str) -> Client:
-        return self._by_address.setdefault(address, Client())
+    def at(self, address: str) -> Remote:
+        return self._by_address.setdefault(address, Remote())
 
     def admit(self, transport: asyncio.Transport) -> bool:
         self._forget_closed()
@@ -40,29 +40,29 @@ class Clients:
 
     def disconnect(self) -> None:
         self._forget_closed()
-        for client in self._by_address.values():
-            for transport in client.connections:
+        for remote in self._by_address.values():
+            for transport in remote.connections:
                 transport.abort()
 
     def _forget_closed(self) -> None:
-        for address, client in list(self._by_address.items()):
+        for address, remote in list(self._by_address.items()):
             # One that is closing keeps its descriptor for as long as its peer does not read.
-            client.connections = {
-                one for one in client.connections if one.get_extra_info("socket").fileno() >= 0
+            remote.connections = {
+                one for one in remote.connections if one.get_extra_info("socket").fileno() >= 0
             }
-            if not client.connections:
+            if not remote.connections:
                 del self._by_address[address]
 
 
 class Admission(asyncio.Protocol):
     """Hands a new connection to the server's own protocol, unless its address has too many."""
 
-    def __init__(self, clients: Clients, protocol: Callable[[], asyncio.Protocol]) -> None:
-        self._clients, self._protocol = clients, protocol
+    def __init__(self, remotes: Remotes, protocol: Callable[[], asyncio.Protocol]) -> None:
+        self._remotes, self._protocol = remotes, protocol
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         assert isinstance(transport, asyncio.Transport)
-        if self._clients.admit(transport):
+        if self._remotes.admit(transport):
             transport.set_protocol(protocol := self._protocol())
             protocol.connection_made(transport)
         else:

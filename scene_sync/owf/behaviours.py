@@ -7,13 +7,13 @@ from typing import Any, Literal
 from worldbridge.base.maths import unit
 from worldbridge.base.vectors import UP, ZERO, Vec3
 from worldbridge.scene_sync.components import motion
-from worldbridge.scene_sync.owf.values import Amount, Id, Number, Raw, Record, Vector, read, variant
+from worldbridge.scene_sync.owf.values import Amount, Id, Number, Raw, Schema, Vector, read, variant
 
 _RIGHT: Vec3 = (1.0, 0.0, 0.0)
 _REFERENCES = {"Orbit": "center", "LookAt": "target"}
 
 
-class _Spin(Record, frozen=True, gc=False):
+class _Spin(Schema, frozen=True, gc=False):
     axis: Vector = UP
     speed: Number = 90.0
     phase: Number = 0.0
@@ -24,7 +24,7 @@ class _Spin(Record, frozen=True, gc=False):
         return motion.Spin(unit(self.axis, UP), speed, phase, self.pivot)
 
 
-class _Swing(Record, frozen=True, gc=False):
+class _Swing(Schema, frozen=True, gc=False):
     axis: Vector = _RIGHT
     amplitude: Number = 30.0
     frequency: Number = 0.5
@@ -36,7 +36,7 @@ class _Swing(Record, frozen=True, gc=False):
         return motion.Swing(unit(self.axis, _RIGHT), amplitude, self.frequency, phase, self.pivot)
 
 
-class _Pulse(Record, frozen=True, gc=False):
+class _Pulse(Schema, frozen=True, gc=False):
     min_scale: Number = 0.9
     max_scale: Number = 1.1
     frequency: Number = 0.5
@@ -48,7 +48,7 @@ class _Pulse(Record, frozen=True, gc=False):
         return motion.Pulse(self.min_scale, self.max_scale, self.frequency, phase, self.pivot)
 
 
-class _Bob(Record, frozen=True, gc=False):
+class _Bob(Schema, frozen=True, gc=False):
     axis: Vector = UP
     amplitude: Number = 0.5
     frequency: Number = 0.5
@@ -58,7 +58,7 @@ class _Bob(Record, frozen=True, gc=False):
         return motion.Bob(unit(self.axis), self.amplitude, self.frequency, math.radians(self.phase))
 
 
-class _Orbit(Record, frozen=True, gc=False):
+class _Orbit(Schema, frozen=True, gc=False):
     center: Id | str | None = None
     center_point: Vector = ZERO
     radius: Number = 5.0
@@ -74,14 +74,14 @@ class _Orbit(Record, frozen=True, gc=False):
         return motion.Orbit(centre, self.center_point, self.radius, speed, axis, phase, tilt)
 
 
-class _LookAt(Record, frozen=True, gc=False):
+class _LookAt(Schema, frozen=True, gc=False):
     target: Id | str
 
     def component(self) -> motion.Behaviour | None:
         return motion.LookAt(self.target) if isinstance(self.target, int) else None
 
 
-class _PathFollow(Record, frozen=True, gc=False):
+class _PathFollow(Schema, frozen=True, gc=False):
     waypoints: tuple[Vector, ...] = ()
     speed: Number = 2.0
     mode: Literal["loop", "ping_pong", "once"] = "loop"
@@ -93,7 +93,7 @@ class _PathFollow(Record, frozen=True, gc=False):
         return motion.PathFollow(self.waypoints, self.speed, self.mode, self.orient_to_path)
 
 
-class _Bounce(Record, frozen=True, gc=False):
+class _Bounce(Schema, frozen=True, gc=False):
     height: Amount = 3.0
     gravity: Amount = 9.8
     damping: Amount = 0.7
@@ -116,13 +116,13 @@ BEHAVIOURS: dict[str, Any] = {
 
 
 def read_behaviours(values: list[Any]) -> tuple[motion.Behaviour, ...] | None:
-    """Kinds that we do not know are not run."""
-    records: list[Any] = [
+    """Reads an entity's behaviours, leaving out kinds that we do not know."""
+    behaviours: list[Any] = [
         read(body, BEHAVIOURS[name], f"behaviors.{name}")
         for name, body in map(variant, values)
         if name in BEHAVIOURS
     ]
-    return tuple(filter(None, (record.component() for record in records))) or None
+    return tuple(filter(None, (behaviour.component() for behaviour in behaviours))) or None
 
 
 def with_references(entity: Raw, rebind: Callable[[int | str], int | str]) -> Raw:

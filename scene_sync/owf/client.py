@@ -14,9 +14,9 @@ from worldbridge.cache.settings import Limits
 from worldbridge.cache.types.reference import AssetRef, Origin
 from worldbridge.scene_sync.components.entity import Peer
 from worldbridge.scene_sync.owf import messages
-from worldbridge.scene_sync.owf.document import Document
+from worldbridge.scene_sync.owf.document import WorldDocument
 from worldbridge.scene_sync.owf.entities import Locate
-from worldbridge.scene_sync.owf.messages import PROTOCOL, Member, Message
+from worldbridge.scene_sync.owf.messages import PROTOCOL, Member, RoomMessage
 from worldbridge.scene_sync.owf.package import locate_under
 from worldbridge.scene_sync.owf.values import FormatError, Warn, parse_json, read
 from worldbridge.scene_sync.owf.world_sync import WorldSync
@@ -25,7 +25,7 @@ _MOST_PEERS = 256
 
 
 class RefusedError(WorldbridgeError):
-    """The room will not have us. Asking again with a wrong PIN would lock everyone out."""
+    """The room has refused us for good. Trying again with a wrong PIN would lock everyone out."""
 
 
 class DroppedError(WorldbridgeError):
@@ -33,7 +33,7 @@ class DroppedError(WorldbridgeError):
 
 
 class RoomClient:
-    """Lasts for one connection. `base` is the room's own HTTP address."""
+    """A guest's state for one connection. `base` is the room's own HTTP address."""
 
     def __init__(
         self, world_sync: WorldSync, base: str, origin: Origin, limits: Limits, warn: Warn
@@ -41,13 +41,13 @@ class RoomClient:
         self._world_sync, self._base, self._origin = world_sync, base, origin
         self._limits, self._warn = limits, warn
         self._locate: Locate = lambda path: AssetRef(path)
-        self._document: Document | None = None
+        self._document: WorldDocument | None = None
         self._revision = 0
         self._resyncing = False
         self._own_id: int | None = None
         self._members: dict[int, Member] = {}
         self._secret: str | None = None
-        self._told: Pose | None = None
+        self._sent_pose: Pose | None = None
 
     @property
     def welcomed(self) -> bool:
@@ -62,18 +62,18 @@ class RoomClient:
             if id_ != self._own_id and (at := member.presence)
         )
 
-    def hello(self, name: str, secret: str | None) -> Message:
+    def hello(self, name: str, secret: str | None) -> RoomMessage:
         self._secret = secret
         return messages.Hello(PROTOCOL, name, "gen", secret)
 
-    def presence(self, eyes: Pose | None) -> Message | None:
-        """Where the visitor is, if the room has yet to hear it."""
-        if eyes is None or eyes == self._told or not self.welcomed:
+    def presence(self, eyes: Pose | None) -> RoomMessage | None:
+        """Where the visitor is, unless the room has already been told."""
+        if eyes is None or eyes == self._sent_pose or not self.welcomed:
             return None
-        self._told = eyes
+        self._sent_pose = eyes
         return messages.Here(eyes.position, add(eyes.position, rotate(eyes.rotation, FORWARD)))
 
-    def receive(self, text: str) -> Message | None:
+    def receive(self, text: str) -> RoomMessage | None:
         """Takes a frame, and gives the answer if it needs one. Unknown frames are ignored."""
         check_json(text.encode(), self._limits)
         try:
@@ -94,7 +94,7 @@ class RoomClient:
             case {"type": "ops"}:
                 return self._edit(frame.get("revision"), frame.get("ops"))
             case {"type": "peer_joined", "peer": member}:
-                self._meet(member)
+                self._add_member(member)
             case {"type": "peer_left", "peer_id": int(id_)}:
                 self._members.pop(id_, None)
             case {"type": "presence", "peer_id": int(id_), "presence": at} if id_ in self._members:
@@ -121,14 +121,14 @@ class RoomClient:
         self._own_id = frame.get("peer_id")
         self._replace(frame.get("world"), revision)
         for member in members if isinstance(members := frame.get("peers"), list) else ():
-            self._meet(member)
+            self._add_member(member)
 
     def _replace(self, manifest: Any, revision: int) -> None:
-        document = Document.read(manifest, self._limits, self._warn)
+        document = WorldDocument.read(manifest, self._limits, self._warn)
         self._world_sync.show(document, self._locate, self._origin)
         self._document, self._revision, self._resyncing = document, revision, False
 
-    def _edit(self, revision: Any, ops: Any) -> Message | None:
+    def _edit(self, revision: Any, ops: Any) -> RoomMessage | None:
         if self._document is None or revision != self._revision + 1:
             return self._resync()
         try:
@@ -139,13 +139,13 @@ class RoomClient:
         self._world_sync.update(changes)
         return None
 
-    def _resync(self) -> Message | None:
+    def _resync(self) -> RoomMessage | None:
         if self._resyncing or not self.welcomed:
             return None
         self._resyncing = True
         return messages.Resync()
 
-    def _meet(self, value: Any) -> None:
+    def _add_member(self, value: Any) -> None:
         if isinstance(value, dict) and len(self._members) < _MOST_PEERS:
             with suppress(FormatError):
                 member = read({"role": "guest", "client": "gen"} | value, Member)

@@ -1,4 +1,4 @@
-"""A visit to a live room: the socket around a `RoomClient`, and the way back after losing it."""
+"""Visits a live room: runs a `RoomClient` over a WebSocket, and reconnects when that is lost."""
 
 import asyncio
 import re
@@ -26,21 +26,21 @@ _TRIES_BEFORE_LOOKING = 3
 LookUp = Callable[[], Awaitable[str | None]]
 
 
-async def visit(session: Session, address: str, look_up: LookUp | None = None) -> None:
-    """Stays until the visitor leaves. `look_up` finds a room that may have moved."""
+async def visit_room(session: Session, address: str, look_up: LookUp | None = None) -> None:
+    """Runs until the visitor leaves. `look_up` finds a room that may have moved."""
     world_sync = WorldSync(session.publisher, session.warn)
     backoff = Backoff(session.request.link.longest_retry)
-    been_in, failures = False, 0
+    was_welcomed, failures = False, 0
     while not session.leaving.is_set():
         connection = _Connection(session, world_sync, address)
         reason = await connection.run()
         session.show_peers(())
-        if connection.guest.welcomed:
-            been_in, failures = True, 0
+        if connection.client.welcomed:
+            was_welcomed, failures = True, 0
             backoff.reset()
-        elif not (been_in or session.request.persistent):
+        elif not (was_welcomed or session.request.persistent):
             raise DroppedError(reason)
-        session.report("reconnecting" if been_in else "connecting", reason)
+        session.report("reconnecting" if was_welcomed else "connecting", reason)
         await asyncio.sleep(backoff.next())
         failures += 1
         if look_up and failures % _TRIES_BEFORE_LOOKING == 0:
@@ -60,16 +60,16 @@ class _Connection:
         self._base = f"{scheme}://{self._place}{parts.path.rstrip('/').removesuffix('/session')}/"
         origin = Origin(hosts=((parts.hostname or "").lower(),))
         limits = session.request.access.limits
-        self.guest = RoomClient(world_sync, self._base, origin, limits, session.warn)
+        self.client = RoomClient(world_sync, self._base, origin, limits, session.warn)
 
     async def run(self) -> str:
-        """Returns why it ended. Raises only if another try would be no use."""
+        """Connects once, and returns why the connection ended. Raises if no retry could help."""
         access = self._session.request.access
         timeout = aiohttp.ClientTimeout(total=access.cache.timeout, sock_connect=_CONNECT_SECONDS)
         try:
             async with (
-                aiohttp.ClientSession(timeout=timeout, middlewares=[_no_redirects]) as client,
-                client.ws_connect(
+                aiohttp.ClientSession(timeout=timeout, middlewares=[_no_redirects]) as http,
+                http.ws_connect(
                     self._base + "session",
                     max_msg_size=access.limits.download_bytes,
                     heartbeat=_HEARTBEAT,
@@ -90,21 +90,21 @@ class _Connection:
         return f"the room at {self._place} closed the connection"
 
     async def _listen(self, socket: aiohttp.ClientWebSocketResponse) -> None:
-        session, guest = self._session, self.guest
-        await socket.send_str(guest.hello(session.request.link.name, self._secret).encode())
-        shown = guest.peers
+        session, client = self._session, self.client
+        await socket.send_str(client.hello(session.request.link.name, self._secret).encode())
+        shown = client.peers
         async with asyncio.timeout(session.request.access.cache.timeout) as wait_for_welcome:
             async for frame in socket:
                 if frame.type == WSMsgType.ERROR:
                     self._check_size(frame.data)
                 if frame.type != WSMsgType.TEXT:
                     continue
-                answer = guest.receive(frame.data)
-                if guest.welcomed:
+                answer = client.receive(frame.data)
+                if client.welcomed:
                     wait_for_welcome.reschedule(None)
                 if answer:
                     await socket.send_str(answer.encode())
-                if (peers := guest.peers) != shown:
+                if (peers := client.peers) != shown:
                     session.show_peers(shown := peers)
 
     def _check_size(self, error: object) -> None:
@@ -119,7 +119,7 @@ class _Connection:
         with suppress(aiohttp.ClientError, OSError):
             while not session.leaving.is_set():
                 if session.request.link.share_presence and (
-                    here := self.guest.presence(session.visitor)
+                    here := self.client.presence(session.visitor)
                 ):
                     await socket.send_str(here.encode())
                 await asyncio.sleep(_PRESENCE_INTERVAL)
@@ -127,7 +127,7 @@ class _Connection:
 
 
 async def _no_redirects(request: ClientRequest, send: ClientHandlerType) -> ClientResponse:
-    """The PIN is for this host alone, and a remote one must not steer us to a private address."""
+    """Refuses redirects, which could leak the PIN or lead to a private address."""
     response = await send(request)
     if 300 <= response.status < 400:
         response.close()

@@ -35,11 +35,13 @@ class Browser:
         """The rooms that answer now, by name."""
         if not self._closed and self._child.start():
             self._child.send(self._settings)
-        while (news := self._child.receive()) is not None:
-            if not isinstance(news, Lost):
-                self._rooms, self.problem = ((), news) if isinstance(news, str) else (news, "")
-            elif news.fatal:
-                self._rooms, self.problem = (), news.fatal
+        while (message := self._child.receive()) is not None:
+            if not isinstance(message, Lost):
+                self._rooms, self.problem = (
+                    ((), message) if isinstance(message, str) else (message, "")
+                )
+            elif message.fatal:
+                self._rooms, self.problem = (), message.fatal
                 self.close()
         return self._rooms
 

@@ -10,7 +10,7 @@ from worldbridge.scene_sync.owf.values import LARGEST_ID, FormatError, Raw, Warn
 
 NEWEST_VERSION = 3
 _MOST_FIELDS = 1000
-"""In what an edit changes. Each edit copies them all."""
+"""The most that an edited entity or header may have, since each edit copies them all."""
 _SETTERS = {
     "SetEnvironment": ("env", "environment"),
     "SetCamera": ("camera", "camera"),
@@ -33,7 +33,7 @@ def is_manifest(value: Any) -> bool:
 
 
 def read_entities(values: Any, limits: Limits, warn: Warn) -> dict[int, Raw]:
-    """By id, parents first. Whatever cannot stand in a tree is mended or left out."""
+    """The entities by id, parents first. Any that would break the tree is mended or left out."""
     if not isinstance(values, list):
         raise FormatError("its entities are not a list")
     limits.check("entities", len(values), "the world has {} entities")
@@ -44,14 +44,14 @@ def read_entities(values: Any, limits: Limits, warn: Warn) -> dict[int, Raw]:
         elif value["id"] in entities:
             warn(f"{value.get('name')} is left out: another entity has the id {value['id']}")
         else:
-            entities[value["id"]] = _tidy(value)
+            entities[value["id"]] = _normalised(value)
     depths = depths_of(entities, warn)
     limits.check("depth", max(depths.values(), default=0), "the hierarchy is {} levels deep")
     return {id_: entities[id_] for id_ in depths}
 
 
 def depths_of(entities: dict[int, Raw], warn: Warn) -> dict[int, int]:
-    """Parents first. One whose parent is missing, or is its own descendant, becomes a root."""
+    """Each entity's depth, parents first. A missing or cyclic parent is removed from its child."""
     depths: dict[int, int] = {}
     for id_ in entities:
         chain: dict[int, None] = {}
@@ -74,7 +74,7 @@ def depths_of(entities: dict[int, Raw], warn: Warn) -> dict[int, int]:
     return depths
 
 
-def _tidy(entity: Raw) -> Raw:
+def _normalised(entity: Raw) -> Raw:
     if None in entity.values():
         entity = {key: value for key, value in entity.items() if value is not None}
     name = entity.get("name")
@@ -83,8 +83,8 @@ def _tidy(entity: Raw) -> Raw:
     return entity
 
 
-class Document:
-    """Its entities always form a tree, and references between them are ids wherever they can be."""
+class WorldDocument:
+    """A manifest. Its entities form a tree, and refer to each other by id if they can."""
 
     def __init__(self, header: Raw, entities: Iterable[Raw], limits: Limits) -> None:
         self.header = header
@@ -98,7 +98,7 @@ class Document:
             self._store(entity["id"], entity)
         for id_, entity in self.entities.items():
             if "behaviors" in entity:
-                self.entities[id_] = self._bound(entity)
+                self.entities[id_] = self._with_ids(entity)
 
     @classmethod
     def read(cls, manifest: Any, limits: Limits, warn: Warn) -> Self:
@@ -179,7 +179,7 @@ class Document:
         return self.entities[id_]
 
     def _put(self, entity: Raw) -> None:
-        entity = _tidy(entity)
+        entity = _normalised(entity)
         id_, name = entity["id"], entity["name"]
         behaviours = entity.get("behaviors")
         if len(entity) + (len(behaviours) if isinstance(behaviours, list) else 0) > _MOST_FIELDS:
@@ -194,16 +194,16 @@ class Document:
                     raise FormatError(f"{name} would be its own ancestor")
                 ancestor, depth = self._find(ancestor).get("parent"), depth + 1
             self.limits.check("depth", depth, "the hierarchy is {} levels deep")
-        self._change(id_, self._bound(entity))
+        self._change(id_, self._with_ids(entity))
 
     def _delete(self, root: int) -> None:
-        doomed = [root]
-        for id_ in doomed:
-            doomed.extend(self.children.get(id_, ()))
-        for id_ in doomed:
+        subtree = [root]
+        for id_ in subtree:
+            subtree.extend(self.children.get(id_, ()))
+        for id_ in subtree:
             self._change(id_, None)
 
-    def _bound(self, entity: Raw) -> Raw:
+    def _with_ids(self, entity: Raw) -> Raw:
         return with_references(
             entity,
             lambda target: self.names.get(target, target) if isinstance(target, str) else target,

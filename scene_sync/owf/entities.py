@@ -1,4 +1,4 @@
-"""One entity of the format, in our own terms."""
+"""Translates an entity of the format into one of ours."""
 
 import math
 from collections.abc import Callable
@@ -26,7 +26,7 @@ from worldbridge.scene_sync.owf.values import (
     FormatError,
     Number,
     Raw,
-    Record,
+    Schema,
     Vector,
     Warn,
     linear_rgba,
@@ -36,7 +36,7 @@ from worldbridge.scene_sync.owf.values import (
 )
 
 Locate = Callable[[str], AssetRef]
-"""From a path under `assets/` to where it can be had. It raises AssetError for a forbidden one."""
+"""Turns a path under `assets/` into a reference. It raises AssetError for a forbidden path."""
 
 LUX = math.pi / 10_000
 """One lux, in our units. The format's three.js viewer has π times less, which is too dark to walk
@@ -52,18 +52,18 @@ TEXTURE_KEYS = (
 _WHITE: Rgba = (1.0, 1.0, 1.0, 1.0)
 
 
-class _Transform(Record, frozen=True, gc=False):
+class _Transform(Schema, frozen=True, gc=False):
     position: Vector = ZERO
     rotation_degrees: Vector = ZERO
     scale: Vector = ONE
     visible: bool = True
 
 
-class _Mask(Record, frozen=True, gc=False):
+class _Mask(Schema, frozen=True, gc=False):
     mask: Number
 
 
-class _Material(Record, frozen=True, gc=False):
+class _Material(Schema, frozen=True, gc=False):
     color: Colour = (0.8, 0.8, 0.8, 1.0)
     metallic: Number = 0.0
     roughness: Number = 0.5
@@ -78,7 +78,7 @@ class _Material(Record, frozen=True, gc=False):
     normal_map_texture: str | None = None
 
 
-class _Light(Record, frozen=True, gc=False):
+class _Light(Schema, frozen=True, gc=False):
     light_type: str = "directional"
     color: Colour = _WHITE
     intensity: Amount = 1000.0
@@ -89,13 +89,13 @@ class _Light(Record, frozen=True, gc=False):
     shadows: bool = True
 
 
-class _NodeOverride(Record, frozen=True, gc=False):
+class _NodeOverride(Schema, frozen=True, gc=False):
     node: str
     visible: bool | None = None
     color: Colour | None = None
 
 
-class _Mesh(Record, frozen=True, gc=False):
+class _Mesh(Schema, frozen=True, gc=False):
     path: str
     sha256: str | None = None
     node: str | None = None
@@ -103,12 +103,12 @@ class _Mesh(Record, frozen=True, gc=False):
     fallback: Any = None
 
 
-class _Collider(Record, frozen=True, gc=False):
+class _Collider(Schema, frozen=True, gc=False):
     sphere: Amount | None = None
     cuboid: tuple[Amount, Amount, Amount] | None = None
 
 
-class _Physics(Record, frozen=True, gc=False):
+class _Physics(Schema, frozen=True, gc=False):
     body: Literal["static", "kinematic", "dynamic"] = "static"
     mass: Amount = 1.0
     collider: Literal["shape"] | _Collider = "shape"
@@ -118,7 +118,7 @@ class _Physics(Record, frozen=True, gc=False):
     linear_damping: Amount = 0.0
 
 
-class _Entity(Record, frozen=True, gc=False):
+class _Entity(Schema, frozen=True, gc=False):
     transform: _Transform = _Transform()
     shape: Any = None
     material: _Material | None = None
@@ -131,7 +131,7 @@ class _Entity(Record, frozen=True, gc=False):
 
 
 def translate(raw: Raw, locate: Locate, warn: Warn) -> Entity:
-    """One that cannot be read becomes a placeholder, so that its children keep their place."""
+    """Translates an entity. An invalid one becomes a placeholder, to keep its children."""
     try:
         return read_entity(raw, locate, warn)
     except FormatError as error:
@@ -205,7 +205,7 @@ def _model(mesh: _Mesh, ref: AssetRef | None) -> dict[str, Any]:
 
 
 def _material(given: _Material, find: Callable[[str], AssetRef | None]) -> tuple[Material, Rgba]:
-    """The colour stays apart, so that shapes which differ only in it share one material."""
+    """The material and, apart, its colour, so shapes that differ only in colour share one."""
     material, colour = _untextured(given)
 
     def use(path: str | None, kind: Literal["colour", "data"]) -> TextureUse | None:

@@ -37,7 +37,7 @@ Feature = tuple[Any, Callable[[Subject, Any], Subject]]
 
 
 def apply_extension(entity: Entity, value: Any, warn: Warn) -> Entity:
-    """The entity with what the author asked for. A bad key costs only itself, and a warning."""
+    """The entity with what the author asked for. A bad key is skipped, with a warning."""
 
     def named(text: str) -> None:
         warn(f"{entity.name or entity.id}: {text}")

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from aiohttp import WSMsgType, web
 
-from worldbridge.scene_sync.owf.admission import Client
-from worldbridge.scene_sync.owf.room import Room, Seat
+from worldbridge.scene_sync.owf.admission import Remote
+from worldbridge.scene_sync.owf.room import GuestConnection, Room
 
 _LARGEST_MESSAGE = 1 << 20
 _LARGEST_BACKLOG = 64 << 20
@@ -14,11 +14,11 @@ _HELLO_SECONDS = 10.0
 _HEARTBEAT = 20.0
 _READING_SECONDS = 60.0
 _GOODBYE_SECONDS = 1.0
-# What a guest may cause in a second. Clients send five small frames.
+# What a guest may cause in a second. Remotes send five small frames.
 _FRAMES, _BYTES_IN, _BYTES_OUT = 100, 100_000, 20_000_000
 
 
-async def serve_guest(request: web.Request, room: Room, client: Client) -> web.WebSocketResponse:
+async def serve_guest(request: web.Request, room: Room, remote: Remote) -> web.WebSocketResponse:
     # Pings are answered here, so that they are paced like any other frame.
     socket = web.WebSocketResponse(
         max_msg_size=_LARGEST_MESSAGE,
@@ -32,49 +32,50 @@ async def serve_guest(request: web.Request, room: Room, client: Client) -> web.W
     except ConnectionError:  # it left while it waited for its turn
         raise web.HTTPBadRequest from None
     if transport := request.transport:
-        connection = _Connection(socket, transport)
-        await connection.run(room, client, f"{request.scheme}://{request.host}/")
+        await _GuestSocket(socket, transport).run(
+            room, remote, f"{request.scheme}://{request.host}/"
+        )
     return socket
 
 
-class _Connection:
+class _GuestSocket:
     def __init__(self, socket: web.WebSocketResponse, transport: asyncio.Transport) -> None:
         self._socket, self._transport = socket, transport
         self._frames: asyncio.Queue[bytes] = asyncio.Queue()
         self._backlog = 0
 
-    async def run(self, room: Room, client: Client, base: str) -> None:
-        seat = Seat(self._put, base)
+    async def run(self, room: Room, remote: Remote, base: str) -> None:
+        connection = GuestConnection(self._put, base)
         try:
             async with asyncio.TaskGroup() as group:
                 writing = group.create_task(self._write())
                 with suppress(TimeoutError, ConnectionError):
-                    await self._read(room, client, seat)
+                    await self._read(room, remote, connection)
                 writing.cancel()
         finally:
-            room.leave(seat)
+            room.leave(connection)
             with suppress(TimeoutError):
                 async with asyncio.timeout(_GOODBYE_SECONDS):
                     await self._socket.close()
             if self._transport.get_write_buffer_size():
                 self._transport.abort()  # closing would wait for a guest that does not read
 
-    async def _read(self, room: Room, client: Client, seat: Seat) -> None:
+    async def _read(self, room: Room, remote: Remote, connection: GuestConnection) -> None:
         async with asyncio.timeout(_HELLO_SECONDS) as wait_for_hello:
             async for frame in self._socket:
-                await client.wait_turn()
+                await remote.wait_turn()
                 if frame.type == WSMsgType.ERROR or self._transport.is_closing():
                     return
                 before = self._backlog
                 if frame.type == WSMsgType.TEXT:
                     wait_for_hello.reschedule(None)
-                    room.receive(seat, frame.data)
+                    room.receive(connection, frame.data)
                 answered = self._backlog - before
                 async with asyncio.timeout(_READING_SECONDS):
                     if frame.type == WSMsgType.PING:
                         await self._socket.pong(frame.data)
                     await self._frames.join()
-                if seat.dismissed:
+                if connection.dismissed:
                     return
                 await asyncio.sleep(
                     1 / _FRAMES + len(frame.data) / _BYTES_IN + answered / _BYTES_OUT

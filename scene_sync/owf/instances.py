@@ -8,25 +8,25 @@ from typing import Any
 from msgspec import json
 
 from worldbridge.scene_sync.owf.behaviours import with_references
-from worldbridge.scene_sync.owf.document import Document, depths_of, is_id, read_entities
-from worldbridge.scene_sync.owf.values import FormatError, Id, Raw, Record, Warn, read
+from worldbridge.scene_sync.owf.document import WorldDocument, depths_of, is_id, read_entities
+from worldbridge.scene_sync.owf.values import FormatError, Id, Raw, Schema, Warn, read
 
 _FIXED = ("id", "name", "parent", "instance_of")
 
 
-class _Override(Record, frozen=True, gc=False):
+class _Override(Schema, frozen=True, gc=False):
     part: str | int
     removed: bool = False
     patch: dict[str, Any] | None = None
 
 
-class _Instance(Record, frozen=True, gc=False):
+class _Instance(Schema, frozen=True, gc=False):
     creation: Id
     overrides: tuple[_Override, ...] = ()
 
 
 class _Creation:
-    def __init__(self, id_: int, parts: Any, document: Document, warn: Warn) -> None:
+    def __init__(self, id_: int, parts: Any, document: WorldDocument, warn: Warn) -> None:
         self.id = id_
         by_id = read_entities(parts, document.limits, warn)
         listed = (part.get("id") for part in parts if isinstance(part, dict))
@@ -59,7 +59,7 @@ class Expander:
     def __init__(self) -> None:
         self._ids: dict[tuple[int, int], int] = {}
 
-    def expand(self, document: Document, warn: Warn) -> dict[int, Raw]:
+    def expand(self, document: WorldDocument, warn: Warn) -> dict[int, Raw]:
         """The document's entities and the parts of its instances."""
         plans = self._plans(document, warn)
         entities, known, self._ids = dict(document.entities), self._ids, {}
@@ -83,7 +83,7 @@ class Expander:
         )
         return entities
 
-    def _plans(self, document: Document, warn: Warn) -> list[tuple[Raw, _Instance, _Creation]]:
+    def _plans(self, document: WorldDocument, warn: Warn) -> list[tuple[Raw, _Instance, _Creation]]:
         """Counts the parts first, so that too many are refused before any is made."""
         listed = document.header.get("creations")
         definitions = {
@@ -119,7 +119,11 @@ class Expander:
 
 
 def _copies(
-    owner: Raw, instance: _Instance, creation: _Creation, ids: dict[int, int], document: Document
+    owner: Raw,
+    instance: _Instance,
+    creation: _Creation,
+    ids: dict[int, int],
+    document: WorldDocument,
 ) -> Iterator[Raw]:
     def rebind(target: int | str) -> int | str:
         """A sibling part if there is one, or else something in the world."""

@@ -14,7 +14,7 @@ _NO_ROUTE = 1 << 32
 
 
 def own_addresses() -> list[str]:
-    """The default route's first, unless that is a VPN's tunnel. Loopback is last."""
+    """Our addresses: first that of the default route, unless it is a VPN's, and loopback last."""
     metrics = _default_routes()
     ranked = sorted(
         (ip.ip.startswith("127."), _is_tunnel(one.name), metrics.get(one.name, _NO_ROUTE), ip.ip)
@@ -26,7 +26,7 @@ def own_addresses() -> list[str]:
 
 
 def _default_routes() -> dict[str, int]:
-    """The metric of each interface that has one."""
+    """The metric of each interface's default route."""
     metrics: dict[str, int] = {}
     with suppress(OSError):
         for line in Path("/proc/net/route").read_text().splitlines()[1:]:

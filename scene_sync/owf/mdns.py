@@ -30,7 +30,7 @@ _RECHECK_SECONDS = 3.0
 _MOST_SERVICES = 256
 _MOST_ADDRESSES = 16
 
-Tell = Callable[[tuple[DiscoveredWorld, ...]], None]
+OnRooms = Callable[[tuple[DiscoveredWorld, ...]], None]
 
 
 class DiscoveryError(WorldbridgeError):
@@ -84,10 +84,12 @@ async def announce(name: str, host: str, port: int) -> None:
 
 
 class _Finder:
-    """A killed host stays announced for an hour, so a room is listed only while it answers."""
+    """Lists the announced rooms that answer. A killed host stays announced for an hour."""
 
-    def __init__(self, zeroconf: AsyncZeroconf, client: aiohttp.ClientSession, tell: Tell) -> None:
-        self._zeroconf, self._client, self._tell = zeroconf, client, tell
+    def __init__(
+        self, zeroconf: AsyncZeroconf, client: aiohttp.ClientSession, on_rooms: OnRooms
+    ) -> None:
+        self._zeroconf, self._client, self._on_rooms = zeroconf, client, on_rooms
         self._rooms: dict[str, DiscoveredWorld | None] = {}
         self.checks: dict[str, asyncio.Task[None]] = {}
 
@@ -96,12 +98,12 @@ class _Finder:
         distinct = set(filter(None, self._rooms.values()))
         return tuple(sorted(distinct, key=lambda room: (folded(room.name), room.address)))
 
-    def notice(self, name: str, state_change: ServiceStateChange, **_: object) -> None:
+    def on_service_change(self, name: str, state_change: ServiceStateChange, **_: object) -> None:
         if check := self.checks.pop(name, None):
             check.cancel()
         if state_change is ServiceStateChange.Removed:
             if self._rooms.pop(name, None):
-                self._tell(self.rooms)
+                self._on_rooms(self.rooms)
         elif len(self.checks) < _MOST_SERVICES:
             self.checks[name] = asyncio.create_task(self._keep_checking(name))
 
@@ -111,7 +113,7 @@ class _Finder:
                 room = await self._check(AsyncServiceInfo(SERVICE, name))
                 if room != self._rooms.get(name):
                     self._rooms[name] = room
-                    self._tell(self.rooms)
+                    self._on_rooms(self.rooms)
                 await asyncio.sleep(_RECHECK_SECONDS)
 
     async def _check(self, service: AsyncServiceInfo) -> DiscoveredWorld | None:
@@ -145,11 +147,13 @@ def _addresses_of(service: AsyncServiceInfo) -> list[str]:
 
 
 @asynccontextmanager
-async def _finding(interface: str | None, tell: Tell) -> AsyncIterator[_Finder]:
+async def _finding(interface: str | None, on_rooms: OnRooms) -> AsyncIterator[_Finder]:
     async with _open(interface) as zeroconf, aiohttp.ClientSession() as client:
-        finder = _Finder(zeroconf, client, tell)
+        finder = _Finder(zeroconf, client, on_rooms)
         try:
-            async with AsyncServiceBrowser(zeroconf.zeroconf, SERVICE, handlers=[finder.notice]):
+            async with AsyncServiceBrowser(
+                zeroconf.zeroconf, SERVICE, handlers=[finder.on_service_change]
+            ):
                 yield finder
         finally:
             for check in finder.checks.values():
@@ -164,11 +168,14 @@ async def list_rooms(settings: DiscoverySettings) -> tuple[DiscoveredWorld, ...]
 
 async def find_room(name: str, settings: DiscoverySettings) -> DiscoveredWorld | None:
     """The first room of that name, in any letter case, to answer in time."""
-    news: asyncio.Queue[tuple[DiscoveredWorld, ...]] = asyncio.Queue()
+    updates: asyncio.Queue[tuple[DiscoveredWorld, ...]] = asyncio.Queue()
     with suppress(TimeoutError, DiscoveryError):
-        async with _finding(settings.interface, news.put_nowait), asyncio.timeout(settings.timeout):
+        async with (
+            _finding(settings.interface, updates.put_nowait),
+            asyncio.timeout(settings.timeout),
+        ):
             while True:
-                for room in await news.get():
+                for room in await updates.get():
                     if folded(name) in (folded(room.name), folded(label_for(room.name))):
                         return room
     return None
@@ -194,6 +201,6 @@ async def _browse(connection: socket.socket) -> None:
 
 
 async def _network_change(addresses: list[str]) -> None:
-    """A service often starts before the network is up, and a laptop moves between networks."""
+    """Waits until this machine's addresses change, as when the network comes up after us."""
     while own_addresses() == addresses:
         await asyncio.sleep(_RECHECK_SECONDS)

@@ -10,7 +10,7 @@ PROTOCOL = 1
 DEFAULT_PORT = 9879
 
 
-class Message(Struct, frozen=True, omit_defaults=True, tag_field="type"):
+class RoomMessage(Struct, frozen=True, omit_defaults=True, tag_field="type"):
     def encode(self) -> str:
         return json.encode(self).decode()
 
@@ -39,41 +39,41 @@ class Member(Struct, frozen=True, omit_defaults=True):
 # From a guest.
 
 
-class Hello(Message, frozen=True, tag="hello"):
+class Hello(RoomMessage, frozen=True, tag="hello"):
     protocol: int
     name: str
     client: Literal["gen", "web"]
     token: str | None = None
 
 
-class Here(Message, frozen=True, tag="presence"):
+class Here(RoomMessage, frozen=True, tag="presence"):
     position: Vector
     look_at: Vector
 
 
-class Say(Message, frozen=True, tag="chat"):
+class Say(RoomMessage, frozen=True, tag="chat"):
     text: str
 
 
-class Submit(Message, frozen=True, tag="submit"):
+class Submit(RoomMessage, frozen=True, tag="submit"):
     client_seq: int
     ops: Raw
     """Left unparsed, since no guest may edit."""
 
 
-class Undo(Message, frozen=True, tag="undo"):
+class Undo(RoomMessage, frozen=True, tag="undo"):
     pass
 
 
-class Resync(Message, frozen=True, tag="resync"):
+class Resync(RoomMessage, frozen=True, tag="resync"):
     pass
 
 
-class Ping(Message, frozen=True, tag="ping"):
+class Ping(RoomMessage, frozen=True, tag="ping"):
     t: int | float
 
 
-class Prompt(Message, frozen=True, tag="prompt"):
+class Prompt(RoomMessage, frozen=True, tag="prompt"):
     request_id: Raw
     text: str
 
@@ -84,7 +84,7 @@ FromGuest = Hello | Here | Say | Submit | Undo | Resync | Ping | Prompt
 # From the host.
 
 
-class Welcome(Message, frozen=True, tag="welcome"):
+class Welcome(RoomMessage, frozen=True, tag="welcome"):
     protocol: int
     peer_id: Id
     role: str
@@ -96,49 +96,49 @@ class Welcome(Message, frozen=True, tag="welcome"):
     asset_base: str | None = None
 
 
-class Ops(Message, frozen=True, tag="ops"):
+class Ops(RoomMessage, frozen=True, tag="ops"):
     revision: int
     author: Any
     ops: Any
 
 
-class Snapshot(Message, frozen=True, tag="snapshot"):
+class Snapshot(RoomMessage, frozen=True, tag="snapshot"):
     revision: int
     world: Any
 
 
-class Joined(Message, frozen=True, tag="peer_joined"):
+class Joined(RoomMessage, frozen=True, tag="peer_joined"):
     peer: Member
 
 
-class Left(Message, frozen=True, tag="peer_left"):
+class Left(RoomMessage, frozen=True, tag="peer_left"):
     peer_id: Id
 
 
-class Moved(Message, frozen=True, tag="presence"):
+class Moved(RoomMessage, frozen=True, tag="presence"):
     peer_id: Id
     presence: Presence
 
 
-class Said(Message, frozen=True, tag="chat", rename={"author": "from"}):
+class Said(RoomMessage, frozen=True, tag="chat", rename={"author": "from"}):
     author: Any
     text: str
     kind: str
 
 
-class Reject(Message, frozen=True, tag="reject"):
+class Reject(RoomMessage, frozen=True, tag="reject"):
     client_seq: int
     reason: str
 
 
-class Job(Message, frozen=True, tag="job"):
+class Job(RoomMessage, frozen=True, tag="job"):
     job: Any
     request_id: Any
 
 
-class Pong(Message, frozen=True, tag="pong"):
+class Pong(RoomMessage, frozen=True, tag="pong"):
     t: int | float
 
 
-class Error(Message, frozen=True, tag="error"):
+class Error(RoomMessage, frozen=True, tag="error"):
     reason: str

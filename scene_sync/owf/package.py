@@ -20,7 +20,7 @@ from worldbridge.cache.net import urls
 from worldbridge.cache.settings import Limits
 from worldbridge.cache.types.reference import AssetRef
 from worldbridge.scene_sync.local.file_watcher import FileWatcher
-from worldbridge.scene_sync.owf.document import Document, depths_of
+from worldbridge.scene_sync.owf.document import WorldDocument, depths_of
 from worldbridge.scene_sync.owf.entities import Locate
 from worldbridge.scene_sync.owf.values import FormatError, Raw, Warn, parse_json
 
@@ -39,7 +39,7 @@ def asset_path(path: str) -> str:
 
 
 def locate_under(base: str) -> Locate:
-    """For assets under a URL that ends in a slash."""
+    """Locates assets under a URL that ends in a slash."""
     return cache(lambda path: AssetRef(base + quote(asset_path(path))))
 
 
@@ -59,7 +59,7 @@ class Package(ABC):
     def public_file(self, path: str, scratch: Path) -> Path:
         """An asset that a guest may have, unpacked into `scratch` if need be. Raises AssetError."""
 
-    def document(self, warn: Warn) -> Document:
+    def document(self, warn: Warn) -> WorldDocument:
         data = self._optional(self.manifest_name)
         if data is None:
             if self._optional("world.ron") is not None:
@@ -77,9 +77,9 @@ class Package(ABC):
             manifest = parse_json(data)
         except (AssetError, FormatError) as error:
             raise FormatError(f"{self.manifest_name}: {error}") from None
-        document = Document.read(manifest, self._limits, warn)
+        document = WorldDocument.read(manifest, self._limits, warn)
         if version == 1:
-            _fold(document, self._optional("ops.jsonl") or b"", head, warn)
+            _replay_log(document, self._optional("ops.jsonl") or b"", head, warn)
         return document
 
     def _format(self, warn: Warn) -> tuple[int, Any]:
@@ -115,29 +115,29 @@ class Package(ABC):
 
 class Folder(Package):
     def __init__(
-        self, root: Path, limits: Limits, watch: FileWatcher, manifest_name: str = MANIFEST
+        self, root: Path, limits: Limits, watcher: FileWatcher, manifest_name: str = MANIFEST
     ) -> None:
         super().__init__(limits)
-        self.root, self._watch, self.manifest_name = root, watch, manifest_name
+        self.root, self._watcher, self.manifest_name = root, watcher, manifest_name
         self._refs: dict[str, AssetRef] = {}
 
     def read(self, name: str) -> bytes:
         return read_file(urls.find_inside(self.root, name), self._limits)
 
-    def document(self, warn: Warn) -> Document:
+    def document(self, warn: Warn) -> WorldDocument:
         for name in (self.manifest_name, "package.json", "ops.jsonl"):
-            self._watch.version(self.root, name)
+            self._watcher.version(self.root, name)
         return super().document(warn)
 
     def locate(self, path: str) -> AssetRef:
         if path not in self._refs:
             relative = f"assets/{asset_path(path)}"
-            version = self._watch.version(self.root, relative)
+            version = self._watcher.version(self.root, relative)
             self._refs[path] = AssetRef((self.root / relative).as_uri(), version=version)
         return self._refs[path]
 
     def public_file(self, path: str, scratch: Path) -> Path:
-        """Not even a link may lead out of `assets/`, or to a hidden file."""
+        """Refuses a path that leads out of `assets/` or to a hidden file, even through a link."""
         found = urls.find_inside(self.root, f"assets/{path}")
         top, *names = found.relative_to(self.root.resolve()).parts
         if urls.folded(top) != "assets":
@@ -172,7 +172,7 @@ class Zip(Package):
         )
 
     def public_file(self, path: str, scratch: Path) -> Path:
-        """Each is unpacked once, so that guests who ask again or do not read take no memory."""
+        """Unpacks it to disk once, so that guests who ask again or read slowly use no memory."""
         _refuse_hidden(path.split("/"))
         member = self._archive.member(posixpath.join(self._top, "assets", path))
         file = scratch / name_for(member.filename, member.CRC, member.file_size)
@@ -189,14 +189,14 @@ def _refuse_hidden(names: Iterable[str]) -> None:
         raise AssetError("the file is hidden")
 
 
-def open_package(given: Path, limits: Limits, watch: FileWatcher) -> Package:
-    """A local folder, zip or manifest."""
-    path = watch.existing(given)
+def open_package(given: Path, limits: Limits, watcher: FileWatcher) -> Package:
+    """Opens a local folder, zip or manifest."""
+    path = watcher.existing(given)
     if path.is_dir():
-        return Folder(path, limits, watch)
+        return Folder(path, limits, watcher)
     if read_head(path).startswith(ZIP_MARKS):
         return Zip(path, limits)
-    return Folder(path.parent, limits, watch, path.name)
+    return Folder(path.parent, limits, watcher, path.name)
 
 
 def read_head(path: Path) -> bytes:
@@ -215,8 +215,8 @@ def read_file(path: Path, limits: Limits) -> bytes:
         raise FormatError(f"{path.name} cannot be read: {error.strerror}") from None
 
 
-def _fold(document: Document, log: bytes, head: Any, warn: Warn) -> None:
-    """In format 1 the manifest is where the log starts, not where it ends."""
+def _replay_log(document: WorldDocument, log: bytes, head: Any, warn: Warn) -> None:
+    """Applies the log of edits. In format 1, the manifest is the world before those edits."""
     entries: list[Raw] = []
     for line in re.finditer(r"\S.*", as_text(log)):
         try:

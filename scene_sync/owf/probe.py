@@ -31,7 +31,7 @@ async def is_room(base: str) -> bool:
 
 
 async def is_relay_link(address: str) -> bool:
-    """LocalGPT's relay has no `session-info`, but its `session` objects to a plain request."""
+    """Detects LocalGPT's relay, which has no `session-info`, by how it refuses a plain request."""
     parts = urlsplit(address)
     if not _RELAY_PATH.search(parts.path):
         return False

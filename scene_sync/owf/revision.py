@@ -1,7 +1,7 @@
-"""A world as a room hands it out, and the edits that lead from one saving of it to the next.
+"""A world as a room serves it, and the edits that lead from one save to the next.
 
 LocalGPT's clients lose a whole message over one value that they do not know, and expand no
-instances, so an edition holds only what every client can read.
+instances, so a revision holds only what every client can read.
 """
 
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ from msgspec import json
 from worldbridge.cache.errors import AssetError
 from worldbridge.scene_sync.owf import triggers
 from worldbridge.scene_sync.owf.behaviours import BEHAVIOURS, read_behaviours
-from worldbridge.scene_sync.owf.document import NEWEST_VERSION, Document, depths_of
+from worldbridge.scene_sync.owf.document import NEWEST_VERSION, WorldDocument, depths_of
 from worldbridge.scene_sync.owf.entities import FILE_VERSIONS, TEXTURE_KEYS, Locate, read_entity
 from worldbridge.scene_sync.owf.instances import Expander
 from worldbridge.scene_sync.owf.shapes import SHAPES
@@ -29,7 +29,7 @@ from worldbridge.scene_sync.owf.values import (
 )
 from worldbridge.scene_sync.owf.world_info import name_of
 
-_NOT_HANDED_OUT = ("creations", "next_entity_id")
+_NOT_SERVED = ("creations", "next_entity_id")
 _DEEPEST_VALUE = 256
 _LIGHTS = ("directional", "point", "spot")
 _COLOURS = ("color", "emissive", "background_color", "ambient_color", "fog_color")
@@ -41,7 +41,7 @@ _CLEARED: Raw = {"transform": {}, "behaviors": [], "triggers": [], "modulations"
 class Revision:
     header: Raw
     entities: dict[int, Raw]
-    """Parents first."""
+    """By id, parents first."""
 
     @property
     def name(self) -> str:
@@ -57,13 +57,15 @@ class Revision:
         return json.encode(self.manifest())
 
 
-def revision_of(document: Document, expander: Expander, locate: Locate, warn: Warn) -> Revision:
+def revision_of(
+    document: WorldDocument, expander: Expander, locate: Locate, warn: Warn
+) -> Revision:
     nesting = nesting_of([*document.header.values(), *document.entities.values()])
     if nesting > _DEEPEST_VALUE:
         raise FormatError(
             f"its JSON is nested {nesting:,} deep, over the limit of {_DEEPEST_VALUE}"
         )
-    header = {key: value for key, value in document.header.items() if key not in _NOT_HANDED_OUT}
+    header = {key: value for key, value in document.header.items() if key not in _NOT_SERVED}
     header["version"] = NEWEST_VERSION
     header["environment"] = _with_alphas(header.get("environment", {}))
     if not name_of(header).strip():
@@ -127,7 +129,7 @@ def _file_versions(entity: Raw, locate: Locate) -> Iterator[tuple[str, str]]:
 
 
 def edits_between(old: Revision, new: Revision) -> list[Raw]:
-    """In an order in which each applies, whatever was renamed, moved or deleted."""
+    """The edits from one revision to another, ordered so that each is valid when it applies."""
     ops = _header_edits(old.header, new.header)
     changed = {
         id_: before
@@ -137,7 +139,7 @@ def edits_between(old: Revision, new: Revision) -> list[Raw]:
     wanted = {entity["name"] for entity in new.entities.values()}
     taken = wanted | {entity["name"] for entity in old.entities.values()}
     for id_, before in changed.items():
-        # Stand clear first: of a parent that may go, and of a name that another is to have.
+        # First detach it from a parent that may be deleted, and free a name that another will take.
         after = new.entities[id_]
         clear: Raw = {}
         if before.get("parent") not in (None, after.get("parent")):

@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from worldbridge.scene_sync.owf import messages
-from worldbridge.scene_sync.owf.messages import PROTOCOL, Member, Message
+from worldbridge.scene_sync.owf.messages import PROTOCOL, Member, RoomMessage
 from worldbridge.scene_sync.owf.revision import Revision, edits_between
 
 MOST_PEERS = 16
@@ -24,8 +24,8 @@ _decode = msgspec.json.Decoder(messages.FromGuest).decode
 
 
 @dataclass(eq=False)
-class Seat:
-    """One connection."""
+class GuestConnection:
+    """A connection to the room, whether or not its guest has been admitted."""
 
     send: Callable[[bytes], None]
     base: str
@@ -39,18 +39,18 @@ class Room:
         self,
         revision: Revision,
         pin: str | None = None,
-        say: Callable[[str], None] = lambda _: None,
+        log: Callable[[str], None] = lambda _: None,
         key: bytes | None = None,
     ) -> None:
         self.revision, self.revision_number = revision, 0
-        self._pin, self._say = pin, say
+        self._pin, self._log = pin, log
         derived = hmac.digest(key or secrets.token_bytes(), (pin or "").encode(), "sha256").hex()
         self.invitation = derived[:32] if pin else None
         """A secret too long to guess, which works even after the PIN has been locked."""
         self.asset_path = f"assets/{derived[32:]}/" if pin else "assets/"
-        """Only those who are let in learn it."""
+        """Where the assets are served. With a PIN, only admitted guests learn it."""
         self._wrong_pins = 0
-        self._members: dict[Seat, Member] = {}
+        self._members: dict[GuestConnection, Member] = {}
         self._ids = count(1)
 
     @property
@@ -61,35 +61,35 @@ class Room:
         """Sends everyone what has changed, and returns the number of edits."""
         ops = edits_between(self.revision, revision)
         if ops:
-            self._tell_all(messages.Ops(self.revision_number + 1, {"name": "host"}, ops))
+            self._broadcast(messages.Ops(self.revision_number + 1, {"name": "host"}, ops))
             self.revision_number += 1
         self.revision = revision
         return len(ops)
 
-    def receive(self, seat: Seat, text: str) -> None:
-        if seat not in self._members and len(text) > _LONGEST_HELLO:
-            self._dismiss(seat, "the first message is too long to be hello")
+    def receive(self, connection: GuestConnection, text: str) -> None:
+        if connection not in self._members and len(text) > _LONGEST_HELLO:
+            self._dismiss(connection, "the first message is too long to be hello")
             return
         try:
             message = _decode(text)
         except (msgspec.DecodeError, RecursionError) as error:
-            self._dismiss(seat, f"the message cannot be read: {error}")
+            self._dismiss(connection, f"the message cannot be read: {error}")
             return
-        if member := self._members.get(seat):
-            self._answer(seat, member, message)
+        if member := self._members.get(connection):
+            self._answer(connection, member, message)
         elif not isinstance(message, messages.Hello):
-            self._dismiss(seat, "the first message must be hello")
-        elif objection := self._objection(message):
-            self._dismiss(seat, objection)
+            self._dismiss(connection, "the first message must be hello")
+        elif reason := self._reason_to_refuse(message):
+            self._dismiss(connection, reason)
         else:
-            self._admit(seat, message)
+            self._admit(connection, message)
 
-    def leave(self, seat: Seat) -> None:
-        if member := self._members.pop(seat, None):
-            self._say(f"{member.name} left")
-            self._tell_all(messages.Left(member.id))
+    def leave(self, connection: GuestConnection) -> None:
+        if member := self._members.pop(connection, None):
+            self._log(f"{member.name} left")
+            self._broadcast(messages.Left(member.id))
 
-    def _objection(self, hello: messages.Hello) -> str | None:
+    def _reason_to_refuse(self, hello: messages.Hello) -> str | None:
         if hello.protocol != PROTOCOL:
             return f"this room speaks protocol {PROTOCOL}, not {hello.protocol}"
         if self._pin and not _matches(hello.token, self.invitation):
@@ -102,21 +102,21 @@ class Room:
                     return "the invitation is not valid; ask for a new one"
                 self._wrong_pins += len(hello.token) == len(self._pin)
                 if self._wrong_pins == MOST_WRONG_PINS:
-                    self._say(
+                    self._log(
                         "the PIN is locked after five wrong tries; the invitation still works"
                     )
                 return "the PIN is wrong"
         return "the room is full" if len(self._members) >= MOST_PEERS else None
 
-    def _admit(self, seat: Seat, hello: messages.Hello) -> None:
+    def _admit(self, connection: GuestConnection, hello: messages.Hello) -> None:
         asked = hello.name.strip()[:_LONGEST_NAME] or "Guest"
         taken = {member.name for member in self._members.values()}
         numbered = (f"{asked[: _LONGEST_NAME - 3]}-{number}" for number in count(2))
         name = next(name for name in numbered if name not in taken) if asked in taken else asked
         member = Member(next(self._ids), name, "guest", hello.client)
-        self._tell_all(messages.Joined(member))
-        self._members[seat] = member
-        self._say(f"{name} joined")
+        self._broadcast(messages.Joined(member))
+        self._members[connection] = member
+        self._log(f"{name} joined")
         welcome = messages.Welcome(
             PROTOCOL,
             member.id,
@@ -126,45 +126,45 @@ class Room:
             msgspec.Raw(self.revision.encoded),
             peers=list(self._members.values()),
             jobs=[],
-            asset_base=seat.base + self.asset_path,
+            asset_base=connection.base + self.asset_path,
         )
-        seat.send(_encode(welcome))
+        connection.send(_encode(welcome))
 
-    def _answer(self, seat: Seat, member: Member, message: Message) -> None:
+    def _answer(self, connection: GuestConnection, member: Member, message: RoomMessage) -> None:
         match message:
             case messages.Here(position, look_at):
                 presence = messages.Presence(position, look_at)
-                self._members[seat] = replace(member, presence=presence)
-                self._tell_all(messages.Moved(member.id, presence), but=seat)
+                self._members[connection] = replace(member, presence=presence)
+                self._broadcast(messages.Moved(member.id, presence), but=connection)
             case messages.Say(text):
                 text = text.encode()[:_LONGEST_CHAT].decode(errors="ignore")
-                self._tell_all(
+                self._broadcast(
                     messages.Said({"name": member.name, "peer": member.id}, text, "human")
                 )
             case messages.Resync():
-                seat.send(
+                connection.send(
                     _encode(
                         messages.Snapshot(self.revision_number, msgspec.Raw(self.revision.encoded))
                     )
                 )
             case messages.Ping(t):
-                seat.send(_encode(messages.Pong(t)))
+                connection.send(_encode(messages.Pong(t)))
             case messages.Submit(sequence, ops) if bytes(ops).strip(b"[] \t\r\n"):
-                seat.send(_encode(messages.Reject(sequence, _READ_ONLY)))
+                connection.send(_encode(messages.Reject(sequence, _READ_ONLY)))
             case messages.Prompt(request, text):
                 state = {"state": "rejected", "reason": _READ_ONLY}
                 job = {"job_id": next(self._ids), "prompt": text[:_LONGEST_CHAT], "state": state}
-                seat.send(_encode(messages.Job(job, request)))
+                connection.send(_encode(messages.Job(job, request)))
 
-    def _dismiss(self, seat: Seat, reason: str) -> None:
-        seat.send(_encode(messages.Error(reason)))
-        seat.dismissed = True
+    def _dismiss(self, connection: GuestConnection, reason: str) -> None:
+        connection.send(_encode(messages.Error(reason)))
+        connection.dismissed = True
 
-    def _tell_all(self, message: Message, but: Seat | None = None) -> None:
+    def _broadcast(self, message: RoomMessage, but: GuestConnection | None = None) -> None:
         frame = _encode(message)
-        for seat in self._members:
-            if seat is not but:
-                seat.send(frame)
+        for connection in self._members:
+            if connection is not but:
+                connection.send(frame)
 
 
 def _matches(given: str | None, secret: str | None) -> bool:

@@ -19,7 +19,7 @@ from worldbridge.cache.errors import AssetError
 from worldbridge.cache.net.download import explain
 from worldbridge.cache.settings import Limits
 from worldbridge.scene_sync.local.file_watcher import FileWatcher
-from worldbridge.scene_sync.owf.admission import Admission, Client, Clients
+from worldbridge.scene_sync.owf.admission import Admission, Remote, Remotes
 from worldbridge.scene_sync.owf.guest_socket import serve_guest
 from worldbridge.scene_sync.owf.instances import Expander
 from worldbridge.scene_sync.owf.package import Package, asset_path, open_package
@@ -29,7 +29,7 @@ from worldbridge.scene_sync.owf.room import Room
 log = logging.getLogger(__name__)
 
 _RECEIVE_BUFFER = 8192
-"""What one read brings is parsed at a stretch, before any pacing. Guests have little to send."""
+"""What one read brings is parsed before any rate limit applies, so reads are kept small."""
 _ASSET_HEADERS = {
     "Cache-Control": "no-cache",
     "Content-Security-Policy": "sandbox",
@@ -43,14 +43,14 @@ class Server:
     ) -> None:
         """With the same `key` and PIN, a room has the same invitation."""
         self._path, self._limits = path, limits
-        self._watch, self._expander = FileWatcher(), Expander()
-        self._clients = Clients()
+        self._watcher, self._expander = FileWatcher(), Expander()
+        self._remotes = Remotes()
         self._package, revision = self._read()
         self.room = Room(revision, pin, log.info, key)
 
     @asynccontextmanager
     async def listening(self, host: str, port: int) -> AsyncIterator[tuple[str, int]]:
-        """Gives the IP address and port that it has. Meanwhile each save reaches the guests."""
+        """Serves the room, sending each save to the guests. Yields the bound address and port."""
         app = web.Application(middlewares=[self._in_turn])
         app.router.add_get("/", self._front_page)
         app.router.add_get("/session-info", self._info)
@@ -61,10 +61,10 @@ class Server:
             self._unpacked = Path(stack.enter_context(tempfile.TemporaryDirectory("-worldbridge")))
             await runner.setup()
             stack.push_async_callback(runner.cleanup)
-            stack.callback(self._clients.disconnect)
+            stack.callback(self._remotes.disconnect)
             stack.callback(asyncio.create_task(self._follow_saves()).cancel)
             assert runner.server
-            admission = partial(Admission, self._clients, runner.server)
+            admission = partial(Admission, self._remotes, runner.server)
             try:
                 listener = await asyncio.get_running_loop().create_server(admission, host, port)
             except OSError as error:
@@ -78,14 +78,14 @@ class Server:
                 yield min(addresses, key=len)[:2]  # IPv4 if there is one
 
     def _read(self) -> tuple[Package, Revision]:
-        package = open_package(self._path, self._limits, self._watch)
+        package = open_package(self._path, self._limits, self._watcher)
         document = package.document(log.warning)
         return package, revision_of(document, self._expander, package.locate, log.warning)
 
     async def _follow_saves(self) -> None:
         while True:
             try:
-                await self._watch.changed()
+                await self._watcher.changed()
                 self._package, revision = await asyncio.to_thread(self._read)
                 if edits := self.room.publish(revision):
                     log.info(
@@ -98,12 +98,12 @@ class Server:
                 reason = str(error) if isinstance(error, WorldbridgeError) else repr(error)
                 log.warning("the world is served as it was last saved: %s", reason)
 
-    def _client(self, request: web.Request) -> Client:
-        return self._clients.at(request.remote or "")
+    def _remote(self, request: web.Request) -> Remote:
+        return self._remotes.at(request.remote or "")
 
     @web.middleware
     async def _in_turn(self, request: web.Request, handler: Handler) -> web.StreamResponse:
-        await self._client(request).wait_turn()
+        await self._remote(request).wait_turn()
         return await handler(request)
 
     async def _front_page(self, request: web.Request) -> web.Response:
@@ -117,7 +117,7 @@ class Server:
     async def _asset(self, request: web.Request) -> web.StreamResponse:
         try:
             path = asset_path(request.match_info["path"])
-            async with self._client(request).reading_file:
+            async with self._remote(request).reading_file:
                 file = await asyncio.to_thread(self._package.public_file, path, self._unpacked)
         except AssetError:
             raise web.HTTPNotFound from None
@@ -131,4 +131,4 @@ class Server:
         origin = request.headers.get("Origin")
         if origin is not None and origin.partition("://")[2].lower() != request.host.lower():
             raise web.HTTPForbidden(text="a page from another site may not join")
-        return await serve_guest(request, self.room, self._client(request))
+        return await serve_guest(request, self.room, self._remote(request))

@@ -8,39 +8,39 @@ from msgspec import Meta
 
 from worldbridge.base.vectors import Vec3
 from worldbridge.scene_sync.components.visuals import Shape, ShapeKind
-from worldbridge.scene_sync.owf.values import Amount, Record, read, variant
+from worldbridge.scene_sync.owf.values import Amount, Schema, read, variant
 
 
-class _Sides(Record, frozen=True, gc=False):
+class _Sides(Schema, frozen=True, gc=False):
     x: Amount = 1.0
     y: Amount = 1.0
     z: Amount = 1.0
 
 
-class _Plane(Record, frozen=True, gc=False):
+class _Plane(Schema, frozen=True, gc=False):
     x: Amount = 10.0
     z: Amount = 10.0
 
 
-class _Round(Record, frozen=True, gc=False):
+class _Round(Schema, frozen=True, gc=False):
     radius: Amount = 0.5
     height: Amount = 1.0
     half_length: Amount = 0.5
     sides: Annotated[int, Meta(ge=0, le=1000)] = 6
 
 
-class _Torus(Record, frozen=True, gc=False):
+class _Torus(Schema, frozen=True, gc=False):
     major_radius: Amount = 1.0
     minor_radius: Amount = 0.25
 
 
-class _Pyramid(Record, frozen=True, gc=False):
+class _Pyramid(Schema, frozen=True, gc=False):
     base_x: Amount = 1.0
     base_z: Amount = 1.0
     height: Amount = 1.0
 
 
-class _Inscribed(Record, frozen=True, gc=False):
+class _Inscribed(Schema, frozen=True, gc=False):
     radius: Amount = 1.0
 
 
@@ -70,7 +70,7 @@ def _torus(body: _Torus) -> Solid:
     return _shape("torus", ratio=height / (width or 1)), (width, height, width)
 
 
-SHAPES: dict[str, tuple[type[Record], Callable[[Any], Solid]]] = {
+SHAPES: dict[str, tuple[type[Schema], Callable[[Any], Solid]]] = {
     "Cuboid": (_Sides, lambda s: (_shape("box"), (s.x, s.y, s.z))),
     "Wedge": (_Sides, lambda s: (_shape("wedge"), (s.x, s.y, s.z))),
     "Plane": (_Plane, lambda s: (_shape("plane"), (s.x, 0.0, s.z))),
@@ -91,5 +91,5 @@ def read_shape(value: Any) -> Solid | None:
     name, body = variant(value)
     if name not in SHAPES:
         return None
-    record, build = SHAPES[name]
-    return build(read(body, record, f"shape.{name}"))
+    schema, build = SHAPES[name]
+    return build(read(body, schema, f"shape.{name}"))

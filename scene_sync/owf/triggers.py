@@ -14,7 +14,7 @@ from worldbridge.scene_sync.owf.values import (
     Amount,
     FormatError,
     Number,
-    Record,
+    Schema,
     Vector,
     Warn,
     read,
@@ -44,13 +44,13 @@ _VOLUMES = {"box": ("half_extents",), "sphere": ("radius",)}
 _PROXIMITY_COOLDOWN = 1.0
 
 
-class _Volume(Record, frozen=True, gc=False):
+class _Volume(Schema, frozen=True, gc=False):
     shape: Literal["box", "sphere"]
     half_extents: Vector = (0.5, 0.5, 0.5)
     radius: Amount = 3.0
 
 
-class _Event(Record, frozen=True, gc=False):
+class _Event(Schema, frozen=True, gc=False):
     event: str
     max_distance: Amount = 5.0
     prompt: str | None = None
@@ -59,7 +59,7 @@ class _Event(Record, frozen=True, gc=False):
     interval: Number = 0.0
 
 
-class _Action(Record, frozen=True, gc=False):
+class _Action(Schema, frozen=True, gc=False):
     action: str
     text: str = ""
     seconds: Amount = 4.0
@@ -71,7 +71,7 @@ class _Action(Record, frozen=True, gc=False):
     args: Any = None
 
 
-class _Trigger(Record, frozen=True, gc=False):
+class _Trigger(Schema, frozen=True, gc=False):
     on: _Event
     action: _Action
     once: bool = False
@@ -112,7 +112,7 @@ def warn_of_unknowns(values: list[Any], warn: Warn) -> None:
 
 
 def read_triggers(values: list[Any], owner: Entity) -> tuple[triggers.Trigger, ...]:
-    """The owner's own box is the area of a trigger that names none."""
+    """Reads an entity's triggers. One that names no volume uses the entity's box."""
     return tuple(
         _trigger(read(value, _Trigger, f"triggers[{index}]"), box_of(owner))
         for index, value in enumerate(values)
@@ -121,7 +121,7 @@ def read_triggers(values: list[Any], owner: Entity) -> tuple[triggers.Trigger, .
 
 
 def box_of(entity: Entity) -> Vec3 | None:
-    """Its half-extents, unless it has no size of its own."""
+    """The entity's half-extents, unless it has no size of its own."""
     geometry = entity.geometry
     if geometry is None or (isinstance(geometry, ModelRef) and geometry.fit == "authored"):
         return None

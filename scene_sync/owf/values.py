@@ -30,12 +30,12 @@ class FormatError(WorldbridgeError):
     """A world, an edit or a message is not what the format allows."""
 
 
-class Record(Struct, frozen=True, gc=False):
-    """An object of the format. Keys that we do not know are ignored."""
+class Schema(Struct, frozen=True, gc=False):
+    """The base of the structs that describe the format's objects. Unknown keys are ignored."""
 
 
 def parse_json(data: bytes | str) -> Any:
-    """In any encoding. NaN is let through, so that it costs only the entity that holds it."""
+    """Parses JSON in any encoding. NaN is let through, so it spoils only its own entity."""
     try:
         return msgspec.json.decode(data)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
@@ -51,7 +51,7 @@ def parse_json(data: bytes | str) -> Any:
 
 
 def read(value: Any, kind: type[T], where: str = "") -> T:
-    """The value as a type. A null counts as an absent key."""
+    """Converts a JSON value to a type, or raises a FormatError. A null counts as an absent key."""
     try:
         try:
             result = msgspec.convert(value, kind)

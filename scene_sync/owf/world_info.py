@@ -1,4 +1,4 @@
-"""What a manifest says about the world as a whole: its name, light, air and viewpoints."""
+"""What a manifest says about the world as a whole: its name, environment and viewpoints."""
 
 import math
 from typing import Annotated, Any, TypeVar
@@ -18,7 +18,7 @@ from worldbridge.scene_sync.owf.values import (
     FormatError,
     Number,
     Raw,
-    Record,
+    Schema,
     Vector,
     Warn,
     linear_rgba,
@@ -29,18 +29,18 @@ _AMBIENT = 0.0012
 """One unit of `ambient_intensity`, in the proportion to a lux that the three.js viewer gives it."""
 _ON_THE_GROUND = 0.5
 
-R = TypeVar("R", bound=Record)
+R = TypeVar("R", bound=Schema)
 
 
-class _Meta(Record, frozen=True, gc=False):
+class _Meta(Schema, frozen=True, gc=False):
     name: str = ""
 
 
-class _Physics(Record, frozen=True, gc=False):
+class _Physics(Schema, frozen=True, gc=False):
     gravity: Vector = (0.0, -9.81, 0.0)
 
 
-class _Environment(Record, frozen=True, gc=False):
+class _Environment(Schema, frozen=True, gc=False):
     background_color: Colour | None = None
     ambient_color: Colour = (1.0, 1.0, 1.0)
     ambient_intensity: Amount = 80.0
@@ -50,13 +50,13 @@ class _Environment(Record, frozen=True, gc=False):
     extension: Any = field(default=None, name="ext-worldbridge")
 
 
-class _Camera(Record, frozen=True, gc=False):
+class _Camera(Schema, frozen=True, gc=False):
     position: Vector = (5.0, 5.0, 5.0)
     look_at: Vector = ZERO
     fov_degrees: Annotated[float, Meta(gt=0, lt=180)] = 45.0
 
 
-class _Avatar(Record, frozen=True, gc=False):
+class _Avatar(Schema, frozen=True, gc=False):
     spawn_position: Vector = (0.0, 0.0, 5.0)
     spawn_look_at: Vector = ZERO
     movement_speed: Number | None = None
@@ -70,8 +70,8 @@ def describe(header: Raw, origin: Origin, warn: Warn) -> WorldInfo:
     environment = _section(header, "environment", _Environment, warn)
     camera = _section(header, "camera", _Camera, warn)
     avatar = _section(header, "avatar", _Avatar, warn)
-    turn = looking(subtract(camera.look_at, camera.position))
-    view = Viewpoint(camera.position, turn, math.radians(camera.fov_degrees))
+    rotation = looking(subtract(camera.look_at, camera.position))
+    view = Viewpoint(camera.position, rotation, math.radians(camera.fov_degrees))
     return WorldInfo(
         name=name_of(header),
         origin=origin,
@@ -92,11 +92,11 @@ def _section(header: Raw, key: str, kind: type[R], warn: Warn) -> R:
 
 
 def _spawn(avatar: _Avatar) -> Viewpoint:
-    """Some authors give the place of the eyes; others, like the default, that of the feet."""
+    """The spawn point. A position near the ground means the feet, and any other the eyes."""
     position = avatar.spawn_position
     lift = STANDING_EYE_HEIGHT if abs(position[1]) < _ON_THE_GROUND else 0.0
-    turn = looking(subtract(avatar.spawn_look_at, position))
-    return Viewpoint(add(position, (0.0, lift, 0.0)), turn)
+    rotation = looking(subtract(avatar.spawn_look_at, position))
+    return Viewpoint(add(position, (0.0, lift, 0.0)), rotation)
 
 
 def _environment(given: _Environment, warn: Warn) -> Environment:

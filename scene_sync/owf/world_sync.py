@@ -1,7 +1,7 @@
 """Keeps a publisher in step with a document."""
 
 from worldbridge.cache.types.reference import Origin
-from worldbridge.scene_sync.owf.document import Changes, Document
+from worldbridge.scene_sync.owf.document import Changes, WorldDocument
 from worldbridge.scene_sync.owf.entities import Locate, translate
 from worldbridge.scene_sync.owf.instances import Expander
 from worldbridge.scene_sync.owf.values import Raw, Warn
@@ -16,8 +16,8 @@ class WorldSync:
         self._shown: dict[int, Raw] = {}
         self._parts: set[int] = set()
 
-    def show(self, document: Document, locate: Locate, origin: Origin) -> None:
-        """The whole world. If this raises, what was shown before stays."""
+    def show(self, document: WorldDocument, locate: Locate, origin: Origin) -> None:
+        """Publishes the whole world. If this raises, what was shown before stays."""
         self._document, self._locate, self._origin = document, locate, origin
         self._expand()
         entities = [translate(raw, locate, self._warn) for raw in self._shown.values()]
@@ -25,11 +25,11 @@ class WorldSync:
         self._publisher.replace(entities)
 
     def update(self, changes: Changes) -> None:
-        """The document has been edited."""
+        """Publishes what an edit of the document has changed."""
         document, ids = self._document, changes.ids
         if changes.header:
             self._publisher.describe(describe(document.header, self._origin, self._warn))
-        if changes.header or any(map(self._bears_on_parts, ids)):
+        if changes.header or any(map(self._affects_parts, ids)):
             before = self._shown
             self._expand()
             ids = {i for i in before.keys() | self._shown if before.get(i) != self._shown.get(i)}
@@ -47,7 +47,7 @@ class WorldSync:
         self._shown = self._expander.expand(self._document, self._warn)
         self._parts = self._shown.keys() - self._document.entities.keys()
 
-    def _bears_on_parts(self, id_: int) -> bool:
+    def _affects_parts(self, id_: int) -> bool:
         old, new = self._shown.get(id_, {}), self._document.entities.get(id_, {})
         return (
             id_ in self._parts

@@ -99,4 +99,4 @@ def _copy(name: str, value: object) -> object:
 
 
 _shared_copy = lru_cache(256)(_copy)
-"""So that a mesh which many entities share is in memory once."""
+"""Equal components share one copy, so a mesh that many entities use is in memory once."""

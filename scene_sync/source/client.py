@@ -23,11 +23,11 @@ class RequestDelta(Struct, tag=True):
 
 
 class Leave(Struct, tag=True):
-    pass
+    """Tells the source's process to disconnect and end."""
 
 
 class Heartbeat(Struct, tag=True):
-    pass
+    """Shows that the source's process has not frozen."""
 
 
 class SourceClient:
@@ -61,6 +61,7 @@ class SourceClient:
         return self._child.descriptor
 
     def poll(self, allowance: int) -> Delta | None:
+        """Returns a delta if one has come, and asks for the next, of the size `allowance`."""
         self._start()
         if self._outbox and time.monotonic() >= self._send_due and not self._child.backlog:
             self._flush()

@@ -25,7 +25,7 @@ POSITION, ROTATION, SCALE = slice(0, 3), slice(3, 7), slice(7, 10)
 
 
 def _column_type(name: str) -> type:
-    """Distinct values, and for each changed entity its key and its value's place among them."""
+    """The struct for one component's changes: entity `keys[i]` gets `values[picks[i]]`."""
     values = GenericAlias(list, get_type_hints(Entity)[name])
     return defstruct(
         name, [("values", values), ("keys", list[int]), ("picks", list[int])], tag=True
@@ -41,12 +41,12 @@ for _name in COMPONENTS[1:]:
 class Delta(Struct, tag=True, omit_defaults=True):
     removed: list[int] = []
     rows: bytes = b""
-    """Of `ROW`. An entity's first row creates it."""
+    """An array of `ROW`. An entity's first row creates it."""
     labels: list[tuple[int, int | str, str, str]] = []
     """Key, id, name and kind."""
     columns: list[Column] = []
     info: WorldInfo | None = None
     complete: bool = False
-    """With this the scene holds the whole world."""
+    """Whether the scene holds the whole world once this delta is applied."""
     messages: list[FromSource] = []
-    """All that were waiting. They do not wait for changes that did not fit into this delta."""
+    """Every queued message, even if some earlier changes did not fit into this delta."""

@@ -21,18 +21,18 @@ async def run(session: Session) -> None:
     address = session.request.address
     trusted = True
     if (referrer := session.request.referrer) and not referrer.local:
-        trusted = await _naming(address, _check_link(session.request, referrer))
+        trusted = await _name_address_in_errors(address, _check_link(session.request, referrer))
     if session.request.record and scheme_of(address) not in ("hifi", "name"):
         session.warn("nothing is recorded: --record is for visits to Overte domains")
     match scheme := scheme_of(address):
         case "file":
-            await _naming(address, open_file.show_local(session))
+            await _name_address_in_errors(address, open_file.show_local(session))
         case "http" | "https" if not await _leads_to_a_room(session):
-            await _naming(address, open_file.show_remote(session, trusted=trusted))
+            await _name_address_in_errors(address, open_file.show_remote(session, trusted=trusted))
         case "ws" | "wss" | "http" | "https":
-            from worldbridge.scene_sync.owf.connection import visit
+            from worldbridge.scene_sync.owf.connection import visit_room
 
-            await visit(session, address)
+            await visit_room(session, address)
         case "hifi":
             from worldbridge.scene_sync.overte.source import run_domain
 
@@ -46,7 +46,7 @@ async def run(session: Session) -> None:
 async def _check_link(request: Request, referrer: Origin) -> bool:
     """Refuses a remote world's link to a private address on any host but its own.
 
-    False says that the host was not found, and so may be private for all that is known.
+    Returns False if the host was not found, and so cannot be trusted to be public.
     """
     from worldbridge.cache.net.address_policy import AddressPolicy
     from worldbridge.scene_sync.overte.places import parse_address
@@ -67,7 +67,7 @@ async def _check_link(request: Request, referrer: Origin) -> bool:
 
 
 async def _leads_to_a_room(session: Session) -> bool:
-    """An invitation does, and so may a server's front page or a relay's link."""
+    """Whether an http(s) address is a room's invitation, front page or relay link."""
     from worldbridge.scene_sync.owf.probe import is_relay_link, is_room
 
     request = session.request
@@ -81,9 +81,9 @@ async def _leads_to_a_room(session: Session) -> bool:
     return await is_relay_link(request.address)
 
 
-async def _naming(address: str, showing: Awaitable[T]) -> T:
+async def _name_address_in_errors(address: str, work: Awaitable[T]) -> T:
     try:
-        return await showing
+        return await work
     except WorldbridgeError as error:
         # A query may hold a token.
         shown = without_secret(address).partition("?")[0]
@@ -91,9 +91,9 @@ async def _naming(address: str, showing: Awaitable[T]) -> T:
 
 
 async def _run_named(session: Session) -> None:
-    """A room on this network if one has the name, and otherwise an Overte place."""
+    """Joins the room on this network that has the name, or else the Overte place."""
     from worldbridge.scene_sync.overte.source import run_domain
-    from worldbridge.scene_sync.owf.connection import visit
+    from worldbridge.scene_sync.owf.connection import visit_room
     from worldbridge.scene_sync.owf.mdns import find_room
     from worldbridge.scene_sync.owf.probe import is_room
 
@@ -121,4 +121,4 @@ async def _run_named(session: Session) -> None:
             raise AddressError(reason)
         session.report("connecting", reason)
         await asyncio.sleep(request.link.longest_retry)
-    await visit(session, address, look_up)
+    await visit_room(session, address, look_up)

@@ -1,4 +1,9 @@
-"""Where a source puts its entities. It works out what the scene has yet to hear."""
+"""Turns what a source puts into deltas for the scene.
+
+It keeps each entity as it is now and as it was last sent, and a queue of the keys that differ.
+A delta takes keys from the front of that queue. An entity that changes again keeps its place, so
+a flood of changes never makes the queue longer than the world.
+"""
 
 import itertools
 import math
@@ -22,13 +27,13 @@ from worldbridge.scene_sync.source.messages import FromSource, Outbox, Status
 _placement, _labels, _components = (attrgetter(*names) for names in (PLACEMENT, LABELS, COMPONENTS))
 _NONE = (None,) * len(COMPONENTS)
 _FARTHEST = 1e9
-# What each costs the frame process, in moved entities.
-_NEW_LOOK_COST, _NEW_VALUE_COST, _CHANGE_COST = 70, 30, 4
-_MOST_LOOKS = 1 << 16
+# What each kind of change costs the frame process, where moving one entity costs 1.
+_NEW_RENDERABLE_COST, _NEW_VALUE_COST, _CHANGE_COST = 70, 30, 4
+_MOST_RENDERABLES = 1 << 16
 
 
 class Publisher:
-    """Changes to one entity coalesce until they are cut, and an equal entity is no change."""
+    """A source's entities, description and messages, until `cut` takes them as a delta."""
 
     def __init__(self, limits: Limits, warn: Callable[[str], None] = lambda _: None) -> None:
         self.limits, self._warn = limits, warn
@@ -36,15 +41,17 @@ class Publisher:
         self.info = WorldInfo()
         self.on_change: Callable[[], None] = lambda: None
         self.on_report: Callable[[], None] = lambda: None
+        """Called for a new status, which should not wait."""
         self._sent: dict[int, Entity] = {}
         self._sent_info: WorldInfo | None = None
-        self._sent_looks: set[int] = set()
+        self._sent_renderables: set[int] = set()
         self._dirty: dict[int, None] = {}
         self._outbox: Outbox[FromSource] = Outbox()
         self._reported: Status | None = None
         """The last report, unless the source has called `complete` since."""
         self._wants_complete = False
         self._changes_until_complete: int | None = None
+        """How much of the queue a `complete` still waits for, if one does."""
 
     @property
     def pending(self) -> bool:
@@ -73,14 +80,14 @@ class Publisher:
             labels = dict(zip(LABELS, _labels(entity), strict=True))
             entity = Entity(key=entity.key, parent=entity.parent, visible=False, **labels)
         self.entities[entity.key] = entity
-        self._touch(entity.key)
+        self._mark_dirty(entity.key)
 
     def remove(self, key: int) -> None:
         if self.entities.pop(key, None) is not None:
-            self._touch(key)
+            self._mark_dirty(key)
 
     def replace(self, entities: Iterable[Entity]) -> None:
-        """These are now the whole world."""
+        """Makes these entities the whole world, and calls `complete`."""
         given = {entity.key: entity for entity in entities}
         for key in self.entities.keys() - given.keys():
             self.remove(key)
@@ -94,7 +101,7 @@ class Publisher:
         self.on_change()
 
     def complete(self) -> None:
-        """Everything that the world holds has now been put."""
+        """Says that every entity has now been put. The world is live once they have arrived."""
         self._wants_complete = True
         if not self._failed:
             self._reported = None
@@ -151,7 +158,7 @@ class Publisher:
                 allowance -= _CHANGE_COST
             now, before = _components(new), _components(old) if old else _NONE
             if now != before:
-                allowance -= _NEW_LOOK_COST * self._is_new_look(new)
+                allowance -= _NEW_RENDERABLE_COST * self._needs_new_renderable(new)
                 for name, value, previous in zip(COMPONENTS, now, before, strict=True):
                     if value != previous:
                         values, keys, picks = columns.setdefault(name, ({}, [], []))
@@ -168,15 +175,17 @@ class Publisher:
                 delta.complete, self._changes_until_complete = True, None
         return delta
 
-    def _is_new_look(self, entity: Entity) -> bool:
-        """Whether the scene will have to make a form for it, probably."""
-        if (look := hash((entity.geometry, entity.material, entity.text))) in self._sent_looks:
+    def _needs_new_renderable(self, entity: Entity) -> bool:
+        """Guesses whether the scene will have to build a renderable for the entity."""
+        if (
+            digest := hash((entity.geometry, entity.material, entity.text))
+        ) in self._sent_renderables:
             return False
-        if len(self._sent_looks) >= _MOST_LOOKS:
-            self._sent_looks.clear()
-        self._sent_looks.add(look)
+        if len(self._sent_renderables) >= _MOST_RENDERABLES:
+            self._sent_renderables.clear()
+        self._sent_renderables.add(digest)
         return True
 
-    def _touch(self, key: int) -> None:
+    def _mark_dirty(self, key: int) -> None:
         self._dirty[key] = None
         self.on_change()

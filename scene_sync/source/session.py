@@ -1,4 +1,4 @@
-"""What a source is: a coroutine, run in a process of its own, that fills a `Session`."""
+"""What a source is given: the `Request` that it is to serve, and the `Session` that it fills."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -17,6 +17,8 @@ from worldbridge.scene_sync.source.publisher import Publisher
 
 
 class Request(Struct, frozen=True, kw_only=True, tag=True):
+    """The world to open, and the settings that its source needs."""
+
     address: str
     """In the form that `address.normalise` gives."""
     access: Access = Access()
@@ -28,15 +30,16 @@ class Request(Struct, frozen=True, kw_only=True, tag=True):
     record: str | None = None
     """A file in which to save the visit's packets."""
     referrer: Origin | None = None
-    """Of the world whose link led here. What that may not reach, its link may not either."""
+    """The origin of the world whose link led here. The link may reach only what that world may."""
     source: str | None = None
     """`module:function`, in place of the source that the address calls for."""
 
 
 class Session:
-    """A source fills `publisher`, and the world is `live` each time that it calls `complete`.
+    """A source's view of its world.
 
-    It raises a WorldbridgeError to fail for good. If it returns, the world stays as it is.
+    The source fills `publisher`, and the world is `live` each time that it calls `complete`. It
+    raises a WorldbridgeError to fail for good. If it returns, the world stays as it is.
     """
 
     def __init__(self, request: Request) -> None:
@@ -60,11 +63,11 @@ class Session:
             handler(message)
 
     def report(self, state: Literal["connecting", "reconnecting"], reason: str = "") -> None:
-        """It holds until the next `complete`, though earlier changes may still be on their way."""
+        """Tells the user that the world is not live. That holds until the next `complete`."""
         self.publisher.report(checked(Status(state, sendable(reason)), Status, "the report"))
 
     def warn(self, text: str) -> None:
-        """Says a thing once."""
+        """Shows the user a warning, unless the same one has been shown."""
         if text not in self._warned and len(self._warned) < 1000:
             self._warned.add(text)
             self.publisher.emit(Warned(sendable(text)[:500]))
@@ -78,7 +81,7 @@ class Session:
 
 
 def sendable(text: object) -> str:
-    """Text that UTF-8 can hold, which a file's name need not be."""
+    """Replaces what UTF-8 cannot encode, such as the stray bytes of a file's name."""
     return str(text).encode(errors="replace").decode()
 
 

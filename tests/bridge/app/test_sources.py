@@ -103,7 +103,7 @@ def test_a_value_that_cannot_work_is_refused_by_name_and_changes_nothing(field, 
     assert publisher.entities == {7: PLAIN}
 
 
-class Visit:
+class SourceProcess:
     """A source in a process of its own."""
 
     def __init__(self, source):
@@ -127,7 +127,7 @@ class Visit:
 def visit(monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[3])
     visits = []
-    yield lambda source: visits.append(Visit(source)) or visits[-1]
+    yield lambda source: visits.append(SourceProcess(source)) or visits[-1]
     for made in visits:
         made.link.close()
 

@@ -47,7 +47,7 @@ def test_a_reply_that_the_server_could_not_yet_address_is_asked_for_again(domain
 def test_an_asset_that_never_comes_is_given_up(domain):
     domain.asset_server.serve = lambda *_: None
     (arrived,) = fetch(Caller(domain).join(), "atp:/a")
-    assert (arrived.error, arrived.passing) == ("the asset server stopped answering", True)
+    assert (arrived.error, arrived.transient) == ("the asset server stopped answering", True)
 
 
 def test_more_than_was_announced_is_refused_and_the_next_file_still_comes(domain):

@@ -85,7 +85,7 @@ def test_entity_data(cases):
             assert record.values.keys() == known["properties"].keys()
             assert record.simulated == (known["lastEdited"] + known["simulatedDelta"]) / 1e6
         if all(known["complete"] for known in case["decoded"]):
-            assert not list(decoder.doubts())
+            assert not list(decoder.check_for_absent_properties())
     assert checked > 300
 
 
@@ -109,9 +109,9 @@ def test_real_entities_reach_the_scene(cases):
     for case in cases("entity-data"):
         for event in Decoder(OLDEST).events_of(41, bytes.fromhex(case["payload_hex"])):
             for record in event.records:
-                world.document.merge(record.id, record.kind, record.values, record.created)
+                world.store.merge(record.id, record.kind, record.values, record.created)
         identities |= {f"{{{known['id']}}}" for known in case["decoded"]}
-    world.document.publish()
+    world.store.publish()
     assert {entity.id for entity in world.publisher.entities.values()} == identities
     assert not world.warnings
 
@@ -170,7 +170,7 @@ def test_we_write_what_the_sdk_writes(cases):
     sent = []
     sender = transport.Sender(sent.append, 0)
     sender.queue(packets.write_packet(OLDEST, Kind.PATH_QUERY, short_text("/somepath")))
-    sender.hear(transport.Control(transport.Signal.HANDSHAKE_ACK, 0))
+    sender.receive(transport.Control(transport.Signal.HANDSHAKE_ACK, 0))
     sender.tick(0)
     assert sent[0].hex() == cases("domain", "DomainServerPathQuery")[0]["hex"]
 

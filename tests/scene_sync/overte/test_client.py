@@ -45,13 +45,13 @@ class Caller:
         self.client.tick(self.network.now)
         for datagram, address in self.client.outbox:
             self.network.transmit(datagram, self.address, address)
-        document = self.world.document
+        store = self.world.store
         for event in self.client.events:
             for record in getattr(event, "records", ()):
-                document.merge(record.id, record.kind, record.values, record.created)
+                store.merge(record.id, record.kind, record.values, record.created)
             for identity in getattr(event, "ids", ()):
-                document.erase(identity)
-        document.publish()
+                store.erase(identity)
+        store.publish()
         self.heard += self.client.events
         self.client.outbox.clear()
         self.client.events.clear()
@@ -261,7 +261,7 @@ def test_a_sender_keeps_to_its_window_and_starts_over_when_it_is_forgotten():
 
     def after(signal, sequence, now):
         sent.clear()
-        sender.hear(transport.Control(signal, sequence))
+        sender.receive(transport.Control(signal, sequence))
         sender.tick(now)
         return [transport.read_datagram(datagram).sequence for datagram in sent]
 

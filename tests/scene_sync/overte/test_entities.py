@@ -135,18 +135,18 @@ def test_material_entities_stack_move_and_go():
     assert (world["a"].material.colour, world["a"].material.metallic) == ((0, 1, 0, 1), 1)
     world.put(over | {"parentID": id_of("b")})
     assert (world["a"].material.metallic, world["b"].material.metallic) == (0, 1)
-    world.document.erase(bytes.fromhex(id_of("under")[1:-1].replace("-", "")))
-    world.document.publish()
+    world.store.erase(bytes.fromhex(id_of("under")[1:-1].replace("-", "")))
+    world.store.publish()
     assert (world["a"].colour, world["a"].material.colour) == ((1, 0, 0, 1), (1, 1, 1, 1))
 
 
 def test_a_material_file_is_asked_for_once():
     world = Opened(*(entity(name, "Material", materialURL="m.json") for name in "ab"))
-    assert world.document.wanted == ["atp:/m.json"]
-    world.document.provide(
+    assert world.store.wanted == ["atp:/m.json"]
+    world.store.provide(
         "atp:/m.json", MaterialFile('{"materials": {"unlit": true}}', "atp:/m.json")
     )
-    world.document.publish()
+    world.store.publish()
     assert world["a"].material.unlit and world["b"].geometry.kind == "sphere"
 
 
@@ -190,7 +190,7 @@ def test_what_cannot_be_shown_has_a_placeholder_and_one_summary(zoo):
         None,
         None,
     )
-    assert "1 Script, 1 Sound, 1 Web" in zoo.document.summary()
+    assert "1 Script, 1 Sound, 1 Web" in zoo.store.summary()
     assert not zoo.warnings
 
 

@@ -118,7 +118,7 @@ def test_a_late_packet_never_undoes_a_later_one(arrivals):
             event = events.Erased([b"id"])
             if change:
                 event = events.Entities(
-                    [events.Record(b"id", "Box", 0, 0, whole[sequence] | change)]
+                    [events.EntityRecord(b"id", "Box", 0, 0, whole[sequence] | change)]
                 )
             event = screen(event, sequence)
             values = None if getattr(event, "ids", ()) else values
@@ -177,8 +177,8 @@ def shown_of(entities):
     for event in (e for one in [*heard, events.PassEnded()] for e in check.screen(one)):
         warnings += [event.text] if isinstance(event, events.Trouble) else []
         for record in getattr(event, "records", ()):
-            world.document.merge(record.id, record.kind, record.values, record.created)
-    world.document.publish()
+            world.store.merge(record.id, record.kind, record.values, record.created)
+    world.store.publish()
     return world, warnings
 
 

@@ -50,9 +50,9 @@ def test_damaged_sections_never_crash_the_decoder_or_the_scene():
     for round_ in range(1, 4000 * EFFORT + 1):
         with suppress(PacketError):
             for record in decoder.read_section(damaged(chance.choice(sound), chance)):
-                world.document.merge(record.id, record.kind, record.values, record.created)
+                world.store.merge(record.id, record.kind, record.values, record.created)
                 read += 1
-        world.document.publish()
+        world.store.publish()
         if round_ % 2000 == 0:
             assert len(world.scene()) == len(world.publisher.entities)
             world = Opened()

@@ -12,9 +12,9 @@ from tests.support.scenes import sync
 from worldbridge.cache.net.fetch import Fetcher
 from worldbridge.cache.settings import Access, Limits
 from worldbridge.scene_sync.graph.scene import Scene
-from worldbridge.scene_sync.overte.document import Document
+from worldbridge.scene_sync.overte.entity_store import EntityStore
 from worldbridge.scene_sync.overte.export import entities_of
-from worldbridge.scene_sync.overte.translate import Context
+from worldbridge.scene_sync.overte.translate import TranslationContext
 from worldbridge.scene_sync.settings import LinkSettings, OverteSettings
 from worldbridge.scene_sync.source.client import SourceClient
 from worldbridge.scene_sync.source.messages import Warned
@@ -53,14 +53,14 @@ class Opened:
     def __init__(self, *entities, base="atp:/", paths=None):
         self.warnings = []
         self.publisher = Publisher(Limits(), self.warnings.append)
-        context = Context(base, "hifi://here", self.warnings.append, paths or {})
-        self.document = Document(self.publisher, context)
+        context = TranslationContext(base, "hifi://here", self.warnings.append, paths or {})
+        self.store = EntityStore(self.publisher, context)
         self.put(*entities)
 
     def put(self, *entities):
         for found in entities_of(list(entities), self.warnings.append):
-            self.document.merge(*found, created=0.0)
-        self.document.publish()
+            self.store.merge(*found, created=0.0)
+        self.store.publish()
 
     def __getitem__(self, name):
         return next(e for e in self.publisher.entities.values() if e.name == name)

@@ -8,7 +8,7 @@ from tests.support.scenes import sync
 from worldbridge.cache.settings import Limits
 from worldbridge.cache.types.reference import Origin
 from worldbridge.scene_sync.graph.scene import Scene
-from worldbridge.scene_sync.owf.document import Document
+from worldbridge.scene_sync.owf.document import WorldDocument
 from worldbridge.scene_sync.owf.package import locate_under
 from worldbridge.scene_sync.owf.world_sync import WorldSync
 from worldbridge.scene_sync.source import dispatch
@@ -41,7 +41,7 @@ class Shown:
     def __init__(self, world, limits=LIMITS):
         self.warnings = []
         self.publisher = Publisher(limits, self.warnings.append)
-        self.document = Document.read(world, limits, self.warnings.append)
+        self.document = WorldDocument.read(world, limits, self.warnings.append)
         self.world_sync = WorldSync(self.publisher, self.warnings.append)
         self.world_sync.show(self.document, LOCATE, Origin())
 
@@ -57,7 +57,7 @@ def by_name(publisher):
     return {entity.name: entity for entity in publisher.entities.values()}
 
 
-class Visit:
+class InProcessSource:
     def __init__(self, address, **options):
         self.sent = []
         self.session = Session(Request(address=str(address), **options))
@@ -91,7 +91,7 @@ class Visit:
 
 @asynccontextmanager
 async def visiting(address, *, wait=True, **options):
-    visit = Visit(address, **options)
+    visit = InProcessSource(address, **options)
     try:
         if wait:
             await visit.until(lambda: visit.entities)

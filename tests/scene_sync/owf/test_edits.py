@@ -6,14 +6,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.scene_sync.owf.kit import LIMITS, LOCATE, Shown, box, manifest
-from worldbridge.scene_sync.owf.document import Document
+from worldbridge.scene_sync.owf.document import WorldDocument
 from worldbridge.scene_sync.owf.instances import Expander
 from worldbridge.scene_sync.owf.revision import edits_between, revision_of
 from worldbridge.scene_sync.owf.values import FormatError
 
 
 def document_of(world):
-    return Document.read(world, LIMITS, pytest.fail)
+    return WorldDocument.read(world, LIMITS, pytest.fail)
 
 
 def revision(world):

@@ -85,7 +85,7 @@ async def test_a_guest_is_answered_ahead_of_anothers_5000_frames(tmp_path, monke
     async with room_and_guest(world) as (_, connect, guest):
         _, writer = await join(connect)
         await until(guest, "peer_joined")
-        turns = calls_to(monkeypatch, admission.Client, "wait_turn")
+        turns = calls_to(monkeypatch, admission.Remote, "wait_turn")
         writer.write(sent * 5000)
         while len(turns) < 3:
             await asyncio.sleep(0.001)

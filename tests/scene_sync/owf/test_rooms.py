@@ -21,7 +21,7 @@ from worldbridge.scene_sync.address import DEMO_FOLDER
 from worldbridge.scene_sync.owf import messages
 from worldbridge.scene_sync.owf.client import RoomClient
 from worldbridge.scene_sync.owf.revision import Revision
-from worldbridge.scene_sync.owf.room import MOST_PEERS, Room, Seat
+from worldbridge.scene_sync.owf.room import MOST_PEERS, GuestConnection, Room
 from worldbridge.scene_sync.owf.server import Server
 from worldbridge.scene_sync.owf.world_sync import WorldSync
 from worldbridge.scene_sync.settings import LinkSettings
@@ -36,12 +36,12 @@ def revision(*entities):
 
 
 def seat_in(room, *frames):
-    """The seat, and the list to which the room's frames for it are added."""
+    """The connection, and the list to which the room's frames for it are added."""
     heard = []
-    seat = Seat(lambda text: heard.append(json.loads(text)), "http://room.test/")
+    connection = GuestConnection(lambda text: heard.append(json.loads(text)), "http://room.test/")
     for frame in frames:
-        room.receive(seat, json.dumps(frame))
-    return seat, heard
+        room.receive(connection, json.dumps(frame))
+    return connection, heard
 
 
 def test_a_guest_that_misses_an_edit_asks_once_and_catches_up():
@@ -50,14 +50,14 @@ def test_a_guest_that_misses_an_edit_asks_once_and_catches_up():
         WorldSync(publisher, pytest.fail), "http://room.test/", Origin(), LIMITS, pytest.fail
     )
     frames = []
-    seat = Seat(lambda frame: frames.append(frame.decode()), "http://room.test/")
-    room.receive(seat, guest.hello("Guest", None).encode())
+    connection = GuestConnection(lambda frame: frames.append(frame.decode()), "http://room.test/")
+    room.receive(connection, guest.hello("Guest", None).encode())
     for count in range(2, 6):
         room.publish(revision(*map(box, range(1, count + 1))))
     del frames[2]
     assert [guest.receive(frame) for frame in frames] == [None, None, messages.Resync(), None]
     assert len(publisher.entities) == 2
-    room.receive(seat, messages.Resync().encode())
+    room.receive(connection, messages.Resync().encode())
     room.publish(revision(box(9, "last")))
     assert [guest.receive(frame) for frame in frames[-2:]] == [None, None]
     assert list(by_name(publisher)) == ["last"]
@@ -68,8 +68,10 @@ def test_the_room_speaks_the_documented_frames():
     here = {"position": [1.0, 2.0, 3.0], "look_at": [0.0, 0.0, 0.0]}
     _, first = seat_in(room, HELLO)
     asked = [{"type": "presence", **here}, {"type": "ping", "t": 5}, {"type": "chat", "text": "hi"}]
-    seat, second = seat_in(room, HELLO, *asked, {"type": "submit", "client_seq": 4, "ops": [{}]})
-    room.leave(seat)
+    connection, second = seat_in(
+        room, HELLO, *asked, {"type": "submit", "client_seq": 4, "ops": [{}]}
+    )
+    room.leave(connection)
     peer = {"id": 2, "name": "Guest-2", "role": "guest", "client": "web"}
     chat = {"type": "chat", "from": {"name": "Guest-2", "peer": 2}, "text": "hi", "kind": "human"}
     assert first[1:] == [
@@ -93,8 +95,8 @@ def test_the_room_speaks_the_documented_frames():
     [{"type": "resync"}, {"type": "dance"}, HELLO | {"protocol": 2}, HELLO | {"client": "x"}, 7],
 )
 def test_a_bad_first_frame_ends_the_connection(frame):
-    seat, heard = seat_in(Room(revision()), frame)
-    assert seat.dismissed and [message["type"] for message in heard] == ["error"]
+    connection, heard = seat_in(Room(revision()), frame)
+    assert connection.dismissed and [message["type"] for message in heard] == ["error"]
 
 
 def test_five_wrong_pins_lock_the_pin_but_not_the_invitation():

@@ -1,4 +1,4 @@
-"""An Overte world as its server has it, kept in step with a publisher."""
+"""The entities of a world, in Overte's own terms, and their translation for a publisher."""
 
 import heapq
 from collections import Counter, defaultdict
@@ -13,7 +13,7 @@ from worldbridge.scene_sync.components.motion import Motion
 from worldbridge.scene_sync.components.visuals import MaterialOverride
 from worldbridge.scene_sync.overte import material_entities
 from worldbridge.scene_sync.overte.properties import MOVEMENT, Properties, defaults_of, is_finite
-from worldbridge.scene_sync.overte.translate import Context, key_of, motion_of, translate
+from worldbridge.scene_sync.overte.translate import TranslationContext, key_of, motion_of, translate
 from worldbridge.scene_sync.overte.visuals import is_supported
 from worldbridge.scene_sync.source.publisher import Publisher
 
@@ -27,15 +27,15 @@ class _Item:
     expires: float | None = None
 
 
-class Document:
-    """Changes gather until `publish`. Times are seconds on the server's clock."""
+class EntityStore:
+    """Collects changes until `publish`. Times are seconds on the server's clock."""
 
-    def __init__(self, publisher: Publisher, context: Context) -> None:
+    def __init__(self, publisher: Publisher, context: TranslationContext) -> None:
         self._publisher, self._context = publisher, context
         self._items: dict[bytes, _Item] = {}
         self._changed: dict[bytes, bool] = {}
-        """True where more than its movement changed."""
-        self._layers: defaultdict[bytes, set[bytes]] = defaultdict(set)
+        """For each changed entity, whether more than its movement changed."""
+        self._materials: defaultdict[bytes, set[bytes]] = defaultdict(set)
         """The Material entities under each parent."""
         self._unconfirmed: set[bytes] = set()
         self._deadlines: list[tuple[float, bytes]] = []
@@ -62,32 +62,32 @@ class Document:
             item = self._items[identity] = _Item(kind, defaults_of(kind).copy(), key_of(identity))
             self._changed[identity] = True
         values = item.values
-        news = {name: value for name, value in given.items() if values[name] != value}
-        for name, value in list(news.items()):
+        changed = {name: value for name, value in given.items() if values[name] != value}
+        for name, value in list(changed.items()):
             if not is_finite(value) or (value is None and name != "parentID"):
-                news[name] = default = defaults_of(kind)[name]
+                changed[name] = default = defaults_of(kind)[name]
                 if default is not None:
                     label = given.get("name") or values["name"] or f"a {kind} entity"
                     self._context.warn(
                         f"{label}: its {name} is not finite, so the default stands in"
                     )
                 if values[name] == default:
-                    del news[name]
-        if not news:
+                    del changed[name]
+        if not changed:
             return
         if kind == "Material":
             self._detach(identity, item)
-        values |= news
+        values |= changed
         if kind == "Material" and values["parentID"]:
-            self._layers[values["parentID"]].add(identity)
+            self._materials[values["parentID"]].add(identity)
             self._changed[values["parentID"]] = True
-        if "lifetime" in news:
+        if "lifetime" in changed:
             item.expires = created + values["lifetime"] if values["lifetime"] >= 0 else None
             if item.expires is not None:
                 heapq.heappush(self._deadlines, (item.expires, identity))
-        if not news.keys().isdisjoint(MOVEMENT):
-            item.motion = motion_of(values, age, lambda: self._turn_of(values["parentID"]))
-        only_moved = news.keys() <= MOVEMENT.keys() and kind != "Zone"  # its sky turns with it
+        if not changed.keys().isdisjoint(MOVEMENT):
+            item.motion = motion_of(values, age, lambda: self._world_rotation(values["parentID"]))
+        only_moved = changed.keys() <= MOVEMENT.keys() and kind != "Zone"  # its sky turns with it
         self._changed[identity] = self._changed.get(identity, False) or not only_moved
 
     def erase(self, identity: bytes) -> None:
@@ -99,13 +99,13 @@ class Document:
         self._unconfirmed = set(self._items)
 
     def drop_unconfirmed(self) -> None:
-        """Whatever has not been merged since `expect_everything_again` is gone."""
+        """Erases whatever has not been merged since `expect_everything_again`."""
         for identity in self._unconfirmed:
             self.erase(identity)
         self._unconfirmed = set()
 
-    def drop_strangers(self) -> None:
-        """Removes from the publisher what an earlier document put there and this one lacks."""
+    def remove_leftovers(self) -> None:
+        """Removes from the publisher what an earlier store put there and this one lacks."""
         for key in self._publisher.entities.keys() - {item.key for item in self._items.values()}:
             self._publisher.remove(key)
 
@@ -121,12 +121,12 @@ class Document:
 
     def publish(self) -> None:
         changed, self._changed = self._changed, {}
-        for identity, wholly in changed.items():
+        for identity, fully in changed.items():
             if (item := self._items.get(identity)) is None:
                 continue
             values = item.values
             # The publisher blanks and hides an entity that strays too far, so that one is redone.
-            if not wholly and (old := self._publisher.entities[item.key]).visible:
+            if not fully and (old := self._publisher.entities[item.key]).visible:
                 rotation = maths.normalised(values["rotation"])
                 entity = structs.replace(
                     old, position=values["position"], rotation=rotation, motion=item.motion
@@ -139,7 +139,7 @@ class Document:
             self._publisher.put(entity)
 
     def summary(self) -> str | None:
-        """What the world holds that we cannot show."""
+        """A warning that counts the entities which we cannot show, if there are any."""
         kinds = Counter(item.kind for item in self._items.values() if not is_supported(item.kind))
         listed = ", ".join(f"{count} {kind}" for kind, count in sorted(kinds.items()))
         return (
@@ -148,15 +148,15 @@ class Document:
 
     def _detach(self, identity: bytes, item: _Item) -> None:
         parent = item.values["parentID"]
-        if identity in self._layers.get(parent, ()):
-            self._layers[parent].remove(identity)
+        if identity in self._materials.get(parent, ()):
+            self._materials[parent].remove(identity)
             self._changed[parent] = True
-            if not self._layers[parent]:
-                del self._layers[parent]
+            if not self._materials[parent]:
+                del self._materials[parent]
 
     def _overrides(self, identity: bytes, item: _Item) -> list[MaterialOverride]:
         own = item.kind == "Material" and not item.values["parentID"]
-        if not own and identity not in self._layers:
+        if not own and identity not in self._materials:
             return []
 
         def lookup(url: str) -> material_entities.MaterialFile | None:
@@ -168,7 +168,7 @@ class Document:
             return self._files[url]
 
         found: list[MaterialOverride] = []
-        sources = [identity] if own else sorted(self._layers[identity])
+        sources = [identity] if own else sorted(self._materials[identity])
         for values in sorted((self._items[i].values for i in sources), key=lambda v: v["priority"]):
             try:
                 found += material_entities.overrides_of(values, self._context.base, lookup)
@@ -176,11 +176,11 @@ class Document:
                 self._context.warn(str(error))
         return found
 
-    def _turn_of(self, identity: bytes) -> Quat:
-        turn = IDENTITY
+    def _world_rotation(self, identity: bytes) -> Quat:
+        rotation = IDENTITY
         for _ in range(self._publisher.limits.depth):
             if (item := self._items.get(identity)) is None:
                 break
-            turn = maths.multiply(maths.normalised(item.values["rotation"]), turn)
+            rotation = maths.multiply(maths.normalised(item.values["rotation"]), rotation)
             identity = item.values["parentID"]
-        return turn
+        return rotation
