@@ -99,14 +99,14 @@ exec "$@"
 """
 ANNOUNCED = """
 import asyncio, json
-from worldbridge.scene_sync.owf import finder
+from worldbridge.scene_sync.owf import mdns
 
 async def main():
-    rooms = [asyncio.create_task(finder.announce(name, "0.0.0.0", 9879)) for name in "ab"]
-    async with finder.AsyncZeroconf() as zeroconf:
-        names = (f"{name}.{finder.SERVICE}" for name in "ab")
-        a, b = [await zeroconf.async_get_service_info(finder.SERVICE, n, 20_000) for n in names]
-    print(json.dumps([a.parsed_addresses(), finder._addresses_of(a), a.server, b.server]))
+    rooms = [asyncio.create_task(mdns.announce(name, "0.0.0.0", 9879)) for name in "ab"]
+    async with mdns.AsyncZeroconf() as zeroconf:
+        names = (f"{name}.{mdns.SERVICE}" for name in "ab")
+        a, b = [await zeroconf.async_get_service_info(mdns.SERVICE, n, 20_000) for n in names]
+    print(json.dumps([a.parsed_addresses(), mdns._addresses_of(a), a.server, b.server]))
 
 asyncio.run(main())
 """
