@@ -96,7 +96,7 @@ class Channel:
 class Child:
     """Runs `module:function(socket)` in a fresh interpreter, which has imported no GL.
 
-    Its memory is capped. The user's own variables go before those of `environment`.
+    Its memory is capped. The user's own variables override those of `environment`.
     """
 
     def __init__(
@@ -134,7 +134,7 @@ class Child:
         return bool(poll.poll(0))
 
     def end(self, grace: float = 0.0) -> None:
-        """Kills it, now or at a later `reap`. Waiting for it would take longer than a frame."""
+        """Kills it after `grace` seconds, here or in `reap`. Waiting would take over a frame."""
         self.socket.close()
         _ending[self.process] = time.monotonic() + grace
         reap()
@@ -172,7 +172,8 @@ def _main(target: str, descriptor: int, parent: int, alarm: int, megabytes: int)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     report_exhaustion_to(alarm)
     MemoryCap(megabytes, target).apply()
-    # The copy keeps the socket open while the target unwinds, so the alarm comes first.
+    # The copy keeps the socket open while the target unwinds, so the parent sees the
+    # out-of-memory alarm before it sees the socket close.
     os.dup(descriptor)
     try:
         load(target)(socket.socket(fileno=descriptor))

@@ -29,26 +29,28 @@ class PrioritySemaphore:
     @asynccontextmanager
     async def take(self, priority: Priority) -> AsyncIterator[None]:
         loop = asyncio.get_running_loop()
-        turn: asyncio.Future[None] = loop.create_future()
-        heapq.heappush(self._queue, (priority(), next(self._arrivals), priority, turn))
+        waiter: asyncio.Future[None] = loop.create_future()
+        heapq.heappush(self._queue, (priority(), next(self._arrivals), priority, waiter))
         # Admit a moment later, so that requests made together compete.
         loop.call_soon(self._admit)
         try:
-            await turn
+            await waiter
             yield
         finally:
-            if turn.done() and not turn.cancelled():
+            if waiter.done() and not waiter.cancelled():
                 self._free += 1
                 self._admit()
 
     def _admit(self) -> None:
         now = asyncio.get_running_loop().time()
-        # Ranking thousands again at every turn would take longer than loading them.
+        # Ranking thousands again for each free place would take longer than loading them.
         if self._free > 0 and (len(self._queue) <= _SHORT_QUEUE or now >= self._rerank_at):
-            self._queue = sorted((ask(), order, ask, turn) for _, order, ask, turn in self._queue)
+            self._queue = sorted(
+                (ask(), order, ask, waiter) for _, order, ask, waiter in self._queue
+            )
             self._rerank_at = now + _RERANK_SECONDS
         while self._free > 0 and self._queue:
-            turn = heapq.heappop(self._queue)[-1]
-            if not turn.cancelled():
+            waiter = heapq.heappop(self._queue)[-1]
+            if not waiter.cancelled():
                 self._free -= 1
-                turn.set_result(None)
+                waiter.set_result(None)

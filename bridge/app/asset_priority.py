@@ -17,35 +17,38 @@ REFS_AT_ONCE = 24
 _SLOTS_AT_ONCE = 4096
 _USES_AT_ONCE = 256
 _TINY = 0.01
-"""A thing's radius over its distance, below which it may go: about one degree across."""
-_LOYALTY = 0.8
+"""A far entity is unloaded if its radius over its distance is less: about one degree across."""
+_HYSTERESIS = 0.8
 """What is loaded counts as this much nearer, so that nothing comes and goes at a boundary."""
 
 
 @dataclass(slots=True)
 class Need:
+    """What the streamer remembers about one asset that the scene needs."""
+
     wanted: bool = False
+    """Whether it has been asked for, and not unloaded since."""
     size: int = 0
-    """In bytes, once it has loaded."""
+    """Its bytes, known once it has loaded."""
     radius: float | None = None
-    """Of its largest user when it was last loaded; a placeholder may be much smaller."""
+    """Its largest entity's radius when it was last loaded. A placeholder may be much smaller."""
 
 
 class Rank(NamedTuple):
     gap: float
-    """The distance to its nearest user."""
+    """The distance to the edge of the nearest entity that needs it."""
     too_far: bool
     ref: AssetRef
 
 
 class AssetRanker:
-    """The scene and the needs may change between its steps."""
+    """Makes one ranking. The scene and the needs may change between its steps."""
 
     def __init__(
-        self, scene: Scene, needs: Mapping[AssetRef, Need], unweighed: set[AssetRef], reach: float
+        self, scene: Scene, needs: Mapping[AssetRef, Need], unmeasured: set[AssetRef], reach: float
     ) -> None:
-        """The users of what is `unweighed` may still have their placeholders' sizes."""
-        self._scene, self._needs, self._unweighed, self._reach = scene, needs, unweighed, reach
+        """Entities whose models are `unmeasured` may still have their placeholders' sizes."""
+        self._scene, self._needs, self._unmeasured, self._reach = scene, needs, unmeasured, reach
         self._distances: list[float] = []
         self._radii: list[float] = []
         self._uses: dict[Use, tuple[float, float]] = {}
@@ -57,14 +60,14 @@ class AssetRanker:
         ranks = []
         for number, ref in enumerate(refs, 1):
             if need := self._needs.get(ref):
-                ranks.append(Rank(*self._judge(ref, need), ref))
+                ranks.append(Rank(*self._distance_of(ref, need), ref))
             if not number % REFS_AT_ONCE:
                 yield
         # A model goes before the textures that it brings.
         return sorted(ranks, key=lambda rank: (rank.gap, rank.ref.kind != "model"))
 
     def _measure_renderables(self, eyes: Vec3) -> Generator[None]:
-        """For each form: the distance to its nearest user, and the radius of its largest."""
+        """Finds each renderable's distance to its nearest entity, and its largest one's radius."""
         scene = self._scene
         distances, radii = np.full(len(scene.renderables), np.inf), np.zeros(len(scene.renderables))
         for start in range(0, scene.count, _SLOTS_AT_ONCE):
@@ -99,24 +102,25 @@ class AssetRanker:
         return _lengths(np.maximum(boxes[:, 1] - origins, origins - boxes[:, 0]))
 
     def _measures_of(self, owner: Owner) -> tuple[float, float] | None:
-        """Its distance and radius. None if it has no place, or came after the measuring."""
+        """Returns its distance and radius, or None if it has no place or was not measured."""
         if isinstance(owner, Use):
             return self._uses.get(owner)
         return (self._distances[owner], self._radii[owner]) if owner < len(self._radii) else None
 
-    def _judge(self, ref: AssetRef, need: Need) -> tuple[float, bool]:
+    def _distance_of(self, ref: AssetRef, need: Need) -> tuple[float, bool]:
+        """Returns the asset's gap, and whether it is too far away to be worth loading."""
         renderables, owners = self._scene.renderables, self._scene.assets.owners.get(ref, ())
         measures = list(filter(None, map(self._measures_of, owners)))
         if not measures or len(measures) < len(owners):
             return 0.0, False
         distances, radii = zip(*measures, strict=True)
         numbers, radius = [owner for owner in owners if isinstance(owner, int)], max(radii)
-        measured = ref.kind == "model" and ref not in self._unweighed
+        measured = ref.kind == "model" and ref not in self._unmeasured
         if measured and any(renderables[number].base is not None for number in numbers):
             need.radius = radius
         radius = max(radius, need.radius or 0.0)
         gap = max(min(distances) - radius, 0.0)
-        gap *= _LOYALTY if need.wanted else 1.0
+        gap *= _HYSTERESIS if need.wanted else 1.0
         if need.radius is None and ref.kind == "model":
             geometries = (renderables[number].key.geometry for number in numbers)
             if any(isinstance(g, ModelRef) and g.fit == "authored" for g in geometries):

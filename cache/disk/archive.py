@@ -61,7 +61,7 @@ def gunzipped_head(head: bytes) -> bytes:
 
 
 def _joined(blocks: Callable[[], Iterator[bytes]], limits: Limits) -> bytes:
-    """What is large is unpacked twice: first only to measure it, so a refusal takes no memory."""
+    """Joins the blocks. Large data is measured first, so that refusing it takes no memory."""
     kept, size, meter = io.BytesIO(), 0, None
     for block in blocks():
         if not size and len(block) == _BLOCK:

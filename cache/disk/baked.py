@@ -1,6 +1,6 @@
 """The baked file: a model or texture whose arrays are used in place, through a memory map.
 
-Layout: the envelope's head; the index, as MessagePack; the arrays, each on a 64-byte boundary.
+Layout: the header; the index, as MessagePack; the arrays, each on a 64-byte boundary.
 """
 
 import ctypes
@@ -17,7 +17,7 @@ import numpy as np
 from msgspec import MsgspecError, msgpack
 from numpy.typing import NDArray
 
-from worldbridge.cache.disk.baked_header import HEAD, MAGIC, VERSION
+from worldbridge.cache.disk.baked_header import HEADER, MAGIC, VERSION
 from worldbridge.cache.errors import AssetError
 from worldbridge.cache.types.mesh import SKIN_WEIGHTS, VERTEX
 from worldbridge.cache.types.model import PART, Model
@@ -40,7 +40,7 @@ class _Index:
 
 
 def write(file: BinaryIO, asset: Asset, *, lasting: bool = True) -> None:
-    """Only a `lasting` file gets a checksum: no later run looks for any other."""
+    """Writes an asset. Only a `lasting` file, which later runs may read, gets a checksum."""
     blocks: list[bytes | memoryview] = []
     size = 0
 
@@ -57,11 +57,11 @@ def write(file: BinaryIO, asset: Asset, *, lasting: bool = True) -> None:
 
     content = _Index(model=asset) if isinstance(asset, Model) else _Index(texture=asset)
     index = msgpack.encode(content, enc_hook=place)
-    blocks[:0] = index, bytes(-(HEAD.size + len(index)) % _ALIGNMENT)
+    blocks[:0] = index, bytes(-(HEADER.size + len(index)) % _ALIGNMENT)
     checksum = 0
     for block in blocks if lasting else ():
         checksum = zlib.crc32(block, checksum)
-    file.write(HEAD.pack(MAGIC, VERSION, len(index), checksum))
+    file.write(HEADER.pack(MAGIC, VERSION, len(index), checksum))
     file.writelines(blocks)
 
 
@@ -72,9 +72,9 @@ def read(path: Path) -> Asset:
 
     try:
         data = _mapped(path)
-        end = HEAD.size + HEAD.unpack_from(data.data)[2]
+        end = HEADER.size + HEADER.unpack_from(data.data)[2]
         start = end + -end % _ALIGNMENT
-        index = msgpack.decode(data[HEAD.size : end].data, type=_Index, dec_hook=view)
+        index = msgpack.decode(data[HEADER.size : end].data, type=_Index, dec_hook=view)
     except (OSError, TypeError, ValueError, struct.error, MsgspecError) as error:
         raise AssetError(f"its cached copy cannot be read: {error}") from None
     if (asset := index.model or index.texture) is None:
@@ -83,7 +83,7 @@ def read(path: Path) -> Asset:
 
 
 def _mapped(path: Path) -> NDArray[np.uint8]:
-    """Python's own mmap would hold a descriptor open for each of thousands of assets."""
+    """Maps a file. Python's mmap would hold a descriptor open for each of thousands of assets."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         size = os.fstat(descriptor).st_size

@@ -1,4 +1,4 @@
-"""The head of a baked file. It needs no NumPy, so the asset process starts quickly."""
+"""The header of a baked file. It needs no NumPy, so the asset process starts quickly."""
 
 import struct
 import zlib
@@ -8,16 +8,16 @@ VERSION = 4
 """Raise it when a loader's results change: entries are then baked again from their downloads."""
 
 MAGIC = b"WBBAKED\n"
-HEAD = struct.Struct("<8sIII")
+HEADER = struct.Struct("<8sIII")
 """Magic, version, the index's length, and the CRC-32 of all that follows."""
 
 
 def intact(path: Path) -> bool:
     with path.open("rb") as file:
-        head, found = file.read(HEAD.size), 0
+        header, found = file.read(HEADER.size), 0
         while block := file.read(1 << 20):
             found = zlib.crc32(block, found)
-    if len(head) < HEAD.size:
+    if len(header) < HEADER.size:
         return False
-    magic, version, _, checksum = HEAD.unpack(head)
+    magic, version, _, checksum = HEADER.unpack(header)
     return bool((magic, version, checksum) == (MAGIC, VERSION, found))

@@ -27,7 +27,7 @@ from worldbridge.cache.errors import AssetError
 
 VERSION = 1
 Bucket = Literal["downloads", "baked", "records"]
-SHELVES: tuple[Bucket, ...] = ("downloads", "baked", "records")
+BUCKETS: tuple[Bucket, ...] = ("downloads", "baked", "records")
 _ABANDONED_AFTER = 3600.0
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 T = TypeVar("T")
@@ -52,7 +52,7 @@ def _with_room(action: Callable[[], T], make_room: Callable[[], bool]) -> T:
 
 
 class _Draft(io.FileIO):
-    """Carries on where the disk filled, so nothing is downloaded or baked twice for it."""
+    """A file that evicts and writes on when the disk fills, so that no work is done twice."""
 
     def __init__(self, name: str, make_room: Callable[[int, int], bool]) -> None:
         super().__init__(name, "wb")
@@ -76,7 +76,7 @@ class Store:
         return self.root / bucket / name
 
     def find(self, bucket: Bucket, name: str, intact: Callable[[Path], bool]) -> Path | None:
-        """The entry, unless it is missing or corrupt."""
+        """Returns the entry, unless it is missing or corrupt."""
         path = self.path_of(bucket, name)
         try:
             status = path.stat()
@@ -108,7 +108,7 @@ class Store:
 
     @contextmanager
     def draft(self, room: int | None = None) -> Iterator[BinaryIO]:
-        """A file to fill and then `keep`. It is gone afterwards, whatever happens.
+        """Opens a temporary file to fill and then `keep`. Unless kept, it is removed.
 
         With `room`, the bytes that it is known to need, it evicts when the disk is full.
         """
@@ -117,7 +117,7 @@ class Store:
             return room is not None and self._make_room(max(room - written, waiting))
 
         def create() -> tuple[int, str]:
-            for folder in ("drafts", *SHELVES):
+            for folder in ("drafts", *BUCKETS):
                 (self.root / folder).mkdir(parents=True, exist_ok=True)
             return tempfile.mkstemp(prefix=f"{os.getpid()}-", dir=self.root / "drafts")
 
@@ -155,14 +155,14 @@ class Store:
             return None
 
     def write_record(self, name: str, record: object) -> None:
-        """A record only saves work, so a full disk must not stop what is cached from serving."""
+        """Writes a record if it can. It only saves work, so a full disk is no error."""
         with suppress(AssetError), self.draft() as file:
             file.write(msgspec.json.encode(record))
             self.keep(file, "records", name)
 
     def usage(self) -> dict[Bucket, tuple[int, int]]:
-        """Files and bytes on each shelf."""
-        sizes = {bucket: [s.st_size for _, s in self._entries(bucket)] for bucket in SHELVES}
+        """Returns the files and bytes in each bucket."""
+        sizes = {bucket: [s.st_size for _, s in self._entries(bucket)] for bucket in BUCKETS}
         return {bucket: (len(found), sum(found)) for bucket, found in sizes.items()}
 
     def note_growth(self, path: Path) -> None:
@@ -181,7 +181,7 @@ class Store:
             writer = Path("/proc", path.name.partition("-")[0])
             if not writer.exists() or time.time() - status.st_ctime > _ABANDONED_AFTER:
                 path.unlink(missing_ok=True)
-        entries = [entry for bucket in SHELVES for entry in self._entries(bucket)]
+        entries = [entry for bucket in BUCKETS for entry in self._entries(bucket)]
         before = total = sum(status.st_size for _, status in entries)
         for path, status in sorted(entries, key=lambda entry: entry[1].st_atime):
             if total > size and path != spare:
@@ -201,7 +201,7 @@ class Store:
         return freed
 
     def _make_room(self, needed: int) -> bool:
-        """Evicts some, unless even an empty cache would leave too little."""
+        """Evicts a tenth, unless even an empty cache would leave too little room."""
         total = sum(size for _, size in self.usage().values())
         if not total or needed > total + shutil.disk_usage(self.root).free:
             return False

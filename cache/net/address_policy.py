@@ -18,7 +18,7 @@ def is_public(address: str) -> bool:
 
 
 class AddressPolicy(ThreadedResolver):
-    """A resolver, so that the address that is checked is the one that is connected to."""
+    """Refuses private addresses. As the resolver, it checks the very address that is used."""
 
     def __init__(self, origin: Origin) -> None:
         super().__init__()

@@ -1,4 +1,9 @@
-"""HTTP downloads into the store: redirects, retries and revalidation."""
+"""HTTP downloads into the store, with redirects, retries and revalidation.
+
+Each URL has an `HttpEntry` that says what it gave last time. That copy is used while it is fresh,
+and also when the server is down or sends a web page in its place. Redirects are followed by hand,
+so that the address policy checks every hop.
+"""
 
 import asyncio
 import hashlib
@@ -35,17 +40,17 @@ _LONGEST_PAUSE = 60.0
 
 class Downloader:
     def __init__(
-        self, store: Store, access: Access, origin: Origin, slots: PrioritySemaphore
+        self, store: Store, access: Access, origin: Origin, places: PrioritySemaphore
     ) -> None:
-        self._store, self._access, self._slots = store, access, slots
+        self._store, self._access, self._places = store, access, places
         self._lookups = PrioritySemaphore(access.cache.downloads)
         self._policy = AddressPolicy(origin)
         self.received = 0
-        patience = access.cache.timeout
-        self.outages = Outages(patience, origin.down)
+        timeout = access.cache.timeout
+        self.outages = Outages(timeout, origin.down)
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(resolver=self._policy),
-            timeout=aiohttp.ClientTimeout(sock_connect=patience, sock_read=patience),
+            timeout=aiohttp.ClientTimeout(sock_connect=timeout, sock_read=timeout),
             headers={"User-Agent": "Worldbridge"},
             cookie_jar=aiohttp.DummyCookieJar(),
         )
@@ -54,10 +59,10 @@ class Downloader:
         await self._session.close()
 
     def cached(self, url: str) -> HttpEntry | None:
-        """What the URL gave last time, if it is still here and this world could have fetched it."""
-        record = self._store.read_record(name_for("url", url), HttpEntry)
-        allowed = record and all(map(self._policy.trusts, record.private_hosts))
-        return record if record and allowed and self._store.find_download(record.digest) else None
+        """Returns the URL's entry, if its file is still here and this world may have it."""
+        entry = self._store.read_record(name_for("url", url), HttpEntry)
+        allowed = entry and all(map(self._policy.trusts, entry.private_hosts))
+        return entry if entry and allowed and self._store.find_download(entry.digest) else None
 
     async def get(self, url: str, priority: Priority, *, revalidate: bool = False) -> Fetched:
         # What needs no server has a queue of its own, so that it never waits behind a slow one.
@@ -73,12 +78,12 @@ class Downloader:
             raise AssetError("it is not in the cache, and Worldbridge is offline")
         attempt = 0
         while True:
-            async with self._slots.take(lambda: -math.inf if is_down() else priority()):
+            async with self._places.take(lambda: -math.inf if is_down() else priority()):
                 copy = self.cached(url)  # it may have been evicted meanwhile
                 if copy and is_down():
                     return self._fetched(copy)
                 try:
-                    return self._fetched(await self._ask(url, copy, doubted=revalidate))
+                    return self._fetched(await self._download(url, copy, mismatched=revalidate))
                 except UnreachableError as error:
                     if copy:
                         return self._fetched(copy)
@@ -88,40 +93,40 @@ class Downloader:
                 attempt += 1
                 await asyncio.sleep(pause)
 
-    def _fetched(self, record: HttpEntry) -> Fetched:
-        path = self._store.path_of("downloads", record.digest)
-        return Fetched(str(path), record.final_url, record.digest)
+    def _fetched(self, entry: HttpEntry) -> Fetched:
+        path = self._store.path_of("downloads", entry.digest)
+        return Fetched(str(path), entry.final_url, entry.digest)
 
-    def _is_stand_in(self, record: HttpEntry) -> bool:
-        return is_stand_in(self._store.path_of("downloads", record.digest))
+    def _is_stand_in(self, entry: HttpEntry) -> bool:
+        return is_stand_in(self._store.path_of("downloads", entry.digest))
 
-    def _fresh(self, record: HttpEntry) -> bool:
-        return record.fresh_until > time.time() and not self._is_stand_in(record)
+    def _fresh(self, entry: HttpEntry) -> bool:
+        return entry.fresh_until > time.time() and not self._is_stand_in(entry)
 
-    async def _ask(self, url: str, copy: HttpEntry | None, *, doubted: bool) -> HttpEntry:
-        """`doubted` says that the copy is not what the world declared."""
+    async def _download(self, url: str, copy: HttpEntry | None, *, mismatched: bool) -> HttpEntry:
+        """Asks the server. `mismatched` says that the copy is not what the world declared."""
         good = copy if copy and not self._is_stand_in(copy) else None
         hosts: list[str] = []
         at = url
         for _ in range(_MOST_REDIRECTS + 1):
-            known = None if doubted and good and good.final_url != at else good
-            response, record = await self._request(at, known, hosts)
-            if record is None:
+            known = None if mismatched and good and good.final_url != at else good
+            response, entry = await self._request(at, known, hosts)
+            if entry is None:
                 with suppress(ValueError):
                     at = urljoin(at, response.headers["Location"])
                     continue
                 raise AssetError("it redirects to an address that is not valid")
             # A redirect to the same path and a slash says that it is now a folder, with a listing.
-            if good and self._is_stand_in(record) and at != f"{url}/":
+            if good and self._is_stand_in(entry) and at != f"{url}/":
                 return good
-            self._remember(url, record, response, hosts)
-            return record
+            self._remember(url, entry, response, hosts)
+            return entry
         raise AssetError(f"it redirects more than {_MOST_REDIRECTS} times")
 
     async def _request(
         self, url: str, known: HttpEntry | None, hosts: list[str]
     ) -> tuple[aiohttp.ClientResponse, HttpEntry | None]:
-        """One hop, whose host it adds to `hosts`. A redirect gives no record."""
+        """Makes one request, and adds its host to `hosts`. A redirect gives no entry."""
         conditions = known.conditions(url) if known else {}
         with self.outages.watching(url):
             try:
@@ -148,7 +153,7 @@ class Downloader:
                 raise AssetError(f"{url[:200]} cannot be fetched: {error}") from None
 
     async def _save(self, response: aiohttp.ClientResponse, stall: StallTimeout) -> str:
-        """Gives the digest."""
+        """Writes the body to the store, and returns its digest."""
         if response.status not in (200, 203):
             phrase = next((known.phrase for known in HTTPStatus if known == response.status), "")
             message = f"the server answered {response.status} {phrase}".strip()
@@ -173,20 +178,20 @@ class Downloader:
         return path.name
 
     def _remember(
-        self, url: str, record: HttpEntry, response: aiohttp.ClientResponse, hosts: list[str]
+        self, url: str, entry: HttpEntry, response: aiohttp.ClientResponse, hosts: list[str]
     ) -> None:
         name, headers = name_for("url", url), response.headers
         if "no-store" in freshness.directives(headers):
             self._store.discard(self._store.path_of("records", name))
             return
         updated = structs.replace(
-            record,
+            entry,
             # A redirect may point elsewhere next time, so it is always asked again.
             fresh_until=freshness.fresh_until(headers, time.time()) if len(hosts) == 1 else 0.0,
-            etag=headers.get("ETag", record.etag),
-            last_modified=headers.get("Last-Modified", record.last_modified),
+            etag=headers.get("ETag", entry.etag),
+            last_modified=headers.get("Last-Modified", entry.last_modified),
             # A copy that was only confirmed is still what a private host once sent.
-            private_hosts=tuple({*record.private_hosts, *self._policy.private_hosts & set(hosts)}),
+            private_hosts=tuple({*entry.private_hosts, *self._policy.private_hosts & set(hosts)}),
         )
         self._store.write_record(name, updated)
 
@@ -211,7 +216,7 @@ async def _next_block(response: aiohttp.ClientResponse) -> bytes:
 
 
 def explain(error: BaseException) -> str:
-    """A network failure, in a few words."""
+    """Describes a network failure in a few words."""
     if isinstance(error, TimeoutError):
         return "it did not answer in time"
     if isinstance(error, OSError) and error.errno:

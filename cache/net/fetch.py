@@ -1,4 +1,9 @@
-"""From any URL that a world may use to a file on disk."""
+"""Turns any URL that a world may use into a file on disk.
+
+A URL that has a mapping is read from its local folder. Otherwise its scheme decides: `file:` reads
+from the world's folder, `package:` from its zip file, `atp:` through its relay, and HTTP through
+the `Downloader`. The world's `Origin` says which of these it may reach.
+"""
 
 import asyncio
 import math
@@ -23,19 +28,19 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class _Shared:
+class _SharedFetch:
     task: asyncio.Task[Fetched]
-    askers: list[Priority] = field(default_factory=list)
+    waiters: list[Priority] = field(default_factory=list)
 
 
 class Fetcher:
-    """One download however many ask for it, cancelled when none does."""
+    """Fetches for one world. Requests for a URL share a download, which ends if they all do."""
 
     def __init__(self, access: Access, origin: Origin) -> None:
         self.access, self.origin = access, origin
         self.store = Store(access.cache.megabytes)
-        self._turns = PrioritySemaphore(access.cache.downloads)
-        self._shared: dict[str, _Shared] = {}
+        self._download_places = PrioritySemaphore(access.cache.downloads)
+        self._shared: dict[str, _SharedFetch] = {}
         self._latest: dict[str, tuple[float, Fetched]] = {}
         self._downloader: Downloader | None = None
         self._archives: dict[tuple[str, int], Archive] = {}
@@ -60,12 +65,12 @@ class Fetcher:
         return self._downloader.outages.servers if self._downloader else ()
 
     def last_digest(self, url: str) -> str | None:
-        """Of what a web address gave last time, if this world may know. No server is asked."""
+        """Returns the digest of a URL's cached copy, if this world may have it. Nothing is sent."""
         url = url.partition("#")[0]
         if not url.lower().startswith(("http:", "https:")) or self._mapping(url):
             return None
-        record = self._http().cached(url)
-        return record.digest if record else None
+        entry = self._http().cached(url)
+        return entry.digest if entry else None
 
     async def fetch(
         self,
@@ -75,7 +80,7 @@ class Fetcher:
         priority: Priority = lambda: 0.0,
         since: float = math.inf,
     ) -> Fetched:
-        """A download that arrived after `since`, on the monotonic clock, is not made again."""
+        """Fetches a file. One that arrived after `since`, on the monotonic clock, is reused."""
         url = url.partition("#")[0]
         fetched = self._arrived(url, since) or await self._share(url, priority, revalidate=False)
         if sha256 is None or self._digest(fetched) == sha256.lower():
@@ -104,16 +109,16 @@ class Fetcher:
 
     async def _share(self, url: str, priority: Priority, *, revalidate: bool) -> Fetched:
         if url not in self._shared or self._shared[url].task.done():
-            askers: list[Priority] = []
-            work = self._fetch(url, lambda: min((ask() for ask in askers), default=0), revalidate)
-            self._shared[url] = _Shared(asyncio.create_task(work), askers)
+            waiters: list[Priority] = []
+            work = self._fetch(url, lambda: min((ask() for ask in waiters), default=0), revalidate)
+            self._shared[url] = _SharedFetch(asyncio.create_task(work), waiters)
         shared = self._shared[url]
-        shared.askers.append(priority)
+        shared.waiters.append(priority)
         try:
             return await asyncio.shield(shared.task)
         finally:
-            shared.askers.remove(priority)
-            if not shared.askers:
+            shared.waiters.remove(priority)
+            if not shared.waiters:
                 shared.task.cancel()
                 if self._shared.get(url) is shared:
                     del self._shared[url]
@@ -132,9 +137,11 @@ class Fetcher:
                 relative = os.path.relpath(unquote(parts.path) or "/", self.origin.folder)
                 return self._local(urls.find_inside(Path(self.origin.folder), relative), url)
             case "package" if self.origin.archive:
-                return self._kept(self._archive(self.origin.archive).read(unquote(parts.path)), url)
+                return self._store_bytes(
+                    self._archive(self.origin.archive).read(unquote(parts.path)), url
+                )
             case "atp":
-                async with self._turns.take(priority):
+                async with self._download_places.take(priority):
                     return await self._relayed(url)
             case "http" | "https":
                 fetched = await self._http().get(url, priority, revalidate=revalidate)
@@ -145,7 +152,7 @@ class Fetcher:
         raise AssetError(f"{parts.scheme}: URLs are not supported")
 
     def _mapping(self, url: str) -> tuple[Path, str] | None:
-        """The folder that stands in for the URL's server, and the path inside it."""
+        """Returns the folder that stands in for the URL's server, and the path inside it."""
         for prefix, folder in sorted(self.access.mappings, key=lambda pair: -len(pair[0])):
             if unquote(url).startswith(unquote(prefix)):
                 return Path(folder), unquote(url.partition("?")[0])[len(unquote(prefix)) :]
@@ -155,7 +162,9 @@ class Fetcher:
         if self._downloader is None:
             from worldbridge.cache.net.download import Downloader
 
-            self._downloader = Downloader(self.store, self.access, self.origin, self._turns)
+            self._downloader = Downloader(
+                self.store, self.access, self.origin, self._download_places
+            )
         return self._downloader
 
     async def _relayed(self, url: str) -> Fetched:
@@ -164,7 +173,7 @@ class Fetcher:
             return Fetched(str(path), url, path.name)
         if self.origin.relay is None:
             raise AssetError("atp: assets exist only in a live Overte domain")
-        fetched = self._kept(*await ask_relay(self.origin.relay, url))
+        fetched = self._store_bytes(*await ask_relay(self.origin.relay, url))
         if self.origin.domain:
             self.store.write_record(name_for("atp", self.origin.domain, fetched.identity), True)
         return fetched
@@ -184,7 +193,7 @@ class Fetcher:
             self._archives = {key: Archive(Path(name), self.access.limits)}
         return self._archives[key]
 
-    def _kept(self, data: bytes, url: str) -> Fetched:
+    def _store_bytes(self, data: bytes, url: str) -> Fetched:
         path = self.store.keep_bytes(data)
         self.store.note_growth(path)
         return Fetched(str(path), url, path.name)

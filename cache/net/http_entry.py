@@ -1,4 +1,4 @@
-"""What a URL gave last time, and what that is good for."""
+"""The cache's record of what a URL gave last time, and how to ask whether that has changed."""
 
 import re
 from pathlib import Path

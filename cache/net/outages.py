@@ -21,13 +21,14 @@ class Outages:
         return tuple(filter(self.affect, self._until))
 
     def affect(self, *urls: str) -> bool:
+        """Whether the server of any of these URLs is down."""
         if not self._until:
             return False
         return any(self._until.get(_server(url), 0.0) > time.monotonic() for url in urls)
 
     @contextmanager
     def watching(self, url: str) -> Iterator[None]:
-        """Around one request. A quick failure is not remembered, since asking again is cheap."""
+        """Wraps one request. A quick failure is not remembered, since asking again is cheap."""
         began = time.monotonic()
         try:
             yield

@@ -14,14 +14,14 @@ from worldbridge.base.errors import WorldbridgeError
 from worldbridge.cache.errors import AssetError, UnreachableError
 
 Reader = Callable[[str], Awaitable[tuple[bytes, str]]]
-"""From a URL to its bytes and its final URL."""
+"""Takes a URL, and returns its bytes and its final URL."""
 
 
 class _Answer(Struct):
     data: bytes = b""
     url: str = ""
     error: str = ""
-    passing: bool = False
+    temporary: bool = False
 
 
 async def open_relay(read: Reader) -> str:
@@ -34,7 +34,9 @@ async def open_relay(read: Reader) -> str:
             try:
                 stream.send(_Answer(*await read(url)))
             except WorldbridgeError as error:
-                stream.send(_Answer(error=str(error), passing=isinstance(error, UnreachableError)))
+                stream.send(
+                    _Answer(error=str(error), temporary=isinstance(error, UnreachableError))
+                )
         stream.close()
 
     name = f"worldbridge-{secrets.token_hex(12)}"
@@ -55,5 +57,5 @@ async def ask_relay(name: str, url: str) -> tuple[bytes, str]:
     if answer is None:
         raise UnreachableError("the world's connection is down")
     if answer.error:
-        raise (UnreachableError if answer.passing else AssetError)(answer.error)
+        raise (UnreachableError if answer.temporary else AssetError)(answer.error)
     return answer.data, answer.url

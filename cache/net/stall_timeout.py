@@ -1,4 +1,4 @@
-"""Ends a download that is never silent for long, and yet gets nowhere."""
+"""Ends a download that trickles in too slowly, which a read timeout would never notice."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -9,19 +9,19 @@ from worldbridge.cache.settings import CacheSettings
 
 
 class StallTimeout:
-    """Each byte buys time, of which only so much can be saved up."""
+    """A deadline that each byte received puts off, but never to over two timeouts from now."""
 
     def __init__(self, deadline: asyncio.Timeout, settings: CacheSettings) -> None:
         self._deadline, self._rate = deadline, settings.slowest_rate
-        self._most_saved = 2 * settings.timeout
+        self._longest_wait = 2 * settings.timeout
         self._now = asyncio.get_running_loop().time
         self.restart()
 
     def restart(self) -> None:
-        self._move_to(self._now() + self._most_saved)
+        self._move_to(self._now() + self._longest_wait)
 
     def count(self, size: int) -> None:
-        self._move_to(min(self._due + size / self._rate, self._now() + self._most_saved))
+        self._move_to(min(self._due + size / self._rate, self._now() + self._longest_wait))
 
     def _move_to(self, due: float) -> None:
         self._due = due

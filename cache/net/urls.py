@@ -10,22 +10,22 @@ from urllib.parse import parse_qsl, quote, unquote, urlencode, urljoin, urlsplit
 from worldbridge.cache.errors import AssetError
 
 _HOSTLESS = ("atp:", "package:")
-_STAND_IN = "http://hostless.invalid"
+_DUMMY_HOST = "http://hostless.invalid"
 _CLOCK_TICK_NS = 50_000_000
 
 
 def resolve(base: str, reference: str) -> str:
-    """A reference made absolute. One that cannot be parsed is left for the fetcher to refuse."""
+    """Makes a reference absolute. One that cannot be parsed is left for the fetcher to refuse."""
     reference = reference.strip().replace("\\", "/")
     try:
         scheme = next((scheme for scheme in _HOSTLESS if base.startswith(scheme)), None)
         if scheme is None:
             return urljoin(base, reference)
         # urljoin resolves only within schemes that it knows.
-        joined = urljoin(_STAND_IN + base[len(scheme) :], reference)
+        joined = urljoin(_DUMMY_HOST + base[len(scheme) :], reference)
     except ValueError:
         return reference
-    return scheme + joined[len(_STAND_IN) :] if joined.startswith(_STAND_IN) else joined
+    return scheme + joined[len(_DUMMY_HOST) :] if joined.startswith(_DUMMY_HOST) else joined
 
 
 def resolve_path(base: str, path: str) -> str:

@@ -1,4 +1,10 @@
-"""One wanted asset on its way from a URL to a baked file."""
+"""Takes one asset from its URL to a baked file.
+
+A baked file is named by a hash of all that went into it, so finding that name in the store spares
+the bake. A file that refers to no other is named by its content alone. For one that does, a record
+lists its dependencies, whose contents are then part of the name. A worker that finds further
+dependencies stops, and the bake is run again once they are fetched.
+"""
 
 import asyncio
 import time
@@ -19,7 +25,8 @@ from worldbridge.cache.pipeline import messages
 from worldbridge.cache.pipeline.pool import Pool
 from worldbridge.cache.types.reference import AssetRef, Fetched
 
-_AFTER_EVERY_FIRST_PICTURE = 1e12
+_REFINING_PRIORITY = 1e12
+"""Added to a priority, so that refining waits for every asset that is not shown yet."""
 _MOST_DEPENDENCIES = 1024
 _LIMITS_IN_NAMES = (
     "entities",
@@ -33,7 +40,7 @@ _LIMITS_IN_NAMES = (
 """Part of each baked file's name. A change to this list makes every cache bake anew."""
 
 
-class _Recipe(Struct):
+class _DependencyList(Struct):
     """The other files that a source referred to when it was last baked."""
 
     dependencies: list[str] = field(name="neighbours")  # as released caches store it
@@ -55,23 +62,23 @@ class LoadTask:
         self._wanted_at = time.monotonic()
         self._outage: UnreachableError | None = None
         self.shown = ""
-        """The name of the baked file that is on show, if one is."""
+        """The name of the baked file that was last shown, if any."""
 
     async def attempt(self) -> None:
-        """Raises UnreachableError if it is worth another, even when something could be shown."""
+        """Tries once. Raises UnreachableError if a server was down, even if something was shown."""
         self._outage = None
         try:
-            await self._deliver()
+            await self._load()
         except AssetError:
             if self._outage is None:
                 raise
         if self._outage:
             raise self._outage
 
-    async def _deliver(self) -> None:
+    async def _load(self) -> None:
         ref = self._ref
         declared = (ref.sha256 or "").lower()
-        # Only what this URL itself gave will do: a digest alone must open nothing to a world.
+        # This URL itself must have given the file: knowing a digest gives a world no right to it.
         known = declared and declared == self._fetcher.last_digest(ref.url)
         if known and self._show_baked(self._name("self-contained", declared)):
             return
@@ -82,12 +89,12 @@ class LoadTask:
             return
         # References are resolved while it is baked, against all of its URL but the query.
         base = urls.without_query(source.url) if source else ""
-        recipe_name = self._name("recipe", content, base)
-        recipe = self._store.read_record(recipe_name, _Recipe)
-        dependencies = await self._dependencies(recipe.dependencies if recipe else [])
+        list_name = self._name("recipe", content, base)
+        listed = self._store.read_record(list_name, _DependencyList)
+        dependencies = await self._dependencies(listed.dependencies if listed else [])
         while True:
             versions = [n.identity if isinstance(n, Fetched) else n for n in dependencies.values()]
-            name = name_for(recipe_name, versions)
+            name = name_for(list_name, versions)
             if self._show_baked(name):
                 return
             answer = await self._bake(
@@ -99,7 +106,7 @@ class LoadTask:
             if len(dependencies) + len(answer.urls) > _MOST_DEPENDENCIES:
                 raise AssetError(f"it refers to more than {_MOST_DEPENDENCIES} other files")
             dependencies |= await self._dependencies(answer.urls)
-            self._store.write_record(recipe_name, _Recipe(list(dependencies)))
+            self._store.write_record(list_name, _DependencyList(list(dependencies)))
 
     def _name(self, *parts: str) -> str:
         access = self._fetcher.access
@@ -126,10 +133,10 @@ class LoadTask:
     async def _finish(self, answer: messages.Baked) -> None:
         if not answer.final:
             self._show(answer.path, False)
-            with suppress(WorldbridgeError):  # the draft is already on show, and will do
+            with suppress(WorldbridgeError):  # the rough file is already shown, and will do
                 refined = await self._pool.run(
                     messages.Refine(self._fetcher.access, answer.name, answer.path),
-                    lambda: _AFTER_EVERY_FIRST_PICTURE + self._priority(),
+                    lambda: _REFINING_PRIORITY + self._priority(),
                 )
                 answer = refined if isinstance(refined, messages.Baked) else answer
         self.shown = answer.name

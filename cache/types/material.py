@@ -85,12 +85,12 @@ def texture_uses(material: Material) -> list[TextureUse]:
 
 
 def laid_over(top: Material, keep: tuple[str, ...], below: Material) -> Material:
-    """`top`, with the name and the `keep` fields of the material that it covers."""
+    """Returns `top`, with the name and the `keep` fields of the material that it covers."""
     return structs.replace(top, name=below.name, **{name: getattr(below, name) for name in keep})
 
 
 def to_linear(value: float) -> float:
-    """One sRGB channel, decoded."""
+    """Decodes one sRGB channel."""
     return max(value, 0.0) / 12.92 if value <= 0.04045 else float(((value + 0.055) / 1.055) ** 2.4)
 
 

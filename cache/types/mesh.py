@@ -85,7 +85,7 @@ def make_mesh(
 
 
 def _fill(field: NDArray[Any], rows: ArrayLike) -> None:
-    """A row at a time, which is several times quicker than NumPy's number at a time."""
+    """Copies whole rows, which is several times quicker than copying each number."""
     row = f"V{field.shape[1] * field.itemsize}"
     field.view(row)[:] = np.ascontiguousarray(rows, field.dtype).view(row)
 

@@ -58,13 +58,15 @@ class Origin(Struct, frozen=True, gc=False, omit_defaults=True):
     domain: str | None = None
     """The Overte domain whose cached files `atp:` URLs may name by hash, or `ANY_DOMAIN`."""
     down: tuple[str, ...] = ()
-    """Servers that kept the world's source waiting in vain, so that its assets need not wait."""
+    """Servers that did not answer the world's source, so that its assets need not wait for them."""
 
 
 class Fetched(Struct, frozen=True):
+    """A file that is on disk and ready for a loader."""
+
     path: str
     url: str
-    """After redirects: the base for its own references."""
+    """Its URL after redirects, which is the base for its own references."""
     identity: str
     """Changes whenever the bytes do: their SHA-256, or a hash of a local file's size and times."""
 

@@ -1,4 +1,9 @@
-"""The scene's forms, shared among entities, and the assets that they wait for."""
+"""The scene's renderables. Entities with equal geometry, material and text share one.
+
+Each has a number, which the scene's `renderable` column holds for every entity. A renderable is
+built from the assets that have loaded so far, and requires whichever it looked for. It goes stale
+when one of those comes or goes, and is then rebuilt under the same number.
+"""
 
 import math
 import time
@@ -29,10 +34,10 @@ class Renderables:
         self._free: list[int] = []
         self._stale = assets.stale_renderables
         self.bounds = np.zeros((1, 2, 3), np.float32)
-        """Of each form's model."""
+        """The bounds of each renderable's model."""
         self._stretches, self._aspects = np.zeros((1, 2, 3), np.float32), np.zeros(1, np.float32)
         self.paced = False
-        """If so, it is left to someone else to call `rebuild`."""
+        """Whether a streamer calls `rebuild` as time allows. If not, `update` does it at once."""
 
     def __getitem__(self, number: int) -> Renderable:
         return self._renderables[number]
@@ -44,7 +49,7 @@ class Renderables:
         return self._renderables[int(self._scene.renderable[slot])]
 
     def grouped(self, slots: Slots) -> list[tuple[Renderable, Slots]]:
-        """Each form that any of the slots draws, with those slots."""
+        """Returns each renderable that any of the slots draws, with those slots."""
         renderable = self._scene.renderable
         slots = slots[np.argsort(renderable[slots], kind="stable")]
         numbers, starts = np.unique(renderable[slots], return_index=True)
@@ -67,8 +72,8 @@ class Renderables:
         scene = self._scene
         if self._resized:
             slots = self._resized.take()
-            if len(lettered := slots[scene.values["text"][slots].astype(bool)]):
-                self._rekeyed.note(lettered)
+            if len(with_text := slots[scene.values["text"][slots].astype(bool)]):
+                self._rekeyed.note(with_text)
             self._refit(slots)
         if self._rekeyed:
             self._reassign(self._rekeyed.take())
@@ -76,7 +81,7 @@ class Renderables:
             self.rebuild()
 
     def rebuild(self, until: float = math.inf) -> None:
-        """At least one stale form, and more until that time on the performance counter."""
+        """Rebuilds one stale renderable, and more until that time on the performance counter."""
         scene, rebuilt = self._scene, np.zeros(len(self._renderables), bool)
         for number in list(self._stale):
             del self._stale[number]
@@ -87,6 +92,7 @@ class Renderables:
         self._refit(rebuilt[scene.renderable[: scene.count]].nonzero()[0].astype(np.int32))
 
     def _reassign(self, slots: Slots) -> None:
+        """Gives each slot its renderable, and frees those that no entity draws any more."""
         scene = self._scene
         columns = (scene.values[name][slots].tolist() for name in ("geometry", "material", "text"))
         by_identity: dict[tuple[int, int], int] = {}
