@@ -1,4 +1,4 @@
-"""Fracture beside manifold3d, the frames around a blow, a footprint, and a crowded tick."""
+"""Fracture beside manifold3d, the frames around an impact, a footprint, and a crowded tick."""
 
 import argparse
 import gc

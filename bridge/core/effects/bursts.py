@@ -11,7 +11,8 @@ from worldbridge.base.pose import Pose
 from worldbridge.base.vectors import UP, Vec3
 from worldbridge.cache.types.material import Rgb, Rgba
 from worldbridge.core.effects.policy import FlashGate, clear_of_aim
-from worldbridge.core.effects.settings import TICK_RATE, EffectSettings
+from worldbridge.core.effects.settings import EffectSettings
+from worldbridge.core.ticks import TICKS_A_SECOND
 from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.components.visuals import Emitter
 from worldbridge.scene_sync.graph.scene import Scene
@@ -20,22 +21,25 @@ _MOST_AT_ONCE = 64
 _CHANGES_IN_A_TICK = 2
 
 
-class _Live(NamedTuple):
+class _Burst(NamedTuple):
     slot: int
     ends: float
     ribbon: bool
 
 
 def _fading(colour: Rgb, *alphas: float) -> tuple[Rgba, Rgba, Rgba]:
+    """Returns one colour at three alphas, for the start, middle and end of a particle's life."""
     return (*colour, alphas[0]), (*colour, alphas[1]), (*colour, alphas[2])
 
 
 class Bursts:
+    """Queues bursts, and adds or removes only a few emitters in each tick."""
+
     def __init__(self, scene: Scene, settings: EffectSettings) -> None:
         self.settings = settings
         self._scene = scene
         self._waiting: deque[tuple[Vec3, Vec3, Emitter]] = deque(maxlen=_MOST_AT_ONCE)
-        self._live: list[_Live] = []
+        self._live: list[_Burst] = []
         self._flashes = FlashGate()
         self._time, self._eyes = 0.0, Pose()
 
@@ -48,7 +52,7 @@ class Bursts:
             self._start(*self._waiting.popleft())
 
     def dust(self, point: Vec3, direction: Vec3, colour: Rgb, size: float) -> None:
-        """A cloud of about that radius."""
+        """Queues a cloud whose radius is about `size`."""
         emitter = Emitter(
             count=round(8 + 30 * min(size, 1)),
             lifetime=0.6 + min(size, 1),
@@ -95,8 +99,8 @@ class Bursts:
         self._waiting.append((point, direction, emitter))
 
     def flash(self, point: Vec3, direction: Vec3) -> None:
-        """Sparks, unless there have been too many or they would cover the visitor's aim."""
-        gore, tick = self.settings.gore, round(self._time * TICK_RATE)
+        """Queues sparks, unless they would flash too often or cover the middle of the view."""
+        gore, tick = self.settings.gore, round(self._time * TICKS_A_SECOND)
         if self._off_aim(point, 0.1) and self._flashes.admit(tick, gore.max_flashes_per_second):
             emitter = Emitter(
                 count=16,
@@ -111,7 +115,7 @@ class Bursts:
             self._waiting.append((point, direction, emitter))
 
     def splash_view(self, angle: float, colour: Rgb) -> None:
-        """Drops that seem to be on the screen, at that angle around its middle."""
+        """Queues drops that seem to lie on the screen, at that angle around its middle."""
         ahead = (0.17 * math.cos(angle), 0.11 * math.sin(angle), -0.3)
         point = maths.add(self._eyes.position, maths.rotate(self._eyes.rotation, ahead))
         if self._off_aim(point, 0.04):
@@ -128,7 +132,7 @@ class Bursts:
             self._waiting.append((point, UP, emitter))
 
     def _off_aim(self, point: Vec3, radius: float) -> bool:
-        """In a view 90° across."""
+        """Whether a sphere stays clear of the middle of a view that is 90° across."""
         eyes = self._eyes
         x, y, z = maths.rotate(maths.inverse(eyes.rotation), maths.subtract(point, eyes.position))
         exclusion = self.settings.gore.aim_exclusion_deg
@@ -147,4 +151,4 @@ class Bursts:
             streak=emitter.streak if ribbons < carnage.max_ribbons else 0.0,
         )
         slot = self._scene.add_local(Entity(kind="burst", position=point, emitter=emitter))
-        self._live.append(_Live(slot, self._time + emitter.lifetime, emitter.streak > 0))
+        self._live.append(_Burst(slot, self._time + emitter.lifetime, emitter.streak > 0))

@@ -1,15 +1,15 @@
-"""Long jobs as generators, so that a tick can do a counted share of one."""
+"""Long jobs written as generators, so that each tick can run a limited share of one."""
 
 from collections.abc import Generator
 from typing import TypeVar
 
 T = TypeVar("T")
 Work = Generator[float, None, T]
-"""It yields the cost of each step: a count of its work, weighted to be about microseconds."""
+"""A job that yields the estimated cost of each step, in about microseconds, and returns a T."""
 
 
 def finish(work: Work[T]) -> T:
-    """Does it all at once."""
+    """Runs a job to its end, and returns its result."""
     try:
         while True:
             next(work)

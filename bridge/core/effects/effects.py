@@ -1,4 +1,4 @@
-"""The effects of one world, as the rest of the core sees them."""
+"""The effects of one world, behind the one class that the rest of the simulation uses."""
 
 import math
 from collections.abc import Sequence
@@ -21,11 +21,12 @@ from worldbridge.core.effects.feedback import Feedback
 from worldbridge.core.effects.fracture.breaker import Breaker
 from worldbridge.core.effects.fracture.scheduler import FractureScheduler
 from worldbridge.core.effects.policy import tier_of
-from worldbridge.core.effects.seeded_random import chance_at
-from worldbridge.core.effects.settings import TICK_RATE, EffectSettings
+from worldbridge.core.effects.seeded_random import random_at
+from worldbridge.core.effects.settings import EffectSettings
 from worldbridge.core.effects.substances import inherited, is_liquid
 from worldbridge.core.effects.types import Bodies, EffectEvent, Impact, Walker
 from worldbridge.core.effects.warmup import KernelWarmup, Part, warmup_of
+from worldbridge.core.ticks import TICKS_A_SECOND
 from worldbridge.scene_sync.graph.frame import DecalBatch
 from worldbridge.scene_sync.graph.scene import Scene
 
@@ -33,7 +34,7 @@ _LEAST_TO_BREAK = 0.1
 _FELT_WITHIN = 12.0
 _SPLASHED_WITHIN = 2.0
 _FLESH_WOUND = 0.02
-"""The area, in m², of what a blow opens where it lands."""
+"""The area, in m², of the wound that an impact opens in flesh."""
 
 
 class Effects:
@@ -57,7 +58,7 @@ class Effects:
         self._breaker.configure(settings)
 
     def warm_up(self) -> None:
-        """For a live display: no frame will wait for a compiler, and things are cut in advance.
+        """Prepares for a live display: kernels load off the frame, and nearby things are precut.
 
         Without this, kernels are compiled when first used, and every run takes the same ticks.
         """
@@ -71,12 +72,12 @@ class Effects:
 
     @property
     def compiling(self) -> bool:
-        """After `warm_up` on a new machine, decals and blows wait until this is over."""
+        """Whether decals and fractures are waiting for the kernels that `warm_up` compiles."""
         return bool(self._warmup)
 
     @property
     def busy(self) -> bool:
-        """Something has been struck, and has yet to break."""
+        """Whether something has been struck and has yet to break."""
         return self._scheduler.busy
 
     def tick(self, time: float, eyes: Pose, walkers: Sequence[Walker]) -> list[EffectEvent]:
@@ -108,7 +109,7 @@ class Effects:
     def strike(self, impact: Impact, *, forced: bool = False) -> None:
         """Marks what is hit, and breaks it if it may be broken or is `forced` to."""
         if not all(map(math.isfinite, (*impact.point, *impact.sweep, impact.strength))):
-            raise WorldbridgeError("a blow needs a finite place and strength")
+            raise WorldbridgeError("an impact needs a finite place and strength")
         breaks = forced or self.can_break(impact.slot)
         direction = maths.unit(impact.direction, (0.0, -1.0, 0.0))
         impact = structs.replace(
@@ -141,25 +142,24 @@ class Effects:
     ) -> None:
         """Marks whatever fixed surface is at the point. `colour` is linear."""
         found, tier = marks.kind_named(kind), tier_of(self._settings)
-        colour, seconds = (
-            colour or found.colour,
-            self._settings.carnage.stain_lifetime_ticks / TICK_RATE,
-        )
+        colour = colour or found.colour
+        seconds = self._settings.carnage.stain_lifetime_ticks / TICKS_A_SECOND
         if colour is None:
             if not self._settings.gore.blood_decals:
                 return
             colour, seconds = tier.colour, seconds * tier.persistence
-        size, fade = found.size if size is None else size, marks.lasting(self._time, seconds)
+        size, fade = found.size if size is None else size, marks.fade_times(self._time, seconds)
         self.layer.queue(marks.mark(found, point, normal, yaw, size, colour, fade))
 
     def _descendants(self, slot: int) -> list[int]:
-        """The deepest first."""
+        """Returns the entity's descendants, deepest first."""
         found = [slot]
         for parent in found:
             found += self._scene.children(parent) if self._scene.placed[parent] else []
         return found[:0:-1]
 
     def _show_hit(self, impact: Impact, breaks: bool) -> None:
+        """Starts an impact's immediate effects: haptics, a wound or dust, and a mark."""
         point, normal, strength = impact.point, impact.normal or UP, impact.strength
         substance, tier = self._breaker.substance_of(impact.slot), tier_of(self._settings)
         distance = math.dist(point, self._eyes.position)
@@ -167,7 +167,7 @@ class Effects:
             self.feedback.feel(
                 strength if breaks or substance.bleeds else strength / 3, impact.hand
             )
-        angle = chance_at(point, "hit").random() * math.tau
+        angle = random_at(point, "hit").random() * math.tau
         if substance.bleeds:
             self._bleeding.open(Wound(point, normal, _FLESH_WOUND, strength), impact.slot)
             if tier.screen_blood and distance <= _SPLASHED_WITHIN and not self.feedback.in_headset:

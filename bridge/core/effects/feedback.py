@@ -1,12 +1,13 @@
-"""How a blow is felt: by shake and hit-stop in the mirror, and by haptics in a headset."""
+"""How an impact is felt: as shake and hit-stop in the mirror, and as haptics in a headset."""
 
 import math
 
 from worldbridge.base.input import Haptic, Side
 from worldbridge.base.vectors import ZERO, Vec3
-from worldbridge.core.effects.settings import TICK_RATE, EffectSettings
+from worldbridge.core.effects.settings import EffectSettings
+from worldbridge.core.ticks import TICKS_A_SECOND
 
-_CALMING_PER_SECOND = 1.5
+_TRAUMA_DECAY_PER_SECOND = 1.5
 
 
 class Feedback:
@@ -19,6 +20,7 @@ class Feedback:
         self._haptics: dict[Side, Haptic] = {}
 
     def feel(self, severity: float, hand: Side | None) -> None:
+        """Adds the feedback for one impact. `severity` is from 0 to 1."""
         carnage = self.settings.carnage
         if hand is not None:
             self._haptics[hand] = Haptic(hand, 0.3 + 0.7 * severity, 0.03 + 0.09 * severity)
@@ -29,13 +31,13 @@ class Feedback:
 
     def tick(self) -> None:
         self._ticks += 1
-        self._trauma = max(self._trauma - _CALMING_PER_SECOND / TICK_RATE, 0.0)
-        refund = self.settings.carnage.hitstop_budget_per_second / TICK_RATE
+        self._trauma = max(self._trauma - _TRAUMA_DECAY_PER_SECOND / TICKS_A_SECOND, 0.0)
+        refund = self.settings.carnage.hitstop_budget_per_second / TICKS_A_SECOND
         self._paused_lately = max(self._paused_lately - refund, 0.0)
 
     @property
     def shake(self) -> Vec3:
-        """An offset for the view."""
+        """The offset by which the view is shaken."""
         if self.in_headset or not self._trauma:
             return ZERO
         carnage = self.settings.carnage
@@ -49,7 +51,7 @@ class Feedback:
         )
 
     def hold(self, seconds: float) -> float:
-        """What is left of a frame's time after hit-stop."""
+        """Returns how much of a frame's time passes in the world, after hit-stop takes its part."""
         held = 0.0 if self.in_headset else min(self._pause, seconds)
         self._pause = 0.0 if self.in_headset else self._pause - held
         self._paused_lately += held

@@ -5,12 +5,15 @@ from collections import deque
 from typing import NamedTuple
 
 from worldbridge.cache.types.material import Rgb, linear_rgb
-from worldbridge.core.effects.settings import TICK_RATE, EffectSettings, TierName
+from worldbridge.core.effects.settings import EffectSettings, TierName
+from worldbridge.core.ticks import TICKS_A_SECOND
 
 BLOOD: Rgb = (0.22, 0.004, 0.004)
 
 
 class Tier(NamedTuple):
+    """What one level of the setting `gore.tier` shows."""
+
     colour: Rgb
     dismemberment: bool
     screen_blood: bool
@@ -35,13 +38,13 @@ def tier_of(settings: EffectSettings) -> Tier:
 
 
 class FlashGate:
-    """WCAG 2.1, criterion 2.3.1: never more than three flashes in a second."""
+    """Limits flashes to three a second, as WCAG 2.1 asks in criterion 2.3.1."""
 
     def __init__(self) -> None:
         self._admitted: deque[int] = deque(maxlen=3)
 
     def admit(self, tick: int, per_second: int) -> bool:
-        recent = sum(tick - earlier <= TICK_RATE for earlier in self._admitted)
+        recent = sum(tick - earlier <= TICKS_A_SECOND for earlier in self._admitted)
         if recent >= min(max(per_second, 1), 3):
             return False
         self._admitted.append(tick)
@@ -49,6 +52,6 @@ class FlashGate:
 
 
 def clear_of_aim(distance: float, radius: float, exclusion_deg: float) -> bool:
-    """Whether an effect leaves the middle of the view free. In normalised device coordinates."""
+    """Whether an effect leaves the middle of the view free. Lengths are in device coordinates."""
     finite = math.isfinite(distance) and math.isfinite(radius)
     return finite and distance - radius >= exclusion_deg / 45

@@ -11,6 +11,6 @@ def seed_of(*names: object) -> int:
     return zlib.crc32(repr(names).encode())
 
 
-def chance_at(point: Vector, kind: str) -> np.random.Generator:
-    """The same draws for the same kind of thing at the same tenth of a millimetre."""
+def random_at(point: Vector, kind: str) -> np.random.Generator:
+    """Returns a generator that is the same for the same kind and place, to a tenth of a mm."""
     return np.random.default_rng(seed_of(kind, *(round(float(axis) * 1e4) for axis in point)))

@@ -6,7 +6,6 @@ from msgspec import Meta
 
 from worldbridge.base.settings import Count, Fraction, NotNegative, Positive, Section
 
-TICK_RATE = 60
 MOST_PIECES = 500
 Ticks = Annotated[int, Meta(ge=0)]
 Pieces = Annotated[int, Meta(ge=1, le=MOST_PIECES)]
@@ -101,7 +100,7 @@ class GoreSettings(Section, frozen=True, kw_only=True):
     tier: TierName = "stylised"
     persistence_scale: NotNegative | None = None
     intensity: NotNegative | None = None
-    """These two follow the tier unless they are given."""
+    """This and `persistence_scale` follow the tier unless they are given."""
     blood_decals: bool = True
     shake_scale: NotNegative = 1.0
     ejection_profile: NotNegative = 0.5

@@ -10,17 +10,19 @@ from worldbridge.scene_sync.graph.scene import Scene
 
 
 class Substance(NamedTuple):
+    """How a material breaks, and how it looks inside."""
+
     density: float
     inside: Rgb
     """The colour of its cut faces and its dust."""
     dyed: bool = False
-    """A plain colour runs all the way through."""
+    """Whether an untextured surface's colour runs all the way through."""
     relief: float = 1.0
     rounding: float = 0.0
-    """These two scale the settings `cap_relief` and `soften`."""
+    """This scales the setting `soften`, as `relief` scales `cap_relief`."""
     tissue: Tissue = Tissue.CORTICAL
     grain: Mode | None = None
-    """How it fails under a plain blow."""
+    """How it fails under a blunt impact."""
     sparks: bool = False
     bleeds: bool = False
 
@@ -40,19 +42,20 @@ SUBSTANCES = {
 
 
 def lineage(scene: Scene, slot: int) -> Iterator[int]:
-    """A placed entity and its ancestors."""
+    """Yields the entity and then its ancestors, as far as they are placed."""
     while slot >= 0:
         yield slot
         slot = int(scene.links[slot, PARENT]) if scene.placed[slot] else -1
 
 
 def inherited(scene: Scene, slot: int, component: str) -> Any:
-    """The entity's own, or else its nearest ancestor's."""
+    """Returns the entity's value of a component, or else its nearest ancestor's."""
     column = scene.values[component]
     return next((column[up] for up in lineage(scene, slot) if column[up] is not None), None)
 
 
 def is_fixed(scene: Scene, slot: int) -> bool:
+    """Whether neither physics nor animation moves the entity or any of its ancestors."""
     values = scene.values
     for up in lineage(scene, slot):
         body = values["body"][up]

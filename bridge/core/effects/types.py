@@ -1,4 +1,4 @@
-"""What the rest of the core hands to the effects, and what they need of it. All in world space."""
+"""What the simulation hands to the effects, and what they need from it. All is in world space."""
 
 from typing import Literal, Protocol
 
@@ -18,18 +18,18 @@ class Impact(Struct, frozen=True, gc=False):
     slot: int
     point: Vec3
     direction: Vec3
-    """The way the blow travels. Any length."""
+    """The direction in which it travels, at any length."""
     normal: Vec3 | None = None
-    """Of the surface at the point, if known."""
+    """The surface's normal at the point, if known."""
     strength: float = 1.0
-    """0 to 1. At 1 the whole thing breaks; below it, the part that was hit."""
+    """From 0 to 1. At 1 the whole thing breaks; below that, only the part that was hit."""
     kind: ImpactKind = "blunt"
     sweep: Vec3 = ZERO
     """Half the length of a slash or a blade's edge, across the direction."""
     hand: Side | None = None
     """The controller that feels it."""
     energy: float | None = None
-    """Joules. With `strain_rate`, it sets the count where the author gave no `pieces`."""
+    """In joules. With `strain_rate`, it sets the number of pieces if the author gave none."""
     strain_rate: float | None = None
 
 
@@ -40,12 +40,10 @@ class Walker(Struct, frozen=True, gc=False):
     """None for the visitor."""
     feet: Vec3
     yaw: float
-    """About +Y; at 0 they face -Z."""
+    """The angle about +Y. At 0 they face -Z."""
     scale: float = 1.0
     hovering: bool = False
-    """Flying, jumping or falling."""
-    unseen: bool = False
-    """In stealth, or a ghost."""
+    """Whether they are flying, jumping or falling."""
     carried: Vec3 = ZERO
     """How far a platform moved them in this tick, which is not walking."""
 
@@ -59,10 +57,10 @@ class Footprint(Struct, frozen=True, gc=False):
 
 class Fracture(Struct, frozen=True, gc=False):
     entity: str
-    """Its name."""
+    """The entity's name."""
     pieces: int
     volume: float
-    """The pieces' sum, in m³."""
+    """The pieces' total volume, in m³."""
 
 
 EffectEvent = Footprint | Fracture
@@ -80,4 +78,4 @@ class Bodies(Protocol):
         """
 
     def velocity_of(self, slot: int) -> Vec3:
-        """Zero for whatever is not a moving body."""
+        """Returns an entity's velocity, which is zero unless it is a moving body."""

@@ -1,4 +1,8 @@
-"""Gets the kernels ready without stalling a frame. Compiling them takes many seconds."""
+"""Compiles and loads the effects' kernels without stalling a frame.
+
+Compiling takes many seconds, so a child process does it and leaves a stamp file beside Numba's
+cache. This process then loads the kernels by running a small example, a step in each tick.
+"""
 
 import sys
 import zlib
@@ -20,7 +24,7 @@ from worldbridge.core.effects.decals import projector
 from worldbridge.core.effects.decals.atlas import atlas
 from worldbridge.core.effects.fracture import bonds, proxies, root_fragments
 from worldbridge.core.effects.fracture.cutting import cut
-from worldbridge.core.effects.fracture.fragment import admitted
+from worldbridge.core.effects.fracture.fragment import checked_cell
 from worldbridge.core.effects.fracture.meshing import PieceStyle, piece_of
 from worldbridge.core.effects.settings import FractureSettings
 from worldbridge.scene_sync.components.visuals import Shape
@@ -33,7 +37,7 @@ class KernelWarmup:
     """Loads one part's kernels now if they are compiled; if not, has a child compile them."""
 
     def __init__(self, part: Part) -> None:
-        self._steps = REHEARSALS[part]()
+        self._steps = _WARMUPS[part]()
         self._child: Child | None = None
         if _stamp(part).exists():
             for _ in self._steps:
@@ -43,7 +47,7 @@ class KernelWarmup:
             self._child.socket.close()
 
     def step(self) -> bool:
-        """Call in each tick, until it says that the kernels are ready."""
+        """Advances the warm-up, and returns whether the kernels are ready. Call it in each tick."""
         if self._child and self._child.process.poll() is None:
             return False
         return next(self._steps, None) is None
@@ -51,14 +55,14 @@ class KernelWarmup:
 
 @cache
 def warmup_of(part: Part) -> KernelWarmup:
-    """One serves every world, and carries on when the visitor leaves the first."""
+    """Returns the warm-up that all worlds share, so that leaving one does not restart it."""
     return KernelWarmup(part)
 
 
 def _warm_up_decals() -> Iterator[object]:
     yield atlas()
-    yield (rows := projector.project(np.zeros((1, 3, 3)), projector.frame_at(ZERO, 0.0, ONE)))
-    yield projector.painted(rows, ZERO, (0.0, 0.0, 1.0, 1.0), (0, 0, 0, 0), (0.0, 1.0), False)
+    yield (rows := projector.project(np.zeros((1, 3, 3)), projector.projection_box(ZERO, 0.0, ONE)))
+    yield projector.pack_vertices(rows, ZERO, (0.0, 0.0, 1.0, 1.0), (0, 0, 0, 0), (0.0, 1.0), False)
 
 
 def _warm_up_fracture() -> Iterator[object]:
@@ -73,22 +77,22 @@ def _warm_up_fracture() -> Iterator[object]:
     for soften in (0.0, 0.5):
         yield piece_of(roots, PieceStyle(box.materials, Material(), soften=soften))
     (ball,) = proxies.cells_of_shape(Shape("sphere"), np.ones(3))
-    yield admitted(ball.vertices, ball.corners.reshape(-1, 3))
+    yield checked_cell(ball.vertices, ball.corners.reshape(-1, 3))
 
 
-REHEARSALS = {"decals": _warm_up_decals, "fracture": _warm_up_fracture}
+_WARMUPS = {"decals": _warm_up_decals, "fracture": _warm_up_fracture}
 
 
 def _stamp(part: Part) -> Path:
-    """A file beside the compiled kernels, whose name changes with what they are made from."""
-    kernel: Any = projector.painted
+    """Returns the file that marks a part as compiled. Its name changes with the sources."""
+    kernel: Any = projector.pack_vertices
     sources = [Path(connectivity.__file__), *sorted((Path(__file__).parent / part).glob("*.py"))]
     made_from = sys.version, numba.__version__, [path.stat().st_mtime for path in sources]
     return Path(kernel.stats.cache_path, f"{part}-{zlib.crc32(repr(made_from).encode()):x}.ready")
 
 
 def _compile(part: Part) -> None:
-    for _ in REHEARSALS[part]():
+    for _ in _WARMUPS[part]():
         pass
     with suppress(OSError):  # without the stamp, the next start merely asks a child again
         _stamp(part).touch()

@@ -11,7 +11,7 @@ from worldbridge.cache.types.model import model_of
 from worldbridge.core.effects.coroutines import finish
 from worldbridge.core.effects.fracture import root_fragments
 from worldbridge.core.effects.fracture.bonds import bonds_of, islands, with_joints
-from worldbridge.core.effects.fracture.fragment import POSITION, admitted
+from worldbridge.core.effects.fracture.fragment import POSITION, checked_cell
 from worldbridge.core.effects.fracture.polygons import planes_of
 
 CARD = trimesh.Trimesh(
@@ -21,7 +21,7 @@ CARD = trimesh.Trimesh(
 
 def roots_from(*meshes):
     model = model_of(*((make_mesh(m.vertices, m.faces), Material()) for m in meshes))
-    cells = [admitted(mesh.positions, mesh.faces) for mesh in cells_of_model(model).meshes]
+    cells = [checked_cell(mesh.positions, mesh.faces) for mesh in cells_of_model(model).meshes]
     skin = finish(root_fragments.skin_of(model, np.eye(3)))
     root_fragments.anchor_sheets(skin)
     found = finish(root_fragments.roots_of(cells, skin))

@@ -1,1 +1,1 @@
-"""Wounds, and the spray, stains and pools that come of them."""
+"""Blood: wounds, and the spray, stains and pools that they make."""

@@ -1,4 +1,8 @@
-"""Open wounds: each sprays once, and then spurts until it clots."""
+"""Open wounds. Each sprays once, and then spurts until it clots.
+
+The spray that is drawn is only a particle burst. Separately, a few droplets are followed to the
+floor by formula. Those of the first spray leave stains, and those of a spurt feed pools.
+"""
 
 import heapq
 import itertools
@@ -15,26 +19,27 @@ from worldbridge.core.effects.blood.spatter import Stain, Wound
 from worldbridge.core.effects.bursts import Bursts
 from worldbridge.core.effects.decals.atlas import stain_picture
 from worldbridge.core.effects.decals.layer import Decal, Decals, Group
-from worldbridge.core.effects.decals.marks import ink, lasting
-from worldbridge.core.effects.decals.projector import Frame, frame_at
+from worldbridge.core.effects.decals.marks import colour_bytes, fade_times
+from worldbridge.core.effects.decals.projector import ProjectionBox, projection_box
 from worldbridge.core.effects.policy import tier_of
-from worldbridge.core.effects.seeded_random import chance_at
-from worldbridge.core.effects.settings import TICK_RATE, EffectSettings
+from worldbridge.core.effects.seeded_random import random_at
+from worldbridge.core.effects.settings import EffectSettings
 from worldbridge.core.effects.substances import inherited, is_fixed
 from worldbridge.core.physics import queries
+from worldbridge.core.ticks import TICKS_A_SECOND
 from worldbridge.scene_sync.graph.scene import Scene
 
 _MOST_OPEN = 32
 _STAINS_OF_A_SPRAY, _STAINS_OF_A_SPURT = 20, 3
 _SPRAY_FORCE, _SPURT_FORCE = 0.4, 0.08
-"""At its full speed a droplet would land tens of metres away."""
+"""These scale a droplet's speed, which would otherwise carry it tens of metres."""
 _REDRAWN_AFTER = 1.04
 _FARTHEST_FALL = 30.0
 
 
-class _Open(NamedTuple):
+class _OpenWound(NamedTuple):
     wound: Wound
-    """In the frame of the entity that carries it."""
+    """The wound, in the space of the entity that carries it."""
     slot: int
     generation: int
     opened: int
@@ -47,7 +52,7 @@ class Bleeding:
         self._pools = Pools(settings.blood)
         self.configure(settings)
         self._ticks = 0
-        self._open: deque[_Open] = deque(maxlen=_MOST_OPEN)
+        self._open: deque[_OpenWound] = deque(maxlen=_MOST_OPEN)
         self._sprays: deque[tuple[Wound, bool]] = deque(maxlen=_MOST_OPEN)
         self._falling: list[tuple[float, int, Stain, bool]] = []
         self._serials = itertools.count()
@@ -58,7 +63,7 @@ class Bleeding:
         self._pools.settings = settings.blood
 
     def open(self, wound: Wound, slot: int) -> None:
-        """A wound, given in world space, that goes wherever the entity does."""
+        """Opens a wound, given in world space, that then moves with the entity."""
         self._sprays.append((wound, False))
         world = self._scene.world[slot]
         inverse = np.linalg.pinv(world[:, :3])
@@ -66,9 +71,9 @@ class Bleeding:
             point=maths.vec3((inverse @ (wound.point - world[:, 3])).tolist()),
             normal=maths.vec3((inverse @ wound.normal).tolist()),
         )
-        phase = int(chance_at(wound.point, "pulse").integers(1 << 30))
+        phase = int(random_at(wound.point, "pulse").integers(1 << 30))
         self._open.append(
-            _Open(carried, slot, int(self._scene.generation[slot]), self._ticks, phase)
+            _OpenWound(carried, slot, int(self._scene.generation[slot]), self._ticks, phase)
         )
 
     def tick(self, time: float) -> None:
@@ -82,15 +87,15 @@ class Bleeding:
                 _, _, stain, pooling = heapq.heappop(self._falling)
                 (self._pool if pooling else self._stain)(stain, time)
         for pool in self._pools.spread():
-            decal, frame = self._drawn[pool], _around(pool)
-            if frame.high[0] > decal.frame.high[0] * _REDRAWN_AFTER:
-                decal.frame = frame
+            decal, box = self._drawn[pool], _around(pool)
+            if box.high[0] > decal.box.high[0] * _REDRAWN_AFTER:
+                decal.box = box
                 self._decals.queue(decal)
         if self._drawn and self._drawn[oldest := self._pools.all[0]].fade[1] <= time:
             self._decals.remove(self._drawn.pop(oldest))
             self._pools.dry_up(oldest)
 
-    def _pulse(self, open_wound: _Open) -> None:
+    def _pulse(self, open_wound: _OpenWound) -> None:
         wound, slot, generation, opened, phase = open_wound
         blood, age = self._settings.blood, self._ticks - opened
         if (age + phase) % spatter.pulse_period(blood):
@@ -130,7 +135,7 @@ class Bleeding:
                 )
 
     def _is_floor(self, slot: int) -> bool:
-        """Not the body that is bleeding."""
+        """Whether the entity can catch droplets. A breakable one may be the body that bleeds."""
         scene = self._scene
         return (
             scene.key[slot] >= 0
@@ -139,28 +144,30 @@ class Bleeding:
         )
 
     def _fade(self, time: float, ticks: int) -> tuple[float, float]:
-        return lasting(time, ticks / TICK_RATE * self._tier.persistence)
+        return fade_times(time, ticks / TICKS_A_SECOND * self._tier.persistence)
 
     def _stain(self, stain: Stain, time: float) -> None:
         stretch = min(math.sqrt(stain.length / stain.width), 2.0)
-        frame = frame_at(
+        box = projection_box(
             stain.point, stain.yaw, (stain.radius / stretch, 0.5, stain.radius * stretch)
         )
         picture = stain_picture(stain.spines, stain.satellites)
         fade = self._fade(time, self._settings.carnage.stain_lifetime_ticks)
-        self._decals.queue(Decal(Group.MARKS, frame, picture, ink(self._tier.colour, 230), fade))
+        self._decals.queue(
+            Decal(Group.MARKS, box, picture, colour_bytes(self._tier.colour, 230), fade)
+        )
 
     def _pool(self, stain: Stain, time: float) -> None:
         pool = self._pools.wet(stain.point, stain.radius)
         if pool and pool not in self._drawn:
             fade = self._fade(time, self._settings.carnage.pool_lifetime_ticks)
-            colour = ink(self._tier.colour, 245)
+            colour = colour_bytes(self._tier.colour, 245)
             self._drawn[pool] = Decal(Group.POOLS, _around(pool), "pool", colour, fade)
             self._decals.queue(self._drawn[pool])
 
 
-def _around(pool: Pool) -> Frame:
+def _around(pool: Pool) -> ProjectionBox:
     half = pool.radius / 0.8  # its picture has a margin
-    return frame_at(
+    return projection_box(
         pool.centre, 1e3 * (pool.centre[0] + pool.centre[2]), (half, 0.05 + half / 4, half)
     )

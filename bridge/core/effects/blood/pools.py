@@ -14,7 +14,7 @@ class Pool:
     centre: Vec3
     radius: float
     wetted: float = 0.0
-    """A true area, so that a pool of one stain spreads and does not shrink."""
+    """The total area of its stains, in m², from which the radius that it grows to follows."""
 
 
 class Pools:
@@ -25,7 +25,7 @@ class Pools:
         self._spreading: dict[Pool, None] = {}
 
     def wet(self, point: Vec3, radius: float) -> Pool | None:
-        """The pool that a stain joins or starts; None if there is no room for another."""
+        """Adds a stain. Returns the pool that it joins or starts, or None if there is no room."""
         full = len(self.all) >= self.settings.max_pools
         reach = self.settings.pool_merge_radius * (3 if full else 1)
         near = np.flatnonzero(((self._centres - point) ** 2).sum(axis=1) <= reach**2)
@@ -42,7 +42,7 @@ class Pools:
         return pool
 
     def spread(self) -> list[Pool]:
-        """One tick's growth. Gives the pools that grew."""
+        """Grows the pools by one tick, and returns those that grew."""
         grown = list(self._spreading)
         for pool in grown:
             gap = math.sqrt(pool.wetted / math.pi) * self.settings.pool_spread - pool.radius

@@ -1,4 +1,4 @@
-"""The decals' pictures, drawn by formula: white, with their shape in the alpha."""
+"""The decals' pictures, drawn by formula into one texture. Each is white, shaped by its alpha."""
 
 from collections.abc import Callable
 from functools import cache, partial
@@ -15,12 +15,13 @@ SPINE_COUNTS = (0, 8, 16, 24)
 
 
 def _soft(inside: Field, width: float) -> Field:
+    """A smoothstep from 0 outside a shape to 1 inside it, over an edge of that width."""
     t = np.clip(inside / width + 0.5, 0, 1)
     return t * t * (3 - 2 * t)
 
 
 def _ragged(x: Field, y: Field, seed: int) -> Field:
-    """About -1 to 1, varying smoothly with the angle."""
+    """Noise from about -1 to 1 that varies smoothly with the angle about the centre."""
     phases = np.random.default_rng(seed).random(6) * np.pi * 2
     waves = [np.sin((n + 2) * np.arctan2(y, x) + phase) / 3 for n, phase in enumerate(phases)]
     total: Field = np.sum(waves, axis=0)
@@ -28,7 +29,7 @@ def _ragged(x: Field, y: Field, seed: int) -> Field:
 
 
 def _left_boot(x: Field, y: Field) -> Field:
-    """The toe is at the top, and the instep on the right."""
+    """A left boot's sole, with the toe at the top and the instep on the right."""
     sole = 1 - np.hypot((x + 0.02 + 0.12 * y) / 0.46, (y + 0.30) / 0.60)
     heel = 1 - ((np.abs(x + 0.04) / 0.35) ** 3 + (np.abs(y - 0.62) / 0.27) ** 3) ** (1 / 3)
     tread = 0.8 + 0.2 * np.sin((y - 0.4 * np.abs(x)) * 34)
@@ -73,6 +74,7 @@ def _stain(spines: int, satellites: bool, x: Field, y: Field) -> Field:
 
 
 def stain_picture(spines: int, satellites: int) -> str:
+    """Returns the name of the picture that best matches a stain."""
     nearest = min(SPINE_COUNTS, key=lambda count: abs(count - spines))
     return f"stain {nearest}{' with satellites' if satellites and nearest else ''}"
 
@@ -94,7 +96,7 @@ _PICTURES: dict[str, Callable[[Field, Field], Field]] = {
 
 @cache
 def place_of(picture: str, mirrored: bool = False) -> tuple[float, float, float, float]:
-    """Its left, top, right and bottom in the atlas."""
+    """Returns a picture's left, top, right and bottom in the atlas."""
     row, column = divmod(list(_PICTURES).index(picture), _ACROSS)
     left, right = (column + 1, column) if mirrored else (column, column + 1)
     return left / _ACROSS, row / _ACROSS, right / _ACROSS, (row + 1) / _ACROSS

@@ -10,7 +10,7 @@ from worldbridge.base.vectors import UP, Vec3
 from worldbridge.core.effects.bursts import Bursts
 from worldbridge.core.effects.decals.gait import Gait
 from worldbridge.core.effects.decals.layer import Decal, Decals, Group
-from worldbridge.core.effects.decals.projector import frame_at
+from worldbridge.core.effects.decals.projector import projection_box
 from worldbridge.core.effects.substances import inherited, is_liquid
 from worldbridge.core.effects.types import Footprint, Walker
 from worldbridge.core.physics import queries
@@ -28,7 +28,7 @@ _KNEE_HEIGHT = 0.4
 
 
 def fade_of(birth: float) -> tuple[float, float]:
-    """Alpha would fall from 1 over the whole lifetime, but is held under `OPACITY`."""
+    """Returns a print's fade times. It holds until a linear fade would fall below `OPACITY`."""
     return birth + LIFETIME * (1 - OPACITY / 255), birth + LIFETIME
 
 
@@ -42,7 +42,7 @@ class Footprints:
         self._gaits = {w.id: self._gaits.get(w.id) or Gait(w.feet, w.feet) for w in walkers}
         for walker in walkers:
             landing = self._gaits[walker.id].advance(walker)
-            if landing and not walker.unseen and math.dist(landing[1], eyes) <= FARTHEST:
+            if landing and math.dist(landing[1], eyes) <= FARTHEST:
                 add = self._landings.appendleft if walker.id is None else self._landings.append
                 add((walker, *landing))
         count = min(len(self._landings), _LANDINGS_IN_A_TICK)
@@ -58,13 +58,13 @@ class Footprints:
         if math.dist(at, eyes) <= _POWDER_SEEN_WITHIN:
             self._bursts.dust(at, UP, _POWDER[surface], 0.1 * walker.scale)
         settings, half = self._decals.settings, max(walker.scale, 0.0) / 2
-        frame = frame_at(
+        box = projection_box(
             at,
             walker.yaw,
             (settings.print_width * half, HEIGHT_RANGE, settings.print_length * half),
         )
         group = Group.OWN_PRINTS if walker.id is None else Group.OTHERS_PRINTS
-        decal = Decal(group, frame, "footprint", (0, 0, 0, OPACITY), fade_of(time), foot == "right")
+        decal = Decal(group, box, "footprint", (0, 0, 0, OPACITY), fade_of(time), foot == "right")
         made = settings.footprints and self._decals.stamp(decal)
         return Footprint(foot, at, surface, walker.id) if made else None
 

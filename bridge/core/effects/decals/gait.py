@@ -11,7 +11,7 @@ from worldbridge.core.effects.types import Walker
 STEP = 0.7
 _HALF_STANCE = 0.11
 _LONGEST_MOVE = 1.5
-"""Any more in one tick is a teleport."""
+"""A longer move in one tick is a teleport."""
 
 
 @dataclass(slots=True)
@@ -22,7 +22,7 @@ class Gait:
     last_foot: Side = "right"
 
     def advance(self, walker: Walker) -> tuple[Side, Vec3] | None:
-        """The foot that has just landed, if one has, and where."""
+        """Follows the walker for a tick. If a foot has landed, returns which and where."""
         moved = math.dist(maths.add(self.feet, walker.carried), walker.feet)
         self.feet, self.last_landing = walker.feet, maths.add(self.last_landing, walker.carried)
         if walker.hovering or moved > _LONGEST_MOVE:

@@ -1,4 +1,9 @@
-"""Every decal in a world: projected once, kept under one budget, and drawn as one batch."""
+"""Every decal in a world: projected once, kept under one budget, and drawn as one batch.
+
+A receiver is an entity that a decal lies on. Each tick checks a few receivers, and projects again
+the decals on any that has moved or changed. Vertices are stored relative to an origin near the
+visitor, so that they stay precise as 32-bit floats.
+"""
 
 import heapq
 import itertools
@@ -12,7 +17,7 @@ import numpy as np
 from worldbridge.base import maths
 from worldbridge.base.vectors import ZERO, Vec3
 from worldbridge.core.effects.decals.atlas import atlas, place_of
-from worldbridge.core.effects.decals.projector import Frame, painted, project
+from worldbridge.core.effects.decals.projector import ProjectionBox, pack_vertices, project
 from worldbridge.core.effects.settings import DecalSettings
 from worldbridge.core.effects.substances import is_fixed, is_liquid
 from worldbridge.core.physics import queries
@@ -20,14 +25,14 @@ from worldbridge.scene_sync.graph.frame import DECAL_VERTEX, DecalBatch
 from worldbridge.scene_sync.graph.scene import Scene
 
 NEVER = (1e30, 2e30)
-"""A fade that does not come."""
+"""The fade times of a decal that never fades."""
 _PROJECTIONS_IN_A_TICK = 4
 _FARTHEST_FROM_ORIGIN = 256.0
 _TRIANGLE_BYTES = 3 * DECAL_VERTEX.itemsize
 
 
 class Group(IntEnum):
-    """In the order in which they are drawn."""
+    """The kinds of decal, in the order in which they are drawn."""
 
     OTHERS_PRINTS = 0
     OWN_PRINTS = 1
@@ -37,17 +42,17 @@ class Group(IntEnum):
     RINGS = 5
 
 
-_PRINT_POOLS = {Group.OWN_PRINTS: 64, Group.OTHERS_PRINTS: 512}
-_FIRST_TO_GO = (Group.MARKS, Group.OTHERS_PRINTS, Group.RINGS, Group.OWN_PRINTS, Group.POOLS)
+_MOST_PRINTS = {Group.OWN_PRINTS: 64, Group.OTHERS_PRINTS: 512}
+_EVICTION_ORDER = (Group.MARKS, Group.OTHERS_PRINTS, Group.RINGS, Group.OWN_PRINTS, Group.POOLS)
 
 
 @dataclass(eq=False, slots=True)
 class Decal:
     group: Group
-    frame: Frame
+    box: ProjectionBox
     picture: str
     colour: tuple[int, int, int, int]
-    """sRGB bytes, and alpha."""
+    """The colour as sRGB bytes, with alpha."""
     fade: tuple[float, float] = NEVER
     """The world times at which it starts to fade, and is gone."""
     mirrored: bool = False
@@ -59,13 +64,13 @@ class Decals:
     def __init__(self, scene: Scene, settings: DecalSettings) -> None:
         self.settings = settings
         self.groups: tuple[dict[Decal, None], ...] = tuple({} for _ in Group)
-        """Each is oldest first."""
+        """The decals of each group, oldest first."""
         self._scene = scene
         self._origin = ZERO
         self._bytes = 0
         self._batch: DecalBatch | None = None
         self._unprojected: dict[Decal, None] = {}
-        self._endings: list[tuple[float, int, Decal]] = []
+        self._expiries: list[tuple[float, int, Decal]] = []
         self._serials = itertools.count()
         self._receivers: Counter[int] = Counter()
         self._states: dict[int, bytes] = {}
@@ -92,7 +97,7 @@ class Decals:
         if decal not in self.groups[decal.group]:
             self._admit(decal)
         while self._bytes > self.settings.max_triangles * _TRIANGLE_BYTES:
-            oldest = (old for group in _FIRST_TO_GO for old in self.groups[group])
+            oldest = (old for group in _EVICTION_ORDER for old in self.groups[group])
             self.remove(next(oldest, decal))
         return bool(decal.vertices)
 
@@ -110,8 +115,8 @@ class Decals:
     def tick(self, time: float, eyes: Vec3) -> None:
         if math.dist(eyes, self._origin) > _FARTHEST_FROM_ORIGIN:
             self._move_origin(maths.vec3([round(axis) for axis in eyes]))
-        while self._endings and self._endings[0][0] <= time:
-            self.remove(heapq.heappop(self._endings)[2])
+        while self._expiries and self._expiries[0][0] <= time:
+            self.remove(heapq.heappop(self._expiries)[2])
         self._check_receivers()
         for decal in list(itertools.islice(self._unprojected, _PROJECTIONS_IN_A_TICK)):
             self.stamp(decal)
@@ -120,18 +125,19 @@ class Decals:
         return is_fixed(self._scene, slot) and not is_liquid(self._scene, slot)
 
     def _projected(self, decal: Decal) -> tuple[bytes, tuple[int, ...]]:
-        frame = decal.frame
-        patches = queries.triangles_in(self._scene, *frame.bounds(), accept=self._receives)
+        box = decal.box
+        patches = queries.triangles_in(self._scene, *box.bounds(), accept=self._receives)
         if not 0 < sum(len(patch.corners) for patch in patches) <= self.settings.max_triangles // 4:
             return b"", ()
-        rows = project(np.concatenate([patch.corners for patch in patches]), frame)
-        shift = maths.subtract(frame.centre, self._origin)
+        rows = project(np.concatenate([patch.corners for patch in patches]), box)
+        shift = maths.subtract(box.centre, self._origin)
         place, ramp = place_of(decal.picture, decal.mirrored), decal.group == Group.SHADOWS
         fade = float(decal.fade[0]), float(decal.fade[1])
-        vertices: bytes = painted(rows, shift, place, decal.colour, fade, ramp).tobytes()
+        vertices: bytes = pack_vertices(rows, shift, place, decal.colour, fade, ramp).tobytes()
         return vertices, tuple(patch.slot for patch in patches)
 
     def _fill(self, decal: Decal, vertices: bytes, receivers: tuple[int, ...]) -> None:
+        """Replaces a decal's vertices and receivers, and keeps the totals in step."""
         for slot in receivers:
             self._receivers[slot] += 1
             if slot not in self._states:
@@ -149,9 +155,9 @@ class Decals:
         group = self.groups[decal.group]
         group[decal] = None
         if decal.fade != NEVER:
-            heapq.heappush(self._endings, (decal.fade[1], next(self._serials), decal))
-        if decal.group not in (Group.POOLS, Group.SHADOWS):  # whose owners limit them
-            while len(group) > _PRINT_POOLS.get(decal.group, self.settings.max_decals):
+            heapq.heappush(self._expiries, (decal.fade[1], next(self._serials), decal))
+        if decal.group not in (Group.POOLS, Group.SHADOWS):  # their owners limit these
+            while len(group) > _MOST_PRINTS.get(decal.group, self.settings.max_decals):
                 self.remove(next(iter(group)))
 
     def _state_of(self, slot: int) -> bytes:
@@ -162,7 +168,7 @@ class Decals:
         )
 
     def _check_receivers(self) -> None:
-        """Takes a few in turn, and projects again what lay on any that has changed."""
+        """Checks the next few receivers, and queues the decals on any that has changed."""
         self._checks = self._checks or list(self._states)
         checked, self._checks = self._checks[:16], self._checks[16:]
         for slot in checked:

@@ -1,4 +1,4 @@
-"""Decals that are asked for by name: by a blow, or by a trigger."""
+"""The decals that an impact or a trigger asks for by name."""
 
 import math
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from worldbridge.cache.types.material import Rgb
 from worldbridge.cache.types.texture import srgb_bytes
 from worldbridge.core.effects.decals.atlas import stain_picture
 from worldbridge.core.effects.decals.layer import Decal, Group
-from worldbridge.core.effects.decals.projector import frame_at
+from worldbridge.core.effects.decals.projector import projection_box
 
 _FADING_SECONDS = 3.0
 
@@ -19,7 +19,7 @@ class Kind(NamedTuple):
     picture: str
     size: float
     colour: Rgb | None
-    """None is the gore tier's."""
+    """None stands for the gore tier's colour."""
     opacity: int
     group: Group = Group.MARKS
 
@@ -41,13 +41,13 @@ def kind_named(name: str) -> Kind:
     return KINDS[name]
 
 
-def ink(colour: Rgb, opacity: int) -> tuple[int, int, int, int]:
+def colour_bytes(colour: Rgb, opacity: int) -> tuple[int, int, int, int]:
     red, green, blue = srgb_bytes(colour[:3]).tolist()
     return red, green, blue, opacity
 
 
-def lasting(time: float, seconds: float) -> tuple[float, float]:
-    """A fade for what appears at that time."""
+def fade_times(time: float, seconds: float) -> tuple[float, float]:
+    """Returns when a decal that appears at `time` starts to fade, and when it is gone."""
     return time + seconds - min(_FADING_SECONDS, seconds / 2), time + seconds
 
 
@@ -62,5 +62,7 @@ def mark(
 ) -> Decal:
     if not (0 < size <= 100 and all(map(math.isfinite, (*point, yaw)))):
         raise WorldbridgeError("a decal needs a finite place, and a size above 0 and up to 100 m")
-    frame = frame_at(point, yaw, (size / 2, min(size / 2, 0.5), size / 2), maths.unit(normal, UP))
-    return Decal(kind.group, frame, kind.picture, ink(colour, kind.opacity), fade)
+    box = projection_box(
+        point, yaw, (size / 2, min(size / 2, 0.5), size / 2), maths.unit(normal, UP)
+    )
+    return Decal(kind.group, box, kind.picture, colour_bytes(colour, kind.opacity), fade)

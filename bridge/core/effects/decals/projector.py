@@ -1,4 +1,4 @@
-"""The projector: a decal is made of pieces cut from the receiver's own triangles."""
+"""Projects a decal by clipping the receiver's own triangles to a box."""
 
 import math
 from typing import NamedTuple
@@ -15,8 +15,8 @@ Axes = tuple[Vec3, Vec3, Vec3]
 _MOST_CORNERS = 9
 
 
-class Frame(NamedTuple):
-    """A box about a centre. The picture's u runs along its X, and v along its Z."""
+class ProjectionBox(NamedTuple):
+    """An oriented box. The picture's u runs along its X axis, and v along its Z axis."""
 
     centre: Vec3
     axes: Axes
@@ -24,7 +24,7 @@ class Frame(NamedTuple):
     high: Vec3
 
     def bounds(self) -> tuple[Vec3, Vec3]:
-        """The upright box around it."""
+        """Returns the corners of the axis-aligned box around it."""
         middle, x, y, z = self.centre, 0.0, 0.0, 0.0
         for axis, low, high in zip(self.axes, self.low, self.high, strict=True):
             middle, half = maths.add(middle, axis, (low + high) / 2), (high - low) / 2
@@ -32,25 +32,26 @@ class Frame(NamedTuple):
         return maths.subtract(middle, (x, y, z)), maths.add(middle, (x, y, z))
 
 
-def frame_at(centre: Vec3, yaw: float, half: Vec3, normal: Vec3 = UP) -> Frame:
-    """One whose Y is the unit normal, turned about that by the yaw."""
+def projection_box(centre: Vec3, yaw: float, half: Vec3, normal: Vec3 = UP) -> ProjectionBox:
+    """Returns a box whose Y axis is the unit normal, turned about that by the yaw."""
     cosine, sine = math.cos(yaw), math.sin(yaw)
     axes = (cosine, 0.0, -sine), UP, (sine, 0.0, cosine)
     if normal != UP:
         hinge = maths.unit(maths.cross(UP, normal), (1.0, 0.0, 0.0))
         tilt = maths.about(hinge, math.acos(max(-1.0, min(normal[1], 1.0))))
         axes = maths.rotate(tilt, axes[0]), maths.vec3(normal), maths.rotate(tilt, axes[2])
-    return Frame(maths.vec3(centre), axes, maths.scaled(half, -1.0), maths.vec3(half))
+    return ProjectionBox(maths.vec3(centre), axes, maths.scaled(half, -1.0), maths.vec3(half))
 
 
-def project(triangles: Floats, frame: Frame) -> Floats:
-    """A row for each corner of the triangles inside the frame.
+def project(triangles: Floats, box: ProjectionBox) -> Floats:
+    """Clips the triangles to the box, and returns a row for each corner of the result.
 
-    It holds the position about the centre, and then how far across the frame's X, Y and Z it is.
+    A row holds the position relative to the centre, and then its fractions along the box's X, Y and
+    Z.
     """
-    if not all(low < high for low, high in zip(frame.low, frame.high, strict=True)):
+    if not all(low < high for low, high in zip(box.low, box.high, strict=True)):
         return np.empty((0, 6))
-    return _clipped(triangles, *frame)
+    return _clipped(triangles, *box)
 
 
 @kernel
@@ -92,7 +93,7 @@ def _clipped(triangles: Floats, centre: Vec3, axes: Axes, low: Vec3, high: Vec3)
 
 
 @kernel
-def painted(
+def pack_vertices(
     rows: Floats,
     shift: Vec3,
     picture: tuple[float, float, float, float],
@@ -100,9 +101,9 @@ def painted(
     fade: tuple[float, float],
     ramp: bool,
 ) -> NDArray[np.float32]:
-    """Projected corners as the words of `DECAL_VERTEX`. `picture` is left, top, right, bottom.
+    """Packs the rows of `project` as `DECAL_VERTEX`. `picture` is left, top, right, bottom.
 
-    With `ramp`, alpha rises over the lowest sixth of the frame and falls over the highest.
+    With `ramp`, alpha rises over the lowest sixth of the box and falls over the highest.
     """
     floats = np.empty(8 * len(rows), np.float32)
     words = floats.view(np.uint32)

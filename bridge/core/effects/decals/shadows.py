@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from worldbridge.base.vectors import Vec3
 from worldbridge.core.effects.decals.footprints import FARTHEST
 from worldbridge.core.effects.decals.layer import Decal, Decals, Group
-from worldbridge.core.effects.decals.projector import frame_at
+from worldbridge.core.effects.decals.projector import projection_box
 from worldbridge.core.effects.types import Walker
 
 _RADIUS, _ABOVE, _BELOW = 0.42, 0.5, 1.5
@@ -21,19 +21,19 @@ class BlobShadows:
     def tick(self, eyes: Vec3, walkers: Sequence[Walker]) -> None:
         before, self._shadows = self._shadows, {}
         for walker in walkers if self._decals.settings.blob_shadows else ():
-            if not walker.unseen and math.dist(walker.feet, eyes) <= FARTHEST:
+            if math.dist(walker.feet, eyes) <= FARTHEST:
                 self._shadows[walker.id] = self._follow(walker, before.pop(walker.id, None))
         for shadow in before.values():
             self._decals.remove(shadow)
 
     def _follow(self, walker: Walker, shadow: Decal | None) -> Decal:
-        if shadow and math.dist(shadow.frame.centre, walker.feet) < _LEAST_MOVE:
+        if shadow and math.dist(shadow.box.centre, walker.feet) < _LEAST_MOVE:
             return shadow
         radius = _RADIUS * max(walker.scale, 0.0)
-        frame = frame_at(walker.feet, 0.0, (radius, _ABOVE, radius))
-        frame = frame._replace(low=(-radius, -_BELOW, -radius))
-        shadow = shadow or Decal(Group.SHADOWS, frame, "shadow", (0, 0, 0, 100))
-        shadow.frame = frame
+        box = projection_box(walker.feet, 0.0, (radius, _ABOVE, radius))
+        box = box._replace(low=(-radius, -_BELOW, -radius))
+        shadow = shadow or Decal(Group.SHADOWS, box, "shadow", (0, 0, 0, 100))
+        shadow.box = box
         if walker.id is None:
             self._decals.stamp(shadow)
         else:

@@ -1,4 +1,4 @@
-"""What holds the fragments of one frontier together, and the islands that are left."""
+"""The bonds between neighbouring fragments, and the islands that remain when some break."""
 
 from collections.abc import Sequence
 from itertools import product
@@ -12,24 +12,25 @@ from worldbridge.core.effects.fracture.contacts import contacts
 from worldbridge.core.effects.fracture.fragment import Face, Fragment
 from worldbridge.core.effects.fracture.polygons import Floats, Indices, Polygons, joined, select
 
-COMPASS = np.array([step for step in product((-1.0, 0.0, 1.0), repeat=3) if step > (0, 0, 0)])
-COMPASS /= np.linalg.norm(COMPASS, axis=1, keepdims=True)
+DOP_AXES = np.array([step for step in product((-1.0, 0.0, 1.0), repeat=3) if step > (0, 0, 0)])
+"""The 13 axes of a 26-DOP. A cell's extents along them bound it closely."""
+DOP_AXES /= np.linalg.norm(DOP_AXES, axis=1, keepdims=True)
 """Thirteen directions. A cell's span along each makes a close-fitting outline of it."""
 _TOUCHING = 2e-3
 
 
 class Bonds(NamedTuple):
     centres: Floats
-    """Of each fragment. The other arrays have a row for each bond."""
+    """The centre of each fragment. The other arrays have a row for each bond."""
     pairs: Indices
     centroids: Floats
     normals: Floats
-    """From the pair's first fragment towards its second."""
+    """Each points from the pair's first fragment towards its second."""
     areas: Floats
 
 
 def bonds_of(fragments: Sequence[Fragment]) -> Work[Bonds]:
-    """Between cells that share part of a face."""
+    """Finds a bond between each two cells that share part of a face."""
     inner = []
     for fragment in fragments:
         faces = np.flatnonzero(fragment.cell.tags != Face.OUTER.value).astype(np.int32)
@@ -55,9 +56,9 @@ def with_joints(bonds: Bonds, fragments: Sequence[Fragment]) -> Work[Bonds]:
     roots = np.array([fragment.root for fragment in fragments])
     if (roots == roots[0]).all():
         return bonds
-    lows, highs = np.empty((2, len(fragments), len(COMPASS)))
+    lows, highs = np.empty((2, len(fragments), len(DOP_AXES)))
     for row, fragment in enumerate(fragments):
-        heights = COMPASS @ fragment.cell.vertices.T
+        heights = DOP_AXES @ fragment.cell.vertices.T
         lows[row], highs[row] = heights.min(axis=1), heights.max(axis=1)
         yield 20
     apart = np.triu(roots[:, None] != roots)
@@ -67,7 +68,7 @@ def with_joints(bonds: Bonds, fragments: Sequence[Fragment]) -> Work[Bonds]:
     low, high = np.maximum(lows[a], lows[b]), np.minimum(highs[a], highs[b])
     near = (high - low > -_TOUCHING).all(axis=1)
     a, b, low, high = a[near], b[near], low[near], high[near]
-    upright = np.abs(COMPASS).argmax(axis=0)
+    upright = np.abs(DOP_AXES).argmax(axis=0)
     sides = np.sort(np.abs(high - low)[:, upright], axis=1)
     between = bonds.centres[b] - bonds.centres[a]
     joints: tuple[Any, ...] = (
@@ -84,7 +85,7 @@ def with_joints(bonds: Bonds, fragments: Sequence[Fragment]) -> Work[Bonds]:
 
 
 def islands(bonds: Bonds, broken: NDArray[np.bool_] | None = None) -> list[list[int]]:
-    """The fragments that still hold together, ordered by their lowest number."""
+    """Returns the groups of fragments that still hold together, ordered by lowest number."""
     island_of = [[fragment] for fragment in range(len(bonds.centres))]
     for a, b in (bonds.pairs if broken is None else bonds.pairs[~broken]).tolist():
         smaller, larger = sorted((island_of[a], island_of[b]), key=len)
@@ -95,8 +96,8 @@ def islands(bonds: Bonds, broken: NDArray[np.bool_] | None = None) -> list[list[
     return [sorted(island) for island in {id(island): island for island in island_of}.values()]
 
 
-def gathered(fragments: Sequence[Fragment], count: int) -> Work[list[list[int]]]:
-    """At most that many groups of neighbours, for a subject with more cells than pieces."""
+def group_neighbours(fragments: Sequence[Fragment], count: int) -> Work[list[list[int]]]:
+    """Merges neighbours into at most `count` groups, for when there are too many cells."""
     groups = [[number] for number in range(len(fragments))]
     volumes = np.array([fragment.volume for fragment in fragments])
     centres = np.array([fragment.centre for fragment in fragments])
@@ -104,7 +105,7 @@ def gathered(fragments: Sequence[Fragment], count: int) -> Work[list[list[int]]]
     np.fill_diagonal(apart, np.inf)
     for _ in range(len(groups) - count):
         smallest = int(volumes.argmin())
-        # Among neighbours that are about as near, the smaller keeps the pieces even.
+        # Joining the smallest of the nearest neighbours keeps the pieces even.
         near = apart[smallest] <= 1.25 * apart[smallest].min()
         host = int(np.where(near, volumes, np.inf).argmin())
         groups[host], groups[smallest] = groups[host] + groups[smallest], []

@@ -1,4 +1,4 @@
-"""Bores: prisms taken out of a subject, and the plugs that fly from them."""
+"""Bores: the prism that a shot takes out of a subject, and the plug that flies from the hole."""
 
 import math
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from worldbridge.core.effects.coroutines import Work
 from worldbridge.core.effects.fracture.cutting import across, cut
 from worldbridge.core.effects.fracture.fragment import Face, Fragment, divide
 from worldbridge.core.effects.fracture.polygons import Floats, planes_of
-from worldbridge.core.effects.seeded_random import chance_at, seed_of
+from worldbridge.core.effects.seeded_random import random_at, seed_of
 from worldbridge.core.effects.settings import FractureSettings
 
 LEAST_RADIUS = 0.01
@@ -43,12 +43,12 @@ class Bore:
         return maths.unit(maths.subtract(self.end, self.start))
 
     def planes(self) -> Floats:
-        """Its ends and then its walls, as outward normals and offsets."""
+        """Returns the planes of its ends and then its walls, as outward normals and offsets."""
         axis, start = np.array(self.direction), np.array(self.start)
         u, v = across(self.direction)
         angles = np.arange(self.sides) * math.tau / self.sides
         outwards = np.outer(np.cos(angles), u) + np.outer(np.sin(angles), v)
-        bites = min(max(self.jaggedness, 0), 1) * chance_at(self.start, "bore").random(self.sides)
+        bites = min(max(self.jaggedness, 0), 1) * random_at(self.start, "bore").random(self.sides)
         gaps = self.radius * math.cos(math.pi / self.sides) * (1 - bites)
         slopes = gaps * min(max(self.flare, 0), 1) / math.dist(self.start, self.end)
         normals = np.vstack([-axis, axis, outwards - np.outer(slopes, axis)])
@@ -58,19 +58,19 @@ class Bore:
 
 
 class Ejecta(NamedTuple):
-    """What a bore threw out. It stays out of the tree, or it would bond back into the hole."""
+    """The pieces of a plug. They are kept apart, or they would bond back into the hole."""
 
     pieces: list[Fragment]
     exit: Vec3
     direction: Vec3
     area: float
-    """Of the plug's cut faces."""
+    """The area of the plug's cut faces."""
 
 
 def drill(
     fragments: Sequence[Fragment], bore: Bore, settings: FractureSettings
 ) -> Work[tuple[list[Fragment], Ejecta | None]]:
-    """What is left around the bore, and what came out unless it missed."""
+    """Returns the fragments left around the bore, and the ejecta unless it missed."""
     planes = bore.planes()
     left, plugs = [], []
     for fragment in fragments:
@@ -89,6 +89,7 @@ def drill(
 
 
 def _subtract(whole: Fragment, planes: Floats) -> Work[tuple[list[Fragment], Fragment | None]]:
+    """Splits a fragment into the shards outside the planes and the plug inside them."""
     shards, plug = [], whole
     yield 25
     if ((planes[:, :3] @ whole.cell.vertices.T).min(axis=1) >= planes[:, 3]).any():

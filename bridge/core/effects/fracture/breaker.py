@@ -1,4 +1,4 @@
-"""Carries a blow through: from an entity in the scene to its remains and its flying pieces."""
+"""Carries out an impact: turns an entity in the scene into flying pieces and a remnant."""
 
 import math
 from collections.abc import Sequence
@@ -15,9 +15,9 @@ from worldbridge.core.effects.coroutines import Work
 from worldbridge.core.effects.fracture.damage import damage
 from worldbridge.core.effects.fracture.debris import Debris, Throw
 from worldbridge.core.effects.fracture.meshing import Piece
-from worldbridge.core.effects.fracture.precut import Bake, Bakes, pieces_of
+from worldbridge.core.effects.fracture.precut import Precut, PrecutCache, pieces_of
 from worldbridge.core.effects.fracture.remnants import Remnants, solid_piece
-from worldbridge.core.effects.fracture.transform import Placing, placing_of
+from worldbridge.core.effects.fracture.transform import SubjectTransform, transform_of
 from worldbridge.core.effects.policy import tier_of
 from worldbridge.core.effects.settings import EffectSettings
 from worldbridge.core.effects.substances import STONE, SUBSTANCES, Substance, inherited, is_fixed
@@ -46,13 +46,13 @@ class Breaker:
         self.configure(settings)
 
     def configure(self, settings: EffectSettings) -> None:
-        self._settings, self._bakes = settings, Bakes(self._scene, settings)
+        self._settings, self._precuts = settings, PrecutCache(self._scene, settings)
 
     def substance_of(self, slot: int) -> Substance:
         return SUBSTANCES.get(self._breakable(slot).material, STONE)
 
-    def has_body(self, slot: int) -> bool:
-        """Whether there is anything there to break."""
+    def has_geometry(self, slot: int) -> bool:
+        """Whether the entity, or its remnant, has anything solid to break."""
         scene = self._scene
         if self.remnants.of(slot):
             return True
@@ -62,98 +62,101 @@ class Breaker:
         return bool(abs(np.linalg.det(scene.model_matrix(slot)[:, :3])) > 1e-15)
 
     def prepare(self, slot: int) -> Work[None]:
-        """Cuts an entity for a plain blow, which then shows sooner."""
-        if self._scene.shown[slot] and self.has_body(slot):
-            bake = yield from self._bake(Impact(slot, UP, UP))
-            yield from bake.pieces()
+        """Precuts an entity for a blunt impact, so that one shows sooner."""
+        if self._scene.shown[slot] and self.has_geometry(slot):
+            precut = yield from self._precut(Impact(slot, UP, UP))
+            yield from precut.pieces()
 
     def strike(self, impact: Impact) -> Work[None]:
-        """The blow's direction is of unit length."""
+        """Breaks the entity that was hit. The impact's direction must be of unit length."""
         scene, slot = self._scene, impact.slot
-        if not self.has_body(slot):
+        if not self.has_geometry(slot):
             return
         generation, substance = scene.generation[slot], self.substance_of(slot)
         name, colour = scene.values["name"][slot], tuple(scene.colour[slot].tolist())
-        placing, standing = placing_of(scene, slot), self.remnants.of(slot)
+        transform, remnant = transform_of(scene, slot), self.remnants.of(slot)
         fixed = is_fixed(scene, slot)
-        bake = standing.bake if standing else (yield from self._bake(impact))
-        if any(bake.bend):
+        precut = remnant.precut if remnant else (yield from self._precut(impact))
+        if any(precut.bend):
             if scene.generation[slot] == generation:
-                self._bend(slot, bake)
+                self._bend(slot, precut)
             return
         left, wounds = None, list[Wound]()
         if impact.strength >= 1:
-            pieces = yield from bake.pieces()
+            pieces = yield from precut.pieces()
         else:
-            up = placing.turned_back(UP) if fixed else None
-            pieces, left, wounds = yield from self._chip(bake, _seen_from(placing, impact), up)
+            up = transform.direction_to_subject(UP) if fixed else None
+            pieces, left, wounds = yield from self._chip(
+                precut, _in_subject_space(transform, impact), up
+            )
             if not pieces:
                 return
         solid = (yield from solid_piece(left)) if left else None
         slots = yield from self.debris.prepare(pieces, name, colour)
 
         yield math.inf  # what follows has a tick to itself, and shows all at once
-        if scene.generation[slot] != generation or not self.has_body(slot):
+        if scene.generation[slot] != generation or not self.has_geometry(slot):
             for unused in slots:
                 scene.remove_local(unused)
                 yield 150
             return
-        placing, throw = placing_of(scene, slot), self._throw(impact, bake, substance)
+        transform, throw = transform_of(scene, slot), self._throw(impact, precut, substance)
         scene.write(slot, visible=False)
         self.remnants.remove(slot)
-        stump = self.remnants.put(slot, left, solid) if left and solid else None
-        throw = throw._replace(standing=solid and placing.to_world(solid.centre))
-        self.debris.show(slots, pieces, placing)
+        remnant_slot = self.remnants.put(slot, left, solid) if left and solid else None
+        throw = throw._replace(standing=solid and transform.to_world(solid.centre))
+        self.debris.show(slots, pieces, transform)
         volume = sum(piece.volume for piece in pieces)
         self.events.append(Fracture(name, len(pieces), volume))
         if not substance.bleeds:
             middle = maths.vec3(np.mean([piece.centre for piece in pieces], axis=0))
-            self._bursts.dust(placing.to_world(middle), UP, substance.inside, math.cbrt(volume))
+            self._bursts.dust(transform.to_world(middle), UP, substance.inside, math.cbrt(volume))
         yield 900
-        yield from self.debris.throw(slots, pieces, placing, throw)
+        yield from self.debris.throw(slots, pieces, transform, throw)
         if substance.bleeds:
-            yield math.inf  # until the scene has placed the pieces
-            yield from self._bleed(wounds, stump, slots, pieces, placing)
+            yield math.inf  # wait for the scene to place the pieces
+            yield from self._bleed(wounds, remnant_slot, slots, pieces, transform)
 
     def _breakable(self, slot: int) -> Breakable:
         return inherited(self._scene, slot, "breakable") or Breakable()
 
-    def _bake(self, impact: Impact) -> Work[Bake]:
-        return self._bakes.of(
+    def _precut(self, impact: Impact) -> Work[Precut]:
+        return self._precuts.of(
             impact, self.substance_of(impact.slot), self._breakable(impact.slot).pieces
         )
 
     def _chip(
-        self, bake: Bake, impact: Impact, up: Vec3 | None
-    ) -> Work[tuple[list[Piece], Bake | None, list[Wound]]]:
+        self, precut: Precut, impact: Impact, up: Vec3 | None
+    ) -> Work[tuple[list[Piece], Precut | None, list[Wound]]]:
+        """Applies a light impact. Returns the freed pieces, what stands, and the wounds."""
         settings = self._settings.fracture
-        done = yield from damage(bake, impact, up, settings)
-        pieces = yield from pieces_of(done.fragments, done.falling, bake.finish)
+        done = yield from damage(precut, impact, up, settings)
+        pieces = yield from pieces_of(done.fragments, done.falling, precut.style)
         if done.ejecta:
             plugs = done.ejecta.pieces
-            finish = bake.finish._replace(soften=settings.ejecta_soften)
-            for plug in (yield from pieces_of(plugs, [[i] for i in range(len(plugs))], finish)):
+            style = precut.style._replace(soften=settings.ejecta_soften)
+            for plug in (yield from pieces_of(plugs, [[i] for i in range(len(plugs))], style)):
                 to_go = maths.dot(maths.subtract(done.ejecta.exit, plug.centre), impact.direction)
                 pieces.append(plug._replace(centre=maths.add(plug.centre, impact.direction, to_go)))
         return pieces, done.standing, done.wounds
 
-    def _bend(self, slot: int, bake: Bake) -> None:
-        """A greenstick leans over, and stays whole."""
+    def _bend(self, slot: int, precut: Precut) -> None:
+        """Tilts an entity that bends without breaking, as in a greenstick fracture."""
         lean = maths.about(
-            maths.cross(bake.axis, bake.bend), _GREATEST_BEND * math.hypot(*bake.bend)
+            maths.cross(precut.axis, precut.bend), _GREATEST_BEND * math.hypot(*precut.bend)
         )
         self._scene.write(
             slot, rotation=maths.multiply(self._scene.local[slot, 3:7].tolist(), lean)
         )
 
-    def _throw(self, impact: Impact, bake: Bake, substance: Substance) -> Throw:
+    def _throw(self, impact: Impact, precut: Precut, substance: Substance) -> Throw:
         settings = self._settings
         speed = _THROWING_SPEED * settings.gore.ejection_profile * (0.4 + 0.6 * impact.strength)
         persistence = tier_of(settings).persistence if substance.bleeds else 1.0
         return Throw(
             impact,
             speed * (2 if impact.kind in ("blast", "shot") else 1),
-            2 * bake.half_extent,
+            2 * precut.half_extent,
             self._bodies.velocity_of(impact.slot),
             substance.density,
             round(settings.carnage.chunk_lifetime_ticks * persistence),
@@ -162,31 +165,32 @@ class Breaker:
     def _bleed(
         self,
         wounds: list[Wound],
-        stump: int | None,
+        remnant_slot: int | None,
         slots: list[int],
         pieces: Sequence[Piece],
-        placing: Placing,
+        transform: SubjectTransform,
     ) -> Work[None]:
-        """From what stands, or else from the largest pieces."""
-        if stump is not None:
+        """Opens wounds on the remnant or, if nothing stands, on the largest pieces."""
+        if remnant_slot is not None:
             for wound in wounds:
-                normal = maths.rotate(placing.rotation, wound.normal)
+                normal = maths.rotate(transform.rotation, wound.normal)
                 self._bleeding.open(
-                    wound._replace(point=placing.to_world(wound.point), normal=normal), stump
+                    wound._replace(point=transform.to_world(wound.point), normal=normal),
+                    remnant_slot,
                 )
                 yield 250
             return
         for i in sorted(range(len(slots)), key=lambda i: -pieces[i].volume)[:_WOUNDS_WHEN_WHOLE]:
-            outwards = maths.rotate(placing.rotation, maths.unit(pieces[i].centre, UP))
+            outwards = maths.rotate(transform.rotation, maths.unit(pieces[i].centre, UP))
             wound = Wound(self._scene.position(slots[i]), outwards, pieces[i].volume ** (2 / 3))
             self._bleeding.open(wound, slots[i])
             yield 250
 
 
-def _seen_from(placing: Placing, impact: Impact) -> Impact:
+def _in_subject_space(transform: SubjectTransform, impact: Impact) -> Impact:
     return structs.replace(
         impact,
-        point=placing.to_subject(impact.point),
-        direction=placing.turned_back(impact.direction),
-        sweep=placing.turned_back(impact.sweep),
+        point=transform.to_subject(impact.point),
+        direction=transform.direction_to_subject(impact.direction),
+        sweep=transform.direction_to_subject(impact.sweep),
     )

@@ -11,7 +11,10 @@ _LEAST_AREA = 1e-9
 
 
 def contacts(faces: Polygons, owners: Indices) -> tuple[Indices, Floats, Floats]:
-    """Pairs of faces of different owners; the first one's plane; the overlap's centre and area."""
+    """Finds the touching faces of different owners.
+
+    Returns the pairs, the plane of each pair's first face, and each overlap's centre and area.
+    """
     planes = planes_of(*faces[:3])
     order = np.argsort(np.abs(planes[:, 3]), kind="stable")
     order = order[planes[order, 4] > _LEAST_AREA]
@@ -58,7 +61,7 @@ def _scan(
 def _overlap(
     vertices: Floats, first: Indices, second: Indices, normal: Floats, scratch: Floats, out: Floats
 ) -> None:
-    """Clips the second ring to each edge of the first, and measures what is left."""
+    """Clips the second polygon to the first, and writes the result's centre and area to `out`."""
     ring, clipped, length = scratch[0], scratch[1], len(second)
     for i in range(length):
         for k in range(3):

@@ -14,7 +14,7 @@ def count_by_size(half_extent: float, settings: FractureSettings) -> int:
 def count_by_energy(
     volume: float, energy: float, strain_rate: float, tissue: Tissue, settings: FractureSettings
 ) -> int:
-    """Grady's energy balance (doi:10.1063/1.329934)."""
+    """Estimates the count by Grady's energy balance (doi:10.1063/1.329934)."""
     if not all(0 < value < math.inf for value in (volume, energy, strain_rate)):
         return settings.min_pieces
     toughness = {

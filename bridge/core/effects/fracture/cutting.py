@@ -1,4 +1,8 @@
-"""The cut loop: a subject's root fragments become a binary forest of smaller ones."""
+"""Cuts a subject's root fragments by planes into a binary forest of smaller ones.
+
+Each turn takes about the largest fragment, and splits it near the middle of its longest direction.
+A load restricts the directions, to give splinters, a spiral or a wedge.
+"""
 
 import heapq
 import math
@@ -22,6 +26,8 @@ _TRIES = 3
 
 
 class Mode(IntEnum):
+    """The way in which a subject is loaded."""
+
     TORSION = 0
     BENDING = 1
     AXIAL = 2
@@ -35,7 +41,7 @@ class Tissue(IntEnum):
 
 
 class Load(NamedTuple):
-    """How a subject is made to fail. Without one, it parts across its weak axis."""
+    """The stress under which a subject fails. Without one, it parts across its weak axis."""
 
     mode: Mode
     tissue: Tissue = Tissue.SOFT
@@ -52,10 +58,10 @@ class Tree:
     splits: list[int] = field(default_factory=list)
     """The node that each turn divided."""
     bend: Vec3 = ZERO
-    """A greenstick's, which bent and did not break."""
+    """The bend of a subject that did not break, as in a greenstick fracture."""
 
     def frontier(self, count: int | None = None) -> list[Fragment]:
-        """Fragments that cover the subject once: as near to that many as there are, or all."""
+        """Returns fragments that cover the subject once: about `count` of them, or the leaves."""
         roots = len(self.nodes) - 2 * len(self.splits)
         divided = set(self.splits if count is None else self.splits[: max(count - roots, 0)])
         made = self.nodes[: roots + 2 * len(divided)]
@@ -63,13 +69,13 @@ class Tree:
 
 
 def across(axis: Vec3) -> tuple[Vec3, Vec3]:
-    """Two directions that make a right-handed frame with a unit axis."""
+    """Returns two directions that make a right-handed basis with a unit axis."""
     u = maths.unit(maths.cross(axis, (1, 0, 0) if abs(axis[0]) < 0.9 else (0, 1, 0)))
     return u, maths.cross(axis, u)
 
 
 def greenstick(load: Load | None, settings: FractureSettings) -> Vec3 | None:
-    """The bend of a subject that this load is too gentle to break."""
+    """Returns the bend if the load is too gentle to break the subject, and otherwise None."""
     if load is None or load.mode != Mode.BENDING or load.impulse >= settings.greenstick_impulse:
         return None
     u, _ = across(maths.unit(load.axis))
@@ -83,6 +89,7 @@ def cut(
     settings: FractureSettings,
     load: Load | None = None,
 ) -> Work[Tree]:
+    """Splits the roots until there are `target` fragments, or none is large enough to split."""
     tree = Tree(list(roots))
     if (bend := greenstick(load, settings)) is not None:
         tree.bend = bend
@@ -132,7 +139,7 @@ def cut(
 def _candidates(
     directions: Floats, turn: int, load: Load | None, settings: FractureSettings
 ) -> tuple[Floats, Face]:
-    """Unit normals, of which the one along which the piece is longest is taken."""
+    """Returns the unit normals that the next cut may have, and the tag for its faces."""
     if load is None or load.mode == Mode.DIRECT or not any(load.axis):
         return directions, Face.CUT
     axis = maths.unit(load.axis)

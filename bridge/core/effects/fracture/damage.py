@@ -1,4 +1,4 @@
-"""What a blow that does not break everything takes off a subject, and what is left standing."""
+"""Works out what a light impact takes off a subject, and what is left standing."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -16,35 +16,40 @@ from worldbridge.core.effects.fracture.bores import LEAST_RADIUS, Bore, Ejecta, 
 from worldbridge.core.effects.fracture.cutting import across
 from worldbridge.core.effects.fracture.fragment import Fragment
 from worldbridge.core.effects.fracture.polygons import Floats, farthest_ahead, planes_of
-from worldbridge.core.effects.fracture.precut import Bake
+from worldbridge.core.effects.fracture.precut import Precut
 from worldbridge.core.effects.settings import MOST_PIECES, FractureSettings
 from worldbridge.core.effects.types import Impact
 
 _BREAKING_SEVERITY = 0.5
 _LEAST_STANDING = 0.15
-"""Of the volume that stood before the blow."""
-_FOOTING = 0.05
-"""An island rests on the ground if it reaches this share of the height."""
+"""The least share of the subject's volume that an island needs in order to stand."""
+_GROUND_TOLERANCE = 0.05
+"""An island rests on the ground if it comes within this share of the subject's height."""
 _WOUNDS_OF_AN_IMPACT = 4
 
 
 class Damage(NamedTuple):
-    """In the subject's frame."""
+    """The outcome of an impact, in the subject's space."""
 
     fragments: list[Fragment]
     falling: list[list[int]]
     """Groups of the fragments, each of which moves as one."""
-    standing: Bake | None
+    standing: Precut | None
     wounds: list[Wound]
     ejecta: Ejecta | None
 
 
-def damage(bake: Bake, impact: Impact, up: Vec3 | None, settings: FractureSettings) -> Work[Damage]:
-    """The blow is in the subject's frame, with a unit direction. Without `up`, nothing stands."""
-    fragments, ejecta, wounds = bake.fragments, None, []
+def damage(
+    precut: Precut, impact: Impact, up: Vec3 | None, settings: FractureSettings
+) -> Work[Damage]:
+    """Applies an impact that is given in the subject's space, with a unit direction.
+
+    `up` is None for a subject that is not fixed, of which nothing stays standing.
+    """
+    fragments, ejecta, wounds = precut.fragments, None, []
     if impact.kind == "shot" and len(fragments) < MOST_PIECES:
         fragments, ejecta = yield from drill(
-            fragments, _bore_of(impact, bake.half_extent), settings
+            fragments, _bore_of(impact, precut.half_extent), settings
         )
         if ejecta:
             wounds.append(Wound(ejecta.exit, ejecta.direction, ejecta.area, 1.0, "channel"))
@@ -53,7 +58,7 @@ def damage(bake: Bake, impact: Impact, up: Vec3 | None, settings: FractureSettin
     bonds = yield from bonds_of(fragments)
     bonds = yield from with_joints(bonds, fragments)
     severities = _severities(
-        bonds, impact, bake.half_extent, _struck(fragments, bonds, impact.point)
+        bonds, impact, precut.half_extent, _struck(fragments, bonds, impact.point)
     )
     yield 800
     broken = severities >= _BREAKING_SEVERITY
@@ -64,7 +69,7 @@ def damage(bake: Bake, impact: Impact, up: Vec3 | None, settings: FractureSettin
         stands = _standing(fragments, groups, up)
         yield 15 * len(fragments)
     kept = [fragment for fragment, stays in zip(fragments, stands, strict=True) if stays]
-    standing = replace(bake, fragments=kept, count=min(len(kept), bake.count)) if kept else None
+    standing = replace(precut, fragments=kept, count=min(len(kept), precut.count)) if kept else None
     wounds += _severances(bonds, severities, broken, stands)
     return Damage(fragments, [g for g in groups if not stands[g[0]]], standing, wounds, ejecta)
 
@@ -78,6 +83,7 @@ def _bore_of(impact: Impact, half_extent: float) -> Bore:
 
 
 def _severities(bonds: Bonds, impact: Impact, half_extent: float, struck: int) -> Floats:
+    """Returns how hard the impact strains each bond, from 0 to 1."""
     point, direction = impact.point, impact.direction
     far = 1.3 * half_extent * impact.strength
     sweep = impact.sweep if any(impact.sweep) else maths.scaled(_level(direction), 2 * half_extent)
@@ -104,7 +110,7 @@ def _severities(bonds: Bonds, impact: Impact, half_extent: float, struck: int) -
 
 
 def _struck(fragments: list[Fragment], bonds: Bonds, point: Vec3) -> int:
-    """The one whose cell the point is on, which need not have the nearest centre."""
+    """Returns the fragment whose cell the point is on. It need not have the nearest centre."""
 
     def distance(number: int) -> float:
         return farthest_ahead(np.array([point]), planes_of(*fragments[number].cell[:3]), 0.0)
@@ -114,13 +120,15 @@ def _struck(fragments: list[Fragment], bonds: Bonds, point: Vec3) -> int:
 
 
 def _level(direction: Vec3) -> Vec3:
+    """Returns a horizontal unit vector across the direction."""
     return maths.unit(maths.cross(direction, (0, 1, 0)), across(direction)[0])
 
 
 def _standing(fragments: list[Fragment], groups: list[list[int]], up: Vec3) -> NDArray[np.bool_]:
+    """Returns, for each fragment, whether its island is large and rests on the ground."""
     heights = [fragment.cell.vertices @ up for fragment in fragments]
     lows = np.array([one.min() for one in heights])
-    ground = lows.min() + _FOOTING * (max(one.max() for one in heights) - lows.min())
+    ground = lows.min() + _GROUND_TOLERANCE * (max(one.max() for one in heights) - lows.min())
     volumes = np.array([fragment.volume for fragment in fragments])
     stands = np.zeros(len(fragments), bool)
     for group in groups:
@@ -135,7 +143,7 @@ def _standing(fragments: list[Fragment], groups: list[list[int]], up: Vec3) -> N
 def _severances(
     bonds: Bonds, severities: Floats, broken: NDArray[np.bool_], stands: NDArray[np.bool_]
 ) -> list[Wound]:
-    """The largest, each facing away from what still stands."""
+    """Returns wounds at the largest broken bonds, each facing away from what still stands."""
     opened = np.flatnonzero(broken & ~stands[bonds.pairs].all(axis=1))
     largest = opened[np.argsort(-bonds.areas[opened], kind="stable")[:_WOUNDS_OF_AN_IMPACT]]
     return [

@@ -12,8 +12,8 @@ from worldbridge.base.vectors import UP, Vec3
 from worldbridge.cache.types.material import Rgba
 from worldbridge.core.effects.coroutines import Work
 from worldbridge.core.effects.fracture.meshing import Piece
-from worldbridge.core.effects.fracture.transform import Placing
-from worldbridge.core.effects.seeded_random import chance_at
+from worldbridge.core.effects.fracture.transform import SubjectTransform
+from worldbridge.core.effects.seeded_random import random_at
 from worldbridge.core.effects.types import Bodies, Impact
 from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.graph.scene import Scene
@@ -21,35 +21,37 @@ from worldbridge.scene_sync.graph.scene import Scene
 _SHRINKING_TICKS = 24
 _RETIRED_IN_A_TICK = 3
 _LOOSE_FIT = 0.8
-"""A piece's collider is this much of its size, or it would jam in the gap that it leaves."""
+"""Beside a remnant, a piece's collider shrinks to this, or it would jam in its own gap."""
 
 
 class Throw(NamedTuple):
+    """How the pieces of one fracture are set moving."""
+
     impact: Impact
-    """With a unit direction."""
+    """The impact, with a unit direction."""
     speed: float
     reach: float
-    """A piece this far from the blow takes half of it."""
+    """A piece this far from the impact gets half the speed."""
     carried: Vec3
     """The velocity that the subject had."""
     density: float
     lifetime: int
     standing: Vec3 | None = None
-    """The middle of what is left, which the pieces have to get out of."""
+    """The middle of the remnant, which the pieces have to get clear of."""
 
 
 class Debris:
     def __init__(self, scene: Scene, bodies: Bodies) -> None:
         self._scene, self._bodies = scene, bodies
         self._ticks = 0
-        self._endings: list[tuple[int, int]] = []
+        self._expiries: list[tuple[int, int]] = []
         self._shrinking: dict[int, int] = {}
 
     def __len__(self) -> int:
-        return len(self._endings) + len(self._shrinking)
+        return len(self._expiries) + len(self._shrinking)
 
     def prepare(self, pieces: Sequence[Piece], name: str, colour: Rgba) -> Work[list[int]]:
-        """Adds them hidden, so that they can all appear in the same tick."""
+        """Adds the pieces hidden, so that they can all appear in the same tick."""
         slots = []
         for piece in pieces:
             entity = Entity(
@@ -59,45 +61,47 @@ class Debris:
             yield 200
         return slots
 
-    def show(self, slots: list[int], pieces: Sequence[Piece], placing: Placing) -> None:
+    def show(self, slots: list[int], pieces: Sequence[Piece], transform: SubjectTransform) -> None:
         if slots:
-            positions = [placing.to_world(piece.centre) for piece in pieces]
-            self._scene.write(slots, position=positions, rotation=placing.rotation, visible=True)
+            positions = [transform.to_world(piece.centre) for piece in pieces]
+            self._scene.write(slots, position=positions, rotation=transform.rotation, visible=True)
 
     def throw(
-        self, slots: list[int], pieces: Sequence[Piece], placing: Placing, throw: Throw
+        self, slots: list[int], pieces: Sequence[Piece], transform: SubjectTransform, throw: Throw
     ) -> Work[None]:
-        """Sets them moving, the nearest to the blow first."""
+        """Sets the pieces moving, the nearest to the impact first."""
         impact = throw.impact
-        offsets = [maths.subtract(placing.to_world(piece.centre), impact.point) for piece in pieces]
+        offsets = [
+            maths.subtract(transform.to_world(piece.centre), impact.point) for piece in pieces
+        ]
         middle, fit = np.mean(offsets, axis=0).tolist(), 1.0
         if throw.standing:
             middle, fit = maths.subtract(throw.standing, impact.point), _LOOSE_FIT
-        noise = chance_at(impact.point, "debris").uniform(-1, 1, (len(slots), 6)).tolist()
+        noise = random_at(impact.point, "debris").uniform(-1, 1, (len(slots), 6)).tolist()
         for i in sorted(range(len(slots)), key=lambda i: math.hypot(*offsets[i])):
             speed = throw.speed / (1 + math.hypot(*offsets[i]) / throw.reach)
             onwards = 0.8
             if throw.standing and impact.kind != "shot":
-                ahead = maths.dot(_open_side(pieces[i]), placing.turned_back(impact.direction))
+                ahead = maths.dot(
+                    _open_side(pieces[i]), transform.direction_to_subject(impact.direction)
+                )
                 onwards = math.copysign(1.5, ahead)
             way = maths.add(
                 maths.unit(maths.subtract(offsets[i], middle)), impact.direction, onwards
             )
             way = maths.add(maths.add(way, UP, 0.35), noise[i][:3], 0.3)
-            velocity, spin = (
-                maths.add(throw.carried, way, speed),
-                maths.scaled(noise[i][3:], 2 * speed),
-            )
+            velocity = maths.add(throw.carried, way, speed)
+            spin = maths.scaled(noise[i][3:], 2 * speed)
             mass = max(pieces[i].volume * throw.density, 1e-3)
             self._bodies.add_debris(slots[i], pieces[i].hull * fit, mass, velocity, spin)
-            heapq.heappush(self._endings, (self._ticks + throw.lifetime, slots[i]))
+            heapq.heappush(self._expiries, (self._ticks + throw.lifetime, slots[i]))
             yield 200 if throw.standing else 100
 
     def tick(self, most: int) -> None:
         self._ticks += 1
-        for _ in range(min(_RETIRED_IN_A_TICK, len(self._endings))):
-            if self._endings[0][0] <= self._ticks or len(self._endings) > most:
-                self._shrinking[heapq.heappop(self._endings)[1]] = self._ticks + _SHRINKING_TICKS
+        for _ in range(min(_RETIRED_IN_A_TICK, len(self._expiries))):
+            if self._expiries[0][0] <= self._ticks or len(self._expiries) > most:
+                self._shrinking[heapq.heappop(self._expiries)[1]] = self._ticks + _SHRINKING_TICKS
         for slot in [slot for slot, end in self._shrinking.items() if end <= self._ticks]:
             del self._shrinking[slot]
             self._scene.remove_local(slot)
@@ -107,7 +111,7 @@ class Debris:
 
 
 def _open_side(piece: Piece) -> Vec3:
-    """Away from its cut faces: the way that a wedge can leave its socket."""
+    """Returns the direction away from a piece's cut faces, in which it can leave its gap."""
     caps = piece.model.meshes[-1]
     a, b, c = caps.positions[caps.faces.T]
     return maths.vec3(np.cross(c - a, b - a).sum(axis=0).tolist())

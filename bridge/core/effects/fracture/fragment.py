@@ -42,14 +42,14 @@ class Face(IntEnum):
 class Fragment(NamedTuple):
     cell: Polygons
     skin: Polygons
-    """Its tags are material numbers."""
+    """The drawn triangles in the cell. Their tags are material numbers."""
     volume: float
     centre: Vec3
     root: int = 0
 
     @property
     def size(self) -> int:
-        """How many faces there are to work on."""
+        """The number of faces, from which the cost of work on it is estimated."""
         return len(self.cell.tags) + len(self.skin.tags)
 
 
@@ -60,7 +60,7 @@ def fragment_of(cell: Polygons, skin: Polygons = NO_SKIN, root: int = 0) -> Frag
 def divide(
     whole: Fragment, normal: Floats, offset: float, face: Face
 ) -> tuple[Fragment, Fragment] | None:
-    """The parts in front of the plane and behind it, or None if it does not divide the cell."""
+    """Returns the parts in front of the plane and behind it, or None if it misses the cell."""
     front, back = split(whole.cell, normal, offset, face.value)
     if not (len(front.tags) and len(back.tags)):
         return None
@@ -69,8 +69,8 @@ def divide(
     return halves if min(halves[0].volume, halves[1].volume) > _LEAST_VOLUME else None
 
 
-def admitted(points: NDArray[Any], faces: NDArray[Any]) -> Polygons:
-    """A cell from outside the cut loop, once it is seen to be a convex solid."""
+def checked_cell(points: NDArray[Any], faces: NDArray[Any]) -> Polygons:
+    """Makes a cell from a mesh. Raises WorldbridgeError unless it is a convex solid."""
     if len(faces) < 4 or faces.shape[1] < 3:
         raise WorldbridgeError("a cell needs at least 4 faces of at least 3 corners")
     if faces.min() < 0 or faces.max() >= len(points) or not np.isfinite(points).all():

@@ -1,4 +1,4 @@
-"""Fragments as models that the scene can draw, and hulls that physics can move."""
+"""Turns fragments into models that the scene can draw, and hulls that physics can move."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from worldbridge.cache.types.material import Material
 from worldbridge.cache.types.mesh import VERTEX, Level, Mesh
 from worldbridge.cache.types.model import Model, model_of
 from worldbridge.cache.types.texture import Texture
-from worldbridge.core.effects.fracture.bonds import COMPASS
+from worldbridge.core.effects.fracture.bonds import DOP_AXES
 from worldbridge.core.effects.fracture.fragment import NORMAL, POSITION, Fragment
 from worldbridge.core.effects.fracture.polygons import Floats, Polygons, joined
 from worldbridge.core.effects.fracture.surface import CAP, caps_of, packed, relax, subdivided
@@ -38,29 +38,29 @@ class Piece(NamedTuple):
 
     model: Model
     hull: NDArray[np.float32]
-    """These two are about the centre."""
+    """The hull's points. Like the model, they are relative to the centre."""
     centre: Vec3
     volume: float
 
 
-def piece_of(fragments: Sequence[Fragment], finish: PieceStyle) -> Piece:
+def piece_of(fragments: Sequence[Fragment], style: PieceStyle) -> Piece:
     volume, centre = sum(fragment.volume for fragment in fragments), ZERO
     for fragment in fragments:
         centre = maths.add(centre, fragment.centre, fragment.volume / volume)
     skin = joined([fragment.skin for fragment in fragments])
-    caps = joined([Polygons(*caps_of(*one.cell, finish.relief)) for one in fragments])
-    worn = sorted(set(skin.tags.tolist())) if len(finish.materials) > 1 else [0]
-    if finish.soften and len(skin.tags) <= _MOST_FACES_TO_SOFTEN:
-        skin = caps = _softened(joined([skin, caps]), finish.soften)
-    meshes = [(_mesh(skin, number, centre), finish.materials[number]) for number in worn]
-    meshes.append((_mesh(caps, CAP, centre), finish.inside))
-    model = model_of(*(pair for pair in meshes if len(pair[0].indices)), textures=finish.textures)
+    caps = joined([Polygons(*caps_of(*one.cell, style.relief)) for one in fragments])
+    materials = sorted(set(skin.tags.tolist())) if len(style.materials) > 1 else [0]
+    if style.soften and len(skin.tags) <= _MOST_FACES_TO_SOFTEN:
+        skin = caps = _softened(joined([skin, caps]), style.soften)
+    meshes = [(_mesh(skin, number, centre), style.materials[number]) for number in materials]
+    meshes.append((_mesh(caps, CAP, centre), style.inside))
+    model = model_of(*(pair for pair in meshes if len(pair[0].indices)), textures=style.textures)
     corners = np.concatenate([fragment.cell.vertices for fragment in fragments])
-    return Piece(model, _outermost(corners, COMPASS, centre), centre, volume)
+    return Piece(model, _outermost(corners, DOP_AXES, centre), centre, volume)
 
 
-def cost_of_piece(fragments: Sequence[Fragment], finish: PieceStyle) -> float:
-    each, per_face = (80, 0.7) if finish.soften else (25, 0.12)
+def cost_of_piece(fragments: Sequence[Fragment], style: PieceStyle) -> float:
+    each, per_face = (80, 0.7) if style.soften else (25, 0.12)
     return 70 + each * len(fragments) + per_face * sum(fragment.size for fragment in fragments)
 
 
@@ -78,7 +78,7 @@ def _mesh(surface: Polygons, tag: int, origin: Vec3) -> Mesh:
 
 @kernel
 def _outermost(points: Floats, directions: Floats, origin: Vec3) -> NDArray[np.float32]:
-    """Those that reach farthest, either way, along some direction."""
+    """Returns the points that reach farthest, either way, along each direction."""
     taken = np.zeros(len(points), np.bool_)
     hull, count = np.empty((2 * len(directions), 3), np.float32), 0
     for row in range(len(directions)):

@@ -25,11 +25,11 @@ class Polygons(NamedTuple):
     starts: Indices
     """Face f is corners[starts[f] : starts[f + 1]], counter-clockwise from outside."""
     tags: Indices
-    """One for each face."""
+    """A number for each face: a `Face` in a cell, or a material's number in a skin."""
 
 
 def polygons_of(vertices: ArrayLike, faces: NDArray[Any], tags: ArrayLike = 0) -> Polygons:
-    """From faces that all have the same number of corners."""
+    """Makes polygons from faces that all have the same number of corners."""
     count, sides = faces.shape
     return Polygons(
         np.require(np.asarray(vertices), np.float64, ("C", "W")),
@@ -60,7 +60,7 @@ def joined(sets: Sequence[Polygons]) -> Polygons:
 def split(
     whole: Polygons, normal: Floats, offset: float, cap: int = UNCAPPED
 ) -> tuple[Polygons, Polygons]:
-    """What lies in front of the plane, and behind it. With a tag for `cap`, both are closed.
+    """Returns what lies in front of the plane, and behind it. A tag for `cap` closes both.
 
     A capped half is empty if the plane only grazes the solid, or its rim is not one loop.
     """
@@ -114,6 +114,7 @@ def _half(
     side: int,
     cap: int,
 ) -> Arrays:
+    """Clips the faces to one side of the plane, and closes the cut if there is a tag for `cap`."""
     sign = 1.0 if side == 1 else -1.0
     most_corners = most_faces = most_crossings = most_vertices = 0
     for face in range(len(tags)):
@@ -186,7 +187,7 @@ def _half(
 def _facing(
     vertices: Floats, corners: Indices, starts: Indices, face: int
 ) -> tuple[float, float, float]:
-    """The face's normal, times its area."""
+    """Returns the face's normal times its area."""
     x = y = z = 0.0
     a = corners[starts[face + 1] - 1]
     for corner in range(starts[face], starts[face + 1]):
@@ -200,7 +201,7 @@ def _facing(
 
 @kernel
 def planes_of(vertices: Floats, corners: Indices, starts: Indices) -> Floats:
-    """For each face: its unit normal, offset and area. All are zero for one too small to tell."""
+    """Returns each face's unit normal, offset and area. All are zero for a degenerate face."""
     planes = np.zeros((len(starts) - 1, 5))
     for face in range(len(planes)):
         x, y, z = _facing(vertices, corners, starts, face)
@@ -215,7 +216,10 @@ def planes_of(vertices: Floats, corners: Indices, starts: Indices) -> Floats:
 
 @kernel
 def farthest_ahead(points: Floats, planes: Floats, least_area: float) -> float:
-    """Of any point, before any face that is large enough for its plane to be more than rounding."""
+    """Returns the greatest height of any point above any plane.
+
+    Faces of `least_area` or less are ignored, because their planes are mostly rounding error.
+    """
     farthest = -np.inf
     for face in range(len(planes)):
         x, y, z, offset = planes[face, 0], planes[face, 1], planes[face, 2], planes[face, 3]
@@ -230,7 +234,7 @@ def farthest_ahead(points: Floats, planes: Floats, least_area: float) -> float:
 def mass_of(
     vertices: Floats, corners: Indices, starts: Indices
 ) -> tuple[float, tuple[float, float, float]]:
-    """A closed solid's volume and centre."""
+    """Returns a closed solid's volume and centre."""
     total = x = y = z = 0.0
     ox, oy, oz = vertices[0, 0], vertices[0, 1], vertices[0, 2]
     for face in range(len(starts) - 1):
@@ -248,7 +252,10 @@ def mass_of(
 
 @kernel
 def widest(vertices: Floats, directions: Floats) -> tuple[int, float, float, float]:
-    """The direction along which they spread most: its row, and their least, mean and greatest."""
+    """Finds the direction along which the vertices spread most.
+
+    Returns its row, and the vertices' least, mean and greatest heights along it.
+    """
     best, best_low, best_mean, best_high = 0, 0.0, 0.0, 0.0
     for row in range(len(directions)):
         x, y, z = directions[row, 0], directions[row, 1], directions[row, 2]
@@ -265,7 +272,7 @@ def widest(vertices: Floats, directions: Floats) -> tuple[int, float, float, flo
 def select(
     vertices: Floats, corners: Indices, starts: Indices, tags: Indices, faces: Indices
 ) -> Arrays:
-    """Those faces, with only the vertices that they use."""
+    """Returns the given faces, with only the vertices that they use."""
     new_starts = np.zeros(len(faces) + 1, np.int32)
     for i in range(len(faces)):
         new_starts[i + 1] = new_starts[i] + starts[faces[i] + 1] - starts[faces[i]]
@@ -288,7 +295,7 @@ def select(
 def nearest_cells(
     vertices: Floats, corners: Indices, starts: Indices, planes: Floats, first_planes: Indices
 ) -> Indices:
-    """For each face, the cell that lies deepest around a point just behind its middle."""
+    """Returns, for each face, the cell that best contains a point just behind its middle."""
     found, cells, last = np.empty(len(starts) - 1, np.int32), len(first_planes) - 1, 0
     # The plane that ruled a cell out for one face most likely does so for its neighbour.
     likely = first_planes.copy()

@@ -15,7 +15,7 @@ _BOX_FACES = np.array(
     [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
 )
 _PANE_THICKNESS = 0.01
-"""In metres: what a flat thing is taken to have, so that a window can break."""
+"""The thickness, in metres, that a flat thing is given so that a window can break."""
 
 
 def box_cell(low: ArrayLike, high: ArrayLike) -> Polygons:
@@ -23,7 +23,7 @@ def box_cell(low: ArrayLike, high: ArrayLike) -> Polygons:
 
 
 def box_around(bounds: ArrayLike, scale: Floats) -> Polygons:
-    """`scale` is the metres in a unit of each axis."""
+    """Returns a box cell, thickened if it is flat. `scale` is the metres per unit on each axis."""
     low, high = np.asarray(bounds, np.float64)
     padding = np.where((high - low) * scale < 1e-4, _PANE_THICKNESS / 2 / scale, 0)
     return box_cell(low - padding, high + padding)
@@ -50,7 +50,7 @@ def _own_hull(shape: Shape) -> Polygons:
 
 @lru_cache(maxsize=16)
 def _torus(shape: Shape) -> tuple[Polygons, ...]:
-    """One slanted prism between each two of its mesh's rings, which fill it exactly."""
+    """Returns a slanted prism between each two rings of the mesh. Together they fill it exactly."""
     mesh = primitives.mesh_of(shape)
     drawn = mesh.vertices[: mesh.faces.max() + 1]
     profile = drawn["position"][drawn["uv"][:, 0] == 0][:-1].astype(np.float64)

@@ -12,7 +12,7 @@ from worldbridge.core.effects.fracture.polygons import Floats
 
 
 def falloff(distances: Floats, near: float, far: float) -> Floats:
-    """1 up to `near`, falling linearly to 0 at `far`."""
+    """Returns 1 up to `near`, falling linearly to 0 at `far`."""
     return np.clip(1 - (distances - near) / max(far - near, 1e-12), 0.0, 1.0)
 
 
@@ -21,7 +21,7 @@ def nearest_fragment(bonds: Bonds, point: Vec3) -> int:
 
 
 def spread(bonds: Bonds, point: Vec3, near: float, far: float) -> Floats:
-    """A projectile's, which travels through the subject and not across its gaps."""
+    """Falls off along paths through the subject, so that it does not jump gaps."""
     centres = bonds.centres.tolist()
     neighbours: list[list[int]] = [[] for _ in centres]
     for a, b in bonds.pairs.tolist():
@@ -40,14 +40,14 @@ def spread(bonds: Bonds, point: Vec3, near: float, far: float) -> Floats:
 
 
 def capsule(bonds: Bonds, start: Vec3, end: Vec3, near: float, far: float) -> Floats:
-    """A slash's."""
+    """Falls off with the distance from a line segment, for a slash."""
     along, offsets = np.subtract(end, start), bonds.centroids - start
     shares = np.clip(offsets @ along / max(along @ along, 1e-30), 0, 1)
     return falloff(np.linalg.norm(offsets - np.outer(shares, along), axis=1), near, far)
 
 
 def swept_triangle(bonds: Bonds, a: Vec3, b: Vec3, c: Vec3) -> Floats:
-    """A blade's: 1 where it passes between the centres of two fragments."""
+    """Gives 1 where a blade's triangle passes between the centres of two fragments."""
     normal = np.cross(np.subtract(b, a), np.subtract(c, a))
     first, second = bonds.centres[bonds.pairs.T]
     above, below = (first - a) @ normal, (second - a) @ normal
@@ -59,11 +59,11 @@ def swept_triangle(bonds: Bonds, a: Vec3, b: Vec3, c: Vec3) -> Floats:
 
 
 def radial(bonds: Bonds, point: Vec3, near: float, far: float) -> Floats:
-    """A blast's."""
+    """Falls off with the distance from a point, for a blast."""
     return falloff(np.linalg.norm(bonds.centroids - point, axis=1), near, far)
 
 
 def directional(bonds: Bonds, point: Vec3, pull: Vec3, near: float, far: float) -> Floats:
-    """A pull's, which parts the faces that lie across it."""
+    """Like `radial`, but strongest on the faces that lie across a pull."""
     squareness: Floats = np.abs(bonds.normals @ maths.unit(pull))
     return radial(bonds, point, near, far) * squareness

@@ -1,4 +1,7 @@
-"""What is left standing of damaged entities. Each is a local entity in place of the hidden one."""
+"""What is left standing of damaged entities.
+
+A remnant is a local entity that takes the place of its owner, the damaged entity, which is hidden.
+"""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -9,8 +12,8 @@ from worldbridge.base.vectors import Vec3
 from worldbridge.cache.types.model import Chunks, ColliderChunk, Model
 from worldbridge.core.effects.coroutines import Work
 from worldbridge.core.effects.fracture.meshing import Piece, cost_of_piece, piece_of
-from worldbridge.core.effects.fracture.precut import Bake
-from worldbridge.core.effects.fracture.transform import placing_of
+from worldbridge.core.effects.fracture.precut import Precut
+from worldbridge.core.effects.fracture.transform import transform_of
 from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.graph.hierarchy import PARENT
 from worldbridge.scene_sync.graph.scene import Scene
@@ -21,24 +24,24 @@ _CHUNK_TRIANGLES = 2000
 
 class Remnant(NamedTuple):
     slot: int
-    bake: Bake
+    precut: Precut
     centre: Vec3
     generation: int
-    """Of its owner, as is the matrix."""
+    """The owner's generation. `matrix` is the owner's world matrix as last seen."""
     matrix: bytes
 
 
-def solid_piece(bake: Bake) -> Work[Piece]:
-    """Unsoftened, which would open its cracks, and ready to be walked on."""
-    finish = bake.finish._replace(soften=0.0)
-    yield cost_of_piece(bake.fragments, finish)
-    piece = piece_of(bake.fragments, finish)
+def solid_piece(precut: Precut) -> Work[Piece]:
+    """Makes the piece for a remnant, with colliders. Softening would open its cracks."""
+    style = precut.style._replace(soften=0.0)
+    yield cost_of_piece(precut.fragments, style)
+    piece = piece_of(precut.fragments, style)
     yield 500
     return piece._replace(model=replace(piece.model, chunks=_chunks(piece.model)))
 
 
 def _chunks(model: Model) -> Chunks:
-    """Its triangles already run fragment by fragment, so they need no sorting."""
+    """Divides a model into collider chunks. Its triangles are already grouped by fragment."""
     chunks = []
     for part, mesh in enumerate(model.meshes):
         for first in range(0, len(mesh.faces), _CHUNK_TRIANGLES):
@@ -57,36 +60,34 @@ class Remnants:
         self._checks: list[int] = []
 
     def owner_of(self, slot: int) -> int:
-        """The entity that this one stands in for, or else itself."""
+        """Returns the entity that a remnant stands in for. Any other slot is its own owner."""
         return self._owners.get(slot, slot)
 
     def of(self, owner: int) -> Remnant | None:
         self._check(owner)
         return self._by_owner.get(owner)
 
-    def put(self, owner: int, bake: Bake, piece: Piece) -> int:
+    def put(self, owner: int, precut: Precut, piece: Piece) -> int:
         self.remove(owner)
-        scene, placing = self._scene, placing_of(self._scene, owner)
+        scene, transform = self._scene, transform_of(self._scene, owner)
         entity = Entity(
             name=f"remains of {scene.values['name'][owner]}",
             kind="remains",
-            position=placing.to_world(piece.centre),
-            rotation=placing.rotation,
+            position=transform.to_world(piece.centre),
+            rotation=transform.rotation,
             colour=tuple(scene.colour[owner].tolist()),
             surface=scene.values["surface"][owner],
         )
         slot = scene.add_local(entity, piece.model, tangible=True)
         state = int(scene.generation[owner]), scene.world[owner].tobytes()
-        self._by_owner[owner], self._owners[slot] = (
-            Remnant(slot, bake, piece.centre, *state),
-            owner,
-        )
+        self._by_owner[owner] = Remnant(slot, precut, piece.centre, *state)
+        self._owners[slot] = owner
         return slot
 
     def remove(self, owner: int) -> None:
-        if standing := self._by_owner.pop(owner, None):
-            del self._owners[standing.slot]
-            self._scene.remove_local(standing.slot)
+        if remnant := self._by_owner.pop(owner, None):
+            del self._owners[remnant.slot]
+            self._scene.remove_local(remnant.slot)
 
     def tick(self) -> None:
         self._checks = self._checks or list(self._by_owner)
@@ -94,19 +95,19 @@ class Remnants:
             self._check(self._checks.pop())
 
     def _check(self, owner: int) -> None:
-        """Remains follow their owner and its parent, and go if it is removed or shown whole."""
-        scene, standing = self._scene, self._by_owner.get(owner)
-        if standing is None:
+        """Makes a remnant follow its owner, and removes it if the owner is gone or shown again."""
+        scene, remnant = self._scene, self._by_owner.get(owner)
+        if remnant is None:
             return
-        if scene.generation[owner] != standing.generation or scene.visible[owner]:
+        if scene.generation[owner] != remnant.generation or scene.visible[owner]:
             self.remove(owner)
             return
         parent = scene.links[owner, PARENT]
         seen = scene.placed[owner] and (parent < 0 or scene.shown[parent])
-        if seen != scene.visible[standing.slot]:
-            scene.write(standing.slot, visible=seen)
-        if (matrix := scene.world[owner].tobytes()) != standing.matrix:
-            placing = placing_of(scene, owner)
-            position = placing.to_world(standing.centre)
-            scene.write(standing.slot, position=position, rotation=placing.rotation)
-            self._by_owner[owner] = standing._replace(matrix=matrix)
+        if seen != scene.visible[remnant.slot]:
+            scene.write(remnant.slot, visible=seen)
+        if (matrix := scene.world[owner].tobytes()) != remnant.matrix:
+            transform = transform_of(scene, owner)
+            position = transform.to_world(remnant.centre)
+            scene.write(remnant.slot, position=position, rotation=transform.rotation)
+            self._by_owner[owner] = remnant._replace(matrix=matrix)

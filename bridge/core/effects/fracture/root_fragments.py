@@ -1,4 +1,4 @@
-"""From a model and its proxy cells to root fragments, in metres about the model's origin."""
+"""Makes root fragments from a model and its proxy cells, in metres from the model's origin."""
 
 from collections.abc import Sequence
 
@@ -35,12 +35,12 @@ from worldbridge.core.effects.fracture.surface import unpacked
 
 SKIN_TRIANGLES = 16_000
 """A larger model is broken at a coarser level of detail, where it has one."""
-_OFF_CENTRE = np.array([3.1e-5, 4.1e-5, 5.9e-5])
+_ANCHOR_NUDGE = np.array([3.1e-5, 4.1e-5, 5.9e-5])
 """Keeps a sheet's anchor out of the plane of a symmetrical model's seam."""
 
 
 def skin_of(model: Model, stretch: Floats) -> Work[Polygons]:
-    """The model's triangles, at rest, through a 3 × 3 matrix."""
+    """Returns the model's triangles in its rest pose, transformed by a 3 × 3 matrix."""
     share = min(SKIN_TRIANGLES / max(model.triangles, 1), 1.0)
     parts = []
     for part in model.parts:
@@ -75,13 +75,13 @@ def _part(mesh: Mesh, level: Level, matrix: Floats, material: int) -> Polygons:
 
 
 def anchor_sheets(skin: Polygons) -> None:
-    """Makes each cape or hair card among a skin's triangles follow its middle, whole."""
+    """Anchors each cape or hair card at its middle, so that no cut divides it."""
     points = skin.vertices[:, POSITION:NORMAL].copy()
     shell, sheet = shells_of(points, skin.corners.reshape(-1, 3))
     if (loose := sheet[shell]).any():
         sums = np.column_stack([np.bincount(shell, axis) for axis in points.T])
         middles = sums[shell[loose]] / np.bincount(shell)[shell[loose], None]
-        skin.vertices[loose, ANCHOR:POSITION] = middles + _OFF_CENTRE
+        skin.vertices[loose, ANCHOR:POSITION] = middles + _ANCHOR_NUDGE
 
 
 def stretched(cell: Polygons, stretch: Floats) -> Polygons:
@@ -125,7 +125,7 @@ def roots_of(cells: Sequence[Polygons], skin: Polygons) -> Work[list[Fragment]]:
 
 
 def long_axis(fragments: Sequence[Fragment]) -> tuple[Vec3, float]:
-    """The axis along which they reach farthest, and half that reach."""
+    """Returns the axis along which the fragments reach farthest, and half that reach."""
     points = np.concatenate([fragment.cell.vertices for fragment in fragments])
     spans = [float(np.ptp(axis)) for axis in points.T]
     longest = spans.index(max(spans))

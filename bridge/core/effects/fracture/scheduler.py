@@ -1,4 +1,8 @@
-"""Decides which fracture work is done in each tick, within a counted budget."""
+"""Decides which fracture work is done in each tick, within a counted budget.
+
+Impacts are carried out one at a time. While there are none, the breakable entities near the visitor
+are precut.
+"""
 
 from collections import Counter, deque
 from typing import NamedTuple
@@ -10,18 +14,18 @@ from worldbridge.cache.types.reference import AssetRef
 from worldbridge.core.effects.coroutines import Work
 from worldbridge.core.effects.fracture.breaker import Breaker
 from worldbridge.core.effects.fracture.precut import cells_ref
-from worldbridge.core.effects.settings import TICK_RATE
 from worldbridge.core.effects.types import Impact
+from worldbridge.core.ticks import TICKS_A_SECOND
 from worldbridge.scene_sync.components.visuals import ModelRef
 from worldbridge.scene_sync.graph.assets import Use
 from worldbridge.scene_sync.graph.columns import Topic
 from worldbridge.scene_sync.graph.scene import Scene
 
 _IMPACT_BUDGET, _IDLE_BUDGET = 1500, 500
-_BLOWS_WAITING_ON_ONE = 3
-_PATIENCE = 30 * TICK_RATE
-"""How long a blow waits for a model's cells, before it makes do with a box."""
-_LOOK_AROUND_EVERY = 30
+_MOST_IMPACTS_PER_ENTITY = 3
+_CELLS_TIMEOUT = 30 * TICKS_A_SECOND
+"""The ticks that an impact waits for a model's cells, before it uses a box instead."""
+_PRECUT_INTERVAL = 30
 _NEAR, _NEAREST = 8.0, 6
 
 
@@ -34,11 +38,11 @@ class _Waiting(NamedTuple):
 class FractureScheduler:
     def __init__(self, scene: Scene, breaker: Breaker) -> None:
         self.looks_ahead = False
-        """Cut what the visitor comes near, in ticks that have no blow to see to."""
+        """Whether idle ticks precut what is near the visitor."""
         self._scene, self._breaker = scene, breaker
         self._ticks = 0
-        self._blows: deque[_Waiting] = deque()
-        self._blows_on: Counter[int] = Counter()
+        self._impacts: deque[_Waiting] = deque()
+        self._impacts_on: Counter[int] = Counter()
         self._job: Work[None] | None = None
         self._ahead: Work[None] | None = None
         self._changes = scene.track(Topic.BREAKABLE, Topic.RENDERABLE)
@@ -47,12 +51,12 @@ class FractureScheduler:
 
     @property
     def busy(self) -> bool:
-        return bool(self._job or self._blows)
+        return bool(self._job or self._impacts)
 
     def add(self, impact: Impact) -> None:
-        if self._blows_on[impact.slot] < _BLOWS_WAITING_ON_ONE:
-            self._blows_on[impact.slot] += 1
-            self._blows.append(
+        if self._impacts_on[impact.slot] < _MOST_IMPACTS_PER_ENTITY:
+            self._impacts_on[impact.slot] += 1
+            self._impacts.append(
                 _Waiting(impact, int(self._scene.generation[impact.slot]), self._ticks)
             )
             self._want_cells(impact.slot)
@@ -65,11 +69,11 @@ class FractureScheduler:
             self._job, self._ahead = _advanced(self._job, _IMPACT_BUDGET), None
         elif self._ahead:
             self._ahead = _advanced(self._ahead, _IDLE_BUDGET)
-        elif self.looks_ahead and len(self._marked) and self._ticks % _LOOK_AROUND_EVERY == 0:
-            self._ahead = self._look_around(eyes)
+        elif self.looks_ahead and len(self._marked) and self._ticks % _PRECUT_INTERVAL == 0:
+            self._ahead = self._precut_nearby(eyes)
 
     def follow_scene(self) -> None:
-        """Asks for the cells of every model that is marked, so that they are there in time."""
+        """Asks for the cells of every breakable model, so that they are there in time."""
         if not self._changes:
             return
         scene, slots = self._scene, self._changes.take()
@@ -94,18 +98,18 @@ class FractureScheduler:
         return ref in self._scene.assets.loaded
 
     def _next_job(self) -> Work[None] | None:
-        for _ in range(min(len(self._blows), 8)):
-            impact, generation, since = waiting = self._blows.popleft()
+        for _ in range(min(len(self._impacts), 8)):
+            impact, generation, since = waiting = self._impacts.popleft()
             there = self._scene.generation[impact.slot] == generation
-            if there and not self._want_cells(impact.slot) and self._ticks < since + _PATIENCE:
-                self._blows.append(waiting)
+            if there and not self._want_cells(impact.slot) and self._ticks < since + _CELLS_TIMEOUT:
+                self._impacts.append(waiting)
                 continue
-            self._blows_on -= Counter([impact.slot])
+            self._impacts_on -= Counter([impact.slot])
             if there:
                 return self._breaker.strike(impact)
         return None
 
-    def _look_around(self, eyes: Vec3) -> Work[None]:
+    def _precut_nearby(self, eyes: Vec3) -> Work[None]:
         scene = self._scene
         slots = self._marked[scene.shown[self._marked]]
         boxes = scene.boxes[slots]
@@ -119,7 +123,7 @@ class FractureScheduler:
 
 
 def _advanced(work: Work[None], budget: float) -> Work[None] | None:
-    """The work, if there is any left after this tick's share."""
+    """Runs one tick's share of the work. Returns the work, or None once it is finished."""
     for cost in work:
         budget -= cost
         if budget <= 0:

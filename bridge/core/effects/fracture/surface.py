@@ -1,4 +1,7 @@
-"""Kernels between meshes that are drawn, and a fragment's skin and caps. None alters a cell."""
+"""Kernels that convert between drawn meshes and a fragment's skin and caps.
+
+A cap is the drawn surface of a cut face. Nothing here alters a cell.
+"""
 
 import numpy as np
 from numba import int64
@@ -17,7 +20,7 @@ from worldbridge.core.effects.fracture.fragment import (
 from worldbridge.core.effects.fracture.polygons import Arrays, Floats, Indices
 
 CAP = -1
-"""In place of a material's number."""
+"""The tag that a cap has in place of a material's number."""
 _LEAST_CAP = 1e-9
 _SEAM_INSET = 5e-4
 _OUTER, _SEAM = 0, 1
@@ -28,7 +31,7 @@ _RELIEF_BY_FACE = (0.0, 0.0, 0.0, 1.0, 0.5, 2.0)
 def caps_of(
     vertices: Floats, corners: Indices, starts: Indices, tags: Indices, relief: float
 ) -> Arrays:
-    """A cell's inner faces as skin. Relief crumples each, and leaves its rim where it is."""
+    """Returns a cell's inner faces as skin. Relief crumples each but leaves its rim in place."""
     room = 0
     for face in range(len(tags)):
         if tags[face] != _OUTER:
@@ -58,11 +61,11 @@ def caps_of(
         inner, points = made, max(sides // 4, 3)
         centre, made = inner + points, inner + points + 1
         for k in range(3):
-            out[centre, POSITION + k] = middle[k] + normal[k] * height * _wobble(middle)
+            out[centre, POSITION + k] = middle[k] + normal[k] * height * _noise(middle)
         for j in range(points):
             begin, end = j * sides // points, (j + 1) * sides // points
             turn, after = (begin + end) // 2, inner + (j + 1) % points
-            lift = 0.7 * height * _wobble(vertices[ring[begin]])
+            lift = 0.7 * height * _noise(vertices[ring[begin]])
             for k in range(3):
                 halfway = (middle[k] + vertices[ring[begin], k]) / 2
                 out[inner + j, POSITION + k] = halfway + normal[k] * lift
@@ -77,7 +80,7 @@ def caps_of(
     return (
         out[:made],
         triangles.reshape(-1)[: 3 * count],
-        _threes(count),
+        _triangle_starts(count),
         np.full(count, CAP, np.int32),
     )
 
@@ -86,7 +89,7 @@ def caps_of(
 def _measure(
     vertices: Floats, ring: Indices, middle: Floats, normal: Floats
 ) -> tuple[float, float]:
-    """Fills in a face's middle and normal. Gives its area, and a radius that suits a thin one."""
+    """Fills in a face's middle and normal. Returns its area and roughly its inner radius."""
     around = 0.0
     for k in range(3):
         middle[k] = normal[k] = 0.0
@@ -108,8 +111,8 @@ def _measure(
 
 
 @kernel
-def _wobble(point: Floats) -> float:
-    """-1 to 1, from the point's place on the 0.1 mm grid."""
+def _noise(point: Floats) -> float:
+    """Returns a value from -1 to 1, hashed from the point's place on a 0.1 mm grid."""
     mixed = 0
     for k in range(3):
         mixed = (mixed + int(np.floor(point[k] * 1e4 + 0.5))) * 6364136223846793005
@@ -124,7 +127,7 @@ def _add(triangles: Indices, count: int, a: int, b: int, c: int) -> int:
 
 
 @kernel
-def _threes(count: int) -> Indices:
+def _triangle_starts(count: int) -> Indices:
     starts = np.empty(count + 1, np.int32)
     for i in range(count + 1):
         starts[i] = 3 * i
@@ -133,7 +136,7 @@ def _threes(count: int) -> Indices:
 
 @kernel
 def subdivided(vertices: Floats, corners: Indices, starts: Indices, tags: Indices) -> Arrays:
-    """Every triangle as four."""
+    """Splits every triangle into four."""
     count = len(corners) - 2 * len(tags)
     out = np.empty((len(vertices) + 3 * count, SKIN_COLUMNS))
     triangles, new_tags = np.empty((4 * count, 3), np.int32), np.empty(4 * count, np.int32)
@@ -151,12 +154,12 @@ def subdivided(vertices: Floats, corners: Indices, starts: Indices, tags: Indice
                 count = _add(triangles, count, int64(ends[i]), made + i, made + (i + 2) % 3)
             new_tags[count] = tags[face]
             count, made = _add(triangles, count, made, made + 1, made + 2), made + 3
-    return out, triangles.reshape(-1), _threes(count), new_tags
+    return out, triangles.reshape(-1), _triangle_starts(count), new_tags
 
 
 @kernel
 def relax(vertices: Floats, corners: Indices, welded: Indices, amount: float) -> None:
-    """Draws each point of some triangles towards its neighbours. Open edges stay put."""
+    """Moves each vertex towards the mean of its neighbours. Open edges stay in place."""
     sums, unpaired = np.zeros((len(vertices), 4)), np.zeros(len(vertices), np.int64)
     for corner in range(len(corners)):
         a, b = welded[corners[corner]], welded[corners[corner - corner % 3 + (corner + 1) % 3]]
@@ -174,7 +177,7 @@ def relax(vertices: Floats, corners: Indices, welded: Indices, amount: float) ->
 
 @kernel
 def unpacked(words: NDArray[np.uint32], matrix: Floats, turning: Floats) -> Floats:
-    """The words of `VERTEX` as a skin's vertices, but for the second UVs.
+    """Converts the words of `VERTEX` to a skin's vertices, leaving out the second UVs.
 
     Positions go through the matrix. Normals multiply `turning` from the left.
     """
@@ -210,7 +213,7 @@ def packed(
     tag: int,
     origin: tuple[float, float, float],
 ) -> tuple[NDArray[np.uint32], NDArray[np.uint32], NDArray[np.float32]]:
-    """The faces with one tag, about the origin: the words of `VERTEX`, indices, and bounds."""
+    """Packs the faces with one tag, relative to `origin`, as `VERTEX` words, indices and bounds."""
     words = np.empty(8 * len(vertices), np.uint32)
     floats = words.view(np.float32)
     indices = np.empty(3 * (len(corners) - 2 * len(tags)), np.uint32)
@@ -257,7 +260,7 @@ def _octahedral(x: float, y: float, z: float) -> int:
 
 @kernel
 def _half_float(word: int) -> int:
-    """Numba has no float16."""
+    """Converts a float's bits to a half's, since Numba has no float16."""
     bits = int(word)
     size = ((bits & 0x7FFFFFFF) + 0x1000 >> 13) - (112 << 10)
     return (bits >> 16 & 0x8000) | min(size, 0x7BFF) if size >= 1 << 10 else 0

@@ -1,4 +1,4 @@
-"""An entity's matrix, parted into a stretch that is baked in and a pose that pieces share."""
+"""Splits an entity's matrix into a rigid pose and a stretch that is built into its fragments."""
 
 from typing import NamedTuple
 
@@ -10,29 +10,29 @@ from worldbridge.core.effects.fracture.polygons import Floats
 from worldbridge.scene_sync.graph.scene import Scene
 
 
-class Placing(NamedTuple):
+class SubjectTransform(NamedTuple):
     position: Vec3
     rotation: Quat
     stretch: Floats
-    """From the model to the subject's frame, which is in metres."""
+    """The matrix from the model's space to the subject's, which is in metres."""
 
     def to_world(self, point: Vec3) -> Vec3:
         return maths.add(self.position, maths.rotate(self.rotation, point))
 
     def to_subject(self, point: Vec3) -> Vec3:
-        return self.turned_back(maths.subtract(point, self.position))
+        return self.direction_to_subject(maths.subtract(point, self.position))
 
-    def turned_back(self, direction: Vec3) -> Vec3:
+    def direction_to_subject(self, direction: Vec3) -> Vec3:
         return maths.rotate(maths.inverse(self.rotation), direction)
 
 
-def placing_of(scene: Scene, slot: int) -> Placing:
+def transform_of(scene: Scene, slot: int) -> SubjectTransform:
     matrix = scene.model_matrix(slot)
     first, second, _ = matrix[:, :3].T.tolist()
     x = maths.unit(first, (1.0, 0.0, 0.0))
     z = maths.unit(maths.cross(x, second), (0.0, 0.0, 1.0))
     y = maths.cross(z, x)
-    # Each row is the quaternion times one of its own terms. The largest is the most exact.
+    # Each row is the quaternion times one of its components. The largest is the most exact.
     rows = (
         (1 + x[0] - y[1] - z[2], x[1] + y[0], x[2] + z[0], y[2] - z[1]),
         (x[1] + y[0], 1 - x[0] + y[1] - z[2], y[2] + z[1], z[0] - x[2]),
@@ -40,4 +40,6 @@ def placing_of(scene: Scene, slot: int) -> Placing:
         (y[2] - z[1], z[0] - x[2], x[1] - y[0], 1 + x[0] + y[1] + z[2]),
     )
     rotation = maths.normalised(rows[max(range(4), key=lambda i: rows[i][i])])
-    return Placing(maths.vec3(matrix[:, 3].tolist()), rotation, np.array([x, y, z]) @ matrix[:, :3])
+    return SubjectTransform(
+        maths.vec3(matrix[:, 3].tolist()), rotation, np.array([x, y, z]) @ matrix[:, :3]
+    )

@@ -102,7 +102,7 @@ def test_aim_exclusion():
     assert not clear_of_aim(math.inf, 0.1, 10) and not clear_of_aim(1, math.nan, 10)
 
 
-def test_a_headset_is_never_shaken_or_stopped_but_its_hand_feels_the_blow():
+def test_a_headset_is_never_shaken_or_stopped_but_its_hand_feels_the_impact():
     feedback = Feedback(EffectSettings())
     feedback.in_headset = True
     feedback.feel(1, "left")

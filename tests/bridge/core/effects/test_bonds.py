@@ -5,7 +5,7 @@ from tests.bridge.core.effects.solids import assert_sound, cubes_in_a_row, roots
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.core.effects.coroutines import finish
 from worldbridge.core.effects.fracture import regions
-from worldbridge.core.effects.fracture.bonds import bonds_of, gathered, islands, with_joints
+from worldbridge.core.effects.fracture.bonds import bonds_of, group_neighbours, islands, with_joints
 from worldbridge.core.effects.fracture.bores import Bore, drill
 from worldbridge.core.effects.fracture.fragment import NO_SKIN, Face
 from worldbridge.core.effects.fracture.polygons import planes_of
@@ -52,7 +52,7 @@ def test_cells_that_overlap_share_no_face_but_get_a_joint():
 def test_more_cells_than_pieces_are_gathered_into_even_neighbourhoods():
     ring = roots("torus", (1, 0.3, 1), ratio=0.3)
     bonds = finish(bonds_of(ring))
-    groups = finish(gathered(ring, 5))
+    groups = finish(group_neighbours(ring, 5))
     group_of = {fragment: number for number, group in enumerate(groups) for fragment in group}
     between = np.array([group_of[a] != group_of[b] for a, b in bonds.pairs])
     assert len(groups) == 5 and islands(bonds, between) == sorted(groups)

@@ -38,7 +38,7 @@ def crate(material="stone", pieces=None, **fields):
 
 
 def smash(simulation, point=(0, 0.5, -2.5), slot=None, **impact):
-    """The fractures that follow from one blow, by default on the entity after the floor."""
+    """The fractures that follow from one impact, by default on the entity after the floor."""
     simulation.strike(
         Impact(simulation.scene.slots[1] if slot is None else slot, point, AHEAD, **impact)
     )
@@ -78,7 +78,7 @@ def test_the_authors_count_outranks_the_limits_and_the_cells(shape, pieces):
 
 
 @pytest.mark.parametrize("kind", get_args(ImpactKind))
-def test_every_kind_of_blow_breaks_all_at_full_strength(kind):
+def test_every_kind_of_impact_breaks_all_at_full_strength(kind):
     (event,) = smash(visit(FLOOR, crate("bone", 11)), kind=kind)
     assert (event.pieces, event.volume) == (11, pytest.approx(1))
 
@@ -125,7 +125,7 @@ def test_pieces_are_removed_when_their_time_is_up_or_there_are_too_many():
 
 
 @pytest.mark.parametrize("kind", ["blunt", "slash", "blast", "pull", "crush"])
-def test_a_light_blow_takes_off_the_part_that_was_hit_and_the_rest_stands(kind):
+def test_a_light_impact_takes_off_the_part_that_was_hit_and_the_rest_stands(kind):
     simulation = visit(FLOOR, structs.replace(WALL, breakable=Breakable("clay", 40)))
     (first,) = smash(simulation, (1.5, 2.6, -2.8), strength=0.3, kind=kind, sweep=(0.2, 0, 0))
     assert 0 < first.volume < 4.8 / 2
@@ -264,7 +264,7 @@ def test_blood_decals_can_be_turned_off():
     assert not any(simulation.effects.layer.groups[group] for group in (Group.MARKS, Group.POOLS))
 
 
-def test_a_blow_from_nowhere_is_refused():
+def test_an_impact_from_nowhere_is_refused():
     with pytest.raises(WorldbridgeError, match="finite"):
         smash(visit(FLOOR, crate()), (math.nan, 0, 0))
 
@@ -308,8 +308,8 @@ def test_warming_up_leaves_no_kernel_for_a_frame_to_compile():
         kernels = (k for module in modules for k in vars(module).values() if hasattr(k, "py_func"))
         return {k.__name__: len(k.signatures) for k in kernels}
 
-    for rehearsal in warmup.REHEARSALS.values():
-        list(rehearsal())
+    for steps in warmup._WARMUPS.values():
+        list(steps())
     ring = structs.replace(crate("flesh"), geometry=Shape("torus", ratio=0.3), position=(5, 1, 0))
     simulation = visit(structs.replace(FLOOR, surface="snow"), WALL, ring)
     before = signatures()
@@ -317,4 +317,4 @@ def test_warming_up_leaves_no_kernel_for_a_frame_to_compile():
         smash(simulation, (1, 2, -2.8), strength=0.35, kind=kind)
     smash(simulation, slot=simulation.scene.slots[2])
     run(simulation, 1, move=(1, 0, 0))
-    assert signatures() == before and before["_split"] == before["painted"] == 1
+    assert signatures() == before and before["_split"] == before["pack_vertices"] == 1

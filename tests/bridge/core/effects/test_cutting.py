@@ -21,7 +21,7 @@ from worldbridge.core.effects.coroutines import finish
 from worldbridge.core.effects.fracture import root_fragments
 from worldbridge.core.effects.fracture.count import count_by_energy, count_by_size
 from worldbridge.core.effects.fracture.cutting import Load, Mode, Tissue
-from worldbridge.core.effects.fracture.fragment import Face, admitted, divide, fragment_of
+from worldbridge.core.effects.fracture.fragment import Face, checked_cell, divide, fragment_of
 from worldbridge.core.effects.fracture.meshing import piece_of
 from worldbridge.core.effects.fracture.polygons import planes_of
 from worldbridge.core.effects.fracture.proxies import box_cell
@@ -71,7 +71,7 @@ def test_a_plane_that_grazes_or_misses_divides_nothing(offset):
     assert divide(roots()[0], np.array([1.0, 0, 0]), offset, Face.CUT) is None
 
 
-def test_one_bake_serves_every_count():
+def test_one_cut_serves_every_count():
     tree = tree_of(roots(), 40)
     for count in range(1, 41):
         frontier = tree.frontier(count)
@@ -252,9 +252,9 @@ def test_relief_and_softening_change_only_the_looks(seed):
 )
 def test_a_bad_cell_is_refused(spoil, complaint):
     box = trimesh.creation.box()
-    assert fragment_of(admitted(box.vertices, box.faces)).volume == pytest.approx(1)
+    assert fragment_of(checked_cell(box.vertices, box.faces)).volume == pytest.approx(1)
     with pytest.raises(WorldbridgeError, match=complaint):
-        admitted(*spoil(np.array(box.vertices), np.array(box.faces)))
+        checked_cell(*spoil(np.array(box.vertices), np.array(box.faces)))
 
 
 @pytest.mark.parametrize("size", [(1, 3, 0.5), (-1, 3, 0.5)])

@@ -12,7 +12,7 @@ from worldbridge.cache.types.material import Material
 from worldbridge.core.effects.decals.atlas import atlas, place_of
 from worldbridge.core.effects.decals.footprints import fade_of
 from worldbridge.core.effects.decals.layer import Group
-from worldbridge.core.effects.decals.projector import frame_at, project
+from worldbridge.core.effects.decals.projector import project, projection_box
 from worldbridge.core.effects.effects import Effects
 from worldbridge.core.effects.settings import DecalSettings, EffectSettings
 from worldbridge.core.effects.types import Walker
@@ -22,7 +22,7 @@ from worldbridge.scene_sync.components.entity import Entity, Peer
 from worldbridge.scene_sync.components.motion import Bob
 
 SNOW = structs.replace(FLOOR, surface="snow", size=(400, 0, 400))
-UNIT = frame_at((0, 0, 0), 0, (1, 1, 1))
+UNIT = projection_box((0, 0, 0), 0, (1, 1, 1))
 
 
 class Field:
@@ -73,7 +73,7 @@ def test_the_projectors_worked_cases(triangle, polygon):
 
 
 def test_a_frame_with_no_width_gives_nothing():
-    assert not len(project(np.eye(3)[None], frame_at((0, 0, 0), 0, (0, 1, 1))))
+    assert not len(project(np.eye(3)[None], projection_box((0, 0, 0), 0, (0, 1, 1))))
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -81,7 +81,7 @@ def test_a_decal_lies_on_its_triangle_and_within_its_frame(seed):
     chance = np.random.default_rng(seed)
     triangle, yaw = chance.normal(size=(1, 3, 3)) * 2, chance.uniform(-4, 4)
     triangle -= triangle.mean(axis=1)
-    frame = frame_at((0, 0, 0), yaw, (0.5, 1, 2))
+    frame = projection_box((0, 0, 0), yaw, (0.5, 1, 2))
     rows = project(triangle, frame)
     normal = np.cross(*(triangle[0, 1:] - triangle[0, 0]))
     x, _, z, u, _, v = rows.T
@@ -142,7 +142,6 @@ def test_no_picture_reaches_the_edge_of_its_tile():
         ([structs.replace(SNOW, behaviours=(Bob(),))], {}),
         ([structs.replace(SNOW, visible=False)], {}),
         ([SNOW], {"hovering": True}),
-        ([SNOW], {"unseen": True}),
         ([SNOW], {"scale": -1.0}),
         ([SNOW], {"carried": (0, 0, -0.1)}),
         ([SNOW], {"start": (46, 0, 0)}),
@@ -174,7 +173,7 @@ def test_a_crowd_cannot_erase_the_visitors_trail_and_all_expire():
             at = (step / 20, 0, 0)
             field.effects.footprints.land(Walker(id, at, 0.0), "left", at, 0, field.eyes)
     assert (field.count(Group.OWN_PRINTS), field.count(Group.OTHERS_PRINTS)) == (64, 512)
-    assert next(iter(field.effects.layer.groups[Group.OWN_PRINTS])).frame.centre[0] == 6 / 20
+    assert next(iter(field.effects.layer.groups[Group.OWN_PRINTS])).box.centre[0] == 6 / 20
     batch = field.effects.decals
     field.tick(seconds=5.99)
     assert field.effects.decals is batch
@@ -217,7 +216,7 @@ def test_the_oldest_marks_go_first(budget):
     for x in range(10, 30):
         field.effects.decal("impact", (x, 0, 5))
         field.tick()
-    kept = [decal.frame.centre[0] for decal in field.effects.layer.groups[Group.MARKS]]
+    kept = [decal.box.centre[0] for decal in field.effects.layer.groups[Group.MARKS]]
     assert kept == list(range(30 - len(kept), 30)) and 4 <= len(kept) <= 6
 
 
