@@ -1,12 +1,13 @@
 """Worldbridge for Python programs. docs/api.md shows how to use it."""
 
 import logging
+import math
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 
@@ -18,6 +19,8 @@ from worldbridge.base.input import Input
 from worldbridge.base.pose import Pose
 from worldbridge.base.vectors import Vec3
 from worldbridge.control.client import events, join, status
+from worldbridge.core.effects.strikes import impact_at
+from worldbridge.core.effects.types import ImpactKind
 from worldbridge.core.events import HostCall
 from worldbridge.scene_sync.components.entity import Entity, WorldInfo
 from worldbridge.scene_sync.components.visuals import Shape
@@ -90,6 +93,31 @@ class Visit:
     def move_to(self, position: Vec3) -> None:
         """Puts the visitor's eyes there."""
         self._world.simulation.place(Pose(position, self._world.simulation.eyes.rotation))
+
+    def strike(
+        self,
+        name: str,
+        *,
+        strength: float = 1.0,
+        kind: ImpactKind = "blunt",
+        energy: float | None = None,
+        strain_rate: float | None = None,
+    ) -> None:
+        """Strikes the entity of that name from the visitor's eyes. It breaks during `run`."""
+        if (slot := self.scene.find(name)) is None:
+            raise WorldbridgeError(f"no entity is called '{name}'")
+        if kind not in get_args(ImpactKind):
+            raise WorldbridgeError(f"kind must be one of {', '.join(get_args(ImpactKind))}")
+        if not 0 <= strength <= 1:
+            raise WorldbridgeError(f"strength must be from 0 to 1, not {strength}")
+        for label, value in (("energy", energy), ("strain_rate", strain_rate)):
+            if value is not None and not 0 < value < math.inf:
+                raise WorldbridgeError(f"{label} must be finite and above 0, not {value}")
+        if self.scene.shown[slot]:
+            impact = impact_at(self.scene, slot, self.position, strength, kind)
+            self._world.simulation.strike(
+                msgspec.structs.replace(impact, energy=energy, strain_rate=strain_rate)
+            )
 
     def subscribe(self, subscriber: Callable[[Event], object]) -> None:
         """It is called from `run` with each event."""

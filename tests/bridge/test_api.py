@@ -1,5 +1,6 @@
 """The Python API, through the examples that document it."""
 
+import math
 import subprocess
 import sys
 from pathlib import Path
@@ -73,3 +74,21 @@ def test_a_hook_that_raises_costs_only_its_own_action(tmp_path, caplog):
         visit.run(0.1)
     assert [event["name"] for event in events] == ["ring", "ring"]
     assert caplog.text.count("ZeroDivisionError") == 2
+
+
+def test_a_strike_breaks_by_its_energy_and_checks_its_arguments(tmp_path):
+    stone = {"ext-worldbridge": {"breakable": {"material": "stone"}}}
+    boxes = [box(n, (3 * n, 0, 0)) | stone for n in (1, 2)]
+    events = []
+    with api.open_world(write_world(tmp_path / "a.world", boxes)) as visit:
+        visit.subscribe(events.append)
+        for bad in ({"energy": -1}, {"strain_rate": math.nan}, {"kind": "x"}, {"strength": 2}):
+            with pytest.raises(api.WorldbridgeError, match=f"{next(iter(bad))} must be"):
+                visit.strike("box 1", **bad)
+        with pytest.raises(api.WorldbridgeError, match="no entity is called 'vase'"):
+            visit.strike("vase")
+        visit.strike("box 1", energy=1)
+        visit.strike("box 2", energy=1e5)
+        visit.run(1)
+    weak, strong = (event["pieces"] for event in events if event["event"] == "fracture")
+    assert weak < strong
