@@ -1,4 +1,4 @@
-"""A scripted visitor: reads what they are to do, and does it tick by tick."""
+"""Reads the script of `worldbridge play`, and performs its steps tick by tick."""
 
 from collections.abc import Callable, Iterator, Sequence
 from difflib import get_close_matches
@@ -18,8 +18,8 @@ from worldbridge.core.ticks import SLACK, TICK, TICKS_A_SECOND
 
 _Coordinate = Annotated[float, Meta(ge=-1e9, le=1e9)]
 _Point = tuple[_Coordinate, _Coordinate, _Coordinate]
-_DEEDS = ("move", "walk", "click", "strike", "give")
-_LONGEST_ENDING = 600 * TICKS_A_SECOND
+_ACTIONS = ("move", "walk", "click", "strike", "give")
+_MOST_EXTRA_TICKS = 600 * TICKS_A_SECOND
 
 
 class ScriptError(WorldbridgeError):
@@ -36,7 +36,7 @@ class Step(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def read_script(data: bytes, name: str) -> list[Step]:
-    """In order of time. Steps at the same time keep their order."""
+    """Returns the steps in order of time. Steps at the same time keep their order."""
     steps = []
     for number, line in enumerate(as_lines(data).split("\n"), 1):
         if not line.strip():
@@ -45,8 +45,8 @@ def read_script(data: bytes, name: str) -> list[Step]:
             step = msgspec.json.decode(line, type=Step)
         except (msgspec.DecodeError, RecursionError) as error:
             raise ScriptError(f"{name}, line {number}: {error}") from None
-        if len(deeds := [deed for deed in _DEEDS if getattr(step, deed) is not None]) > 1:
-            raise ScriptError(f"{name}, line {number}: give {' and '.join(deeds)} a line each")
+        if len(actions := [key for key in _ACTIONS if getattr(step, key) is not None]) > 1:
+            raise ScriptError(f"{name}, line {number}: give {' and '.join(actions)} a line each")
         steps.append(step)
     return sorted(steps, key=lambda step: step.t)
 
@@ -67,15 +67,15 @@ def perform(
     for step in steps:
         while simulation.time + TICK < step.t - SLACK:
             yield from tick()
-        _take(simulation, step)
+        _perform_step(simulation, step)
     yield from tick()
-    for _ in range(_LONGEST_ENDING):
+    for _ in range(_MOST_EXTRA_TICKS):
         if not (simulation.visitor.goal or simulation.effects.busy):
             break
         yield from tick()
 
 
-def _take(simulation: Simulation, step: Step) -> None:
+def _perform_step(simulation: Simulation, step: Step) -> None:
     if step.move:
         simulation.place(Pose(step.move, simulation.eyes.rotation), "exact")
     elif step.walk:

@@ -1,4 +1,4 @@
-"""How the visitor moves, and what keeps that comfortable."""
+"""The settings for the visitor's movement and comfort."""
 
 from typing import Annotated, Literal
 

@@ -1,4 +1,4 @@
-"""Where to start looking at a world."""
+"""Chooses the first viewpoint in a world."""
 
 import math
 
@@ -14,7 +14,10 @@ _OVERVIEW_SIDE = unit((0.4, 0.35, 1.0))
 
 
 def start_view(scene: Scene, for_picture: bool) -> Viewpoint:
-    """The world's camera or its spawn point, as suits; without either, a view of everything."""
+    """Returns the world's camera for a picture, and its spawn point for a visit.
+
+    Each stands in for the other. A world with neither gets a view of everything.
+    """
     camera, spawn = scene.info.camera, scene.info.spawn
     if view := (camera or spawn) if for_picture else (spawn or camera):
         return view
@@ -28,6 +31,6 @@ def start_view(scene: Scene, for_picture: bool) -> Viewpoint:
 
 
 def drawn_slots(scene: Scene) -> Slots:
-    """Of the world's own entities."""
+    """Returns the slots of the world's own entities that are drawn."""
     scene.update()
     return as_slots(np.flatnonzero(scene.shown & (scene.renderable > 0) & (scene.key >= 0)))

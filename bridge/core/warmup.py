@@ -1,4 +1,4 @@
-"""Runs each of the core's kernels once on a tiny scene, which compiles it or loads it."""
+"""Runs each of the simulation's kernels once on a tiny scene, which compiles it or loads it."""
 
 from functools import cache
 

@@ -1,1 +1,1 @@
-"""The other people in a world."""
+"""Avatars: how the other people in a world are shown."""

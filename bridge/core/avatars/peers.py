@@ -1,4 +1,4 @@
-"""The other people in a world: a figure and a name tag for each, gliding between their reports."""
+"""Draws a figure and a name tag for each peer, and smooths the motion between their updates."""
 
 import colorsys
 import math
@@ -18,8 +18,9 @@ from worldbridge.core.physics.dynamics import Physics
 from worldbridge.scene_sync.components.entity import Entity, Peer
 from worldbridge.scene_sync.components.visuals import Shape
 
-_FOLLOWING = 10.0
-_LONGEST_GLIDE = 5.0
+_SMOOTHING_RATE = 10.0
+_JUMP_DISTANCE = 5.0
+"""A peer who is this far from their figure has teleported, so the figure jumps."""
 _TALLEST = 2.2
 _PERSONAL_SPACE = 0.45
 """Someone nearer than this would only block the view, as when all share a spawn point."""
@@ -40,7 +41,7 @@ class _Person:
     eyes: Pose
     figure: tuple[Entity, Entity, Entity]
     ground: float | None = None
-    """The height of what they stand on."""
+    """The height of the ground under them, or None if they are in the air."""
 
 
 class PeerAvatars:
@@ -60,11 +61,11 @@ class PeerAvatars:
                 person = _Person(peer, eyes, _figure(peer.name), below.point[1] if below else None)
             self._people[peer.id] = person
 
-    def glide(self, frame: Frame) -> None:
+    def smooth(self, frame: Frame) -> None:
         for person in self._people.values():
             start, end = person.eyes, _eyes_of(person.peer)
-            jumped = math.dist(start.position, end.position) > _LONGEST_GLIDE
-            part = 1.0 if jumped else -math.expm1(-_FOLLOWING * frame.dt)
+            jumped = math.dist(start.position, end.position) > _JUMP_DISTANCE
+            part = 1.0 if jumped else -math.expm1(-_SMOOTHING_RATE * frame.dt)
             position = maths.mix(start.position, end.position, part)
             person.eyes = Pose(position, maths.slerp(start.rotation, end.rotation, part))
 

@@ -9,5 +9,5 @@ from worldbridge.core.schedule import Phase
 def install(context: Context) -> None:
     avatars = context.provide(PeerAvatars(context.immediate, context.physics))
     context.schedule.subscribe(PeersChanged, lambda event: avatars.set(event.peers))
-    context.schedule.add(Phase.CONTROL, avatars.glide)
+    context.schedule.add(Phase.CONTROL, avatars.smooth)
     context.schedule.add(Phase.LATE, avatars.draw)

@@ -1,1 +1,1 @@
-"""What is drawn for the visitor alone: captions, prompts, and immediate-mode entities."""
+"""What only the visitor sees: captions, prompts, pointer rays and immediate-mode entities."""

@@ -1,4 +1,4 @@
-"""Words for the visitor: captions before their eyes, and a prompt by the thing in reach."""
+"""Draws a caption in front of the visitor, and a prompt beside an entity that they can click."""
 
 import math
 
@@ -11,19 +11,19 @@ from worldbridge.core.hud.immediate import ImmediateEntities
 from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.components.visuals import Text
 
-_PAPER = (0.008, 0.01, 0.016, 0.92)
+_BACKGROUND = (0.008, 0.01, 0.016, 0.92)
 _LONGEST_TEXT = 600
 _CAPTION_PLACE = (0.0, -0.3, -1.4)
-_CAPTION_FOLLOWING = 4.0
+_CAPTION_FOLLOW_RATE = 4.0
 """A caption that was fixed to the face would be tiring, so in a headset it trails the gaze."""
 _PROMPT_CONE = 0.5
 """The cosine of the angle from the gaze beyond which no prompt shows."""
 
 
 def label(words: str, *, line: float, width: float, lines: int, on_top: bool = True) -> Entity:
-    """Centred words on a dark card that hugs them."""
+    """Returns an entity that shows centred text on a dark background of its own size."""
     margins = (line / 2, line / 4, line / 2, line / 4)
-    text = Text(words[:_LONGEST_TEXT], line, _PAPER, "centre", "centre", margins, True, on_top)
+    text = Text(words[:_LONGEST_TEXT], line, _BACKGROUND, "centre", "centre", margins, True, on_top)
     return Entity(text=text, size=(width, line * (lines + 0.6), 0.0), no_shadow=True)
 
 
@@ -45,7 +45,7 @@ class Captions:
         input, rig = frame.input, frame.rig
         gaze = maths.from_yaw_pitch(*maths.yaw_pitch(input.head.rotation))
         if self._gaze and input.in_headset:
-            gaze = maths.slerp(self._gaze, gaze, -math.expm1(-_CAPTION_FOLLOWING * frame.dt))
+            gaze = maths.slerp(self._gaze, gaze, -math.expm1(-_CAPTION_FOLLOW_RATE * frame.dt))
         self._gaze = gaze
         place = maths.add(input.head.position, maths.rotate(gaze, _CAPTION_PLACE))
         pose = maths.in_world(rig, Pose(place, gaze))

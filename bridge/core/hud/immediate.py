@@ -19,7 +19,7 @@ _LOOKS = ("size", "offset", "colour", *COMPONENTS)
 def glowing(
     kind: ShapeKind, colour: Rgba, size: Vec3 = ONE, *, on_top: bool = False, ratio: float = 0.0
 ) -> Entity:
-    """An unlit shape that casts no shadow."""
+    """Returns an unlit shape that casts no shadow."""
     material = Material(unlit=True, alpha_mode="blend", on_top=on_top)
     shape = Shape(kind, ratio=ratio)
     return Entity(geometry=shape, material=material, colour=colour, size=size, no_shadow=True)

@@ -1,1 +1,1 @@
-"""What moves by itself: behaviours, a server's velocities, and billboards."""
+"""Motion that needs no physics: behaviours, a server's velocities, and billboards."""

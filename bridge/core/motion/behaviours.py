@@ -1,4 +1,8 @@
-"""Keeps a program for each entity that moves by itself, and runs them all in one call."""
+"""Keeps a program for each entity that moves by itself, and runs them all in one call.
+
+An entity's behaviours, and its drift by a server's velocity, are compiled when they change. All
+programs lie in one array. A new one is appended, and the array is compacted when it is full.
+"""
 
 import numpy as np
 
@@ -82,7 +86,7 @@ class Behaviours:
         self._spans = np.column_stack([starts, starts + lengths])
 
     def _put_in_order(self) -> None:
-        """A follower runs after what it follows, so that a pose depends only on the time."""
+        """Orders each follower after what it follows, so that a pose depends only on the time."""
         followed: dict[int, list[int]] = {}
         for slot, targets in self._targets.items():
             for place, key in targets:

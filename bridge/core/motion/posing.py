@@ -98,7 +98,7 @@ def face(
 
 @kernel
 def rotation_of(matrix: Floats) -> Quat:
-    """What a matrix turns by, apart from any scale, shear or mirror."""
+    """Returns a matrix's rotation, without any scale, shear or mirroring."""
     x = _unit((matrix[0, 0], matrix[1, 0], matrix[2, 0]), (1.0, 0.0, 0.0))
     z = _unit(_cross(x, (matrix[0, 1], matrix[1, 1], matrix[2, 1])), (0.0, 0.0, 1.0))
     y = _cross(z, x)
@@ -116,7 +116,10 @@ def rotation_of(matrix: Floats) -> Quat:
 
 @lean_kernel
 def _on_path(code: Floats, a: int, end: int, t: float) -> tuple[Vec3, Vec3]:
-    """The operands are speed, mode, orient, look-ahead, and then (distance, x, y, z) rows."""
+    """Returns the position and the heading on a path.
+
+    The operands are speed, mode, orient, look-ahead, and then (distance, x, y, z) rows.
+    """
     length, distance, way = code[end - 4], code[a] * t, math.copysign(1.0, code[a])
     if code[a + 1] == LOOP:
         distance %= length
@@ -156,7 +159,7 @@ def _bounce(speed: float, gravity: float, kept: float, t: float) -> float:
 
 @lean_kernel
 def _damped(rate: float, t: float) -> tuple[float, float]:
-    """How far a unit velocity, and a unit acceleration, carry something against drag."""
+    """Returns how far a unit velocity, and a unit acceleration, carry something against drag."""
     if rate < 1e-6:
         return t, t * t / 2
     coasted = -math.expm1(-rate * t) / rate

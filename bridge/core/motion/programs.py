@@ -28,31 +28,33 @@ _CURVE_STEPS = 24
 
 
 def target_of(behaviour: Behaviour) -> int | None:
-    """The key of the entity that it follows."""
+    """Returns the key of the entity that the behaviour follows, if any."""
     if isinstance(behaviour, LookAt):
         return behaviour.target
     return behaviour.centre if isinstance(behaviour, Orbit) else None
 
 
 def instruction_for(b: Behaviour) -> Instruction:
-    """Empty for a behaviour that can do nothing."""
+    """Returns the behaviour's instruction, which is empty if it would do nothing."""
     match b:
         case Bob():
             swing = scaled(unit(b.axis, UP), b.amplitude)
-            return _coded(posing.BOB, *swing, math.tau * b.frequency, b.phase)
+            return _instruction(posing.BOB, *swing, math.tau * b.frequency, b.phase)
         case Spin():
-            return _coded(posing.SPIN, *b.pivot, b.speed, b.phase, *unit(b.axis, UP))
+            return _instruction(posing.SPIN, *b.pivot, b.speed, b.phase, *unit(b.axis, UP))
         case Swing():
             rate, axis = math.tau * b.frequency, unit(b.axis, (1.0, 0.0, 0.0))
-            return _coded(posing.SWING, *b.pivot, rate, b.phase, *axis, b.amplitude)
+            return _instruction(posing.SWING, *b.pivot, rate, b.phase, *axis, b.amplitude)
         case Pulse():
             middle, half = (b.max_scale + b.min_scale) / 2, (b.max_scale - b.min_scale) / 2
-            return _coded(posing.PULSE, *b.pivot, math.tau * b.frequency, b.phase, middle, half)
+            return _instruction(
+                posing.PULSE, *b.pivot, math.tau * b.frequency, b.phase, middle, half
+            )
         case Orbit():
             u, v = (scaled(arm, b.radius) for arm in _orbit_plane(unit(b.axis, UP), b.tilt))
-            return _coded(posing.ORBIT, -1, *b.centre_point, b.speed, b.phase, *u, *v)
+            return _instruction(posing.ORBIT, -1, *b.centre_point, b.speed, b.phase, *u, *v)
         case LookAt():
-            return _coded(posing.LOOK_AT, -1)
+            return _instruction(posing.LOOK_AT, -1)
         case PathFollow():
             return _path(b)
         case Bounce():
@@ -60,7 +62,7 @@ def instruction_for(b: Behaviour) -> Instruction:
                 return ()
             speed = math.sqrt(2 * b.gravity * max(b.height, 0))
             kept = math.sqrt(min(max(b.damping, 0), 1))
-            return _coded(posing.BOUNCE, speed, b.gravity, kept, b.surface_y)
+            return _instruction(posing.BOUNCE, speed, b.gravity, kept, b.surface_y)
 
 
 def drift(motion: Motion, now: float) -> Instruction:
@@ -70,15 +72,15 @@ def drift(motion: Motion, now: float) -> Instruction:
     spin = motion.angular_velocity
     linear = (rate(motion.damping), *motion.velocity, *motion.acceleration)
     angular = (rate(motion.angular_damping), math.hypot(*spin), *unit(spin, UP))
-    return _coded(posing.DRIFT, now - motion.age, *linear, *angular)
+    return _instruction(posing.DRIFT, now - motion.age, *linear, *angular)
 
 
-def _coded(kind: int, *operands: float) -> Instruction:
+def _instruction(kind: int, *operands: float) -> Instruction:
     return (kind, len(operands) + 2, *operands)
 
 
 def _orbit_plane(axis: Vec3, tilt: float) -> tuple[Vec3, Vec3]:
-    """Duff's basis, so that an orbit about +Y starts at +X. Tilt lifts that starting point."""
+    """Returns Duff's basis, in which an orbit about +Y starts at +X. Tilt lifts that start."""
     x, y, z = axis
     sign = -1.0 if z < 0 else 1.0
     a = -1 / (sign + z)
@@ -95,11 +97,11 @@ def _path(path: PathFollow) -> Instruction:
         return instruction_for(Orbit(centre_point=path.waypoints[0], radius=0))
     if path.smooth:
         points = _without_repeats(_catmull_rom(points, closed=path.mode == "loop"))
-    legs = np.linalg.norm(np.diff(points, axis=0), axis=1)
-    rows = np.column_stack([np.concatenate([[0], legs.cumsum()]), points])
-    ahead = float(legs.mean()) / 2 if path.smooth else 1e-5
+    lengths = np.linalg.norm(np.diff(points, axis=0), axis=1)
+    rows = np.column_stack([np.concatenate([[0], lengths.cumsum()]), points])
+    ahead = float(lengths.mean()) / 2 if path.smooth else 1e-5
     mode = _MODES[path.mode]
-    return _coded(posing.PATH, path.speed, mode, path.orient, ahead, *rows.ravel().tolist())
+    return _instruction(posing.PATH, path.speed, mode, path.orient, ahead, *rows.ravel().tolist())
 
 
 def _without_repeats(points: Floats) -> Floats:

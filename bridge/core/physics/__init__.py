@@ -1,1 +1,1 @@
-"""Collision and rigid bodies, near the visitor and whatever is awake."""
+"""Collision, rigid bodies and ray casts. Colliders exist only near the visitor and bodies."""

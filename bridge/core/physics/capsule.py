@@ -1,4 +1,4 @@
-"""The visitor's shape: a capsule that floats a step's height above the feet."""
+"""Collides the visitor, as a capsule that floats a step's height above their feet."""
 
 import math
 from collections.abc import Callable
@@ -15,17 +15,18 @@ from worldbridge.core.ticks import TICK
 _RADIUS = 0.22
 _HEIGHT = 1.7
 _SKIN = 0.02
+"""The gap that the capsule keeps from what it touches."""
 _MASS = 70.0
 _DOWN = (0.0, -1.0, 0.0)
-_TOES = ((0.12, 0, 0), (-0.12, 0, 0), (0, 0, 0.12), (0, 0, -0.12))
-"""Other places to feel for ground, so that nobody falls between two planks."""
+_GROUND_PROBES = ((0.12, 0, 0), (-0.12, 0, 0), (0, 0, 0.12), (0, 0, -0.12))
+"""Offsets of further rays that look for ground, so that nobody falls between two planks."""
 _SINK = 0.001
 """Rapier's normals are exact within the skin but not at its edge, so a touch goes this far in."""
 _VEER = 3e-4
 """How sharply a slide leaves its wall, so that rounding does not stop it."""
 _MOST_CASTS = 8
-_LINTEL, _LEDGE = -0.45, 0.9
-"""A wall's normal has a height between these. Rapier's controller gets them past the rest."""
+_CEILING_Y, _FLOOR_Y = -0.45, 0.9
+"""A wall's normal has a Y between these. Rapier's controller handles other surfaces."""
 _FIRST_TOUCH = rapier.ShapeCastOptions(1.0, _SKIN, stop_at_penetration=False)
 
 
@@ -44,7 +45,7 @@ class Capsule:
         )
 
     def walk(self, feet: Vec3, wish: Vec3) -> tuple[Vec3, bool]:
-        """How much of a level move is possible, and whether a moving thing shoved them back.
+        """Returns how much of a level move is possible, and whether a moving thing pushed back.
 
         It slides along walls and stops in corners, where rapier's controller would bounce.
         """
@@ -60,7 +61,7 @@ class Capsule:
             handle, hit = found
             x, y, z = hit.normal1.to_tuple()
             shoved = self._is_advancing(handle, hit, pose)
-            if shoved or not _LINTEL < y < _LEDGE or self._is_loose(handle):
+            if shoved or not _CEILING_Y < y < _FLOOR_Y or self._is_dynamic(handle):
                 x, _, z = self.slide(add(feet, moved), way)[0]
                 return add(moved, (x, 0.0, z)), shoved
             wall = unit((x, 0.0, z))
@@ -76,14 +77,14 @@ class Capsule:
         return moved, False
 
     def slide(self, feet: Vec3, wish: Vec3) -> tuple[Vec3, int | None]:
-        """How much of any move is possible, and the last slot met. Loose things get pushed."""
+        """Returns how much of any move is possible, and the last slot met. It pushes bodies."""
         world, pose = self._space.world, self._space.pose(add(feet, UP, self._middle))
         around = world.rigid_bodies, world.colliders, world.query_pipeline
         bumps: list[rapier.CharacterCollision] = []
         moved = self._controller.move_shape(
             TICK, *around, self._shape, pose, wish, WITHOUT_DEBRIS, bumps.append
         )
-        if any(self._is_loose(bump.handle) for bump in bumps):
+        if any(self._is_dynamic(bump.handle) for bump in bumps):
             self._controller.solve_character_collision_impulses(
                 TICK, *around, self._shape, pose, _MASS, bumps, WITHOUT_DEBRIS
             )
@@ -91,23 +92,23 @@ class Capsule:
         met = world.colliders[bumps[-1].handle].user_data if bumps else None
         return moved.translation.to_tuple(), met
 
-    def ground(self, feet: Vec3, below: float, firm: Callable[[Vec3], bool]) -> Hit | None:
-        """The highest surface between the capsule and `below` under the feet.
+    def ground(self, feet: Vec3, below: float, walkable: Callable[[Vec3], bool]) -> Hit | None:
+        """Returns the highest surface between the capsule and `below` under the feet.
 
-        The toes feel only for ground whose normal is `firm`.
+        If the middle ray misses, the others accept only ground whose normal is `walkable`.
         """
         lift, below = self._clearance + _RADIUS, below + 1e-3
         start = add(feet, UP, lift)
         if hit := self._ray(start, lift + below):
             return hit
-        hits = (self._ray(add(start, toe), lift + below) for toe in _TOES)
-        return next((hit for hit in hits if hit and firm(hit.normal)), None)
+        hits = (self._ray(add(start, probe), lift + below) for probe in _GROUND_PROBES)
+        return next((hit for hit in hits if hit and walkable(hit.normal)), None)
 
     def _is_advancing(
         self, collider: rapier.ColliderHandle, hit: rapier.ShapeCastHit, pose: rapier.Isometry3
     ) -> bool:
         """Whether what was hit has come well into the skin, and is still coming."""
-        if hit.time_of_impact or not self._physics.stirred:
+        if hit.time_of_impact or not self._physics.active:
             return False
         world, normal = self._space.world, hit.normal1.to_tuple()
         ours = add(pose.translation.to_tuple(), hit.witness2.to_tuple())
@@ -117,8 +118,8 @@ class Capsule:
             return False
         return dot(world.rigid_bodies[body].velocity_at_point(hit.witness1).to_tuple(), normal) > 0
 
-    def _is_loose(self, collider: rapier.ColliderHandle) -> bool:
-        return self._physics.is_loose(self._space.world.colliders[collider].user_data)
+    def _is_dynamic(self, collider: rapier.ColliderHandle) -> bool:
+        return self._physics.is_dynamic(self._space.world.colliders[collider].user_data)
 
     def _ray(self, start: Vec3, reach: float) -> Hit | None:
         world, ray = self._space.world, rapier.Ray(subtract(start, self._space.origin), _DOWN)

@@ -1,4 +1,9 @@
-"""Steps the rigid bodies, and writes where they went into the scene's local layer."""
+"""Steps the rigid bodies, and writes where they went into the scene's local layer.
+
+A large world cannot all be given to Rapier. Space is divided into cells, and colliders are built
+only around the cells that hold the visitor or a body. Bodies wait while the colliders of a new
+place are built, so that none falls through the ground. Rapier steps only if something changed.
+"""
 
 import math
 from itertools import product
@@ -22,11 +27,11 @@ from worldbridge.scene_sync.source.delta import POSITION, ROTATION
 
 Cell = tuple[int, ...]
 _CELL = 3.0
-"""Colliders exist in each cell that holds the visitor or an awake body, and in those around it."""
+"""The side of a cell, in metres."""
 _NEIGHBOURS = tuple(product((0, -1, 1), repeat=3))
-_TICKS_BETWEEN_SURVEYS = 12
+_TICKS_BETWEEN_CELL_UPDATES = 12
 _WAKING_DISTANCE = 80.0
-_STRIKING_MASS = 10.0
+_PUSHING_MASS = 10.0
 _FALLEN = 1.0
 _LOST_DISTANCE = 1000.0
 
@@ -43,28 +48,28 @@ class Physics:
         self._debris: dict[int, tuple[rapier.RigidBodyHandle, int]] = {}
         self._cells: set[Cell] = set()
         self._regions = np.zeros((0, 2, 3))
-        self._unsurveyed, self._ticks_to_survey = True, 0
-        self._flying: Slots = NO_SLOTS
-        self._flew_from = np.zeros((0, 7))
+        self._cells_stale, self._ticks_to_update = True, 0
+        self._moving: Slots = NO_SLOTS
+        self._moved_from = np.zeros((0, 7))
         self._generations = np.zeros(0, np.int32)
         self._body_cells: set[Cell] = set()
         self._step_owed = False
         self.ready = True
         """False while colliders are being built in a new place. Until then no body falls."""
         self.ground_ready = True
-        """False while colliders right by the visitor are being built. They wait for no others."""
-        self.stirred = False
-        """Something changed in the last tick, so whoever stands still should look again."""
+        """False while the colliders right by the visitor are being built."""
+        self.active = False
+        """Whether anything changed in the last tick. If so, a still visitor checks their ground."""
 
     @property
     def building(self) -> bool:
         return self._colliders.building
 
-    def is_loose(self, slot: int) -> bool:
-        return slot in self._colliders.loose
+    def is_dynamic(self, slot: int) -> bool:
+        return slot in self._colliders.dynamic
 
-    def cast(self, origin: Vec3, direction: Vec3, reach: float, but: int = -1) -> Hit | None:
-        """The first solid thing along a unit direction, however far from any collider."""
+    def cast(self, origin: Vec3, direction: Vec3, reach: float, ignore: int = -1) -> Hit | None:
+        """Returns the first solid thing along a unit direction. It needs no collider."""
         scene = self._scene
         return queries.cast(
             scene,
@@ -72,7 +77,7 @@ class Physics:
             direction,
             reach,
             among=scene.placed,
-            accept=lambda slot: slot != but and shapes.is_solid(scene, slot),
+            accept=lambda slot: slot != ignore and shapes.is_solid(scene, slot),
         )
 
     def add_debris(
@@ -83,27 +88,27 @@ class Physics:
         body = body.linvel(vec3(velocity)).angvel(vec3(spin)).angular_damping(0.8).user_data(slot)
         shape = shapes.hull(hull).mass(max(mass, 1e-3)).friction(0.8).restitution(0.15)
         shape = shape.collision_groups(DEBRIS_GROUPS).user_data(slot)
-        self._forget_debris()
+        self._drop_removed_debris()
         handle = self.space.world.add_body(body, [shape])
         self._debris[slot] = handle, int(self._scene.generation[slot])
         self._body_cells.add(_cell_of((x, y, z)))
         self._colliders.changed = True
 
     def velocity_of(self, slot: int) -> Vec3:
-        solid = self._colliders.admitted.get(slot)
+        solid = self._colliders.bodies.get(slot)
         handle = solid.handle if solid else self._debris.get(slot, (None,))[0]
         return ZERO if handle is None else self.space.world.rigid_bodies[handle].linvel.to_tuple()
 
     def tick(self, visitor: Vec3, walking: bool) -> list[int]:
-        """Returns the slots that a body has just begun to touch."""
+        """Runs one tick, and returns the slots that a body has just begun to touch."""
         colliders = self._colliders
         colliders.changed |= self.space.follow(visitor)
         self.follow_scene()
-        self._survey(visitor, self._body_cells | ({_cell_of(visitor)} if walking else set()))
+        self._update_cells(visitor, self._body_cells | ({_cell_of(visitor)} if walking else set()))
         self.ground_ready = colliders.build(self._regions, visitor if walking else None)
         self.ready |= not colliders.building
-        self.stirred = colliders.changed or len(self._flying) > 0 or self._step_owed
-        if not self.stirred:
+        self.active = colliders.changed or len(self._moving) > 0 or self._step_owed
+        if not self.active:
             return []
         colliders.changed, self._step_owed = False, not self.ready
         if not self.ready:
@@ -126,24 +131,24 @@ class Physics:
         ]
 
     def push(self, slot: int, point: Vec3, velocity: Vec3) -> None:
-        """Knocks a loose entity. A heavy one gains less of the velocity."""
-        if (solid := self._colliders.admitted.get(slot)) and solid.dynamic:
+        """Pushes a dynamic body. A heavy one gains less of the velocity."""
+        if (solid := self._colliders.bodies.get(slot)) and solid.dynamic:
             body = self.space.world.rigid_bodies[solid.handle]
-            impulse = scaled(velocity, min(body.mass, _STRIKING_MASS))
+            impulse = scaled(velocity, min(body.mass, _PUSHING_MASS))
             body.apply_impulse_at_point(impulse, subtract(point, self.space.origin))
             self.disturb()
 
     def disturb(self) -> None:
-        """Something outside has pushed a body."""
+        """Makes the next tick step, because a body was pushed from outside."""
         self._colliders.changed = True
 
     def interpolate(self, part: float) -> None:
-        """Shows the bodies that far through the last tick."""
-        scene, slots = self._scene, self._flying
+        """Poses the bodies at that fraction of the last tick."""
+        scene, slots = self._scene, self._moving
         if not len(slots):
             return
         pose = scene.local[slots]
-        start, end = self._flew_from, pose[:, :7]
+        start, end = self._moved_from, pose[:, :7]
         start[:, 3:] *= np.copysign(1, (start[:, 3:] * end[:, 3:]).sum(axis=1, keepdims=True))
         # A slot may have been emptied, and even filled again, since the tick.
         kept = scene.generation[slots] == self._generations
@@ -151,52 +156,53 @@ class Physics:
         scene.write(slots[kept], pose=pose[kept])
 
     def follow_scene(self) -> None:
-        """Part of each tick. Call it alone while a world arrives, and no backlog builds up."""
+        """Takes in the scene's changes. Call it in place of `tick` while a world is arriving."""
         colliders = self._colliders
-        self._forget_debris()
-        reshaped, bared = colliders.drop_reshaped()
+        self._drop_removed_debris()
+        reshaped, lost_collider = colliders.drop_reshaped()
         if reshaped:
-            self._unsurveyed, self._ticks_to_survey = True, 0
-            self._fetch_fallen()
-        self.ready &= not bared
-        if colliders.loose:
-            for slot in colliders.loose.intersection(self._overridden.take().tolist()):
+            self._cells_stale, self._ticks_to_update = True, 0
+            self._reset_fallen()
+        self.ready &= not lost_collider
+        if colliders.dynamic:
+            for slot in colliders.dynamic.intersection(self._overridden.take().tolist()):
                 colliders.drop(slot)
-                self._ticks_to_survey = 0
+                self._ticks_to_update = 0
         if self._moved.clear():
-            self._unsurveyed = True
-            if colliders.admitted:
+            self._cells_stale = True
+            if colliders.bodies:
                 colliders.follow_scene()
         self._overridden.clear()
 
-    def _fetch_fallen(self) -> None:
-        """Bodies that fell out of the world start again: their ground may just have loaded."""
-        scene, slots = self._scene, as_slots(sorted(self._colliders.loose))
+    def _reset_fallen(self) -> None:
+        """Puts back bodies that fell out of the world, since their ground may just have loaded."""
+        scene, slots = self._scene, as_slots(sorted(self._colliders.dynamic))
         for slot in slots[scene.local[slots, 1] < scene.served[slots, 1] - _FALLEN].tolist():
             x, _, z = scene.position(slot)
             underside = (x, float(scene.boxes[slot, 0, 1]) + 0.1, z)
-            if not self.cast(underside, (0.0, -1.0, 0.0), _LOST_DISTANCE, but=slot):
+            if not self.cast(underside, (0.0, -1.0, 0.0), _LOST_DISTANCE, ignore=slot):
                 start = scene.served[slot]
                 scene.write(slot, position=start[POSITION], rotation=start[ROTATION])
         scene.update()
 
-    def _forget_debris(self) -> None:
+    def _drop_removed_debris(self) -> None:
         for slot in self._removed.take().tolist():
             if slot in self._debris and self._debris[slot][1] != self._scene.generation[slot]:
                 self.space.world.remove_body(self._debris.pop(slot)[0])
                 self._colliders.changed = True
 
-    def _survey(self, visitor: Vec3, cells: set[Cell]) -> None:
-        self._ticks_to_survey -= 1
-        if cells <= self._cells and not (self._unsurveyed and self._ticks_to_survey < 0):
+    def _update_cells(self, visitor: Vec3, cells: set[Cell]) -> None:
+        """Asks for colliders around the cells and the bodies, and wakes bodies near the visitor."""
+        self._ticks_to_update -= 1
+        if cells <= self._cells and not (self._cells_stale and self._ticks_to_update < 0):
             return
-        self._unsurveyed, self._ticks_to_survey = False, _TICKS_BETWEEN_SURVEYS
+        self._cells_stale, self._ticks_to_update = False, _TICKS_BETWEEN_CELL_UPDATES
         scene, colliders = self._scene, self._colliders
         waking = []
-        for slot in sorted(colliders.loose):
+        for slot in sorted(colliders.dynamic):
             place = scene.position(slot)
-            if slot in colliders.admitted:
-                cells.add(_cell_of(place))  # a sleeper keeps what it rests on
+            if slot in colliders.bodies:
+                cells.add(_cell_of(place))  # a sleeping body keeps the colliders that it rests on
             elif math.dist(place, visitor) < _WAKING_DISTANCE and shapes.is_solid(scene, slot):
                 waking.append(slot)
                 cells.add(_cell_of(place))
@@ -206,7 +212,7 @@ class Physics:
         self._cells = cells
         corners = np.array(sorted(cells), float).reshape(-1, 1, 3)
         self._regions = (corners + np.array([[-1], [2]])) * _CELL
-        if cells or colliders.admitted:
+        if cells or colliders.bodies:
             colliders.cover(self._regions)
         for slot in waking:
             colliders.want(slot)
@@ -231,7 +237,7 @@ class Physics:
             parent, pose = scene.world[scene.links[slots[index], PARENT]], poses[index]
             pose[:3] = np.linalg.pinv(parent[:, :3]) @ (pose[:3] - parent[:, 3])
             pose[3:] = multiply(inverse(rotation_of(parent)), pose[3:].tolist())
-        self._flying, self._flew_from = slots, scene.local[slots, :7]
+        self._moving, self._moved_from = slots, scene.local[slots, :7]
         self._generations = scene.generation[slots]
         scene.write(slots, position=poses[:, :3], rotation=poses[:, 3:])
         self._overridden.clear()

@@ -1,4 +1,8 @@
-"""Rays and boxes against the triangles that the scene draws, in world space."""
+"""Tests rays and boxes against the triangles that the scene draws, in world space.
+
+A query narrows from entities' boxes to their chunks' boxes to triangles, each in a kernel. It needs
+no collider, so it works anywhere in the world.
+"""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -25,10 +29,10 @@ class Hit(Struct, frozen=True, gc=False):
     slot: int
     point: Vec3
     normal: Vec3
-    """Of unit length, on the side that the ray came from."""
+    """A unit normal, on the side that the ray came from."""
     distance: float
     part: int
-    """Of the form's model."""
+    """The part of the model that was hit."""
 
 
 class Patch(NamedTuple):
@@ -47,7 +51,7 @@ def cast(
     among: Flags | None = None,
     panels: bool = False,
 ) -> Hit | None:
-    """The first tangible triangle along a unit direction. With `panels`, text counts.
+    """Returns the first tangible triangle along a unit direction. With `panels`, text counts.
 
     `among` says which entities to consider; without it, those that are drawn.
     """
@@ -66,7 +70,9 @@ def cast(
         if not (renderable.solid or panels) or (accept and not accept(slot)):
             continue
         matrix = matrix_of(scene.world, scene.fit, slot)
-        for number in _along(_placed(_chunk_bounds(renderable), matrix), ray, reach)[0].tolist():
+        for number in _along(_boxes_in_world(_chunk_bounds(renderable), matrix), ray, reach)[
+            0
+        ].tolist():
             chunk = renderable.chunks[number]
             distance, face = _first_face(*_arrays(chunk), matrix, ray, reach, normal)
             if face >= 0:
@@ -76,7 +82,7 @@ def cast(
 
 
 def slots_in(scene: Scene, regions: ArrayLike, among: Flags | None = None) -> Slots:
-    """Tangible things whose boxes meet any region, a least and a greatest corner.
+    """Returns the tangible slots whose boxes meet any region (a low and a high corner).
 
     `among` says which to consider; without it, those that are shown.
     """
@@ -86,19 +92,19 @@ def slots_in(scene: Scene, regions: ArrayLike, among: Flags | None = None) -> Sl
 
 
 def chunks_in(scene: Scene, slot: int, regions: ArrayLike) -> list[int]:
-    """Which of the chunks of the entity's form may meet any of the regions."""
+    """Returns the numbers of the entity's chunks that may meet any of the regions."""
     bounds, matrix = (
         _chunk_bounds(scene.renderables.of(slot)),
         matrix_of(scene.world, scene.fit, slot),
     )
-    numbers: list[int] = _within(_placed(bounds, matrix), _as_regions(regions)).tolist()
+    numbers: list[int] = _within(_boxes_in_world(bounds, matrix), _as_regions(regions)).tolist()
     return numbers
 
 
 def triangles_in(
     scene: Scene, low: Vec3, high: Vec3, *, accept: Accept | None = None
 ) -> list[Patch]:
-    """The solid, drawn triangles whose bounds meet the box: a patch for each entity with any."""
+    """Returns the solid, drawn triangles whose bounds meet the box, in a patch for each entity."""
     regions, patches = _as_regions((low, high)), []
     for slot in slots_in(scene, regions).tolist():
         renderable = scene.renderables.of(slot)
@@ -107,7 +113,9 @@ def triangles_in(
         matrix = matrix_of(scene.world, scene.fit, slot)
         found = [
             _faces_in(*_arrays(renderable.chunks[number]), matrix, regions[0])
-            for number in _within(_placed(_chunk_bounds(renderable), matrix), regions).tolist()
+            for number in _within(
+                _boxes_in_world(_chunk_bounds(renderable), matrix), regions
+            ).tolist()
         ]
         if any(map(len, found)):
             patches.append(Patch(slot, np.concatenate(found)))
@@ -128,7 +136,7 @@ def _as_regions(corners: ArrayLike) -> Floats:
 
 
 def _arrays(chunk: ColliderChunk) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Always read-only, as mapped ones are, so that one compiled kernel serves all."""
+    """Returns a chunk's arrays read-only, like mapped ones, so each kernel compiles only once."""
     points = np.ascontiguousarray(chunk.positions, np.float32).view()
     faces = np.ascontiguousarray(chunk.faces, np.uint32).view()
     points.flags.writeable = faces.flags.writeable = False
@@ -137,7 +145,7 @@ def _arrays(chunk: ColliderChunk) -> tuple[NDArray[Any], NDArray[Any]]:
 
 @kernel
 def matrix_of(world: Floats, fit: NDArray[np.float32], slot: int) -> Floats:
-    """`Scene.model_matrix`, compiled."""
+    """A compiled version of `Scene.model_matrix`."""
     matrix = np.empty((3, 4))
     for i in range(3):
         matrix[i, 3] = world[slot, i, 3]
@@ -149,15 +157,15 @@ def matrix_of(world: Floats, fit: NDArray[np.float32], slot: int) -> Floats:
 
 @kernel
 def _along(boxes: Floats, ray: Floats, reach: float) -> tuple[Slots, Floats]:
-    """The boxes that a ray meets, and where it enters each. Free of branches, for speed."""
+    """Returns the boxes that a ray meets, and where it enters each. It has no branches."""
     numbers, entries, found = np.empty(len(boxes) + 1, np.int32), np.empty(len(boxes) + 1), 0
     start = (ray[0, 0], ray[0, 1], ray[0, 2])
-    slowness = (1 / (ray[1, 0] + 1e-30), 1 / (ray[1, 1] + 1e-30), 1 / (ray[1, 2] + 1e-30))
+    reciprocal = (1 / (ray[1, 0] + 1e-30), 1 / (ray[1, 1] + 1e-30), 1 / (ray[1, 2] + 1e-30))
     for index in range(len(boxes)):
         near, far = 0.0, reach
         for i in range(3):
-            a = (boxes[index, 0, i] - start[i] - 1e-4) * slowness[i]
-            b = (boxes[index, 1, i] - start[i] + 1e-4) * slowness[i]
+            a = (boxes[index, 0, i] - start[i] - 1e-4) * reciprocal[i]
+            b = (boxes[index, 1, i] - start[i] + 1e-4) * reciprocal[i]
             near, far = max(near, min(a, b)), min(far, max(a, b))
         numbers[found], entries[found] = index, near
         found += near <= far
@@ -166,7 +174,7 @@ def _along(boxes: Floats, ray: Floats, reach: float) -> tuple[Slots, Floats]:
 
 @kernel
 def _within(boxes: Floats, regions: Floats) -> Slots:
-    """The boxes that meet any region."""
+    """Returns the boxes that meet any region."""
     x0 = y0 = z0 = np.inf
     x1 = y1 = z1 = -np.inf
     for r in regions:
@@ -189,7 +197,7 @@ def _within(boxes: Floats, regions: Floats) -> Slots:
 
 
 @kernel
-def _placed(bounds: Floats, matrix: Floats) -> Floats:
+def _boxes_in_world(bounds: Floats, matrix: Floats) -> Floats:
     boxes = np.empty_like(bounds)
     for index in range(len(bounds)):
         for i in range(3):
@@ -202,7 +210,7 @@ def _placed(bounds: Floats, matrix: Floats) -> Floats:
 
 
 @kernel
-def _in_world(points: NDArray[np.float32], matrix: Floats) -> Floats:
+def _points_in_world(points: NDArray[np.float32], matrix: Floats) -> Floats:
     placed = np.empty((len(points), 3))
     for index in range(len(points)):
         x, y, z = points[index, 0], points[index, 1], points[index, 2]
@@ -235,8 +243,8 @@ def _first_face(
     reach: float,
     normal: Floats,
 ) -> tuple[float, int]:
-    """The distance and the face, or -1. A hit fills in `normal`."""
-    placed, along, first = _in_world(points, matrix), (ray[1, 0], ray[1, 1], ray[1, 2]), -1
+    """Returns the distance to the nearest face, and its index or -1. A hit fills in `normal`."""
+    placed, along, first = _points_in_world(points, matrix), (ray[1, 0], ray[1, 1], ray[1, 2]), -1
     for face in range(len(faces)):
         a = faces[face, 0]
         ab = _between(placed, a, placed, faces[face, 1])
@@ -258,7 +266,7 @@ def _first_face(
 def _faces_in(
     points: NDArray[np.float32], faces: NDArray[np.uint32], matrix: Floats, box: Floats
 ) -> Floats:
-    placed, beyond = _in_world(points, matrix), np.zeros(len(points), np.int64)
+    placed, beyond = _points_in_world(points, matrix), np.zeros(len(points), np.int64)
     for index in range(len(placed)):
         for i in range(3):
             sides = (placed[index, i] < box[0, i]) + 2 * (placed[index, i] > box[1, i])

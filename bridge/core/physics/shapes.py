@@ -1,4 +1,4 @@
-"""What shape an entity collides as. Rapier cannot scale one, so its stretch is baked in."""
+"""Chooses and builds an entity's collider. Rapier cannot scale one, so scale is baked in."""
 
 import numpy as np
 import rapier3d as rapier
@@ -12,7 +12,7 @@ from worldbridge.scene_sync.graph.scene import Scene
 
 Floats = NDArray[np.float64]
 SCENERY = Body(restitution=0.0, friction=0.8)
-"""For an entity that does not say."""
+"""The body of an entity that has none of its own."""
 _THINNEST = 0.002
 _ROOM_SIZE = 1.5
 """A box at least this large each way may be a room, so it collides hollow."""
@@ -33,7 +33,7 @@ def is_solid(scene: Scene, slot: int) -> bool:
 
 
 def _is_doorway(scene: Scene, slot: int) -> bool:
-    """Something to walk into: it holds an area, or is an upright gate with one across it."""
+    """Whether it is meant to be walked into: it holds a trigger area, or has one across it."""
     triggers: tuple[Trigger, ...] = scene.values["triggers"][slot] or ()
     for area in (trigger.on for trigger in triggers if isinstance(trigger.on, Area)):
         reach = np.array(area.half_extents or (area.radius,) * 3)
@@ -46,7 +46,7 @@ def _is_doorway(scene: Scene, slot: int) -> bool:
 
 
 def whole_kind(scene: Scene, slot: int, body: Body, stretch: Floats) -> str | None:
-    """`box`, `sphere` or `hull`, or None if it collides as its own triangles."""
+    """Returns `box`, `sphere` or `hull`, or None if it collides as its own triangles."""
     if body.collider != "drawn":
         return body.collider
     geometry, moves = scene.values["geometry"][slot], body.kind == "dynamic"
@@ -90,7 +90,7 @@ def triangles(
 
 
 def hull(points: NDArray[np.float32]) -> rapier.ColliderBuilder:
-    """Points that are too flat to have a hull get their box."""
+    """Returns the points' convex hull, or their box if they are too flat to have one."""
     spread = points - points.mean(axis=0)
     if len(points) > 3 and np.linalg.eigvalsh(spread.T @ spread)[0] > len(points) * 1e-7:
         try:

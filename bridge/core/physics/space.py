@@ -1,4 +1,4 @@
-"""Rapier's world, in single precision about an origin that follows the visitor."""
+"""Holds Rapier's world, in single precision about an origin that follows the visitor."""
 
 import math
 
@@ -26,7 +26,7 @@ class Space:
         return rapier.Isometry3(subtract(position, self.origin), rotation)
 
     def follow(self, position: Vec3) -> bool:
-        """Moves the origin if the position is far from it, and says whether it did."""
+        """Moves the origin if the position is far from it, and returns whether it did."""
         if math.dist(position, self.origin) < _FARTHEST:
             return False
         origin = vec3([round(x) for x in position])

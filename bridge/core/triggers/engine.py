@@ -1,4 +1,4 @@
-"""Fires triggers in order, through their gates, and runs their actions."""
+"""Fires the triggers that are due, in order, and runs their actions."""
 
 import math
 from typing import Any

@@ -1,4 +1,8 @@
-"""Every trigger's condition and state in one array, which a compiled kernel sweeps in each tick."""
+"""Holds every trigger's condition and state in one array, which a kernel sweeps in each tick.
+
+Each trigger has a row. Clicks and touches reach the kernel as flags by slot, and it returns the few
+rows that are due, so Python never loops over the rest.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,7 +33,7 @@ _ROW = np.dtype(
         ("slot", "i4"),
         ("event", "u1"),
         ("armed", "?"),  # in use, and not spent
-        ("inside", "?"),  # or, for `start`, seen
+        ("inside", "?"),  # for `start`: it has happened
         ("prompts", "?"),
         ("amount", "f8"),  # a reach, a radius or an interval; below 0, the area is a box
         ("half_extents", "f8", 3),
@@ -48,7 +52,7 @@ class TriggerTable:
         self._by_slot: dict[int, list[int]] = {}
         self._signals = np.zeros(0, np.uint8)
         self._entries: list[tuple[int, int, int, Trigger]] = []
-        """For each row: the entity's key, the trigger's place in its list, the slot, itself."""
+        """For each row: the entity's key, the trigger's index, the slot, and the trigger."""
         self.in_reach: list[int] = []
         """Rows of the armed click triggers with a prompt that the last sweep found in reach."""
 
@@ -65,7 +69,7 @@ class TriggerTable:
         return bool(self._rows["armed"][row])
 
     def clicks(self, slot: int) -> list[Click]:
-        """The entity's click conditions that are not spent."""
+        """Returns the entity's click conditions that are not spent."""
         conditions = (self.trigger(r).on for r in self._by_slot.get(slot, ()) if self.armed(r))
         return [on for on in conditions if isinstance(on, Click)]
 
@@ -80,7 +84,7 @@ class TriggerTable:
     def sweep(
         self, time: float, eyes: Vec3, clicked: list[int], touched: list[int], reach: float
     ) -> list[int]:
-        """The rows whose event has happened and whose cooldown is over, in firing order."""
+        """Returns the rows whose event has happened and whose cooldown is over, in firing order."""
         if self._edited:
             self._load(self._edited.take())
         if not self._by_slot:
@@ -171,7 +175,7 @@ def _sweep(
             row["inside"] = distance <= amount
             happened = (row["inside"] and not was_inside) or signals[slot] & _TOUCHED != 0
         else:
-            x, y, z = _in_frame(world, slot, x, y, z)
+            x, y, z = _in_local_axes(world, slot, x, y, z)
             if amount < 0:
                 half = row["half_extents"]
                 inside = x <= half[0] + SLACK and y <= half[1] + SLACK and z <= half[2] + SLACK
@@ -184,8 +188,8 @@ def _sweep(
 
 
 @kernel
-def _in_frame(world: NDArray[np.float64], slot: int, x: float, y: float, z: float) -> Vec3:
-    """An offset's size along each of the entity's own axes. No number, if it is squashed flat."""
+def _in_local_axes(world: NDArray[np.float64], slot: int, x: float, y: float, z: float) -> Vec3:
+    """Returns an offset's size along each of the entity's axes. A flat entity gives no number."""
     a, b, c = world[slot, 0, 0], world[slot, 0, 1], world[slot, 0, 2]
     d, e, f = world[slot, 1, 0], world[slot, 1, 1], world[slot, 1, 2]
     g, h, i = world[slot, 2, 0], world[slot, 2, 1], world[slot, 2, 2]

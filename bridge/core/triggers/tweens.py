@@ -1,4 +1,4 @@
-"""The `animate` action, which moves the transform that behaviours start from."""
+"""Runs the `animate` action, which moves the transform that behaviours start from."""
 
 from typing import NamedTuple
 
@@ -25,7 +25,7 @@ class Tweens:
         self._running: dict[int, _Tween] = {}
 
     def begin(self, slot: int, action: Animate, time: float) -> None:
-        """An entity has one animation: this replaces any other, whatever that one moved."""
+        """Starts an animation. It replaces the entity's last one, whichever property that moved."""
         if action.channel is not None:
             start = self._scene.local[slot, _COLUMNS[action.channel]].tolist()
             generation = int(self._scene.generation[slot])

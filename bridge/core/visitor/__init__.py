@@ -1,1 +1,1 @@
-"""The visitor: their body, their controls, and what their hands do."""
+"""The visitor: their controls, their movement, and where they arrive."""

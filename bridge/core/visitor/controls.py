@@ -14,7 +14,7 @@ _PRESS, _RELEASE = 0.7, 0.35
 
 
 class Button:
-    """Finds the edges of a level, with a gap between them so that a trembling finger is steady."""
+    """Detects presses of an input, with hysteresis so that a trembling finger is steady."""
 
     def __init__(self) -> None:
         self.down = False
@@ -25,6 +25,8 @@ class Button:
 
 
 class Intent(Struct, frozen=True, gc=False):
+    """What the visitor means to do in one frame."""
+
     move: Vec3 = ZERO
     """Right, up and forward, no longer than 1."""
     steer: Quat = IDENTITY
@@ -33,10 +35,10 @@ class Intent(Struct, frozen=True, gc=False):
     jump: bool = False
     toggle_flight: bool = False
     turn: float = 0.0
-    """To the left, in this frame."""
+    """The angle to turn left in this frame, in radians."""
     recentre: bool = False
     aim: Pose | None = None
-    """Of a teleport, in stage space."""
+    """The pose that aims a teleport, in stage space."""
     aiming_hand: Side | None = None
 
 
@@ -46,7 +48,7 @@ def hands_of(input: Input) -> list[tuple[Side, Hand]]:
 
 
 def beyond_dead_zone(stick: tuple[float, float], dead_zone: float) -> tuple[float, float]:
-    """Rises smoothly from nothing at the edge of the dead zone."""
+    """Returns the stick's position, rescaled to rise from zero at the edge of the dead zone."""
     length = math.hypot(*stick)
     if not length > dead_zone:
         return 0.0, 0.0
@@ -69,7 +71,7 @@ class Controls:
         flying: bool,
         busy: Container[Side | None],
     ) -> Intent:
-        """`busy` hands point at something that they can click."""
+        """Reads one frame. A `busy` hand points at something clickable, so starts no teleport."""
         left, right = input.left, input.right
         walk = beyond_dead_zone(left.stick, settings.dead_zone) if left else (0.0, 0.0)
         x, y = right.stick if right else (0.0, 0.0)

@@ -1,4 +1,9 @@
-"""Where the visitor's feet go: walking, falling, flying, and riding whatever they stand on."""
+"""Moves the visitor's feet: walking, falling, flying, and riding whatever they stand on.
+
+In each tick the capsule is moved by the `wish`, the displacement that the visitor asks for, and a
+ray then finds the ground under it. A move that neither gains on the wish nor falls is undone, so
+that pushing into a corner cannot shake the view.
+"""
 
 import math
 from collections import deque
@@ -17,8 +22,8 @@ from worldbridge.scene_sync.graph.scene import Scene
 
 DOWN: Vec3 = (0.0, -1.0, 0.0)
 _FASTEST_FALL = 40.0
-_WARY_FALL = 6.0
-"""While colliders are still being built."""
+_SLOW_FALL = 6.0
+"""The fastest fall while colliders are still being built, or down a steep slope."""
 _FALLING_OUT_SPEED = 14.0
 _FARTHEST_GROUND = 1e5
 _LONGEST_RIDE = 3.0
@@ -35,13 +40,13 @@ class CharacterController:
         self.configure(settings)
         self.feet: Vec3 = ZERO
         self.flying = True
-        self.footing: int | None = None
+        self.support: int | None = None
         """The slot that they stand on."""
-        self._footing_generation = 0
-        self._footing_matrix = np.zeros((3, 4))
-        self._rising = 0.0
+        self._support_generation = 0
+        self._support_matrix = np.zeros((3, 4))
+        self._vertical_speed = 0.0
         self._safe: deque[Vec3] = deque([ZERO], maxlen=3)
-        """Where they lately stood. The oldest is well back from any edge."""
+        """Recent places where they stood. The oldest is well back from any edge."""
         self._landed = False
         self._steps = 0
 
@@ -52,17 +57,17 @@ class CharacterController:
         return abs(normal[1]) >= math.cos(math.radians(self._settings.steepest_slope))
 
     def put(self, feet: Vec3, *, flying: bool) -> None:
-        self.feet, self.flying, self.footing, self._rising = feet, flying, None, 0.0
+        self.feet, self.flying, self.support, self._vertical_speed = feet, flying, None, 0.0
         self._safe, self._landed = deque([feet], maxlen=3), False
 
     def ride(self) -> tuple[Vec3, float]:
-        """Goes along with the footing, and says how far that moved and turned them."""
-        scene, slot, before = self._scene, self.footing, self._footing_matrix
-        if slot is None or scene.generation[slot] != self._footing_generation:
+        """Moves them with what they stand on, and returns how far that moved and turned them."""
+        scene, slot, before = self._scene, self.support, self._support_matrix
+        if slot is None or scene.generation[slot] != self._support_generation:
             return ZERO, 0.0
         if scene.world[slot].tobytes() == before.tobytes():
             return ZERO, 0.0
-        after = self._footing_matrix = scene.world[slot].copy()
+        after = self._support_matrix = scene.world[slot].copy()
         try:
             local = np.linalg.solve(before[:, :3], self.feet - before[:, 3])
         except np.linalg.LinAlgError:
@@ -75,78 +80,77 @@ class CharacterController:
         return shift, maths.yaw_pitch(turn)[0]
 
     def step(self, wish: Vec3, jump: bool) -> bool:
-        """One tick's move. Returns True if they fell out of the world and were put back."""
+        """Moves them for one tick. Returns True if they fell out of the world and were put back."""
         if self.flying:
-            self.feet, self.footing, self._rising = maths.add(self.feet, wish), None, 0.0
+            self.feet, self.support, self._vertical_speed = maths.add(self.feet, wish), None, 0.0
             return False
-        still = self.footing is not None and not (jump or any(wish) or self._physics.stirred)
+        still = self.support is not None and not (jump or any(wish) or self._physics.active)
         if still or not self._physics.ground_ready:
             return False
         self._steps += 1
         self._walk(wish, jump)
-        if self.footing is not None and not self._landed:
+        if self.support is not None and not self._landed:
             self._safe, self._landed = deque([self.feet], maxlen=3), True
-        elif self.footing is not None and self._steps % (TICKS_A_SECOND // 2) == 0:
+        elif self.support is not None and self._steps % (TICKS_A_SECOND // 2) == 0:
             self._safe.append(self.feet)
-        if self._rising < -_FALLING_OUT_SPEED and self._steps % 10 == 0:
+        if self._vertical_speed < -_FALLING_OUT_SPEED and self._steps % 10 == 0:
             return self._rescue()
         return False
 
     def _walk(self, wish: Vec3, jump: bool) -> None:
-        """Takes a move only if it gains on the wish or falls, so no push can shake them."""
         gravity = max(-self._scene.info.gravity[1], 0.1)
         start, wish = self.feet, (wish[0], 0.0, wish[2])
-        standing = self.footing is not None and not jump
-        if jump and self.footing is not None:
-            self._rising = math.sqrt(2 * gravity * self._settings.jump_height)
+        standing = self.support is not None and not jump
+        if jump and self.support is not None:
+            self._vertical_speed = math.sqrt(2 * gravity * self._settings.jump_height)
         if standing:
             way, shoved = self._capsule.walk(start, wish) if any(wish) else (ZERO, False)
-            feet, support = maths.add(start, way), self.footing
+            feet, touched = maths.add(start, way), self.support
         else:
-            (feet, support), shoved = self._fall(wish, gravity), False
+            (feet, touched), shoved = self._fall(wish, gravity), False
         below = self._settings.step_height * standing
-        ground, footing = self._capsule.ground(feet, below, self.can_stand_on), None
+        ground, support = self._capsule.ground(feet, below, self.can_stand_on), None
         if ground and self.can_stand_on(ground.normal):
-            if self._rising <= 0 or ground.point[1] > feet[1]:
-                feet, footing = (feet[0], ground.point[1], feet[2]), ground.slot
+            if self._vertical_speed <= 0 or ground.point[1] > feet[1]:
+                feet, support = (feet[0], ground.point[1], feet[2]), ground.slot
         elif ground and ground.point[1] > feet[1]:
-            self._rising = max(self._rising, -_WARY_FALL)
-            support = support if standing else ground.slot
-            feet, footing = self._leave_slope(feet, ground, below) or (start, None)
+            self._vertical_speed = max(self._vertical_speed, -_SLOW_FALL)
+            touched = touched if standing else ground.slot
+            feet, support = self._leave_slope(feet, ground, below) or (start, None)
         moved = maths.subtract(feet, start)
         gained = shoved or maths.dot(moved, wish) > _LEAST_GAIN * maths.dot(wish, wish)
         if standing:
-            held = not gained and any(wish) and (ground is not None or not self._physics.stirred)
+            blocked = not gained and any(wish) and (ground is not None or not self._physics.active)
         else:
-            held = not gained and self._rising <= 0 and moved[1] > -_LEAST_DROP
-            held &= support is not None and (footing is None or any(wish))
-        if held:  # Someone who is wedged counts as standing, so that they can jump clear.
-            feet, footing = start, support
-        self.feet, self.footing = feet, footing
-        if footing is not None:
-            self._rising = 0.0
-            self._footing_generation = int(self._scene.generation[footing])
-            self._footing_matrix = self._scene.world[footing].copy()
+            blocked = not gained and self._vertical_speed <= 0 and moved[1] > -_LEAST_DROP
+            blocked &= touched is not None and (support is None or any(wish))
+        if blocked:  # Someone who is wedged counts as standing, so that they can jump clear.
+            feet, support = start, touched
+        self.feet, self.support = feet, support
+        if support is not None:
+            self._vertical_speed = 0.0
+            self._support_generation = int(self._scene.generation[support])
+            self._support_matrix = self._scene.world[support].copy()
 
     def _fall(self, wish: Vec3, gravity: float) -> tuple[Vec3, int | None]:
-        """Where a tick in the air ends, and the slot that they met on the way."""
-        fastest = _WARY_FALL if self._physics.building else _FASTEST_FALL
-        self._rising = max(self._rising - gravity * TICK, -fastest)
-        rise = self._rising * TICK
+        """Returns where a tick in the air ends, and the slot that they met on the way."""
+        fastest = _SLOW_FALL if self._physics.building else _FASTEST_FALL
+        self._vertical_speed = max(self._vertical_speed - gravity * TICK, -fastest)
+        rise = self._vertical_speed * TICK
         moved, met = self._capsule.slide(self.feet, maths.add(wish, UP, rise))
         if rise > 0 and moved[1] < rise / 2:  # a ceiling
-            self._rising = 0.0
+            self._vertical_speed = 0.0
         return maths.add(self.feet, moved), met
 
     def _leave_slope(self, feet: Vec3, slope: Hit, below: float) -> tuple[Vec3, int | None] | None:
-        """The nearest place for feet that are inside a steep slope, and the footing there."""
+        """Returns the nearest free place for feet inside a steep slope, and what supports it."""
         x, y, z = slope.normal
         level, depth = math.hypot(x, z), slope.point[1] - feet[1]
         out = maths.scaled((x, 0.0, z), (depth * y / level + _CLEAR_OF_SLOPE) / level)
         clear = maths.add(feet, self._capsule.walk(feet, out)[0])
         ground = self._capsule.ground(clear, below, self.can_stand_on)
         if ground and self.can_stand_on(ground.normal):
-            lands = self._rising <= 0 or ground.point[1] > feet[1]
+            lands = self._vertical_speed <= 0 or ground.point[1] > feet[1]
             return ((clear[0], ground.point[1], clear[2]), ground.slot) if lands else (clear, None)
         if not ground or ground.point[1] <= feet[1]:
             return clear, None

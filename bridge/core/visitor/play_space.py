@@ -1,4 +1,4 @@
-"""How the user's own room lies in the world, given where the visitor's feet are."""
+"""Places the user's real room in the world, given where the visitor's feet are."""
 
 import math
 
@@ -16,7 +16,7 @@ class PlaySpace:
     def __init__(self) -> None:
         self.head: Pose = Input().head
         self.lift = 0.0
-        """Raises a seated user to standing height."""
+        """The height that raises a seated user to standing height."""
         self._front = 0.0
         """The way that the user faced in their room when last centred."""
         self._set(ZERO, 0.0)
@@ -42,13 +42,13 @@ class PlaySpace:
         self.face(self.yaw + self._front)
 
     def turn(self, angle: float) -> None:
-        """About the head, which stays where it is in the world."""
+        """Turns the room about the head, which stays where it is in the world."""
         lean = maths.subtract(self._under_head(), self._anchor)
         lean = maths.rotate(maths.about(UP, -angle), lean)
         self._set(maths.subtract(self._under_head(), lean), self.yaw + angle)
 
     def take_stride(self) -> Vec3:
-        """How far, in the world, the body must go to keep up with a user who walks about."""
+        """Returns how far the body must go, in the world, to keep up with a user who walks."""
         lean = maths.subtract(self._under_head(), self._anchor)
         if (length := math.hypot(*lean)) <= _LEAN:
             return ZERO

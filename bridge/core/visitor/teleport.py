@@ -1,4 +1,4 @@
-"""The teleport arc: where it lands, and how it looks."""
+"""Traces and draws the teleport arc."""
 
 import math
 from itertools import pairwise
@@ -52,6 +52,6 @@ class TeleportArc:
             self._immediate.draw("landing", _RING, Pose(maths.add(self._landing, UP, 0.03)))
 
     def release(self) -> Vec3 | None:
-        """Where the feet are to go, if the arc last ended somewhere fit to stand."""
+        """Returns where the feet are to go, if the arc last ended somewhere fit to stand."""
         landing, self._landing = self._landing, None
         return landing

@@ -1,4 +1,8 @@
-"""The visitor: what they mean to do, carried out by their legs and seen from their room."""
+"""The visitor, who joins a character controller (the feet) to a play space (the head).
+
+An `Intent` is applied in each frame, and the feet move in each tick. The view trails the feet in
+two ways: it is interpolated between ticks, and it eases up and down steps.
+"""
 
 import math
 from typing import Literal
@@ -17,36 +21,43 @@ from worldbridge.core.visitor.play_space import PlaySpace
 from worldbridge.scene_sync.graph.scene import Scene
 
 Arrival = Literal["land", "drop", "exact"]
-"""On the ground below at once; falling to it; or that, but ducking to keep low eyes in place."""
+"""How a placed visitor meets the ground.
+
+`land` puts them on the ground below at once, and `drop` lets them fall to it. `exact` is like
+`drop`, but they crouch if that keeps their eyes at the given height.
+"""
 _FARTHEST_LANDING = 100.0
 _EASING = 0.8
-"""What is left, after each tick, of the eyes' lag behind a step up or down."""
+"""The factor by which the eyes' lag behind a step shrinks in each tick."""
 _BLINK_SECONDS = 0.2
-_PATIENCE = 1.0
+_DEFAULT_SPEED = VisitorSettings().speed
+_BLOCKED_SECONDS = 1.0
 """A walk that gets no nearer its goal for this long is over."""
 _SLOWEST_APPROACH = 0.05
-"""As a part of the walking speed. Anything slower does not count as getting nearer."""
+"""An approach slower than this fraction of the walking speed does not count as getting nearer."""
 
 
 class Visitor:
     def __init__(self, scene: Scene, physics: Physics, settings: VisitorSettings) -> None:
         self._scene, self._physics, self._settings = scene, physics, settings
-        self.character, self._play_space = (
-            CharacterController(scene, physics, settings),
-            PlaySpace(),
-        )
+        self.character = CharacterController(scene, physics, settings)
+        self._play_space = PlaySpace()
         self.goal: Vec3 | None = None
-        """Where they are walking by themselves."""
+        """The point that a script has told them to walk to."""
         self.has_moved = False
-        """They have moved of their own accord since they were last placed."""
+        """Whether they have moved of their own accord since they were last placed."""
         self.blink = 0.0
+        """How dark the view is after a teleport, from 1 down to 0."""
         self.vignette = 0.0
         self._wants_flight = settings.fly
         self._intent, self._jump = Intent(), False
         self._in_headset = False
-        self._sunk, self._ducking = 0.0, False
+        self._lowered, self._crouching = 0.0, False
+        """How far the view lies below standing height, and whether it is to stay there."""
         self._lag: Vec3 = ZERO
+        """The way back to where the view was before the last tick."""
         self._carried: Vec3 = ZERO
+        """How far a platform has moved them since `take_walker`."""
         self._blocked_for, self._nearest = 0.0, math.inf
 
     def configure(self, settings: VisitorSettings) -> None:
@@ -62,13 +73,13 @@ class Visitor:
         return maths.in_world(self.rig(), self._play_space.head)
 
     def rig(self, part: float = 1.0) -> Rig:
-        """That far through the last tick."""
+        """Returns the rig at that fraction of the last tick."""
         feet = maths.add(self.character.feet, self._lag, 1 - part)
-        return self._play_space.rig(maths.add(feet, UP, -self._sunk))
+        return self._play_space.rig(maths.add(feet, UP, -self._lowered))
 
     def take_walker(self) -> Walker:
         carried, self._carried = self._carried, ZERO
-        hovering = self.character.footing is None
+        hovering = self.character.support is None
         return Walker(
             None, self.character.feet, self._play_space.heading, hovering=hovering, carried=carried
         )
@@ -80,18 +91,18 @@ class Visitor:
             self._measure_height()
 
     def place(self, eyes: Pose, arrival: Arrival) -> None:
-        """With no ground below them they fly."""
+        """Puts their eyes at a pose. With no ground below, they fly."""
         height = self._play_space.eye_height
         feet = maths.add(eyes.position, UP, -height)
         above = maths.add(eyes.position, UP, 0.01)
         ground = None if self._wants_flight else self._physics.cast(above, DOWN, _FARTHEST_LANDING)
-        self._sunk = 0.0
+        self._lowered = 0.0
         if ground and (arrival == "land" or ground.point[1] > feet[1]):
-            self._sunk = ground.point[1] - feet[1] if arrival == "exact" else 0.0
+            self._lowered = ground.point[1] - feet[1] if arrival == "exact" else 0.0
             feet = ground.point
         self._play_space.face(maths.yaw_pitch(eyes.rotation)[0])
         self._put(feet, flying=ground is None)
-        self._ducking, self.has_moved = self._sunk > 0, False
+        self._crouching, self.has_moved = self._lowered > 0, False
 
     def land_again(self, eyes: Pose, arrival: Arrival) -> None:
         """Places them once more if ground has appeared over their feet, or under their flight."""
@@ -104,13 +115,13 @@ class Visitor:
     def teleport_to(self, feet: Vec3) -> None:
         self._play_space.face(self._play_space.heading)
         self._put(feet, flying=self._wants_flight)
-        self._sunk, self.blink, self.has_moved = 0.0, 1.0, True
+        self._lowered, self.blink, self.has_moved = 0.0, 1.0, True
 
     def walk_to(self, goal: Vec3) -> None:
         self.goal, self._blocked_for, self._nearest = goal, 0.0, math.inf
 
     def apply(self, intent: Intent, dt: float) -> None:
-        """Once in each frame, before its ticks."""
+        """Applies a frame's intent, before that frame's ticks."""
         shift, turn = self.character.ride()
         self._carried, self._intent = maths.add(self._carried, shift), intent
         self._jump |= intent.jump
@@ -129,27 +140,27 @@ class Visitor:
 
     def tick(self) -> None:
         character, start = self.character, self.character.feet
-        stride, was_standing = self._play_space.take_stride(), character.footing is not None
+        stride, was_standing = self._play_space.take_stride(), character.support is not None
         wish = self._towards(self.goal) if self.goal else self._steered()
         if any(wish):
-            self.has_moved, self._ducking = True, False
+            self.has_moved, self._crouching = True, False
         put_back, self._jump = character.step(maths.add(wish, stride), self._jump), False
         if put_back:
             self._lag, self.blink, self.goal = ZERO, 1.0, None
             return
-        moved, sunk = maths.subtract(character.feet, start), self._sunk
-        if was_standing and character.footing is not None:
-            self._sunk += moved[1]
-        if not self._ducking:
-            self._sunk = self._sunk * _EASING if abs(self._sunk) > 1e-4 else 0.0
-        self._lag = maths.add(maths.subtract(stride, moved), UP, self._sunk - sunk)
+        moved, lowered = maths.subtract(character.feet, start), self._lowered
+        if was_standing and character.support is not None:
+            self._lowered += moved[1]
+        if not self._crouching:
+            self._lowered = self._lowered * _EASING if abs(self._lowered) > 1e-4 else 0.0
+        self._lag = maths.add(maths.subtract(stride, moved), UP, self._lowered - lowered)
         if self.goal:
             distance = math.hypot(*self._way_to(self.goal))
-            if distance < self._nearest - _SLOWEST_APPROACH * self._speed * _PATIENCE:
+            if distance < self._nearest - _SLOWEST_APPROACH * self._speed * _BLOCKED_SECONDS:
                 self._blocked_for, self._nearest = 0.0, distance
             elif self._physics.ground_ready:
                 self._blocked_for += TICK
-            if self._blocked_for > _PATIENCE or math.hypot(*wish) < 1e-4:
+            if self._blocked_for > _BLOCKED_SECONDS or math.hypot(*wish) < 1e-4:
                 self.goal = None
 
     @property
@@ -158,9 +169,9 @@ class Visitor:
 
     @property
     def _speed(self) -> float:
-        """A world's own pace holds unless the user has chosen theirs."""
+        """The walking speed: the world's own, unless the user has changed the setting."""
         chosen = self._settings.speed
-        return (chosen == _USUAL_SPEED and self._scene.info.walking_speed) or chosen
+        return (chosen == _DEFAULT_SPEED and self._scene.info.walking_speed) or chosen
 
     def _steered(self) -> Vec3:
         intent, flying = self._intent, self.character.flying
@@ -185,11 +196,8 @@ class Visitor:
 
     def _put(self, feet: Vec3, *, flying: bool) -> None:
         self.character.put(feet, flying=flying)
-        self._lag, self.goal, self._ducking = ZERO, None, False
+        self._lag, self.goal, self._crouching = ZERO, None, False
 
     def _measure_height(self) -> None:
         seated, play_space = self._settings.seated and self._in_headset, self._play_space
         play_space.lift = self._settings.eye_height - play_space.head.position[1] if seated else 0.0
-
-
-_USUAL_SPEED = VisitorSettings().speed

@@ -95,7 +95,7 @@ def _ditch(pick):
 
 
 def _jammed_crate(pick):
-    """A loose crate that gets pushed into a corner."""
+    """A dynamic crate that gets pushed into a corner."""
     body = Body("dynamic", mass=pick.choice([5, 50, 5000]), restitution=0)
     return [*_wedge(pick, lambda: 90, halves=(55, 80)), box((0, 0.6, 0.3), (1.2,) * 3, body=body)]
 
@@ -105,7 +105,7 @@ TRAPS = {build.__name__[1:]: build for build in (*_BUILDERS, _jammed_crate)}
 
 
 def push_into_trap(kind, seed):
-    """Returns how the push ended, and the core."""
+    """Returns how the push ended, and the simulation."""
     pick = random.Random(f"{kind} {seed}")
     simulation = visit(FLOOR, *TRAPS[kind](pick))
     feet, yaw = (pick.uniform(-0.1, 0.1), 0.6, 1.5), pick.uniform(-0.15, 0.15)
@@ -113,7 +113,7 @@ def push_into_trap(kind, seed):
 
 
 def visit_model(path, width=None):
-    """A core around a model that is that wide and half sunk in a floor, or else as it was made."""
+    """A simulation of a model that is that wide and half sunk in a floor, or else as made."""
     model = load_file(path)
     scale = width / float(np.ptp(model.bounds, axis=0).max()) if width else 1.0
     middle = np.mean(model.bounds, axis=0) * -scale

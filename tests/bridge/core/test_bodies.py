@@ -18,7 +18,7 @@ from worldbridge.scene_sync.components.triggers import Collision, ShowText, Trig
 from worldbridge.scene_sync.components.visuals import Shape
 from worldbridge.settings import Settings
 
-LOOSE = Body("dynamic", restitution=0)
+DYNAMIC = Body("dynamic", restitution=0)
 
 
 def test_the_formats_own_outcomes_hold(shared):
@@ -47,7 +47,9 @@ def test_the_formats_own_outcomes_hold(shared):
 def test_a_body_under_a_parent_falls_to_rest_far_from_the_visitor(kind, far):
     floor = structs.replace(FLOOR, position=(far, 0, far), rotation=maths.about((0, 1, 0), 1))
     hit = Trigger(Collision(0), ShowText("thud"))
-    body = Entity(geometry=Shape(kind), parent=0, position=(30, 4, 0), body=LOOSE, triggers=(hit,))
+    body = Entity(
+        geometry=Shape(kind), parent=0, position=(30, 4, 0), body=DYNAMIC, triggers=(hit,)
+    )
     simulation = visit(floor, body, at=(far, 1.7, far))
     run(simulation, 4)
     assert simulation.scene.local[1, :3] == pytest.approx((30, 0.5 * (kind != "plane"), 0), abs=0.1)
@@ -55,7 +57,7 @@ def test_a_body_under_a_parent_falls_to_rest_far_from_the_visitor(kind, far):
 
 
 def test_a_body_restarts_where_the_server_moves_it_and_falls_when_its_support_goes():
-    crate = box((5, 3, 0), body=LOOSE)
+    crate = box((5, 3, 0), body=DYNAMIC)
     simulation = visit(FLOOR, box((5, 1, 0)), crate)
     run(simulation, 5)
     assert simulation.scene.position(2) == pytest.approx((5, 2, 0), abs=0.02)
@@ -69,8 +71,8 @@ def test_a_body_restarts_where_the_server_moves_it_and_falls_when_its_support_go
     assert simulation.scene.position(2) == pytest.approx((-20, 0.5, 0), abs=0.02)
 
 
-def test_the_visitor_pushes_and_knocks_loose_things():
-    simulation = visit(FLOOR, box((0, 1, -2), (1, 2, 1), body=LOOSE))
+def test_the_visitor_pushes_and_knocks_dynamic_bodies():
+    simulation = visit(FLOOR, box((0, 1, -2), (1, 2, 1), body=DYNAMIC))
     run(simulation, 0.5)
     run(simulation, 1, strike=True)
     knocked = simulation.scene.position(1)[2]
@@ -93,7 +95,7 @@ def test_debris_lands_on_the_world_and_never_blocks_the_visitor():
 
 
 def test_a_body_that_fell_before_its_ground_loaded_starts_again():
-    simulation = visit(box((5, 3, 0), body=LOOSE))
+    simulation = visit(box((5, 3, 0), body=DYNAMIC))
     run(simulation, 3)
     assert simulation.scene.position(0)[1] < -20
     simulation.publisher.put(structs.replace(FLOOR, key=1))
@@ -106,7 +108,7 @@ def crates(count):
     """A square of them about the origin, 1.5 m apart, with their tops at 1 m."""
     side = math.isqrt(count)
     places = [1.5 * (n - side // 2) for n in range(side)]
-    return [box((x, 0.5, z), body=LOOSE) for x in places for z in places]
+    return [box((x, 0.5, z), body=DYNAMIC) for x in places for z in places]
 
 
 @pytest.mark.parametrize(("x", "height"), [(0, 1), (0.75, 0)])

@@ -1,4 +1,4 @@
-"""Whatever numbers a world holds, the core goes on and the visitor is somewhere."""
+"""Whatever numbers a world holds, the simulation goes on and the visitor is somewhere."""
 
 import math
 
@@ -62,7 +62,7 @@ entity = st.builds(
 
 @settings(max_examples=150)
 @given(st.lists(entity, min_size=1, max_size=4))
-def test_the_core_goes_on(entities):
+def test_the_simulation_goes_on(entities):
     simulation = visit(FLOOR, *entities)
     run(simulation, 0.3)
     run(simulation, 0.5, move=(0, 0, 1), jump=True, right=Hand(Pose((0, 1, 0)), stick=(0, 1)))

@@ -1,4 +1,4 @@
-"""A core around a few entities, and short ways to drive it."""
+"""A simulation of a few entities, and short ways to drive it."""
 
 from msgspec import structs
 
@@ -18,7 +18,7 @@ def box(position, size=(1, 1, 1), **fields):
 
 
 def visit(*entities, at=(0, 1.7, 0), **settings):
-    """Entities are keyed in order from 0. The core's `publisher` edits them."""
+    """Entities are keyed in order from 0. The simulation's `publisher` edits them."""
     keyed = [structs.replace(entity, key=key) for key, entity in enumerate(entities)]
     scene, publisher = scene_of(*keyed, info=WorldInfo(spawn=Viewpoint(at)))
     simulation = Simulation(scene, VisitorSettings(**settings))
@@ -28,7 +28,7 @@ def visit(*entities, at=(0, 1.7, 0), **settings):
 
 
 def run(simulation, seconds=TICK, dt=TICK, **input):
-    """Returns the last frame's presentation."""
+    """Returns the last frame's state."""
     for _ in range(round(seconds / dt)):
         frame_state = simulation.advance(dt, Input(**input))
     return frame_state
