@@ -1,4 +1,4 @@
-"""The messages of `child`, for a process that runs asyncio."""
+"""The event loop and the message stream of a child process that runs asyncio."""
 
 import asyncio
 import socket
@@ -47,7 +47,7 @@ class Stream:
             self._writer.write(framed(message))
 
     async def receive(self, expected: Any) -> Any:
-        """The next message, or None once the other end has gone."""
+        """Returns the next message, or None once the other end has gone."""
         try:
             (length,) = LENGTH.unpack(await self._reader.readexactly(LENGTH.size))
             return msgpack.decode(await self._reader.readexactly(length), type=expected)

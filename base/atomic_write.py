@@ -1,4 +1,4 @@
-"""Writing the user's own files, so that a crash leaves the old one or the new one."""
+"""Writes a file so that a crash leaves either the old content or the new."""
 
 import os
 import tempfile
@@ -6,10 +6,10 @@ from pathlib import Path
 
 
 def write_atomically(path: Path, data: bytes, *, durable: bool = True, mode: int = 0o600) -> None:
-    """`durable` waits for the disk, which takes longer than a frame."""
+    """Replaces a file in one step. `durable` waits for the disk, which takes over a frame."""
     path = path.resolve()  # a link into someone's dotfiles stays a link
     path.parent.mkdir(parents=True, exist_ok=True)
-    descriptor, draft = tempfile.mkstemp(prefix=f".{path.name}-", dir=path.parent)
+    descriptor, temporary = tempfile.mkstemp(prefix=f".{path.name}-", dir=path.parent)
     try:
         with os.fdopen(descriptor, "wb") as file:
             os.fchmod(descriptor, path.stat().st_mode & 0o777 if path.exists() else mode)
@@ -17,6 +17,6 @@ def write_atomically(path: Path, data: bytes, *, durable: bool = True, mode: int
             file.flush()
             if durable:
                 os.fsync(descriptor)
-        Path(draft).replace(path)
+        Path(temporary).replace(path)
     finally:
-        Path(draft).unlink(missing_ok=True)
+        Path(temporary).unlink(missing_ok=True)

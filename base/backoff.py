@@ -6,7 +6,7 @@ _FIRST = 0.25
 
 
 class Backoff:
-    """Each is twice the last, and a little random, so that visitors do not all return at once."""
+    """Pauses that double each time, with jitter so that visitors do not all return at once."""
 
     def __init__(self, longest: float) -> None:
         self._longest, self._pause = longest, _FIRST

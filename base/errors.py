@@ -1,4 +1,4 @@
-"""The root of every failure that a user can cause or mend."""
+"""The base classes for every failure that a user can cause or fix."""
 
 
 class WorldbridgeError(Exception):

@@ -1,4 +1,4 @@
-"""Compiled loops. They release the GIL, and are compiled once for each machine."""
+"""Decorators for kernels: loops that Numba compiles once for each machine. They release the GIL."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -14,12 +14,12 @@ AHEAD = 12
 
 
 def kernel(function: F) -> F:
-    """It may call only kernels of its own file: the cache would miss a change to another's."""
+    """Compiles a function. It may call only kernels in its own file, or the cache goes stale."""
     return cast(F, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
 
 
 def lean_kernel(function: F) -> F:
-    """One that makes no arrays, and so need not count references to any."""
+    """Compiles a kernel that allocates no arrays, and so can skip reference counting."""
     options = {"nogil": True, "cache": True, "error_model": "numpy"}
     return cast(F, numba.njit(_nrt=False, forceinline=True, **options)(function))
 

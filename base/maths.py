@@ -1,4 +1,4 @@
-"""Single vectors and quaternions, as tuples: for one value, these beat NumPy many times over."""
+"""Maths on single vectors and quaternions, as tuples. For one value this beats NumPy."""
 
 import math
 from collections.abc import Sequence
@@ -52,11 +52,12 @@ def normalised(q: Vector) -> Quat:
 
 
 def about(axis: Vector, angle: float) -> Quat:
+    """Returns the rotation by an angle about an axis."""
     return (*scaled(unit(axis, UP), math.sin(angle / 2)), math.cos(angle / 2))
 
 
 def multiply(a: Vector, b: Vector) -> Quat:
-    """The rotation b, and then a."""
+    """Returns the rotation that applies b, and then a."""
     (ax, ay, az, aw), (bx, by, bz, bw) = a, b
     return (
         ay * bz - az * by + ax * bw + bx * aw,
@@ -108,11 +109,12 @@ def yaw_pitch(q: Vector) -> tuple[float, float]:
 
 
 def looking(direction: Vector) -> Quat:
-    """Turns -Z to the direction, keeping +Y up."""
+    """Returns the rotation that turns -Z to the direction, keeping +Y up."""
     x, y, z = direction
     return from_yaw_pitch(math.atan2(-x, -z) if x or z else 0.0, math.atan2(y, math.hypot(x, z)))
 
 
 def in_world(rig: Rig, pose: Pose) -> Pose:
+    """Converts a pose from stage space to world space."""
     position = add(rig.position, rotate(rig.rotation, pose.position), rig.scale)
     return Pose(position, multiply(rig.rotation, pose.rotation))

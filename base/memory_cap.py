@@ -1,4 +1,4 @@
-"""The cap on a child process's memory, and the words for having reached it."""
+"""The cap on a child process's memory, and the message for reaching it."""
 
 import os
 import resource
@@ -28,7 +28,7 @@ class MemoryCap(NamedTuple):
 
 
 HELPER_CAP = MemoryCap(4096, "the memory of a helper process")
-"""For the children that read nothing of a world's."""
+"""The cap for children that read no data from a world."""
 
 _alarm: int | None = None
 

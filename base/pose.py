@@ -9,14 +9,14 @@ from worldbridge.base.vectors import IDENTITY, ZERO, Quat, Vec3
 
 
 class Pose(Struct, frozen=True, gc=False):
-    """It points along its own -Z."""
+    """A position and a rotation. It points along its own -Z."""
 
     position: Vec3 = ZERO
     rotation: Quat = IDENTITY
 
 
 class Rig(Struct, frozen=True, gc=False):
-    """Stage space to world space."""
+    """The transform from stage space to world space."""
 
     position: Vec3 = ZERO
     rotation: Quat = IDENTITY

@@ -1,4 +1,4 @@
-"""Tells when a child process has frozen."""
+"""Detects that a child process has frozen."""
 
 import time
 

@@ -15,10 +15,12 @@ from worldbridge.cache.types.texture import Texture
 
 _FARTHEST = 1e12
 _BLOCK = 1 << 16
-"""Indices that stay in the processor's cache."""
+"""How many indices to process at once, so that they stay in the processor's cache."""
 
 
 class ModelBuilder:
+    """Collects a model's meshes, materials and parts, and checks each as it is added."""
+
     def __init__(self, context: LoadContext) -> None:
         self.context = context
         self.meshes: list[Mesh] = []
@@ -36,7 +38,7 @@ class ModelBuilder:
         self.context.limits.check("entities", self._copies, "the model has {} parts")
 
     def add_mesh(self, mesh: Mesh) -> int | None:
-        """Its number, or None if nothing in it can be drawn."""
+        """Adds a mesh and returns its number, or None if nothing in it can be drawn."""
         if len(mesh.indices) and mesh.indices.max() >= len(mesh.vertices):
             raise AssetError("a face refers to a vertex that is not there")
         if not (np.abs(mesh.bounds) < _FARTHEST).all():
@@ -92,7 +94,7 @@ class ModelBuilder:
 
 
 def _without_unused_vertices(mesh: Mesh) -> Mesh:
-    """Primitives often share one large vertex array, which would spoil their bounds."""
+    """Drops unused vertices. A vertex array shared by many meshes would inflate their bounds."""
     used = np.zeros(len(mesh.vertices), bool)
     for start in range(0, len(mesh.indices), _BLOCK):
         used[mesh.indices[start : start + _BLOCK].astype(np.intp)] = True
@@ -112,6 +114,7 @@ def _without_unused_vertices(mesh: Mesh) -> Mesh:
 
 
 def _bounds_after(mesh: Mesh, matrices: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Returns the mesh's bounding box under each matrix."""
     square = (np.count_nonzero(matrices[:, :, :3], axis=2) <= 1).all()
     points = (mesh.bounds if square else mesh.positions).T
     step = max(4_000_000 // points.shape[1], 1)

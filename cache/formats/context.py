@@ -13,7 +13,7 @@ from worldbridge.cache.types.reference import Fetched
 
 
 class NeedsFilesError(Exception):
-    """A loader never waits for the network: it stops, and is run again once these are here."""
+    """Stops a loader that needs more files. It is run again once they have been fetched."""
 
     def __init__(self, urls: list[str]) -> None:
         self.urls = urls
@@ -36,7 +36,7 @@ class LoadContext:
             raise NeedsFilesError(list(dict.fromkeys(missing)))
 
     def read(self, url: str) -> tuple[bytes, str]:
-        """A file's bytes, and its final URL."""
+        """Returns a file's bytes, and its URL after redirects."""
         if url.startswith("data:"):
             return _inline(url), url
         self.need([url])

@@ -1,4 +1,4 @@
-"""What format a file is in, told by its content."""
+"""Tells a file's format from its content."""
 
 import math
 import re
@@ -11,11 +11,11 @@ from worldbridge.cache.errors import AssetError
 ModelFormat = Literal["gltf", "fbx", "obj", "ply", "stl", "fst"]
 _HEAD = 1 << 16
 _LEAD = rb"[^\0-~]{0,3}\s*"
-"""What an editor may put before the first word of a file."""
+"""Matches what an editor may put before a file's first word."""
 
 
 def refuse_stand_ins(data: bytes, wanted: str) -> None:
-    """Names the things that servers commonly send in place of a file."""
+    """Raises AssetError for what servers often send in place of a file, and says what it is."""
     if not data or data.isspace():
         raise AssetError("the file is empty")
     if _is_html(data):
@@ -42,7 +42,7 @@ def model_format(data: bytes) -> ModelFormat:
     refuse_stand_ins(data, "a model")
     if is_binary_stl(data):
         return "stl"
-    # The telling line is nearly always near the top, but any amount of text may come before it.
+    # The line that shows the format is nearly always near the top, but it need not be.
     for part in (data[:_HEAD], data):
         text = as_text(part)
         if found := _text_format(text.lstrip().replace("\r", "\n")):
@@ -67,7 +67,11 @@ def _text_format(text: str) -> ModelFormat | None:
 
 
 def is_binary_stl(data: bytes) -> bool:
-    """It has no signature: its length fits its count, or its first records look like facets."""
+    """Whether the data is a binary STL file.
+
+    The format has no signature, so either its length must fit its count, or its first records must
+    look like facets.
+    """
     if _has_stl_length(data):
         return True
     count = _stl_count(data)

@@ -18,7 +18,7 @@ def decode(data: bytes, limits: Limits) -> Any:
 
 
 def declared_size(data: bytes) -> tuple[int, int]:
-    """The numbers of faces and points, laid out as in Draco's bitstream specification."""
+    """Reads the numbers of faces and points from the header, by Draco's bitstream specification."""
     stream = _Stream(data)
     if stream.read(5) != b"DRACO":
         raise AssetError("its Draco data is damaged")

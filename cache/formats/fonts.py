@@ -1,4 +1,4 @@
-"""The system's fonts: which has a character, how a run is shaped, and each glyph's outline."""
+"""The system's fonts: choosing one for a character, shaping text, and rendering glyphs."""
 
 import ctypes
 import io
@@ -13,13 +13,13 @@ import uharfbuzz
 from numpy.typing import NDArray
 
 EM = 40
-"""Texels in an em of a glyph's distance field."""
+"""The number of texels in an em of a glyph's distance field."""
 _RENDER_AS_DISTANCES = 5
 
 
 @dataclass(frozen=True)
 class Field:
-    """A glyph's distance field, 128 at its edge, and where its top left lies from the pen."""
+    """A glyph's distance field, 128 at its edge, and the offset of its top left from the pen."""
 
     distances: NDArray[np.uint8]
     left: int
@@ -42,7 +42,7 @@ class Font:
         return bool(self._outlines.get_char_index(ord(character)))
 
     def shape(self, text: str, *, backwards: bool) -> list[tuple[int, float, float, float]]:
-        """From left to right: each glyph, its offset and its advance, in ems."""
+        """Returns each glyph from left to right, with its offset and its advance in ems."""
         buffer = uharfbuzz.Buffer()
         buffer.add_str(text)
         buffer.guess_segment_properties()
@@ -85,7 +85,7 @@ _opened: list[Font] = []
 
 @cache
 def font_for(character: str) -> Font:
-    """The usual font if it has the character; else whichever fontconfig offers."""
+    """Returns the default font if it has the character, or else the one that fontconfig offers."""
     if not _opened:
         _opened.append(_matching("sans-serif") or _built_in())
     if found := next((font for font in _opened if font.has(character)), None):
@@ -114,7 +114,7 @@ def _open(path: str, index: int) -> Font | None:
 
 
 def _built_in() -> Font:
-    """Pillow's own, which has Latin letters only."""
+    """Returns Pillow's built-in font, which has only Latin letters."""
     from PIL import ImageFont
 
     return Font(ImageFont.load_default(EM).font_bytes)  # type: ignore[union-attr]

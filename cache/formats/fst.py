@@ -33,7 +33,7 @@ def load(data: bytes, url: str, context: LoadContext) -> Model:
         raise AssetError("it names another .fst file instead of a model")
     model = load_model(content, model_url, context)
 
-    worn = [model.materials[number] for number in model.parts["material"]]
+    part_materials = [model.materials[number] for number in model.parts["material"]]
     for targets, value in mapping:
         try:
             layer = _layer(value, url, context)
@@ -41,12 +41,12 @@ def load(data: bytes, url: str, context: LoadContext) -> Model:
             context.warn(str(error))
             continue
         for target in hifi_material.targets_of(targets):
-            for part, material in enumerate(worn):
+            for part, material in enumerate(part_materials):
                 if target in (None, part, material.name):
-                    worn[part] = laid_over(layer.material, layer.keep, material)
-    numbers = {material: number for number, material in enumerate(dict.fromkeys(worn))}
+                    part_materials[part] = laid_over(layer.material, layer.keep, material)
+    numbers = {material: number for number, material in enumerate(dict.fromkeys(part_materials))}
     parts = model.parts.copy()
-    parts["material"] = np.array([numbers[material] for material in worn], np.int32)
+    parts["material"] = np.array([numbers[material] for material in part_materials], np.int32)
     return replace(model, materials=tuple(numbers), parts=parts, warnings=tuple(context.warnings))
 
 

@@ -40,13 +40,15 @@ _MODES: dict[str, AlphaMode] = {
 
 
 class Layer(NamedTuple):
+    """A material that is laid over another."""
+
     material: Material
     keep: tuple[str, ...]
     """The fields that fall through to the material below."""
 
 
 def parse(document: Any, base: str, name: str = "") -> Layer:
-    """The material of that name in a document or its JSON text, or else the first."""
+    """Returns the named material, or else the first, from a document or its JSON text."""
     try:
         document = json.loads(document) if isinstance(document, str) else document
     except (ValueError, RecursionError) as error:
@@ -59,7 +61,7 @@ def parse(document: Any, base: str, name: str = "") -> Layer:
 
 
 def targets_of(text: str) -> list[int | str | None]:
-    """Part numbers and material names, from `2`, `mat::name`, `[0,mat::name]` or `all` (None)."""
+    """Parses `2`, `mat::name` or `[0,mat::name]` into part numbers and names. `all` is None."""
     text = text.strip()
     if text == "all":
         return [None]

@@ -31,7 +31,7 @@ _BLOCK_FORMATS = {
 _PLAIN_FORMATS = {0x1908: "RGBA", 0x80E1: "BGRA"}
 _HARD_STEP = 24
 _LARGEST_EXACT = 1024
-"""Uncompressed, this side takes 5.6 MB."""
+"""The largest side that is kept uncompressed. At this side a texture takes 5.6 MB."""
 Image.MAX_IMAGE_PIXELS = None  # `limits.texture_side` decides
 ImageFile.MAXBLOCK = 1 << 24  # or pixels are handed over in small pieces, and then copied
 
@@ -54,7 +54,7 @@ def load_texture(data: bytes, url: str, ref: AssetRef, context: LoadContext) -> 
 
 
 def decode(data: bytes, limits: Limits) -> Image.Image:
-    """Any image, as RGB or RGBA."""
+    """Decodes an image of any supported format to RGB or RGBA."""
     if data.startswith((_KTX1, _KTX2)):
         size = struct.unpack_from("<II", data, 36 if data.startswith(_KTX1) else 20)
         limits.check("texture_side", max(size), "an image is {} pixels across")
@@ -115,7 +115,7 @@ def _ktx1(data: bytes, size: tuple[int, int]) -> Image.Image:
 
 
 def texture_of(image: Image.Image, *, srgb: bool = True, sharp: bool = False) -> Texture:
-    """With rough mips, which refining replaces."""
+    """Resamples an image to a size class, with quick mipmaps that optimising replaces later."""
     palette = not sharp and _may_be_palette(image)
     side = _side_for(image.size, sharp=sharp, palette=palette)
     alpha = _kind_of_alpha(np.asarray(image.getchannel("A"))) if image.mode == "RGBA" else "none"
@@ -139,7 +139,10 @@ def texture_of(image: Image.Image, *, srgb: bool = True, sharp: bool = False) ->
 
 
 def _may_be_palette(image: Image.Image) -> bool:
-    """A strip, or a tiny image of few colours and hard edges. Few formats can say so."""
+    """Whether it looks like a palette: a strip, or a tiny image of few colours and hard edges.
+
+    Few model formats can ask for a texture not to be filtered, so this has to be guessed.
+    """
     if min(image.size) <= 16:
         return max(image.size) <= _LARGEST_EXACT
     if max(image.size) > 128 or image.getcolors(1024) is None:
@@ -150,6 +153,7 @@ def _may_be_palette(image: Image.Image) -> bool:
 
 
 def _side_for(size: tuple[int, int], *, sharp: bool, palette: bool) -> int:
+    """Returns the size class for an image."""
     if palette:
         # Filtering reads two texels each way, and both must be of the same swatch.
         roomy = (side for side in SIZE_CLASSES if all(n == side or 2 * n <= side for n in size))
@@ -159,7 +163,7 @@ def _side_for(size: tuple[int, int], *, sharp: bool, palette: bool) -> int:
 
 
 def _enlarged_palette(image: Image.Image, side: int) -> Image.Image:
-    """Blends from pixel to pixel, but keeps each one's own colour around its centre."""
+    """Enlarges a palette, blending between pixels but keeping each one's colour at its centre."""
     pixels = np.asarray(image, np.float32)
     for _ in range(2):
         count = len(pixels)

@@ -1,4 +1,4 @@
-"""Wavefront OBJ and its MTL files."""
+"""Loads Wavefront OBJ files and their MTL materials."""
 
 import re
 from collections import defaultdict
@@ -36,7 +36,7 @@ _OPTION = re.compile(r"-(\w+)((?:\s+(?:[-+]?[\d.]+|on|off|[rgbmlz])(?=\s))+)\s+"
 
 
 class _Group:
-    """The elements of one kind that share a material."""
+    """The faces, lines or points that share a material."""
 
     def __init__(self) -> None:
         self.corners: list[int] = []
@@ -88,6 +88,7 @@ def load(data: bytes, url: str, context: LoadContext) -> Model:
 def _parse(
     text: str,
 ) -> tuple[dict[str, list[list[str]]], defaultdict[tuple[str, Primitive], _Group]]:
+    """Returns the rows of vertex data by keyword, and the elements by material and kind."""
     rows: dict[str, list[list[str]]] = {"v": [], "vt": [], "vn": []}
     groups: defaultdict[tuple[str, Primitive], _Group] = defaultdict(_Group)
     material = ""
@@ -108,7 +109,7 @@ def _parse(
 
 
 def _table(rows: list[list[str]], width: int, filler: float) -> NDArray[np.float32]:
-    """With a row of zeros first, since the file counts from 1."""
+    """Converts rows of words to an array. A row of zeros comes first, since OBJ counts from 1."""
     padding = [str(filler)] * width
     padded = [["0"] * width, *((row + padding)[:width] for row in rows)]
     try:
@@ -118,7 +119,7 @@ def _table(rows: list[list[str]], width: int, filler: float) -> NDArray[np.float
 
 
 def _number(word: str) -> float:
-    """As much of a word as is a number. Exporters in some locales write a decimal comma."""
+    """Reads the number that a word starts with, or NaN. It accepts a decimal comma."""
     found = re.match(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", word.replace(",", "."))
     return float(found[0]) if found else float("nan")
 
@@ -159,7 +160,7 @@ def _material(name: str, fields: dict[str, str], base: str, blender: bool) -> Ma
     maps: dict[str, Any] = {
         field: _texture(fields[key], base, key in ("map_kd", "map_ke"))
         for key, field in _MAPS.items()
-        # Under `map_bump` may be heights, which are not normals.
+        # `map_bump` may name a height map, so it counts only if it looks like a normal map.
         if key in fields and (key != "map_bump" or re.search("(?i)-bm|no?rm|_n\\.", fields[key]))
     }
     alpha = min(max(numbers("d", 1 - numbers("tr", 0)[0])[0], 0.0), 1.0)

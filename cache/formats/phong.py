@@ -1,4 +1,4 @@
-"""What modelling programs' own formats have in common: texture paths and Phong materials."""
+"""What OBJ, FBX and PLY files have in common: texture paths and Phong materials."""
 
 from collections.abc import Sequence
 from pathlib import PurePosixPath
@@ -9,7 +9,7 @@ from worldbridge.cache.types.reference import AssetRef
 
 
 def texture_beside(model_url: str, written: str, *, colour: bool) -> AssetRef:
-    """A texture at the path that was written, or else where people put it when they share."""
+    """Refers to a texture at its written path, or else beside the model or in `textures/`."""
     path = written.replace("\\", "/")
     if path.lower().startswith(("http://", "https://")):
         return AssetRef(path, "colour" if colour else "data")
@@ -21,10 +21,10 @@ def texture_beside(model_url: str, written: str, *, colour: bool) -> AssetRef:
 
 
 def as_written(rgb: Sequence[float]) -> Rgb:
-    """A colour that is linear already."""
+    """Returns a colour unchanged, for files whose colours are already linear."""
     return rgb[0], rgb[1], rgb[2]
 
 
 def roughness_of(shininess: float) -> float:
-    """The roughness whose highlight is about as wide as a Phong exponent's."""
+    """Returns the roughness whose highlight is about as wide as a Phong exponent's."""
     return float((2 / (max(shininess, 0.0) + 2)) ** 0.25)

@@ -1,4 +1,4 @@
-"""PLY, binary and text. trimesh misreads its concave faces, and faces of mixed sizes."""
+"""Loads PLY, binary and text. trimesh would misread concave faces, and faces of mixed sizes."""
 
 import re
 from dataclasses import dataclass, field
@@ -23,14 +23,14 @@ _TYPES |= {"float": "f4", "double": "f8"}
 _CUT_OFF = "the PLY file is shorter than it says: was it cut off?"
 
 Columns = dict[str, NDArray[Any]]
-"""By property. A list's values run together, and its lengths are under `NAME.sizes`."""
+"""An element's values by property. Lists are concatenated, with lengths under `NAME.sizes`."""
 
 
 @dataclass
 class _Element:
     count: int
     properties: dict[str, list[np.dtype[Any]]] = field(default_factory=dict)
-    """One type or, for a list, that of its length and that of its values."""
+    """Each property's type or, for a list, the types of its length and its values."""
 
 
 def load(data: bytes, url: str, context: LoadContext) -> Model:
@@ -89,14 +89,14 @@ def _elements(header: str) -> dict[str, _Element]:
 
 
 def _forget_missing_lists(vertex: _Element, first_line: bytes) -> None:
-    """Some exporters declare a list for each vertex, and then write none."""
+    """Drops the vertex lists that some exporters declare but never write."""
     single = {name: kinds for name, kinds in vertex.properties.items() if len(kinds) == 1}
     if len(first_line.split()) == len(single):
         vertex.properties = single
 
 
 class _Body:
-    """Text is first turned into doubles, and then read like the binary form."""
+    """Reads the data after the header. Text is converted to doubles, and then read as binary."""
 
     def __init__(self, data: bytes, header: str) -> None:
         self._text = "format ascii" in header
@@ -145,7 +145,7 @@ class _Body:
 
 
 def _faces_of_strips(strips: Columns, context: LoadContext) -> Columns:
-    """A strip ends with its list, or at -1."""
+    """Converts triangle strips to faces. A strip ends with its list, or at -1."""
     if (name := _corner_list(strips)) is None:
         return {}
     breaks, lists = int(np.count_nonzero(strips[name] == -1)), len(strips[f"{name}.sizes"])
@@ -166,11 +166,11 @@ def _corner_list(columns: Columns) -> str | None:
 
 
 def _mesh(vertex: Columns, face: Columns) -> Mesh:
-    points = _gathered(vertex, "x y z")
+    points = _stacked(vertex, "x y z")
     if points is None:
         return make_mesh((), ())
-    normals, colours = _gathered(vertex, "nx ny nz"), _colours(vertex)
-    uvs = _gathered(vertex, "s t", "u v", "texture_u texture_v")
+    normals, colours = _stacked(vertex, "nx ny nz"), _colours(vertex)
+    uvs = _stacked(vertex, "s t", "u v", "texture_u texture_v")
     if (name := _corner_list(face)) is None:
         order = np.arange(len(points))
         return make_mesh(points, order, normals=normals, colours=colours, primitive="points")
@@ -181,15 +181,16 @@ def _mesh(vertex: Columns, face: Columns) -> Mesh:
     normals, colours, uvs = (None if v is None else v[corners] for v in (normals, colours, uvs))
     if len(face.get("texcoord", ())) == 2 * len(corners):
         uvs = face["texcoord"].reshape(-1, 2)
-    if colours is None and (painted := _colours(face)) is not None:
-        colours = np.repeat(painted, sizes, axis=0)
+    if colours is None and (face_colours := _colours(face)) is not None:
+        colours = np.repeat(face_colours, sizes, axis=0)
     flipped = None if uvs is None else uvs * (1, -1) + (0, 1)
     return welded(
         make_mesh(points[corners], triangles, normals=normals, uvs=flipped, colours=colours)
     )
 
 
-def _gathered(columns: Columns, *spellings: str) -> NDArray[Any] | None:
+def _stacked(columns: Columns, *spellings: str) -> NDArray[Any] | None:
+    """Stacks the columns of the first spelling whose names are all there."""
     for names in map(str.split, spellings):
         if columns.keys() >= set(names):
             return np.stack([columns[name] for name in names], axis=1)
@@ -197,7 +198,7 @@ def _gathered(columns: Columns, *spellings: str) -> NDArray[Any] | None:
 
 
 def _colours(columns: Columns) -> NDArray[np.uint8] | None:
-    rgb = _gathered(columns, "red green blue", "diffuse_red diffuse_green diffuse_blue", "r g b")
+    rgb = _stacked(columns, "red green blue", "diffuse_red diffuse_green diffuse_blue", "r g b")
     if rgb is None:
         return None
     full = 1 if rgb.dtype.kind == "f" and rgb.max() <= 1.5 else 65535 if rgb.max() > 255 else 255

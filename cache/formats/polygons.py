@@ -1,4 +1,4 @@
-"""Meshes given as polygons with values at each corner, as OBJ and FBX have them."""
+"""Triangulates and welds the polygon meshes of OBJ, FBX, PLY and STL files."""
 
 from dataclasses import replace
 from typing import Any
@@ -17,7 +17,10 @@ _MIXERS = np.array(
 def triangulate(
     points: NDArray[Any], sizes: NDArray[np.int64]
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """Triangles of corner numbers, and the polygon of each. `points` has a row for each corner."""
+    """Returns triangles of corner numbers, and the polygon that each came from.
+
+    `points` has a row for each corner, and `sizes` gives the number of corners in each polygon.
+    """
     starts = np.cumsum(sizes) - sizes
     counts = np.maximum(sizes - 2, 0)
     firsts = np.cumsum(counts) - counts
@@ -40,6 +43,7 @@ def triangulate(
 
 
 def _ears(ring: NDArray[Any], normal: NDArray[Any]) -> NDArray[np.int64]:
+    """Triangulates one concave polygon by ear clipping."""
     flat = np.delete(ring, np.abs(normal).argmax(), axis=1).astype(np.float64)
     if not np.isfinite(flat).all():
         return np.empty((0, 3), np.int64)
@@ -52,7 +56,7 @@ def _ears(ring: NDArray[Any], normal: NDArray[Any]) -> NDArray[np.int64]:
 
 
 def welded(mesh: Mesh) -> Mesh:
-    """The mesh with identical vertices merged. Sorting hashes is far quicker than sorting rows."""
+    """Merges a mesh's identical vertices. Sorting hashes is far quicker than sorting rows."""
     keys = np.zeros(len(mesh.vertices), np.uint64)
     for column, mixer in zip(mesh.vertices.view(np.uint64).reshape(-1, 4).T, _MIXERS, strict=True):
         keys = (keys ^ column ^ (column >> np.uint64(32))) * mixer

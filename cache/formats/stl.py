@@ -1,4 +1,4 @@
-"""STL, binary and text. trimesh is misled by a solid's name, and drops one that has no end."""
+"""Loads STL, binary and text. trimesh is misled by a solid's name, and drops one with no end."""
 
 import re
 import struct
@@ -60,7 +60,7 @@ def _text(text: str, builder: ModelBuilder) -> Mesh:
 
 
 def _numbers(text: str) -> NDArray[np.float32]:
-    """Exporters in some locales write a decimal comma."""
+    """Parses numbers, accepting the decimal comma that exporters write in some locales."""
     try:
         return np.array(text.replace(",", ".").split(), np.float32)
     except ValueError:

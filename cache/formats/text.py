@@ -1,4 +1,4 @@
-"""Text as a model: a quad for each glyph, over an atlas of distance fields."""
+"""Lays out text as a model: a quad for each glyph, over an atlas of distance fields."""
 
 import re
 import unicodedata
@@ -36,20 +36,20 @@ class PlacedGlyph(NamedTuple):
     y: float
 
 
-def model_of_text(words: TextLayout) -> Model:
-    placed, _ = lay_out(words)
+def model_of_text(layout: TextLayout) -> Model:
+    placed, _ = lay_out(layout)
     return _model([glyph for glyph in placed if glyph.font.field(glyph.glyph).distances.size])
 
 
-def lay_out(words: TextLayout) -> tuple[list[PlacedGlyph], int]:
+def lay_out(layout: TextLayout) -> tuple[list[PlacedGlyph], int]:
     """Wraps, shapes and aligns the text. Returns its glyphs, and how many lines they fill."""
-    text = _UNPRINTABLE.sub(" ", words.text[:_MOST_CHARACTERS].replace("\r", ""))
-    lines = [line for paragraph in text.split("\n") for line in _wrapped(paragraph, words.width)]
-    del lines[max(int(words.height + 0.25), 1) :]
+    text = _UNPRINTABLE.sub(" ", layout.text[:_MOST_CHARACTERS].replace("\r", ""))
+    lines = [line for paragraph in text.split("\n") for line in _wrapped(paragraph, layout.width)]
+    del lines[max(int(layout.height + 0.25), 1) :]
     placed = []
     for number, line in enumerate(lines):
         glyphs, width = _shaped(line.rstrip())
-        indent = (words.width - width) * {"left": 0, "centre": 0.5, "right": 1}[words.align]
+        indent = (layout.width - width) * {"left": 0, "centre": 0.5, "right": 1}[layout.align]
         drop = number + _BASELINE
         placed += [PlacedGlyph(font, glyph, x + indent, y - drop) for font, glyph, x, y in glyphs]
     return placed, len(lines)
@@ -70,6 +70,7 @@ def _wrapped(paragraph: str, width: float) -> Iterator[str]:
 
 
 def _shaped(line: str) -> tuple[list[PlacedGlyph], float]:
+    """Returns a line's glyphs and its width, in line heights."""
     placed, pen = [], 0.0
     for font, backwards, run in _runs(line):
         for glyph, x, y, advance in font.shape(run, backwards=backwards):
@@ -79,7 +80,7 @@ def _shaped(line: str) -> tuple[list[PlacedGlyph], float]:
 
 
 def _runs(line: str) -> Iterator[tuple[Font, bool, str]]:
-    """From left to right, stretches of one font and direction, each in reading order."""
+    """Yields runs of one font and direction from left to right, each in its reading order."""
     if any(unicodedata.bidirectional(character) in _RIGHT_TO_LEFT for character in line):
         from bidi import get_display
 
@@ -122,7 +123,7 @@ def _model(placed: list[PlacedGlyph]) -> Model:
 def _packed(
     fields: dict[tuple[Font, int], NDArray[np.uint8]],
 ) -> tuple[NDArray[np.uint8], dict[tuple[Font, int], tuple[int, int]]]:
-    """The smallest atlas that takes them all, in rows, and where each went."""
+    """Packs the glyphs in rows into the smallest atlas that fits. Returns it and their places."""
     tallest_first = sorted(fields.items(), key=lambda item: -len(item[1]))
     for side in SIZE_CLASSES:
         atlas, corners = np.zeros((side, side), np.uint8), {}

@@ -1,4 +1,4 @@
-"""Measures a text model before it is parsed, since each word then takes tens of bytes."""
+"""Checks the size of a text model before it is parsed, when each word would take tens of bytes."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,5 +45,5 @@ def check_obj(data: bytes, limits: Limits) -> None:
 
 
 def _bytes_of(text: bytes) -> NDArray[np.uint8]:
-    """Dropping zeros makes UTF-16 read alike."""
+    """Returns the bytes without zeros, so that UTF-16 is counted like UTF-8."""
     return np.frombuffer(text.replace(b"\0", b""), np.uint8)

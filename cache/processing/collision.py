@@ -1,4 +1,4 @@
-"""A model's triangles in small groups of neighbours, for colliders, rays and decals."""
+"""Divides a model's triangles into small chunks of neighbours, for colliders, rays and decals."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ _AIMED_TRIANGLES = CHUNK_TRIANGLES // 2
 
 
 def flattened(model: Model) -> tuple[NDArray[np.float32], NDArray[np.uint32], NDArray[np.int32]]:
-    """Points in model space, outward-facing triangles, and the part that each came from."""
+    """Returns points in model space, outward-facing triangles, and each triangle's part."""
     points = [np.empty((0, 3), np.float32)]
     faces = [np.empty((0, 3), np.uint32)]
     parts = [np.empty(0, np.int32)]

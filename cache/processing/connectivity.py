@@ -1,4 +1,4 @@
-"""A mesh's shells: its connected pieces, and which of them are mere sheets."""
+"""Finds a mesh's shells, which are its connected pieces, and which of them are open sheets."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,12 +7,16 @@ from worldbridge.base.kernels import kernel
 
 WELD_GRID = 1e-4
 _SHEET_OPENNESS = 0.55
-"""A closed shell has none, a box without a lid 0.2, a dome 0.5 and a flat card 1."""
+"""A shell more open than this is a sheet.
+
+Openness is the length of the summed face normals over the area: 0 for a closed shell, 0.2 for a box
+without a lid, 0.5 for a dome and 1 for a flat card.
+"""
 
 
 @kernel
 def weld(points: NDArray[np.float64], grid: float) -> NDArray[np.int32]:
-    """For each point, the first that lies in the same cube of the grid."""
+    """Returns, for each point, the first point that lies in the same cube of the grid."""
     size = 16
     while size < 2 * len(points):
         size *= 2
@@ -37,7 +41,7 @@ def weld(points: NDArray[np.float64], grid: float) -> NDArray[np.int32]:
 
 @kernel
 def _join(faces: NDArray[np.int32], leaders: NDArray[np.int32]) -> None:
-    """Union-find: afterwards each point's leader is the lowest point of its shell."""
+    """Runs union-find, after which each point's leader is the lowest point of its shell."""
     for face in range(len(faces)):
         for corner in range(1, 3):
             a, b = faces[face, 0], faces[face, corner]
@@ -55,10 +59,10 @@ def _join(faces: NDArray[np.int32], leaders: NDArray[np.int32]) -> None:
 def shells_of(
     points: NDArray[np.float64], faces: NDArray[np.int32]
 ) -> tuple[NDArray[np.int32], NDArray[np.bool_]]:
-    """Each point's shell, named by its lowest point; and by that name, whether it is a sheet.
+    """Returns each point's shell, numbered by its lowest point, and which shells are sheets.
 
-    Few real models are watertight, so a hole alone does not make a sheet. Capes and hair cards
-    face mostly one way, and hang on something else.
+    Few real models are watertight, so a hole alone does not make a sheet. Capes and hair cards face
+    mostly one way, and hang on something else.
     """
     shell = weld(points, max(float(np.ptp(points)), 1e-9) * 1e-6)
     _join(faces, shell)

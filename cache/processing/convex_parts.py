@@ -17,26 +17,26 @@ Points = NDArray[np.float64]
 _TOLERATED_SLACK = 0.02
 _SAMPLED_TRIANGLES = 400
 _THINNEST = 0.01
-"""Of a part, over its length."""
+"""The thickness that a flat part is given, as a share of its length."""
 
 
 class _Part(NamedTuple):
     triangles: Points
     planes: Points
-    """Inward normals and offsets, of the cuts that bound it."""
+    """The inward normals and offsets of the cuts that bound it."""
     inner_corners: Points
-    """Where three cuts meet inside the solid."""
+    """The points inside the solid where three cuts meet."""
     hull: Points
     volume: float
     area: float
     slack: float
-    """About how much of the hull is empty."""
+    """An estimate of the empty volume within the hull."""
     hollowest: Points
-    """The two triangles that face the most of that."""
+    """The two triangles that face the most empty volume."""
 
 
 def convex_parts(triangles: Points, most: int) -> list[Points]:
-    """The corners of each part's hull. Holes in the surface do no harm."""
+    """Returns the corners of each part's hull. Holes in the surface do no harm."""
     middle = triangles.mean(axis=(0, 1))
     size = float(np.ptp(triangles, axis=(0, 1)).max())
     solid = (triangles - middle) / size
@@ -61,7 +61,7 @@ def convex_parts(triangles: Points, most: int) -> list[Points]:
 
 
 def thickened(points: Points) -> Points:
-    """A flat thing gets some depth, so that it has a volume to break."""
+    """Gives a flat set of points some depth, so that it has a volume to break."""
     about_middle = points - points.mean(axis=0)
     length = np.ptp(points, axis=0).max()
     for axis in np.linalg.eigh(about_middle.T @ about_middle)[1].T:
@@ -72,12 +72,16 @@ def thickened(points: Points) -> Points:
 
 
 def _waste(part: _Part) -> float:
-    """Halving a ring saves no volume yet, but some slack. Area keeps the parts from being slabs."""
+    """Scores a part, so that cuts can be compared. Lower is better.
+
+    Slack counts because halving a ring saves no volume yet. Area counts so that parts do not become
+    slabs.
+    """
     return part.volume + 0.3 * part.slack + 0.05 * part.area
 
 
 def _facing(triangles: Points) -> tuple[Points, Points]:
-    """Unit normals, and areas."""
+    """Returns the triangles' unit normals and areas."""
     normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
     lengths = np.linalg.norm(normals, axis=1)
     return normals / np.maximum(lengths, 1e-30)[:, None], lengths / 2
@@ -109,7 +113,7 @@ def _part(triangles: Points, planes: Points, inner_corners: Points) -> _Part:
 
 
 def _cuts(part: _Part) -> Iterator[Points]:
-    """Through its middle along each axis, and in the planes of its hollowest triangles."""
+    """Yields planes to try: through the middle on each axis, and along the hollowest triangles."""
     middle = (part.hull.min(axis=0) + part.hull.max(axis=0)) / 2
     for axis in np.argsort(-np.ptp(part.hull, axis=0), kind="stable"):
         yield np.append(np.eye(3)[axis], middle[axis])
@@ -139,7 +143,7 @@ def _halves(whole: _Part, plane: Points, solid: Points) -> list[_Part]:
 
 
 def _corners(planes: Points, new: Points) -> Points:
-    """Where a new cut meets the edges between the earlier ones."""
+    """Returns the points where a new cut meets the edges between the earlier ones."""
     triples = np.array([(a, b, new) for a, b in combinations(planes, 2)]).reshape(-1, 3, 4)
     triples = triples[np.abs(np.linalg.det(triples[..., :3])) > 1e-6]
     points: Points = np.linalg.solve(triples[..., :3], triples[..., 3:])[..., 0]
@@ -148,7 +152,7 @@ def _corners(planes: Points, new: Points) -> Points:
 
 
 def _is_inside(point: Points, triangles: Points) -> bool:
-    """By the winding number, which a hole in the surface only lessens."""
+    """Tests a point by its winding number, which a hole in the surface only lessens."""
     rays = triangles - point
     rays /= np.maximum(np.linalg.norm(rays, axis=2, keepdims=True), 1e-30)
     a, b, c = rays.transpose(1, 0, 2)

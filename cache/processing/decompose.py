@@ -1,4 +1,4 @@
-"""Convex cells that together fill a model, for fracture. Slow, so only workers import this."""
+"""Fills a model with convex cells, for fracture. It is slow, so only workers import it."""
 
 from typing import Any
 
@@ -20,7 +20,7 @@ _MOST_TRIANGLES = 8000
 
 
 def cells_of_model(model: Model) -> Model:
-    """A model whose meshes are closed convex solids, in the first one's space."""
+    """Returns a model whose meshes are the cells: closed convex solids, in the same space."""
     single, unsigned, _ = flattened(model)
     if not len(unsigned) or not np.ptp(single, axis=0).any():
         raise AssetError("it has no triangles to break")
@@ -46,7 +46,7 @@ def _length(points: Points) -> float:
 
 
 def _simplified(points: Points, faces: NDArray[np.int32]) -> Points:
-    """The triangles' corners; welded on a coarse grid if there are too many."""
+    """Returns the triangles' corners, welded on a coarse grid if there are too many."""
     length, kept = _length(points[faces.ravel()]), faces
     for fineness in (128, 64, 32, 16):
         if len(kept) > _MOST_TRIANGLES:
@@ -68,7 +68,7 @@ def _hull(points: Points) -> Mesh:
 
 
 def _wound_outwards(hull: Any) -> NDArray[np.int32]:
-    """Spreads the winding of the largest face, since a sliver's own normal is mere noise."""
+    """Winds all faces like the largest, since a sliver's own normal is mostly rounding error."""
     faces: NDArray[np.int32] = hull.simplices.copy()
     a, b, c = hull.points[faces.T]
     outwards = (np.cross(b - a, c - a) * hull.equations[:, :3]).sum(axis=1)

@@ -38,7 +38,7 @@ def refine(asset: Asset, *, compress: bool) -> Asset:
 
 
 def with_levels(mesh: Mesh) -> Mesh:
-    """The mesh with coarser levels, each of about a quarter of the triangles before it."""
+    """Adds levels of detail to a mesh, each with about a quarter of the triangles of the last."""
     if len(mesh.faces) < _FEWEST_WORTH_SIMPLIFYING or not _can_simplify():
         return mesh
     import almeshopt
@@ -46,13 +46,18 @@ def with_levels(mesh: Mesh) -> Mesh:
     points = np.ascontiguousarray(mesh.positions)
     extent = float(np.ptp(mesh.bounds, axis=0).max())
     # Shading and vertex colours count towards the error, as a fraction of the mesh's extent.
-    looks = np.hstack([unpack_normals(mesh.vertices["normal"]), mesh.vertices["colour"] / 255])
+    attributes = np.hstack([unpack_normals(mesh.vertices["normal"]), mesh.vertices["colour"] / 255])
     weights = np.array([0.02] * 3 + [0.2] * 4, np.float32)
     ranges = [almeshopt.optimize_vertex_cache(mesh.faces.ravel().copy(), len(points))]
     levels = [mesh.levels[0]]
     while len(levels) < MAX_LEVELS and len(ranges[-1]) >= 3 * _FEWEST_WORTH_SIMPLIFYING:
         indices, error = almeshopt.simplify_with_attributes(
-            ranges[-1], points, looks.astype(np.float32), weights, len(ranges[-1]) // 12 * 3, 0.25
+            ranges[-1],
+            points,
+            attributes.astype(np.float32),
+            weights,
+            len(ranges[-1]) // 12 * 3,
+            0.25,
         )
         if not 0 < len(indices) < 0.7 * len(ranges[-1]):
             break
@@ -64,7 +69,7 @@ def with_levels(mesh: Mesh) -> Mesh:
 
 @cache
 def _can_simplify() -> bool:
-    """The simplifier is built for AVX2 alone."""
+    """Whether this processor has AVX2, without which the simplifier does not run."""
     return platform.machine() == "x86_64" and " avx2" in Path("/proc/cpuinfo").read_text()
 
 

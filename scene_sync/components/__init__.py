@@ -1,1 +1,4 @@
-"""The typed values that entities are made of, whichever protocol they came by."""
+"""The typed, immutable values that entities are made of, whichever protocol they came by.
+
+A new component needs a field in `Entity` and a member in the scene's `Topic`.
+"""

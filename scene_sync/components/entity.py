@@ -17,7 +17,8 @@ NO_PARENT = -1
 
 class Entity(Struct, frozen=True, gc=False, kw_only=True):
     key: int = 0
-    """0 to 2⁶³ - 1, and the same whenever the world is opened. Triggers run in key order."""
+    """A number from 0 to 2⁶³ - 1, the same whenever the world is opened. Triggers run in its order.
+    """
     id: int | str = ""
     """What the world itself calls it, for reports."""
     name: str = ""
@@ -26,30 +27,30 @@ class Entity(Struct, frozen=True, gc=False, kw_only=True):
 
     # These change often, and travel as arrays.
     parent: int = NO_PARENT
-    """A key. The entity is not shown until that parent is there."""
+    """The parent's key. The entity is not shown until that parent is there."""
     position: Vec3 = ZERO
     rotation: Quat = IDENTITY
     scale: Vec3 = ONE
     visible: bool = True
     size: Vec3 = ONE
-    """Of its own geometry, text or zone. Unlike `scale`, children do not inherit it."""
+    """The size of its geometry, text or zone. Unlike `scale`, children do not inherit it."""
     offset: Vec3 = ZERO
     """Where the middle of that box lies, in the entity's frame."""
     colour: Rgba = (1.0, 1.0, 1.0, 1.0)
-    """Multiplies every material's. Sources put a shape's colour here, so materials are shared."""
+    """This multiplies each material's colour, so that shapes can share one material."""
 
     geometry: Geometry | None = None
     material: Material | None = None
-    """Replaces all of the geometry's own."""
+    """This replaces all of the geometry's own materials."""
     playback: Playback | None = None
     text: Text | None = None
     light: Light | None = None
     emitter: Emitter | None = None
     zone: Zone | None = None
     only_in_zones: tuple[int, ...] | None = None
-    """Drawn only while the viewer is inside the zone of one of these keys, if any exists."""
+    """It is drawn only while the viewer is in a zone with one of these keys, if any exists."""
     own_visibility: bool | None = None
-    """Hiding its parent does not hide it."""
+    """If true, hiding its parent does not hide it."""
     no_shadow: bool | None = None
     billboard: Billboard | None = None
     motion: Motion | None = None
@@ -73,7 +74,7 @@ class Viewpoint(Component, frozen=True, gc=False):
     position: Vec3 = (0.0, 1.7, 5.0)
     rotation: Quat = IDENTITY
     fov: float | None = None
-    """Vertical, for a flat picture."""
+    """The vertical field of view, for a flat picture."""
 
 
 class WorldInfo(Component, frozen=True, gc=False):
@@ -83,13 +84,13 @@ class WorldInfo(Component, frozen=True, gc=False):
     origin: Origin = Origin()
     environment: Environment = Environment()
     camera: Viewpoint | None = None
-    """For a picture. Without one, the spawn point; without either, a view of everything."""
+    """The view for a picture. The default is the spawn point, or else a view of everything."""
     spawn: Viewpoint | None = None
-    """For a visitor. Without one, the camera."""
+    """Where a visitor starts. The default is the camera."""
     gravity: Vec3 = (0.0, -9.81, 0.0)
     walking_speed: float | None = None
     sole_asset: bool = False
-    """The address is itself a model, so the world fails if that does."""
+    """Whether the address is itself a model, so that the world fails if the model does."""
 
 
 class Peer(Component, frozen=True, gc=False):
@@ -98,5 +99,5 @@ class Peer(Component, frozen=True, gc=False):
     id: int | str
     name: str
     position: Vec3
-    """Of their eyes."""
+    """The position of their eyes."""
     rotation: Quat = IDENTITY

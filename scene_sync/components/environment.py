@@ -1,4 +1,4 @@
-"""The light and air of a whole world, or of a zone in it."""
+"""The sky, light and fog of a whole world, or of a zone in it."""
 
 from typing import Literal
 
@@ -20,7 +20,7 @@ class Sky(Component, frozen=True, gc=False):
     day_length: float = 0.0
     """Seconds that 24 hours take; 0 holds the hour."""
     clouds: float = 0.0
-    """0 to 1."""
+    """The cloud cover, from 0 to 1."""
 
 
 class Ambient(Component, frozen=True, gc=False):
@@ -39,12 +39,12 @@ class Fog(Component, frozen=True, gc=False):
     density: float = 0.0
     base_height: float = 0.0
     height_falloff: float = 0.0
-    """Density is times exp(-height_falloff × height above the base)."""
+    """The density is multiplied by exp(-height_falloff × height above the base)."""
     sky_blend: float = 0.0
     """How much of it covers the sky, 0 to 1."""
     glare_colour: Rgb | None = None
     glare_angle: float = 0.35
-    """Half the glare is left this far from the sun."""
+    """The angle from the sun at which the glare has fallen to half."""
 
 
 class Weather(Component, frozen=True, gc=False):
@@ -67,12 +67,12 @@ class Environment(Component, frozen=True, gc=False):
 class Zone(Component, frozen=True, gc=False):
     """Changes the environment while the viewer is inside the entity's `size`.
 
-    The smallest zone wins; None leaves that piece to the next larger one.
+    The smallest zone wins; None leaves that part to the next larger one.
     """
 
     volume: Literal["box", "ellipsoid", "cylinder"] = "box"
     sky: Sky | None = None
     ambient: Ambient | None = None
     sun: Light | None = None
-    """In the entity's frame."""
+    """A sun, whose direction is in the entity's space."""
     fog: Fog | None = None

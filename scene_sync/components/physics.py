@@ -11,7 +11,7 @@ class Body(Component, frozen=True, gc=False):
 
     kind: Literal["static", "kinematic", "dynamic"] = "static"
     collider: Literal["drawn", "hull", "box", "sphere", "none"] = "drawn"
-    """With `none` it can still be clicked."""
+    """The shape that collides. With `none` the entity can still be clicked."""
     extent: Vec3 | None = None
     """The full size of a box or sphere, if not the entity's."""
     mass: float = 1.0
@@ -20,10 +20,10 @@ class Body(Component, frozen=True, gc=False):
     gravity_scale: float = 1.0
     linear_damping: float = 0.0
     while_hidden: bool = False
-    """Solid even when it is not shown."""
+    """Whether it is solid even when it is not shown."""
 
 
 class Breakable(Component, frozen=True, gc=False):
     material: str = "stone"
     pieces: int | None = None
-    """What a full-strength strike gives."""
+    """The number of pieces that a full-strength impact makes."""

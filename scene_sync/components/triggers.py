@@ -54,7 +54,7 @@ class Animate(Variant, frozen=True, gc=False):
 
 class Teleport(Variant, frozen=True, gc=False):
     destination: Vec3
-    """For the visitor's eyes."""
+    """Where the visitor's eyes go."""
 
 
 class Travel(Variant, frozen=True, gc=False):

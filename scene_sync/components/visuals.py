@@ -36,7 +36,7 @@ class Shape(Variant, frozen=True, gc=False):
 
     kind: ShapeKind
     sides: int = 0
-    """Of a prism."""
+    """The number of sides of a prism."""
     ratio: float = 0.0
     """A capsule's diameter over its whole height; a torus's tube diameter over its whole width."""
     keep_aspect: bool = False
@@ -44,7 +44,7 @@ class Shape(Variant, frozen=True, gc=False):
 
 
 class NodeOverride(Component, frozen=True, gc=False):
-    """Covers the named node and all beneath it."""
+    """Changes the named node of a model, and everything beneath it."""
 
     node: str
     visible: bool | None = None
@@ -52,7 +52,7 @@ class NodeOverride(Component, frozen=True, gc=False):
 
 
 class MaterialOverride(Component, frozen=True, gc=False):
-    """Replaces the material of one part (by index), of all that use a name, or (None) of all."""
+    """Replaces the material of one part (by index), of those with a name, or (None) of all."""
 
     target: int | str | None
     material: Material
@@ -65,12 +65,12 @@ class ModelRef(Variant, frozen=True, gc=False):
 
     asset: AssetRef
     fit: Literal["authored", "box", "pivot"] = "authored"
-    """As the file has it; stretched to fill `size`; or scaled as much, about its own origin."""
+    """`box` stretches the model to fill `size`. `pivot` scales it as much, about its own origin."""
     node: str | None = None
     """Draw only this node and what is beneath it."""
     nodes: tuple[NodeOverride, ...] = ()
     materials: tuple[MaterialOverride, ...] = ()
-    """Applied in order."""
+    """Material overrides, applied in order."""
     textures: tuple[tuple[str, AssetRef], ...] = ()
     """Replacements, by the name that the model gives a texture."""
     fallback: Shape | None = None
@@ -80,14 +80,14 @@ class InlineMesh(Variant, frozen=True, gc=False):
     """A small mesh that the source made, such as a line or a grid, scaled by `size`."""
 
     vertices: bytes
-    """Of `cache.mesh.VERTEX`."""
+    """A packed array of `VERTEX`."""
     indices: bytes
-    """Of uint32."""
+    """A packed array of uint32."""
     primitive: Primitive = "triangles"
 
 
 class Placeholder(Variant, frozen=True, gc=False):
-    """A quiet outline of the entity's size, for something that we cannot show."""
+    """A faint outline of the entity's size, for something that we cannot show."""
 
 
 Geometry = Shape | ModelRef | InlineMesh | Placeholder
@@ -117,12 +117,15 @@ class Text(Component, frozen=True, gc=False):
     margins: tuple[float, float, float, float] = (0.0, 0.0, 0.0, 0.0)
     """Left, top, right, bottom."""
     shrink: bool = False
-    """The background hugs the words instead of filling the panel."""
+    """Whether the background fits the words instead of filling the panel."""
     on_top: bool = False
 
 
 class Light(Component, frozen=True, gc=False):
-    """An intensity of π (at one metre, unless directional) shows a facing matte colour in full."""
+    """A light. An intensity of π shows a facing matte colour in full.
+
+    That is at a distance of one metre, unless the light is directional.
+    """
 
     kind: Literal["directional", "point", "spot"] = "point"
     colour: Rgb = (1.0, 1.0, 1.0)
@@ -134,7 +137,7 @@ class Light(Component, frozen=True, gc=False):
     """Light falls off as 1 / (distance + radius)²."""
     inner_angle: float = 0.0
     outer_angle: float = 0.7854
-    """From the axis."""
+    """The cone's half-angle, measured from its axis as `inner_angle` is."""
     shadows: bool = False
 
 
@@ -159,7 +162,7 @@ class Emitter(Component, frozen=True, gc=False):
     speed: float = 1.0
     speed_spread: float = 0.0
     acceleration: Vec3 = ZERO
-    """In world space."""
+    """The acceleration, in world space."""
     acceleration_spread: Vec3 = ZERO
     drag: float = 0.0
     radii: Vec3 = (0.025, 0.025, 0.025)
@@ -170,5 +173,5 @@ class Emitter(Component, frozen=True, gc=False):
     streak: float = 0.0
     """Stretch each into a ribbon along this many seconds of its path."""
     texture: AssetRef | None = None
-    """Without one, a soft dot."""
+    """Each particle's picture. The default is a soft dot."""
     additive: bool = False

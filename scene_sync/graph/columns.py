@@ -1,4 +1,4 @@
-"""The scene's storage: arrays indexed by slot, and watches that say which rows have changed."""
+"""The scene's storage: arrays indexed by slot, and trackers that collect the slots that change."""
 
 from collections import defaultdict
 from enum import StrEnum, auto
@@ -12,12 +12,12 @@ from worldbridge.scene_sync.graph.hierarchy import Slots
 
 T = TypeVar("T", bound=np.generic)
 NO_SLOTS: Slots = np.empty(0, np.int32)
-_FIRST_ROOM = 16_384  # growing copies every column, which costs a frame several milliseconds
+_FIRST_CAPACITY = 16_384  # growing copies every column, which costs a frame several milliseconds
 _PREPARED_AT_ONCE = 3
 
 
 def grown(array: NDArray[T], length: int, fill: Any = 0) -> NDArray[T]:
-    """The array if it is that long already, or else a copy with room to spare."""
+    """Returns the array if it is long enough, or else a longer copy with room to spare."""
     if len(array) >= length:
         return array
     shape = (max(length, 2 * len(array)), *array.shape[1:])
@@ -33,7 +33,7 @@ def _grown_column(name: str, array: NDArray[Any], length: int) -> NDArray[Any]:
 
 
 def distinct(batches: list[Slots]) -> Slots:
-    """The union of batches that each hold no slot twice."""
+    """Returns the union of batches, each of which holds no slot twice."""
     if len(batches) < 2:
         return batches[0] if batches else NO_SLOTS
     slots = np.sort(np.concatenate(batches))
@@ -90,7 +90,7 @@ class ChangeTracker:
             self._batches = [distinct(self._batches)]
 
     def clear(self) -> bool:
-        """Says whether anything changed, without the cost of working out what."""
+        """Forgets the changes, and returns whether there were any. It is cheaper than `take`."""
         batches, self._batches = self._batches, []
         return bool(batches)
 
@@ -100,20 +100,20 @@ class ChangeTracker:
 
 
 class Columns:
-    """Growth replaces the arrays, so look them up afresh in each frame."""
+    """An array for each field. Growth replaces the arrays, so look them up in each frame."""
 
     def __init__(self) -> None:
         self.count = 0
         """Every slot in use is below this."""
         self.alive = np.zeros(0, np.bool_)
         self.generation = np.zeros(0, np.int32)
-        """Rises when a slot is emptied."""
+        """A number that rises when the slot is emptied, so that its reuse can be noticed."""
         self.key = np.zeros(0, np.int64)
-        """Below -1 for a local entity."""
+        """The entity's key, which is below -1 for a local entity."""
         self.parent_key = np.zeros(0, np.int64)
         self.links = np.zeros((0, 4), np.int32)
 
-        # Three layers of transform: the server's; that after what happened here; that as animated.
+        # A transform has three layers: as the server sent it, as written here, and as animated.
         self.served = np.zeros((0, 10))
         self.local = np.zeros((0, 10))
         self.pose = np.zeros((0, 10))
@@ -131,7 +131,7 @@ class Columns:
         self.tangible = np.zeros(0, np.bool_)
         """False for pointers, captions and the like, which rays and bodies pass through."""
         self.masked = np.zeros(0, np.bool_)
-        """Not drawn just now, though shown. It does not pass to children."""
+        """True where a zone keeps a shown entity from being drawn. Children do not inherit it."""
 
         # Derived by `Scene.update`.
         self.world = np.zeros((0, 3, 4))
@@ -140,7 +140,7 @@ class Columns:
         self.renderable = np.zeros(0, np.int32)
         """An index into `Scene.renderables`; 0 draws nothing."""
         self.fit = np.zeros((0, 2, 3), np.float32)
-        """A point p of the form's model lies at p × fit[0] + fit[1] in the entity's frame."""
+        """A point p of its model lies at p × fit[0] + fit[1] in the entity's frame."""
         self.boxes = np.zeros((0, 2, 3))
         """The least and greatest corner of what it draws, in world space."""
         self._marks = np.zeros(0, np.uint8)
@@ -156,19 +156,19 @@ class Columns:
     def track(self, *topics: Topic) -> ChangeTracker:
         """Returns a tracker that starts with every slot in use. Removals always reach it."""
         in_use = np.flatnonzero(self.alive).astype(np.int32)
-        track = ChangeTracker([in_use] if len(in_use) else [])
+        tracker = ChangeTracker([in_use] if len(in_use) else [])
         for topic in (*topics, Topic.REMOVED):
-            self._trackers[topic].append(track)
-        return track
+            self._trackers[topic].append(tracker)
+        return tracker
 
-    def untrack(self, track: ChangeTracker) -> None:
+    def untrack(self, tracker: ChangeTracker) -> None:
         for trackers in self._trackers.values():
-            trackers[:] = [other for other in trackers if other is not track]
+            trackers[:] = [other for other in trackers if other is not tracker]
 
     def notify(self, topic: Topic, slots: Slots) -> None:
         if len(slots):
-            for track in self._trackers[topic]:
-                track.note(slots)
+            for tracker in self._trackers[topic]:
+                tracker.note(slots)
 
     def mark_dirty(self, slots: Slots) -> None:
         """Reports slots whose `pose` or `fit` a kernel wrote in place. Other code uses `write`."""
@@ -176,10 +176,10 @@ class Columns:
             self._dirty.note(slots)
 
     def prepare_room(self) -> None:
-        """Makes a few of the first columns ahead of need. All at once, they cost half a frame."""
+        """Allocates a few columns ahead of need. Allocating all at once would take half a frame."""
         if not len(self.alive):
             for owner, name in self._columns()[len(self._prepared) :][:_PREPARED_AT_ONCE]:
-                self._prepared.append(_grown_column(name, owner[name], _FIRST_ROOM))
+                self._prepared.append(_grown_column(name, owner[name], _FIRST_CAPACITY))
 
     def _columns(self) -> list[tuple[dict[str, Any], str]]:
         places = ((owner, name) for owner in (vars(self), self.values) for name in owner)
@@ -188,7 +188,7 @@ class Columns:
     def _grow(self) -> None:
         for owner, name in self._columns():
             array = self._prepared.pop(0) if self._prepared else owner[name]
-            owner[name] = _grown_column(name, array, max(self.count, _FIRST_ROOM))
+            owner[name] = _grown_column(name, array, max(self.count, _FIRST_CAPACITY))
 
     def _allocate(self, count: int) -> Slots:
         reused = [self._free.pop() for _ in range(min(count, len(self._free)))]

@@ -39,7 +39,7 @@ class DecalBatch:
     vertices: NDArray[np.void]
     origin: Vec3
     atlas: Texture
-    """Of `rgba8`."""
+    """A texture in the format `rgba8`."""
 
 
 @dataclass(frozen=True, eq=False, slots=True)

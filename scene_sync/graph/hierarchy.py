@@ -8,15 +8,16 @@ from worldbridge.base.vectors import Vec3
 
 Slots = NDArray[np.int32]
 ROOT, MISSING = -1, -2
-"""In place of a parent's slot."""
+"""These stand in place of a parent's slot: the entity has none, or it has not arrived."""
 Extents = tuple[NDArray[np.float32], Slots, NDArray[np.float32], NDArray[np.float64]]
-"""Each slot's fit and form, each form's bounds, and the boxes that follow from them."""
+"""Each slot's fit and renderable, each renderable's bounds, and the boxes that follow from them."""
 PARENT, FIRST_CHILD, NEXT, PREVIOUS = range(4)
 """The columns of `links`."""
 
 
 @lean_kernel
 def relink(links: NDArray[np.int32], slots: Slots, parents: Slots) -> None:
+    """Moves each slot from its old parent's list of children to its new parent's."""
     for i in range(len(slots)):
         slot, parent = slots[i], parents[i]
         old, after, before = links[slot, PARENT], links[slot, NEXT], links[slot, PREVIOUS]
@@ -52,7 +53,7 @@ def propagate(
 ) -> int:
     """Updates the dirty slots and all beneath them, lists those in `changed`, and counts them.
 
-    One in a cycle, nested too deep, or under a missing parent is not `placed`, and so not shown.
+    A slot in a cycle, nested too deep, or under a missing parent is not `placed`, and so not shown.
     Only in the first two cases is its entry in `depths` over `deepest`.
     """
     for slot in dirty:
@@ -80,8 +81,8 @@ def propagate(
             slot, depth = changed[next_up], depths[next_up]
             next_up += 1
             parent = links[slot, PARENT]
-            sound = depth <= deepest and (parent == ROOT or (parent >= 0 and placed[parent]))
-            placed[slot] = _compose(pose, world, slot, parent if sound else -1) and sound
+            attached = depth <= deepest and (parent == ROOT or (parent >= 0 and placed[parent]))
+            placed[slot] = _compose(pose, world, slot, parent if attached else -1) and attached
             _bound(slot, world, extents)
             allowed = parent < 0 or shown[parent] or own_visibility[slot]
             shown[slot] = placed[slot] and visible[slot] and allowed
@@ -98,6 +99,7 @@ def propagate(
 
 @lean_kernel
 def _compose(pose: NDArray[np.float64], world: NDArray[np.float64], slot: int, parent: int) -> bool:
+    """Writes a slot's world matrix. If it is huge or NaN, writes zeros and returns False."""
     x, y, z, w = pose[slot, 3], pose[slot, 4], pose[slot, 5], pose[slot, 6]
     sx, sy, sz = pose[slot, 7], pose[slot, 8], pose[slot, 9]
     s = 2 / max(x * x + y * y + z * z + w * w, 1e-30)
@@ -131,7 +133,7 @@ def _dot(a: Vec3, b: Vec3) -> float:
 
 @lean_kernel
 def _bound(slot: int, world: NDArray[np.float64], extents: Extents) -> None:
-    """The upright box around what the slot draws."""
+    """Writes the axis-aligned box around what the slot draws."""
     fit, renderable, renderable_bounds, boxes = extents
     number = renderable[slot]
     for i in range(3):

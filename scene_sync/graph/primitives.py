@@ -13,7 +13,7 @@ from worldbridge.cache.types.mesh import Level, Mesh, make_mesh
 from worldbridge.scene_sync.components.visuals import Shape
 
 _SEGMENTS = (48, 24, 12, 6)
-"""Around a round shape, at each level of detail."""
+"""The number of segments around a round shape, at each level of detail."""
 _GOLDEN = (1 + 5**0.5) / 2
 _OUTLINE_TONES = (8, 12, 24, 255), (130, 150, 180, 255)
 _CUBE = np.array(list(product((-0.5, 0.5), repeat=3)))
@@ -33,7 +33,7 @@ def mesh_of(shape: Shape) -> Mesh:
     levels = [_lathed(_profiles(shape, segments), segments) for segments in _SEGMENTS]
     vertex_starts = np.cumsum([0, *(len(mesh.vertices) for mesh in levels)])
     index_starts = np.cumsum([0, *(len(mesh.indices) for mesh in levels)])
-    # Twice how far each strays, since corners are easy to see on what should be round.
+    # Each level's error is doubled, since corners are easy to see on what should be round.
     errors = [0.0, *(1 - math.cos(math.pi / segments) for segments in _SEGMENTS[1:])]
     return replace(
         levels[0],
@@ -47,13 +47,15 @@ def mesh_of(shape: Shape) -> Mesh:
 
 @lru_cache(maxsize=1)
 def outline() -> Mesh:
-    """The edges of the unit cube. Each runs from dark to light, so it shows against anything."""
+    """Returns the unit cube's edges. Each runs from dark to light, to show against anything."""
     edges = [(a, b) for a, b in combinations(range(8), 2) if (a ^ b).bit_count() == 1]
     tones = [_OUTLINE_TONES[corner.bit_count() % 2] for corner in range(8)]
     return make_mesh(_CUBE, edges, colours=tones, primitive="lines")
 
 
 def _corners(shape: Shape) -> NDArray[Any] | None:
+    """Returns the corners of a flat-sided shape, or None for a round one."""
+
     def cyclic(a: float, b: float) -> list[NDArray[Any]]:
         return [np.roll((s * a, t * b, 0), i) for s in (-1, 1) for t in (-1, 1) for i in range(3)]
 
@@ -85,7 +87,7 @@ def _corners(shape: Shape) -> NDArray[Any] | None:
 
 
 def _polyhedron(corners: NDArray[Any]) -> Mesh:
-    """The flat-shaded hull of a few corners. Each face shows the whole texture, upright."""
+    """Returns the flat-shaded hull of a few corners. Each face shows the whole texture, upright."""
     a, b, c = corners[np.array(list(combinations(range(len(corners)), 3))).T]
     facing = np.cross(b - a, c - a)
     facing = np.vstack([facing, -facing]) / np.tile(np.linalg.norm(facing, axis=1), 2)[:, None]
@@ -111,7 +113,10 @@ def _polyhedron(corners: NDArray[Any]) -> Mesh:
 
 
 def _profiles(shape: Shape, segments: int) -> list[NDArray[Any]]:
-    """Smooth strips from top to bottom. A row is a radius, a height, and the normal likewise."""
+    """Returns a round shape's outline, as smooth strips from top to bottom.
+
+    A row holds a radius, a height, and the normal's outward and upward parts.
+    """
     top = np.array([(0, 0.5, 0, 1), (0.5, 0.5, 0, 1)])
     bottom = np.array([(0.5, -0.5, 0, -1), (0, -0.5, 0, -1)])
     ratio = min(max(shape.ratio, 1e-3), 1.0)
@@ -138,6 +143,7 @@ def _profiles(shape: Shape, segments: int) -> list[NDArray[Any]]:
 
 
 def _lathed(profiles: list[NDArray[Any]], segments: int) -> Mesh:
+    """Sweeps the profiles around the Y axis."""
     around = np.linspace(0, 1, segments + 1)
     x, z = -np.cos(around * math.tau).round(12), np.sin(around * math.tau).round(12)
     points, normals, uvs, faces = [], [], [], []

@@ -1,4 +1,4 @@
-"""A form: what every entity with the same geometry, material and text draws."""
+"""A renderable: what every entity with the same geometry, material and text draws."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -45,19 +45,19 @@ class RenderableKey(NamedTuple):
 
 @dataclass(eq=False)
 class Renderable:
-    """When an asset arrives the form is replaced by another object, under the same number."""
+    """A model ready to draw. When an asset arrives, a new object takes over its number."""
 
     key: RenderableKey
     model: Model
-    """Overrides are applied. A material's `source` is an index into its textures, or unloaded."""
+    """The model with overrides applied. Each map's `source` is an index into its textures."""
     solid: bool = True
     """False for placeholders and text, which stand for something instead of being it."""
     stretch: NDArray[np.float32] | None = None
-    """The box in the model that is to fill the entity's size; without one it is as authored."""
+    """The box in the model that is to fill the entity's size. None leaves it as authored."""
     base: Model | None = field(default=None, repr=False)
     """The loaded model that it was made from."""
     part_numbers: NDArray[Any] | None = None
-    """If it draws only some of the base's parts, which."""
+    """The parts of `base` that it draws, unless it draws them all."""
 
     @cached_property
     def chunks(self) -> Chunks:
@@ -81,7 +81,7 @@ class Renderable:
 
     @property
     def aspect(self) -> float:
-        """The width over the height that it keeps whatever the entity's size, or 0."""
+        """The ratio of width to height that it keeps whatever the entity's size, or 0."""
         geometry = self.key.geometry
         keeps = isinstance(geometry, Shape) and geometry.keep_aspect and self.model.textures
         return self.model.textures[0].aspect if keeps else 0.0
@@ -97,7 +97,7 @@ def fit(
     offsets: NDArray[np.float32],
     fits: NDArray[np.float32],
 ) -> None:
-    """Writes each entity's scale and shift, from its form's model to its own frame.
+    """Writes each entity's scale and shift, from its model's space to its own.
 
     A model that stays as authored has a stretch of zeros.
     """
@@ -125,7 +125,7 @@ def _chunks_of_mesh(mesh: Mesh) -> Chunks:
 
 
 def make_renderable(key: RenderableKey, lookup: Lookup) -> Renderable:
-    """With what has loaded so far. Whatever it asks `lookup` for, it needs."""
+    """Builds a renderable from the assets that have loaded. It needs all that it looks up."""
     geometry, material = key.geometry, key.material
     match geometry:
         case _ if key.text and key.panel:
@@ -170,35 +170,37 @@ def _inline(source: InlineMesh) -> Mesh:
 
 
 def _from_model(key: RenderableKey, ref: ModelRef, model: Model) -> Renderable:
+    """Applies a reference's fit and its node and material overrides to the loaded model."""
     stretch = None if ref.fit == "authored" else model.bounds
     if stretch is not None and ref.fit == "pivot":
         stretch = stretch - stretch.mean(axis=0)
     if not (ref.node or ref.nodes or ref.materials):
         return Renderable(key, model, stretch=stretch, base=model)
-    worn = [model.materials[number] for number in model.parts["material"]]
-    kept = _under(model, ref.node) if ref.node else np.ones(len(worn), bool)
+    by_part = [model.materials[number] for number in model.parts["material"]]
+    kept = _under(model, ref.node) if ref.node else np.ones(len(by_part), bool)
     for node in ref.nodes:
         covered = _under(model, node.node)
         if node.visible is not None:
             kept[covered] = node.visible
         if node.colour is not None:
             for part in np.flatnonzero(covered).tolist():
-                mode = "blend" if node.colour[3] < 1 else worn[part].alpha_mode
-                worn[part] = structs.replace(worn[part], colour=node.colour, alpha_mode=mode)
+                mode = "blend" if node.colour[3] < 1 else by_part[part].alpha_mode
+                by_part[part] = structs.replace(by_part[part], colour=node.colour, alpha_mode=mode)
     for layer in ref.materials:
-        for part, below in enumerate(worn):
+        for part, below in enumerate(by_part):
             if layer.target in (None, part, below.name):
-                worn[part] = laid_over(layer.material, layer.keep, below)
+                by_part[part] = laid_over(layer.material, layer.keep, below)
     numbers: dict[Material, int] = {}
     parts = model.parts[kept]
-    parts["material"] = [numbers.setdefault(worn[i], len(numbers)) for i in np.flatnonzero(kept)]
-    dressed = replace(model, parts=parts, materials=tuple(numbers))
+    parts["material"] = [numbers.setdefault(by_part[i], len(numbers)) for i in np.flatnonzero(kept)]
+    overridden = replace(model, parts=parts, materials=tuple(numbers))
     return Renderable(
-        key, dressed, True, stretch, model, None if kept.all() else np.flatnonzero(kept)
+        key, overridden, True, stretch, model, None if kept.all() else np.flatnonzero(kept)
     )
 
 
 def _under(model: Model, name: str) -> NDArray[np.bool_]:
+    """Returns, for each part, whether it is at or beneath a node of that name."""
     covered: list[bool] = []
     for own, parent in zip(model.node_names, model.node_parents, strict=True):
         covered.append(own == name or (parent >= 0 and covered[parent]))
@@ -249,18 +251,19 @@ _WITHOUT_MAP: dict[str, dict[str, Any]] = {
 
 
 def _panel(text: Text, width: float, height: float, lookup: Lookup) -> Model:
+    """Builds a text panel: a background, and the glyphs once they have been laid out."""
     left, top, right, bottom = text.margins
     line = max(text.line_height, 1e-4)
     inner_width, inner_height = width - left - right, height - top - bottom
-    words = TextLayout(
+    layout = TextLayout(
         text.text, round(inner_width / line, 2), round(inner_height / line, 2), text.align
     )
-    glyphs = lookup(AssetRef(json.encode(words).decode(), "words")) if text.text.strip() else None
+    glyphs = lookup(AssetRef(json.encode(layout).decode(), "words")) if text.text.strip() else None
     pieces: list[tuple[Mesh, Material]] = []
     boxes: list[tuple[Any, Any]] = []
     area = np.array([(-width / 2, -height / 2, 0), (width / 2, height / 2, 0)])
-    lettered = isinstance(glyphs, Model) and glyphs.meshes
-    if isinstance(glyphs, Model) and lettered:
+    has_glyphs = isinstance(glyphs, Model) and glyphs.meshes
+    if isinstance(glyphs, Model) and has_glyphs:
         used = min(max(round(-float(glyphs.bounds[0, 1]) - 0.1), 1) * line, inner_height)
         drop = (inner_height - used) * {"top": 0, "centre": 0.5, "bottom": 1}[text.vertical_align]
         corner = np.array([left - width / 2, height / 2 - top - drop, 0])
@@ -274,9 +277,9 @@ def _panel(text: Text, width: float, height: float, lookup: Lookup) -> Model:
         if text.shrink:
             area[:, 0] = corner[0] + glyphs.bounds[:, 0] * line + (-left, right)
             area[:, 1] = corner[1] - used - bottom, corner[1] + top
-    if text.background[3] > 0 and (lettered or not text.shrink):
+    if text.background[3] > 0 and (has_glyphs or not text.shrink):
         solid = text.background[3] >= 1 and not text.on_top
-        paper = Material(
+        background = Material(
             colour=text.background,
             alpha_mode="opaque" if solid else "blend",
             unlit=True,
@@ -284,7 +287,7 @@ def _panel(text: Text, width: float, height: float, lookup: Lookup) -> Model:
             on_top=text.on_top,
             tinted=False,
         )
-        pieces.insert(0, (primitives.mesh_of(Shape("quad")), paper))
+        pieces.insert(0, (primitives.mesh_of(Shape("quad")), background))
         boxes.insert(0, ((*(area[1] - area[0])[:2], 1), area.mean(axis=0)))
     model = model_of(*pieces, textures=glyphs.textures if isinstance(glyphs, Model) else ())
     for part, (scale, shift) in zip(model.parts, boxes, strict=True):

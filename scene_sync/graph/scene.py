@@ -1,4 +1,9 @@
-"""The scene graph: what the server says, with what happened here laid over it."""
+"""The scene graph: what the server has sent, with local changes laid over it.
+
+`apply` takes in the server's changes, and `write` makes local ones. The server's last value of each
+field is remembered, so a local value gives way only when the server sends a different one. Both
+mark slots as dirty, and `update` then derives world matrices, boxes and visibility.
+"""
 
 import itertools
 from collections import defaultdict
@@ -50,23 +55,23 @@ def as_slots(slots: ArrayLike) -> Slots:
 
 
 class Scene(Columns):
-    """Methods take one slot, or an array that holds none twice. `update` derives the rest."""
+    """The entities of one world. Methods take one slot, or an array that holds none twice."""
 
     def __init__(self, limits: Limits | None = None) -> None:
         super().__init__()
         self.limits = limits or Limits()
         self.info = WorldInfo()
         self.environment: Environment = self.info.environment
-        """The world's own, or as zones change it around the viewer."""
+        """The world's environment, as the zones around the viewer change it."""
         self.complete = False
-        """The whole world has arrived, at least once."""
+        """Whether the whole world has arrived at least once."""
         self.slots: dict[int, int] = {}
-        """By key."""
+        """Each entity's slot, by its key."""
         self.assets = SceneAssets()
         self.renderables = Renderables(self, self.assets)
         self._component_assets = ComponentAssets(self, self.assets)
         self.warnings: list[str] = []
-        """New ones; whoever shows them clears the list."""
+        """New warnings. Whoever shows them clears the list."""
         self._said_too_deep = False
         self._orphans: defaultdict[int, set[int]] = defaultdict(set)
         self._unconfirmed: set[int] = set()
@@ -78,7 +83,7 @@ class Scene(Columns):
         """The owner of each claimed slot."""
 
     def __len__(self) -> int:
-        """The world's own entities, without local ones."""
+        """Counts the world's own entities, without the local ones."""
         return len(self.slots) - self._local_count
 
     @property
@@ -92,7 +97,7 @@ class Scene(Columns):
         return int(found[self.key[found].argmin()]) if len(found) else None
 
     def served_slots(self) -> Slots:
-        """Those of the world's own entities, in key order."""
+        """Returns the slots of the world's own entities, in key order."""
         slots = as_slots(np.flatnonzero(self.alive & (self.key >= 0)))
         return slots[np.argsort(self.key[slots])]
 
@@ -104,17 +109,17 @@ class Scene(Columns):
         return found
 
     def position(self, slot: int) -> Vec3:
-        """Of its origin, in world space."""
+        """Returns the entity's origin in world space."""
         x, y, z = self.world[slot, :, 3].tolist()
         return x, y, z
 
     def model_matrix(self, slot: int) -> NDArray[np.float64]:
-        """(3, 4): from its form's model to world space."""
+        """Returns the 3 × 4 matrix from the entity's model to world space."""
         linear, (scale, shift) = self.world[slot, :, :3], self.fit[slot]
         return np.column_stack([linear * scale, linear @ shift + self.world[slot, :, 3]])
 
     def expect_everything_again(self) -> None:
-        """A new source is starting. What it has not sent when it completes is gone."""
+        """Starts a resync. Whatever the new source has not sent when it completes is removed."""
         self._unconfirmed = {key for key in self.slots if key >= 0}
 
     def apply(self, delta: Delta) -> None:
@@ -191,7 +196,7 @@ class Scene(Columns):
     def add_local(
         self, entity: Entity, model: Model | None = None, *, tangible: bool = False
     ) -> int:
-        """Adds something that no server knows, with a key of its own. `model` is its geometry."""
+        """Adds an entity that no server knows, and returns its slot. `model` is its geometry."""
         self._local_count += 1
         key = next(self._local_keys)
         transform = (*entity.position, *entity.rotation, *entity.scale)
@@ -218,7 +223,7 @@ class Scene(Columns):
         self._remove([int(self.key[slot])])
 
     def update(self) -> None:
-        """Brings forms, world matrices, boxes and visibility up to date."""
+        """Brings renderables, world matrices, boxes and visibility up to date."""
         self.renderables.update()
         if self._component_assets.changes:
             self._component_assets.update()
@@ -248,7 +253,7 @@ class Scene(Columns):
             )
 
     def _write_rows(self, packed: bytes) -> list[int]:
-        """Returns their keys."""
+        """Stores packed rows, creating entities as needed, and returns their keys."""
         rows = np.frombuffer(packed, ROW)
         keys: list[int] = rows["key"].tolist()
         if new := [key for key in keys if key not in self.slots]:
@@ -344,7 +349,10 @@ class Scene(Columns):
             self.mark_dirty(slots)
 
     def _confirm(self, keys: list[int], delta: Delta) -> None:
-        """A new source does not know of components that were taken away while there was none."""
+        """Notes the entities that a resync has sent, and clears the components that it left out.
+
+        A new source cannot report a component that was removed before it started.
+        """
         again = self._unconfirmed.intersection(keys)
         self._unconfirmed -= again
         sent = {type(column).__name__: column.keys for column in delta.columns}

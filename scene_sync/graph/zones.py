@@ -19,7 +19,7 @@ _FILLS = {"box": 1.0, "ellipsoid": math.pi / 6, "cylinder": math.pi / 4}
 
 
 class Zones:
-    """Does nothing until a zone changes or the viewer has gone far enough to cross an edge."""
+    """Follows the viewer through zones. It rests until a zone changes or an edge is in reach."""
 
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
@@ -35,15 +35,15 @@ class Zones:
         self._inside: frozenset[int] = frozenset()
         self._outside: Environment | None = None
         self._eyes: Vec3 = (0.0, 0.0, 0.0)
-        self._leeway = math.inf
+        self._to_nearest_edge = math.inf
 
     def update(self, eyes: Vec3) -> None:
-        """Call after `Scene.update`. It leaves the scene updated."""
+        """Applies the zones around the eyes. Call it after `Scene.update`, which it keeps valid."""
         scene, before = self._scene, (self._inside, self._existing)
         if (
             self._zones_changed()
             or scene.info.environment is not self._outside
-            or math.dist(eyes, self._eyes) > self._leeway
+            or math.dist(eyes, self._eyes) > self._to_nearest_edge
         ):
             self._eyes, self._outside = eyes, scene.info.environment
             around = self._around(eyes)
@@ -74,11 +74,11 @@ class Zones:
         return changed
 
     def _around(self, eyes: Vec3) -> Slots:
-        """The zones that hold the point, largest first. Notes how far it is to any edge."""
+        """Returns the zones that hold the point, largest first. Notes how near any edge is."""
         scene = self._scene
         slots = self._zones[scene.placed[self._zones]]
         if not len(slots):
-            self._leeway = math.inf
+            self._to_nearest_edge = math.inf
             return slots
         volumes = [zone.volume for zone in scene.values["zone"][slots]]
         linear, origins = scene.world[slots, :, :3], scene.world[slots, :, 3]
@@ -88,21 +88,21 @@ class Zones:
         spans = np.abs(local - scene.offset[slots] * scale) / half
         round_spans = spans * [_ROUND_AXES[volume] for volume in volumes]
         reach = np.maximum(spans.max(axis=1), np.linalg.norm(round_spans, axis=1))
-        self._leeway = float((np.abs(reach - 1) * half.min(axis=1)).min())
+        self._to_nearest_edge = float((np.abs(reach - 1) * half.min(axis=1)).min())
         room = half.prod(axis=1) * [_FILLS[volume] for volume in volumes]
         order = np.lexsort((scene.key[slots], -room))
         return as_slots(slots[order][reach[order] <= 1])
 
     def _environment(self, slots: Slots) -> Environment:
         scene = self._scene
-        pieces: dict[str, Any] = {}
+        parts: dict[str, Any] = {}
         for slot in slots.tolist():
             zone: Zone = scene.values["zone"][slot]
-            pieces |= {n: v for n in ("sky", "ambient", "fog") if (v := getattr(zone, n))}
+            parts |= {n: v for n in ("sky", "ambient", "fog") if (v := getattr(zone, n))}
             if zone.sun:
                 direction = maths.unit((scene.world[slot, :, :3] @ zone.sun.direction).tolist())
-                pieces["sun"] = structs.replace(zone.sun, direction=direction)
-        return structs.replace(scene.info.environment, **pieces)
+                parts["sun"] = structs.replace(zone.sun, direction=direction)
+        return structs.replace(scene.info.environment, **parts)
 
     def _read_rules(self) -> Slots:
         """Returns the entities that have a rule, or have just lost one."""

@@ -1,4 +1,4 @@
-"""An FBX geometry as one mesh for each material slot."""
+"""Converts an FBX geometry to one mesh for each material slot."""
 
 from dataclasses import replace
 from typing import Any
@@ -25,6 +25,7 @@ def meshes_of(geometry: Record, limits: Limits) -> dict[int, Mesh]:
 
 
 def _plain(geometry: Record, limits: Limits) -> tuple[Mesh, NDArray[Any]]:
+    """Reads an uncompressed geometry. Returns its mesh, and each triangle's material slot."""
     stored = np.asarray(geometry.value("PolygonVertexIndex", ()))
     least = max(len(stored) - 2 * int(np.count_nonzero(stored < 0)), len(stored) // 3)
     limits.check("triangles", least, "the model has at least {} triangles")
@@ -64,6 +65,7 @@ def _plain(geometry: Record, limits: Limits) -> tuple[Mesh, NDArray[Any]]:
 
 
 def _baked(data: bytes, limits: Limits) -> tuple[Mesh, NDArray[Any]]:
+    """Reads a Draco geometry from one of Overte's baked files, with the same result as `_plain`."""
     decoded = draco.decode(data, limits)
     faces = np.asarray(decoded.faces)
     mesh = make_mesh(decoded.points, faces, normals=decoded.normals, uvs=decoded.tex_coord)

@@ -121,7 +121,11 @@ class Materials:
 
 
 def _opacity(source: Object) -> float:
-    """Exporters disagree on the factor's sense, but none means a wholly invisible surface."""
+    """Returns a material's opacity.
+
+    Exporters disagree on which way the factor runs, so a wholly invisible surface is taken as
+    opaque.
+    """
     clear = source.number("TransparencyFactor", 0) * sum(source.vector("TransparentColor", 1)) / 3
     return min(max(source.number("Opacity", 1 - clear), 0.0), 1.0) or 1.0
 

@@ -13,11 +13,11 @@ class Object:
     name: str
     record: Record
     properties: dict[str, list[Any]]
-    """Its own, over the file's defaults for its kind."""
+    """Its properties, including the file's defaults for its kind."""
     inputs: defaultdict[str, list[tuple["Object", str]]] = field(
         default_factory=lambda: defaultdict(list)
     )
-    """By kind, each with the property that it is connected to."""
+    """The objects connected to it, by kind, each with the property that it is connected to."""
 
     def all(self, kind: str) -> list["Object"]:
         return [found for found, _ in self.inputs[kind]]
@@ -31,7 +31,7 @@ class Object:
 
 
 def connect(root: Record) -> dict[int, Object]:
-    """Objects by id. The scene's root is 0."""
+    """Returns the file's objects by id, with their connections. The scene's root is 0."""
     defaults = {
         kind.values[0]: kind.child("PropertyTemplate").properties()
         for kind in root.child("Definitions").all("ObjectType")

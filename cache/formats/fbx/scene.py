@@ -1,4 +1,4 @@
-"""Walks an FBX scene: units, axes, and each node's pivots."""
+"""Builds a model from an FBX scene, applying its units, its axes and each node's pivots."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -62,46 +62,48 @@ def _to_metres_y_up(settings: Object) -> Matrix:
         matrix[row, int(settings.number(name, row)) % 3] = settings.number(f"{name}Sign", 1)
     if not np.linalg.det(matrix):
         matrix = np.eye(4)
-    return _scaled([settings.number("UnitScaleFactor", 1) / 100] * 3) @ matrix
+    return _scaling([settings.number("UnitScaleFactor", 1) / 100] * 3) @ matrix
 
 
 def _local(node: Object) -> Matrix:
-    turning_pivot, scaling_pivot = (
+    rotation_pivot, scaling_pivot = (
         np.array(node.vector(f"{k}Pivot")) for k in ("Rotation", "Scaling")
     )
     order = _ROTATION_ORDERS[int(node.number("RotationOrder", 0)) % len(_ROTATION_ORDERS)]
     return (
-        _moved(turning_pivot + node.vector("Lcl Translation") + node.vector("RotationOffset"))
-        @ _turned(node.vector("PreRotation"))
-        @ _turned(node.vector("Lcl Rotation"), order)
-        @ _turned(node.vector("PostRotation")).T
-        @ _moved(scaling_pivot - turning_pivot + node.vector("ScalingOffset"))
-        @ _scaled(node.vector("Lcl Scaling", 1))
-        @ _moved(-scaling_pivot)
+        _translation(
+            rotation_pivot + node.vector("Lcl Translation") + node.vector("RotationOffset")
+        )
+        @ _rotation(node.vector("PreRotation"))
+        @ _rotation(node.vector("Lcl Rotation"), order)
+        @ _rotation(node.vector("PostRotation")).T
+        @ _translation(scaling_pivot - rotation_pivot + node.vector("ScalingOffset"))
+        @ _scaling(node.vector("Lcl Scaling", 1))
+        @ _translation(-scaling_pivot)
     )
 
 
 def _geometric(node: Object) -> Matrix:
-    """It moves a node's own mesh, but not its children."""
-    moved = _moved(node.vector("GeometricTranslation"))
+    """Returns the transform that applies to a node's own mesh, but not to its children."""
+    moved = _translation(node.vector("GeometricTranslation"))
     return (
         moved
-        @ _turned(node.vector("GeometricRotation"))
-        @ _scaled(node.vector("GeometricScaling", 1))
+        @ _rotation(node.vector("GeometricRotation"))
+        @ _scaling(node.vector("GeometricScaling", 1))
     )
 
 
-def _moved(offset: ArrayLike) -> Matrix:
+def _translation(offset: ArrayLike) -> Matrix:
     matrix = np.eye(4)
     matrix[:3, 3] = offset
     return matrix
 
 
-def _scaled(factors: list[float]) -> Matrix:
+def _scaling(factors: list[float]) -> Matrix:
     return np.diag([*factors, 1.0])
 
 
-def _turned(degrees: list[float], order: str = "012") -> Matrix:
+def _rotation(degrees: list[float], order: str = "012") -> Matrix:
     matrix = np.eye(4)
     for axis in map(int, order):
         angle, a, b = np.radians(degrees[axis]), (axis + 1) % 3, (axis + 2) % 3

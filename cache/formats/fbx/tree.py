@@ -1,4 +1,4 @@
-"""An FBX file as a tree of named records."""
+"""Parses an FBX file, binary or text, into a tree of named records."""
 
 import re
 import struct
@@ -32,7 +32,7 @@ class Record:
         return [child for child in self.children if child.name == name]
 
     def child(self, name: str) -> "Record":
-        """The first of that name, or an empty record."""
+        """Returns the first child of that name, or an empty record."""
         return next((child for child in self.children if child.name == name), Record())
 
     def value(self, name: str, default: Any = None) -> Any:

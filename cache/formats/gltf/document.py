@@ -95,6 +95,7 @@ class Document:
         return uri if uri.startswith("data:") else urls.resolve(self.url, uri.replace("#", "%23"))
 
     def view(self, index: int) -> memoryview:
+        """Returns a buffer view's bytes, decompressed if need be."""
         view = self.get("bufferViews", index)
         packed = next(filter(None, (extension(view, name) for name in _MESHOPT)), None)
         if packed is None:
@@ -117,7 +118,10 @@ class Document:
         return self._unpacked[index]
 
     def expect_unstored(self, values: int) -> None:
-        """Counts values that take memory but no room in the file, which must be in proportion."""
+        """Counts values that take memory but no room in the file.
+
+        Raises LimitError if they are out of proportion to the file's size.
+        """
         self._unstored += values
         free = self.context.limits.triangles // _TRIANGLES_FOR_EACH_UNSTORED
         if self._unstored <= free + self._held_bytes:
@@ -139,14 +143,14 @@ class Document:
         return "bufferView" not in accessor and bool(2 * stored < accessor["count"])
 
     def array(self, index: int) -> NDArray[Any]:
-        """(count, components), with normalised integers as fractions."""
+        """Returns an accessor as (count, components), with normalised integers as fractions."""
         accessor = self.get("accessors", index)
         if self.is_blank(index):
             self.expect_unstored(accessor["count"])
         return self._values(accessor)
 
     def vertex_array(self, index: int, name: str, vertices: int) -> NDArray[Any]:
-        """An array with a row for each vertex, which is all that it may cost."""
+        """Returns an accessor that must have a row for each vertex, which bounds its size."""
         accessor = self.get("accessors", index)
         if accessor["count"] != vertices:
             raise AssetError(f"{name} has {accessor['count']} values for {vertices} vertices")
@@ -197,16 +201,18 @@ class Document:
 
 
 def _number(text: str) -> int | float:
-    """glTF lets an integer be written as `1.0` or `1e2`."""
+    """Parses a JSON number. glTF lets an integer be written as `1.0` or `1e2`."""
     value = float(text)
     return int(value) if value.is_integer() and abs(value) < 2**53 else value
 
 
 def _is_real(buffer: Json) -> bool:
+    """Whether a buffer has data, and is not only the fallback for a compressed one."""
     return not any((extension(buffer, name) or {}).get("fallback") for name in _MESHOPT)
 
 
 def _chunks(data: bytes) -> tuple[bytes, memoryview | None]:
+    """Returns a GLB file's JSON chunk and its binary chunk."""
     if len(data) < 20 or struct.unpack_from("<I", data, 8)[0] > len(data):
         raise AssetError("the GLB file is shorter than it says: was it cut off?")
     if (version := struct.unpack_from("<I", data, 4)[0]) != 2:

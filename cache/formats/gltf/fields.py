@@ -1,4 +1,4 @@
-"""A glTF object whose fields have defaults, so that a bad one costs only a warning."""
+"""Reads the fields of glTF objects leniently, so that a bad value costs only a warning."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,7 +9,7 @@ _LARGEST = 1e30
 
 
 class Fields:
-    """It is false if the file has no such object."""
+    """One glTF object, with a default for each field. It is false if the object is missing."""
 
     def __init__(self, document: Document, path: str, values: Any) -> None:
         self._document, self.path = document, path
@@ -38,6 +38,7 @@ class Fields:
         return self.part("extensions").part(name)
 
     def follow(self, key: str, kind: str) -> "Fields":
+        """Returns the object of that kind whose index is under the key."""
         return self.at(self._document, kind, self.get(key))
 
     def text(self, key: str) -> str:

@@ -72,6 +72,7 @@ class Materials:
         return material
 
     def _from_glossy(self, material: Material, glossy: Fields) -> Material:
+        """Converts a specular-glossiness material to metallic-roughness."""
         diffuse = np.array(glossy.numbers("diffuseFactor", 1, 1, 1, 1), np.float32)
         specular = np.array(
             (*glossy.numbers("specularFactor", 1, 1, 1), glossy.number("glossinessFactor", 1)), "f4"
@@ -81,7 +82,9 @@ class Materials:
         )
         if specular_info:
             try:
-                return self._repainted(material, diffuse, specular, diffuse_info, specular_info)
+                return self._with_converted_maps(
+                    material, diffuse, specular, diffuse_info, specular_info
+                )
             except AssetError as error:
                 self._document.context.warn(str(error))
                 specular[:3] = _DIELECTRIC
@@ -94,7 +97,7 @@ class Materials:
             colour_map=self._use(diffuse_info, colour=True),
         )
 
-    def _repainted(
+    def _with_converted_maps(
         self,
         material: Material,
         diffuse: NDArray[Any],
@@ -102,7 +105,7 @@ class Materials:
         diffuse_info: Fields,
         specular_info: Fields,
     ) -> Material:
-        """With maps of colour, roughness and metalness, worked out texel by texel."""
+        """Converts specular-glossiness maps to colour, roughness and metalness, texel by texel."""
         from PIL import Image
 
         from worldbridge.cache.formats.image import texture_of
@@ -175,7 +178,7 @@ class Materials:
         raise AssetError(f"{info.path} has no image to show")
 
     def _decode(self, image: Fields) -> Any:
-        """None, with a warning, if it cannot be had."""
+        """Decodes an image. If that fails, it warns and returns None."""
         from worldbridge.cache.formats.image import decode
 
         context = self._document.context
@@ -206,7 +209,7 @@ class Materials:
 
 
 def _images_of(info: Fields) -> list[Fields]:
-    """The best first, and then those to fall back on."""
+    """Returns a texture's images: the preferred one, and then its fallbacks."""
     texture = info.follow("index", "textures")
     owners = (*map(texture.extension, _BETTER_IMAGES), texture)
     return [image for owner in owners if (image := owner.follow("source", "images"))]
@@ -217,7 +220,7 @@ def _is_separate(image: Fields) -> bool:
 
 
 def _metallic_of(diffuse: NDArray[Any], specular: NDArray[Any]) -> tuple[Any, Any]:
-    """The base colour and metalness that reflect as much diffusely and head-on."""
+    """Returns the base colour and metalness that match a diffuse and a specular colour."""
     weights = np.array([0.299, 0.587, 0.114], np.float32)
     dull, shiny = (np.sqrt(colour[..., :3] ** 2 @ weights) for colour in (diffuse, specular))
     kept = (1 - specular[..., :3].max(axis=-1)) / (1 - _DIELECTRIC)

@@ -11,7 +11,7 @@ from worldbridge.cache.types.matrices import composed
 
 REST = {"translation": (0, 0, 0), "rotation": (0, 0, 0, 1), "scale": (1, 1, 1)}
 Tracks = dict[tuple[int, str], NDArray[Any]]
-"""By node and property, a row for each frame."""
+"""Sampled values by node and property, with a row for each frame."""
 
 
 class Nodes:
@@ -24,13 +24,13 @@ class Nodes:
                 if self.parents.setdefault(child, index) != index:
                     raise AssetError(f"nodes[{child}] has two parents")
         roots = [i for i in range(len(document.all("nodes"))) if i not in self.parents]
-        self.order = self._beneath(roots)
+        self.order = self._subtrees(roots)
         """Every node, parents first."""
         if len(self.order) < len(document.all("nodes")):
             raise AssetError("its nodes form a cycle")
         if document.all("scenes"):
             roots = document.get("scenes", document.root.get("scene", 0)).get("nodes", [])
-        self.shown = self._beneath(roots)
+        self.shown = self._subtrees(roots)
         self.rest = self.posed({})
 
         channels = [c for clip in document.all("animations") for c in clip.get("channels", ())]
@@ -42,7 +42,7 @@ class Nodes:
                 self.moving.add(index)
 
     def posed(self, tracks: Tracks) -> dict[int, NDArray[np.float64]]:
-        """World matrices: (frames, 4, 4) for a node that the tracks move, else (4, 4)."""
+        """Returns world matrices: (frames, 4, 4) for a node that the tracks move, else (4, 4)."""
         world: dict[int, NDArray[np.float64]] = {}
         for index in self.order:
             node = self._document.get("nodes", index)
@@ -54,7 +54,7 @@ class Nodes:
             world[index] = world[self.parents[index]] @ local if index in self.parents else local
         return world
 
-    def _beneath(self, roots: list[int]) -> list[int]:
+    def _subtrees(self, roots: list[int]) -> list[int]:
         found: dict[int, None] = {}
         level, depth = roots, 0
         while level := [index for index in dict.fromkeys(level) if index not in found]:
@@ -73,7 +73,10 @@ def duration_of(document: Document, animation: Json) -> float:
 def sampled(
     document: Document, animation: Json, times: NDArray[np.float64], targets: dict[int, int]
 ) -> tuple[Tracks, bool]:
-    """The tracks, and whether they change only in steps. `targets` counts each node's morphs."""
+    """Samples an animation. Returns its tracks, and whether they change only in steps.
+
+    `targets` gives the number of morph targets that each node has.
+    """
     tracks: Tracks = {}
     changing = set()
     channels = {(c["target"].get("node"), c["target"]["path"]): c for c in animation["channels"]}
@@ -88,14 +91,14 @@ def sampled(
         if not len(keys) or values.size != len(keys) * width * (3 if kind == "CUBICSPLINE" else 1):
             document.context.warn("an animation channel whose keys and values differ was left out")
             continue
-        tracks[node, path] = _between(keys, values, times, kind, path == "rotation")
+        tracks[node, path] = _interpolate(keys, values, times, kind, path == "rotation")
         if np.ptp(values.reshape(-1, width), axis=0).any():
             changing.add(kind)
     return tracks, changing == {"STEP"}
 
 
-def _between(
-    keys: NDArray[Any], values: NDArray[Any], times: NDArray[Any], kind: str, turning: bool
+def _interpolate(
+    keys: NDArray[Any], values: NDArray[Any], times: NDArray[Any], kind: str, is_rotation: bool
 ) -> Any:
     reached = times * (1 + 2e-7) + 1e-7  # keys were rounded to single precision
     before = np.clip(np.searchsorted(keys, reached, side="right") - 1, 0, len(keys) - 1)
@@ -113,7 +116,7 @@ def _between(
     a, b = values.reshape(len(keys), -1)[before], values.reshape(len(keys), -1)[after]
     if kind == "STEP":
         return a
-    if not turning:
+    if not is_rotation:
         return a + (b - a) * t
     cosine = (a * b).sum(axis=1, keepdims=True)
     angle = np.maximum(np.arccos(np.minimum(np.abs(cosine), 1)), 1e-6)

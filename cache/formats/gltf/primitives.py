@@ -1,4 +1,4 @@
-"""One glTF primitive as a mesh in its rest pose."""
+"""Reads one glTF primitive as a mesh in its rest pose."""
 
 import re
 from dataclasses import replace
@@ -18,12 +18,12 @@ _POINTS, _LINES, _LOOP, _LINE_STRIP, _TRIANGLES, _STRIP, _FAN = range(7)
 _DRACO = "KHR_draco_mesh_compression"
 _DRAWN = re.compile(r"NORMAL|COLOR_0|(TEXCOORD|JOINTS|WEIGHTS)_[0-7]")
 _MORPH_ROWS_FOR_EACH_VALUE = 16
-"""Morph targets are rightly sparse: each of a face's hundreds moves a few vertices."""
+"""Morph targets may be this sparse: each of a face's hundreds moves only a few vertices."""
 Attributes = dict[str, NDArray[Any]]
 
 
 def declared_triangles(document: Document, primitive: Json) -> int:
-    """Known without reading any data. Three points, or line ends, cost as much as a triangle."""
+    """Counts triangles without reading any data. Three points or line ends count as one."""
     vertices = int(document.get("accessors", primitive["attributes"]["POSITION"])["count"])
     document.context.limits.check("triangles", vertices // 3, "the model has {} triangles")
     count = vertices
@@ -33,7 +33,7 @@ def declared_triangles(document: Document, primitive: Json) -> int:
 
 
 def is_blank(document: Document, primitive: Json) -> bool:
-    """Whether its positions or indices are only declared. Draco keeps its own elsewhere."""
+    """Whether its positions or indices are declared but not stored. Draco stores its own."""
     sources = primitive["attributes"]["POSITION"], primitive.get("indices")
     return not extension(primitive, _DRACO) and any(
         document.is_blank(index) for index in sources if index is not None
@@ -49,7 +49,10 @@ def read_mesh(
     animated_weights: bool,
     moving_joints: bool,
 ) -> tuple[Mesh, UvSets]:
-    """`joints` are the skin's matrices at rest. Only the first UV set is in the mesh so far."""
+    """Returns the mesh, which holds only the first UV set so far, and all the UV sets.
+
+    `joints` are the skin's matrices at rest.
+    """
     attributes, order = _read(document, primitive)
     targets = primitive.get("targets") or []
     morphs = None
@@ -143,7 +146,7 @@ def _morphs(document: Document, targets: list[Json], count: int) -> NDArray[np.f
 
 
 def _skin(attributes: Attributes, joint_count: int) -> NDArray[np.void]:
-    """The four strongest joints of each vertex."""
+    """Returns the four strongest joints of each vertex, with their weights."""
     sets = [n for n in range(8) if f"JOINTS_{n}" in attributes and f"WEIGHTS_{n}" in attributes]
     joints = np.hstack([attributes[f"JOINTS_{n}"] for n in sets])
     weights = np.nan_to_num(np.hstack([attributes[f"WEIGHTS_{n}"] for n in sets]).astype("f4"))

@@ -21,14 +21,14 @@ from worldbridge.cache.types.model import Clip, Model, bounds_of_parts
 
 _FRAMES_A_SECOND = 30
 _MOST_MATRICES = 1 << 20
-"""In all of a model's clips. Longer or larger animations are sampled more sparsely."""
+"""The limit for all of a model's clips. Longer or larger animations are sampled more sparsely."""
 _MOST_IDLE_FRAMES = 1 << 16
-"""In all of a model's clips, unless they have more keys: a duration is only a number."""
+"""The limit for all of a model's clips, unless they have more keys. A file can claim any length."""
 
 
 @dataclass(frozen=True)
-class _Follower:
-    """Palette rows: each is a node's world matrix times one of `matrices`."""
+class _JointRows:
+    """Rows of the joint palette. Each is a node's world matrix times one of `matrices`."""
 
     nodes: list[int]
     matrices: NDArray[np.float64]
@@ -50,7 +50,7 @@ class _Loader:
         self._materials: dict[int | None, Future[Material]] = {}
         self._nodes = tree.Nodes(document)
         self._meshes: dict[object, tuple[int | None, Material]] = {}
-        self._followers: list[_Follower] = []
+        self._joint_rows: list[_JointRows] = []
         self._first_rows: dict[object, int] = {}
         self._rows = 0
         self._morphed: list[tuple[int, list[float]]] = []
@@ -66,7 +66,7 @@ class _Loader:
                     self._document.expect_unstored(max(triangles, 1) * copies)
         self._place_all(shown)
         numbers = {index: number for number, (index, _) in enumerate(shown)}
-        animations = self._document.all("animations") if self._followers or self._morphed else []
+        animations = self._document.all("animations") if self._joint_rows or self._morphed else []
         return self._builder.finish(
             [str(node.get("name", "")) for _, node in shown],
             [numbers.get(self._nodes.parents.get(index, -1), -1) for index, _ in shown],
@@ -78,7 +78,7 @@ class _Loader:
         return [primitive for primitive in listed if "POSITION" in primitive.get("attributes", {})]
 
     def _copy_count(self, node: Json) -> tuple[int, bool]:
-        """How many there are, and whether the file stores something of each."""
+        """Returns a node's number of instances, and whether the file stores data for each."""
         columns = (extension(node, "EXT_mesh_gpu_instancing") or {}).get("attributes", {})
         counts = (
             (int(self._document.get("accessors", i)["count"]), not self._document.is_blank(i))
@@ -95,27 +95,27 @@ class _Loader:
         )
         return composed(*values).reshape(-1, 4, 4)
 
-    def _skin(self, node: Json) -> _Follower | None:
+    def _skin(self, node: Json) -> _JointRows | None:
         if "skin" not in node:
             return None
         skin = self._document.get("skins", node["skin"])
         count = len(skin["joints"])
         if "inverseBindMatrices" not in skin:
-            return _Follower(skin["joints"], np.tile(np.eye(4), (count, 1, 1)))
+            return _JointRows(skin["joints"], np.tile(np.eye(4), (count, 1, 1)))
         columns = self._document.array(skin["inverseBindMatrices"])[:count].astype(np.float64)
-        return _Follower(skin["joints"], columns.reshape(-1, 4, 4).transpose(0, 2, 1))
+        return _JointRows(skin["joints"], columns.reshape(-1, 4, 4).transpose(0, 2, 1))
 
     def _place_all(self, shown: list[tuple[int, Json]]) -> None:
-        """Images decode on a second thread, while this one reads the meshes."""
-        materials, painter = Materials(self._document, self._builder), ThreadPoolExecutor(1)
+        """Places every mesh. A second thread decodes the images meanwhile."""
+        materials, decoder = Materials(self._document, self._builder), ThreadPoolExecutor(1)
         used = (_material_of(part) for _, node in shown for part in self._primitives(node))
         try:
-            self._materials = {i: painter.submit(materials.read, i) for i in dict.fromkeys(used)}
+            self._materials = {i: decoder.submit(materials.read, i) for i in dict.fromkeys(used)}
             for number, (index, node) in enumerate(shown):
                 if "mesh" in node:
                     self._place(number, index, node)
         finally:
-            painter.shutdown(cancel_futures=True)
+            decoder.shutdown(cancel_futures=True)
 
     def _place(self, number: int, index: int, node: Json) -> None:
         primitives = self._primitives(node)
@@ -129,7 +129,9 @@ class _Loader:
         skin = self._skin(node)
         rest = self._nodes.rest
         joints = np.array([rest[joint] for joint in skin.nodes]) @ skin.matrices if skin else None
-        bending = skin is not None and (morphing or not self._nodes.moving.isdisjoint(skin.nodes))
+        animated_skin = skin is not None and (
+            morphing or not self._nodes.moving.isdisjoint(skin.nodes)
+        )
         copies = self._copies(node)
         for position, primitive in enumerate(primitives):
             key = node["mesh"], position, tuple(weights), node.get("skin"), morphing
@@ -140,7 +142,7 @@ class _Loader:
                     weights,
                     joints,
                     animated_weights=morphing,
-                    moving_joints=bending,
+                    moving_joints=animated_skin,
                 )
                 self._meshes[key] = self._add(mesh, uv_sets, _material_of(primitive))
             mesh_number, material = self._meshes[key]
@@ -150,10 +152,10 @@ class _Loader:
             skinned = {"JOINTS_0", "WEIGHTS_0"} <= primitive["attributes"].keys() and skin
             matrices = np.eye(4) if skinned else self._nodes.rest[index] @ copies
             parts = self._builder.place(mesh_number, material, matrices, number)
-            if skinned and bending:
-                parts["joint"] = self._follow(("skin", node["skin"]), skinned)
+            if skinned and animated_skin:
+                parts["joint"] = self._reserve_rows(("skin", node["skin"]), skinned)
             elif not skinned and (index in self._nodes.moving or morphing):
-                first = self._follow(index, _Follower([index] * len(copies), copies))
+                first = self._reserve_rows(index, _JointRows([index] * len(copies), copies))
                 parts["joint"] = first + np.arange(len(parts))
             if self._builder.meshes[mesh_number].morphs is not None:
                 parts["weight"] = column
@@ -168,11 +170,12 @@ class _Loader:
         fitted = material()
         return self._builder.add_mesh(mesh), fitted
 
-    def _follow(self, key: object, follower: _Follower) -> int:
+    def _reserve_rows(self, key: object, joint_rows: _JointRows) -> int:
+        """Adds rows to the palette, once for each key, and returns the number of the first."""
         if key not in self._first_rows:
             self._first_rows[key] = self._rows
-            self._rows += len(follower.nodes)
-            self._followers.append(follower)
+            self._rows += len(joint_rows.nodes)
+            self._joint_rows.append(joint_rows)
         return self._first_rows[key]
 
     def _clip(self, animation: Json, clips: int) -> Clip:
@@ -202,14 +205,14 @@ class _Loader:
     def _palette(self, world: dict[int, NDArray[np.float64]], frames: int) -> NDArray[np.float32]:
         rows = [
             np.broadcast_to(world[node] @ matrix, (frames, 4, 4))[:, :3]
-            for follower in self._followers
-            for node, matrix in zip(follower.nodes, follower.matrices, strict=True)
+            for joint_rows in self._joint_rows
+            for node, matrix in zip(joint_rows.nodes, joint_rows.matrices, strict=True)
         ]
         stacked = np.stack(rows, axis=1) if rows else np.zeros((frames, 0, 3, 4))
         return np.nan_to_num(stacked.astype(np.float32), posinf=0, neginf=0)
 
     def _reach(self, palette: NDArray[np.float32], weights: NDArray[np.float32]) -> float:
-        """How far the corners of any moving mesh's box stray from the model's bounds at rest."""
+        """Returns how far any moving mesh's box strays from the model's bounds at rest."""
         if not self._builder.parts:
             return 0.0
         parts = np.concatenate(self._builder.parts)

@@ -60,7 +60,7 @@ def _is_precise(uvs: NDArray[Any]) -> bool:
 
 
 def _repeats(number: int, sets: UvSets, uses: list[TextureUse]) -> float:
-    """How many times a set runs across any of its textures, or -1 if it has none."""
+    """Returns how many times a UV set repeats its textures at most, or -1 if it has none."""
     turns = [np.reshape(use.transform, (2, 3))[:, :2] for use in uses if use.uv_set == number]
     if not turns or number not in sets:
         return -1.0
