@@ -66,7 +66,8 @@ def test_a_days_use(start_daemon, tmp_path, one, two):
     assert addresses() == [one]
     assert run("leave").returncode == 0
     assert addresses() == []
-    eventually(lambda: len(daemon.family()) == 1)
+    eventually(lambda: not daemon.running("scene_sync.source.process"))
+    assert len(daemon.running("cache.pipeline.service")) == 1  # it is kept for the next world
     assert run("stop").returncode == 0
     assert daemon.process.wait(30) == 0
     assert "Traceback" not in daemon.log
