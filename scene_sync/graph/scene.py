@@ -158,7 +158,8 @@ class Scene(Columns):
         placed = dirty = False
         for name, value in fields.items():
             if columns := _TRANSFORM_COLUMNS.get(name):
-                self.local[slots, columns] = self.pose[slots, columns] = value
+                rows = slots.item() if len(slots) == 1 else slots  # an int indexes much faster
+                self.local[rows, columns] = self.pose[rows, columns] = value
                 placed = True
             elif name in _COMPONENT_TOPICS:
                 self._write_component(name, slots, value)
