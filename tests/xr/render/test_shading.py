@@ -204,6 +204,17 @@ def test_each_cascade_shadows_what_is_behind_a_caster_and_nothing_else(studio, d
     assert np.abs(lit[..., 0] - 188).max() <= 2
 
 
+def test_an_intangible_entity_casts_a_shadow_until_it_is_told_not_to(studio):
+    sun = Entity(light=Light("directional", intensity=3, direction=(-1, 0, -1), shadows=True))
+    scene, view = gpu_scene(quad(GREY, MATTE, (9, 9, 1)), sun), view_of(fov=2)
+    caster = scene.add_local(Entity(geometry=Shape("box"), position=(3, 0, 3)), tangible=False)
+    scene.update()
+    assert studio.middle(scene, view) == (0, 0, 0)
+    scene.write(caster, no_shadow=True)
+    scene.update()
+    assert min(studio.middle(scene, view)) > 100
+
+
 @pytest.mark.parametrize("distance", [0.3, 300])
 def test_a_decal_covers_its_receiver_in_both_eyes_and_fades(studio, distance):
     vertices = np.zeros(3, DECAL_VERTEX)
