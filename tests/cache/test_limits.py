@@ -161,7 +161,8 @@ def test_a_zip_that_unpacks_to_too_much_is_refused_unread(tmp_path):
 
 def test_randomly_damaged_files_give_a_sound_model_or_one_line(tmp_path, request):
     chance, files = random.Random(1), {}
-    samples = [path.read_bytes() for path in sorted(request.path.with_name("models").glob("*.gl*"))]
+    models = request.path.parent / "formats/models"
+    samples = [path.read_bytes() for path in sorted(models.glob("*.gl*"))]
     for number in range(150):
         data = bytearray(samples[number % len(samples)])
         digits = [at for at, byte in enumerate(data) if byte in b"0123456789"]

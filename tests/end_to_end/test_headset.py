@@ -93,7 +93,8 @@ def test_an_overlay_shows_over_another_program(tmp_path):
 def test_the_runtime_takes_the_bindings_of_every_controller_and_a_haptic_pulse():
     script = """
 import json, time
-from worldbridge.scene_sync.graph.frame import Haptic, Presentation
+from worldbridge.base.input import Haptic
+from worldbridge.scene_sync.graph.frame import FrameState
 from worldbridge.xr.render.gl.context import OffscreenContext
 from worldbridge.xr.headset.headset import Headset
 from worldbridge.xr.settings import DisplaySettings
@@ -105,7 +106,7 @@ while not headset.session:
 for _ in range(30):
     headset.poll(DisplaySettings(), 1.0)
     if frame := headset.begin():
-        headset.end(None, Presentation(haptics=(Haptic("left", 0.5, 0.02),)))
+        headset.end(None, FrameState(haptics=(Haptic("left", 0.5, 0.02),)))
 print("RESULT", json.dumps([headset.session.controllers.profiles, frame.input.left.aim.position]))
 headset.close()
 """

@@ -56,24 +56,26 @@ def walk(world):
     world.advance(1 / 60, Input(move=(0.0, 0.0, 1.0)))
 
 
-def test_a_world_that_was_played_in_goes_without_a_collection():
+def play_in_the_demo():
+    """Leaves in the middle of a fracture, and returns a weak reference to the scene."""
     settings = Settings()
+    with World(OpenOptions().request("demo", settings), settings) as world:
+        world.settle(timeout=120)
+        first, second, *_ = np.flatnonzero(world.scene.values["breakable"].astype(bool))
+        strike(world, int(first))
+        eventually(lambda: walk(world) or not world.simulation.effects.busy, 200, pause=0.002)
+        assert any(isinstance(event, FractureEvent) for event in world.simulation.take_events())
+        strike(world, int(second))
+        walk(world)
+        assert world.simulation.effects.busy
+        return weakref.ref(world.scene)
+
+
+def test_a_world_that_was_played_in_goes_without_a_collection():
+    play_in_the_demo()  # compiling a kernel leaves cycles that hold its caller's frame
     gc.collect()
     gc.disable()
     try:
-        with World(OpenOptions().request("demo", settings), settings) as world:
-            world.settle(timeout=120)
-            scene = weakref.ref(world.scene)
-            first, second, *_ = np.flatnonzero(world.scene.values["breakable"].astype(bool))
-            strike(world, int(first))
-            eventually(
-                lambda world=world: walk(world) or not world.simulation.effects.busy, pause=0.002
-            )
-            assert any(isinstance(event, FractureEvent) for event in world.simulation.take_events())
-            strike(world, int(second))
-            walk(world)
-            assert world.simulation.effects.busy
-        del world
-        assert scene() is None
+        assert play_in_the_demo()() is None
     finally:
         gc.enable()
