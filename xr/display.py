@@ -10,18 +10,18 @@ from worldbridge.xr.render.gl.target import RenderedFrame
 
 class Frame(NamedTuple):
     seconds: float
-    """Since the last frame was shown."""
+    """The time since the last frame was shown."""
     input: Input
     period: float
-    """Between frames, at the display's own rate; 0 if it has none."""
+    """The seconds between frames at the display's own rate, or 0 if it has none."""
 
 
 class Display(Protocol):
     def begin(self) -> Frame | None:
-        """Waits until it is time to make a frame. None if it wants none now."""
+        """Waits until it is time to make a frame. Returns None if it wants none now."""
 
     def view(self) -> View | None:
-        """Asked as late as can be, for the freshest poses. None if nothing would be seen."""
+        """Where the eyes are, or None if nothing would be seen. Ask late, for fresh poses."""
 
-    def end(self, picture: RenderedFrame | None, shown: FrameState) -> None:
-        """Follows each `begin` that gave a frame."""
+    def end(self, picture: RenderedFrame | None, state: FrameState) -> None:
+        """Shows the picture. It must follow each `begin` that returned a frame."""

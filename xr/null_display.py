@@ -25,5 +25,5 @@ class NullDisplay:
     def view(self) -> View:
         return self._view
 
-    def end(self, picture: RenderedFrame | None, shown: FrameState) -> None:
+    def end(self, picture: RenderedFrame | None, state: FrameState) -> None:
         GL.glFinish()

@@ -1,4 +1,4 @@
-"""Views for a flat picture, and pictures that wait for everything to be on the GPU."""
+"""Pictures for a flat screen or a file: their views, drawing them whole, and saving them."""
 
 import io
 import math

@@ -112,7 +112,7 @@ class Displays:
                 seconds = min(max(frame.seconds, 0.0), _LONGEST_SPECTATOR_STEP)
                 view = mirror.spectator_view(frame.input.head, seconds)
                 picture = self.graphics.renderer().draw(self._layers(), view, NOTHING, scaled=True)
-            mirror.reflect(picture)
+            mirror.show_copy(picture)
 
     def enter_world(self) -> None:
         self.graphics.keep_only(self._interface.canvas.layer.scene)

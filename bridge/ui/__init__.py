@@ -1,1 +1,6 @@
-"""What Worldbridge itself shows in a world: the menu, notices, overlays and the tabletop."""
+"""Worldbridge's own interface: the menu, the overlays and the tabletop.
+
+`interface` is what the frame loop calls. The menu and the overlays draw on a `canvas`, a layer of
+their own, as panels of cards and words. What belongs to a world, such as captions, is in
+`core.hud`.
+"""

@@ -13,6 +13,8 @@ class Canvas:
 
     def __init__(self) -> None:
         self._scene, self._atlas = Scene(), GlyphAtlas()
+        while self._scene.prepare_room():  # now, and not in the frame that opens the menu
+            pass
         self._panels: list[Panel] = []
         self.entities = ImmediateEntities(self._scene)
         self.layer = Layer(self._scene, FrameState())
@@ -26,6 +28,7 @@ class Canvas:
         return self._panels[-1]
 
     def finish(self) -> None:
+        """Ends the frame. Whatever it did not draw goes away."""
         if not (self._panels or self._scene.slots or self.layer.state.panels):
             return
         self.entities.finish()

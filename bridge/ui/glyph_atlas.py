@@ -22,7 +22,7 @@ from worldbridge.scene_sync.graph.frame import AtlasImage
 
 _SIDE = 2048
 _PLACEHOLDER = "·"
-_COMMON = f"{string.printable} °•…–’“”×{_PLACEHOLDER} ff fi fl ffi ffl"
+_COMMON = TextLayout(f"{string.printable} °•…–’“”×{_PLACEHOLDER} ff fi fl ffi ffl", 1000, 10)
 _MOST_CACHED = 512
 
 
@@ -38,12 +38,13 @@ class Label(NamedTuple):
 
 class GlyphAtlas:
     def __init__(self) -> None:
-        self._characters = _draw_glyphs([TextLayout(_COMMON, len(_COMMON), len(_COMMON))])
+        self._characters = _draw_glyphs([_COMMON])
         """Those whose font has been found."""
         self._thread = ThreadPoolExecutor(1, "glyphs")
         self._drawing: Future[set[str]] | None = None
         self._wanted: set[TextLayout] = set()
         self._clear()
+        self.label(_COMMON)  # which puts them in the image
 
     def _clear(self) -> None:
         self.image = AtlasImage(np.zeros((_SIDE, _SIDE), np.uint8))

@@ -1,4 +1,4 @@
-"""Stands between the user and the world: takes the input meant for it, and draws over the frame."""
+"""The interface as a whole: it takes the input that is meant for it, and draws its own layer."""
 
 import math
 from collections.abc import Mapping
@@ -16,9 +16,10 @@ from worldbridge.ui.menu import Menu
 from worldbridge.ui.tabletop import Tabletop
 
 _NEWS_SECONDS, _ERROR_SECONDS = 3.0, 8.0
-_PROGRESS_PATIENCE = 1.5
-"""A wait shorter than this goes unmentioned."""
+_PROGRESS_DELAY = 1.5
+"""Loading that takes fewer seconds than this shows no progress."""
 _PROGRESS_INTERVAL = 0.5
+"""Seconds between changes to its figures, so that they can be read."""
 _OVERLAY_DISTANCE = 1.5
 _HEADSET_OVERLAY_SIZE = 0.55
 
@@ -34,7 +35,7 @@ class Interface:
         self.aspect = 16 / 9
         """The mirror's width over its height, so that overlays keep to its corners."""
         self._menu_button = Button()
-        self._help = self._timings = self._swallowing = False
+        self._help = self._timings = self._capturing_input = False
         self._haptics: list[Haptic] = []
         self._clock = self._news_until = self._progress_due = self._idle_at = 0.0
         self._news = self._progress = self._error = ""
@@ -48,10 +49,11 @@ class Interface:
         self._timings = not self._timings
 
     def tell(self, text: str, seconds: float = _NEWS_SECONDS) -> None:
+        """Shows a line of news near the bottom of the view."""
         self._news, self._news_until = text, self._clock + seconds
 
     def before(self, dt: float, input: Input) -> Input:
-        """What is left of the input for the world."""
+        """Gives the menu its input, and returns the input that the world is to get."""
         self._clock += dt
         menu = self.menu
         if self._menu_button.pressed(input.menu):
@@ -60,21 +62,21 @@ class Interface:
         was_open, self._haptics = menu.is_open, menu.point(input)
         # The click that closed the menu must not reach what lay behind it.
         held = input.click or any(hand.trigger > 0.1 for _, hand in hands_of(input))
-        self._swallowing = was_open or (self._swallowing and held)
-        if self._swallowing:
+        self._capturing_input = was_open or (self._capturing_input and held)
+        if self._capturing_input:
             recentre, menu.wants_recentring = input.recentre or menu.wants_recentring, False
             input = Input(input.head, input.in_headset, recentre=recentre)
         if self.tabletop:
             self._handle_tabletop(self.tabletop, input, dt)
         return input
 
-    def after(self, shown: FrameState, input: Input, timings: Mapping[str, float]) -> None:
+    def after(self, state: FrameState, input: Input, timings: Mapping[str, float]) -> None:
         """Draws the interface's layer, and adds its haptics to the world's."""
         self._follow_app()
         self._draw_overlays(input, timings)
         self.menu.draw(self.canvas, input, self._progress)
         self.canvas.finish()
-        shown.haptics += softened(self._haptics, self._app.settings.visitor)
+        state.haptics += softened(self._haptics, self._app.settings.visitor)
 
     def enter_world(self) -> None:
         self._offered = False
@@ -82,7 +84,7 @@ class Interface:
             self.menu.close()
 
     def _offer_menu(self) -> None:
-        """With no world there is nothing else to do."""
+        """Opens the menu, once, when there is no world to show."""
         world = self._app.world
         if not self._offered and (world.request is None or world.status.state == "failed"):
             self._offered = True
@@ -90,10 +92,11 @@ class Interface:
 
     def _handle_tabletop(self, tabletop: Tabletop, input: Input, dt: float) -> None:
         world = self._app.world
-        occasion = (id(world), world.arrived, input.in_headset)
+        # It is set out again for a new world or display, and after loading if nobody moved it.
+        situation = (id(world), world.arrived, input.in_headset)
         loaded, self._loading = self._loading and not self._progress, bool(self._progress)
-        if input.recentre or occasion != self._set_out_for or (loaded and not tabletop.handled):
-            self._set_out_for = occasion
+        if input.recentre or situation != self._set_out_for or (loaded and not tabletop.moved):
+            self._set_out_for = situation
             tabletop.set_out(world.scene, input.head)
         tabletop.handle(input, dt)
         world.simulation.rig_override = tabletop.rig
@@ -111,7 +114,7 @@ class Interface:
             self._idle_at = self._clock
 
     def _draw_overlays(self, input: Input, timings: Mapping[str, float]) -> None:
-        waiting = self._clock - self._idle_at > _PROGRESS_PATIENCE
+        waiting = self._clock - self._idle_at > _PROGRESS_DELAY
         news = self._news if self._clock < self._news_until else self._progress * waiting
         if self.menu.is_open:  # it has a line of its own for this
             news = ""

@@ -1,4 +1,4 @@
-"""The menu's panel: where it hangs, what each pointer is on, and how it looks."""
+"""The menu's panel: where it is, what each pointer is on, and how it looks."""
 
 import math
 from collections import defaultdict
@@ -28,7 +28,8 @@ _HOVERED = (0.05, 0.36, 0.7, 1.0)
 _DISTANCE = 1.2
 _HEADSET_SIZE = 1.1
 _HEADSET_DIP = 0.15
-_WANDERING_DISTANCE = 2.5
+_FARTHEST = 2.5
+"""If the user walks farther than this from it, it comes back in front of them."""
 
 
 class Menu:
@@ -53,7 +54,7 @@ class Menu:
         self.is_open = False
 
     def point(self, input: Input) -> list[Haptic]:
-        """Call in every frame, so that a trigger that was already held is no click."""
+        """Hovers and clicks. Call it in every frame, so that a trigger held already is no click."""
         aims: list[tuple[Side | None, Pose, float]] = [
             (side, hand.aim, hand.trigger) for side, hand in hands_of(input)
         ]
@@ -62,15 +63,15 @@ class Menu:
         clicks = {side for side, _, level in aims if self._buttons[side].pressed(level)}
         if not self.is_open:
             return []
-        pose, self._layout = self._hang(input), list(self._lay_out())
+        pose, self._layout = self._place(input), list(self._lay_out())
         before, self._hovered, self._distances, haptics = self._hovered, {}, {}, []
         for side, aim, _ in aims:
-            met = intersect(pose, self._size, aim)
-            if met is None or not _PANEL.holds(*met[:2]):
+            hit = intersect(pose, self._size, aim)
+            if hit is None or not _PANEL.holds(*hit[:2]):
                 continue
-            self._distances[side] = met[2]
+            self._distances[side] = hit[2]
             for area, choice in self._layout:
-                if area.holds(*met[:2]):
+                if area.holds(*hit[:2]):
                     self._hovered[side] = area
                     if side in clicks:
                         choice.act()
@@ -105,20 +106,17 @@ class Menu:
     def _recentre(self) -> None:
         self.wants_recentring, self._pose = True, None
 
-    def _hang(self, input: Input) -> Pose:
-        """It stays put in the user's room, unless left behind. In the mirror it follows."""
+    def _place(self, input: Input) -> Pose:
+        """In a headset it stays where it opened. In the mirror it follows the view."""
         head, pose = input.head, self._pose
         if not input.in_headset:
             self._size = (
                 1.7 * _DISTANCE * math.tan(math.radians(self._app.settings.display.fov_degrees) / 2)
             )
-            pose = _before(head, head.rotation)
-        elif (
-            not (pose and self._in_headset)
-            or math.dist(pose.position, head.position) > _WANDERING_DISTANCE
-        ):
+            pose = _in_front_of(head, head.rotation)
+        elif not (pose and self._in_headset) or math.dist(pose.position, head.position) > _FARTHEST:
             self._size = _HEADSET_SIZE
-            pose = _before(
+            pose = _in_front_of(
                 head, maths.from_yaw_pitch(maths.yaw_pitch(head.rotation)[0], -_HEADSET_DIP)
             )
         self._pose, self._in_headset = pose, input.in_headset
@@ -132,7 +130,7 @@ class Menu:
         yield from _side_by_side(_FOOTER, self.pages.footer())
 
 
-def _before(head: Pose, facing: Quat) -> Pose:
+def _in_front_of(head: Pose, facing: Quat) -> Pose:
     return Pose(maths.add(head.position, maths.rotate(facing, maths.FORWARD), _DISTANCE), facing)
 
 

@@ -38,13 +38,13 @@ class Pages:
         self._app, self._close, self._recentre = app, close, recentre
         self.page: Page = "worlds"
         self.remark = ""
-        """What the last choice did."""
-        self._leaf = 0
+        """A line that says what the last choice did."""
+        self._screen = 0
         self._bookmarks = app.bookmarks
         self._locked_address = self._pin = ""
 
     def turn_to(self, page: Page) -> None:
-        self.page, self._leaf, self.remark = page, 0, ""
+        self.page, self._screen, self.remark = page, 0, ""
         self._bookmarks = self._app.bookmarks
 
     def tabs(self) -> list[Choice]:
@@ -52,7 +52,7 @@ class Pages:
         return [Choice(p.title(), partial(self.turn_to, p), current=p == self.page) for p in pages]
 
     def rows(self) -> list[list[Choice]]:
-        """At most `ROWS`, each of choices side by side."""
+        """At most `ROWS` rows, each of choices side by side. A long list has several screens."""
         if self.page == "comfort":
             return [[self._setting(*option)] for option in _COMFORT]
         if self.page == "pin":
@@ -62,12 +62,12 @@ class Pages:
         rows = [[choice] for choice in self._destinations()]
         if len(rows) <= ROWS:
             return rows
-        leaves = math.ceil(len(rows) / (ROWS - 1))
-        leaf = self._leaf % leaves
-        shown = rows[leaf * (ROWS - 1) :][: ROWS - 1]
-        back = Choice("Previous", partial(self._leaf_to, leaf - 1))
-        forth = Choice(f"Next ({leaf + 1} of {leaves})", partial(self._leaf_to, leaf + 1))
-        return [*shown, *([] for _ in range(ROWS - 1 - len(shown))), [back, forth]]
+        screens = math.ceil(len(rows) / (ROWS - 1))
+        screen = self._screen % screens
+        shown = rows[screen * (ROWS - 1) :][: ROWS - 1]
+        back = Choice("Previous", partial(self._scroll_to, screen - 1))
+        forward = Choice(f"Next ({screen + 1} of {screens})", partial(self._scroll_to, screen + 1))
+        return [*shown, *([] for _ in range(ROWS - 1 - len(shown))), [back, forward]]
 
     def footer(self) -> list[Choice]:
         always = [Choice("Recentre", self._recentre), Choice("Close", self._close)]
@@ -96,8 +96,8 @@ class Pages:
         change = partial(self._app.change_setting, f"visitor.{key}", following)
         return Choice(label, change, values.get(value, str(value)))
 
-    def _leaf_to(self, leaf: int) -> None:
-        self._leaf = leaf
+    def _scroll_to(self, screen: int) -> None:
+        self._screen = screen
 
     def _join(self, address: str) -> None:
         self.remark = ""

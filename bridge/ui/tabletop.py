@@ -15,7 +15,7 @@ from worldbridge.scene_sync.graph.scene import Scene
 
 _WIDTH = 0.9
 _PLACE = (0.0, -0.4, -1.0)
-"""Of the middle of its base, from the user's eyes."""
+"""Where the middle of its base is set out, from the user's eyes."""
 _SMALLEST_SCALE, _LARGEST_SCALE = 1e-3, 1e6
 _NEAREST_HANDS = 0.03
 _BACKDROP = 3.0
@@ -27,8 +27,8 @@ _KEY_TURN = math.radians(30)
 class Tabletop:
     def __init__(self) -> None:
         self.rig = Rig()
-        self.handled = False
-        """The user has moved it since it was set out."""
+        self.moved = False
+        """Whether the user has moved it since it was set out."""
         self._middle: Vec3 = (0.0, 0.0, 0.0)
         self._grips = {"left": Button(), "right": Button()}
         self._turning = Button()
@@ -41,7 +41,7 @@ class Tabletop:
         yaw = maths.yaw_pitch(head.rotation)[0]
         place = maths.add(head.position, maths.rotate(maths.about(UP, yaw), _PLACE))
         self._pin(self._middle, place, -yaw, max(maths.subtract(high, low)) / _WIDTH)
-        self.handled = False
+        self.moved = False
 
     def handle(self, input: Input, dt: float) -> None:
         """One hand carries and turns it. Two also stretch it."""
@@ -53,7 +53,7 @@ class Tabletop:
             if self._grips[side].down:
                 self._held[side] = hand.aim
         if self._held and self._held.keys() == before.keys():
-            (start, old_yaw, old_span), (end, yaw, span) = _grasp(before), _grasp(self._held)
+            (start, old_yaw, old_span), (end, yaw, span) = _grip(before), _grip(self._held)
             self._move(start, end, yaw - old_yaw, span / old_span)
         turn = -input.turn * _KEY_TURN * self._turning.pressed(abs(input.turn))
         if any(input.move) or turn:
@@ -72,7 +72,7 @@ class Tabletop:
     def _move(self, start: Vec3, end: Vec3, turn: float, growth: float) -> None:
         point = maths.in_world(self.rig, Pose(start)).position
         self._pin(point, end, maths.yaw_pitch(self.rig.rotation)[0] - turn, self.rig.scale / growth)
-        self.handled = True
+        self.moved = True
 
     def _pin(self, point: Vec3, place: Vec3, yaw: float, scale: float) -> None:
         """Makes a point of the world lie at a place in the room."""
@@ -91,7 +91,7 @@ def _trim(scene: Scene) -> tuple[Vec3, Vec3]:
     return maths.vec3(boxes[kept, 0].min(axis=0)), maths.vec3(boxes[kept, 1].max(axis=0))
 
 
-def _grasp(hands: dict[Side, Pose]) -> tuple[Vec3, float, float]:
+def _grip(hands: dict[Side, Pose]) -> tuple[Vec3, float, float]:
     """Where the hands hold, which way they are turned, and how far apart they are."""
     if len(hands) == 1:
         (hand,) = hands.values()

@@ -62,7 +62,7 @@ class Material(Struct, frozen=True, gc=False, omit_defaults=True):
     waves: float = 0.0
     """Above 0 the surface is water, and this is how choppy: 1 is a breezy lake."""
     on_top: bool = False
-    """Blended over everything else, with no depth test or fog: menus and captions."""
+    """Blended over everything else, with no depth test or fog: captions and the menu's rays."""
     tinted: bool = True
     """The entity's own colour multiplies it."""
     glyphs: bool = False

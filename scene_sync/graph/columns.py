@@ -175,11 +175,15 @@ class Columns:
         if len(slots):
             self._dirty.note(slots)
 
-    def prepare_room(self) -> None:
-        """Allocates a few columns ahead of need. Allocating all at once would take half a frame."""
-        if not len(self.alive):
-            for owner, name in self._columns()[len(self._prepared) :][:_PREPARED_AT_ONCE]:
-                self._prepared.append(_grown_column(name, owner[name], _FIRST_CAPACITY))
+    def prepare_room(self) -> bool:
+        """Allocates a few columns ahead of need, and returns whether any were left to allocate.
+
+        Allocating all at once would take half a frame.
+        """
+        unmade = [] if len(self.alive) else self._columns()[len(self._prepared) :]
+        for owner, name in unmade[:_PREPARED_AT_ONCE]:
+            self._prepared.append(_grown_column(name, owner[name], _FIRST_CAPACITY))
+        return bool(unmade)
 
     def _columns(self) -> list[tuple[dict[str, Any], str]]:
         places = ((owner, name) for owner in (vars(self), self.values) for name in owner)

@@ -66,7 +66,7 @@ def _checked(entity: Entity) -> Entity:
                 components[part] = _component(part, value)
     except _UNUSABLE as error:
         raise _refusal(entity, f"{part}: {error}" if part else str(error)) from None
-    # Negative keys belong to local entities, such as the menu.
+    # Negative keys belong to local entities, such as debris.
     if not 0 <= copy.key <= _LAST_KEY:
         raise _refusal(entity, "a key must be from 0 to 2**63 - 1")
     if not NO_PARENT <= copy.parent <= _LAST_KEY:

@@ -101,7 +101,7 @@ from worldbridge.xr.settings import DisplaySettings
 headset = Headset(lambda context=OffscreenContext(): context, overlay=False, see_through=True)
 while not headset.session:
     headset.poll(DisplaySettings(), 1.0)
-    assert not headset.trouble
+    assert not headset.failure
     time.sleep(0.02)
 for _ in range(30):
     headset.poll(DisplaySettings(), 1.0)

@@ -1,1 +1,1 @@
-"""The desktop: the mirror window, its keyboard and its mouse."""
+"""The desktop as a display: the mirror window, its keyboard and its mouse."""

@@ -24,14 +24,14 @@ class Keyboard:
         self._dragged = [0.0, 0.0]
         self._travel = 0.0
         self._clicked = False
-        glfw.set_key_callback(window, lambda _, key, code, action, mods: self._switch(key, action))
+        glfw.set_key_callback(window, lambda _, key, code, action, mods: self._on_key(key, action))
         glfw.set_mouse_button_callback(
-            window, lambda _, button, action, mods: self._switch(button, action)
+            window, lambda _, button, action, mods: self._on_key(button, action)
         )
-        glfw.set_cursor_pos_callback(window, self._point)
+        glfw.set_cursor_pos_callback(window, self._on_cursor)
 
     def level(self) -> None:
-        """Faces the way the stage does, as on arriving in a world."""
+        """Looks straight ahead again, as on arriving in a world."""
         self._yaw = self._pitch = 0.0
 
     def read(self, settings: DisplaySettings, halves: int) -> Input:
@@ -74,10 +74,10 @@ class Keyboard:
             return head
         share = width / halves
         x, y = self._cursor[0] % share - share / 2, height / 2 - self._cursor[1]
-        way = maths.rotate(head.rotation, (x, y, -height / 2 / math.tan(fov / 2)))
-        return Pose(head.position, maths.looking(way))
+        direction = maths.rotate(head.rotation, (x, y, -height / 2 / math.tan(fov / 2)))
+        return Pose(head.position, maths.looking(direction))
 
-    def _switch(self, key: int, action: int) -> None:
+    def _on_key(self, key: int, action: int) -> None:
         if action == glfw.PRESS:
             self._held.add(key)
             self.pressed.add(key)
@@ -87,7 +87,7 @@ class Keyboard:
             self._held.discard(key)
             self._clicked |= key == glfw.MOUSE_BUTTON_LEFT and self._travel <= _DRAG_PIXELS
 
-    def _point(self, _: Any, x: float, y: float) -> None:
+    def _on_cursor(self, _: Any, x: float, y: float) -> None:
         if self._cursor and self._held & {glfw.MOUSE_BUTTON_LEFT, glfw.MOUSE_BUTTON_RIGHT}:
             self._travel += math.dist(self._cursor, (x, y))
             if self._travel > _DRAG_PIXELS or glfw.MOUSE_BUTTON_RIGHT in self._held:

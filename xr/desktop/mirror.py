@@ -92,7 +92,7 @@ class Mirror:
     def view(self) -> View:
         return self._view_from(self._head, stereo=self.mode == "both")
 
-    def end(self, picture: RenderedFrame | None, shown: FrameState) -> None:
+    def end(self, picture: RenderedFrame | None, state: FrameState) -> None:
         if picture:
             # Wayland never tears, and would keep a covered window waiting until it is seen again.
             self._show(picture, interval=int(glfw.get_platform() != glfw.PLATFORM_WAYLAND))
@@ -105,7 +105,7 @@ class Mirror:
         self._spectator = Pose(position, maths.from_yaw_pitch(*maths.yaw_pitch(eased)))
         return self._view_from(self._spectator, stereo=False)
 
-    def reflect(self, picture: RenderedFrame) -> None:
+    def show_copy(self, picture: RenderedFrame) -> None:
         """Shows the headset's frame. Waiting for the monitor would slow the headset."""
         self._show(picture, interval=0)
 

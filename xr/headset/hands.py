@@ -20,7 +20,7 @@ _SHOULDER = 0.16, -0.18
 class TrackedHand(NamedTuple):
     hand: Hand
     faces_user: bool
-    """Its palm is turned to the face."""
+    """Whether its palm is turned to the face."""
     pinched: bool
 
 
@@ -57,9 +57,9 @@ class Hands:
 
 
 def pointing_hand(side: int, head: Pose, knuckle: Pose, gap: float) -> Hand:
-    """Unlike a fingertip, the knuckle holds still during a pinch."""
+    """Aims through the knuckle, which holds still during a pinch, unlike a fingertip."""
     facing = maths.from_yaw_pitch(maths.yaw_pitch(head.rotation)[0])
     offset = maths.rotate(facing, (_SHOULDER[0] * (2 * side - 1), _SHOULDER[1], 0.0))
-    way = maths.subtract(knuckle.position, maths.add(head.position, offset))
+    direction = maths.subtract(knuckle.position, maths.add(head.position, offset))
     pinch = min(max((_APART - gap) / (_APART - _PINCHED), 0.0), 1.0)
-    return Hand(Pose(knuckle.position, maths.looking(way)), trigger=pinch, has_stick=False)
+    return Hand(Pose(knuckle.position, maths.looking(direction)), trigger=pinch, has_stick=False)

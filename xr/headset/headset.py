@@ -32,8 +32,8 @@ class Headset:
         self._context, self._overlay, self._see_through = context, overlay, see_through
         self.session: Session | None = None
         self.dismissed = False
-        """The user has asked the runtime to close us."""
-        self.trouble: DisplayError | None = None
+        """Whether the user has asked the runtime to close us."""
+        self.failure: DisplayError | None = None
         """Why the last try to attach failed."""
         self._probe: Probe | None = None
         self._next_try = 0.0
@@ -44,14 +44,14 @@ class Headset:
 
     @property
     def undecided(self) -> bool:
-        """The try to attach has neither worked nor failed yet."""
-        return self._probe is not None and self.trouble is None
+        """Whether the first try to attach is still running."""
+        return self._probe is not None and self.failure is None
 
     def poll(self, settings: DisplaySettings, scale: float) -> None:
         if self.session is None and time.monotonic() >= self._next_try:
             self._attach(settings, scale)
         if session := self.session:
-            with self._surviving():
+            with self._detaching_on_error():
                 session.poll()
                 if session.state == State.EXITING:
                     self.dismissed = True
@@ -60,21 +60,21 @@ class Headset:
                     self._detach("The headset is going away", _RETRY_SECONDS)
 
     def begin(self) -> Frame | None:
-        with self._surviving():
+        with self._detaching_on_error():
             if self.session and self.session.running:
                 return self.session.begin()
         return None
 
     def view(self) -> View | None:
-        with self._surviving():
+        with self._detaching_on_error():
             if self.session:
                 return self.session.view()
         return None
 
-    def end(self, picture: RenderedFrame | None, shown: FrameState) -> None:
-        with self._surviving():
+    def end(self, picture: RenderedFrame | None, state: FrameState) -> None:
+        with self._detaching_on_error():
             if self.session:
-                self.session.end(picture, shown)
+                self.session.end(picture, state)
 
     def close(self) -> None:
         self._end_probe()
@@ -86,8 +86,8 @@ class Headset:
         probe = self._probe = self._probe or Probe(overlay=self._overlay)
         try:
             if (runtime := probe.poll()) is None:
-                if probe.trouble:
-                    self._note(probe.trouble)
+                if probe.failure:
+                    self._note_failure(probe.failure)
                 return
             self._end_probe()
             self.session = Session(runtime)
@@ -95,22 +95,22 @@ class Headset:
             self.session.open(self._context(), settings, scale, see_through=see_through)
         except (DisplayError, xr.XrException) as error:
             self.close()
-            self._note(error)
+            self._note_failure(error)
             self._next_try = time.monotonic() + _AFTER_FAILURE_SECONDS
         else:
-            self.trouble, self.dismissed = None, False
+            self.failure, self.dismissed = None, False
             log.info("Attached to %s", runtime.name)
 
-    def _note(self, error: Exception) -> None:
-        before = str(self.trouble)
+    def _note_failure(self, error: Exception) -> None:
+        before = str(self.failure)
         if isinstance(error, NoHeadsetError):
-            self.trouble = error
+            self.failure = error
             if str(error) != before:
                 log.info("Waiting for a headset: %s", error)
         else:
-            self.trouble = DisplayError(f"cannot use the headset: {error_name(error)}")
-            if str(self.trouble) != before:
-                log.warning("%s", self.trouble)
+            self.failure = DisplayError(f"cannot use the headset: {error_name(error)}")
+            if str(self.failure) != before:
+                log.warning("%s", self.failure)
 
     def _end_probe(self) -> None:
         if self._probe:
@@ -123,7 +123,7 @@ class Headset:
         self._next_try = time.monotonic() + pause
 
     @contextmanager
-    def _surviving(self) -> Iterator[None]:
+    def _detaching_on_error(self) -> Iterator[None]:
         try:
             yield
         except _LOSSES as error:

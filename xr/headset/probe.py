@@ -33,7 +33,7 @@ class Probe:
     """One wait for a headset. It is over when `poll` returns a runtime or raises."""
 
     def __init__(self, *, overlay: bool) -> None:
-        self.trouble: NoHeadsetError | None = None
+        self.failure: NoHeadsetError | None = None
         """Why there is no headset yet. None until the first try has failed."""
         self._overlay = overlay
         self._child = Child(f"{trial.__name__}:main")
@@ -50,7 +50,7 @@ class Probe:
             connection, self._connection = self._connection, None
             return connection.result()
         if self._trying_since and time.monotonic() - self._trying_since > _SILENT_SECONDS:
-            self.trouble = NoHeadsetError(_SILENT)
+            self.failure = NoHeadsetError(_SILENT)
         return None
 
     def close(self) -> None:
@@ -65,7 +65,7 @@ class Probe:
                 self._connect()
                 return
             if report != "trying":
-                self.trouble = NoHeadsetError(ABSENCES[report])
+                self.failure = NoHeadsetError(ABSENCES[report])
         if self._channel.closed:
             raise DisplayError("the OpenXR runtime crashed as it was loaded")
 

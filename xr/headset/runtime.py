@@ -26,7 +26,7 @@ ABSENCES = {
 
 
 class NoHeadsetError(DisplayError):
-    """None is there just now."""
+    """There is no runtime, or it has no headset, at present."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Runtime:
 
 
 def connect(*, overlay: bool) -> Runtime:
-    """It may block for any length of time, so the frame loop asks through a `Probe`."""
+    """Connects to the runtime. It may block for good, so the frame loop goes through a `Probe`."""
     try:
         offered = {e.extension_name.decode() for e in xr.enumerate_instance_extension_properties()}
     except xr.XrException:
@@ -120,7 +120,7 @@ def error_name(error: Exception) -> str:
 
 @contextmanager
 def quietly() -> Iterator[None]:
-    """The loader and the runtime print several lines as an instance comes and goes."""
+    """Hides the lines that the loader and the runtime print as an instance comes and goes."""
     sys.stderr.flush()
     kept, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
     try:

@@ -31,7 +31,7 @@ from worldbridge.xr.settings import DisplaySettings
 log = logging.getLogger(__name__)
 
 State, Blend = xr.SessionState, xr.EnvironmentBlendMode
-_COLOUR_LAYOUTS = GL.GL_SRGB8_ALPHA8, GL.GL_RGBA16F, GL.GL_RGBA16, GL.GL_RGB10_A2, GL.GL_RGBA8
+_COLOUR_FORMATS = GL.GL_SRGB8_ALPHA8, GL.GL_RGBA16F, GL.GL_RGBA16, GL.GL_RGB10_A2, GL.GL_RGBA8
 _OVERLAY_PLACEMENT = 5
 _LAYER_REFUSALS = xr.LayerInvalidError, xr.ValidationFailureError, xr.SwapchainRectInvalidError
 
@@ -125,7 +125,7 @@ class Session:
         )
         return View(eyes, *self._size, self._clear)
 
-    def end(self, picture: RenderedFrame | None, shown: FrameState) -> None:
+    def end(self, picture: RenderedFrame | None, state: FrameState) -> None:
         # The structures point at one another without keeping each other alive.
         layer, _kept = self._layer(picture) if picture else (None, None)
         layers = [ctypes.pointer(layer)] if layer else []
@@ -138,7 +138,7 @@ class Session:
                 raise
             self._swapchains.pop().close()
             self._warn_of_no_depth(error)
-        for haptic in shown.haptics:
+        for haptic in state.haptics:
             self.controllers.vibrate(haptic)
 
     def close(self) -> None:
@@ -184,7 +184,7 @@ class Session:
         colour, *depth = self._swapchains
         with colour.next_framebuffer() as target:
             # Our bytes are sRGB already. Any other format is taken as linear, so decode for it.
-            if linear := colour.layout != GL.GL_SRGB8_ALPHA8:
+            if linear := colour.gl_format != GL.GL_SRGB8_ALPHA8:
                 GL.glEnable(GL.GL_FRAMEBUFFER_SRGB)
             picture.copy_to(target)
             if linear:
@@ -239,11 +239,11 @@ class Session:
         )
         self._size = int(width * scale), int(height * scale)
         offered = list(xr.enumerate_swapchain_formats(self._handle))
-        layout = next((layout for layout in _COLOUR_LAYOUTS if layout in offered), None)
-        if layout is None:
+        gl_format = next((gl_format for gl_format in _COLOUR_FORMATS if gl_format in offered), None)
+        if gl_format is None:
             raise DisplayError(f"{self.runtime.name} offers no colour format that we can draw to")
         size = 2 * self._size[0], self._size[1]
-        self._swapchains.append(Swapchain(self._handle, layout, *size))
+        self._swapchains.append(Swapchain(self._handle, gl_format, *size))
         if depth and GL.GL_DEPTH_COMPONENT32F in offered:
             try:
                 self._swapchains.append(Swapchain(self._handle, GL.GL_DEPTH_COMPONENT32F, *size))

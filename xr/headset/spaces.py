@@ -30,7 +30,7 @@ def head_pose(location: Any, last: Pose) -> Pose:
 
 
 def stage_space(session: Any) -> Any:
-    """The room's own, or else one whose floor is a standing height below where the head began."""
+    """The runtime's stage, or else a space whose floor is a standing height below the head."""
     kinds = xr.ReferenceSpaceType
     if kinds.STAGE in list(xr.enumerate_reference_spaces(session)):
         return xr.create_reference_space(session, xr.ReferenceSpaceCreateInfo(kinds.STAGE))

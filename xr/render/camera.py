@@ -15,7 +15,7 @@ from worldbridge.base.view import View
 from worldbridge.xr.settings import Preset
 
 NEAR = 0.05
-"""In stage metres. There is no far plane."""
+"""The near plane, in metres of the user's room. There is no far plane."""
 _SHADOW_DEPTH_IN_RADII = 4.0
 
 
@@ -40,7 +40,7 @@ def aim_eyes(frames: NDArray[np.void], view: View, rig: Rig, height: int) -> Cam
 def aim_cascades(
     frames: NDArray[np.void], camera: Camera, towards_sun: Vec3, preset: Preset
 ) -> None:
-    """Each is a square about the viewer, snapped to its texels: no turn or step can shift it."""
+    """Centres each cascade on the viewer, snapped to its texels, so that shadows never swim."""
     x = maths.unit(maths.cross((0.0, 1.0, 0.0), towards_sun), (1.0, 0.0, 0.0))
     axes = np.array([x, maths.cross(towards_sun, x), towards_sun], np.float64)
     radii = np.array([metres * camera.scale for metres in preset.shadow_radii])
@@ -51,7 +51,7 @@ def aim_cascades(
 def _aim_eyes(
     frames: Any, eyes: NDArray[np.float64], centre: Vec3, near: float, height: int
 ) -> None:
-    """An eye is a place about the centre, a rotation, and the four angles of its view."""
+    """A row of `eyes` is a position about the centre, a rotation, and four angles of view."""
     frame = frames[0]
     for eye in range(len(eyes)):
         qx, qy, qz, qw = eyes[eye, 3], eyes[eye, 4], eyes[eye, 5], eyes[eye, 6]

@@ -7,7 +7,7 @@ from OpenGL import GL
 
 from worldbridge.xr.render.gl.objects import create, delete
 
-_CROWDED, _AIM, _ROOMY = 0.88, 0.75, 0.65
+_HIGH_LOAD, _TARGET_LOAD, _LOW_LOAD = 0.88, 0.75, 0.65
 """Fractions of the frame period."""
 _CALM_FRAMES = 45
 _STEP = 0.025
@@ -18,11 +18,11 @@ class GpuTimer:
         self._idle = [create(GL.glCreateQueries, GL.GL_TIME_ELAPSED) for _ in range(4)]
         self._running: deque[int] = deque()
         self.seconds = 0.0
-        """Of the latest frame that has finished."""
+        """The GPU's time for the latest frame that it has finished."""
 
     def __enter__(self) -> None:
         if not self._idle:
-            # Four frames behind, it has long finished.
+            # The oldest query is four frames behind, so reading it does not wait.
             nanoseconds = ctypes.c_uint64()
             self._idle.append(self._running.popleft())
             GL.glGetQueryObjectui64v(self._idle[-1], GL.GL_QUERY_RESULT, ctypes.byref(nanoseconds))
@@ -38,7 +38,7 @@ class GpuTimer:
 
 
 class RenderScale:
-    """Falls at once, and climbs slowly."""
+    """The factor on the picture's width and height. It falls at once, and climbs slowly."""
 
     def __init__(self, lowest: float) -> None:
         self.value, self._lowest = 1.0, lowest
@@ -46,11 +46,11 @@ class RenderScale:
 
     def follow(self, gpu_seconds: float, period: float) -> None:
         load = gpu_seconds / period
-        self._calm = self._calm + 1 if load < _ROOMY else 0
+        self._calm = self._calm + 1 if load < _LOW_LOAD else 0
         if self._settling:
             self._settling -= 1  # the timer still reports frames of the old size
-        elif load > _CROWDED:
-            self.value = max(self.value * max((_AIM / load) ** 0.5, 0.8), self._lowest)
+        elif load > _HIGH_LOAD:
+            self.value = max(self.value * max((_TARGET_LOAD / load) ** 0.5, 0.8), self._lowest)
             self._settling = 5
         elif self._calm >= _CALM_FRAMES:
             self.value, self._calm = min(self.value + _STEP, 1.0), 0

@@ -1,4 +1,9 @@
-"""The scene's entities on the GPU: a row for each slot, and an instance for each part drawn."""
+"""A scene's entities on the GPU: a row for each slot, and an instance for each part drawn.
+
+An entity changes model in two steps. `request` acquires the new model, which starts its upload,
+and `show` rewrites the entity's instances once that is ready. `update` sends the rows of entities
+that have moved, and a compute shader scatters them to their places.
+"""
 
 from collections import Counter
 from typing import Any
@@ -25,31 +30,33 @@ class Instances:
 
     def __init__(self, scene: Scene, gpu_assets: GpuAssets, scatter: int) -> None:
         self._scene, self._gpu_assets, self._scatter = scene, gpu_assets, scatter
-        self._reformed = scene.track(Topic.RENDERABLE, Topic.PLAYBACK, Topic.NO_SHADOW)
+        self._changed_model = scene.track(Topic.RENDERABLE, Topic.PLAYBACK, Topic.NO_SHADOW)
         self._moved = scene.track(Topic.MOVED)
-        self._entities, self._staging = Buffer(Binding.ENTITIES), Stream(Binding.STAGING)
-        self._buffer = Buffer(Binding.INSTANCES)
+        self._entities, self._changes = Buffer(Binding.ENTITIES), Stream(Binding.STAGING)
+        self._instances = Buffer(Binding.INSTANCES)
         self.rows = np.zeros(0, layout.INSTANCE)
-        """A slot of -1 is a free row."""
+        """The instances, as the GPU has them. A slot of -1 marks a free row."""
         self.count = 0
         self.blended_version = 0
         """Rises when the rows of parts that blend may have changed."""
         self.batches: set[Batch] = set()
         self.fit = np.zeros((0, 2, 3), np.float32)
-        """The scene's, as it was when the slot took the model that it shows."""
+        """Each slot's `Scene.fit`, as it was when the slot took the model that it shows."""
         self._playing = np.zeros((0, 4), np.float32)
+        """For each slot: its clip or -1, the speed, the start, and the flags."""
         self._showing: NDArray[Any] = np.empty(0, object)
         self._users: Counter[Resident] = Counter()
         self._requested: dict[Model, Resident] = {}
         self._packed = np.zeros((0, layout.ENTITY_FLOATS), np.float32)
         self._groups: list[tuple[Model, Slots]] = []
+        """Each requested model, with the slots that wait for it."""
 
     @property
     def pending(self) -> bool:
-        return bool(self._groups or self._reformed)
+        return bool(self._groups or self._changed_model)
 
     def bind(self) -> None:
-        for buffer in (self._entities, self._staging, self._buffer):
+        for buffer in (self._entities, self._changes, self._instances):
             buffer.bind()
 
     def request(self, *, urgent: bool = False) -> bool:
@@ -57,9 +64,9 @@ class Instances:
         scene = self._scene
         if len(self.fit) < scene.count:
             self._make_room(scene.count)
-        if not self._reformed:
+        if not self._changed_model:
             return False
-        slots = distinct([self._reformed.take(), *(group for _, group in self._groups)])
+        slots = distinct([self._changed_model.take(), *(group for _, group in self._groups)])
         self._groups = [
             (renderable.model, group) for renderable, group in scene.renderables.grouped(slots)
         ]
@@ -74,7 +81,7 @@ class Instances:
         return any(resident.ready for resident in self._requested.values())
 
     def show(self) -> None:
-        """Entities whose models are on the GPU change to them."""
+        """Changes entities to their new models, where those are on the GPU."""
         if ready := [group for group in self._groups if self._requested[group[0]].ready]:
             self._groups = [group for group in self._groups if not self._requested[group[0]].ready]
             self._change_models(ready)
@@ -95,7 +102,7 @@ class Instances:
             self._playing,
             self._packed,
         )
-        self._staging.fill(self._packed[: len(slots)])
+        self._changes.fill(self._packed[: len(slots)])
         GL.glUseProgram(self._scatter)
         GL.glUniform1ui(0, len(slots))
         GL.glDispatchCompute(-(-len(slots) // 64), 1, 1)
@@ -104,9 +111,9 @@ class Instances:
     def close(self) -> None:
         for resident in (*self._users, *self._requested.values()):
             self._gpu_assets.release(resident)
-        self._scene.untrack(self._reformed)
+        self._scene.untrack(self._changed_model)
         self._scene.untrack(self._moved)
-        for buffer in (self._entities, self._staging, self._buffer):
+        for buffer in (self._entities, self._changes, self._instances):
             buffer.close()
 
     def _make_room(self, count: int) -> None:
@@ -170,10 +177,10 @@ class Instances:
         self.rows["part"][taken] = np.arange(needed) + np.repeat(
             firsts - lengths.cumsum() + lengths, lengths
         )
-        self._buffer.reserve(self.count * self.rows.itemsize)
+        self._instances.reserve(self.count * self.rows.itemsize)
         start, end = int(changed[0]), int(changed[-1]) + 1
         self._gpu_assets.staging.send(
-            self.rows[start:end], self._buffer, start * self.rows.itemsize
+            self.rows[start:end], self._instances, start * self.rows.itemsize
         )
 
 
@@ -188,7 +195,7 @@ def _pack(
     playing: NDArray[np.float32],
     rows: NDArray[np.float32],
 ) -> None:
-    """A position goes as two floats, so that the GPU can subtract the viewer's exactly."""
+    """Writes `Entity` rows. A position is two floats, so that the viewer's subtracts exactly."""
     for n in range(len(slots)):
         slot, soon = slots[n], slots[min(n + AHEAD, len(slots) - 1)]
         prefetch(world, soon)

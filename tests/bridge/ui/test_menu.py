@@ -70,6 +70,7 @@ def test_the_menu_and_its_rays_put_nothing_in_the_world_and_outlive_it(start, ya
     assert (user.app.world.scene.alive.sum(), own.shown.sum()) == (2, 3)
     user.app.leave()
     user.until(lambda: user.sees("Choose a world."), right=hand)
-    assert user.ui.canvas.layer.scene is own
+    user.frame(right=hand)
+    assert user.ui.canvas.layer.scene is own and own.shown.sum() == 3
     user.press_menu(right=hand)
     assert not own.alive.any()

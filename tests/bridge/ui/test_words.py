@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from tests.support.daemon import eventually, model, write_ball, write_world
-from tests.xr.render.studio import gpu_scene, view_of
+from tests.xr.render.studio import make_scene, view_of
 from worldbridge.base.budget import NOTHING
 from worldbridge.base.input import Input
 from worldbridge.base.pose import Pose
@@ -46,7 +46,7 @@ def on_panel(renderer, canvas, text):
 def in_world(renderer, text):
     """The same words as a world would show them, from a model that a worker makes."""
     words = Text(text, 0.25, align="centre", vertical_align="centre")
-    scene = gpu_scene(Entity(text=words, size=(2.6, 0.6, 0)))
+    scene = make_scene(Entity(text=words, size=(2.6, 0.6, 0)))
     return settled_pixels(renderer, [Layer(scene, FrameState())], VIEW)[..., 1] > 150
 
 
@@ -91,14 +91,13 @@ def test_a_label_that_changes_in_every_frame_is_right_in_each_and_starts_no_thre
 @pytest.mark.parametrize("text", ["مرحبا بالعالم 2", "Café 東京", "नमस्ते दुनिया"])
 def test_other_scripts_come_right_and_no_frame_waits_for_them(renderer, monkeypatch, text):
     canvas, slow_work_on = Canvas(), set()
+
+    def noting(real):
+        return lambda *given: (slow_work_on.add(threading.current_thread()), real(*given))[1]
+
     with monkeypatch.context() as patches:
-        for owner, name in ((fonts, "_matching"), (fonts.Font, "_draw")):
-
-            def noting(*arguments, real=getattr(owner, name)):  # noqa: B008
-                slow_work_on.add(threading.current_thread())
-                return real(*arguments)
-
-            patches.setattr(owner, name, noting)
+        patches.setattr(fonts, "_matching", noting(fonts._matching))
+        patches.setattr(fonts.Font, "_draw", noting(fonts.Font._draw))
         first = on_panel(renderer, canvas, text)
         eventually(lambda: (on_panel(renderer, canvas, text) != first).any())
     assert first.any() and threading.current_thread() not in slow_work_on

@@ -38,7 +38,7 @@ def texture(pixels, **options):
     return refine(texture_of(Image.fromarray(np.array(pixels, np.uint8)), **options), compress=True)
 
 
-def gpu_scene(*entities, environment=DARK, assets=None):
+def make_scene(*entities, environment=DARK, assets=None):
     """Entities without a key are given one."""
     keyed = (replace(entity, key=entity.key or 1000 + n) for n, entity in enumerate(entities))
     scene, _ = scene_of(*keyed, info=WorldInfo(environment=environment))
@@ -77,12 +77,12 @@ class Studio:
         self.renderer.keep_only(scene)
         return self.renderer.draw([Layer(scene, FrameState())], view or view_of(), budget)
 
-    def shoot(self, scene, view=None, shown=None):
+    def shoot(self, scene, view=None, state=None):
         """RGBA, as integers."""
         self.renderer.keep_only(scene)
-        layers = [Layer(scene, shown or FrameState())]
+        layers = [Layer(scene, state or FrameState())]
         return settled_pixels(self.renderer, layers, view or view_of()).astype(int)
 
-    def middle(self, scene, view=None, shown=None):
-        pixels = self.shoot(scene, view, shown)
+    def middle(self, scene, view=None, state=None):
+        pixels = self.shoot(scene, view, state)
         return tuple(pixels[len(pixels) // 2, pixels.shape[1] // 2, :3].tolist())

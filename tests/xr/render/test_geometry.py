@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from OpenGL import GL
 
 from tests.support.scenes import scene_of, sync
-from tests.xr.render.studio import DARK, UNLIT, gl_calls, gpu_scene, quad, texture, view_of
+from tests.xr.render.studio import DARK, UNLIT, gl_calls, make_scene, quad, texture, view_of
 from worldbridge.base import maths
 from worldbridge.base.budget import Budget
 from worldbridge.base.pose import Pose
@@ -42,7 +42,9 @@ def test_asymmetric_canted_eyes_each_see_a_point_where_its_ray_falls(studio):
         Eye(Pose((-0.04, 0, 0), maths.from_yaw_pitch(0.17)), (-0.9, 0.6, 0.5, -0.8)),
         Eye(Pose((0.04, 0, 0), maths.from_yaw_pitch(-0.17)), (-0.6, 0.9, 0.7, -0.5)),
     )
-    pixels = studio.shoot(gpu_scene(quad(size=(0.1, 0.1, 1), position=point)), View(eyes, 100, 120))
+    pixels = studio.shoot(
+        make_scene(quad(size=(0.1, 0.1, 1), position=point)), View(eyes, 100, 120)
+    )
     for eye, half in zip(eyes, np.hsplit(pixels, 2), strict=True):
         x, y, z = maths.rotate(
             maths.inverse(eye.pose.rotation), maths.subtract(point, eye.pose.position)
@@ -63,7 +65,7 @@ def test_a_world_far_from_the_origin_looks_the_same_close_up(studio):
             rotation=turned,
         )
         return studio.shoot(
-            gpu_scene(speck), view_of(maths.add(origin, (0.0003, 0, 0.1)), origin, fov=12)
+            make_scene(speck), view_of(maths.add(origin, (0.0003, 0, 0.1)), origin, fov=12)
         )
 
     near = picture((0, 0, 0))
@@ -75,7 +77,7 @@ def test_a_world_far_from_the_origin_looks_the_same_close_up(studio):
 def test_the_level_of_detail_is_the_coarsest_that_strays_under_a_pixel(studio, distance, level):
     mesh = mesh_of(Shape("sphere"))
     scene, view = (
-        gpu_scene(Entity(geometry=Shape("sphere"))),
+        make_scene(Entity(geometry=Shape("sphere"))),
         view_of((0, 0, distance), size=(160, 160)),
     )
     studio.shoot(scene, view)
@@ -92,7 +94,7 @@ def test_a_shadow_holds_still_as_the_viewer_creeps_forward(studio):
     caster = Entity(
         geometry=Shape("box"), position=(1.5, 0.3, 1), rotation=maths.about((1, 1, 1), 1)
     )
-    scene = gpu_scene(
+    scene = make_scene(
         quad(material=Material(roughness=1, reflectance=0), size=(9, 9, 1)), caster, sun
     )
 
@@ -125,7 +127,7 @@ def test_a_clip_moves_a_model_between_its_frames(studio, kind):
     model = changed(model_of((mesh, UNLIT)), clips=(Clip("slide", 2.0, palette, weights, 4.0),))
     model.parts["joint"], model.parts["weight"] = 0, 0 if kind == "morph" else -1
     ref = AssetRef("model")
-    scene = gpu_scene(
+    scene = make_scene(
         Entity(geometry=ModelRef(ref), playback=Playback("slide")), assets={ref: model}
     )
     for time, x in ((0, 0), (1, 1), (2.5, 0.5)):
@@ -167,7 +169,7 @@ def test_gl_calls_do_not_grow_with_the_scene(studio):
             Entity(geometry=Shape("prism", 3 + n % 9), position=tuple(p))
             for n, p in enumerate(places)
         )
-        scene = gpu_scene(*things, environment=replace(DARK, ambient=Ambient()))
+        scene = make_scene(*things, environment=replace(DARK, ambient=Ambient()))
         studio.shoot(scene)
         scene.write(range(0, count, 10), scale=(2, 2, 2))
         scene.update()

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from tests.xr.render.studio import DARK, UNLIT, gl_calls, gpu_scene, quad, texture, view_of
+from tests.xr.render.studio import DARK, UNLIT, gl_calls, make_scene, quad, texture, view_of
 from worldbridge.base.budget import NOTHING, Budget
 from worldbridge.base.pose import Rig
 from worldbridge.cache.types.material import Material, TextureUse
@@ -34,7 +34,7 @@ def showing(*models):
     """The first model is in the middle of the view."""
     assets = {AssetRef(str(n)): model for n, model in enumerate(models)}
     things = (Entity(geometry=ModelRef(r), position=(9 * n, 0, 0)) for n, r in enumerate(assets))
-    return gpu_scene(*things, assets=assets)
+    return make_scene(*things, assets=assets)
 
 
 def layers(*scenes):
@@ -62,7 +62,7 @@ def test_layers_have_their_own_rigs_and_share_the_depth_buffer(renderer):
     far_away = Rig((500.0, 0.0, 0.0), scale=10.0)
     wall = quad(RED, size=(10, 20, 1), position=(495, 0, 0))
     card = quad(GREEN, size=(2, 0.5, 1), position=(0, 0, -0.2))
-    world, overlay = Layer(gpu_scene(wall), FrameState(rig=far_away)), *layers(gpu_scene(card))
+    world, overlay = Layer(make_scene(wall), FrameState(rig=far_away)), *layers(make_scene(card))
     pixels = settled_pixels(renderer, [world, overlay], view_of())[..., :3].tolist()
     assert [pixels[16][8], pixels[16][24], pixels[4][24]] == [[255, 0, 0], [0, 255, 0], [0, 0, 0]]
 
@@ -72,7 +72,7 @@ def test_an_overlay_leaves_the_worlds_sky_lights_and_particles_as_they_were(rend
         lamps = [Entity(light=Light(colour=colour), position=(x, 0, 1))] * 6
         smoke = Entity(emitter=Emitter(colours=((*colour, 1),) * 3), position=(x, 0, 0.5))
         sky = replace(DARK, sky=Sky(hour=hour), ambient=replace(DARK.ambient, from_sky=1.0))
-        return gpu_scene(quad(material=None, position=(x, 0, 0)), smoke, *lamps, environment=sky)
+        return make_scene(quad(material=None, position=(x, 0, 0)), smoke, *lamps, environment=sky)
 
     world, elsewhere = lit((0.1, 0, 0), 0, 12.0), lit((0, 0.1, 0), 50, 0.0)
     alone = settled_pixels(renderer, layers(world), view_of())
@@ -81,7 +81,7 @@ def test_an_overlay_leaves_the_worlds_sky_lights_and_particles_as_they_were(rend
 
 
 def test_an_overlay_that_is_empty_or_emptied_costs_no_gl_call(renderer):
-    world, overlay = gpu_scene(quad(RED)), Scene()
+    world, overlay = make_scene(quad(RED)), Scene()
 
     def calls(*scenes):
         for _ in range(2):
@@ -109,7 +109,7 @@ def test_what_two_scenes_share_is_uploaded_once_and_outlives_either(renderer):
 
 
 def test_memory_goes_back_after_each_visit_however_far_its_uploads_got(renderer):
-    overlay = gpu_scene(quad(GREEN, position=(9, 0, 0)))
+    overlay = make_scene(quad(GREEN, position=(9, 0, 0)))
     settled_pixels(renderer, layers(Scene(), overlay), view_of())
     renderer.keep_only(overlay)
     models, before = (tile((9, 99, 9), side=256), tile((9, 9, 9), 1_200_000)), renderer.memory
@@ -132,7 +132,7 @@ def test_memory_goes_back_after_each_visit_however_far_its_uploads_got(renderer)
 def test_a_texture_whose_upload_was_abandoned_arrives_whole_for_its_other_user(renderer, steps):
     model = tile((200, 100, 50))
     sky = replace(DARK, sky=Sky(colour=(1, 1, 1), texture=(ref := AssetRef("sky", "colour"))))
-    leaving, staying = showing(model), gpu_scene(environment=sky, assets={ref: model.textures[0]})
+    leaving, staying = showing(model), make_scene(environment=sky, assets={ref: model.textures[0]})
     for _ in range(steps):
         step(renderer, leaving)
     renderer.draw(layers(staying), view_of(), NOTHING)
@@ -143,7 +143,7 @@ def test_a_texture_whose_upload_was_abandoned_arrives_whole_for_its_other_user(r
 
 def test_an_overlays_models_do_not_wait_for_the_worlds(renderer):
     world = showing(*(tile((n, 0, 0)) for n in range(12)))
-    overlay = gpu_scene(quad(GREEN, replace(UNLIT, on_top=True)))
+    overlay = make_scene(quad(GREEN, replace(UNLIT, on_top=True)))
     step(renderer, world)
     seen = [middle(step(renderer, world, overlay)) for _ in range(25)]
     assert seen[-1] == (0, 255, 0) and renderer.pending

@@ -8,7 +8,7 @@ import pytest
 from msgspec.structs import replace
 from PIL import Image, ImageFilter
 
-from tests.xr.render.studio import gpu_scene, quad, texture, view_of
+from tests.xr.render.studio import make_scene, quad, texture, view_of
 from worldbridge.cache.formats.fonts import font_for
 from worldbridge.cache.types.material import Material
 from worldbridge.cache.types.reference import AssetRef
@@ -63,7 +63,7 @@ SCENES = {
 def test_picture(studio, name):
     entities, environment = SCENES[name]
     stripes = np.random.default_rng(0).integers(30, 255, (4, 12, 3)).repeat(32, 0).repeat(21, 1)
-    scene = gpu_scene(*entities, environment=environment, assets={PANORAMA: texture(stripes)})
+    scene = make_scene(*entities, environment=environment, assets={PANORAMA: texture(stripes)})
     view = view_of((0, 1.5, 4), (0, 1.3, 0), (240, 160))
     taken = Image.fromarray(studio.shoot(scene, view, FrameState(5.0))[..., :3].astype(np.uint8))
     path = Path(__file__).with_name("expected") / f"{name}.png"
@@ -78,7 +78,7 @@ def lettering(studio, words, distance=2):
     panel = replace(
         quad(size=(4, 1, 1)), text=Text(words, 0.8, align="centre", vertical_align="centre")
     )
-    return studio.shoot(gpu_scene(panel), view_of((0, 0, distance), size=(300, 100), fov=30))[
+    return studio.shoot(make_scene(panel), view_of((0, 0, distance), size=(300, 100), fov=30))[
         ..., 0
     ]
 

@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from tests.cache.kit import Gltf
-from tests.xr.render.studio import DARK, UNLIT, gpu_scene, quad, texture, view_of
+from tests.xr.render.studio import DARK, UNLIT, make_scene, quad, texture, view_of
 from worldbridge.base import maths
 from worldbridge.cache.types.material import Material, TextureUse, to_linear
 from worldbridge.cache.types.reference import AssetRef
@@ -29,7 +29,7 @@ def encoded(*linear, within=2):
 @pytest.mark.parametrize("tone_map", ["none", "neutral", "aces"])
 def test_unlit_colours_reach_the_picture_unchanged(studio, tone_map):
     colour = (*(to_linear(byte / 255) for byte in (200, 128, 7)), 1)
-    scene = gpu_scene(quad(colour), environment=replace(DARK, tone_map=tone_map, exposure=3))
+    scene = make_scene(quad(colour), environment=replace(DARK, tone_map=tone_map, exposure=3))
     assert studio.middle(scene) == (200, 128, 7)
 
 
@@ -45,7 +45,7 @@ def test_unlit_colours_reach_the_picture_unchanged(studio, tone_map):
     ],
 )
 def test_each_light_gives_its_photometric_value(studio, light, brightness):
-    scene = gpu_scene(quad(GREY, MATTE), Entity(position=(0, 0, 2), light=light))
+    scene = make_scene(quad(GREY, MATTE), Entity(position=(0, 0, 2), light=light))
     assert studio.middle(scene) == encoded(brightness)
 
 
@@ -53,7 +53,7 @@ def test_hundreds_of_lights_each_light_their_own_patch(studio):
     places = [(x, y) for x in range(-20, 20, 2) for y in range(-20, 20, 2)]
     lamp = Light(intensity=math.pi / 4, range=0.99)
     lamps = [Entity(position=(x + 1, y + 1, 0.5), light=lamp) for x, y in places]
-    scene = gpu_scene(quad(GREY, MATTE, (40, 40, 1)), *lamps)
+    scene = make_scene(quad(GREY, MATTE, (40, 40, 1)), *lamps)
     patches = studio.shoot(scene, view_of((0, 0, 20), size=(180, 180), fov=90))[4::9, 4::9, 0]
     assert patches.shape == (20, 20)
     assert np.abs(patches - srgb_bytes([0.5 * (1 - (0.5 / 0.99) ** 4) ** 2] * 3)[0]).max() <= 3
@@ -61,7 +61,7 @@ def test_hundreds_of_lights_each_light_their_own_patch(studio):
 
 def test_the_sky_lights_a_matte_surface_as_brightly_as_itself(studio):
     environment = replace(DARK, sky=Sky((0.8, 0.4, 0.2)), ambient=Ambient((0, 0, 0), from_sky=1))
-    assert studio.middle(gpu_scene(quad(GREY, MATTE), environment=environment)) == encoded(
+    assert studio.middle(make_scene(quad(GREY, MATTE), environment=environment)) == encoded(
         0.4, 0.2, 0.1
     )
 
@@ -80,13 +80,13 @@ def test_the_sky_lights_a_matte_surface_as_brightly_as_itself(studio):
 )
 def test_each_alpha_mode(studio, mode, alpha, result):
     front = quad((0.4, 0.4, 0.4, alpha), replace(UNLIT, alpha_mode=mode), position=(0, 0, 0.1))
-    assert studio.middle(gpu_scene(front, quad((0.2, 0.2, 0.2, 1)))) == encoded(result)
+    assert studio.middle(make_scene(front, quad((0.2, 0.2, 0.2, 1)))) == encoded(result)
 
 
 @pytest.mark.parametrize(("alpha", "cutoff", "value"), [(0, 0, 255), (255, 1, 255), (255, 1.1, 0)])
 def test_alpha_that_equals_the_cutoff_is_opaque(studio, alpha, cutoff, value):
     material = replace(UNLIT, alpha_mode="mask", alpha_cutoff=cutoff, colour_map=TextureUse(IMAGE))
-    scene = gpu_scene(quad(material=material), assets={IMAGE: texture([[(255, 255, 255, alpha)]])})
+    scene = make_scene(quad(material=material), assets={IMAGE: texture([[(255, 255, 255, alpha)]])})
     assert studio.middle(scene) == (value,) * 3
 
 
@@ -99,7 +99,7 @@ def test_each_swatch_of_a_palette_keeps_its_colour(studio, shape, sharp):
     for column in (2, 5):
         centre = 0, 0, (column + 0.5) / shape[1], 0, 0, (row + 0.5) / shape[0]
         material = replace(UNLIT, colour_map=TextureUse(IMAGE, transform=centre, nearest=sharp))
-        scene = gpu_scene(quad(material=material), assets={IMAGE: image})
+        scene = make_scene(quad(material=material), assets={IMAGE: image})
         assert studio.middle(scene) == pytest.approx(tuple(pixels[row, column]), abs=1)
 
 
@@ -111,17 +111,17 @@ def test_a_stepped_clip_holds_each_pose_until_its_next_key(studio, time, value):
     channel = {"sampler": 0, "target": {"node": 0, "path": "translation"}}
     file.add("animations", samplers=[keys | {"interpolation": "STEP"}], channels=[channel])
     ref = AssetRef("model")
-    scene = gpu_scene(
+    scene = make_scene(
         Entity(geometry=ModelRef(ref), playback=Playback()), assets={ref: file.load()}
     )
-    assert studio.middle(scene, shown=FrameState(time)) == (value,) * 3
+    assert studio.middle(scene, state=FrameState(time)) == (value,) * 3
 
 
 def test_many_blended_layers_are_drawn_from_the_back(studio):
     glass = replace(UNLIT, alpha_mode="blend")
     order = np.random.default_rng(0).permutation(40).tolist()
     layers = [quad((n == 39, n == 38, 0, 0.5), glass, position=(0, 0, n / 100)) for n in order]
-    assert studio.middle(gpu_scene(*layers, quad((0, 0, 1, 1), position=(0, 0, -1)))) == encoded(
+    assert studio.middle(make_scene(*layers, quad((0, 0, 1, 1), position=(0, 0, -1)))) == encoded(
         0.5, 0.25, 0
     )
 
@@ -135,14 +135,14 @@ def test_only_a_double_sided_back_shows_and_mirroring_keeps_the_front(
         Entity(light=Light("directional", intensity=math.pi, direction=(0, 0, z))) for z in (-1, 1)
     ]
     material = replace(MATTE, double_sided=double_sided)
-    scene = gpu_scene(quad(GREY, material, scale=(-1 if mirrored else 1, 1, 1)), *suns)
+    scene = make_scene(quad(GREY, material, scale=(-1 if mirrored else 1, 1, 1)), *suns)
     assert studio.middle(scene) == encoded(0.5)
     assert studio.middle(scene, view_of((0, 0, -2))) == encoded(0.5 * double_sided)
 
 
 def test_fog_is_exponential_in_distance(studio):
     environment = replace(DARK, fog=Fog((0, 0, 1), density=math.log(2) / 2))
-    assert studio.middle(gpu_scene(quad((1, 0, 0, 1)), environment=environment)) == encoded(
+    assert studio.middle(make_scene(quad((1, 0, 0, 1)), environment=environment)) == encoded(
         0.5, 0, 0.5
     )
 
@@ -152,7 +152,7 @@ def test_a_texture_is_upright_whether_or_not_it_is_compressed(studio, side):
     corners = np.array([[(255, 0, 0), (0, 255, 0)], [(0, 0, 255), (128, 128, 128)]])
     image = texture(corners.repeat(side // 2, 0).repeat(side // 2, 1))
     assert (image.format == "bc7") == (side > 256)
-    scene = gpu_scene(
+    scene = make_scene(
         quad(material=replace(UNLIT, colour_map=TextureUse(IMAGE))), assets={IMAGE: image}
     )
     np.testing.assert_allclose(studio.shoot(scene)[9::13, 9::13, :3], corners, atol=2)
@@ -162,7 +162,7 @@ def test_a_texture_is_upright_whether_or_not_it_is_compressed(studio, side):
 def test_wrapping(studio, wrap, value):
     use = TextureUse(IMAGE, transform=(0, 0, 1.25, 0, 1, 0), wrap=(wrap, "repeat"))
     image = texture([[(0, 0, 0), (255, 255, 255)]], sharp=True)
-    scene = gpu_scene(quad(material=replace(UNLIT, colour_map=use)), assets={IMAGE: image})
+    scene = make_scene(quad(material=replace(UNLIT, colour_map=use)), assets={IMAGE: image})
     assert studio.middle(scene) == (value,) * 3
 
 
@@ -173,7 +173,7 @@ def test_a_normal_map_leans_right_for_red_and_up_for_green(studio, texel, toward
     sun = Entity(light=Light("directional", intensity=math.pi, direction=maths.scaled(towards, -1)))
     bumpy = quad(GREY, replace(MATTE, normal_map=TextureUse(IMAGE)))
     assert studio.middle(
-        gpu_scene(bumpy, sun, assets={IMAGE: texture([[texel]], srgb=False)})
+        make_scene(bumpy, sun, assets={IMAGE: texture([[texel]], srgb=False)})
     ) == encoded(0.5)
 
 
@@ -186,7 +186,7 @@ def test_occlusion_dims_ambient_light_and_emission_adds_to_it(studio):
         emissive_map=TextureUse(IMAGE),
     )
     assets = {shade: texture([[(128, 0, 0)]], srgb=False), IMAGE: texture([[(255, 0, 255)]])}
-    scene = gpu_scene(
+    scene = make_scene(
         quad(GREY, material), environment=replace(DARK, ambient=Ambient((1, 1, 1))), assets=assets
     )
     assert studio.middle(scene) == encoded(0.5, 0.25, 0.25)
@@ -198,7 +198,7 @@ def test_each_cascade_shadows_what_is_behind_a_caster_and_nothing_else(studio, d
         light=Light("directional", intensity=math.pi * 2**0.5, direction=(-1, 0, -1), shadows=True)
     )
     caster = Entity(geometry=Shape("box"), position=(30, 0, 30))
-    scene = gpu_scene(quad(GREY, MATTE, (9, 9, 1)), caster, sun)
+    scene = make_scene(quad(GREY, MATTE, (9, 9, 1)), caster, sun)
     assert studio.middle(scene, view_of((0, 0, distance), fov=2)) == (0, 0, 0)
     lit = studio.shoot(scene, view_of((0, 2.5, distance), (0, 2.5, 0), fov=2))
     assert np.abs(lit[..., 0] - 188).max() <= 2
@@ -206,7 +206,7 @@ def test_each_cascade_shadows_what_is_behind_a_caster_and_nothing_else(studio, d
 
 def test_an_intangible_entity_casts_a_shadow_until_it_is_told_not_to(studio):
     sun = Entity(light=Light("directional", intensity=3, direction=(-1, 0, -1), shadows=True))
-    scene, view = gpu_scene(quad(GREY, MATTE, (9, 9, 1)), sun), view_of(fov=2)
+    scene, view = make_scene(quad(GREY, MATTE, (9, 9, 1)), sun), view_of(fov=2)
     caster = scene.add_local(Entity(geometry=Shape("box"), position=(3, 0, 3)), tangible=False)
     scene.update()
     assert studio.middle(scene, view) == (0, 0, 0)
@@ -222,7 +222,7 @@ def test_a_decal_covers_its_receiver_in_both_eyes_and_fades(studio, distance):
     vertices["uv"], vertices["colour"], vertices["fade"] = 0.5, (0, 0, 0, 255), (1, 3)
     batch = DecalBatch(vertices, (0, 0, 0), texture([[(255, 255, 255)]]))
     scene, view = (
-        gpu_scene(quad(size=(200, 200, 1))),
+        make_scene(quad(size=(200, 200, 1))),
         view_of((distance, 0, distance), fov=3, stereo=True),
     )
     assert not studio.shoot(scene, view, FrameState(decals=batch))[..., :3].any()
@@ -231,12 +231,12 @@ def test_a_decal_covers_its_receiver_in_both_eyes_and_fades(studio, distance):
 
 def test_what_is_on_top_shows_through_walls_and_the_fade(studio):
     label = quad((1, 0, 0, 1), replace(UNLIT, on_top=True), (1, 1, 1), position=(0, 0, -1))
-    pixels = studio.shoot(gpu_scene(quad(), label), shown=FrameState(fade=1))
+    pixels = studio.shoot(make_scene(quad(), label), state=FrameState(fade=1))
     assert pixels[16, 16, :3].tolist() == [255, 0, 0]
     assert not pixels[4, 4, :3].any()
 
 
 def test_a_clear_background_is_transparent(studio):
-    scene = gpu_scene(quad(size=(1, 1, 1)), environment=replace(DARK, sky=Sky(hour=12)))
+    scene = make_scene(quad(size=(1, 1, 1)), environment=replace(DARK, sky=Sky(hour=12)))
     pixels = studio.shoot(scene, replace(view_of(), clear_background=True))
     assert (pixels[0, 0].tolist(), pixels[16, 16].tolist()) == ([0] * 4, [255] * 4)

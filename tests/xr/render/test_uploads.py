@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from OpenGL import GL
 
-from tests.xr.render.studio import UNLIT, gpu_scene, quad, texture, view_of
+from tests.xr.render.studio import UNLIT, make_scene, quad, texture, view_of
 from worldbridge.base.budget import Budget
 from worldbridge.cache.types.material import Material, TextureUse
 from worldbridge.cache.types.model import model_of
@@ -61,7 +61,7 @@ def test_models_show_a_few_at_a_time_while_uploads_fill_every_frame(studio):
     things = (
         Entity(geometry=ModelRef(ref), position=(int(ref.url) - 7.5, 0, 0)) for ref in colours
     )
-    scene = gpu_scene(*things, assets={ref: tile(colour) for ref, colour in colours.items()})
+    scene = make_scene(*things, assets={ref: tile(colour) for ref, colour in colours.items()})
     view, counts = view_of((0, 0, 0.5), size=(128, 8), fov=90), []
     while not counts or studio.renderer.pending:
         picture = studio.draw(scene, view, FewBytes(1e-4))
@@ -75,7 +75,7 @@ def test_models_show_a_few_at_a_time_while_uploads_fill_every_frame(studio):
 @pytest.mark.parametrize("scale", [1e-4, math.inf])
 def test_a_released_scene_and_its_models_go_without_a_collection(studio, scale):
     ref = AssetRef("tile")
-    scene = gpu_scene(Entity(geometry=ModelRef(ref)), quad(), assets={ref: tile((9, 9, 9))})
+    scene = make_scene(Entity(geometry=ModelRef(ref)), quad(), assets={ref: tile((9, 9, 9))})
     studio.draw(scene, view_of(), Budget(scale))
     watched = [weakref.ref(scene), weakref.ref(scene.assets.loaded[ref].textures[0].mips[0])]
     gc.disable()
@@ -87,7 +87,7 @@ def test_a_released_scene_and_its_models_go_without_a_collection(studio, scale):
         gc.enable()
 
 
-def test_the_rehearsal_uses_every_shader(studio, monkeypatch):
+def test_the_warm_up_uses_every_shader(studio, monkeypatch):
     used, use = set(), GL.glUseProgram
     monkeypatch.setattr(GL, "glUseProgram", lambda name: (used.add(name), use(name)))
     warm_up_shaders(studio.renderer, fully=True)
@@ -98,7 +98,7 @@ def test_the_rehearsal_uses_every_shader(studio, monkeypatch):
 def test_a_placeholder_shows_against_any_background(studio, grey):
     wall = quad((grey, grey, grey, 1), UNLIT, (20, 20, 1), position=(0, 0, -2))
     waiting = Entity(geometry=ModelRef(AssetRef("late")), colour=(grey, grey, grey, 1))
-    pixels = studio.shoot(gpu_scene(wall, waiting), view_of(size=(64, 64)))[..., 1]
+    pixels = studio.shoot(make_scene(wall, waiting), view_of(size=(64, 64)))[..., 1]
     assert np.count_nonzero(np.abs(pixels - pixels[0, 0]) > 25) > 40
 
 
@@ -106,7 +106,7 @@ def test_textures_keep_showing_while_their_array_grows(studio, monkeypatch):
     monkeypatch.setattr(textures, "_LEAST_GROWTH", 1)
     first, *others = refs = [AssetRef(str(n)) for n in range(6)]
     things = (Entity(geometry=ModelRef(ref), position=(5 * n, 0, 0)) for n, ref in enumerate(refs))
-    scene = gpu_scene(*things, assets={first: tile((200, 100, 50))})
+    scene = make_scene(*things, assets={first: tile((200, 100, 50))})
     assert studio.middle(scene) == (200, 100, 50)
     for ref in others:
         scene.assets.provide(ref, tile((0, 0, 255)))

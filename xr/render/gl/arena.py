@@ -11,6 +11,8 @@ from worldbridge.xr.render.gl.staging import StagingRing
 
 
 class Ranges:
+    """A first-fit allocator of ranges of integers."""
+
     def __init__(self) -> None:
         self.top = 0
         """Everything in use lies below this."""
@@ -41,6 +43,8 @@ class Ranges:
 
 
 class Arena(Ranges):
+    """Ranges of items in a buffer, which grows to hold them."""
+
     def __init__(self, itemsize: int, binding: int | None = None) -> None:
         super().__init__()
         self.itemsize, self.buffer = itemsize, Buffer(binding)

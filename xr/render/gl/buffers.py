@@ -37,7 +37,7 @@ class _Bindable:
 
 
 class Stream(_Bindable):
-    """Each `fill` takes new memory, so it never waits for a frame that reads the old."""
+    """A buffer that is sent whole. Each `fill` takes new memory, so it never waits for the GPU."""
 
     def __init__(self, binding: int | None = None) -> None:
         name = create(GL.glCreateBuffers)
@@ -50,7 +50,7 @@ class Stream(_Bindable):
 
 
 class Buffer(_Bindable):
-    """Only the GPU writes it, by shaders or by the staging ring's copies, which run in order.
+    """A buffer that only the GPU writes, in order: by shaders, or by the staging ring's copies.
 
     Written directly, NVIDIA's driver moves it to host memory, where a copy can overtake a write.
     Resizing it makes a new buffer, and binds that.

@@ -23,17 +23,17 @@ def delete(deleter: Callable[..., None], *names: int) -> None:
 
 
 def address(array: NDArray[Any]) -> ctypes.c_void_p:
-    """Of a contiguous array, which the caller keeps alive."""
+    """A pointer to a contiguous array, which the caller keeps alive."""
     return ctypes.c_void_p(array.ctypes.data)
 
 
-def texture_2d(layout: int, width: int, height: int, samples: int = 1) -> int:
+def texture_2d(gl_format: int, width: int, height: int, samples: int = 1) -> int:
     if samples > 1:
         name = create(GL.glCreateTextures, GL.GL_TEXTURE_2D_MULTISAMPLE)
-        GL.glTextureStorage2DMultisample(name, samples, layout, width, height, True)
+        GL.glTextureStorage2DMultisample(name, samples, gl_format, width, height, True)
     else:
         name = create(GL.glCreateTextures, GL.GL_TEXTURE_2D)
-        GL.glTextureStorage2D(name, 1, layout, width, height)
+        GL.glTextureStorage2D(name, 1, gl_format, width, height)
     return name
 
 

@@ -20,19 +20,19 @@ from worldbridge.xr.render.gl.objects import create, delete
 
 STEP_BYTES = 1 << 18
 """The most that is staged at once, and so the most that an upload sends without a pause."""
-_BAY_BYTES = 1 << 20
-_BAYS = 24
-"""Enough that the GPU has long emptied a bay when its turn comes again."""
+_SEGMENT_BYTES = 1 << 20
+_SEGMENTS = 24
+"""Enough that the GPU has long emptied a segment when its turn comes again."""
 _ALIGNMENT = 64
 _ACCESS = GL.GL_MAP_WRITE_BIT | GL.GL_MAP_PERSISTENT_BIT | GL.GL_MAP_COHERENT_BIT
-_PATIENCE_NANOSECONDS = 1_000_000_000
+_WAIT_NANOSECONDS = 1_000_000_000
 
 
 class StagingRing:
-    """A ring of mapped bays. The CPU fills them, and the GPU copies from them in order."""
+    """A ring of mapped segments. The CPU fills them, and the GPU copies from them in order."""
 
     def __init__(self) -> None:
-        size = _BAYS * _BAY_BYTES
+        size = _SEGMENTS * _SEGMENT_BYTES
         self._name = create(GL.glCreateBuffers)
         raw.glNamedBufferStorage(self._name, size, None, _ACCESS)
         start = GL.glMapNamedBufferRange(self._name, 0, size, _ACCESS)
@@ -40,14 +40,14 @@ class StagingRing:
             raise DisplayError("the driver cannot map memory for uploads")
         self._bytes = np.ctypeslib.as_array((ctypes.c_ubyte * size).from_address(start))
         self._bytes[:] = 0  # its pages are mapped now, and not in some frame
-        self._fences: list[Any] = [None] * _BAYS
-        self._bay = self._filled = 0
+        self._fences: list[Any] = [None] * _SEGMENTS
+        self._segment = self._filled = 0
 
     def stage(self, data: NDArray[np.uint8]) -> int:
-        """Returns the bytes' offset, for a command that is given before anything else is staged."""
-        if self._filled + len(data) > _BAY_BYTES:
-            self._move_on()
-        offset = self._bay * _BAY_BYTES + self._filled
+        """Copies bytes in, and returns their offset. Use it before staging anything else."""
+        if self._filled + len(data) > _SEGMENT_BYTES:
+            self._next_segment()
+        offset = self._segment * _SEGMENT_BYTES + self._filled
         self._bytes[offset : offset + len(data)] = data
         self._filled += len(data) + -len(data) % _ALIGNMENT
         return offset
@@ -60,8 +60,8 @@ class StagingRing:
             raw.glCopyNamedBufferSubData(self._name, buffer.name, source, offset + start, len(step))
 
     @contextmanager
-    def carrying_pixels(self) -> Iterator[None]:
-        """Meanwhile textures take staged offsets. The OpenXR runtime must not find it so."""
+    def as_pixel_source(self) -> Iterator[None]:
+        """Makes texture uploads read from staged offsets. The OpenXR runtime needs it undone."""
         GL.glBindBuffer(GL.GL_PIXEL_UNPACK_BUFFER, self._name)
         try:
             yield
@@ -75,15 +75,15 @@ class StagingRing:
         del self._bytes
         delete(GL.glDeleteBuffers, self._name)
 
-    def _move_on(self) -> None:
-        self._fences[self._bay] = GL.glFenceSync(GL.GL_SYNC_GPU_COMMANDS_COMPLETE, 0)
-        self._bay, self._filled = (self._bay + 1) % _BAYS, 0
-        if (fence := self._fences[self._bay]) is not None:
-            waiting = fence, GL.GL_SYNC_FLUSH_COMMANDS_BIT, _PATIENCE_NANOSECONDS
+    def _next_segment(self) -> None:
+        self._fences[self._segment] = GL.glFenceSync(GL.GL_SYNC_GPU_COMMANDS_COMPLETE, 0)
+        self._segment, self._filled = (self._segment + 1) % _SEGMENTS, 0
+        if (fence := self._fences[self._segment]) is not None:
+            waiting = fence, GL.GL_SYNC_FLUSH_COMMANDS_BIT, _WAIT_NANOSECONDS
             while GL.glClientWaitSync(*waiting) == GL.GL_TIMEOUT_EXPIRED:
                 pass
             GL.glDeleteSync(fence)
-            self._fences[self._bay] = None
+            self._fences[self._segment] = None
 
 
 def bytes_of(array: NDArray[Any]) -> NDArray[np.uint8]:

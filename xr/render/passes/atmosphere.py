@@ -15,7 +15,7 @@ from worldbridge.xr.render.camera import Camera
 from worldbridge.xr.render.gl.objects import create, delete
 from worldbridge.xr.render.resources.gpu_assets import GpuAssets
 from worldbridge.xr.render.resources.layout import NONE, Unit
-from worldbridge.xr.render.resources.texture_slots import HeldAssets
+from worldbridge.xr.render.resources.texture_slots import TextureSlots
 
 _TONE_MAPS = {"none": 0, "neutral": 1, "aces": 2}
 _CUBE_SIDE, _ROUGHNESS_LEVELS = 128, 5
@@ -27,14 +27,14 @@ _HOURS_BETWEEN_BAKES = 0.05
 class Atmosphere:
     def __init__(self, scene: Scene, gpu_assets: GpuAssets, bake: int) -> None:
         self._scene, self._bake = scene, bake
-        self._textures = HeldAssets(scene, gpu_assets)
+        self._textures = TextureSlots(scene, gpu_assets)
         self._sharp = _cube(_CUBE_SIDE.bit_length())
         self._blurred = _cube(_ROUGHNESS_LEVELS)
         self._written: Environment | None = None
         self._baked: object = None
         self._wanted: object = None
         self.plain = True
-        """The sky is one colour, so clearing draws it."""
+        """Whether the sky is one colour, so that clearing draws it."""
         self.colour: Vec3 = ZERO
 
     def bind(self) -> None:
@@ -42,7 +42,7 @@ class Atmosphere:
         GL.glBindTextureUnit(Unit.ENVIRONMENT, self._blurred)
 
     def update(self, frame: Any, camera: Camera, time: float) -> Light | None:
-        """Returns the sun or moon of a sky that has an hour."""
+        """Writes the sky's uniforms. Returns the sun or moon of a sky that has an hour."""
         environment = self._scene.environment
         sky, ambient, fog = environment.sky, environment.ambient, environment.fog
         if environment is not self._written:
@@ -51,7 +51,7 @@ class Atmosphere:
         handles = self._textures.handle(sky.texture), self._textures.handle(ambient.texture)
         frame["sky_texture"], frame["ambient_texture"] = handles
         self.plain = handles[0] == NONE and sky.hour is None and not (fog.density and fog.sky_blend)
-        # A white tint is no colour to show while its picture is missing.
+        # The colour only tints a picture, and is usually white. Until that loads, dim it.
         self.colour = (
             maths.scaled(sky.colour, 0.05) if sky.texture and handles[0] == NONE else sky.colour
         )

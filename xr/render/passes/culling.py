@@ -70,7 +70,7 @@ class Culling:
         )
 
     def finish(self) -> None:
-        """Mesa would take a count from this buffer even for draws that bring their own."""
+        """Unbinds the counts, which Mesa would use even for draws that bring their own."""
         GL.glBindBuffer(indirect_parameters.GL_PARAMETER_BUFFER_ARB, 0)
 
     def shrink(self) -> None:

@@ -1,4 +1,4 @@
-"""The one batch of decals."""
+"""Draws a scene's decals, in one call."""
 
 from OpenGL import GL
 

@@ -26,7 +26,7 @@ _KINDS = {"point": 1, "spot": 1, "directional": 2}
 class Lights:
     def __init__(self, scene: Scene, cluster: int) -> None:
         self._scene, self._cluster = scene, cluster
-        self._watch = scene.track(Topic.LIGHT)
+        self._changes = scene.track(Topic.LIGHT)
         self._rows = np.zeros((0, 4, 4))
         """By slot: place and range; colour and radius; direction; the cone's scale and offset."""
         self._kinds = np.zeros(0, np.int8)
@@ -42,8 +42,8 @@ class Lights:
         self._cells.bind()
 
     def update(self, frame: Any, camera: Camera, sky_sun: Light | None) -> Vec3 | None:
-        """Returns the direction of the sun that casts shadows, which comes first."""
-        if self._watch:
+        """Writes the lights' uniforms. Returns the way to the sun that casts shadows, if any."""
+        if self._changes:
             self._read_components()
         self._update_lamps(camera)
         frame["lights"], frame["clustered"] = self._count, self._count >= WORTH_CLUSTERING
@@ -74,7 +74,7 @@ class Lights:
         self._stale_cells = False
 
     def close(self) -> None:
-        self._scene.untrack(self._watch)
+        self._scene.untrack(self._changes)
         self._buffer.close()
         self._cells.close()
 
@@ -83,7 +83,7 @@ class Lights:
         return slots[scene.shown[slots] & ~scene.masked[slots]] if len(slots) else slots
 
     def _read_components(self) -> None:
-        scene, slots = self._scene, self._watch.take()
+        scene, slots = self._scene, self._changes.take()
         self._kinds = grown(self._kinds, scene.count)
         lit = slots[scene.values["light"][slots].astype(bool)]
         if not len(lit) and not self._kinds[slots].any():

@@ -58,7 +58,7 @@ class Panels:
             return
         self._writes_sent += len(written)
         top, bottom = min(rows.start for rows in written), max(rows.stop for rows in written)
-        with self._staging.carrying_pixels():
+        with self._staging.as_pixel_source():
             for y in range(top, bottom, STEP_BYTES // width):
                 rows = image.pixels[y : min(y + STEP_BYTES // width, bottom)]
                 source = ctypes.c_void_p(self._staging.stage(bytes_of(rows)))

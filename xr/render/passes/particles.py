@@ -13,7 +13,7 @@ from worldbridge.xr.render.camera import Camera
 from worldbridge.xr.render.gl.buffers import Stream, VertexArray
 from worldbridge.xr.render.resources.gpu_assets import GpuAssets
 from worldbridge.xr.render.resources.layout import Binding
-from worldbridge.xr.render.resources.texture_slots import HeldAssets
+from worldbridge.xr.render.resources.texture_slots import TextureSlots
 
 _MOST_IN_AN_EMITTER = 100_000
 _RIBBON_SEGMENTS = 6
@@ -25,8 +25,8 @@ _ROW_VECTORS, _TIMING, _SWITCHES = 16, 3, 15
 class Particles:
     def __init__(self, scene: Scene, gpu_assets: GpuAssets, program: int) -> None:
         self._scene, self._program = scene, program
-        self._watch = scene.track(Topic.EMITTER)
-        self._textures = HeldAssets(scene, gpu_assets)
+        self._changes = scene.track(Topic.EMITTER)
+        self._textures = TextureSlots(scene, gpu_assets)
         self._emitters: dict[int, tuple[Emitter, Any]] = {}
         self._weather: Weather | None = None
         self._table, self._commands, self._entries = Stream(Binding.EMITTERS), Stream(), Stream()
@@ -72,7 +72,7 @@ class Particles:
 
     def close(self) -> None:
         self._textures.close()
-        self._scene.untrack(self._watch)
+        self._scene.untrack(self._changes)
         self._vertices.close()
         for buffer in (self._table, self._commands, self._entries):
             buffer.close()
@@ -81,8 +81,8 @@ class Particles:
         scene = self._scene
         changed = scene.environment.weather != self._weather
         self._weather = scene.environment.weather
-        if self._watch:
-            slots = self._watch.take()
+        if self._changes:
+            slots = self._changes.take()
             for slot in self._emitters.keys() & slots.tolist():
                 del self._emitters[slot]
                 changed = True
@@ -108,7 +108,7 @@ class Particles:
 
 
 def _row(emitter: Emitter, key: int, switches: int) -> Any:
-    """As `Emitter` in particle.vert.glsl."""
+    """Packs an emitter as the `Emitter` of particle.vert.glsl."""
     switches |= _BURST * (emitter.burst_at is not None) | _BOX * (emitter.volume == "box")
     switches |= _ADDITIVE * emitter.additive
     segments = _RIBBON_SEGMENTS if emitter.streak and any(emitter.acceleration) else 1

@@ -13,7 +13,7 @@ from worldbridge.xr.render.instances import Instances
 from worldbridge.xr.render.resources.gpu_assets import GpuAssets
 from worldbridge.xr.render.resources.layout import COMMAND_BYTES, MaterialFlags
 
-_BEYOND_EVERYTHING = 1e30
+_FARTHEST = 1e30
 
 
 class Transparent:
@@ -61,6 +61,7 @@ class Transparent:
         self._buffer.close()
 
     def _gather(self) -> None:
+        """Lists the instances that blend, with a draw command for each."""
         gpu_assets, instances, scene = self._gpu_assets, self._instances, self._scene
         self._version = instances.blended_version
         rows, table = instances.rows[: instances.count], gpu_assets.parts.rows
@@ -83,9 +84,9 @@ class Transparent:
         self._centres = (parts["centre"][:, :3] * fit[:, 0] + fit[:, 1]).astype(np.float64)
         # Words sort as one with their panel, and so keep their order.
         self._centres[scene.values["text"][self._slots].astype(bool)] = 0
-        # Water is too wide for its middle to mean anything. What is on top goes by age.
+        # Water is too wide for its middle to mean anything. What is on top is drawn oldest first.
         on_top = materials["flags"] & int(MaterialFlags.ON_TOP) != 0
-        self._fixed = np.where(materials["waves"] > 0, _BEYOND_EVERYTHING, 0.0)
+        self._fixed = np.where(materials["waves"] > 0, _FARTHEST, 0.0)
         self._fixed[on_top] = -1.0 - np.abs(scene.key[self._slots[on_top]])
         self._on_top = int(on_top.sum())
         self._in_world = len(numbers) - self._on_top

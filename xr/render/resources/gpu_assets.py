@@ -53,7 +53,7 @@ class Resident:
     """For a model: its rows of the part table."""
     batches: frozenset[Batch] = frozenset()
     blends: bool = False
-    """It may have triangles that must be sorted."""
+    """Whether it may have triangles that must be sorted."""
 
 
 class GpuAssets:
@@ -104,7 +104,7 @@ class GpuAssets:
         if not self.pending:
             return
         deadline = time.perf_counter() + seconds
-        with self.staging.carrying_pixels():
+        with self.staging.as_pixel_source():
             while self.pending and most_bytes > 0 and time.perf_counter() < deadline:
                 most_bytes -= self._step()
         self._flush()
@@ -129,7 +129,7 @@ class GpuAssets:
         """Takes one step of the current upload, or of the next. Returns the bytes that it sent."""
         if self._uploading is None:
             resident, _ = self._queue.popitem(last=False)
-            self._uploading = resident, self._finish(resident)
+            self._uploading = resident, self._upload(resident)
         if (sent := next(self._uploading[1], None)) is None:
             self._uploading = None
         return sent or 0
@@ -139,7 +139,7 @@ class GpuAssets:
         resident.users += 1
         return resident
 
-    def _finish(self, resident: Resident) -> Steps:
+    def _upload(self, resident: Resident) -> Steps:
         """Uploads it unless it is ready. Only one upload runs at a time."""
         if not resident.ready:
             match resident.key:
@@ -158,7 +158,7 @@ class GpuAssets:
     def _need(self, owner: Resident, thing: Mesh | Texture | Clip) -> Steps:
         resident = self._use(thing)
         owner.undo.append(partial(self.release, resident))
-        return self._finish(resident)
+        return self._upload(resident)
 
     def _stream(self, owner: Resident, arena: Arena, array: NDArray[Any]) -> Steps:
         data = bytes_of(array)
@@ -208,7 +208,7 @@ class GpuAssets:
         return self._rows(owner, self.meshes, [row]).start
 
     def _model(self, owner: Resident, model: Model) -> Steps:
-        """Returns the row of its first clip."""
+        """Uploads a model and all that it needs. Its handle is the row of its first clip."""
         meshes, textures, clips = [], [], []
         for mesh in model.meshes:
             meshes.append((yield from self._need(owner, mesh)))

@@ -9,14 +9,14 @@ MOST_SUNS = 4
 
 
 class Binding(IntEnum):
-    """Of storage buffers."""
+    """The binding points of storage buffers."""
 
     ENTITIES, INSTANCES, PARTS, MESHES, MATERIALS, CLIPS, EXTRAS, RECORDS = range(8)
     PLACES, COUNTS, COMMANDS, ENTRIES, STAGING, LIGHTS, CLUSTERS, EMITTERS = range(8, 16)
 
 
 class Unit(IntEnum):
-    """Of textures. The arrays take the first twelve."""
+    """Texture units. The arrays take the first twelve."""
 
     SHADOWS, ENVIRONMENT, SKY_CUBE, GLYPHS = range(12, 16)
 

@@ -1,4 +1,4 @@
-"""Textures that belong to no model: the sky's, and those of particles."""
+"""Textures that belong to no model: those of the sky, particles and decals."""
 
 from collections.abc import Iterable
 
@@ -10,44 +10,49 @@ from worldbridge.xr.render.resources.layout import NONE
 
 
 class TextureSlot:
-    """Shows the old texture until its replacement is on the GPU."""
+    """A place for one texture. It shows the old one until its replacement is on the GPU."""
 
     def __init__(self, gpu_assets: GpuAssets) -> None:
         self._gpu_assets = gpu_assets
         self._shown: Resident | None = None
-        self._coming: Resident | None = None
+        self._wanted: Resident | None = None
 
     def handle(self, texture: object) -> int:
-        if self._coming is None or self._coming.key is not texture:
-            if self._coming and self._coming is not self._shown:
-                self._gpu_assets.release(self._coming)
+        """Asks for this texture, or for none, and returns the handle to draw with for now."""
+        if self._wanted is None or self._wanted.key is not texture:
+            if self._wanted and self._wanted is not self._shown:
+                self._gpu_assets.release(self._wanted)
             if self._shown and self._shown.key is texture:
-                self._coming = self._shown
+                self._wanted = self._shown
             else:
-                self._coming = (
+                self._wanted = (
                     self._gpu_assets.acquire(texture) if isinstance(texture, Texture) else None
                 )
-        if self._coming is not self._shown and (self._coming is None or self._coming.ready):
+        if self._wanted is not self._shown and (self._wanted is None or self._wanted.ready):
             if self._shown:
                 self._gpu_assets.release(self._shown)
-            self._shown = self._coming
+            self._shown = self._wanted
         return self._shown.handle if self._shown else NONE
 
 
-class HeldAssets:
+class TextureSlots:
+    """A slot for each of some references, which is filled when the scene has loaded it."""
+
     def __init__(self, scene: Scene, gpu_assets: GpuAssets) -> None:
         self._assets, self._gpu_assets = scene.assets, gpu_assets
-        self._held: dict[AssetRef, TextureSlot] = {}
+        self._slots: dict[AssetRef, TextureSlot] = {}
 
     def need(self, refs: Iterable[AssetRef | None]) -> None:
         wanted = set(filter(None, refs))
-        if wanted != self._held.keys():
-            for ref in self._held.keys() - wanted:
-                self._held.pop(ref).handle(None)
-            self._held |= {ref: TextureSlot(self._gpu_assets) for ref in wanted - self._held.keys()}
+        if wanted != self._slots.keys():
+            for ref in self._slots.keys() - wanted:
+                self._slots.pop(ref).handle(None)
+            self._slots |= {
+                ref: TextureSlot(self._gpu_assets) for ref in wanted - self._slots.keys()
+            }
 
     def handle(self, ref: AssetRef | None) -> int:
-        return self._held[ref].handle(self._assets.get(ref)) if ref else NONE
+        return self._slots[ref].handle(self._assets.get(ref)) if ref else NONE
 
     def close(self) -> None:
         self.need(())

@@ -15,21 +15,21 @@ from worldbridge.xr.render.gl.staging import STEP_BYTES, StagingRing
 from worldbridge.xr.render.resources.layout import NONE
 
 # Data textures are in sRGB arrays too, and the shader undoes the decoding: that halves the units.
-_LAYOUTS = {"rgba8": GL.GL_SRGB8_ALPHA8, "bc7": GL.GL_COMPRESSED_SRGB_ALPHA_BPTC_UNORM}
+_GL_FORMATS = {"rgba8": GL.GL_SRGB8_ALPHA8, "bc7": GL.GL_COMPRESSED_SRGB_ALPHA_BPTC_UNORM}
 _MAX_ANISOTROPY = 0x84FE
 _MOST_LAYERS = 2048
 _LEAST_GROWTH = 16 << 20
-"""Bytes. Allocating is slow, so it is done seldom."""
+"""The fewest bytes that an array grows by. Allocating is slow, so it is done seldom."""
 _REST_OF_THE_FRAME = 1 << 50
-"""Bytes that use up any frame's allowance, short of an endless one."""
+"""Bytes that use up any frame's budget, unless it is unlimited."""
 _CROWDED_SIDES = ((0.5, 4096), (0.7, 1024), (0.85, 512), (1.0, 256))
 """Up to each fraction of the budget, the largest side that a new texture keeps."""
 
 
 class _Array:
-    def __init__(self, unit: int, side: int, layout: TextureFormat, anisotropy: int) -> None:
-        self.unit, self.side, self.layout, self._anisotropy = unit, side, layout, anisotropy
-        self.layer_bytes = side * side * (4 if layout == "rgba8" else 1) * 4 // 3
+    def __init__(self, unit: int, side: int, format: TextureFormat, anisotropy: int) -> None:
+        self.unit, self.side, self.format, self._anisotropy = unit, side, format, anisotropy
+        self.layer_bytes = side * side * (4 if format == "rgba8" else 1) * 4 // 3
         self.layers = Ranges()
         self.name = self.capacity = self._larger = 0
         self._blank = create(GL.glCreateTextures, GL.GL_TEXTURE_2D_ARRAY)
@@ -59,17 +59,17 @@ class _Array:
         for step in range(side // rows):
             place = self.name, level, 0, step * rows, layer, side, rows, 1
             source = ctypes.c_void_p(staging.stage(mip[step * size : (step + 1) * size]))
-            if self.layout == "rgba8":
+            if self.format == "rgba8":
                 raw.glTextureSubImage3D(*place, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, source)
             else:
-                raw.glCompressedTextureSubImage3D(*place, _LAYOUTS["bc7"], size, source)
+                raw.glCompressedTextureSubImage3D(*place, _GL_FORMATS["bc7"], size, source)
             yield size
 
     def close(self) -> None:
         delete(GL.glDeleteTextures, self.name, self._larger, self._blank)
 
     def _empty(self) -> None:
-        """Drivers complain of a sampler with nothing behind it, even one that is never read."""
+        """Frees the array, and binds a blank one: drivers complain of a sampler with none."""
         delete(GL.glDeleteTextures, self.name)
         self.name = self.capacity = 0
         GL.glBindTextureUnit(self.unit, self._blank)
@@ -80,12 +80,14 @@ class _Array:
             self._larger = 0
 
     def _grow(self, capacity: int) -> Generator[int]:
-        """Allocating has a frame to itself. Textures are drawn from the old array meanwhile."""
+        """Moves to a larger array. Allocating it takes a frame, while the old one is drawn from."""
         yield _REST_OF_THE_FRAME
         self._abandon_growth()
         kind, levels = GL.GL_TEXTURE_2D_ARRAY, self.side.bit_length()
         name = self._larger = create(GL.glCreateTextures, kind)
-        GL.glTextureStorage3D(name, levels, _LAYOUTS[self.layout], self.side, self.side, capacity)
+        GL.glTextureStorage3D(
+            name, levels, _GL_FORMATS[self.format], self.side, self.side, capacity
+        )
         GL.glTextureParameteri(name, GL.GL_TEXTURE_MIN_FILTER, GL.GL_LINEAR_MIPMAP_LINEAR)
         if self._anisotropy > 1:
             GL.glTextureParameterf(name, _MAX_ANISOTROPY, self._anisotropy)
@@ -104,8 +106,8 @@ class _Array:
 class Textures:
     def __init__(self, megabytes: int, largest: int, anisotropy: int) -> None:
         self._budget, self._largest = megabytes << 20, largest
-        layouts: tuple[TextureFormat, ...] = ("rgba8", "bc7")
-        kinds = [(side, layout) for layout in layouts for side in SIZE_CLASSES]
+        formats: tuple[TextureFormat, ...] = ("rgba8", "bc7")
+        kinds = [(side, format) for format in formats for side in SIZE_CLASSES]
         self._arrays = [_Array(unit, *kind, anisotropy) for unit, kind in enumerate(kinds)]
         self.used = 0
 
@@ -122,7 +124,7 @@ class Textures:
         fitting = [
             array
             for array in self._arrays
-            if array.layout == texture.format
+            if array.format == texture.format
             and array.side <= min(texture.side, allowed, self._largest)
             and array.layers.top < _MOST_LAYERS
             and (array.layer_bytes <= self._budget - self.used or array.side == SIZE_CLASSES[0])
