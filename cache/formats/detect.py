@@ -24,6 +24,12 @@ def refuse_stand_ins(data: bytes, wanted: str) -> None:
         raise AssetError(f"it is a Git LFS pointer, not {wanted}")
 
 
+def refuse_unmarked_utf16(data: bytes) -> None:
+    """Raises AssetError for such a file. It is valid UTF-8 too, so it would be read as nonsense."""
+    if re.match(rb"\0?([\t-~]\0){4}", data):
+        raise AssetError("it seems to be UTF-16 without a byte order mark: save it as UTF-8")
+
+
 def _is_html(data: bytes) -> bool:
     opening = re.match(_LEAD + rb"(?=<)(?:<\?.*?>\s*|<!--.*?-->\s*)*", data, re.DOTALL)
     tag = re.compile(rb"(?i)<(!doctype html|html|head|body|script)\b")
@@ -49,6 +55,7 @@ def model_format(data: bytes) -> ModelFormat:
             return found
         if text.count("\0") > 16:  # enough binary data holds any short line by chance
             break
+    refuse_unmarked_utf16(data)
     raise AssetError("it is in no format that Worldbridge reads (glTF, FBX, OBJ, PLY, STL, FST)")
 
 

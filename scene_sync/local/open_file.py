@@ -12,7 +12,7 @@ from worldbridge.base.errors import WorldbridgeError
 from worldbridge.base.text import as_text
 from worldbridge.cache.disk.archive import gunzipped, gunzipped_head
 from worldbridge.cache.errors import AssetError, UnreachableError
-from worldbridge.cache.formats.detect import model_format, refuse_stand_ins
+from worldbridge.cache.formats.detect import model_format, refuse_stand_ins, refuse_unmarked_utf16
 from worldbridge.cache.json_size import check_json
 from worldbridge.cache.net import urls
 from worldbridge.cache.net.fetch import Fetcher
@@ -136,6 +136,7 @@ class _Opener:
         elif _is_model(head := gunzipped_head(head)) and not _looks_like_json(head):
             self._show_model(path, url, origin)  # it may be huge, and a worker is to read it
         elif _looks_like_json(data := gunzipped(read_file(path, self._limits), self._limits)):
+            refuse_unmarked_utf16(data)
             check_json(data, self._limits)
             await self._open_json(parse_json(data), path, url, origin)
         elif not _is_recording(data) and _is_model(data):
@@ -177,6 +178,7 @@ async def _open_recording(session: Session, data: bytes, origin: Origin) -> None
 
     if not _is_recording(data):
         refuse_stand_ins(data, "a world or a model")
+        refuse_unmarked_utf16(data)
         raise FormatError(
             "it is not a world (Open World Format, Overte export) "
             "or a model (glTF, FBX, OBJ, PLY, STL, FST)"

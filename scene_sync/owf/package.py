@@ -14,7 +14,7 @@ from worldbridge.base.text import as_text
 from worldbridge.cache.disk.archive import Archive, gunzipped
 from worldbridge.cache.disk.store import name_for
 from worldbridge.cache.errors import AssetError, DamagedError
-from worldbridge.cache.formats.detect import refuse_stand_ins
+from worldbridge.cache.formats.detect import refuse_stand_ins, refuse_unmarked_utf16
 from worldbridge.cache.json_size import check_json
 from worldbridge.cache.net import urls
 from worldbridge.cache.settings import Limits
@@ -73,6 +73,7 @@ class Package(ABC):
         try:
             data = gunzipped(data, self._limits)
             refuse_stand_ins(data, "a manifest")
+            refuse_unmarked_utf16(data)
             check_json(data, self._limits)
             manifest = parse_json(data)
         except (AssetError, FormatError) as error:

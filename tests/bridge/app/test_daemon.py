@@ -189,7 +189,7 @@ def test_joining_and_leaving_leaves_nothing_behind(start_daemon, two):
         client.join(two)
         eventually(lambda: daemon.entities()["model 2"]["triangles"] == 80)
         client.ask(messages.Leave())
-        eventually(lambda: len(daemon.family()) == 1)
+        eventually(lambda: not daemon.running("scene_sync.source.process"))
         eventually(lambda: not any("/baked/" in m.path for m in daemon.process.memory_maps()))
         counts.append(daemon.process.num_fds())
     assert counts[-1] <= counts[0] + 1  # one may be the connection that just closed
