@@ -188,7 +188,8 @@ def test_bookmarks_that_cannot_be_read_are_not_overwritten(text):
         ("a.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n", "utf-16-le"),
     ],
 )
-def test_utf16_without_its_mark_is_named_as_the_cause(tmp_path, name, text, encoding):
+def test_utf16_without_its_mark_is_named_as_the_cause(tmp_path, capsys, name, text, encoding):
     (tmp_path / name).parent.mkdir(exist_ok=True)
     (tmp_path / name).write_bytes(text.encode(encoding))
-    assert "UTF-16 without a byte order mark" in run("inspect", tmp_path / name).stderr
+    assert cli.run(["inspect", str(tmp_path / name)]) == 1
+    assert "UTF-16 without a byte order mark" in capsys.readouterr().err
