@@ -57,7 +57,7 @@ def alike(ours, theirs):
 def test_the_menus_first_frame_has_its_words_while_the_asset_process_is_stopped(
     renderer, start, tmp_path
 ):
-    write_ball(tmp_path / "a.world/ball.glb")
+    write_ball(tmp_path / "a.world/assets/ball.glb")
     user = start(write_world(tmp_path / "a.world", [model(1, "ball.glb", (0, -50, 0))]))
     scene, view = user.app.world.scene, flat_view(Input().head, 400, 400, math.radians(60))
 
