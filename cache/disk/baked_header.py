@@ -4,7 +4,7 @@ import struct
 import zlib
 from pathlib import Path
 
-VERSION = 4
+VERSION = 5
 """Raise it when a loader's results change: entries are then baked again from their downloads."""
 
 MAGIC = b"WBBAKED\n"
