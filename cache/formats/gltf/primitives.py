@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from worldbridge.cache.errors import AssetError
 from worldbridge.cache.formats.draco import decode
 from worldbridge.cache.formats.gltf.document import Document, Json, extension, normalised
-from worldbridge.cache.formats.gltf.uv_sets import UvSets
-from worldbridge.cache.types.mesh import SKIN_WEIGHTS, Mesh, Primitive, make_mesh, pack_normals
+from worldbridge.cache.formats.skins import bind, strongest_joints
+from worldbridge.cache.formats.uv_sets import UvSets
+from worldbridge.cache.types.mesh import Mesh, Primitive, make_mesh
 from worldbridge.cache.types.texture import srgb_bytes
 
 _POINTS, _LINES, _LOOP, _LINE_STRIP, _TRIANGLES, _STRIP, _FAN = range(7)
@@ -64,9 +65,7 @@ def read_mesh(
     skin = None
     if joints is not None and "JOINTS_0" in attributes and "WEIGHTS_0" in attributes:
         skin = _skin(attributes, len(joints))
-        skin["position"] = points
-        skin["normal"] = pack_normals(np.zeros_like(points) if normals is None else normals)
-        points, normals = _posed(skin, joints, normals)
+        points, normals = bind(skin, points, normals, joints)
     kind, indices = _assembled(primitive.get("mode", _TRIANGLES), order)
     uvs = attributes.get("TEXCOORD_0")
     mesh = make_mesh(points, indices, normals=normals, uvs=uvs, primitive=kind)
@@ -146,26 +145,7 @@ def _morphs(document: Document, targets: list[Json], count: int) -> NDArray[np.f
 
 
 def _skin(attributes: Attributes, joint_count: int) -> NDArray[np.void]:
-    """Returns the four strongest joints of each vertex, with their weights."""
     sets = [n for n in range(8) if f"JOINTS_{n}" in attributes and f"WEIGHTS_{n}" in attributes]
     joints = np.hstack([attributes[f"JOINTS_{n}"] for n in sets])
-    weights = np.nan_to_num(np.hstack([attributes[f"WEIGHTS_{n}"] for n in sets]).astype("f4"))
-    strongest = np.argsort(-weights, axis=1, kind="stable")[:, :4]
-    weights = np.maximum(np.take_along_axis(weights, strongest, axis=1), 0)
-    weights[weights.sum(axis=1) == 0, 0] = 1
-    skin = np.zeros(len(joints), SKIN_WEIGHTS)
-    skin["joints"] = np.clip(np.take_along_axis(joints, strongest, axis=1), 0, joint_count - 1)
-    skin["weights"] = np.rint(weights / weights.sum(axis=1, keepdims=True) * 65535)
-    skin["weights"][:, 0] = 65535 - skin["weights"][:, 1:].sum(axis=1)
-    return skin
-
-
-def _posed(
-    skin: NDArray[np.void], joints: NDArray[np.float64], normals: NDArray[Any] | None
-) -> tuple[NDArray[np.float32], NDArray[Any] | None]:
-    rows = joints[:, :3].astype(np.float32)
-    blend = np.zeros((len(skin), 3, 4), np.float32)
-    for joint, weight in zip(skin["joints"].T, skin["weights"].T, strict=True):
-        blend += rows[joint] * (weight / np.float32(65535))[:, None, None]
-    points = np.einsum("nij,nj->ni", blend[:, :, :3], skin["position"]) + blend[:, :, 3]
-    return points, None if normals is None else np.einsum("nij,nj->ni", blend[:, :, :3], normals)
+    weights = np.hstack([attributes[f"WEIGHTS_{n}"] for n in sets])
+    return strongest_joints(joints, weights, joint_count)
