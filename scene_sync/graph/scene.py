@@ -158,7 +158,8 @@ class Scene(Columns):
         placed = dirty = False
         for name, value in fields.items():
             if columns := _TRANSFORM_COLUMNS.get(name):
-                rows = slots.item() if len(slots) == 1 else slots  # an int indexes much faster
+                # A slice indexes much faster than an array.
+                rows = slice(one := slots.item(), one + 1) if len(slots) == 1 else slots
                 self.local[rows, columns] = self.pose[rows, columns] = value
                 placed = True
             elif name in _COMPONENT_TOPICS:

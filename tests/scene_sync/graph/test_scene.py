@@ -137,3 +137,11 @@ def test_room_prepared_ahead_is_like_any_other(steps):
         scene.update()
     for (ours, name), (theirs, _) in zip(prepared._columns(), plain._columns(), strict=True):
         np.testing.assert_array_equal(ours[name], theirs[name], strict=True)
+
+
+def test_one_slot_may_be_written_with_a_list_of_one_value():
+    scene = Scene()
+    slot = scene.add_local(Entity())
+    scene.write([slot], position=[(1, 2, 3)], colour=[(0, 1, 0, 1)], visible=[True])
+    scene.update()
+    assert scene.position(slot) == (1, 2, 3)
