@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from worldbridge.cache.errors import AssetError
 from worldbridge.cache.formats.context import LoadContext
+from worldbridge.cache.formats.origin import distant_origin
 from worldbridge.cache.types.material import Material
 from worldbridge.cache.types.mesh import CORNERS, Level, Mesh, bounds_of
 from worldbridge.cache.types.model import PART, Clip, Model
@@ -29,6 +30,8 @@ class ModelBuilder:
         self.parts: list[NDArray[np.void]] = []
         self._material_numbers: dict[Material, int] = {}
         self._triangles = self._copies = 0
+        self._exact: list[tuple[NDArray[np.float64], NDArray[np.float64]]] = []
+        """The positions and bounds of each array of parts, in double precision."""
 
     def expect(self, triangles: int, copies: int = 1) -> None:
         """Counts what is about to be read, and refuses it before it takes any memory."""
@@ -72,7 +75,10 @@ class ModelBuilder:
         parts["matrix"] = matrices
         parts["mesh"], parts["material"], parts["node"] = mesh, self.add_material(material), node
         parts["joint"] = parts["weight"] = -1
-        parts["bounds"] = _bounds_after(self.meshes[mesh], parts["matrix"])
+        positions = matrices[:, :, 3].astype(np.float64)
+        bounds = _bounds_after(self.meshes[mesh], parts["matrix"]) + positions[:, None]
+        parts["bounds"] = bounds
+        self._exact.append((positions, bounds))
         self.parts.append(parts)
         return parts
 
@@ -81,6 +87,8 @@ class ModelBuilder:
     ) -> Model:
         if not self.parts:
             self.context.warn("it holds nothing to draw")
+        elif not clips:
+            self._bring_near()
         return Model(
             tuple(self.meshes),
             tuple(self.materials),
@@ -91,6 +99,20 @@ class ModelBuilder:
             tuple(clips),
             warnings=tuple(self.context.warnings),
         )
+
+    def _bring_near(self) -> None:
+        """Moves a model to its origin if it is too far away to be drawn where it is."""
+        corners = np.concatenate([bounds.reshape(-1, 3) for _, bounds in self._exact])
+        if not len(corners):
+            return
+        origin = distant_origin(corners.min(axis=0), corners.max(axis=0))
+        if not origin.any():
+            return
+        place = ", ".join(f"{value:.3f}" for value in origin)
+        self.context.warn(f"it is far from its origin, so its point ({place}) was moved there")
+        for parts, (positions, bounds) in zip(self.parts, self._exact, strict=True):
+            parts["matrix"][:, :, 3] = positions - origin
+            parts["bounds"] = bounds - origin
 
 
 def _without_unused_vertices(mesh: Mesh) -> Mesh:
@@ -114,7 +136,7 @@ def _without_unused_vertices(mesh: Mesh) -> Mesh:
 
 
 def _bounds_after(mesh: Mesh, matrices: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Returns the mesh's bounding box under each matrix."""
+    """Returns the mesh's bounding box under each matrix, leaving out the translation."""
     square = (np.count_nonzero(matrices[:, :, :3], axis=2) <= 1).all()
     points = (mesh.bounds if square else mesh.positions).T
     step = max(4_000_000 // points.shape[1], 1)
@@ -122,4 +144,4 @@ def _bounds_after(mesh: Mesh, matrices: NDArray[np.float32]) -> NDArray[np.float
     for start in range(0, len(matrices), step):
         turned = matrices[start : start + step, :, :3] @ points
         bounds[start : start + step] = np.stack([turned.min(axis=2), turned.max(axis=2)], axis=1)
-    return bounds + matrices[:, None, :, 3]
+    return bounds
