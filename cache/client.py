@@ -69,6 +69,10 @@ class AssetClient:
     def has_replies(self) -> bool:
         return self._world is not None and self._process.has_replies(self._world)
 
+    def is_refining(self, ref: AssetRef) -> bool:
+        """Whether what has arrived of the asset is rough, and a refined version will follow."""
+        return self._tickets.get(ref) in self._refining
+
     def start_early(self) -> None:
         """Starts the asset process and a worker, which takes longer than loading most models."""
         if world := self._world or self._open({}):

@@ -78,6 +78,10 @@ class AssetRanker:
             np.minimum.at(distances, scene.renderable[slots], _lengths(origins - eyes))
             np.maximum.at(radii, scene.renderable[slots], self._drawn_radii(slots))
             yield
+        for slot, awaited in scene.renderables.awaited.items():
+            if max(awaited, shown := scene.renderable[slot]) < len(radii):
+                distances[awaited] = min(distances[awaited], distances[shown])
+                radii[awaited] = max(radii[awaited], radii[shown])
         self._distances, self._radii = distances.tolist(), radii.tolist()
 
     def _measure_uses(self, eyes: Vec3) -> Generator[None]:

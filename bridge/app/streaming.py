@@ -137,12 +137,13 @@ class Streamer:
             name = "text" if ref.kind == "words" else short_name(ref.url)
             self.failures[ref] = result if name in result else f"{name}: {result}"
             self.warnings.append(self.failures[ref])
+            self._scene.assets.fail(ref)
             return
         self.failures.pop(ref, None)
         self.warnings += result.warnings if isinstance(result, Model) else ()
         need, size = self._needs[ref], size_of(result)
         self._arrived_bytes, need.size = self._arrived_bytes + size - need.size, size
-        self._scene.assets.provide(ref, result)
+        self._scene.assets.provide(ref, result, rough=self._assets.is_refining(ref))
         self._unmeasured.add(ref)
         pause = _RERANK_SECONDS / (8 if self._arrived_bytes > self._free_bytes else 1)
         self._rerank_at = min(self._rerank_at, time.monotonic() + pause)
@@ -156,8 +157,7 @@ class Streamer:
         self._awaited_text.difference_update(refs)
         self._assets.drop(refs)
         for ref in refs:
-            self.failures.pop(ref, None)
-            if ref in self._scene.assets.loaded:
+            if self.failures.pop(ref, None) or ref in self._scene.assets.loaded:
                 self._scene.assets.provide(ref, None)
 
     def _rank(self, eyes: Vec3) -> Iterator[None]:

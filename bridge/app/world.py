@@ -91,7 +91,7 @@ class World:
 
     @property
     def status(self) -> Status:
-        if self.scene.info.sole_asset:
+        if self.scene.info.sole_asset and not self.arrived:
             for ref, reason in self.streamer.failures.items():
                 if ref.kind == "model":
                     return Status("failed", reason)
@@ -229,8 +229,8 @@ class World:
 
     def _is_whole(self) -> bool:
         if self.scene.info.sole_asset:  # where to stand depends on the model's size
-            loaded = self.scene.assets.loaded
-            return self.scene.settled and any(ref.kind == "model" for ref in loaded)
+            drawn = map(self.scene.renderables.of, self.scene.served_slots())
+            return any(renderable.base is not None for renderable in drawn)
         return self.scene.complete or self.source is None
 
     def _viewer(self) -> Vec3:

@@ -61,7 +61,7 @@ class MaterialOverride(Component, frozen=True, gc=False):
 
 
 class ModelRef(Variant, frozen=True, gc=False):
-    """A model file. Until it loads, and if it fails, a placeholder of the entity's size shows."""
+    """A model file. Until it loads, and if it fails, its last model or an outline shows."""
 
     asset: AssetRef
     fit: Literal["authored", "box", "pivot"] = "authored"

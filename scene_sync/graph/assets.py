@@ -27,6 +27,9 @@ Owner = int | Use
 class SceneAssets:
     def __init__(self) -> None:
         self.loaded: dict[AssetRef, Asset] = {}
+        self.rough: set[AssetRef] = set()
+        """The loaded assets of which a refined version will follow."""
+        self.failed: set[AssetRef] = set()
         self.owners: dict[AssetRef, set[Owner]] = {}
         self.uses: set[Use] = set()
         """The owners that are not renderables."""
@@ -57,11 +60,22 @@ class SceneAssets:
                 del self.owners[ref]
                 self.changed[ref] = None
 
-    def provide(self, ref: AssetRef, asset: Asset | None) -> None:
+    def provide(self, ref: AssetRef, asset: Asset | None, *, rough: bool = False) -> None:
         """Records that an asset has loaded or, with None, that it has been unloaded."""
         if asset is None:
             self.loaded.pop(ref, None)
         else:
             self.loaded[ref] = asset
+        (self.rough.add if rough else self.rough.discard)(ref)
+        self.failed.discard(ref)
+        self._mark_stale(ref)
+
+    def fail(self, ref: AssetRef) -> None:
+        """Records that an asset could not be loaded, so that nothing waits for it."""
+        self.failed.add(ref)
+        self.rough.discard(ref)
+        self._mark_stale(ref)
+
+    def _mark_stale(self, ref: AssetRef) -> None:
         owners = self.owners.get(ref, ())
         self.stale_renderables |= dict.fromkeys(o for o in owners if isinstance(o, int))

@@ -63,7 +63,7 @@ class Renderable:
     def chunks(self) -> Chunks:
         """Its triangles, in model space. Empty for a large model until that is refined."""
         if self.base is None or not self.base.chunks:
-            return _chunks(self.model) if self.model.triangles <= _QUICK_TO_CHUNK else NO_CHUNKS
+            return NO_CHUNKS if self.lacks_chunks else _chunks(self.model)
         if self.part_numbers is None:
             return self.base.chunks
         kept = ((chunk, np.isin(chunk.parts, self.part_numbers)) for chunk in self.base.chunks)
@@ -78,6 +78,16 @@ class Renderable:
                 if mask.any()
             ]
         )
+
+    @property
+    def asset(self) -> AssetRef | None:
+        """The model file that it draws, whether or not that has loaded."""
+        return self.key.geometry.asset if isinstance(self.key.geometry, ModelRef) else None
+
+    @property
+    def lacks_chunks(self) -> bool:
+        """Whether it is too large to collide with until its model is refined."""
+        return not (self.base and self.base.chunks) and self.model.triangles > _QUICK_TO_CHUNK
 
     @property
     def aspect(self) -> float:

@@ -2,7 +2,8 @@
 
 Each has a number, which the scene's `renderable` column holds for every entity. A renderable is
 built from the assets that have loaded so far, and requires whichever it looked for. It goes stale
-when one of those comes or goes, and is then rebuilt under the same number.
+when one of those comes or goes, and is then rebuilt under the same number. An entity whose
+model changes may keep its old renderable for a while: see `replacements.py`.
 """
 
 import math
@@ -19,6 +20,7 @@ from worldbridge.scene_sync.graph.assets import SceneAssets
 from worldbridge.scene_sync.graph.columns import Columns, Topic, grown
 from worldbridge.scene_sync.graph.hierarchy import Slots
 from worldbridge.scene_sync.graph.renderable import Renderable, RenderableKey, fit, make_renderable
+from worldbridge.scene_sync.graph.replacements import Replacements
 
 
 class Renderables:
@@ -27,10 +29,15 @@ class Renderables:
         self._assets = assets
         self._rekeyed = scene.track(Topic.GEOMETRY, Topic.MATERIAL, Topic.TEXT)
         self._resized = scene.track(Topic.FIT)
+        self._removed = scene.track()
         self._nothing = make_renderable(RenderableKey(None), lambda _: None)
         self._renderables = [self._nothing]
         self._numbers = {self._nothing.key: 0}
+        self._replacements = Replacements(self._renderables, assets)
+        self.awaited = self._replacements.awaited
+        """The renderable that each slot is to draw next, while it still draws another."""
         self._users: Counter[int] = Counter()
+        """How many entities draw or await each renderable."""
         self._free: list[int] = []
         self._stale = assets.stale_renderables
         self.bounds = np.zeros((1, 2, 3), np.float32)
@@ -77,8 +84,10 @@ class Renderables:
             self._refit(slots)
         if self._rekeyed:
             self._reassign(self._rekeyed.take())
-        if self._stale and not self.paced:
+        while self._stale and not self.paced:
             self.rebuild()
+            if self._rekeyed:
+                self._reassign(self._rekeyed.take())
 
     def rebuild(self, until: float = math.inf) -> None:
         """Rebuilds one stale renderable, and more until that time on the performance counter."""
@@ -90,9 +99,46 @@ class Renderables:
             if time.perf_counter() > until:
                 break
         self._refit(rebuilt[scene.renderable[: scene.count]].nonzero()[0].astype(np.int32))
+        if affected := [
+            slot
+            for slot, number in self.awaited.items()
+            if rebuilt[number] or rebuilt[scene.renderable[slot]]
+        ]:
+            self._rekeyed.note(np.array(affected, np.int32))
 
     def _reassign(self, slots: Slots) -> None:
-        """Gives each slot its renderable, and frees those that no entity draws any more."""
+        """Gives each slot its renderable, and frees those that no entity needs any more."""
+        scene, listed, awaited = self._scene, slots.tolist(), self.awaited
+        wanted, before = self._numbers_for(slots), scene.renderable[slots].tolist()
+        released = before + [awaited[slot] for slot in awaited.keys() & listed]
+        # A slot that was emptied and filled again holds another entity, which inherits nothing.
+        emptied = set(self._removed.take().tolist())
+        for slot in awaited.keys() & emptied:
+            del awaited[slot]
+        numbers = [
+            self._replacements.choose(slot, old, new) if old and slot not in emptied else new
+            for slot, old, new in zip(listed, before, wanted, strict=True)
+        ]
+        waiting = list(awaited.keys() & listed)
+        self._users.update(numbers + [awaited[slot] for slot in waiting])
+        self._users.subtract(released)
+        for number in {*released, *wanted} - {0}:
+            if not self._users[number]:
+                self._free_number(number)
+        scene.renderable[slots] = numbers
+        if waiting:  # refitting would drop the colliders of a model that stays
+            slots = slots[~np.isin(slots, waiting) | np.not_equal(numbers, before)]
+        self._refit(slots)
+
+    def _free_number(self, number: int) -> None:
+        del self._users[number], self._numbers[self._renderables[number].key]
+        self._stale.pop(number, None)
+        self._assets.require(number, ())
+        self._renderables[number] = self._nothing
+        self._free.append(number)
+
+    def _numbers_for(self, slots: Slots) -> list[int]:
+        """Returns the renderable that each slot's components call for, building any new one."""
         scene = self._scene
         columns = (scene.values[name][slots].tolist() for name in ("geometry", "material", "text"))
         by_identity: dict[tuple[int, int], int] = {}
@@ -107,18 +153,7 @@ class Renderables:
             if identity not in by_identity:
                 by_identity[identity] = self._number(RenderableKey(geometry, geometry and material))
             numbers.append(by_identity[identity])
-        before = scene.renderable[slots].tolist()
-        self._users.update(numbers)
-        self._users.subtract(before)
-        for number in set(before) - {0}:
-            if not self._users[number]:
-                del self._users[number], self._numbers[self._renderables[number].key]
-                self._stale.pop(number, None)
-                self._assets.require(number, ())
-                self._renderables[number] = self._nothing
-                self._free.append(number)
-        scene.renderable[slots] = numbers
-        self._refit(slots)
+        return numbers
 
     def _number(self, key: RenderableKey) -> int:
         if (number := self._numbers.get(key)) is None:
@@ -145,6 +180,7 @@ class Renderables:
         self._stretches[number] = 0 if renderable.stretch is None else renderable.stretch
         self._aspects[number] = renderable.aspect
         self._assets.require(number, asked)
+        self._replacements.note_built(number, asked)
 
     def _refit(self, slots: Slots) -> None:
         scene = self._scene
