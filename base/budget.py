@@ -16,28 +16,34 @@ from typing import Literal
 
 Step = Literal["deltas", "assets", "rebuild", "upload"]
 
-_SHARES: dict[Step, float] = {"deltas": 1.8e-3, "assets": 6e-4, "rebuild": 6e-4, "upload": 1e-3}
-"""Seconds, in a usual frame at 90 Hz."""
+_USUAL_SECONDS: dict[Step, float] = {
+    "deltas": 1.8e-3,
+    "assets": 6e-4,
+    "rebuild": 6e-4,
+    "upload": 1e-3,
+}
+"""Each step's time in a usual frame at 90 Hz."""
 _SUBSTANTIAL = 1 / 3
 """A step that uses more than this part of its grant is the frame's one step."""
 _MOST_FRAMES_DEFERRED = 4
 _TARGET_SECONDS = 2.8e-3
 """The CPU time of a whole frame while a world loads."""
 _USUAL_SPARE_SECONDS = 1.15e-3
-_LEAST_FILL, _MOST_FILL = 0.4, 2.0
+"""What a usual frame leaves of the target. A grant is in proportion to what this frame leaves."""
+_LEAST_PROPORTION, _MOST_PROPORTION = 0.4, 2.0
 _LARGEST_SCALE = 20.0
 _SMOOTHING = 0.05
 
 
 class Budget:
-    """Grants each step `scale` times its usual share, whatever the others take."""
+    """Grants each step `scale` times its usual time, whatever the others take."""
 
     def __init__(self, scale: float) -> None:
         self.scale = scale
 
     def grant(self, step: Step) -> float:
         """Returns the seconds that the step may take now. With zero it must wait."""
-        return _SHARES[step] * self.scale
+        return _USUAL_SECONDS[step] * self.scale
 
     def spent(self, step: Step, seconds: float, *, more: bool = False) -> None:
         """Reports what the step took. `more` says that it has work left for the next frame."""
@@ -82,10 +88,10 @@ class FrameBudget(Budget):
             if step == "upload":
                 self._upload_began = time.perf_counter()
                 simulating = max(simulating, self._upload_began - self._began)
-            if self._must_wait(step):
+            if self._hold_back(step):
                 return 0.0
             spare = (_TARGET_SECONDS - simulating - self._drawing) / _USUAL_SPARE_SECONDS
-            seconds *= min(max(spare, _LEAST_FILL), _MOST_FILL)
+            seconds *= min(max(spare, _LEAST_PROPORTION), _MOST_PROPORTION)
         self._granted[step] = seconds
         # While the visitor travels, two worlds load. They share all but the deltas' time.
         return seconds if step == "deltas" else max(seconds - self._spent.get(step, 0.0), 0.0)
@@ -106,7 +112,12 @@ class FrameBudget(Budget):
         self._simulating += (min(simulating, _TARGET_SECONDS) - self._simulating) * _SMOOTHING
         self._drawing += (min(drawing, _TARGET_SECONDS) - self._drawing) * _SMOOTHING
 
-    def _must_wait(self, step: Step) -> bool:
+    def _hold_back(self, step: Step) -> bool:
+        """Decides whether the step must wait for a later frame, and notes it if it is deferred.
+
+        It waits if another step has had this frame. Assets and rebuilding also defer to uploads
+        and to a large delta, but only for a few frames in a row.
+        """
         ran = {s for s, t in self._granted.items() if self._spent.get(s, 0) > t * _SUBSTANTIAL}
         if ran - {step, "deltas"} or (step == "assets" and "rebuild" in self._left_unfinished):
             return True

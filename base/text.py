@@ -1,5 +1,7 @@
 """Text from the bytes of a file."""
 
+import codecs
+
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 
 
@@ -11,6 +13,8 @@ def as_text(data: bytes) -> str:
     """
     from charset_normalizer import from_bytes  # slow to import, and most commands read no text
 
+    # A marked file with one stray byte is not UTF-8, and its mark must not become text.
+    data = data.removeprefix(codecs.BOM_UTF8)
     found = from_bytes(
         data, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
     )

@@ -246,7 +246,7 @@ class App:
                     offline=command.opening.offline or own.offline,
                     record=command.opening.record,
                 )
-                on_arrival = partial(self._answer, client) if command.wait else _log_failure
+                on_arrival = partial(self._answer_join, client) if command.wait else _log_failure
                 self._open(self._resolve(command.address, opening), on_arrival)
                 if not command.wait:
                     self._answer(client, None)
@@ -266,6 +266,10 @@ class App:
                 format_for(path)  # before the frames stop for a picture that cannot be saved
                 self.screenshot(command)
                 self._control.answer(client, path=command.path)
+
+    def _answer_join(self, client: ClientConnection, failure: str | None) -> None:
+        _log_failure(failure)  # so that a bug report has it
+        self._answer(client, failure)
 
     def _answer(self, client: ClientConnection, failure: str | None) -> None:
         self._publish()  # so that a `status` straight afterwards agrees

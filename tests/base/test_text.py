@@ -36,3 +36,7 @@ def test_a_comment_in_another_code_page_leaves_the_rest_readable():
         "v 1 2 3",
         "",
     ]
+
+
+def test_a_stray_byte_does_not_make_text_of_the_byte_order_mark():
+    assert as_text(b"\xef\xbb\xbfv 1 2 3 # caf\xe9") == "v 1 2 3 # café"

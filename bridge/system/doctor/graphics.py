@@ -102,7 +102,7 @@ def _desktop(window: probes.Answer) -> Finding:
         detail = f"{name}, but {_VARIANT}={variant} loads a GLFW that has no {platform}"
         return Finding("display", "warning", detail, f"Unset {_VARIANT}.")
     if window.error:
-        remedy = "For the mirror window, run Worldbridge from a desktop session that is running."
+        remedy = "Run Worldbridge from a desktop session. If DISPLAY is out of date, unset it."
         return Finding("display", "warning", f"{name}: {window.error}", remedy)
     return Finding("display", "ok", f"{name}; windows use {window.values[0].upper()}")
 
@@ -117,6 +117,8 @@ def _runtime(offered: probes.Answer, display: DisplaySettings) -> Finding:
             "Install Monado, WiVRn or SteamVR, and make it the active runtime: "
             "link ~/.config/openxr/1/active_runtime.json to its manifest, or set XR_RUNTIME_JSON.",
         )
+    if offered.frozen:
+        return lacking(f"the runtime that {manifest} names gave {offered.error}", "Restart it.")
     if offered.error:
         remedy = "Reinstall the runtime, or choose another's manifest."
         return lacking(f"the runtime that {manifest} names cannot be loaded", remedy)
@@ -126,7 +128,8 @@ def _runtime(offered: probes.Answer, display: DisplaySettings) -> Finding:
     if answer.frozen:
         return lacking(
             f"the runtime that {manifest} names listens, but does not answer",
-            "WiVRn does that until a headset connects; the mirror works meanwhile. "
+            "WiVRn does that until a headset connects, if it was chosen by hand; the mirror works "
+            "meanwhile. "
             "If a headset is connected, restart the runtime.",
         )
     if answer.error:

@@ -10,7 +10,7 @@ from msgspec import Struct
 from worldbridge.base.process import Channel, Child, reap
 from worldbridge.xr.settings import DisplaySettings
 
-_SECONDS = 15.0
+_SECONDS = 30.0
 _RUNTIME_SECONDS = 5.0
 
 
@@ -30,7 +30,8 @@ def ask(probe: Callable[[DisplaySettings], list[str]], display: DisplaySettings)
     try:
         channel = Channel(child.socket, Answer)
         channel.send(_Question(probe.__name__, display))
-        channel.wait()  # it has started, however slow the machine is
+        if (started := channel.wait()) and started.error:
+            return Answer(error=started.error)
         seconds = _RUNTIME_SECONDS if probe is headset else _SECONDS
         answer: Answer | None = channel.receive()
         if answer is None and not select.select([child.socket], [], [], seconds)[0]:
@@ -47,8 +48,9 @@ def main(connection: socket.socket) -> None:
     question = channel.wait()
     probes = {probe.__name__: probe for probe in (opengl, window, loader, extensions, headset)}
     try:
-        if question.probe == headset.__name__:
-            loader(question.display)  # importing is slow, and no fault of the runtime's
+        # On a busy machine importing is slow, so the time limit starts after it.
+        if question.probe in (loader.__name__, extensions.__name__, headset.__name__):
+            loader(question.display)
         channel.send(Answer())
         channel.send(Answer(probes[question.probe](question.display)))
     except Exception as error:

@@ -23,9 +23,10 @@ _VARIABLES = (
     *("PYGLFW_LIBRARY_VARIANT", "DRI_PRIME", "__NV_PRIME_RENDER_OFFLOAD"),
     *("__GLX_VENDOR_LIBRARY_NAME", "LIBGL_ALWAYS_SOFTWARE", "XR_RUNTIME_JSON"),
 )
-# A token can lie in any part of a URL but its host: relay codes and share links are paths.
-_URL = re.compile(r"(\b[a-z][a-z0-9+.-]*://)(?:\S*@(?=[^\s@]*(?:\s|$)))?([^\s/?#]*)(\S*)", re.I)
-_ROOM_SECRET = re.compile(r"[#?&](?:t|pin)=\S*")
+# An address may hold spaces, so it is taken to run up to the reason that follows it.
+_URL = re.compile(r"\b([a-z][a-z0-9+.-]*:/+)([^/?#\n]*?)([/?#].*?)?(?=: |$)", re.I | re.M)
+# These are found even in an address that was typed without its scheme.
+_QUERY_OR_RELAY_CODE = re.compile(r"(?:[#?&][\w-]+=|/r/).*?(?=: |$)", re.M)
 
 
 def report_text(findings: Sequence[Finding], settings: Settings) -> str:
@@ -48,16 +49,17 @@ def report_text(findings: Sequence[Finding], settings: Settings) -> str:
 
 
 def redact(text: str) -> str:
-    """Cuts each URL down to its host and its file's ending, and hides the home folder's name."""
+    """Cuts each URL down to its host, since a token can lie in any other part of it.
+
+    It also hides the name of the home folder.
+    """
 
     def shorten(url: re.Match[str]) -> str:
-        scheme, host, rest = url.groups()
-        if "@" in url[0] and re.search(r"[/?#]", url[0][len(scheme) : url.start(2)]):
-            host = ""  # the @ may be a password's or a query's, so what follows may be no host
-        ending = re.fullmatch(r"[^?#]*(\.[A-Za-z]\w{1,4}):?", re.split(r"[?#]", rest)[0])
-        return scheme + host + ("/…" if rest or not host else "") + (ending[1] if ending else "")
+        scheme, host, rest = url.groups("")
+        # After a password that holds a slash, what looks like the host is the user's name.
+        return scheme + ("" if "@" in rest else host.rpartition("@")[2]) + ("/…" if rest else "")
 
-    text = _ROOM_SECRET.sub("", _URL.sub(shorten, text))
+    text = _QUERY_OR_RELAY_CODE.sub("…", _URL.sub(shorten, text))
     home = str(Path.home())
     return re.sub(rf"{re.escape(home)}\b", "~", text) if len(home) > 1 else text
 

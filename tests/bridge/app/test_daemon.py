@@ -55,6 +55,7 @@ def test_a_days_use(start_daemon, tmp_path, one, two):
 
     failed = run("join", tmp_path / "gone.world")
     assert (failed.returncode, "gone.world" in failed.stderr) == (1, True)
+    assert "gone.world" in daemon.log
     assert addresses() == [one]
     assert "Last join" in run("status").stdout
 

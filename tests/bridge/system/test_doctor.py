@@ -30,7 +30,7 @@ def examine(*arguments, **options):
 @pytest.mark.rig
 def test_a_wayland_desktop_is_found_fit_and_reported_without_secrets(monado, tmp_path):
     with error_log.keep_errors():
-        logging.getLogger("worldbridge").warning("lost ws://room.invalid:9/s#t=SECRET for good")
+        logging.getLogger("worldbridge").warning("lost ws://room.invalid:9/s#t=SECRET: for good")
     with desktop("xwayland") as wayland:
         status, findings = examine("--report", tmp_path / "report", env=wayland.environment)
     assert "with XWayland" in findings["display"]["detail"]
@@ -44,7 +44,7 @@ def test_a_wayland_desktop_is_found_fit_and_reported_without_secrets(monado, tmp
         "XR_KHR_opengl_enable",
     ):
         assert part in report
-    assert "warning: lost ws://room.invalid:9/… for good" in report
+    assert "warning: lost ws://room.invalid:9/…: for good" in report
     assert "SECRET" not in report
     assert status == 0
     assert "Monado" in findings["openxr-runtime"]["detail"]
@@ -107,12 +107,14 @@ def test_a_runtime_without_egl_needs_x11():
 @pytest.mark.parametrize(
     ("text", "left"),
     [
-        ("at wss://relay.invalid/r/CODE/ now", "at wss://relay.invalid/… now"),
-        ("https://me:pa@ss@a.invalid/b.glb?sig=S: gone", "https://a.invalid/….glb gone"),
+        ("at wss://relay.invalid/r/CODE/", "at wss://relay.invalid/…"),
+        ("relay.invalid/r/CODE/: gone", "relay.invalid…: gone"),
+        ("https://me:pa @ss@a.invalid/b.glb?sig=S: gone", "https://a.invalid/…: gone"),
+        ("http://a.invalid/My Worlds/SECRET/w.json: gone\nnext", "http://a.invalid/…: gone\nnext"),
         ("https://me:pa/ss@a.invalid/b", "https:///…"),
         ("https://a.invalid/b?to=me@SECRET", "https:///…"),
-        ("ws://a.invalid:1?pin=1234", "ws://a.invalid:1/…"),
-        ("a.invalid:1#pin=1234 refused", "a.invalid:1 refused"),
+        ("ws:/a.invalid:1#PIN=1234", "ws:/a.invalid:1/…"),
+        ("a.invalid:1#PIN=1234: refused", "a.invalid:1…: refused"),
         ("hifi://place", "hifi://place"),
         (f"{Path.home()}/worlds/a.world", "~/worlds/a.world"),
     ],

@@ -10,6 +10,8 @@ from worldbridge.core.effects.types import Walker
 
 STEP = 0.7
 _HALF_STANCE = 0.11
+_ROUNDING = 1e-4
+"""At the usual speed a step is a whole number of ticks, and rounding must not add one."""
 _LONGEST_MOVE = 1.5
 """A longer move in one tick is a teleport."""
 
@@ -29,7 +31,7 @@ class Gait:
             self.last_landing = walker.feet
             return None
         x, _, z = maths.subtract(walker.feet, self.last_landing)
-        if walker.scale <= 0 or math.hypot(x, z) < STEP * walker.scale:
+        if walker.scale <= 0 or math.hypot(x, z) < STEP * walker.scale - _ROUNDING:
             return None
         self.last_landing = walker.feet
         self.last_foot = "left" if self.last_foot == "right" else "right"
