@@ -8,7 +8,9 @@ from worldbridge.scene_sync.graph.frame import FrameState
 from worldbridge.xr.render.gl.target import RenderedFrame
 
 
-class Frame(NamedTuple):
+class FrameRequest(NamedTuple):
+    """A display asks for a frame with this."""
+
     seconds: float
     """The time since the last frame was shown."""
     input: Input
@@ -17,11 +19,11 @@ class Frame(NamedTuple):
 
 
 class Display(Protocol):
-    def begin(self) -> Frame | None:
+    def begin(self) -> FrameRequest | None:
         """Waits until it is time to make a frame. Returns None if it wants none now."""
 
     def view(self) -> View | None:
         """Where the eyes are, or None if nothing would be seen. Ask late, for fresh poses."""
 
     def end(self, picture: RenderedFrame | None, state: FrameState) -> None:
-        """Shows the picture. It must follow each `begin` that returned a frame."""
+        """Shows the picture. It must follow each `begin` that returned a request."""

@@ -7,7 +7,7 @@ from OpenGL import GL
 from worldbridge.base.input import Input
 from worldbridge.base.view import View
 from worldbridge.scene_sync.graph.frame import FrameState
-from worldbridge.xr.display import Frame
+from worldbridge.xr.display import FrameRequest
 from worldbridge.xr.render.gl.target import RenderedFrame
 
 
@@ -18,9 +18,9 @@ class NullDisplay:
         self._view = view
         self._began = time.monotonic()
 
-    def begin(self) -> Frame:
+    def begin(self) -> FrameRequest:
         before, self._began = self._began, time.monotonic()
-        return Frame(self._began - before, Input(), 0.0)
+        return FrameRequest(self._began - before, Input(), 0.0)
 
     def view(self) -> View:
         return self._view

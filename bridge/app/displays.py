@@ -19,7 +19,7 @@ from worldbridge.scene_sync.graph.frame import FrameState, Layer
 from worldbridge.system.terminal import one_line
 from worldbridge.ui.interface import Interface
 from worldbridge.xr.desktop.mirror import Mirror, Request
-from worldbridge.xr.display import Display, Frame
+from worldbridge.xr.display import Display, FrameRequest
 from worldbridge.xr.null_display import NullDisplay
 from worldbridge.xr.offscreen import flat_view
 from worldbridge.xr.render.gl.context import DisplayError
@@ -78,7 +78,7 @@ class Displays:
             view = flat_view(Input().head, *_NULL_DISPLAY_EYE, math.radians(100), stereo=True)
             self.null_display = NullDisplay(view)
 
-    def wait_for_frame(self) -> tuple[Display, Frame] | None:
+    def wait_for_frame(self) -> tuple[Display, FrameRequest] | None:
         """Begins a frame on the first display that wants one."""
         self._poll()
         for display in (self.headset, self.mirror, self.null_display):
@@ -87,7 +87,7 @@ class Displays:
         return None
 
     def draw(
-        self, display: Display, frame: Frame, state: FrameState, budget: Budget
+        self, display: Display, frame: FrameRequest, state: FrameState, budget: Budget
     ) -> RenderedFrame | None:
         """Draws from where the eyes are now. Returns None if the display cannot show a picture."""
         self._state, self.last_picture = state, None
@@ -102,7 +102,11 @@ class Displays:
         return self.last_picture
 
     def present(
-        self, display: Display, frame: Frame, state: FrameState, picture: RenderedFrame | None
+        self,
+        display: Display,
+        frame: FrameRequest,
+        state: FrameState,
+        picture: RenderedFrame | None,
     ) -> None:
         """Ends the frame, and shows a headset's picture in the mirror too."""
         display.end(picture, state)

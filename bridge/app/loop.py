@@ -9,7 +9,7 @@ from worldbridge.app.displays import DisplayOptions, Displays
 from worldbridge.app.timings import Timings
 from worldbridge.base.budget import FrameBudget
 from worldbridge.ui.interface import Interface
-from worldbridge.xr.display import Display, Frame
+from worldbridge.xr.display import Display, FrameRequest
 
 _LONGEST_STEP = 0.25
 
@@ -51,7 +51,7 @@ class Loop:
         )
         return displays.frames > drawn
 
-    def _make_frame(self, display: Display, frame: Frame) -> None:
+    def _make_frame(self, display: Display, frame: FrameRequest) -> None:
         timings, budget = self.timings, self._budget
         renderer = self.displays.graphics.renderer()
         self._world.warm_up()

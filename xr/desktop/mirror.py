@@ -12,7 +12,7 @@ from worldbridge.base.view import View
 from worldbridge.scene_sync.graph.frame import FrameState
 from worldbridge.xr.desktop.keyboard import Keyboard
 from worldbridge.xr.desktop.window import WindowContext, glfw
-from worldbridge.xr.display import Frame
+from worldbridge.xr.display import FrameRequest
 from worldbridge.xr.offscreen import flat_view
 from worldbridge.xr.render.gl.target import RenderedFrame
 from worldbridge.xr.settings import DisplaySettings
@@ -79,7 +79,7 @@ class Mirror:
             requests.append("close")
         return requests
 
-    def begin(self) -> Frame | None:
+    def begin(self) -> FrameRequest | None:
         if not self.visible:
             return None
         # Not every desktop waits for the monitor when buffers are swapped.
@@ -87,7 +87,7 @@ class Mirror:
         before, self._began = self._began, time.monotonic()
         input = self.keyboard.read(self.settings, 2 if self.mode == "both" else 1)
         self._head = input.head
-        return Frame(self._began - before, input, self._period)
+        return FrameRequest(self._began - before, input, self._period)
 
     def view(self) -> View:
         return self._view_from(self._head, stereo=self.mode == "both")

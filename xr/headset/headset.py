@@ -10,7 +10,7 @@ import xr
 
 from worldbridge.base.view import View
 from worldbridge.scene_sync.graph.frame import FrameState
-from worldbridge.xr.display import Frame
+from worldbridge.xr.display import FrameRequest
 from worldbridge.xr.headset.probe import Probe
 from worldbridge.xr.headset.runtime import NoHeadsetError, error_name
 from worldbridge.xr.headset.session import Session, State
@@ -59,7 +59,7 @@ class Headset:
                 elif session.state == State.LOSS_PENDING:
                     self._detach("The headset is going away", _RETRY_SECONDS)
 
-    def begin(self) -> Frame | None:
+    def begin(self) -> FrameRequest | None:
         with self._detaching_on_error():
             if self.session and self.session.running:
                 return self.session.begin()

@@ -16,7 +16,7 @@ from worldbridge.base.input import Input
 from worldbridge.base.pose import Pose
 from worldbridge.base.view import Eye, View
 from worldbridge.scene_sync.graph.frame import FrameState
-from worldbridge.xr.display import Frame
+from worldbridge.xr.display import FrameRequest
 from worldbridge.xr.headset import runtime as runtimes
 from worldbridge.xr.headset.controllers import Controllers
 from worldbridge.xr.headset.hands import Hands, TrackedHand
@@ -96,7 +96,7 @@ class Session:
                     xr.end_session(self._handle)
                     self.running = False
 
-    def begin(self) -> Frame:
+    def begin(self) -> FrameRequest:
         timing = xr.wait_frame(self._handle)
         with suppress(xr.FrameDiscarded):  # the frame has begun all the same
             xr.begin_frame(self._handle)
@@ -104,7 +104,7 @@ class Session:
         self._wanted = bool(timing.should_render)
         period = timing.predicted_display_period / 1e9
         self._input = self._read_input()
-        return Frame((self._when - before) / 1e9 if before else period, self._input, period)
+        return FrameRequest((self._when - before) / 1e9 if before else period, self._input, period)
 
     def view(self) -> View | None:
         if not self._wanted:
