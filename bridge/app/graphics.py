@@ -16,7 +16,7 @@ from worldbridge.xr.desktop.window import WindowContext
 from worldbridge.xr.desktop.window_system import has_desktop
 from worldbridge.xr.gpus import use_gpu
 from worldbridge.xr.offscreen import flat_view, save, settled_pixels
-from worldbridge.xr.render.gl.context import Context, DisplayError, OffscreenContext
+from worldbridge.xr.render.gl.context import DisplayError, GlContext, OffscreenContext
 from worldbridge.xr.render.renderer import Renderer
 from worldbridge.xr.render.warmup import warm_up_shaders
 
@@ -28,7 +28,7 @@ class Graphics:
         """`without_server` ends the process if the X server goes."""
         self.settings, self._without_server = settings, without_server
         self._gpu = use_gpu(settings.display.gpu)
-        self._context: Context | None = None
+        self._context: GlContext | None = None
         self._renderer: Renderer | None = None
 
     def window(self) -> WindowContext:
@@ -42,7 +42,7 @@ class Graphics:
             window.on_server_loss(self._without_server)
         return window
 
-    def context(self) -> Context:
+    def context(self) -> GlContext:
         """On a desktop it is a hidden window's context, since not every runtime takes EGL."""
         if self._context is None and self.settings.display.binding != "egl":
             with suppress(DisplayError):

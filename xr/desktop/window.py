@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from worldbridge.xr.desktop.window_system import window_platform
-from worldbridge.xr.render.gl.context import Context, DisplayError
+from worldbridge.xr.render.gl.context import DisplayError, GlContext
 
 # pyGLFW has a library for each platform, and would choose by XDG_SESSION_TYPE as it is imported.
 os.environ.setdefault("PYGLFW_LIBRARY_VARIANT", window_platform() or "x11")
@@ -17,7 +17,7 @@ import glfw
 __all__ = ["WindowContext", "glfw"]
 
 
-class WindowContext(Context):
+class WindowContext(GlContext):
     """A GLFW window's context: GLX on X11, unless `egl` is set, and EGL on Wayland."""
 
     def __init__(self, size: tuple[int, int], *, egl: bool = False) -> None:

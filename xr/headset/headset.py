@@ -14,7 +14,7 @@ from worldbridge.xr.display import FrameRequest
 from worldbridge.xr.headset.probe import Probe
 from worldbridge.xr.headset.runtime import NoHeadsetError, error_name
 from worldbridge.xr.headset.session import Session, State
-from worldbridge.xr.render.gl.context import Context, DisplayError
+from worldbridge.xr.render.gl.context import DisplayError, GlContext
 from worldbridge.xr.render.gl.target import RenderedFrame
 from worldbridge.xr.settings import DisplaySettings
 
@@ -27,7 +27,9 @@ _LOSSES = xr.InstanceLostError, xr.SessionLostError, xr.SessionLossPending
 
 
 class Headset:
-    def __init__(self, context: Callable[[], Context], *, overlay: bool, see_through: bool) -> None:
+    def __init__(
+        self, context: Callable[[], GlContext], *, overlay: bool, see_through: bool
+    ) -> None:
         """`context` is called only once there is a headset, so waiting needs no GPU."""
         self._context, self._overlay, self._see_through = context, overlay, see_through
         self.session: Session | None = None

@@ -10,7 +10,7 @@ from typing import Any
 
 import xr
 
-from worldbridge.xr.render.gl.context import Context, DisplayError
+from worldbridge.xr.render.gl.context import DisplayError, GlContext
 
 STEREO = xr.ViewConfigurationType.PRIMARY_STEREO
 OPENGL, EGL = "XR_KHR_opengl_enable", "XR_MNDX_egl_enable"
@@ -68,7 +68,7 @@ def connect(*, overlay: bool) -> Runtime:
         raise NoHeadsetError(ABSENCES["no headset"]) from None
 
 
-def graphics_binding(runtime: Runtime, context: Context) -> Any:
+def graphics_binding(runtime: Runtime, context: GlContext) -> Any:
     xr.get_opengl_graphics_requirements_khr(runtime.instance, runtime.system)  # OpenXR insists
     if context.api == "glx":
         return _glx_binding()

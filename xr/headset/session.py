@@ -24,7 +24,7 @@ from worldbridge.xr.headset.runtime import STEREO, Runtime, error_name
 from worldbridge.xr.headset.spaces import head_pose, pose_of, stage_space
 from worldbridge.xr.headset.swapchain import Swapchain
 from worldbridge.xr.render.camera import NEAR
-from worldbridge.xr.render.gl.context import Context, DisplayError
+from worldbridge.xr.render.gl.context import DisplayError, GlContext
 from worldbridge.xr.render.gl.target import RenderedFrame
 from worldbridge.xr.settings import DisplaySettings
 
@@ -47,7 +47,7 @@ class Session:
         self._input = Input(in_headset=True)
 
     def open(
-        self, context: Context, settings: DisplaySettings, scale: float, *, see_through: bool
+        self, context: GlContext, settings: DisplaySettings, scale: float, *, see_through: bool
     ) -> None:
         instance, system, extensions = (
             self.runtime.instance,

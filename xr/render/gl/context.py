@@ -29,7 +29,7 @@ class DisplayError(WorldbridgeError):
     """This machine cannot give us a graphics context, a window or a headset."""
 
 
-class Context:
+class GlContext:
     """Current on the thread that made it, until `close`."""
 
     api: Literal["egl", "glx"]
@@ -88,7 +88,7 @@ class Context:
             log.warning("OpenGL says: %s", message)
 
 
-class OffscreenContext(Context):
+class OffscreenContext(GlContext):
     """EGL, on a GPU if there is one. `debug` defaults to the variable WORLDBRIDGE_GL_DEBUG."""
 
     api = "egl"
