@@ -13,7 +13,7 @@ from worldbridge.scene_sync.graph.frame import FrameState
 from worldbridge.xr.display import FrameRequest
 from worldbridge.xr.headset.probe import Probe
 from worldbridge.xr.headset.runtime import NoHeadsetError, error_name
-from worldbridge.xr.headset.session import Session, State
+from worldbridge.xr.headset.session import HeadsetSession, State
 from worldbridge.xr.render.gl.context import DisplayError, GlContext
 from worldbridge.xr.render.gl.target import RenderedFrame
 from worldbridge.xr.settings import DisplaySettings
@@ -32,7 +32,7 @@ class Headset:
     ) -> None:
         """`context` is called only once there is a headset, so waiting needs no GPU."""
         self._context, self._overlay, self._see_through = context, overlay, see_through
-        self.session: Session | None = None
+        self.session: HeadsetSession | None = None
         self.dismissed = False
         """Whether the user has asked the runtime to close us."""
         self.failure: DisplayError | None = None
@@ -92,7 +92,7 @@ class Headset:
                     self._note_failure(probe.failure)
                 return
             self._end_probe()
-            self.session = Session(runtime)
+            self.session = HeadsetSession(runtime)
             see_through = self._see_through or settings.passthrough
             self.session.open(self._context(), settings, scale, see_through=see_through)
         except (DisplayError, xr.XrException) as error:

@@ -36,7 +36,7 @@ _OVERLAY_PLACEMENT = 5
 _LAYER_REFUSALS = xr.LayerInvalidError, xr.ValidationFailureError, xr.SwapchainRectInvalidError
 
 
-class Session:
+class HeadsetSession:
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
         self.state = State.IDLE
