@@ -60,7 +60,7 @@ def _mapping(text: str, context: LoadContext) -> list[tuple[str, Any]]:
         return []
 
 
-def _layer(value: Any, url: str, context: LoadContext) -> hifi_material.Layer:
+def _layer(value: Any, url: str, context: LoadContext) -> hifi_material.MaterialLayer:
     if not isinstance(value, str):
         return hifi_material.parse(value, url)
     file, _, name = value.partition("#")

@@ -39,7 +39,7 @@ _MODES: dict[str, AlphaMode] = {
 }
 
 
-class Layer(NamedTuple):
+class MaterialLayer(NamedTuple):
     """A material that is laid over another."""
 
     material: Material
@@ -47,7 +47,7 @@ class Layer(NamedTuple):
     """The fields that fall through to the material below."""
 
 
-def parse(document: Any, base: str, name: str = "") -> Layer:
+def parse(document: Any, base: str, name: str = "") -> MaterialLayer:
     """Returns the named material, or else the first, from a document or its JSON text."""
     try:
         document = json.loads(document) if isinstance(document, str) else document
@@ -72,7 +72,7 @@ def targets_of(text: str) -> list[int | str | None]:
     ]
 
 
-def _layer(source: dict[str, Any], base: str) -> Layer:
+def _layer(source: dict[str, Any], base: str) -> MaterialLayer:
     maps: dict[str, Any] = {
         field: use for key, field in _MAPS.items() if (use := _texture(source.get(key), key, base))
     }
@@ -104,7 +104,7 @@ def _layer(source: dict[str, Any], base: str) -> Layer:
         double_sided=source.get("cullFaceMode") in ("CULL_NONE", "CULL_FRONT"),
         **maps,
     )
-    return Layer(material, keep)
+    return MaterialLayer(material, keep)
 
 
 def _texture(value: Any, key: str, base: str) -> TextureUse | None:
