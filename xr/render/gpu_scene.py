@@ -12,7 +12,7 @@ from worldbridge.base.view import View
 from worldbridge.scene_sync.graph.frame import FrameState
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.xr.render.camera import Camera, aim_cascades, aim_eyes
-from worldbridge.xr.render.gl.buffers import Stream
+from worldbridge.xr.render.gl.buffers import StreamBuffer
 from worldbridge.xr.render.gl.programs import Programs
 from worldbridge.xr.render.instances import Instances
 from worldbridge.xr.render.passes.atmosphere import Atmosphere
@@ -72,7 +72,7 @@ class GpuScene:
         self.instances.show()
         self.instances.update()
 
-    def prepare(self, state: FrameState, view: View, height: int, uniforms: Stream) -> Camera:
+    def prepare(self, state: FrameState, view: View, height: int, uniforms: StreamBuffer) -> Camera:
         """Fills the frame's uniforms, and does the sorting and baking that the passes rely on."""
         frame = self._frame
         camera = aim_eyes(self._frames, view, state.rig, height)

@@ -17,7 +17,7 @@ from worldbridge.cache.types.model import Model
 from worldbridge.scene_sync.graph.columns import Topic, distinct, grown
 from worldbridge.scene_sync.graph.hierarchy import Slots
 from worldbridge.scene_sync.graph.scene import Scene
-from worldbridge.xr.render.gl.buffers import Buffer, Stream
+from worldbridge.xr.render.gl.buffers import Buffer, StreamBuffer
 from worldbridge.xr.render.resources import layout
 from worldbridge.xr.render.resources.gpu_assets import GpuAssets, Resident
 from worldbridge.xr.render.resources.layout import Batch, Binding
@@ -32,7 +32,7 @@ class Instances:
         self._scene, self._gpu_assets, self._scatter = scene, gpu_assets, scatter
         self._changed_model = scene.track(Topic.RENDERABLE, Topic.PLAYBACK, Topic.NO_SHADOW)
         self._moved = scene.track(Topic.MOVED)
-        self._entities, self._changes = Buffer(Binding.ENTITIES), Stream(Binding.STAGING)
+        self._entities, self._changes = Buffer(Binding.ENTITIES), StreamBuffer(Binding.STAGING)
         self._instances = Buffer(Binding.INSTANCES)
         self.rows = np.zeros(0, layout.INSTANCE)
         """The instances, as the GPU has them. A slot of -1 marks a free row."""

@@ -16,7 +16,7 @@ from worldbridge.base.view import View
 from worldbridge.scene_sync.graph.frame import FrameState, Layer
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.xr.render.dynamic_resolution import GpuTimer, RenderScale
-from worldbridge.xr.render.gl.buffers import Stream
+from worldbridge.xr.render.gl.buffers import StreamBuffer
 from worldbridge.xr.render.gl.programs import Programs
 from worldbridge.xr.render.gl.staging import StagingRing
 from worldbridge.xr.render.gl.target import RenderedFrame, Target
@@ -44,7 +44,7 @@ class Renderer:
         self._preset = preset = _choose_preset(settings, in_software=self.in_software)
         self._samples = min(settings.samples, int(GL.glGetIntegerv(GL.GL_MAX_SAMPLES)))
         self._programs = programs = Programs()
-        self._staging, self._uniforms = StagingRing(), Stream()
+        self._staging, self._uniforms = StagingRing(), StreamBuffer()
         textures = Textures(settings.texture_megabytes, preset.largest_texture, preset.anisotropy)
         self._gpu_assets = GpuAssets(self._staging, textures)
         self._culling = Culling(self._gpu_assets, programs.culling)

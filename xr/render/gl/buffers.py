@@ -36,7 +36,7 @@ class _Bindable:
         delete(GL.glDeleteBuffers, self.name)
 
 
-class Stream(_Bindable):
+class StreamBuffer(_Bindable):
     """A buffer that is sent whole. Each `fill` takes new memory, so it never waits for the GPU."""
 
     def __init__(self, binding: int | None = None) -> None:

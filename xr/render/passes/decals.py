@@ -5,7 +5,7 @@ from OpenGL import GL
 from worldbridge.base import maths
 from worldbridge.scene_sync.graph.frame import DECAL_VERTEX, DecalBatch
 from worldbridge.xr.render.camera import Camera
-from worldbridge.xr.render.gl.buffers import Stream, VertexArray
+from worldbridge.xr.render.gl.buffers import StreamBuffer, VertexArray
 from worldbridge.xr.render.resources.gpu_assets import GpuAssets
 from worldbridge.xr.render.resources.layout import NONE
 from worldbridge.xr.render.resources.texture_slots import TextureSlot
@@ -15,7 +15,7 @@ class Decals:
     def __init__(self, gpu_assets: GpuAssets, program: int) -> None:
         self._program = program
         self._atlas = TextureSlot(gpu_assets)
-        self._buffer = Stream()
+        self._buffer = StreamBuffer()
         self._vertices = VertexArray(self._buffer, DECAL_VERTEX)
         self._sent: DecalBatch | None = None
 

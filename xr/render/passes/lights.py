@@ -13,7 +13,7 @@ from worldbridge.scene_sync.graph.columns import NO_SLOTS, Topic, grown
 from worldbridge.scene_sync.graph.hierarchy import Slots
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.xr.render.camera import Camera
-from worldbridge.xr.render.gl.buffers import Buffer, Stream
+from worldbridge.xr.render.gl.buffers import Buffer, StreamBuffer
 from worldbridge.xr.render.resources.layout import MOST_SUNS, Binding
 
 _MOST_LIGHTS = 1024
@@ -31,7 +31,7 @@ class Lights:
         """By slot: place and range; colour and radius; direction; the cone's scale and offset."""
         self._kinds = np.zeros(0, np.int8)
         self._lamps = self._suns = NO_SLOTS
-        self._buffer, self._cells = Stream(Binding.LIGHTS), Buffer(Binding.CLUSTERS)
+        self._buffer, self._cells = StreamBuffer(Binding.LIGHTS), Buffer(Binding.CLUSTERS)
         self._centre: Vec3 = (math.inf, 0.0, 0.0)
         self._state = b""
         self._count = 0

@@ -8,7 +8,7 @@ from OpenGL.raw.GL.VERSION import GL_4_5 as raw
 from worldbridge.base import maths
 from worldbridge.scene_sync.graph.frame import PANEL_QUAD, AtlasImage, PanelBatch
 from worldbridge.xr.render.camera import Camera
-from worldbridge.xr.render.gl.buffers import Stream, VertexArray
+from worldbridge.xr.render.gl.buffers import StreamBuffer, VertexArray
 from worldbridge.xr.render.gl.objects import delete, texture_2d
 from worldbridge.xr.render.gl.staging import STEP_BYTES, StagingRing, bytes_of
 from worldbridge.xr.render.resources.layout import Unit
@@ -19,7 +19,7 @@ class Panels:
 
     def __init__(self, program: int, staging: StagingRing) -> None:
         self._program, self._staging = program, staging
-        self._quads = Stream()
+        self._quads = StreamBuffer()
         self._vertices = VertexArray(self._quads, PANEL_QUAD)
         self._image: AtlasImage | None = None
         self._texture = self._writes_sent = 0

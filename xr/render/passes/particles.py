@@ -10,7 +10,7 @@ from worldbridge.scene_sync.components.visuals import Emitter
 from worldbridge.scene_sync.graph.columns import Topic
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.xr.render.camera import Camera
-from worldbridge.xr.render.gl.buffers import Stream, VertexArray
+from worldbridge.xr.render.gl.buffers import StreamBuffer, VertexArray
 from worldbridge.xr.render.resources.gpu_assets import GpuAssets
 from worldbridge.xr.render.resources.layout import Binding
 from worldbridge.xr.render.resources.texture_slots import TextureSlots
@@ -29,7 +29,11 @@ class Particles:
         self._textures = TextureSlots(scene, gpu_assets)
         self._emitters: dict[int, tuple[Emitter, Any]] = {}
         self._weather: Weather | None = None
-        self._table, self._commands, self._entries = Stream(Binding.EMITTERS), Stream(), Stream()
+        self._table, self._commands, self._entries = (
+            StreamBuffer(Binding.EMITTERS),
+            StreamBuffer(),
+            StreamBuffer(),
+        )
         self._vertices = VertexArray(self._entries, np.dtype("u4"), entries=self._entries)
         self._gather()
         self._count = 0

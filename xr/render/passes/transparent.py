@@ -8,7 +8,7 @@ from OpenGL import GL
 from worldbridge.cache.types.mesh import VERTEX
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.xr.render.camera import Camera
-from worldbridge.xr.render.gl.buffers import Stream, VertexArray
+from worldbridge.xr.render.gl.buffers import StreamBuffer, VertexArray
 from worldbridge.xr.render.instances import Instances
 from worldbridge.xr.render.resources.gpu_assets import GpuAssets
 from worldbridge.xr.render.resources.layout import COMMAND_BYTES, MaterialFlags
@@ -22,7 +22,7 @@ class Transparent:
     ) -> None:
         self._program = program
         self._scene, self._gpu_assets, self._instances = scene, gpu_assets, instances
-        self._entries, self._buffer = Stream(), Stream()
+        self._entries, self._buffer = StreamBuffer(), StreamBuffer()
         self._vertices = VertexArray(
             gpu_assets.vertices.buffer,
             VERTEX,
