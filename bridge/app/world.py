@@ -25,7 +25,7 @@ from worldbridge.scene_sync.graph.frame import FrameState
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.scene_sync.graph.zones import Zones
 from worldbridge.scene_sync.source.client import SourceClient
-from worldbridge.scene_sync.source.messages import Peers, Status, VisitorPose, Warned
+from worldbridge.scene_sync.source.messages import ConnectionStatus, Peers, VisitorPose, Warned
 from worldbridge.scene_sync.source.session import Request
 from worldbridge.settings import Settings
 from worldbridge.system.terminal import ProgressLine
@@ -90,12 +90,12 @@ class World:
         return self.scene.info.name or self.address
 
     @property
-    def status(self) -> Status:
+    def status(self) -> ConnectionStatus:
         if self.scene.info.sole_asset and not self.arrived:
             for ref, reason in self.streamer.failures.items():
                 if ref.kind == "model":
-                    return Status("failed", reason)
-        return self.source.status if self.source else Status("live")
+                    return ConnectionStatus("failed", reason)
+        return self.source.status if self.source else ConnectionStatus("live")
 
     @property
     def progress(self) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from worldbridge.app.failures import explain_failure
 from worldbridge.app.world import World
 from worldbridge.base.budget import Budget
-from worldbridge.scene_sync.source.messages import Status
+from worldbridge.scene_sync.source.messages import ConnectionStatus
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ class WorldManager:
         self._awaited: World | None = None
         self._on_arrival: OnArrival | None = None
         self._faded_at = time.monotonic()
-        self._logged = Status()
+        self._logged = ConnectionStatus()
 
     def go(self, world: World, on_arrival: OnArrival | None = None) -> None:
         self._conclude(SUPERSEDED)
@@ -75,7 +75,7 @@ class WorldManager:
 
     def _enter(self, world: World) -> None:
         self.world.close()
-        self.world, self.next, self._logged = world, None, Status()
+        self.world, self.next, self._logged = world, None, ConnectionStatus()
 
     def _give_up(self, world: World, reason: str) -> None:
         self.error = reason

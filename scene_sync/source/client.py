@@ -6,7 +6,13 @@ from msgspec import Struct, ValidationError, structs
 
 from worldbridge.base.supervisor import Lost, Supervised
 from worldbridge.scene_sync.source.delta import Delta
-from worldbridge.scene_sync.source.messages import FromSource, Outbox, Peers, Status, ToSource
+from worldbridge.scene_sync.source.messages import (
+    ConnectionStatus,
+    FromSource,
+    Outbox,
+    Peers,
+    ToSource,
+)
 from worldbridge.scene_sync.source.session import Request
 
 FIRST_ALLOWANCE = 1000
@@ -35,7 +41,7 @@ class SourceClient:
 
     def __init__(self, request: Request) -> None:
         self._request = request
-        self.status = Status()
+        self.status = ConnectionStatus()
         self.received: list[FromSource] = []
         """New messages from the source, in order. Whoever handles them clears the list."""
         self._outbox: Outbox[ToSource] = Outbox()
@@ -100,7 +106,7 @@ class SourceClient:
             self._child.stop()
             return Lost(f"its source sent what is not valid: {error}")
 
-    def _report(self, status: Status) -> None:
+    def _report(self, status: ConnectionStatus) -> None:
         if self.status.state != "failed":
             self.status = status
 
@@ -113,7 +119,7 @@ class SourceClient:
         if delta.complete:
             self._note_complete()
         for message in delta.messages:
-            if isinstance(message, Status):
+            if isinstance(message, ConnectionStatus):
                 self._report(message)
         self.received += delta.messages
 
@@ -127,6 +133,8 @@ class SourceClient:
     def _note_loss(self, lost: Lost) -> None:
         self.received.append(Peers(()))
         if lost.fatal:
-            self._report(Status("failed", lost.fatal))
+            self._report(ConnectionStatus("failed", lost.fatal))
         elif self.status.state == "live":
-            self.status = Status("reconnecting", "the process that reads it is being replaced")
+            self.status = ConnectionStatus(
+                "reconnecting", "the process that reads it is being replaced"
+            )

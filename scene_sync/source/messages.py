@@ -18,14 +18,14 @@ class Message(Struct, frozen=True, tag=True):
         return None
 
 
-class Status(Message, frozen=True):
+class ConnectionStatus(Message, frozen=True):
     """The state of the connection to the world."""
 
     state: Literal["connecting", "live", "reconnecting", "failed"] = "connecting"
     reason: str = ""
 
     def key(self) -> Hashable:
-        return Status
+        return ConnectionStatus
 
 
 class Warned(Message, frozen=True):
@@ -52,7 +52,7 @@ class VisitorPose(Message, frozen=True):
         return VisitorPose
 
 
-FromSource = Status | Warned | Peers
+FromSource = ConnectionStatus | Warned | Peers
 ToSource = VisitorPose
 
 M = TypeVar("M", bound=Message)

@@ -14,7 +14,7 @@ from worldbridge.base.memory_cap import exit_if_exhausted
 from worldbridge.base.process import load
 from worldbridge.scene_sync.source.client import FIRST_ALLOWANCE, Heartbeat, Leave, RequestDelta
 from worldbridge.scene_sync.source.delta import Delta
-from worldbridge.scene_sync.source.messages import Status, ToSource
+from worldbridge.scene_sync.source.messages import ConnectionStatus, ToSource
 from worldbridge.scene_sync.source.session import Request, Session, sendable
 
 _HEARTBEAT_SECONDS = 2.0
@@ -106,11 +106,11 @@ class _SourceRunner:
             await asyncio.sleep(pause)
 
 
-def _failure(error: BaseException) -> Status:
+def _failure(error: BaseException) -> ConnectionStatus:
     """The status that ends the visit. Another process would only meet the same error."""
     exit_if_exhausted(error)
     crashed = "" if isinstance(error, WorldbridgeError) else "its source crashed: "
-    return Status("failed", sendable(crashed + _described(error)))
+    return ConnectionStatus("failed", sendable(crashed + _described(error)))
 
 
 def _described(error: BaseException) -> str:

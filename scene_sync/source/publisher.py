@@ -22,7 +22,7 @@ from worldbridge.scene_sync.components.entity import (
     WorldInfo,
 )
 from worldbridge.scene_sync.source.delta import COLUMN_TYPES, ROW, Delta
-from worldbridge.scene_sync.source.messages import FromSource, Outbox, Status
+from worldbridge.scene_sync.source.messages import ConnectionStatus, FromSource, Outbox
 
 _placement, _labels, _components = (attrgetter(*names) for names in (PLACEMENT, LABELS, COMPONENTS))
 _NONE = (None,) * len(COMPONENTS)
@@ -47,7 +47,7 @@ class Publisher:
         self._sent_renderables: set[int] = set()
         self._dirty: dict[int, None] = {}
         self._outbox: Outbox[FromSource] = Outbox()
-        self._reported: Status | None = None
+        self._reported: ConnectionStatus | None = None
         """The last report, unless the source has called `complete` since."""
         self._wants_complete = False
         self._changes_until_complete: int | None = None
@@ -112,7 +112,7 @@ class Publisher:
         self._outbox.put(message)
         self.on_change()
 
-    def report(self, status: Status) -> None:
+    def report(self, status: ConnectionStatus) -> None:
         """Says that the world is not live. A failure is final; the rest hold until `complete`."""
         if not self._failed:
             self._reported = status
@@ -124,7 +124,7 @@ class Publisher:
         # Messages alone carry no description: a restarted source's blank one would erase the last.
         delta = self._cut_changes(allowance) if self._world_changed else Delta()
         if delta.complete and self._reported is None:
-            self._outbox.put(Status("live"))
+            self._outbox.put(ConnectionStatus("live"))
         delta.messages = self._outbox.take()
         return delta
 

@@ -12,7 +12,14 @@ from worldbridge.cache.types.reference import Origin
 from worldbridge.scene_sync.components.entity import Peer
 from worldbridge.scene_sync.settings import DiscoverySettings, LinkSettings, OverteSettings
 from worldbridge.scene_sync.source.checked import CheckedPublisher, checked
-from worldbridge.scene_sync.source.messages import M, Message, Peers, Status, VisitorPose, Warned
+from worldbridge.scene_sync.source.messages import (
+    ConnectionStatus,
+    M,
+    Message,
+    Peers,
+    VisitorPose,
+    Warned,
+)
 from worldbridge.scene_sync.source.publisher import Publisher
 
 
@@ -64,7 +71,9 @@ class Session:
 
     def report(self, state: Literal["connecting", "reconnecting"], reason: str = "") -> None:
         """Tells the user that the world is not live. That holds until the next `complete`."""
-        self.publisher.report(checked(Status(state, sendable(reason)), Status, "the report"))
+        self.publisher.report(
+            checked(ConnectionStatus(state, sendable(reason)), ConnectionStatus, "the report")
+        )
 
     def warn(self, text: str) -> None:
         """Shows the user a warning, unless the same one has been shown."""

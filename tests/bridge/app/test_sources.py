@@ -24,7 +24,7 @@ from worldbridge.scene_sync.components.visuals import InlineMesh, Light, Shape
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.scene_sync.source.checked import CheckedPublisher
 from worldbridge.scene_sync.source.client import SourceClient
-from worldbridge.scene_sync.source.messages import Status, VisitorPose, Warned
+from worldbridge.scene_sync.source.messages import ConnectionStatus, VisitorPose, Warned
 from worldbridge.scene_sync.source.session import Request
 
 PLAIN = Entity(
@@ -133,7 +133,9 @@ def visit(monkeypatch):
 
 
 def test_deltas_that_were_queued_do_not_undo_a_later_report(visit):
-    assert visit(sources.dropped).whole().status == Status("reconnecting", "the line is down")
+    assert visit(sources.dropped).whole().status == ConnectionStatus(
+        "reconnecting", "the line is down"
+    )
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from worldbridge.scene_sync.owf.document import WorldDocument
 from worldbridge.scene_sync.owf.package import locate_under
 from worldbridge.scene_sync.owf.world_sync import WorldSync
 from worldbridge.scene_sync.source import dispatch
-from worldbridge.scene_sync.source.messages import Peers, Status, Warned
+from worldbridge.scene_sync.source.messages import ConnectionStatus, Peers, Warned
 from worldbridge.scene_sync.source.publisher import Publisher
 from worldbridge.scene_sync.source.session import Request, Session
 
@@ -74,7 +74,7 @@ class InProcessSource:
 
     @property
     def states(self):
-        return [message.state for message in self.sent if isinstance(message, Status)]
+        return [message.state for message in self.sent if isinstance(message, ConnectionStatus)]
 
     @property
     def peers(self):

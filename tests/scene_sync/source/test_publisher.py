@@ -4,7 +4,7 @@ from worldbridge.cache.settings import Limits
 from worldbridge.scene_sync.components.entity import Entity, Peer
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.scene_sync.source.delta import Delta
-from worldbridge.scene_sync.source.messages import Peers, Status, Warned
+from worldbridge.scene_sync.source.messages import ConnectionStatus, Peers, Warned
 from worldbridge.scene_sync.source.publisher import Publisher
 
 
@@ -34,18 +34,22 @@ def test_a_world_arrives_whole_though_it_changes_faster_than_deltas_drain():
         scene.apply(delta := publisher.cut(25))
         if delta.complete:
             break
-    assert (scene.complete, len(scene), delta.messages) == (True, 100, [Status("live")])
+    assert (scene.complete, len(scene), delta.messages) == (True, 100, [ConnectionStatus("live")])
     assert publisher.pending
 
 
 def test_a_report_overtakes_queued_changes_and_holds_until_the_next_complete():
     publisher = Publisher(Limits())
     publisher.replace(row_of(100))
-    publisher.report(Status("reconnecting"))
+    publisher.report(ConnectionStatus("reconnecting"))
     first, *_, last = drained(publisher, 25)
-    assert (first.messages, last.complete, last.messages) == ([Status("reconnecting")], True, [])
+    assert (first.messages, last.complete, last.messages) == (
+        [ConnectionStatus("reconnecting")],
+        True,
+        [],
+    )
     publisher.complete()
-    assert publisher.cut().messages == [Status("live")]
+    assert publisher.cut().messages == [ConnectionStatus("live")]
 
 
 def test_a_complete_while_an_earlier_one_drains_is_sent_too():
@@ -58,7 +62,7 @@ def test_a_complete_while_an_earlier_one_drains_is_sent_too():
 
 def test_nothing_replaces_a_failure():
     publisher = Publisher(Limits())
-    publisher.report(Status("failed", "no"))
-    publisher.report(Status("connecting"))
+    publisher.report(ConnectionStatus("failed", "no"))
+    publisher.report(ConnectionStatus("connecting"))
     publisher.complete()
-    assert publisher.cut().messages == [Status("failed", "no")]
+    assert publisher.cut().messages == [ConnectionStatus("failed", "no")]
