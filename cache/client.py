@@ -122,7 +122,7 @@ class AssetClient:
         while (world := self._world) and (reply := self._process.receive(world, waiting=self.busy)):
             if isinstance(reply, Lost):
                 self._note_loss(reply)
-            elif isinstance(reply, messages.Heartbeat):
+            elif isinstance(reply, messages.AssetHeartbeat):
                 self._downloaded_bytes = reply.downloaded_bytes
             elif reply.ticket in self._refs and (result := self._read(reply)):
                 self._process.child.mark_healthy()

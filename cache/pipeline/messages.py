@@ -6,11 +6,11 @@ from worldbridge.cache.settings import Access
 from worldbridge.cache.types.reference import AssetRef, Fetched, Origin
 
 
-class Message(Struct, tag=True, array_like=True):
+class PipelineMessage(Struct, tag=True, array_like=True):
     pass
 
 
-class WorldMessage(Message):
+class WorldMessage(PipelineMessage):
     """A message between the frame process and the asset process, about one world."""
 
     world: int
@@ -57,21 +57,21 @@ class Failed(WorldMessage):
     reason: str
 
 
-class Heartbeat(WorldMessage):
+class AssetHeartbeat(WorldMessage):
     """Sent regularly while the world has work, so silence means that the process is frozen."""
 
     downloaded_bytes: int
 
 
 Request = Open | Close | StandBy | Want | Unreadable
-Reply = Ready | Failed | Heartbeat
+Reply = Ready | Failed | AssetHeartbeat
 
 
-class Preload(Message):
+class Preload(PipelineMessage):
     """Has a worker import the usual loaders."""
 
 
-class Bake(Message):
+class Bake(PipelineMessage):
     """Has a worker load a file and write it in baked form."""
 
     access: Access
@@ -84,7 +84,7 @@ class Bake(Message):
     """The files that it refers to, or why each could not be fetched."""
 
 
-class Refine(Message):
+class Refine(PipelineMessage):
     """Has a worker compress a rough baked file, and add its levels of detail."""
 
     access: Access
@@ -92,19 +92,19 @@ class Refine(Message):
     rough_path: str
 
 
-class Needs(Message):
+class Needs(PipelineMessage):
     """The bake stopped for these files, and should be asked for again with them."""
 
     urls: list[str]
 
 
-class Baked(Message):
+class Baked(PipelineMessage):
     name: str
     path: str
     final: bool
 
 
-class Refused(Message):
+class Refused(PipelineMessage):
     reason: str
     evicted: bool = False
     """A file left the cache before the worker read it, so another try may work."""

@@ -65,7 +65,7 @@ class WorldRequests:
 
     async def _send_heartbeats(self) -> None:
         while await self._busy.wait():
-            self._stream.send(messages.Heartbeat(self._world, self._fetcher.received))
+            self._stream.send(messages.AssetHeartbeat(self._world, self._fetcher.received))
             if not self._tasks:
                 self._busy.clear()
             await asyncio.sleep(_HEARTBEAT_SECONDS)

@@ -32,7 +32,7 @@ class Leave(Struct, tag=True):
     """Tells the source's process to disconnect and end."""
 
 
-class Heartbeat(Struct, tag=True):
+class SourceHeartbeat(Struct, tag=True):
     """Shows that the source's process has not frozen."""
 
 
@@ -49,7 +49,7 @@ class SourceClient:
         self._closed = False
         self._child = Supervised(
             "worldbridge.scene_sync.source.process:main",
-            Delta | Heartbeat,
+            Delta | SourceHeartbeat,
             name="the process that reads the world",
             memory=request.access.limits.process_memory,
             most_deaths=None if request.persistent else _MOST_DEATHS_IN_A_ROW,

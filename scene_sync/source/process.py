@@ -12,7 +12,12 @@ from worldbridge.base.async_channel import Stream, run_child
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.base.memory_cap import exit_if_exhausted
 from worldbridge.base.process import load
-from worldbridge.scene_sync.source.client import FIRST_ALLOWANCE, Heartbeat, Leave, RequestDelta
+from worldbridge.scene_sync.source.client import (
+    FIRST_ALLOWANCE,
+    Leave,
+    RequestDelta,
+    SourceHeartbeat,
+)
 from worldbridge.scene_sync.source.delta import Delta
 from worldbridge.scene_sync.source.messages import ConnectionStatus, ToSource
 from worldbridge.scene_sync.source.session import Request, Session, sendable
@@ -102,7 +107,7 @@ class _SourceRunner:
     async def _heartbeat(self) -> None:
         pause = min(_HEARTBEAT_SECONDS, self._session.request.link.frozen_after / 4)
         while True:
-            self._stream.send(Heartbeat())
+            self._stream.send(SourceHeartbeat())
             await asyncio.sleep(pause)
 
 
