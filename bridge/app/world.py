@@ -209,8 +209,8 @@ class World:
         elif self.source and not self.scene.count:
             self.scene.prepare_room()
 
-    def _read(self, source: SourceClient, allowance: int) -> None:
-        delta = source.poll(allowance)
+    def _read(self, source: SourceClient, cost_limit: int) -> None:
+        delta = source.poll(cost_limit)
         if source.starts != self._starts:
             self._starts = source.starts
             self.scene.expect_everything_again()

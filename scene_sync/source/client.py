@@ -15,17 +15,18 @@ from worldbridge.scene_sync.source.messages import (
 )
 from worldbridge.scene_sync.source.session import Request
 
-FIRST_ALLOWANCE = 1000
-"""The size of the first delta, which a source sends unasked."""
+FIRST_COST_LIMIT = 1000
+"""The cost limit of the first delta, which a source sends unasked."""
 _SEND_INTERVAL = 0.1
 _MOST_DEATHS_IN_A_ROW = 8
-_FIRST_LOAD_PATIENCE = 8
+_FIRST_LOAD_TIMEOUT_FACTOR = 8
 
 
 class RequestDelta(Struct, tag=True):
     """Acknowledges a delta and asks for the next, of at most so much work."""
 
-    allowance: int
+    cost_limit: int
+    """In units of the work of moving one entity."""
 
 
 class Leave(Struct, tag=True):
@@ -66,8 +67,8 @@ class SourceClient:
         """Readable when `poll` may have something."""
         return self._child.descriptor
 
-    def poll(self, allowance: int) -> Delta | None:
-        """Returns a delta if one has come, and asks for the next, of the size `allowance`."""
+    def poll(self, cost_limit: int) -> Delta | None:
+        """Returns a delta if one has come, and asks for the next, of at most that cost."""
         self._start()
         if self._outbox and time.monotonic() >= self._send_due and not self._child.backlog:
             self._flush()
@@ -75,7 +76,7 @@ class SourceClient:
             match message:
                 case Delta():
                     self._accept(message)
-                    self._child.send(RequestDelta(allowance))
+                    self._child.send(RequestDelta(cost_limit))
                     return message
                 case Lost():
                     self._note_loss(message)
@@ -98,9 +99,9 @@ class SourceClient:
 
     def _receive(self) -> object:
         # Parsing a huge world is silent too, so each process's first load gets longer.
-        patience = 1 if self._has_loaded else _FIRST_LOAD_PATIENCE
+        factor = 1 if self._has_loaded else _FIRST_LOAD_TIMEOUT_FACTOR
         try:
-            return self._child.receive(self._request.link.frozen_after * patience)
+            return self._child.receive(self._request.link.frozen_after * factor)
         except ValidationError as error:
             # Later deltas would build on this one, and another process would send it again.
             self._child.stop()

@@ -13,7 +13,7 @@ from worldbridge.base.errors import WorldbridgeError
 from worldbridge.base.memory_cap import exit_if_exhausted
 from worldbridge.base.process import load
 from worldbridge.scene_sync.source.client import (
-    FIRST_ALLOWANCE,
+    FIRST_COST_LIMIT,
     Leave,
     RequestDelta,
     SourceHeartbeat,
@@ -35,7 +35,7 @@ def main(connection: socket.socket) -> None:
 
 class _SourceRunner:
     def __init__(self) -> None:
-        self._allowance = FIRST_ALLOWANCE
+        self._cost_limit = FIRST_COST_LIMIT
         self._deltas_in_flight = 0
         self._broken = False
         self._wake = asyncio.Event()
@@ -75,7 +75,7 @@ class _SourceRunner:
                 case Leave():
                     return
                 case RequestDelta():
-                    self._allowance = message.allowance
+                    self._cost_limit = message.cost_limit
                     self._deltas_in_flight -= 1
                     self._wake.set()
                 case _:
@@ -99,7 +99,7 @@ class _SourceRunner:
             return
         self._deltas_in_flight += 1
         try:
-            self._stream.send(self._session.publisher.cut(self._allowance))
+            self._stream.send(self._session.publisher.cut(self._cost_limit))
         except Exception as error:
             self._stream.send(Delta(messages=[_failure(error)]))
             self._broken = True  # later deltas would build on the one that was lost

@@ -119,16 +119,16 @@ class Publisher:
             self.emit(status)
             self.on_report()
 
-    def cut(self, allowance: int = 1 << 62) -> Delta:
+    def cut(self, cost_limit: int = 1 << 62) -> Delta:
         """Takes every message, and the oldest changes up to the cost of moving so many entities."""
         # Messages alone carry no description: a restarted source's blank one would erase the last.
-        delta = self._cut_changes(allowance) if self._world_changed else Delta()
+        delta = self._cut_changes(cost_limit) if self._world_changed else Delta()
         if delta.complete and self._reported is None:
             self._outbox.put(ConnectionStatus("live"))
         delta.messages = self._outbox.take()
         return delta
 
-    def _cut_changes(self, allowance: int) -> Delta:
+    def _cut_changes(self, cost_left: int) -> Delta:
         # `complete` waits only for the changes that are queued now. A busy source always has more.
         if self._wants_complete and self._changes_until_complete is None:
             self._wants_complete, self._changes_until_complete = False, len(self._dirty)
@@ -137,14 +137,14 @@ class Publisher:
         rows, done = [], 0
         columns: dict[str, tuple[dict[Any, int], list[int], list[int]]] = {}
         for key in self._dirty:
-            if allowance <= 0:
+            if cost_left <= 0:
                 break
             done += 1
             new, old = self.entities.get(key), self._sent.get(key)
             if new is None:
                 if self._sent.pop(key, None):
                     delta.removed.append(key)
-                    allowance -= _CHANGE_COST
+                    cost_left -= _CHANGE_COST
                 continue
             self._sent[key] = new
             if old is None or _placement(new) != _placement(old):
@@ -152,17 +152,17 @@ class Publisher:
                 rows.append(
                     (key, new.parent, transform, new.size, new.offset, new.colour, new.visible)
                 )
-                allowance -= 1
+                cost_left -= 1
             if old is None or _labels(new) != _labels(old):
                 delta.labels.append((key, new.id, new.name, new.kind))
-                allowance -= _CHANGE_COST
+                cost_left -= _CHANGE_COST
             now, before = _components(new), _components(old) if old else _NONE
             if now != before:
-                allowance -= _NEW_RENDERABLE_COST * self._needs_new_renderable(new)
+                cost_left -= _NEW_RENDERABLE_COST * self._needs_new_renderable(new)
                 for name, value, previous in zip(COMPONENTS, now, before, strict=True):
                     if value != previous:
                         values, keys, picks = columns.setdefault(name, ({}, [], []))
-                        allowance -= _CHANGE_COST if value in values else _NEW_VALUE_COST
+                        cost_left -= _CHANGE_COST if value in values else _NEW_VALUE_COST
                         keys.append(key)
                         picks.append(values.setdefault(value, len(values)))
         for key in list(itertools.islice(self._dirty, done)):

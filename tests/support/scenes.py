@@ -8,9 +8,9 @@ from worldbridge.scene_sync.source.delta import Delta
 from worldbridge.scene_sync.source.publisher import Publisher
 
 
-def sync(publisher, scene, allowance=1 << 30):
+def sync(publisher, scene, cost_limit=1 << 30):
     while publisher.pending:
-        scene.apply(msgpack.decode(msgpack.encode(publisher.cut(allowance)), type=Delta))
+        scene.apply(msgpack.decode(msgpack.encode(publisher.cut(cost_limit)), type=Delta))
     scene.update()
 
 

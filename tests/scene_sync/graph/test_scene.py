@@ -45,12 +45,12 @@ def plain_answer(world, key, seen=()):
 
 
 @given(st.lists(st.lists(entities | keys, max_size=8), max_size=8), st.integers(1, 200))
-def test_any_edits_in_any_batches_give_what_plain_recursion_gives(batches, allowance):
+def test_any_edits_in_any_batches_give_what_plain_recursion_gives(batches, cost_limit):
     scene, publisher = scene_of()
     for batch in batches:
         for edit in batch:
             publisher.put(edit) if isinstance(edit, Entity) else publisher.remove(edit)
-        sync(publisher, scene, allowance)
+        sync(publisher, scene, cost_limit)
         assert scene.slots.keys() == publisher.entities.keys()
         for key, slot in scene.slots.items():
             answer = plain_answer(publisher.entities, key)
@@ -99,7 +99,7 @@ def test_a_new_source_sweeps_what_vanished_and_disturbs_nothing_else():
     assert slot not in track.take()
 
 
-def test_a_flood_coalesces_and_is_cut_to_the_allowance():
+def test_a_flood_coalesces_and_is_cut_to_the_cost_limit():
     scene, publisher = scene_of(*(Entity(key=n) for n in range(100)))
     for step in range(50):
         for key in range(100):

@@ -12,10 +12,10 @@ def row_of(count, x=0):
     return [Entity(key=key, position=(x, 0, 0)) for key in range(count)]
 
 
-def drained(publisher, allowance):
+def drained(publisher, cost_limit):
     deltas = []
     while publisher.pending:
-        deltas.append(publisher.cut(allowance))
+        deltas.append(publisher.cut(cost_limit))
     return deltas
 
 
