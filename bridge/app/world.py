@@ -207,7 +207,7 @@ class World:
             self.expects_assets = False
             self.assets.start_early()
         elif self.source and not self.scene.count:
-            self.scene.prepare_room()
+            self.scene.allocate_spare_capacity()
 
     def _read(self, source: SourceClient, cost_limit: int) -> None:
         delta = source.poll(cost_limit)

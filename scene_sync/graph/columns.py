@@ -175,7 +175,7 @@ class Columns:
         if len(slots):
             self._dirty.note(slots)
 
-    def prepare_room(self) -> bool:
+    def allocate_spare_capacity(self) -> bool:
         """Allocates a few columns ahead of need, and returns whether any were left to allocate.
 
         Allocating all at once would take half a frame.

@@ -130,10 +130,10 @@ def test_a_delta_holds_few_new_looks_but_many_entities_of_known_ones():
 def test_room_prepared_ahead_is_like_any_other(steps):
     plain, prepared = Scene(), Scene()
     for _ in range(steps):
-        prepared.prepare_room()
+        prepared.allocate_spare_capacity()
     for scene in (plain, prepared):
         scene.add_local(Entity(geometry=BOX, position=(1, 2, 3)))
-        scene.prepare_room()
+        scene.allocate_spare_capacity()
         scene.update()
     for (ours, name), (theirs, _) in zip(prepared._columns(), plain._columns(), strict=True):
         np.testing.assert_array_equal(ours[name], theirs[name], strict=True)
