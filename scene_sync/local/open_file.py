@@ -187,7 +187,7 @@ async def _open_recording(session: Session, data: bytes, origin: Origin) -> None
 
 
 def _is_recording(data: bytes) -> bool:
-    from worldbridge.scene_sync.overte.source import is_recording
+    from worldbridge.scene_sync.overte.recording import is_recording
 
     return is_recording(data)
 

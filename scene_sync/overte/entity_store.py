@@ -104,7 +104,7 @@ class EntityStore:
             self.erase(identity)
         self._unconfirmed = set()
 
-    def remove_leftovers(self) -> None:
+    def unpublish_absent_entities(self) -> None:
         """Removes from the publisher what an earlier store put there and this one lacks."""
         for key in self._publisher.entities.keys() - {item.key for item in self._items.values()}:
             self._publisher.remove(key)

@@ -12,12 +12,9 @@ from worldbridge.scene_sync.overte import recording
 from worldbridge.scene_sync.overte.events import PassEnded
 from worldbridge.scene_sync.overte.export import entities_of
 from worldbridge.scene_sync.overte.places import viewpoint_of
-from worldbridge.scene_sync.overte.recording import is_recording
 from worldbridge.scene_sync.overte.translate import TranslationContext
 from worldbridge.scene_sync.overte.world_sync import WorldSync
 from worldbridge.scene_sync.source.session import Session
-
-__all__ = ["is_export", "is_recording", "run_domain", "run_export", "run_recording"]
 
 
 def is_export(parsed: Any) -> bool:
@@ -43,7 +40,7 @@ async def run_export(session: Session, parsed: dict[str, Any], url: str, origin:
             session.warn(f"the world has no spot called {path}")
         for identity, kind, values in entities_of(listed, session.warn):
             world_sync.store.merge(identity, kind, values, created=0.0)
-        world_sync.store.remove_leftovers()
+        world_sync.store.unpublish_absent_entities()
         world_sync.publish(0.0)
         await world_sync.complete()
         opened = time.monotonic()
