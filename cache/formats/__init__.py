@@ -62,6 +62,7 @@ LOADERS: dict[Kind, Loader] = {
     "model": Loader(_model),
     "colour": Loader(_image),
     "data": Loader(_image),
+    "bump": Loader(_image),
     "sky": Loader(_image),
     "words": Loader(_text, optimise=False),
     "cells": Loader(_cells, optimise=False),

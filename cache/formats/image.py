@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageFile, UnidentifiedImageError
 
 from worldbridge.cache.errors import AssetError
+from worldbridge.cache.formats.bump import as_normal_map
 from worldbridge.cache.formats.context import LoadContext
 from worldbridge.cache.formats.detect import refuse_stand_ins
 from worldbridge.cache.formats.sky import as_panorama
@@ -50,7 +51,9 @@ def load_texture(data: bytes, url: str, ref: AssetRef, context: LoadContext) -> 
     image = decode(data, context.limits)
     if ref.kind == "sky":
         image = as_panorama(image)
-    return texture_of(image, srgb=ref.kind != "data", sharp=ref.sharp)
+    elif ref.kind == "bump":
+        image = as_normal_map(image)
+    return texture_of(image, srgb=ref.kind not in ("data", "bump"), sharp=ref.sharp)
 
 
 def decode(data: bytes, limits: Limits) -> Image.Image:

@@ -12,6 +12,18 @@ from worldbridge.cache.types.mesh import Mesh
 _MIXERS = np.array(
     [0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9, 0xD6E8FEB86659FD93], np.uint64
 )
+_BLOCK = 1 << 14
+"""How many rows to hash at once, so that they stay in the processor's cache."""
+
+
+def triangles_of(
+    points: NDArray[Any], corners: NDArray[Any], sizes: NDArray[np.int64]
+) -> NDArray[Any]:
+    """Returns triangles of vertex numbers, for polygons whose corners are rows of `points`."""
+    if (sizes == 3).all():
+        return corners.reshape(-1, 3)
+    triangles: NDArray[Any] = corners[triangulate(points.take(corners, axis=0), sizes)[0]]
+    return triangles
 
 
 def triangulate(
@@ -56,11 +68,42 @@ def _ears(ring: NDArray[Any], normal: NDArray[Any]) -> NDArray[np.int64]:
 
 
 def welded(mesh: Mesh) -> Mesh:
-    """Merges a mesh's identical vertices. Sorting hashes is far quicker than sorting rows."""
-    keys = np.zeros(len(mesh.vertices), np.uint64)
-    for column, mixer in zip(mesh.vertices.view(np.uint64).reshape(-1, 4).T, _MIXERS, strict=True):
-        keys = (keys ^ column ^ (column >> np.uint64(32))) * mixer
-        keys ^= keys >> np.uint64(29)
-    _, kept, renumbered = np.unique(keys, return_index=True, return_inverse=True)
-    indices = renumbered.astype(np.uint32)[mesh.indices]
-    return replace(mesh, vertices=mesh.vertices[kept], indices=indices)
+    """Merges a mesh's identical vertices."""
+    kept, renumbered = distinct_rows(mesh.vertices.view(np.uint64).reshape(-1, 4))
+    if len(kept) == len(mesh.vertices):
+        return mesh
+    return replace(mesh, vertices=mesh.vertices.take(kept), indices=renumbered[mesh.indices])
+
+
+def distinct_rows(rows: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[np.uint32]]:
+    """Returns where each distinct row first appears, and for each row which of those it is.
+
+    A row is up to four integers. Sorting their hashes is far quicker than sorting the rows.
+    """
+    hashes = _hashes(rows)
+    order = np.argsort(hashes)
+    hashes = hashes[order]
+    differs = np.ones(len(rows), bool)
+    differs[1:] = hashes[1:] != hashes[:-1]
+    runs = np.flatnonzero(differs)
+    if len(runs) == len(rows):
+        return np.arange(len(rows)), np.arange(len(rows), dtype=np.uint32)
+    firsts = np.minimum.reduceat(order, runs)
+    # The file's order is kept, because neighbours there are neighbours on the surface.
+    kept = np.sort(firsts)
+    renumbered = np.empty(len(rows), np.uint32)
+    renumbered[kept] = np.arange(len(kept))
+    renumbered[order] = np.repeat(renumbered[firsts], np.diff(runs, append=len(rows)))
+    return kept, renumbered
+
+
+def _hashes(rows: NDArray[Any]) -> NDArray[np.uint64]:
+    hashes = np.zeros(len(rows), np.uint64)
+    for start in range(0, len(rows), _BLOCK):
+        block = hashes[start : start + _BLOCK]
+        columns = rows[start : start + _BLOCK].T.astype(np.uint64, order="C")
+        for column, mixer in zip(columns, _MIXERS[: len(columns)], strict=True):
+            block ^= column ^ (column >> np.uint64(32))
+            block *= mixer
+            block ^= block >> np.uint64(29)
+    return hashes

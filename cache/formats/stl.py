@@ -1,4 +1,4 @@
-"""Loads STL, binary and text. trimesh is misled by a solid's name, and drops one with no end."""
+"""Loads STL, binary and text."""
 
 import re
 import struct
@@ -11,7 +11,8 @@ from worldbridge.cache.errors import AssetError
 from worldbridge.cache.formats.builder import ModelBuilder
 from worldbridge.cache.formats.context import LoadContext
 from worldbridge.cache.formats.detect import is_binary_stl
-from worldbridge.cache.formats.polygons import triangulate, welded
+from worldbridge.cache.formats.origin import recentred
+from worldbridge.cache.formats.polygons import distinct_rows, triangles_of, welded
 from worldbridge.cache.formats.text_size import check_words
 from worldbridge.cache.types.material import Material
 from worldbridge.cache.types.mesh import Mesh, make_mesh
@@ -30,21 +31,24 @@ def load(data: bytes, url: str, context: LoadContext) -> Model:
         facets = data.count(b"endloop") + data.count(b"ENDLOOP")
         corners = data.count(b"vertex") + data.count(b"VERTEX")
         context.limits.check("triangles", corners - 2 * facets, "the model has {} triangles")
-    mesh = _binary(data, builder) if binary else _text(as_text(data).lower(), builder)
-    if (number := builder.add_mesh(welded(mesh))) is not None:
-        builder.place(number, _PLAIN, np.eye(4))
+    mesh, matrix = _binary(data, builder) if binary else _text(as_text(data).lower(), builder)
+    if (number := builder.add_mesh(mesh)) is not None:
+        builder.place(number, _PLAIN, matrix)
     return builder.finish()
 
 
-def _binary(data: bytes, builder: ModelBuilder) -> Mesh:
+def _binary(data: bytes, builder: ModelBuilder) -> tuple[Mesh, NDArray[np.float64]]:
     count = struct.unpack("<I", data[80:84].ljust(4, b"\0"))[0]
     builder.expect(count)
     if len(data) < 84 + _FACET.itemsize * count:
         raise AssetError("the STL file is shorter than it says: was it cut off?")
-    return make_mesh(np.frombuffer(data, _FACET, count, 84)["corners"], np.arange(3 * count))
+    points = np.frombuffer(data, _FACET, count, 84)["corners"].reshape(-1, 3)
+    kept, indices = distinct_rows(points.view(np.uint32))
+    points, matrix = recentred(points.take(kept, axis=0))
+    return make_mesh(points, indices), matrix
 
 
-def _text(text: str, builder: ModelBuilder) -> Mesh:
+def _text(text: str, builder: ModelBuilder) -> tuple[Mesh, NDArray[np.float64]]:
     loops = _LOOP.findall(text)
     sizes = np.array([loop.count("vertex") for loop in loops], np.int64)
     builder.expect(int(np.maximum(sizes - 2, 0).sum()))
@@ -56,12 +60,13 @@ def _text(text: str, builder: ModelBuilder) -> Mesh:
     points = _numbers(" ".join(loops).replace("vertex", " "))
     if len(points) != 3 * sizes.sum() or len(loops) < text.count("endloop"):
         raise AssetError("the STL file is damaged: a facet's corners are not three numbers each")
-    return make_mesh(points, triangulate(points.reshape(-1, 3), sizes)[0])
+    points, matrix = recentred(points.reshape(-1, 3))
+    return welded(make_mesh(points, triangles_of(points, np.arange(len(points)), sizes))), matrix
 
 
-def _numbers(text: str) -> NDArray[np.float32]:
+def _numbers(text: str) -> NDArray[np.float64]:
     """Parses numbers, accepting the decimal comma that exporters write in some locales."""
     try:
-        return np.array(text.replace(",", ".").split(), np.float32)
+        return np.array(text.replace(",", ".").split(), np.float64)
     except ValueError:
         raise AssetError("the STL file is damaged: a corner is not a number") from None

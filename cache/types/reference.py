@@ -8,7 +8,7 @@ from msgspec import Struct
 from worldbridge.cache.errors import AssetError, EvictedError
 
 ANY_DOMAIN = "*"
-Kind = Literal["model", "colour", "data", "sky", "words", "cells"]
+Kind = Literal["model", "colour", "data", "bump", "sky", "words", "cells"]
 
 
 class AssetRef(Struct, frozen=True, gc=False, omit_defaults=True):
@@ -16,6 +16,7 @@ class AssetRef(Struct, frozen=True, gc=False, omit_defaults=True):
 
     A `colour` image is sRGB; a `data` image (normals, roughness) is linear; a `sky` is a panorama
     or a cube in any common layout, and is baked to an equirectangular colour texture.
+    A `bump` image is a normal map or a height map, and is baked to a normal map.
     `words` are a model of some text, whose `url` is a `TextLayout` as JSON. `cells` are convex
     solids that together fill a model.
     """

@@ -34,15 +34,6 @@ NOT_YET_MENDED = [
     "fbx-shape-weight",
     "fbx-uv-set",
     "fst-texdir",
-    # OBJ and PLY
-    "height-as-normal",
-    "mtl-tr-one",
-    "mtllib-quoted",
-    "ply-long-rows",
-    "ply-texture-pages",
-    "splat-colours",
-    # Far from the origin
-    "survey-coordinates",
     # Small
     "tiny-model",
     # Zips
