@@ -6,6 +6,25 @@ from PIL import Image
 
 
 def terrain_glb(triangles, texture_side, seed=0):
+    return terrain(triangles, texture_side, seed).export(file_type="glb", include_normals=True)
+
+
+def write_scans(folder, triangles):
+    """Writes one terrain in the formats that scanners use, and returns the paths by name."""
+    textured = terrain(triangles, 16)
+    bare = trimesh.Trimesh(textured.vertices, textured.faces, process=False)
+    paths = {
+        "binary PLY": folder / "scan.ply",
+        "binary STL": folder / "scan.stl",
+        "OBJ": folder / "scan.obj",
+    }
+    for path in paths.values():
+        bare.export(path)
+    textured.export(path := folder / "textured.obj", include_normals=True)
+    return paths | {"OBJ with UVs and normals": path}
+
+
+def terrain(triangles, texture_side, seed=0):
     """Rolling ground, one metre square, with normals, UVs and a JPEG."""
     random = np.random.default_rng(seed)
     side = round((triangles / 2) ** 0.5) + 1
@@ -21,11 +40,10 @@ def terrain_glb(triangles, texture_side, seed=0):
     image = blotches.resize((texture_side, texture_side), Image.Resampling.BICUBIC)
     image.format = "JPEG"
     material = trimesh.visual.material.PBRMaterial(baseColorTexture=image, metallicFactor=0)
-    mesh = trimesh.Trimesh(
+    return trimesh.Trimesh(
         np.stack([u, height, v], axis=1),
         faces.reshape(-1, 3),
         vertex_normals=normals / np.linalg.norm(normals, axis=1, keepdims=True),
         visual=trimesh.visual.TextureVisuals(np.stack([u, v], axis=1), material),
         process=False,
     )
-    return mesh.export(file_type="glb", include_normals=True)
