@@ -18,7 +18,7 @@ def refuse_stand_ins(data: bytes, wanted: str) -> None:
     """Raises AssetError for what servers often send in place of a file, and says what it is."""
     if not data or data.isspace():
         raise AssetError("the file is empty")
-    if _is_html(data):
+    if _is_html(data) and not is_svg(data):
         raise AssetError(f"it is an HTML page, not {wanted}: is the link to a login or a preview?")
     if re.match(_LEAD + rb"version https://git-lfs", data, re.IGNORECASE):
         raise AssetError(f"it is a Git LFS pointer, not {wanted}")
@@ -28,6 +28,12 @@ def refuse_unmarked_utf16(data: bytes) -> None:
     """Raises AssetError for such a file. It is valid UTF-8 too, so it would be read as nonsense."""
     if re.match(rb"\0?([\t-~]\0){4}", data):
         raise AssetError("it seems to be UTF-16 without a byte order mark: save it as UTF-8")
+
+
+def is_svg(data: bytes) -> bool:
+    """Whether the data is XML whose root element is `svg`."""
+    prolog = rb"(?:\s|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^>\[]*(?:\[.*?\]\s*)?>)*+"
+    return re.match(_LEAD + prolog + rb"<(\w+:)?svg[\s>/]", data[:_HEAD], re.DOTALL) is not None
 
 
 def _is_html(data: bytes) -> bool:

@@ -34,6 +34,8 @@ class Font:
             blob = uharfbuzz.Blob.from_file_path(source)
         else:
             self._outlines, blob = freetype.Face(io.BytesIO(source), index), uharfbuzz.Blob(source)
+        self.path = source if isinstance(source, str) else None
+        self.family: str = (self._outlines.family_name or b"").decode(errors="replace")
         self._outlines.set_pixel_sizes(0, EM)
         self._shaper = uharfbuzz.Font(uharfbuzz.Face(blob, index))
         self._fields: dict[int, Field] = {}

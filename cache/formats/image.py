@@ -12,7 +12,7 @@ from PIL import Image, ImageFile, UnidentifiedImageError
 from worldbridge.cache.errors import AssetError
 from worldbridge.cache.formats.bump import as_normal_map
 from worldbridge.cache.formats.context import LoadContext
-from worldbridge.cache.formats.detect import refuse_stand_ins
+from worldbridge.cache.formats.detect import is_svg, refuse_stand_ins
 from worldbridge.cache.formats.sky import as_panorama
 from worldbridge.cache.net import urls
 from worldbridge.cache.settings import Limits
@@ -22,6 +22,7 @@ from worldbridge.cache.types.texture import SIZE_CLASSES, Texture
 # Naming them keeps Pillow from handing a file to an outside program, as it would for EPS.
 _FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF", "DDS", "PSD", "TGA")
 _KTX1, _KTX2 = b"\xabKTX 11", b"\xabKTX 20"
+_EXR, _RADIANCE = b"v/1\x01", (b"#?RADIANCE", b"#?RGBE")
 _BLOCK_FORMATS = {
     **dict.fromkeys((0x83F0, 0x83F1, 0x8C4C, 0x8C4D), (1, "RGBA")),
     **dict.fromkeys((0x83F3, 0x8C4F), (3, "RGBA")),
@@ -48,7 +49,7 @@ def load_texture(data: bytes, url: str, ref: AssetRef, context: LoadContext) -> 
     if data.lstrip()[:1] == b"{":
         variants = msgspec.json.decode(data, type=_Variants)
         data, _ = context.read(urls.resolve(url, variants.original or variants.uncompressed))
-    image = decode(data, context.limits)
+    image = decode(data, context.limits, srgb=ref.kind != "data")
     if ref.kind == "sky":
         image = as_panorama(image)
     elif ref.kind == "bump":
@@ -56,12 +57,29 @@ def load_texture(data: bytes, url: str, ref: AssetRef, context: LoadContext) -> 
     return texture_of(image, srgb=ref.kind not in ("data", "bump"), sharp=ref.sharp)
 
 
-def decode(data: bytes, limits: Limits) -> Image.Image:
-    """Decodes an image of any supported format to RGB or RGBA."""
+def decode(data: bytes, limits: Limits, *, srgb: bool = True) -> Image.Image:
+    """Decodes an image of any supported format to RGB or RGBA.
+
+    `srgb` says how to encode a format that stores linear light.
+    """
+    if data.startswith(_EXR):
+        from worldbridge.cache.formats import exr
+
+        return exr.decode(data, limits, srgb=srgb)
+    if is_svg(data):
+        from worldbridge.cache.formats import svg
+
+        return svg.decode(data, limits, lambda picture: _decode_with_pillow(picture, limits))
+    if data.startswith(_RADIANCE):
+        raise AssetError("Radiance HDR images are not supported: save it as EXR")
     if data.startswith((_KTX1, _KTX2)):
         size = struct.unpack_from("<II", data, 36 if data.startswith(_KTX1) else 20)
         limits.check("texture_side", max(size), "an image is {} pixels across")
         return _ktx1(data, size) if data.startswith(_KTX1) else _ktx2(data)
+    return _decode_with_pillow(data, limits)
+
+
+def _decode_with_pillow(data: bytes, limits: Limits) -> Image.Image:
     refuse_stand_ins(data, "an image")
     try:
         image: Image.Image = Image.open(io.BytesIO(data), formats=_FORMATS)

@@ -166,7 +166,7 @@ class Materials:
         key = image.path, colour, sharp
         if key not in self._embedded:
             self._embedded[key] = None
-            if (decoded := self._decode(image)) is not None:
+            if (decoded := self._decode(image, colour)) is not None:
                 texture = texture_of(decoded, srgb=colour, sharp=sharp)
                 self._embedded[key] = self._builder.add_texture(texture)
         return self._embedded[key]
@@ -177,15 +177,17 @@ class Materials:
                 return decoded
         raise AssetError(f"{info.path} has no image to show")
 
-    def _decode(self, image: Fields) -> Any:
+    def _decode(self, image: Fields, colour: bool = True) -> Any:
         """Decodes an image. If that fails, it warns and returns None."""
         from worldbridge.cache.formats.image import decode
 
         context = self._document.context
         try:
             if image.text("uri"):
-                return decode(context.read(self._url_of(image))[0], context.limits)
-            return decode(bytes(self._document.view(image.get("bufferView"))), context.limits)
+                data, _ = context.read(self._url_of(image))
+            else:
+                data = bytes(self._document.view(image.get("bufferView")))
+            return decode(data, context.limits, srgb=colour)
         except (AssetError, KeyError, TypeError, ValueError, struct.error) as error:
             context.warn(f"{image.path}: {error}")
             return None
