@@ -30,6 +30,8 @@ class Ambient(Component, frozen=True, gc=False):
     from_sky: float = 0.0
     """Adds this much of the sky's own light, or of `texture`'s."""
     texture: AssetRef | None = None
+    tint: Rgb = (1.0, 1.0, 1.0)
+    """Multiplies the light that `from_sky` adds."""
 
 
 class Fog(Component, frozen=True, gc=False):

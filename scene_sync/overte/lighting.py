@@ -81,8 +81,8 @@ def _ambient(values: Properties, base: str) -> Ambient:
     strength = max(values["ambientLight.ambientIntensity"], 0.0)
     texture = _panorama(values["ambientLight.ambientURL"], base)
     colour = _fractions(values["ambientLight.ambientColor"])
-    if texture or (values["skybox.url"] and not any(colour)):
-        return Ambient(_DARK, strength, texture)
+    if texture or values["skybox.url"].strip():
+        return Ambient(_DARK, strength, texture, colour if any(colour) else (1.0, 1.0, 1.0))
     return Ambient(maths.scaled(colour if any(colour) else (0.6, 0.6, 0.6), strength))
 
 

@@ -21,10 +21,6 @@ from worldbridge.xr.settings import RenderSettings
 CASES = Path(__file__).parent / "cases"
 EXPECTED = json.loads((CASES / "expected.json").read_text())
 NOT_YET_MENDED = [
-    "ambient-tint",
-    "blend-solid",
-    "exr-sky",
-    "svg-image",
     # FBX
     "fbx-hidden",
     "fbx-lod-group",

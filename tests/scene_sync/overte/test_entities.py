@@ -158,6 +158,17 @@ def test_a_light_is_as_bright_as_overtes(zoo):
     assert (light.kind, light.range, light.outer_angle) == ("spot", 4, approx(math.pi / 6))
 
 
+@pytest.mark.parametrize(("red", "tint"), [(255, (1, 0, 0)), (0, (1, 1, 1))])
+def test_an_ambient_colour_tints_the_skyboxs_light_unless_it_is_black(red, tint):
+    light = {"ambientIntensity": 1, "ambientColor": {"red": red, "green": 0, "blue": 0}}
+    zone = entity(
+        "zone", "Zone", ambientLightMode="enabled", ambientLight=light, skybox={"url": "sky.jpg"}
+    )
+    scene = Opened(zone).scene()
+    ambient = scene.values["zone"][scene.find("zone")].ambient
+    assert (ambient.colour, ambient.from_sky, ambient.tint) == ((0, 0, 0), 1, tint)
+
+
 def test_a_zone_lights_the_world_from_inside():
     scene = Opened(*ZOO).scene()
     Zones(scene).update((0, 0, 0))

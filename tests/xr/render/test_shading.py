@@ -66,6 +66,26 @@ def test_the_sky_lights_a_matte_surface_as_brightly_as_itself(studio):
     )
 
 
+def test_a_tint_colours_the_skys_light_and_not_the_sky(studio):
+    ambient = Ambient((0, 0, 0), from_sky=0.5, tint=(1, 0.5, 0))
+    environment = replace(DARK, sky=Sky((0.8, 0.8, 0.8)), ambient=ambient)
+    pixels = studio.shoot(make_scene(quad(GREY, MATTE, (1, 1, 1)), environment=environment))
+    assert tuple(pixels[16, 16, :3]) == encoded(0.2, 0.1, 0)
+    assert tuple(pixels[0, 0, :3]) == encoded(0.8)
+
+
+@pytest.mark.parametrize(("alpha", "result"), [(1, (0, 1, 0)), (0.5, (0.5, 0.5, 0))])
+def test_a_blended_mesh_hides_its_own_back_only_where_it_is_opaque(studio, alpha, result):
+    file = Gltf()
+    material = file.add("materials", alphaMode="BLEND", extensions={"KHR_materials_unlit": {}})
+    layers = [[(-2, -1, z), (2, -1, z), (0, 2, z)] for z in (0.5, 0)]  # the front comes first
+    colours = file.accessor([(0, 1, 0, alpha)] * 3 + [(1, 0, 0, 1)] * 3)
+    model = file.show(layers[0] + layers[1], {"COLOR_0": colours}, material=material).load()
+    ref = AssetRef("layers")
+    scene = make_scene(Entity(geometry=ModelRef(ref)), assets={ref: model})
+    assert studio.middle(scene) == encoded(*result)
+
+
 @pytest.mark.parametrize(
     ("mode", "alpha", "result"),
     [

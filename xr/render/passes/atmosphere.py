@@ -59,7 +59,7 @@ class Atmosphere:
         # Until the picture that lights the world arrives, a plain grey does.
         unlit = (ambient.texture or sky.texture) and handles[ambient.texture is not None] == NONE
         frame["ambient"][:3] = maths.add(
-            ambient.colour, ONE, _STAND_IN_LIGHT * ambient.from_sky if unlit else 0
+            ambient.colour, ambient.tint, _STAND_IN_LIGHT * ambient.from_sky if unlit else 0
         )
         hour = 0.0
         if sky.hour is not None:
@@ -92,6 +92,7 @@ class Atmosphere:
         sky, ambient, fog = environment.sky, environment.ambient, environment.fog
         self._written = environment
         self._textures.need([sky.texture, ambient.texture])
+        frame["sky_light"] = *maths.scaled(ambient.tint, ambient.from_sky), 0
         frame["ambient"][3] = ambient.from_sky
         frame["fog"] = *fog.colour, fog.density
         frame["fog_shape"][1:3] = fog.height_falloff, fog.sky_blend

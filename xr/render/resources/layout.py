@@ -87,7 +87,7 @@ FRAME = np.dtype(
         *_vectors(("planes", 24), ("eyes", 2), ("rays", 6), "centre_high", "centre_low"),
         *_vectors(("sun_directions", MOST_SUNS), ("sun_colours", MOST_SUNS), "shadow_texels"),
         *_vectors("ambient", "fog", "fog_shape", "glare", "sky", "sky_sun", ("sky_turn", 3)),
-        *_vectors("cluster_centre", "darkening"),
+        *_vectors("sky_light", "cluster_centre", "darkening"),
         *((name, "<f4") for name in ("time", "exposure", "focal_pixels", "detail_pixels")),
         *((name, "<u4") for name in ("eye_count", "cascades", "suns", "lights")),
         *((name, "<u4") for name in ("instances", "meshes", "tone_map", "clustered")),

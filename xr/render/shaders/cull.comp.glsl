@@ -101,7 +101,12 @@ void main() {
         animate(record, entity, part, clips[uint(entity.playing.x)]);
     }
     records[index] = record;
-    if (sorted) return;
+    if (sorted) {
+        if (record.colour.a >= SOLID_ALPHA && solidWhereOpaque(part.material)) {
+            places[index].x = enter(CUT_OUT_BATCH, 0, part.mesh, seen);
+        }
+        return;
+    }
 
     float stretch = max(length(axes[0]), max(length(axes[1]), length(axes[2])));
     vec4 strays = meshes[part.mesh].error * stretch * pixelsInMetre;

@@ -14,6 +14,7 @@ layout(std140, row_major, binding = 0) uniform Frame {
     vec4 sky;               // w: clouds
     vec4 skySun;
     vec4 skyTurn[3];
+    vec4 skyLight;          // that share of the sky's light, tinted
     vec4 clusterCentre;
     vec4 darkening;         // vignette, fade
     float time, exposure, focalPixels, detailPixels;

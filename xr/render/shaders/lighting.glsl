@@ -72,8 +72,8 @@ Reflected reflected(Surface s) {
     vec3 matte = ambient.rgb, mirror = ambient.rgb;
     if (ambient.w > 0) {
         vec3 bounce = mix(reflect(-s.toEye, s.normal), s.normal, s.roughness * s.roughness);
-        matte += ambient.w * textureLod(environment, s.normal, MATTE_LEVEL).rgb;
-        mirror += ambient.w * textureLod(environment, bounce, s.roughness * ROUGHEST_LEVEL).rgb;
+        matte += skyLight.rgb * textureLod(environment, s.normal, MATTE_LEVEL).rgb;
+        mirror += skyLight.rgb * textureLod(environment, bounce, s.roughness * ROUGHEST_LEVEL).rgb;
     }
     // Karis's fit to the share of light from all round that a rough surface mirrors.
     vec4 r = s.roughness * vec4(-1, -0.0275, -0.572, 0.022) + vec4(1, 0.0425, 1.04, -0.04);

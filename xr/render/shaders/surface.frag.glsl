@@ -84,9 +84,14 @@ void main() {
     float cutoff = materials[index].cutoff, slope = fwidth(base.a), above = base.a - cutoff;
     float cover = slope > 1e-5 && cutoff > 0 ? above / slope + 0.5 : float(above > -1e-5);
     if (base.a > 1 - 1e-5 && cutoff <= 1) cover = 1;
-    if ((flags & MASK) == 0) cover = (flags & BLEND) != 0 ? base.a : 1;
+    if ((flags & MASK) == 0) cover = 1;
+    if ((flags & BLEND) != 0) cover = (marks & THIN) != 0 ? base.a : float(base.a >= SOLID_ALPHA);
     gl_SampleMask[0] = (1 << int(clamp(cover, 0.0, 1.0) * samples + 0.5)) - 1;
     if (cover * samples < 0.5) discard;
+#endif
+#ifdef BLENDED
+    // The solids' pass has drawn these. The margin keeps rounding from leaving a gap between the two.
+    if (base.a > SOLID_ALPHA + 0.005 && solidWhereOpaque(index)) discard;
 #endif
 #if defined(CUT_OUT) || defined(BLENDED)
     if (!front && (flags & TWO_SIDED) == 0) discard;

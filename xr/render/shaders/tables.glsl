@@ -40,6 +40,10 @@ struct Material {
 const uint UNLIT = 1, TWO_SIDED = 2, MASK = 4, BLEND = 8, ADD = 16, MULTIPLY = 32, ON_TOP = 64;
 const uint GLYPHS = 128, TINTED = 256, HAS_DETAIL = 512;
 
+// Where a blended surface is this opaque it is drawn with the solids, so that it hides what is
+// behind it in its own mesh. Compression leaves a full alpha a little short of 1.
+const float SOLID_ALPHA = 0.98;
+
 // What the cull shader works out for one instance, for the vertex shader.
 struct Record {
     vec4 rows[3];
@@ -53,3 +57,8 @@ const uint MIRRORED = 1u << 31, THIN = 1u << 30, SECOND_EYE = 1u << 29, MATERIAL
 
 layout(std430, binding = 3) readonly buffer Meshes { Mesh meshes[]; };
 layout(std430, binding = 4) readonly buffer Materials { Material materials[]; };
+
+bool solidWhereOpaque(uint material) {
+    uint ways = materials[material].flags & (BLEND | ADD | MULTIPLY | ON_TOP | GLYPHS);
+    return ways == BLEND && materials[material].waves == 0;
+}
