@@ -19,13 +19,14 @@ from numpy.typing import NDArray
 
 from worldbridge.cache.disk.baked_header import HEADER, MAGIC, VERSION
 from worldbridge.cache.errors import AssetError
+from worldbridge.cache.types.light import LIGHT
 from worldbridge.cache.types.mesh import SKIN_WEIGHTS, VERTEX
 from worldbridge.cache.types.model import PART, Model
 from worldbridge.cache.types.texture import Texture
 
 Asset = Model | Texture
 _ALIGNMENT = 64
-_RECORDS = {"vertex": VERTEX, "skin": SKIN_WEIGHTS, "part": PART}
+_RECORDS = {"vertex": VERTEX, "skin": SKIN_WEIGHTS, "part": PART, "light": LIGHT}
 
 _libc = ctypes.CDLL(None, use_errno=True)
 _libc.mmap.restype = ctypes.c_void_p

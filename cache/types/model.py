@@ -114,6 +114,8 @@ class Model:
     chunks: Chunks = NO_CHUNKS
     """Empty for a model that was never baked, or not yet refined."""
     warnings: tuple[str, ...] = ()
+    lights: NDArray[np.void] | None = None
+    """Of `LIGHT`, if it has any."""
 
     @property
     def bounds(self) -> NDArray[np.float32]:

@@ -187,13 +187,13 @@ def _from_model(key: RenderableKey, ref: ModelRef, model: Model) -> Renderable:
     if not (ref.node or ref.nodes or ref.materials):
         return Renderable(key, model, stretch=stretch, base=model)
     by_part = [model.materials[number] for number in model.parts["material"]]
-    kept = _under(model, ref.node) if ref.node else np.ones(len(by_part), bool)
+    shown = _under(model, ref.node) if ref.node else np.ones(len(model.node_names) + 1, bool)
     for node in ref.nodes:
         covered = _under(model, node.node)
         if node.visible is not None:
-            kept[covered] = node.visible
+            shown[covered] = node.visible
         if node.colour is not None:
-            for part in np.flatnonzero(covered).tolist():
+            for part in np.flatnonzero(covered[model.parts["node"]]).tolist():
                 mode = "blend" if node.colour[3] < 1 else by_part[part].alpha_mode
                 by_part[part] = structs.replace(by_part[part], colour=node.colour, alpha_mode=mode)
     for layer in ref.materials:
@@ -201,21 +201,22 @@ def _from_model(key: RenderableKey, ref: ModelRef, model: Model) -> Renderable:
             if layer.target in (None, part, below.name):
                 by_part[part] = laid_over(layer.material, layer.keep, below)
     numbers: dict[Material, int] = {}
+    kept = shown[model.parts["node"]]
     parts = model.parts[kept]
     parts["material"] = [numbers.setdefault(by_part[i], len(numbers)) for i in np.flatnonzero(kept)]
-    overridden = replace(model, parts=parts, materials=tuple(numbers))
+    lights = None if model.lights is None else model.lights[shown[model.lights["node"]]]
+    overridden = replace(model, parts=parts, materials=tuple(numbers), lights=lights)
     return Renderable(
         key, overridden, True, stretch, model, None if kept.all() else np.flatnonzero(kept)
     )
 
 
 def _under(model: Model, name: str) -> NDArray[np.bool_]:
-    """Returns, for each part, whether it is at or beneath a node of that name."""
+    """Returns, for each node and then for node -1, whether it or an ancestor has that name."""
     covered: list[bool] = []
     for own, parent in zip(model.node_names, model.node_parents, strict=True):
         covered.append(own == name or (parent >= 0 and covered[parent]))
-    found: NDArray[np.bool_] = np.array([*covered, False])[model.parts["node"]]
-    return found
+    return np.array([*covered, False])
 
 
 def _with_textures(model: Model, swaps: dict[str, AssetRef], lookup: Lookup) -> Model:

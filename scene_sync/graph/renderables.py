@@ -13,6 +13,7 @@ from collections import Counter
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from worldbridge.cache.disk.baked import Asset
 from worldbridge.cache.types.reference import AssetRef
@@ -43,6 +44,8 @@ class Renderables:
         self.bounds = np.zeros((1, 2, 3), np.float32)
         """The bounds of each renderable's model."""
         self._stretches, self._aspects = np.zeros((1, 2, 3), np.float32), np.zeros(1, np.float32)
+        self.with_lights: dict[int, NDArray[np.void]] = {}
+        """The lights of each renderable whose model has any."""
         self.paced = False
         """Whether a streamer calls `rebuild` as time allows. If not, `update` does it at once."""
 
@@ -133,6 +136,7 @@ class Renderables:
     def _free_number(self, number: int) -> None:
         del self._users[number], self._numbers[self._renderables[number].key]
         self._stale.pop(number, None)
+        self.with_lights.pop(number, None)
         self._assets.require(number, ())
         self._renderables[number] = self._nothing
         self._free.append(number)
@@ -179,6 +183,9 @@ class Renderables:
         self.bounds[number] = renderable.model.bounds
         self._stretches[number] = 0 if renderable.stretch is None else renderable.stretch
         self._aspects[number] = renderable.aspect
+        self.with_lights.pop(number, None)
+        if renderable.model.lights is not None:
+            self.with_lights[number] = renderable.model.lights
         self._assets.require(number, asked)
         self._replacements.note_built(number, asked)
 

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from worldbridge.base.maths import from_euler_degrees, scaled, unit
 from worldbridge.base.vectors import ONE, ZERO, Vec3
 from worldbridge.cache.errors import AssetError
+from worldbridge.cache.types.light import LUX
 from worldbridge.cache.types.material import AlphaMode, Material, Rgba, TextureUse
 from worldbridge.cache.types.reference import AssetRef
 from worldbridge.scene_sync.components.entity import NO_PARENT, Entity
@@ -38,9 +39,6 @@ from worldbridge.scene_sync.owf.values import (
 Locate = Callable[[str], AssetRef]
 """Turns a path under `assets/` into a reference. It raises AssetError for a forbidden path."""
 
-LUX = math.pi / 10_000
-"""One lux, in our units. The format's three.js viewer has π times less, which is too dark to walk
-in; its Bevy one has more."""
 FILE_VERSIONS = "ext-worldbridge-files"
 """The key under which our own host says when an entity's files have changed."""
 TEXTURE_KEYS = (
@@ -249,6 +247,7 @@ def _untextured(given: _Material) -> tuple[Material, Rgba]:
 
 
 def _light(given: _Light) -> Light | None:
+    # The format's three.js viewer has π times less than `LUX`, which is too dark to walk in.
     colour, down = linear_rgba(given.color)[:3], (0.0, -1.0, 0.0)
     match given.light_type:
         case "directional":

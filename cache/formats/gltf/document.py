@@ -23,6 +23,7 @@ _UNDERSTOOD = {
     "EXT_mesh_gpu_instancing",
     "EXT_texture_webp",
     "KHR_draco_mesh_compression",
+    "KHR_lights_punctual",
     "KHR_materials_emissive_strength",
     "KHR_materials_ior",
     "KHR_materials_pbrSpecularGlossiness",
@@ -31,7 +32,6 @@ _UNDERSTOOD = {
     "KHR_texture_basisu",
     "KHR_texture_transform",
     # Exporters mark these as required, though a model is still itself without them.
-    "KHR_lights_punctual",
     "KHR_materials_clearcoat",
     "KHR_materials_sheen",
     "KHR_materials_specular",

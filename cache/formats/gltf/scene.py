@@ -1,6 +1,7 @@
 """Walks a glTF scene, placing its meshes and sampling its animations for the GPU."""
 
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,7 @@ from worldbridge.cache.formats.clips import ClipBuilder, JointRows
 from worldbridge.cache.formats.context import LoadContext
 from worldbridge.cache.formats.gltf import nodes as tree
 from worldbridge.cache.formats.gltf.document import Document, Json, extension
+from worldbridge.cache.formats.gltf.lights import read_lights
 from worldbridge.cache.formats.gltf.materials import Materials
 from worldbridge.cache.formats.gltf.primitives import declared_triangles, is_blank, read_mesh
 from worldbridge.cache.formats.uv_sets import UvSets, fit_uv_sets
@@ -50,11 +52,13 @@ class _Loader:
         self._place_all(shown)
         numbers = {index: number for number, (index, _) in enumerate(shown)}
         animations = self._document.all("animations") if self._clips.needed else []
-        return self._builder.finish(
+        lights = read_lights(self._document, self._nodes)
+        model = self._builder.finish(
             [str(node.get("name", "")) for _, node in shown],
             [numbers.get(self._nodes.parents.get(index, -1), -1) for index, _ in shown],
             [self._clip(animation, len(animations)) for animation in animations],
         )
+        return replace(model, lights=lights)
 
     def _primitives(self, node: Json) -> list[Json]:
         listed = self._document.get("meshes", node["mesh"])["primitives"] if "mesh" in node else []

@@ -4,16 +4,19 @@ import math
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from OpenGL import GL
 
 from worldbridge.base import maths
 from worldbridge.base.vectors import Vec3
+from worldbridge.cache.types.light import LIGHT_KINDS
 from worldbridge.scene_sync.components.visuals import Light
 from worldbridge.scene_sync.graph.columns import NO_SLOTS, Topic, grown
 from worldbridge.scene_sync.graph.hierarchy import Slots
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.xr.render.camera import Camera
 from worldbridge.xr.render.gl.buffers import Buffer, StreamBuffer
+from worldbridge.xr.render.passes.model_lights import ModelLights
 from worldbridge.xr.render.resources.layout import MOST_SUNS, Binding
 
 _MOST_LIGHTS = 1024
@@ -27,6 +30,7 @@ class Lights:
     def __init__(self, scene: Scene, cluster: int) -> None:
         self._scene, self._cluster = scene, cluster
         self._changes = scene.track(Topic.LIGHT)
+        self._in_models = ModelLights(scene)
         self._rows = np.zeros((0, 4, 4))
         """By slot: place and range; colour and radius; direction; the cone's scale and offset."""
         self._kinds = np.zeros(0, np.int8)
@@ -45,6 +49,8 @@ class Lights:
         """Writes the lights' uniforms. Returns the way to the sun that casts shadows, if any."""
         if self._changes:
             self._read_components()
+        if self._in_models.refresh():
+            self._state = b""
         self._update_lamps(camera)
         frame["lights"], frame["clustered"] = self._count, self._count >= WORTH_CLUSTERING
         if self._count:
@@ -56,7 +62,10 @@ class Lights:
             suns.append((light, maths.vec3(scene.world[slot, :, :3] @ light.direction)))
         if sky_sun and not suns:
             suns.append((sky_sun, sky_sun.direction))
-        suns = sorted(suns, key=lambda sun: (not sun[0].shadows, -sun[0].intensity))[:MOST_SUNS]
+        suns.sort(key=lambda sun: (not sun[0].shadows, -sun[0].intensity))
+        if len(self._in_models.with_suns):  # last, so that no model puts out the world's own sun
+            suns += self._in_models.suns(self._lit(self._in_models.with_suns))
+        del suns[MOST_SUNS:]
         towards = [
             maths.unit(maths.scaled(direction, -1), (0.0, 1.0, 0.0)) for _, direction in suns
         ]
@@ -75,6 +84,7 @@ class Lights:
 
     def close(self) -> None:
         self._scene.untrack(self._changes)
+        self._in_models.close()
         self._buffer.close()
         self._cells.close()
 
@@ -91,12 +101,7 @@ class Lights:
         self._kinds[slots] = 0
         self._rows = grown(self._rows, int(lit.max(initial=0)) + 1)
         for slot, light in zip(lit.tolist(), scene.values["light"][lit], strict=True):
-            outer, inner = (
-                math.cos(light.outer_angle),
-                math.cos(min(light.inner_angle, light.outer_angle)),
-            )
-            steepness = 1 / max(inner - outer, 1e-4)
-            cone = (steepness, -outer * steepness) if light.kind == "spot" else (0, 1)
+            cone = _cone(light.inner_angle, light.outer_angle) if light.kind == "spot" else (0, 1)
             colour = maths.scaled(light.colour, light.intensity)
             self._rows[slot] = (
                 (0, 0, 0, light.range),
@@ -112,21 +117,42 @@ class Lights:
 
     def _update_lamps(self, camera: Camera) -> None:
         scene = self._scene
-        lamps = self._lit(self._lamps)
-        if not len(lamps):
+        lamps, models = self._lit(self._lamps), self._lit(self._in_models.with_lamps)
+        if not len(lamps) + len(models):
             self._count, self._state = 0, b""
             return
         world = scene.world[lamps]
         state = lamps.tobytes() + world.tobytes()
+        if len(models):
+            state += models.tobytes() + scene.world[models].tobytes()
         if math.dist(camera.centre, self._centre) > _REGRID_METRES:
             self._centre = camera.centre
         elif state == self._state:
             return
         rows = self._rows[lamps]
         rows[:, 0, :3] = world[:, :, 3] - self._centre
-        directions = np.einsum("nij,nj->ni", world[:, :, :3], rows[:, 2, :3])
-        rows[:, 2, :3] = directions / np.maximum(np.linalg.norm(directions, axis=1), 1e-12)[:, None]
+        rows[:, 2, :3] = np.einsum("nij,nj->ni", world[:, :, :3], rows[:, 2, :3])
+        if len(models):
+            rows = np.concatenate([rows, _rows_of(self._in_models.lamps(models, self._centre))])
+        rows[:, 2, :3] /= np.maximum(np.linalg.norm(rows[:, 2, :3], axis=1), 1e-12)[:, None]
         # Nearest first, so that a cell that overflows loses the lights that matter least.
         nearest = np.argsort(np.linalg.norm(rows[:, 0, :3], axis=1))[:_MOST_LIGHTS]
         self._buffer.fill(rows[nearest].astype(np.float32))
         self._count, self._state, self._stale_cells = len(nearest), state, True
+
+
+def _cone(inner_angle: Any, outer_angle: Any) -> tuple[Any, Any]:
+    """Returns the scale and offset that take a cosine to 0 at a spot's edge and 1 at its core."""
+    outer, inner = np.cos(outer_angle), np.cos(np.minimum(inner_angle, outer_angle))
+    steepness = 1 / np.maximum(inner - outer, 1e-4)
+    return steepness, -outer * steepness
+
+
+def _rows_of(lamps: NDArray[np.void]) -> NDArray[np.float64]:
+    """Returns a model's point and spot lights as the shaders take them."""
+    rows = np.zeros((len(lamps), 4, 4))
+    rows[:, 0, :3], rows[:, 0, 3] = lamps["position"], lamps["range"]
+    rows[:, 1, :3], rows[:, 2, :3] = lamps["colour"], lamps["direction"]
+    rows[:, 3, 0], rows[:, 3, 1] = _cone(lamps["inner_angle"], lamps["outer_angle"])
+    rows[lamps["kind"] != LIGHT_KINDS.index("spot"), 3, :2] = 0, 1
+    return rows
