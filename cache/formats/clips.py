@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from worldbridge.cache.formats.builder import ModelBuilder
 from worldbridge.cache.types.model import Clip, bounds_of_parts
 
-_FRAMES_A_SECOND = 30
+FRAMES_A_SECOND = 30
 _MOST_MATRICES = 1 << 20
 """The limit for all of a model's clips. Longer or larger animations are sampled more sparsely."""
 _MOST_IDLE_FRAMES = 1 << 16
@@ -52,8 +52,10 @@ class ClipBuilder:
         self._columns += count
         return self._columns - count
 
-    def times(self, duration: float, *, clips: int, keys: int, nodes: int) -> NDArray[np.float64]:
-        """Returns the times at which to sample one of `clips` animations.
+    def times(
+        self, duration: float, *, clips: int, keys: int, nodes: int, rate: int = FRAMES_A_SECOND
+    ) -> NDArray[np.float64]:
+        """Returns the times at which to sample one of `clips` animations, up to `rate` a second.
 
         `keys` is the length of its longest track, and `nodes` the number of nodes to be posed.
         """
@@ -63,7 +65,7 @@ class ClipBuilder:
         )
         affordable = _MOST_MATRICES // (clips * max(rows, nodes))
         affordable = min(affordable, max(_MOST_IDLE_FRAMES // clips, 4 * keys))
-        frames = max(min(int(np.ceil(duration * _FRAMES_A_SECOND - 1e-3)) + 1, affordable), 2)
+        frames = max(min(int(np.ceil(duration * rate - 1e-3)) + 1, affordable), 2)
         return np.linspace(0, duration, frames)
 
     def clip(

@@ -3,9 +3,10 @@
 import json
 from dataclasses import replace
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 import numpy as np
+from msgspec import structs
 
 from worldbridge.base.text import as_text
 from worldbridge.cache.errors import AssetError
@@ -15,8 +16,9 @@ from worldbridge.cache.formats.detect import model_format
 from worldbridge.cache.formats.text_size import check_words
 from worldbridge.cache.json_size import check_json
 from worldbridge.cache.net import urls
-from worldbridge.cache.types.material import laid_over
+from worldbridge.cache.types.material import MAP_FIELDS, Material, laid_over
 from worldbridge.cache.types.model import Model
+from worldbridge.cache.types.reference import AssetRef
 
 
 def load(data: bytes, url: str, context: LoadContext) -> Model:
@@ -33,7 +35,11 @@ def load(data: bytes, url: str, context: LoadContext) -> Model:
         raise AssetError("it names another .fst file instead of a model")
     model = load_model(content, model_url, context)
 
-    part_materials = [model.materials[number] for number in model.parts["material"]]
+    materials = model.materials
+    if folder := fields.get("texdir"):
+        folder = urls.resolve(url, folder.rstrip("/\\") + "/")
+        materials = tuple(_with_textures_in(folder, material) for material in materials)
+    part_materials = [materials[number] for number in model.parts["material"]]
     for targets, value in mapping:
         try:
             layer = _layer(value, url, context)
@@ -48,6 +54,19 @@ def load(data: bytes, url: str, context: LoadContext) -> Model:
     parts = model.parts.copy()
     parts["material"] = np.array([numbers[material] for material in part_materials], np.int32)
     return replace(model, materials=tuple(numbers), parts=parts, warnings=tuple(context.warnings))
+
+
+def _with_textures_in(folder: str, material: Material) -> Material:
+    """Looks for each separate image in the folder first, and then where the model has it."""
+    maps = {}
+    for field in MAP_FIELDS:
+        if (use := getattr(material, field)) and isinstance(ref := use.source, AssetRef):
+            name = urlsplit(ref.url).path.rpartition("/")[2]
+            places = urls.resolve(folder, f"./{name}"), ref.url, *ref.alternatives
+            first, *rest = dict.fromkeys(places)
+            moved = structs.replace(ref, url=first, alternatives=tuple(rest))
+            maps[field] = structs.replace(use, source=moved)
+    return structs.replace(material, **maps)
 
 
 def _mapping(text: str, context: LoadContext) -> list[tuple[str, Any]]:

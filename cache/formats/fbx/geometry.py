@@ -1,6 +1,6 @@
-"""Converts an FBX geometry to one mesh for each material slot."""
+"""Reads an FBX geometry, plain or compressed, before anything deforms it."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,23 +9,37 @@ from numpy.typing import NDArray
 from worldbridge.cache.errors import AssetError
 from worldbridge.cache.formats import draco
 from worldbridge.cache.formats.fbx.tree import Record
-from worldbridge.cache.formats.polygons import triangulate, welded
+from worldbridge.cache.formats.polygons import triangulate
+from worldbridge.cache.formats.uv_sets import UvSets
 from worldbridge.cache.settings import Limits
-from worldbridge.cache.types.mesh import Mesh, make_mesh
 
 # Overte's own attribute ids in a baked mesh.
-_DRACO_MATERIAL, _DRACO_SECOND_UV = 1000, 1001
+_DRACO_MATERIAL, _DRACO_SECOND_UV, _DRACO_CONTROL_POINT = 1000, 1001, 1002
+_MOST_UV_SETS = 8
 
 
-def meshes_of(geometry: Record, limits: Limits) -> dict[int, Mesh]:
+@dataclass(frozen=True)
+class Surface:
+    """A geometry's triangles and their material slots. The other arrays have a row per corner."""
+
+    triangles: NDArray[Any]
+    slots: NDArray[Any]
+    positions: NDArray[Any]
+    normals: NDArray[Any] | None
+    colours: NDArray[Any] | None
+    uv_sets: UvSets
+    control_points: NDArray[Any] | None
+    """The numbers by which skins and shapes refer to the corners. A baked mesh may lack them."""
+    uv_names: dict[str, int] = field(default_factory=dict)
+    welded: bool = False
+
+
+def read_surface(geometry: Record, limits: Limits) -> Surface:
     packed = geometry.value("DracoMesh")
-    mesh, slots = _baked(packed, limits) if packed else _plain(geometry, limits)
-    faces = mesh.indices.reshape(-1, 3)
-    return {int(s): replace(mesh, indices=faces[slots == s].ravel()) for s in np.unique(slots)}
+    return _baked(packed, limits) if packed else _plain(geometry, limits)
 
 
-def _plain(geometry: Record, limits: Limits) -> tuple[Mesh, NDArray[Any]]:
-    """Reads an uncompressed geometry. Returns its mesh, and each triangle's material slot."""
+def _plain(geometry: Record, limits: Limits) -> Surface:
     stored = np.asarray(geometry.value("PolygonVertexIndex", ()))
     least = max(len(stored) - 2 * int(np.count_nonzero(stored < 0)), len(stored) // 3)
     limits.check("triangles", least, "the model has at least {} triangles")
@@ -49,30 +63,52 @@ def _plain(geometry: Record, limits: Limits) -> tuple[Mesh, NDArray[Any]]:
             rows = table.take(rows, mode="clip")
         return values.take(rows, axis=0, mode="clip")
 
-    triangles, _ = triangulate(points[vertices], sizes)
-    colours = layer(geometry.child("LayerElementColor"), "Colors", "ColorIndex", 4)
-    mesh = make_mesh(
-        points[vertices],
-        triangles,
-        normals=layer(geometry.child("LayerElementNormal"), "Normals", "NormalsIndex", 3),
-        colours=None if colours is None else np.clip(colours, 0, 1) * 255 + 0.5,
-    )
-    for name, element in zip(("uv", "uv2"), geometry.all("LayerElementUV"), strict=False):
-        if (uvs := layer(element, "UV", "UVIndex", 2)) is not None:
-            mesh.vertices[name] = uvs * (1, -1) + (0, 1)
+    positions = points[vertices]
+    triangles, _ = triangulate(positions, sizes)
+    if (holes := layer(geometry.child("LayerElementHole"), "Hole", "", 1)) is not None:
+        triangles = triangles[holes[triangles[:, 0], 0] == 0]
     slots = layer(geometry.child("LayerElementMaterial"), "Materials", "", 1)
-    return welded(mesh), np.zeros(len(triangles)) if slots is None else slots[triangles[:, 0], 0]
+    colours = layer(geometry.child("LayerElementColor"), "Colors", "ColorIndex", 4)
+    uv_sets: UvSets = {}
+    uv_names: dict[str, int] = {}
+    for number, element in enumerate(geometry.all("LayerElementUV")[:_MOST_UV_SETS]):
+        if (uvs := layer(element, "UV", "UVIndex", 2)) is not None:
+            uv_sets[number] = (uvs * (1, -1) + (0, 1)).astype(np.float32)
+            uv_names.setdefault(str(element.value("Name", "")), number)
+    return Surface(
+        triangles,
+        np.zeros(len(triangles)) if slots is None else slots[triangles[:, 0], 0],
+        positions,
+        layer(geometry.child("LayerElementNormal"), "Normals", "NormalsIndex", 3),
+        None if colours is None else np.clip(colours, 0, 1) * 255 + 0.5,
+        uv_sets,
+        vertices,
+        uv_names,
+    )
 
 
-def _baked(data: bytes, limits: Limits) -> tuple[Mesh, NDArray[Any]]:
-    """Reads a Draco geometry from one of Overte's baked files, with the same result as `_plain`."""
+def _baked(data: bytes, limits: Limits) -> Surface:
+    """Reads a Draco geometry from one of Overte's baked files."""
     decoded = draco.decode(data, limits)
-    faces = np.asarray(decoded.faces)
-    mesh = make_mesh(decoded.points, faces, normals=decoded.normals, uvs=decoded.tex_coord)
-    if (colours := decoded.colors) is not None:
-        scale = 255 if colours.dtype.kind == "f" else 1
-        mesh.vertices["colour"][:, :3] = np.clip(colours[:, :3] * scale, 0, 255)
-    if second := decoded.get_attribute_by_unique_id(_DRACO_SECOND_UV):
-        mesh.vertices["uv2"] = second["data"]
-    slots = decoded.get_attribute_by_unique_id(_DRACO_MATERIAL)
-    return mesh, slots["data"][faces[:, 0], 0] if slots else np.zeros(len(faces))
+
+    def attribute(number: int) -> NDArray[Any] | None:
+        found = decoded.get_attribute_by_unique_id(number)
+        return found["data"] if found else None
+
+    faces, colours = np.asarray(decoded.faces), None
+    if decoded.colors is not None:
+        scale = 255 if decoded.colors.dtype.kind == "f" else 1
+        colours = np.full((len(decoded.colors), 4), 255, np.uint8)
+        colours[:, :3] = np.clip(decoded.colors[:, :3] * scale, 0, 255)
+    uv_sets = enumerate((decoded.tex_coord, attribute(_DRACO_SECOND_UV)))
+    slots, control_points = attribute(_DRACO_MATERIAL), attribute(_DRACO_CONTROL_POINT)
+    return Surface(
+        faces,
+        np.zeros(len(faces)) if slots is None else slots[faces[:, 0], 0],
+        decoded.points,
+        decoded.normals,
+        colours,
+        {number: uvs for number, uvs in uv_sets if uvs is not None},
+        None if control_points is None else control_points[:, 0].astype(np.int64),
+        welded=True,
+    )

@@ -1,11 +1,14 @@
 """FBX materials: Lambert and Phong, and the physical ones of Blender, Maya and 3ds Max."""
 
 import base64
+import re
+from collections.abc import Mapping
 from pathlib import PureWindowsPath
 from typing import Any
 
 from worldbridge.cache.errors import AssetError
 from worldbridge.cache.formats.builder import ModelBuilder
+from worldbridge.cache.formats.context import LoadContext
 from worldbridge.cache.formats.fbx.objects import Object
 from worldbridge.cache.formats.phong import as_written, roughness_of, texture_beside
 from worldbridge.cache.types.material import Material, TextureUse, linear_rgb
@@ -26,26 +29,28 @@ _FIELDS = {slot: field for field, slots in _SLOTS.items() for slot in slots}
 
 class Materials:
     def __init__(
-        self, objects: dict[int, Object], url: str, creator: str, builder: ModelBuilder
+        self, objects: dict[int, Object], url: str, blender: bool, builder: ModelBuilder
     ) -> None:
         self._url, self._builder = url, builder
-        self._blender = "Blender" in creator
-        self._materials: dict[Object, Material] = {}
-        self._textures: dict[tuple[str, bool], int | None] = {}
+        self._blender = blender
+        self._materials: dict[object, Material] = {}
+        self._textures: dict[tuple[bytes, bool], int | None] = {}
         self._embedded = {
-            _file_name(video): content
+            key: content
             for video in objects.values()
-            if video.record.name == "Video" and (content := _content(video))
+            if video.record.name == "Video" and (content := _content(video, builder.context))
+            for key in (video, *_paths(video))
         }
 
-    def get(self, source: Object | None) -> Material:
+    def get(self, source: Object | None, uv_names: Mapping[str, int]) -> Material:
+        """Returns a material, for a mesh whose UV sets have these names."""
         if source is None:
             return Material(colour=(0.6, 0.6, 0.6, 1.0), roughness=0.7)
-        if source not in self._materials:
-            self._materials[source] = self._read(source)
-        return self._materials[source]
+        if (key := (source, *uv_names.items())) not in self._materials:
+            self._materials[key] = self._read(source, uv_names)
+        return self._materials[key]
 
-    def _read(self, source: Object) -> Material:
+    def _read(self, source: Object, uv_names: Mapping[str, int]) -> Material:
         layered = [
             (first, slot)
             for stack, slot in source.inputs["LayeredTexture"]
@@ -60,7 +65,7 @@ class Materials:
         if cut_out and _path(textures["opacity_map"]) == _path(textures.get("colour_map")):
             del textures["opacity_map"]
         maps: dict[str, Any] = {
-            field: self._use(texture, field in ("colour_map", "emissive_map"))
+            field: self._use(texture, field in ("colour_map", "emissive_map"), uv_names)
             for field, texture in textures.items()
         }
         # Blender writes linear colours, and its roughness and metalness in Phong's fields.
@@ -89,15 +94,19 @@ class Materials:
             **maps,
         )
 
-    def _use(self, texture: Object, colour: bool) -> TextureUse | None:
+    def _use(self, texture: Object, colour: bool, uv_names: Mapping[str, int]) -> TextureUse | None:
         source: int | AssetRef | None = texture_beside(self._url, _path(texture), colour=colour)
-        if (name := _file_name(texture)) in self._embedded:
-            source = self._unpack(name, colour)
+        # An image that several textures use is embedded only once, perhaps for another of them.
+        videos = texture.all("Video")
+        keys = (*videos, *(path for owner in (texture, *videos) for path in _paths(owner)))
+        if content := next(filter(None, map(self._embedded.get, keys)), None):
+            source = self._unpack(content, PureWindowsPath(_path(texture)).name, colour)
         if source is None:
             return None
         (su, sv, _), (ou, ov, _) = texture.vector("Scaling", 1), texture.vector("Translation")
         return TextureUse(
             source,
+            uv_set=uv_names.get(str((texture.properties.get("UVSet") or [None])[0]), 0),
             transform=(su, 0, ou, 0, sv, 1 - sv - ov),
             wrap=(
                 "clamp" if texture.number("WrapModeU", 0) else "repeat",
@@ -106,18 +115,18 @@ class Materials:
             name=texture.name,
         )
 
-    def _unpack(self, name: str, colour: bool) -> int | None:
+    def _unpack(self, content: bytes, name: str, colour: bool) -> int | None:
         from worldbridge.cache.formats.image import decode, texture_of
 
-        if (name, colour) not in self._textures:
-            self._textures[name, colour] = None
+        if (content, colour) not in self._textures:
+            self._textures[content, colour] = None
             try:
-                image = decode(self._embedded[name], self._builder.context.limits)
+                image = decode(content, self._builder.context.limits)
                 texture = texture_of(image, srgb=colour)
-                self._textures[name, colour] = self._builder.add_texture(texture)
+                self._textures[content, colour] = self._builder.add_texture(texture)
             except AssetError as error:
                 self._builder.context.warn(f"{name}: {error}")
-        return self._textures[name, colour]
+        return self._textures[content, colour]
 
 
 def _opacity(source: Object) -> float:
@@ -139,10 +148,19 @@ def _path(texture: Object | None) -> str:
     )
 
 
-def _file_name(owner: Object) -> str:
-    return PureWindowsPath(_path(owner)).name
+def _paths(owner: Object) -> list[PureWindowsPath]:
+    """Returns the paths that a texture or its image was saved with, absolute and relative."""
+    written = (owner.record.value(name) for name in ("FileName", "Filename", "RelativeFilename"))
+    return [PureWindowsPath(str(path)) for path in written if path]
 
 
-def _content(video: Object) -> bytes:
+def _content(video: Object, context: LoadContext) -> bytes:
     pieces = video.record.child("Content").values
-    return b"".join(base64.b64decode(p + "==") if isinstance(p, str) else p for p in pieces)
+    if all(isinstance(piece, bytes) for piece in pieces):
+        return b"".join(pieces)
+    try:  # text is split anywhere, and each piece may or may not be padded
+        runs = re.split("=+", "".join(map(str, pieces)))
+        return b"".join(base64.b64decode(run + "==") for run in runs)
+    except ValueError:
+        context.warn(f"the embedded file '{video.name}' is not valid base64")
+        return b""

@@ -6,6 +6,9 @@ from typing import Any
 
 from worldbridge.cache.formats.fbx.tree import Record
 
+_TEXT_PREFIXES = {"AnimationStack": "AnimStack"}
+"""A text file puts an object's class before its name, and shortens some."""
+
 
 @dataclass(eq=False)
 class Object:
@@ -18,6 +21,19 @@ class Object:
         default_factory=lambda: defaultdict(list)
     )
     """The objects connected to it, by kind, each with the property that it is connected to."""
+
+    @property
+    def kind(self) -> str:
+        """Its subclass: `Mesh` for a Geometry, say, or `Skin` for a Deformer."""
+        return str(self.record.values[2]) if len(self.record.values) > 2 else ""
+
+    @property
+    def children(self) -> list["Object"]:
+        """The nodes below it. One that is connected to a property is only a target to aim at."""
+        return list(dict.fromkeys(node for node, name in self.inputs["Model"] if not name))
+
+    def deformers(self, kind: str) -> list["Object"]:
+        return [found for found in self.all("Deformer") if found.kind == kind]
 
     def all(self, kind: str) -> list["Object"]:
         return [found for found, _ in self.inputs[kind]]
@@ -39,7 +55,8 @@ def connect(root: Record) -> dict[int, Object]:
     objects = {0: Object(0, "", Record("Root"), root.child("GlobalSettings").properties())}
     for record in root.child("Objects").children:
         if len(record.values) >= 2:
-            name = str(record.values[1]).partition("\0")[0].removeprefix(f"{record.name}::")
+            name = str(record.values[1]).partition("\0")[0]
+            name = name.removeprefix(f"{_TEXT_PREFIXES.get(record.name, record.name)}::")
             properties = defaults.get(record.name, {}) | record.properties()
             objects[record.values[0]] = Object(record.values[0], name, record, properties)
     for link in root.child("Connections").children:

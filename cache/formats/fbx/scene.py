@@ -1,114 +1,129 @@
-"""Builds a model from an FBX scene, applying its units, its axes and each node's pivots."""
+"""Walks an FBX scene, placing its meshes and sampling its animations for the GPU."""
+
+from collections import Counter
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from worldbridge.cache.errors import AssetError
 from worldbridge.cache.formats.builder import ModelBuilder
+from worldbridge.cache.formats.clips import ClipBuilder, JointRows
 from worldbridge.cache.formats.context import LoadContext
 from worldbridge.cache.formats.fbx import tree
-from worldbridge.cache.formats.fbx.geometry import meshes_of
+from worldbridge.cache.formats.fbx.animation import Animation, read_animations, sample_rate
+from worldbridge.cache.formats.fbx.deformers import PERCENT, shape_weights
 from worldbridge.cache.formats.fbx.materials import Materials
+from worldbridge.cache.formats.fbx.meshes import Geometry
+from worldbridge.cache.formats.fbx.nodes import Nodes, Tracks, geometric
 from worldbridge.cache.formats.fbx.objects import Object, connect
-from worldbridge.cache.types.model import Model
-
-Matrix = NDArray[np.float64]
-_ROTATION_ORDERS = ("012", "021", "120", "102", "201", "210", "012")
+from worldbridge.cache.formats.fbx.omissions import omissions
+from worldbridge.cache.formats.fbx.visibility import hidden_nodes
+from worldbridge.cache.types.material import Material, texture_uses
+from worldbridge.cache.types.model import Clip, Model
 
 
 def load(data: bytes, url: str, context: LoadContext) -> Model:
-    root = tree.parse(data, context.limits)
-    objects = connect(root)
-    builder = ModelBuilder(context)
-    creator = str(root.child("FBXHeaderExtension").value("Creator", ""))
-    materials = Materials(objects, url, creator, builder)
-    meshes: dict[Object, dict[int, int | None]] = {}
-    names: list[str] = []
-    parents: list[int] = []
-    seen: set[Object] = set()
-    queue = [(node, -1, _to_metres_y_up(objects[0]), 1) for node in objects[0].all("Model")]
-    for node, parent, above, depth in queue:
-        if node in seen:
-            raise AssetError(f"the node '{node.name}' has two parents")
-        context.limits.check("depth", depth, "its nodes nest {} deep")
-        seen.add(node)
-        number, world = len(names), above @ _local(node)
-        names.append(node.name)
-        parents.append(parent)
-        queue.extend((child, number, world, depth + 1) for child in node.all("Model"))
-        for geometry in node.all("Geometry"):
-            if geometry not in meshes:
-                pieces = meshes_of(geometry.record, builder.context.limits)
-                meshes[geometry] = {slot: builder.add_mesh(m) for slot, m in pieces.items()}
-            slots = _material_slots(node, geometry, objects)
-            for slot, mesh in meshes[geometry].items():
-                if mesh is not None:
-                    builder.expect(len(builder.meshes[mesh].faces))
-                    material = materials.get(slots[slot] if 0 <= slot < len(slots) else None)
-                    builder.place(mesh, material, world @ _geometric(node), number)
-    return builder.finish(names, parents)
+    return _Loader(tree.parse(data, context.limits), url, context).model()
 
 
-def _material_slots(
-    node: Object, geometry: Object, objects: dict[int, Object]
-) -> list[Object | None]:
-    listed = geometry.record.child("DracoMesh").child("MaterialList").values
-    return [objects.get(int(number)) for number in listed] or [*node.all("Material")]
+class _Loader:
+    def __init__(self, root: tree.Record, url: str, context: LoadContext) -> None:
+        self._context = context
+        self._objects = connect(root)
+        self._builder = ModelBuilder(context)
+        self._clips = ClipBuilder(self._builder)
+        self._blender = "Blender" in str(root.child("FBXHeaderExtension").value("Creator", ""))
+        self._materials = Materials(self._objects, url, self._blender, self._builder)
+        self._nodes = Nodes(self._objects[0], context.limits)
+        self._animations = read_animations(root, self._objects.values(), context)
+        targets = {target for animation in self._animations for target in animation.channels}
+        self._driven = {owner for owner, _ in targets}
+        self._moving = self._nodes.moved_by(targets).keys()
+        self._geometries: dict[Object, Geometry] = {}
+        self._meshes: dict[object, tuple[int | None, Material]] = {}
+        self._first_columns: dict[Object, int] = {}
+        self._morphing: list[Object] = []
 
+    def model(self) -> Model:
+        for found in self._objects.values():
+            for warning in omissions(found):
+                self._context.warn(warning)
+        nodes = self._nodes.numbers
+        hidden = hidden_nodes(nodes, self._objects.values(), self._blender)
+        shown = [(n, source) for n in nodes if n not in hidden for source in n.all("Geometry")]
+        if not shown and any(node.all("Geometry") for node in hidden):
+            self._context.warn("all its meshes are hidden")
+        users = Counter(source for _, source in shown)
+        for node, source in shown:
+            self._place(node, source)
+            users[source] -= 1
+            if not users[source]:
+                del self._geometries[source]  # a surface takes far more memory than its meshes
+        clips = [self._clip(animation) for animation in self._animations if self._clips.needed]
+        return self._builder.finish([node.name for node in nodes], self._nodes.parents, clips)
 
-def _to_metres_y_up(settings: Object) -> Matrix:
-    matrix = np.diag([0.0, 0.0, 0.0, 1.0])
-    for row, name in enumerate(("CoordAxis", "UpAxis", "FrontAxis")):
-        matrix[row, int(settings.number(name, row)) % 3] = settings.number(f"{name}Sign", 1)
-    if not np.linalg.det(matrix):
-        matrix = np.eye(4)
-    return _scaling([settings.number("UnitScaleFactor", 1) / 100] * 3) @ matrix
+    def _geometry(self, node: Object, source: Object) -> Geometry:
+        if source not in self._geometries:
+            geometry = Geometry(source, node, self._nodes, self._driven, self._context)
+            self._geometries[source] = geometry
+            targets = sum(len(channel.all("Geometry")) for channel in geometry.morphing)
+            self._first_columns[source] = self._clips.reserve_columns(targets)
+            self._morphing += geometry.morphing
+        elif self._geometries[source].skin:
+            self._context.warn("the copies of a skinned mesh all stand where its bones are")
+        return self._geometries[source]
 
+    def _place(self, node: Object, source: Object) -> None:
+        geometry, number = self._geometry(node, source), self._nodes.numbers[node]
+        skin = geometry.skin
+        # A skinned mesh follows its joints alone, and not its own node.
+        if skin and node in self._driven:
+            self._context.warn("a skinned mesh follows its bones, and not its own node's animation")
+        joints = skin.joints if skin else JointRows([number], geometric(node)[None])
+        matrix = np.eye(4) if skin else self._nodes.rest[number] @ joints.matrices
+        moves = bool(geometry.morphing) or not self._moving.isdisjoint(joints.nodes)
+        listed = self._material_slots(node, source)
+        for slot in geometry.slots:
+            chosen = listed[slot] if 0 <= slot < len(listed) else None
+            material = self._materials.get(chosen, geometry.surface.uv_names)
+            # Copies with different materials share a mesh, unless those need other UV sets.
+            key = source, slot, material if _needs_other_uvs(material) else None
+            if key not in self._meshes:
+                made, fitted = geometry.mesh(slot, material, moving_skin=moves and bool(skin))
+                self._meshes[key] = self._builder.add_mesh(made), fitted
+            mesh, fitted = self._meshes[key]
+            if mesh is None:
+                continue
+            self._builder.expect(len(self._builder.meshes[mesh].faces))
+            parts = self._builder.place(mesh, fitted if key[2] else material, matrix, number)
+            if moves:
+                parts["joint"] = self._clips.reserve_rows(source if skin else node, joints)
+            if geometry.morphing:
+                parts["weight"] = self._first_columns[source]
 
-def _local(node: Object) -> Matrix:
-    rotation_pivot, scaling_pivot = (
-        np.array(node.vector(f"{k}Pivot")) for k in ("Rotation", "Scaling")
-    )
-    order = _ROTATION_ORDERS[int(node.number("RotationOrder", 0)) % len(_ROTATION_ORDERS)]
-    return (
-        _translation(
-            rotation_pivot + node.vector("Lcl Translation") + node.vector("RotationOffset")
+    def _material_slots(self, node: Object, source: Object) -> list[Object | None]:
+        listed = source.record.child("DracoMesh").child("MaterialList").values
+        return [self._objects.get(int(number)) for number in listed] or [*node.all("Material")]
+
+    def _clip(self, animation: Animation) -> Clip:
+        curves = animation.curves
+        times = self._clips.times(
+            animation.duration,
+            clips=len(self._animations),
+            keys=max((len(curve.times) for curve in curves), default=0),
+            nodes=len(self._nodes.numbers),
+            rate=sample_rate(self._objects[0]),
         )
-        @ _rotation(node.vector("PreRotation"))
-        @ _rotation(node.vector("Lcl Rotation"), order)
-        @ _rotation(node.vector("PostRotation")).T
-        @ _translation(scaling_pivot - rotation_pivot + node.vector("ScalingOffset"))
-        @ _scaling(node.vector("Lcl Scaling", 1))
-        @ _translation(-scaling_pivot)
-    )
+        tracks = animation.sampled(times)
+        changes = (_change(channel, tracks) for channel in self._morphing)
+        stepped = all(curve.stepped for curve in curves)
+        return self._clips.clip(animation.name, times, self._nodes.posed(tracks), changes, stepped)
 
 
-def _geometric(node: Object) -> Matrix:
-    """Returns the transform that applies to a node's own mesh, but not to its children."""
-    moved = _translation(node.vector("GeometricTranslation"))
-    return (
-        moved
-        @ _rotation(node.vector("GeometricRotation"))
-        @ _scaling(node.vector("GeometricScaling", 1))
-    )
+def _needs_other_uvs(material: Material) -> bool:
+    return any(use.uv_set for use in texture_uses(material))
 
 
-def _translation(offset: ArrayLike) -> Matrix:
-    matrix = np.eye(4)
-    matrix[:3, 3] = offset
-    return matrix
-
-
-def _scaling(factors: list[float]) -> Matrix:
-    return np.diag([*factors, 1.0])
-
-
-def _rotation(degrees: list[float], order: str = "012") -> Matrix:
-    matrix = np.eye(4)
-    for axis in map(int, order):
-        angle, a, b = np.radians(degrees[axis]), (axis + 1) % 3, (axis + 2) % 3
-        step = np.eye(4)
-        step[a, a] = step[b, b] = np.cos(angle)
-        step[b, a], step[a, b] = np.sin(angle), -np.sin(angle)
-        matrix = step @ matrix
-    return matrix
+def _change(channel: Object, tracks: Tracks) -> NDArray[np.float64]:
+    """Returns how far the weights of a blend shape channel are from rest in each frame."""
+    track = tracks.get((channel, PERCENT))
+    return shape_weights(channel, None if track is None else track[:, 0]) - shape_weights(channel)

@@ -7,19 +7,22 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from worldbridge.base.text import as_lines
 from worldbridge.cache.errors import AssetError
 from worldbridge.cache.formats.text_size import check_words
 from worldbridge.cache.settings import Limits
 
-_SCALARS = {"Y": "<h", "C": "<B", "B": "<B", "I": "<i", "F": "<f", "D": "<d", "L": "<q"}
-_ARRAYS = {"f": "<f4", "d": "<f8", "l": "<i8", "i": "<i4", "b": "u1", "c": "u1"}
+_SCALARS = {"Z": "b", "Y": "h", "C": "B", "B": "B", "I": "i", "F": "f", "D": "d", "L": "q"}
+_ARRAYS = {"f": "f4", "d": "f8", "l": "i8", "i": "i4", "b": "u1", "c": "u1"}
 _TOKEN = re.compile(
     r';[^\n]*|"(?P<text>[^"]*)"|\*\d+\s*\{\s*a:(?P<array>[^}]*)\}'
-    r'|(?P<key>[\w|]+):|(?P<brace>[{}])|(?P<word>[^\s,{}"]+)'
+    r'|(?P<key>[\w|-]+):|(?P<brace>[{}])|(?P<word>[^\s,{}"]+)'
 )
 _DEEPEST = 32
+_BYTES = ("DracoMesh", "Content")
+"""The records that hold bytes, even where a binary file calls them a string."""
 
 
 @dataclass(slots=True)
@@ -47,10 +50,14 @@ def parse(data: bytes, limits: Limits) -> Record:
     if not binary:
         check_words(data, limits)
     try:
-        root = _Binary(data, limits).root() if binary else _text(as_lines(data))
+        reader = _Binary(data, limits) if binary else None
+        root = reader.root() if reader else _text(as_lines(data))
     except (struct.error, zlib.error, IndexError) as error:
         raise AssetError(f"the FBX file is damaged or cut off: {error}") from None
-    if (version := root.child("FBXHeaderExtension").value("FBXVersion", 7400)) < 7000:
+    version = root.child("FBXHeaderExtension").value(
+        "FBXVersion", reader.version if reader else 7400
+    )
+    if version < 7000:
         raise AssetError(f"it is FBX {version / 1000:g}; export it again as FBX 2011 or later")
     return root
 
@@ -70,8 +77,10 @@ class _Deflated:
 class _Binary:
     def __init__(self, data: bytes, limits: Limits) -> None:
         self._data, self._limits = data, limits
+        self._order = ">" if data[22:23] == b"\1" else "<"
         self._at = 23
-        self._head = "<QQQB" if self._unpack("<I")[0] >= 7500 else "<IIIB"
+        self.version: int = self._unpack("I")[0]
+        self._head = "QQQB" if self.version >= 7500 else "IIIB"
         self._unpacked = self._values = 0
         self._with_arrays: list[list[Any]] = []
 
@@ -94,33 +103,36 @@ class _Binary:
             self._values += 1 + count
             self._limits.check("model_values", self._values, "it has at least {} values")
             before = self._unpacked
-            values = [self._value() for _ in range(count)]
+            values = [self._value(name in _BYTES) for _ in range(count)]
             if self._unpacked > before:
                 self._with_arrays.append(values)
-            records.append(Record(name, values, self._records(end, depth + 1)))
+            if name:  # Overte's old baker ends each list with a nameless record
+                records.append(Record(name, values, self._records(end, depth + 1)))
             self._at = end
         return records
 
-    def _value(self) -> Any:
+    def _value(self, as_bytes: bool) -> Any:
         kind = chr(self._take(1)[0])
         if kind in _SCALARS:
             return self._unpack(_SCALARS[kind])[0]
         if kind in "SR":
-            raw = self._take(self._unpack("<I")[0])
-            return raw if kind == "R" else raw.decode(errors="replace")
+            raw = self._take(self._unpack("I")[0])
+            return raw if kind == "R" or as_bytes else raw.decode(errors="replace")
         if kind not in _ARRAYS:
             raise AssetError("the FBX file is damaged: it has a value of no known type")
-        count, compressed, length = self._unpack("<III")
+        count, compressed, length = self._unpack("III")
         size = count * np.dtype(_ARRAYS[kind]).itemsize
         self._unpacked += size
         self._limits.check("download_bytes", self._unpacked, "its arrays unpack to {} bytes")
         raw = self._take(length)
         if compressed and size:
-            return _Deflated(raw, _ARRAYS[kind], count)
-        return np.frombuffer(raw, _ARRAYS[kind], count)
+            return _Deflated(raw, self._order + _ARRAYS[kind], count)
+        return np.frombuffer(raw, self._order + _ARRAYS[kind], count)
 
     def _unpack(self, layout: str) -> tuple[Any, ...]:
-        return struct.unpack(layout, self._take(struct.calcsize(layout)))
+        return struct.unpack(
+            self._order + layout, self._take(struct.calcsize(self._order + layout))
+        )
 
     def _take(self, length: int) -> bytes:
         self._at += length
@@ -142,13 +154,23 @@ def _text(text: str) -> Record:
             case "text":
                 current.values.append(token["text"])
             case "array":
-                words = re.sub(r"\s", "", token["array"]).strip(",").split(",")
-                current.values.append(np.array(words if words[0] else [], np.float64))
+                current.values.append(_array(token["array"]))
             case "word":
                 current.values.append(_number(token["word"]))
     if len(stack) > 1:
         raise AssetError("the FBX file is cut off")
     return stack[0]
+
+
+def _array(text: str) -> NDArray[np.float64]:
+    text = re.sub(r"\s", "", re.sub(r";.*", "", text))
+    if "#" in text:  # how Windows prints what is not finite, such as -1.#IND
+        text = re.sub(r"\d\.#[^,]*", "nan", text)
+    words = text.strip(",").split(",")
+    try:
+        return np.array(words if words[0] else [], np.float64)
+    except ValueError as error:
+        raise AssetError(f"the FBX file is damaged: {str(error)[:100]}") from None
 
 
 def _number(word: str) -> int | float | str:

@@ -21,15 +21,6 @@ from worldbridge.xr.settings import RenderSettings
 CASES = Path(__file__).parent / "cases"
 EXPECTED = json.loads((CASES / "expected.json").read_text())
 NOT_YET_MENDED = [
-    # FBX
-    "fbx-hidden",
-    "fbx-lod-group",
-    "fbx-old-baked",
-    "fbx-rotation-inactive",
-    "fbx-same-name",
-    "fbx-shape-weight",
-    "fbx-uv-set",
-    "fst-texdir",
     # Small
     "tiny-model",
     # Zips

@@ -24,6 +24,7 @@ COUNTED = {
     "IncorrectVertexArrays/Cube.gltf": 46,
     "texcoord_crash.gltf": 10,
     "simple_skin.gltf": 8,
+    "animation_with_skeleton.fbx": 2112,
     "box_UTF16BE.obj": 12,
     "box_longline.obj": 944,
     "box_mat_with_spaces.obj": 12,
