@@ -73,6 +73,6 @@ class _EffectSystems:
 def _public_event(event: EffectEvent, time: float) -> Event:
     time = round(time, 4)
     if isinstance(event, Footprint):
-        position = maths.vec3([round(x, 4) for x in event.position])
+        position = maths.vec3([round(x, 4) + 0.0 for x in event.position])  # never -0.0
         return FootprintEvent(time, event.foot, position, event.surface, event.walker)
     return FractureEvent(time, event.entity, event.pieces, event.volume)
