@@ -15,8 +15,21 @@ _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://")
 _SECRET = re.compile(r"[#?&](?:t|pin)=.*|(?<=://)[^/?#:]*:[^/?#]*@", re.DOTALL)
 _UNUSABLE = re.compile("[\0\ud800-\udfff]")
 _FILE_ENDINGS = (
-    *(".world", ".zip", ".json", ".gz"),
+    *(".world", ".zip", ".json", ".gz", ".tar", ".tgz", ".bz2", ".xz"),
     *(".glb", ".gltf", ".vrm", ".fbx", ".fst", ".obj", ".ply", ".stl"),
+    *(
+        ".dae",
+        ".zae",
+        ".3mf",
+        ".3dxml",
+        ".xaml",
+        ".off",
+        ".dxf",
+        ".binvox",
+        ".ctm",
+        ".step",
+        ".stp",
+    ),
 )
 _WORLD_SCHEMES = ("http", "https", "ws", "wss", "hifi")
 

@@ -1,4 +1,4 @@
-"""Zip and gzip files, unpacked only within the limits."""
+"""Zip, tar and compressed files, unpacked only within the limits."""
 
 import bz2
 import copy
@@ -7,6 +7,7 @@ import io
 import lzma
 import posixpath
 import struct
+import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -25,6 +26,7 @@ _DAMAGE = (
     zlib.error,
     lzma.LZMAError,
     struct.error,
+    tarfile.TarError,
     EOFError,
     OSError,
     RuntimeError,
@@ -50,6 +52,20 @@ def gunzipped(data: bytes, limits: Limits) -> bytes:
         return _joined(blocks, limits)
     except _DAMAGE as error:
         raise DamagedError(f"its gzip data is damaged: {error}") from None
+
+
+def decompressed(data: bytes, limits: Limits) -> bytes:
+    """Unpacks bzip2 or xz data."""
+    unpacking = bz2.BZ2File if data.startswith(b"BZh") else lzma.LZMAFile
+
+    def blocks() -> Iterator[bytes]:
+        with unpacking(io.BytesIO(data)) as file:
+            yield from iter(partial(file.read, _BLOCK), b"")
+
+    try:
+        return _joined(blocks, limits)
+    except _DAMAGE as error:
+        raise DamagedError(f"its compressed data is damaged: {error}") from None
 
 
 def gunzipped_head(head: bytes) -> bytes:
@@ -83,16 +99,17 @@ def _joined(blocks: Callable[[], Iterator[bytes]], limits: Limits) -> bytes:
 class Archive:
     """A zip file whose members are found in any letter case. Nothing is unpacked to disk."""
 
-    def __init__(self, path: Path, limits: Limits) -> None:
+    def __init__(self, source: Path | bytes, limits: Limits) -> None:
         self._limits = limits
         try:
-            _check_directory(path, limits)
-            self._file = zipfile.ZipFile(path)  # kept open: opening reads the whole directory
+            _check_directory(source, limits)
+            # It is kept open, because opening reads the whole directory.
+            self._file = zipfile.ZipFile(source if isinstance(source, Path) else io.BytesIO(source))
         except _DAMAGE as error:
             raise DamagedError(f"the zip file is damaged: {error}") from None
         members = [member for member in self._file.infolist() if member.filename[-1:] != "/"]
-        size = sum(member.file_size for member in members)
-        limits.check("download_bytes", size, "the zip file unpacks to {} bytes")
+        self.size = sum(member.file_size for member in members)
+        limits.check("download_bytes", self.size, "the zip file unpacks to {} bytes")
         self.members = {_name_of(member): member for member in members}
         self._loosely = {folded(name): member for name, member in self.members.items()}
 
@@ -139,6 +156,31 @@ class Archive:
             raise zipfile.BadZipFile("a file in it does not match its checksum")
 
 
+class Tar:
+    """An uncompressed tar file in memory. Its links are not followed."""
+
+    def __init__(self, data: bytes, limits: Limits) -> None:
+        self.members: dict[str, tarfile.TarInfo] = {}
+        self.size = 0
+        try:
+            self._file = tarfile.TarFile(fileobj=io.BytesIO(data))
+            for count, member in enumerate(self._file, 1):
+                limits.check("zip_files", count, "the tar file holds at least {} files")
+                if member.isfile():
+                    self.members[posixpath.normpath(member.name).lstrip("/")] = member
+                    self.size += max(member.size, 0)
+        except _DAMAGE as error:
+            raise DamagedError(f"the tar file is damaged: {error}") from None
+        limits.check("download_bytes", self.size, "the tar file unpacks to {} bytes")
+
+    def read(self, name: str) -> bytes:
+        try:
+            file = self._file.extractfile(self.members[name])
+            return file.read() if file else b""
+        except _DAMAGE as error:
+            raise DamagedError(f"the tar file is damaged: {error}") from None
+
+
 def _unpacking(packed: IO[bytes], member: zipfile.ZipInfo) -> IO[bytes]:
     if member.compress_type == zipfile.ZIP_BZIP2:
         return bz2.BZ2File(packed)
@@ -151,10 +193,12 @@ def _unpacking(packed: IO[bytes], member: zipfile.ZipInfo) -> IO[bytes]:
     return lzma.LZMAFile(packed, format=lzma.FORMAT_RAW, filters=[settings])
 
 
-def _check_directory(path: Path, limits: Limits) -> None:
+def _check_directory(source: Path | bytes, limits: Limits) -> None:
     """Counts the entries' signatures, because zipfile reads them all whatever the zip declares."""
-    if path.stat().st_size > limits.zip_files * _SMALLEST_ENTRY:
-        with path.open("rb") as file:
+    if isinstance(source, bytes):
+        limits.check("zip_files", source.count(_DIRECTORY_ENTRY), "the zip file holds {} files")
+    elif source.stat().st_size > limits.zip_files * _SMALLEST_ENTRY:
+        with source.open("rb") as file:
             blocks = iter(partial(file.read, _BLOCK), b"")
             count = sum(block.count(_DIRECTORY_ENTRY) for block in blocks)
         limits.check("zip_files", count, "the zip file holds {} files")

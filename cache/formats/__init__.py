@@ -1,7 +1,7 @@
 """The loaders, which turn a file's bytes into a model or a texture.
 
-A reference's kind chooses the loader. Within a kind, the format is told from the content and not
-from the name. Each loader is imported when it is first needed, so that a worker starts quickly.
+A reference's kind chooses the loader. Within a kind, the format is told from the content wherever
+that is possible. Each loader is imported when it is first needed, so that a worker starts quickly.
 """
 
 from collections.abc import Callable
@@ -32,7 +32,7 @@ def load(ref: AssetRef, source: Fetched | None, context: LoadContext) -> Asset:
 
 
 def load_model(data: bytes, url: str, context: LoadContext) -> Model:
-    model: Model = import_module(f"{__name__}.{model_format(data)}").load(data, url, context)
+    model: Model = import_module(f"{__name__}.{model_format(data, url)}").load(data, url, context)
     return model
 
 

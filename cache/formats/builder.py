@@ -108,6 +108,8 @@ class ModelBuilder:
         origin = distant_origin(corners.min(axis=0), corners.max(axis=0))
         if not origin.any():
             return
+        self.context.origin[:] = self.context.origin or origin.tolist()
+        origin = np.array(self.context.origin)
         place = ", ".join(f"{value:.3f}" for value in origin)
         self.context.warn(f"it is far from its origin, so its point ({place}) was moved there")
         for parts, (positions, bounds) in zip(self.parts, self._exact, strict=True):

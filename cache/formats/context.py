@@ -24,6 +24,8 @@ class LoadContext:
         self.limits = limits
         self._dependencies = dependencies
         self.warnings: dict[str, None] = {}
+        self.origin: list[float] = []
+        """The point that a distant model was moved from. Models that load together share it."""
 
     def warn(self, text: str) -> None:
         if len(self.warnings) < 20:

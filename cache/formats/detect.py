@@ -1,14 +1,38 @@
-"""Tells a file's format from its content."""
+"""Tells a file's format from its content or, for the one that has no signature, its name."""
 
 import math
 import re
 import struct
-from typing import Literal
+from collections.abc import Iterable
+from typing import AnyStr
 
 from worldbridge.base.text import as_text
 from worldbridge.cache.errors import AssetError
+from worldbridge.cache.net import urls
 
-ModelFormat = Literal["gltf", "fbx", "obj", "ply", "stl", "fst"]
+FORMAT_NAMES = (
+    "glTF, FBX, OBJ, PLY, STL, FST, Collada, 3MF, 3DXML, XAML, OFF, XYZ, DXF, binvox, OpenCTM, STEP"
+)
+ARCHIVE_ENDINGS = (".zip", ".tar", ".tgz", ".gz", ".bz2", ".xz")
+MODEL_ENDINGS = (
+    *(".fst", ".glb", ".vrm", ".gltf", ".fbx", ".dae", ".zae", ".obj", ".3mf", ".3dxml", ".ply"),
+    *(".stl", ".off", ".ctm", ".xaml", ".step", ".stp", ".binvox", ".xyz", ".dxf"),
+    *ARCHIVE_ENDINGS,
+)
+"""The formats that keep the most come first."""
+_SIGNATURES = {
+    rb"PK\x03\x04|BZh[1-9]1AY&SY|\xfd7zXZ\0": "archived",
+    rb"#binvox": "trimesh_formats.binvox",
+    rb"OCTM\x05\0": "trimesh_formats.ctm",
+    rb"AutoCAD Binary DXF": "trimesh_formats.dxf",
+}
+_OPENINGS = {
+    r"(?s)(?=<).*?<COLLADA\s": "trimesh_formats.collada",
+    r"(?s)(?=<).*?schemas\.microsoft\.com/winfx/": "trimesh_formats.xaml",
+    r"(?:#.*+\s*+)*+(ST)?C?N?4?n?OFF(?![A-Za-z])": "trimesh_formats.off",
+    r"(?:999\s++.*+\s*+)*+0\s+SECTION\s": "trimesh_formats.dxf",
+    r"ISO-10303-21\s*;": "trimesh_formats.step",
+}
 _HEAD = 1 << 16
 _LEAD = rb"[^\0-~]{0,3}\s*"
 """Matches what an editor may put before a file's first word."""
@@ -42,13 +66,28 @@ def _is_html(data: bytes) -> bool:
     return opening is not None and tag.search(data, 0, opening.end() + 1024) is not None
 
 
-def model_format(data: bytes) -> ModelFormat:
+def models_among(names: Iterable[str]) -> list[str]:
+    """Returns the names in an archive that look like models, the best format first."""
+    visible = sorted(name for name in names if not re.search(r"(^|/)(\.|__MACOSX/)", name))
+    return [name for ending in MODEL_ENDINGS for name in visible if name.lower().endswith(ending)]
+
+
+def is_tar(data: bytes) -> bool:
+    return data[257:263] in (b"ustar\0", b"ustar ") and b"\0" in data[:157]
+
+
+def model_format(data: bytes, url: str = "") -> str:
+    """Returns the name of the module, within this package, that loads the file."""
     if data.startswith(b"glTF"):
         return "gltf"
     if data.startswith(b"Kaydara FBX Binary"):
         return "fbx"
     if _has_stl_length(data):
         return "stl"
+    if is_tar(data):
+        return "archived"
+    if found := _first_match(_SIGNATURES, data):
+        return found
     if re.match(r"ply\s", as_text(data[:7]), re.IGNORECASE):
         return "ply"
     refuse_stand_ins(data, "a model")
@@ -62,10 +101,18 @@ def model_format(data: bytes) -> ModelFormat:
         if text.count("\0") > 16:  # enough binary data holds any short line by chance
             break
     refuse_unmarked_utf16(data)
-    raise AssetError("it is in no format that Worldbridge reads (glTF, FBX, OBJ, PLY, STL, FST)")
+    if re.search(r"(?i)\.xyz(\.gz|\.bz2|\.xz)?$", urls.without_query(url)):
+        return "trimesh_formats.xyz"
+    raise AssetError(f"it is in no format that Worldbridge reads ({FORMAT_NAMES})")
 
 
-def _text_format(text: str) -> ModelFormat | None:
+def _first_match(formats: dict[AnyStr, str], start: AnyStr) -> str | None:
+    return next((name for pattern, name in formats.items() if re.match(pattern, start)), None)
+
+
+def _text_format(text: str) -> str | None:
+    if found := _first_match(_OPENINGS, text[:_HEAD]):
+        return found
     if text.startswith("{"):
         return "gltf"
     if re.search(r"(?m)^[ \t]*(FBXHeaderExtension:|; FBX \d)", text):

@@ -12,7 +12,12 @@ from worldbridge.base.errors import WorldbridgeError
 from worldbridge.base.text import as_text
 from worldbridge.cache.disk.archive import gunzipped, gunzipped_head
 from worldbridge.cache.errors import AssetError, UnreachableError
-from worldbridge.cache.formats.detect import model_format, refuse_stand_ins, refuse_unmarked_utf16
+from worldbridge.cache.formats.detect import (
+    FORMAT_NAMES,
+    model_format,
+    refuse_stand_ins,
+    refuse_unmarked_utf16,
+)
 from worldbridge.cache.json_size import check_json
 from worldbridge.cache.net import urls
 from worldbridge.cache.net.fetch import Fetcher
@@ -132,14 +137,17 @@ class _Opener:
     async def open_file(self, path: Path, url: str, origin: Origin) -> None:
         head = read_head(path)
         if head.startswith(ZIP_MARKS):
-            self._show(Zip(path, self._limits), replace(origin, archive=str(path)))
-        elif _is_model(head := gunzipped_head(head)) and not _looks_like_json(head):
+            if (package := Zip(path, self._limits)).is_model:
+                self._show_model(path, url, origin)
+            else:
+                self._show(package, replace(origin, archive=str(path)))
+        elif _is_model(head := gunzipped_head(head), url) and not _looks_like_json(head):
             self._show_model(path, url, origin)  # it may be huge, and a worker is to read it
         elif _looks_like_json(data := gunzipped(read_file(path, self._limits), self._limits)):
             refuse_unmarked_utf16(data)
             check_json(data, self._limits)
             await self._open_json(parse_json(data), path, url, origin)
-        elif not _is_recording(data) and _is_model(data):
+        elif not _is_recording(data) and _is_model(data, url):
             self._show_model(path, url, origin)
         else:
             await _open_recording(self._session, data, origin)
@@ -180,8 +188,7 @@ async def _open_recording(session: Session, data: bytes, origin: Origin) -> None
         refuse_stand_ins(data, "a world or a model")
         refuse_unmarked_utf16(data)
         raise FormatError(
-            "it is not a world (Open World Format, Overte export) "
-            "or a model (glTF, FBX, OBJ, PLY, STL, FST)"
+            f"it is not a world (Open World Format, Overte export) or a model ({FORMAT_NAMES})"
         )
     await run_recording(session, data, local=origin.local)
 
@@ -192,9 +199,9 @@ def _is_recording(data: bytes) -> bool:
     return is_recording(data)
 
 
-def _is_model(data: bytes) -> bool:
+def _is_model(data: bytes, url: str) -> bool:
     try:
-        model_format(data)
+        model_format(data, url)
     except AssetError:
         return False
     return True

@@ -14,7 +14,7 @@ from worldbridge.base.text import as_text
 from worldbridge.cache.disk.archive import Archive, gunzipped
 from worldbridge.cache.disk.store import name_for
 from worldbridge.cache.errors import AssetError, DamagedError
-from worldbridge.cache.formats.detect import refuse_stand_ins, refuse_unmarked_utf16
+from worldbridge.cache.formats.detect import models_among, refuse_stand_ins, refuse_unmarked_utf16
 from worldbridge.cache.json_size import check_json
 from worldbridge.cache.net import urls
 from worldbridge.cache.settings import Limits
@@ -26,6 +26,7 @@ from worldbridge.scene_sync.owf.values import FormatError, Raw, Warn, parse_json
 
 MANIFEST = "manifest.json"
 ZIP_MARKS = (b"PK\x03\x04", b"PK\x05\x06")
+_WORLD_FILES = (MANIFEST, "world.ron", "ops.jsonl")
 _NEWEST_FORMAT = 2
 _ABSOLUTE = re.compile(r"/|[A-Za-z][A-Za-z0-9+.-]*:")
 
@@ -162,6 +163,14 @@ class Zip(Package):
             and name.count("/") <= 1
         )
         self._top = posixpath.dirname(min(tops, key=len, default=""))
+
+    @property
+    def is_model(self) -> bool:
+        """Whether it is a model or holds one, and has no sign of being a world package."""
+        names = self._sums.keys()
+        if any(posixpath.basename(name) in _WORLD_FILES for name in names):
+            return False
+        return bool(models_among(names)) or "_rels/.rels" in names  # the second is a 3MF
 
     def read(self, name: str) -> bytes:
         return self._archive.read(posixpath.join(self._top, name))

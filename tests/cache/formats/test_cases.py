@@ -23,8 +23,6 @@ EXPECTED = json.loads((CASES / "expected.json").read_text())
 NOT_YET_MENDED = [
     # Small
     "tiny-model",
-    # Zips
-    "zipped-model",
 ]
 
 
