@@ -82,12 +82,12 @@ def model_format(data: bytes, url: str = "") -> str:
         return "gltf"
     if data.startswith(b"Kaydara FBX Binary"):
         return "fbx"
+    if found := _first_match(_SIGNATURES, data):
+        return found
     if _has_stl_length(data):
         return "stl"
     if is_tar(data):
         return "archived"
-    if found := _first_match(_SIGNATURES, data):
-        return found
     if re.match(r"ply\s", as_text(data[:7]), re.IGNORECASE):
         return "ply"
     refuse_stand_ins(data, "a model")

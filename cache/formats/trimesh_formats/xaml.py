@@ -9,7 +9,8 @@ from worldbridge.cache.formats.trimesh_formats.reading import read_scene
 from worldbridge.cache.formats.trimesh_formats.xml_checks import check_xml
 from worldbridge.cache.types.model import Model
 
-_UNREAD = r"<(ImageBrush|(?:Translate|Rotate|Scale)Transform3D|\w*(?:Model3D|Group)\.Transform)\b"
+_UNREAD = r"<(ImageBrush|(?:Translate|Scale)Transform3D|\w*(?:Model3D|Group)\.Transform|"
+_UNREAD += r'\w+Rotation3D(?! Angle="0"))\b'
 
 
 def load(data: bytes, url: str, context: LoadContext) -> Model:

@@ -22,7 +22,8 @@ SKIN = f"""<library_controllers><controller id="skin"><skin source="#dart">
 <param name="TRANSFORM"/></accessor></technique_common></source>
 <source id="w"><float_array>1</float_array><technique_common><accessor>
 <param name="WEIGHT"/></accessor></technique_common></source>
-<joints><input semantic="JOINT" source="#j"/><input semantic="INV_BIND_MATRIX" source="#b"/></joints>
+<joints><input semantic="JOINT" source="#j"/><input semantic="INV_BIND_MATRIX" source="#b"/>
+</joints>
 <vertex_weights><input semantic="JOINT" source="#j" offset="0"/>
 <input semantic="WEIGHT" source="#w" offset="1"/><vcount>1 1 1 1</vcount><v>0 0 0 0 0 0 0 0</v>
 </vertex_weights></skin></controller></library_controllers>"""

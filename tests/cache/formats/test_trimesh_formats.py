@@ -126,7 +126,7 @@ def test_off_colours_and_concave_faces():
 @pytest.mark.parametrize(
     ("columns", "colour", "warned"),
     [
-        ("", 255, False),
+        ("", 203, False),
         (" 10 20 30", 10, False),
         (" 0 0 1", 203, False),
         (" -1200 10 20 30", 203, True),
