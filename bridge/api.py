@@ -16,6 +16,7 @@ from worldbridge.app.scene_report import Item, report_scene
 from worldbridge.app.world import World
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.base.input import Input
+from worldbridge.base.model_axes import Units, Up
 from worldbridge.base.pose import Pose
 from worldbridge.base.vectors import Vec3
 from worldbridge.control.client import events, join, status
@@ -148,13 +149,16 @@ def open_world(
     source: Source | None = None,
     map_url: Mapping[str, str | Path] | None = None,
     offline: bool = False,
+    units: Units | None = None,
+    up: Up | None = None,
     settings: Settings | None = None,
     timeout: float | None = None,
 ) -> Iterator[Visit]:
     """Opens a world with all of its assets, or raises a WorldbridgeError that says why not."""
     settings = settings or load_settings()
     mappings = tuple((url, str(Path(folder).resolve())) for url, folder in (map_url or {}).items())
-    request = OpenOptions(mappings=mappings, offline=offline).request(str(address), settings)
+    options = OpenOptions(mappings=mappings, offline=offline, units=units, up=up)
+    request = options.request(str(address), settings)
     if source is not None:
         request = msgspec.structs.replace(request, source=_import_name(source))
     with World(request, settings) as world:

@@ -14,7 +14,7 @@ from msgspec import structs
 from worldbridge.app.auto_join import AutoJoin
 from worldbridge.app.failures import explain_failure
 from worldbridge.app.open_options import OpenOptions
-from worldbridge.app.places import LastPlace, place_in, usable_pose
+from worldbridge.app.places import LastPlace, place_in, reopened, usable_pose
 from worldbridge.app.scene_report import report_scene
 from worldbridge.app.status import with_worlds
 from worldbridge.app.world import World, WorldError
@@ -79,8 +79,8 @@ class App:
             self._resume()
         self._has_own_address = address is not None
         """It was started with an address, and so joins no room that it discovers."""
-        # A recording holds one visit, so only the first is recorded.
-        self._options = structs.replace(opening, record=None)
+        # A recording holds one visit, and units describe one model, so neither is kept.
+        self._options = structs.replace(opening, record=None, units=None, up=None)
         self._publish()
 
     def __enter__(self) -> Self:
@@ -241,10 +241,10 @@ class App:
         match command:
             case messages.Join():
                 own = self._options
-                opening = OpenOptions(
+                opening = structs.replace(
+                    command.opening,
                     mappings=command.opening.mappings + own.mappings,
                     offline=command.opening.offline or own.offline,
-                    record=command.opening.record,
                 )
                 on_arrival = partial(self._answer_join, client) if command.wait else _log_failure
                 self._open(self._resolve(command.address, opening), on_arrival)
@@ -282,8 +282,7 @@ class App:
         marked = bookmarks.find_bookmark(self.bookmarks, address)
         if marked is None:
             return Bookmark("", address, None, opening)
-        mappings = opening.mappings + marked.opening.mappings
-        return structs.replace(marked, opening=structs.replace(opening, mappings=mappings))
+        return reopened(marked, opening)
 
     def _open(
         self,
@@ -352,10 +351,8 @@ class App:
     def _resume(self) -> None:
         try:
             if place := bookmarks.load_last_place():
-                mappings = self._options.mappings + place.opening.mappings
-                opening = structs.replace(self._options, mappings=tuple(dict.fromkeys(mappings)))
                 log.info("Returning to %s", place.name or without_secret(place.address))
-                self._open(structs.replace(place, opening=opening), _log_failure, persistent=True)
+                self._open(reopened(place, self._options), _log_failure, persistent=True)
         except Exception as error:
             log.warning("%s", explain_failure("returning to the last place", error))
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from worldbridge.base.errors import WorldbridgeError
+from worldbridge.base.model_axes import ModelAxes, Units, Up
 
 if TYPE_CHECKING:
     from worldbridge.scene_sync.source.session import Request
@@ -18,6 +19,9 @@ class OpenOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
     offline: bool = False
     record: str | None = None
     """A file in which to save the visit's packets."""
+    units: Units | None = None
+    up: Up | None = None
+    """The unit and the up axis of an address that is a model."""
 
     def __post_init__(self) -> None:
         for text in (self.record or "", *chain.from_iterable(self.mappings)):
@@ -47,4 +51,5 @@ class OpenOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
             overte=settings.overte,
             persistent=persistent,
             record=self.record,
+            axes=ModelAxes(self.units, self.up),
         )

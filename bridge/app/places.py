@@ -4,6 +4,8 @@ import logging
 import math
 import time
 
+from msgspec import structs
+
 from worldbridge.app.failures import explain_failure
 from worldbridge.app.open_options import OpenOptions
 from worldbridge.app.world import World
@@ -22,8 +24,23 @@ def place_in(world: World, name: str) -> Bookmark | None:
     if world.request is None:
         return None
     eyes = world.simulation.eyes if world.arrived else world.start
-    options = OpenOptions(mappings=world.request.access.mappings)
+    axes = world.request.axes
+    options = OpenOptions(mappings=world.request.access.mappings, units=axes.units, up=axes.up)
     return Bookmark(name, world.request.address, usable_pose(eyes), options)
+
+
+def reopened(place: Bookmark, given: OpenOptions) -> Bookmark:
+    """Returns the place with its stored options, and those given now laid over them."""
+    stored = place.opening
+    options = structs.replace(
+        given,
+        mappings=tuple(dict.fromkeys(given.mappings + stored.mappings)),
+        units=given.units or stored.units,
+        up=given.up or stored.up,
+    )
+    # At another size or turned over, the model is no longer where the visitor stood.
+    same = (options.units, options.up) == (stored.units, stored.up)
+    return structs.replace(place, eyes=place.eyes if same else None, opening=options)
 
 
 def usable_pose(eyes: Pose | None) -> Pose | None:

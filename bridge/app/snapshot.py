@@ -13,7 +13,10 @@ from worldbridge.base import maths
 from worldbridge.base.pose import Pose
 from worldbridge.base.vectors import Vec3
 from worldbridge.core.viewpoint import start_view
+from worldbridge.scene_sync.components.entity import Viewpoint
+from worldbridge.scene_sync.graph import overview
 from worldbridge.scene_sync.graph.frame import FrameState, Layer
+from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.xr.render.gl.context import OffscreenContext
 from worldbridge.xr.settings import RenderSettings
 
@@ -56,7 +59,7 @@ def snapshot_pixels(
     position = options.at or usual.position
     turned = options.look_at and maths.looking(maths.subtract(options.look_at, position))
     head = Pose(position, turned or usual.rotation)
-    fov = options.fov or usual.fov or _USUAL_FOV
+    fov = options.fov or _usual_fov(world.scene, usual, options)
     view = flat_view(head, options.width, options.height, fov, stereo=options.stereo)
     while True:
         world.simulation.show_at(options.time, position)
@@ -67,3 +70,14 @@ def snapshot_pixels(
             return settled_pixels(renderer, [layer], view)
         world.simulation.place(head)
         world.settle()
+
+
+def _usual_fov(scene: Scene, view: Viewpoint, options: SnapshotOptions) -> float:
+    """Returns the camera's field of view, or else one that holds all of the world."""
+    fov = view.fov or _USUAL_FOV
+    if scene.info.camera or scene.info.spawn:
+        return fov
+    if options.at or options.look_at or options.stereo:  # a narrow view could miss a small model
+        fov = max(fov, overview.FOV)
+    upright = max(options.height / options.width, 1.0) if scene.info.sole_asset else 1.0
+    return 2 * math.atan(math.tan(fov / 2) * (1.0 if options.at else upright))

@@ -155,6 +155,8 @@ class World:
         self._take_warnings(self.scene.warnings)
         if not self.arrived and self._is_whole():
             self.arrived = True
+            if self.request and self.request.axes and not self.scene.info.sole_asset:
+                self._take_warnings(["--units and --up are ignored: the address is not a model"])
             self.simulation.spawn()
             if self.start:
                 self.simulation.place(self.start)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from worldbridge.commands.options import Json, MapUrl, opening
+from worldbridge.commands.options import Json, MapUrl, Units, Up, opening
 from worldbridge.control import client, messages
 from worldbridge.scene_sync.address import normalise, without_secret
 from worldbridge.system import bookmarks
@@ -37,12 +37,17 @@ def add(
     name: Annotated[str, typer.Argument(help="By default, the world's own.")] = "",
     address: Annotated[str | None, typer.Argument(help="By default, where you are now.")] = None,
     map_url: MapUrl = None,
+    units: Units = None,
+    up: Up = None,
 ) -> None:
     """Bookmark an address, or the place where the running Worldbridge is."""
     if address is None:
+        if units or up:
+            raise typer.BadParameter("they need an ADDRESS.", param_hint="--units and --up")
         name = client.ask(messages.Bookmark(name))["name"]
     else:
-        bookmarks.add_bookmark(bookmarks.Bookmark(name, normalise(address), None, opening(map_url)))
+        how = opening(map_url, units=units, up=up)
+        bookmarks.add_bookmark(bookmarks.Bookmark(name, normalise(address), None, how))
     print(f"Bookmarked {one_line(name)}")
 
 

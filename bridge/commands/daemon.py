@@ -11,6 +11,8 @@ from worldbridge.commands.options import (
     Overlay,
     Record,
     Tabletop,
+    Units,
+    Up,
     opening,
 )
 from worldbridge.control.server import Control
@@ -29,9 +31,11 @@ def command(
     map_url: MapUrl = None,
     offline: Offline = False,
     record: Record = None,
+    units: Units = None,
+    up: Up = None,
 ) -> None:
     """Run as a service: wait for a headset, show it the world, and outlive it."""
-    settings, how = load_settings(), opening(map_url, offline, record)
+    settings, how = load_settings(), opening(map_url, offline, record, units, up)
     with Control() as control, keep_errors():
         from worldbridge.app.application import App
 

@@ -5,7 +5,7 @@ from collections import Counter
 
 from worldbridge.app.scene_report import SceneReport, report_scene
 from worldbridge.app.world import World
-from worldbridge.commands.options import Address, Json, MapUrl, Offline, Record, opening
+from worldbridge.commands.options import Address, Json, MapUrl, Offline, Record, Units, Up, opening
 from worldbridge.settings import load_settings
 from worldbridge.system.terminal import print_json, print_table
 
@@ -16,11 +16,15 @@ def command(
     map_url: MapUrl = None,
     offline: Offline = False,
     record: Record = None,
+    units: Units = None,
+    up: Up = None,
 ) -> None:
     """Load a world with all of its assets, and report on it. It needs no display."""
     settings = load_settings()
     logging.getLogger(World.__module__).setLevel(logging.ERROR)  # the report has the warnings
-    with World(opening(map_url, offline, record).request(address, settings), settings) as world:
+    with World(
+        opening(map_url, offline, record, units, up).request(address, settings), settings
+    ) as world:
         world.settle()
         world.simulation.show_at(0.0)
         report = report_scene(world.scene, list(world.warnings))

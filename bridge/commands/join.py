@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from worldbridge.commands.options import Address, MapUrl, Offline, Record, opening
+from worldbridge.commands.options import Address, MapUrl, Offline, Record, Units, Up, opening
 from worldbridge.control import client
 
 log = logging.getLogger(__name__)
@@ -19,7 +19,9 @@ def command(
     map_url: MapUrl = None,
     offline: Offline = False,
     record: Record = None,
+    units: Units = None,
+    up: Up = None,
 ) -> None:
     """Send the running Worldbridge to a world or a bookmark. If that fails, it stays put."""
-    if not client.join(address, opening(map_url, offline, record), timeout):
+    if not client.join(address, opening(map_url, offline, record, units, up), timeout):
         log.info("On the way; 'worldbridge status' shows how far it has got.")

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from worldbridge.app.open_options import OpenOptions
+from worldbridge.base import model_axes
 from worldbridge.scene_sync.address import with_home
 
 _LARGEST_SIDE = 16384
@@ -25,6 +26,10 @@ Offline = Annotated[bool, typer.Option("--offline", help="Use only the cache and
 Record = Annotated[
     Path | None, typer.Option("--record", metavar="FILE", help="Save an Overte visit's packets.")
 ]
+Units = Annotated[
+    model_axes.Units | None, typer.Option("--units", help="The unit of a model's coordinates.")
+]
+Up = Annotated[model_axes.Up | None, typer.Option("--up", help="The axis that is up in a model.")]
 NoHeadset = Annotated[bool, typer.Option("--no-headset", help="Leave any headset alone.")]
 Overlay = Annotated[bool, typer.Option("--overlay", help="Show over another OpenXR program.")]
 Tabletop = Annotated[bool, typer.Option("--tabletop", help="Show the world as a miniature.")]
@@ -32,12 +37,18 @@ Json = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
 
 
 def opening(
-    map_url: list[str] | None = None, offline: bool = False, record: Path | None = None
+    map_url: list[str] | None = None,
+    offline: bool = False,
+    record: Path | None = None,
+    units: model_axes.Units | None = None,
+    up: model_axes.Up | None = None,
 ) -> OpenOptions:
     return OpenOptions(
         mappings=tuple(map(_mapping, map_url or ())),
         offline=offline,
         record=str(record.absolute()) if record else None,
+        units=units,
+        up=up,
     )
 
 

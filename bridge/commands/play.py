@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from worldbridge.commands.options import Address, MapUrl, Offline, Record, opening
+from worldbridge.commands.options import Address, MapUrl, Offline, Record, Units, Up, opening
 from worldbridge.settings import load_settings
 from worldbridge.system.terminal import print_json
 
@@ -19,6 +19,8 @@ def command(
     map_url: MapUrl = None,
     offline: Offline = False,
     record: Record = None,
+    units: Units = None,
+    up: Up = None,
 ) -> None:
     """Send a scripted visitor through a world, and print what happens as JSON lines.
 
@@ -33,7 +35,9 @@ def command(
     except OSError as error:
         raise ScriptError(f"cannot read the script {script}: {error.strerror}") from None
     steps, settings = read_script(data, str(script)), load_settings()
-    with World(opening(map_url, offline, record).request(address, settings), settings) as world:
+    with World(
+        opening(map_url, offline, record, units, up).request(address, settings), settings
+    ) as world:
 
         def load_what_is_needed() -> None:
             # World time stands still meanwhile, so a slow disk changes no result.

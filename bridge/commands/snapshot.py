@@ -7,7 +7,16 @@ from typing import Annotated
 import typer
 
 from worldbridge.base.vectors import Vec3
-from worldbridge.commands.options import Address, MapUrl, Offline, Record, opening, picture_size
+from worldbridge.commands.options import (
+    Address,
+    MapUrl,
+    Offline,
+    Record,
+    Units,
+    Up,
+    opening,
+    picture_size,
+)
 from worldbridge.settings import load_settings
 from worldbridge.xr.picture_formats import format_for
 
@@ -24,6 +33,8 @@ def command(
     map_url: MapUrl = None,
     offline: Offline = False,
     record: Record = None,
+    units: Units = None,
+    up: Up = None,
 ) -> None:
     """Save one frame of a world, once everything in it has loaded."""
     if not math.isfinite(time):
@@ -32,7 +43,7 @@ def command(
     eyes, target = _point(at, "--at"), _point(look_at, "--look-at")
     format_for(output)  # before the world is loaded for nothing
     settings = load_settings()
-    request = opening(map_url, offline, record).request(address, settings)
+    request = opening(map_url, offline, record, units, up).request(address, settings)
 
     from worldbridge.app.snapshot import SnapshotOptions, save_snapshot
     from worldbridge.app.world import World

@@ -13,6 +13,8 @@ from worldbridge.commands.options import (
     Overlay,
     Record,
     Tabletop,
+    Units,
+    Up,
     opening,
 )
 from worldbridge.control import client
@@ -37,9 +39,11 @@ def command(
     map_url: MapUrl = None,
     offline: Offline = False,
     record: Record = None,
+    units: Units = None,
+    up: Up = None,
 ) -> None:
     """Open a world in the headset, if there is one, and in the mirror window."""
-    settings, how = load_settings(), opening(map_url, offline, record)
+    settings, how = load_settings(), opening(map_url, offline, record, units, up)
     if address == "%u":  # WiVRn leaves the field code of an earlier version's desktop entry
         address = None
     world = "demo" if address is None else address

@@ -1,16 +1,12 @@
 """Chooses the first viewpoint in a world."""
 
-import math
-
 import numpy as np
 
-from worldbridge.base.maths import add, looking, mix, scaled, unit, vec3
+from worldbridge.base.maths import vec3
 from worldbridge.scene_sync.components.entity import Viewpoint
+from worldbridge.scene_sync.graph import overview
 from worldbridge.scene_sync.graph.hierarchy import Slots
 from worldbridge.scene_sync.graph.scene import Scene, as_slots
-
-_OVERVIEW_FOV = math.radians(45)
-_OVERVIEW_SIDE = unit((0.4, 0.35, 1.0))
 
 
 def start_view(scene: Scene, for_picture: bool) -> Viewpoint:
@@ -24,10 +20,9 @@ def start_view(scene: Scene, for_picture: bool) -> Viewpoint:
     if not len(slots := drawn_slots(scene)):
         return Viewpoint()
     low, high = vec3(scene.boxes[slots, 0].min(axis=0)), vec3(scene.boxes[slots, 1].max(axis=0))
-    radius = max(math.dist(low, high) / 2, 1e-3)
-    distance = 1.05 * radius / math.sin(_OVERVIEW_FOV / 2)
-    position = add(mix(low, high, 0.5), _OVERVIEW_SIDE, distance)
-    return Viewpoint(position, looking(scaled(_OVERVIEW_SIDE, -1)), _OVERVIEW_FOV)
+    if scene.info.sole_asset and not for_picture:
+        return overview.arrival_at(low, high)
+    return overview.picture_of(low, high)
 
 
 def drawn_slots(scene: Scene) -> Slots:

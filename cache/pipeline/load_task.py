@@ -18,6 +18,7 @@ from worldbridge.base.errors import WorldbridgeError
 from worldbridge.base.semaphore import Priority
 from worldbridge.cache.disk import baked_header
 from worldbridge.cache.disk.store import name_for
+from worldbridge.cache.disk.versions import Entry, LatestVersion
 from worldbridge.cache.errors import AssetError, EvictedError, UnreachableError
 from worldbridge.cache.net import urls
 from worldbridge.cache.net.fetch import Fetcher
@@ -92,16 +93,21 @@ class LoadTask:
         list_name = self._name("recipe", content, base)
         listed = self._store.read_record(list_name, _DependencyList)
         dependencies = await self._dependencies(listed.dependencies if listed else [])
+        latest = self._latest_version(source)
         while True:
             versions = [n.identity if isinstance(n, Fetched) else n for n in dependencies.values()]
             name = name_for(list_name, versions)
             if self._show_baked(name):
                 return
+            if latest and source:
+                latest.replace(_entries_for(source, list_name, name, self_contained))
             answer = await self._bake(
                 messages.Bake(self._fetcher.access, ref, name, self_contained, source, dependencies)
             )
             if isinstance(answer, messages.Baked):
                 await self._finish(answer)
+                if latest:
+                    latest.add(("baked", self.shown))
                 return
             if len(dependencies) + len(answer.urls) > _MOST_DEPENDENCIES:
                 raise AssetError(f"it refers to more than {_MOST_DEPENDENCIES} other files")
@@ -113,6 +119,17 @@ class LoadTask:
         limits = {name: getattr(access.limits, name) for name in _LIMITS_IN_NAMES}
         options = self._ref.kind, self._ref.sharp, access.cache.compress_textures, limits
         return name_for(baked_header.VERSION, options, parts)
+
+    def _latest_version(self, source: Fetched | None) -> LatestVersion | None:
+        """Returns None unless the source is a file on this machine, or in a zip file there."""
+        origin = self._fetcher.origin
+        if source and Path(source.path).name != source.identity:
+            file = source.path
+        elif source and source.url.startswith("package:") and origin.local and origin.archive:
+            file = origin.archive
+        else:
+            return None
+        return LatestVersion(self._store, self._name("latest", file, source.url))
 
     def _show_baked(self, name: str) -> bool:
         if name != self.shown and (path := self._store.find("baked", name, baked_header.intact)):
@@ -172,3 +189,9 @@ class LoadTask:
         return await self._fetcher.fetch(
             url, sha256=sha256, priority=self._priority, since=self._wanted_at
         )
+
+
+def _entries_for(source: Fetched, list_name: str, *names: str) -> list[Entry]:
+    """Lists all that baking a source under one of those names may leave in the cache."""
+    entries: list[Entry] = [("baked", name + end) for name in names for end in ("", "-rough")]
+    return [*entries, ("records", list_name), ("downloads", source.identity)]

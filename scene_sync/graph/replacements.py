@@ -1,8 +1,8 @@
 """Keeps an entity's old model on show until its new one is whole.
 
 A model is whole once it has loaded, can be collided with, and each of its images has loaded or
-failed. One that fails never replaces another. A file that is saved faster than it loads would
-never be shown if each save cancelled the last, so a version that is loading is finished first.
+failed. One that fails or is empty never replaces another. A file that is saved faster than it loads
+would never be shown if each save cancelled the last, so a version that is loading finishes first.
 """
 
 from collections.abc import Iterable
@@ -31,7 +31,7 @@ class Replacements:
         self._failed.discard(number)
         if (model := renderable.asset) is None:
             return
-        if renderable.base is None and model in assets.failed:
+        if (model in assets.failed) if renderable.base is None else not len(renderable.base.parts):
             self._failed.add(number)
         elif (model in assets.rough and renderable.lacks_chunks) or any(
             ref not in assets.loaded and ref not in assets.failed for ref in needs

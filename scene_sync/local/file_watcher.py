@@ -1,7 +1,6 @@
 """Notices when an author saves the files of a local world."""
 
 import asyncio
-import os
 import time
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from worldbridge.scene_sync.address import AddressError
 _INTERVAL = 0.2
 _SHARE_OF_A_CORE = 0.005
 _QUIET = 0.05
+_LONGEST_SAVE = 5.0
 _WITH_COMPANIONS = (".gltf", ".obj")
 _COMPANIONS = (".bin", ".mtl")
 
@@ -27,14 +27,8 @@ def _stamp(path: Path) -> Stamp:
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-def _is_unfinished(path: Path) -> bool:
-    """Whether a file is still being written: it is tiny, or a GLB shorter than its header says."""
-    try:
-        with path.open("rb") as file:
-            head, size = file.read(12), file.seek(0, os.SEEK_END)
-    except OSError:
-        return True
-    return len(head) < 12 or (head[:4] == b"glTF" and int.from_bytes(head[8:], "little") > size)
+def _has_grown(before: Stamp, after: Stamp) -> bool:
+    return before is not None and after is not None and after[0] > before[0]
 
 
 class FileWatcher:
@@ -42,7 +36,6 @@ class FileWatcher:
 
     def __init__(self) -> None:
         self._stamps: dict[Path, Stamp] = {}
-        self._versions: dict[Path, str] = {}
         self._companions: dict[Path, str] = {}
 
     def add(self, path: Path) -> Stamp:
@@ -63,7 +56,7 @@ class FileWatcher:
         raise AddressError("there is no such file or folder")
 
     def version(self, folder: Path, relative: str) -> str:
-        """Watches an asset, and returns a version that changes with each finished save."""
+        """Watches an asset, and returns a version that changes with each save."""
         try:
             path = find_inside(folder, relative)
         except AssetError:
@@ -71,10 +64,7 @@ class FileWatcher:
             return ""
         has_companions = path.suffix.lower() in _WITH_COMPANIONS
         companions = self._companions_in(path.parent) if has_companions else ""
-        version = name_for(str(self.add(path)), companions)[:16]
-        if path not in self._versions or not _is_unfinished(path):
-            self._versions[path] = version
-        return self._versions[path]
+        return name_for(str(self.add(path)), companions)[:16]
 
     def _companions_in(self, folder: Path) -> str:
         """Watches the files that a folder's models may refer to, and returns one version."""
@@ -84,16 +74,19 @@ class FileWatcher:
         return self._companions[folder]
 
     async def changed(self) -> None:
-        """Returns just after a change, so that a quick save is whole. It then watches nothing."""
+        """Returns after a change, once no file is still growing. It then watches nothing."""
         seen, pause = self._stamps, _INTERVAL
-        while True:
+        while seen == self._stamps:
             await asyncio.sleep(pause)
             start = time.process_time()
-            last, seen = seen, {path: _stamp(path) for path in self._stamps}
-            if seen == self._stamps:
-                pause = max(_INTERVAL, (time.process_time() - start) / _SHARE_OF_A_CORE)
-            elif last == self._stamps:
-                pause = _QUIET
-            else:
-                self._stamps, self._companions = {}, {}
-                return
+            seen = self._look()
+            pause = max(_INTERVAL, (time.process_time() - start) / _SHARE_OF_A_CORE)
+        for _ in range(round(_LONGEST_SAVE / _QUIET)):
+            await asyncio.sleep(_QUIET)
+            last, seen = seen, self._look()
+            if not any(_has_grown(last.get(path), stamp) for path, stamp in seen.items()):
+                break
+        self._stamps, self._companions = {}, {}
+
+    def _look(self) -> dict[Path, Stamp]:
+        return {path: _stamp(path) for path in self._stamps}

@@ -24,7 +24,7 @@ from worldbridge.cache.net.fetch import Fetcher
 from worldbridge.cache.types.reference import AssetRef, Fetched, Origin
 from worldbridge.scene_sync.address import path_of
 from worldbridge.scene_sync.local.file_watcher import FileWatcher
-from worldbridge.scene_sync.local.single_model import show_model
+from worldbridge.scene_sync.local.single_model import show_model, warn_of_stated_axes
 from worldbridge.scene_sync.owf.document import WorldDocument, is_manifest
 from worldbridge.scene_sync.owf.package import (
     MANIFEST,
@@ -168,9 +168,10 @@ class _Opener:
 
     def _show_model(self, path: Path, url: str, origin: Origin) -> None:
         version = self.watcher.version(path.parent, path.name) if origin.local else ""
-        name = Path(unquote(urlsplit(url).path)).stem
+        file, axes = Path(unquote(urlsplit(url).path)), self._session.request.axes
+        warn_of_stated_axes(file.name, axes, self._session.warn)
         asset = AssetRef(url, version=version, download=self._download)
-        show_model(self._session.publisher, name, asset, origin)
+        show_model(self._session.publisher, file.stem, asset, origin, axes)
 
 
 async def _open_export(session: Session, parsed: Any, url: str, origin: Origin) -> None:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from worldbridge.base.model_axes import ModelAxes
 from worldbridge.base.pose import Pose
 from worldbridge.cache.settings import Access
 from worldbridge.cache.types.reference import Origin
@@ -36,6 +37,8 @@ class Request(Struct, frozen=True, kw_only=True, tag=True):
     """Keep trying even if the first attempt to reach a server fails."""
     record: str | None = None
     """A file in which to save the visit's packets."""
+    axes: ModelAxes = ModelAxes()
+    """How to read the coordinates, if the address is a model."""
     referrer: Origin | None = None
     """The origin of the world whose link led here. The link may reach only what that world may."""
     source: str | None = None

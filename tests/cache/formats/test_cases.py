@@ -20,10 +20,6 @@ from worldbridge.xr.settings import RenderSettings
 
 CASES = Path(__file__).parent / "cases"
 EXPECTED = json.loads((CASES / "expected.json").read_text())
-NOT_YET_MENDED = [
-    # Small
-    "tiny-model",
-]
 
 
 @pytest.fixture(scope="module")
@@ -69,9 +65,7 @@ def check_picture(world, renderer, expected):
 
 
 @pytest.mark.parametrize("case", EXPECTED)
-def test_case(case, renderer, asset_process, request):
-    if case.split("/")[0] in NOT_YET_MENDED:
-        request.applymarker(pytest.mark.xfail(strict=True))
+def test_case(case, renderer, asset_process):
     settings, expected = Settings(), EXPECTED[case]
     opening = OpenOptions(offline=True).request(str(CASES / case), settings)
     with World(opening, settings, asset_process) as world:

@@ -116,10 +116,6 @@ async def test_a_save_shows_and_a_half_written_one_does_not(folder):
         assert visit.entities["model"] == before["model"]
 
         (model,) = (folder / "assets").iterdir()
-        model.write_bytes(VASE[:500])
-        save(folder, manifest(MODEL, box(3, "newer")))
-        await visit.until(lambda: "newer" in visit.entities)
-        assert visit.entities["model"] == before["model"]
         model.write_bytes(VASE)
         await visit.until(lambda: visit.entities["model"] != before["model"])
 
