@@ -35,6 +35,8 @@ def load(data: bytes, url: str, context: LoadContext) -> Model:
         raise AssetError("it names another .fst file instead of a model")
     model = load_model(content, model_url, context)
 
+    if any(fields.get(angle, "").strip("-0.") for angle in ("rx", "ry", "rz")):
+        context.warn("its rx, ry and rz were left out")
     materials = model.materials
     if folder := fields.get("texdir"):
         folder = urls.resolve(url, folder.rstrip("/\\") + "/")

@@ -11,9 +11,9 @@ from worldbridge.cache.errors import AssetError
 from worldbridge.cache.formats.clips import FRAMES_A_SECOND
 from worldbridge.cache.formats.context import LoadContext
 from worldbridge.cache.formats.fbx.curves import Curve
-from worldbridge.cache.formats.fbx.deformers import PERCENT, resting_percent
+from worldbridge.cache.formats.fbx.deformers import resting_percent
 from worldbridge.cache.formats.fbx.nodes import TRANSFORM, Tracks
-from worldbridge.cache.formats.fbx.objects import Object
+from worldbridge.cache.formats.fbx.objects import PERCENT, Object
 from worldbridge.cache.formats.fbx.tree import Record
 
 Target = tuple[Object, str]
@@ -85,8 +85,6 @@ class _Reader:
         if any(dict(self._channels(layer)) for layer in layers[1:]):
             self._context.warn("animation layers after the first were left out")
         curves = _curves(channels)
-        if any(curve.approximate for curve in curves):
-            self._context.warn("the tension, bias and velocity of animation keys were left out")
         start, stop = (stack.number(name, 0) / self._ticks for name in ("LocalStart", "LocalStop"))
         if not stop > start:
             start = min((float(curve.times[0]) for curve in curves), default=0.0)
@@ -104,7 +102,9 @@ class _Reader:
             }
             for owner, name in self._targets[curve_node]:
                 if resting := _resting(owner, name):
-                    sources = [curves.get(c, curve_node.number(c, v)) for c, v in resting.items()]
+                    if any(curve.approximate for curve in curves.values()):
+                        self._context.warn("the tension, bias and velocity of keys were left out")
+                    sources = _sources(curve_node, curves, resting)
                     if any(map(_differs, sources, resting.values())):
                         yield (owner, name), sources
                 elif any(np.ptp(curve.values) for curve in curves.values()) and (
@@ -125,6 +125,15 @@ def _resting(owner: Object, name: str) -> dict[str, float]:
     if name in TRANSFORM and owner.record.name == "Model":
         return dict(zip(("d|X", "d|Y", "d|Z"), owner.vector(name, TRANSFORM[name]), strict=True))
     return {f"d|{name}": resting_percent(owner)} if name == PERCENT else {}
+
+
+def _sources(
+    curve_node: Object, curves: dict[str, Curve], resting: dict[str, float]
+) -> list[Curve | float]:
+    """Returns each component's curve, or else the value at which the animation holds it."""
+    if len(resting) == 1 and curves:  # a lone component may have any name
+        return [next(iter(curves.values()))]
+    return [curves.get(name, curve_node.number(name, value)) for name, value in resting.items()]
 
 
 def _differs(source: Curve | float, resting: float) -> bool:

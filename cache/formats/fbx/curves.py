@@ -63,7 +63,8 @@ class Curve:
         kind = kind if isinstance(kind, str) else chr(kind)
         first, length = self.times[0], self.times[-1] - self.times[0]
         if kind == "K":  # keeps its slope
-            near = self.times[side] + np.array([-1e-6, 0] if side else [0, 1e-6]) * length
+            span = np.diff(self.times)[side]
+            near = self.times[side] + np.array([-1e-5, 0] if side else [0, 1e-5]) * span
             slope = np.diff(self._between_keys(near)) / np.diff(near)
             return self.times[side], (times - self.times[side]) * slope
         most = 0 if kind not in ("R", "M", "A") else most if most >= 0 else np.inf

@@ -9,12 +9,10 @@ from numpy.typing import NDArray
 from worldbridge.cache.formats.clips import JointRows
 from worldbridge.cache.formats.context import LoadContext
 from worldbridge.cache.formats.fbx.nodes import Nodes, geometric
-from worldbridge.cache.formats.fbx.objects import Object
+from worldbridge.cache.formats.fbx.objects import PERCENT, Object
 from worldbridge.cache.formats.skins import strongest_joints
 
-PERCENT = "DeformPercent"
-"""The property that says how far a blend shape channel is applied."""
-_NOTICEABLE_WEIGHT = 0.1
+_NOTICEABLE_WEIGHT = 0.05
 
 
 @dataclass(frozen=True)

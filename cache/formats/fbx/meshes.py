@@ -12,6 +12,7 @@ from worldbridge.cache.formats.fbx import deformers
 from worldbridge.cache.formats.fbx.geometry import read_surface
 from worldbridge.cache.formats.fbx.nodes import Nodes
 from worldbridge.cache.formats.fbx.objects import Object
+from worldbridge.cache.formats.origin import recentred
 from worldbridge.cache.formats.polygons import welded
 from worldbridge.cache.formats.skins import bind
 from worldbridge.cache.formats.uv_sets import fit_uv_sets
@@ -33,6 +34,11 @@ class Geometry:
         self._context = context
         self.surface = read_surface(source.record, context.limits)
         self.slots = [int(slot) for slot in np.unique(self.surface.slots)]
+        self.origin = np.eye(4)
+        """Puts the meshes back, if they had to be brought near their origin."""
+        if not source.all("Deformer"):
+            positions, self.origin = recentred(self.surface.positions)
+            self.surface = replace(self.surface, positions=positions)
         self.skin: deformers.Skin | None = None
         self.morphing: list[Object] = []
         """The blend shape channels that clips change. Their shapes are the morph targets."""

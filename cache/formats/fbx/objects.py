@@ -1,11 +1,15 @@
 """The objects of an FBX file, and the connections between them."""
 
+import itertools
 from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
+from worldbridge.cache.formats.context import LoadContext
 from worldbridge.cache.formats.fbx.tree import Record
 
+PERCENT = "DeformPercent"
+"""The property that says how far a blend shape channel is applied."""
 _TEXT_PREFIXES = {"AnimationStack": "AnimStack"}
 """A text file puts an object's class before its name, and shortens some."""
 
@@ -46,7 +50,7 @@ class Object:
         return [float(value) for value in values[:3]] if len(values) >= 3 else [default] * 3
 
 
-def connect(root: Record) -> dict[int, Object]:
+def connect(root: Record, context: LoadContext) -> dict[int, Object]:
     """Returns the file's objects by id, with their connections. The scene's root is 0."""
     defaults = {
         kind.values[0]: kind.child("PropertyTemplate").properties()
@@ -58,10 +62,37 @@ def connect(root: Record) -> dict[int, Object]:
             name = str(record.values[1]).partition("\0")[0]
             name = name.removeprefix(f"{_TEXT_PREFIXES.get(record.name, record.name)}::")
             properties = defaults.get(record.name, {}) | record.properties()
+            if record.values[0] in objects and record.name in ("Model", "Geometry"):
+                context.warn(f"'{name}' has the id of another object, which was left out")
             objects[record.values[0]] = Object(record.values[0], name, record, properties)
     for link in root.child("Connections").children:
         _, source, target, *slot = link.values
         if source in objects and target in objects and source:
             found = objects[source]
             objects[target].inputs[found.record.name].append((found, str(slot[0]) if slot else ""))
+    unused = (id for id in itertools.count() if id not in objects)
+    for geometry in [found for found in objects.values() if found.record.name == "Geometry"]:
+        for shape in geometry.record.all("Shape"):
+            channel = _connect_inner_shape(geometry, shape, next(unused))
+            objects[channel.id] = channel
     return objects
+
+
+def _connect_inner_shape(geometry: Object, shape: Record, id: int) -> Object:
+    """Gives a shape that FBX 2011 keeps inside its geometry the deformers of later versions."""
+    name = str(shape.values[0])
+
+    def deformer(kind: str) -> Object:
+        percent = {PERCENT: [geometry.number(name, 0)]}
+        return Object(id, name, Record("Deformer", [id, name, kind]), percent)
+
+    blend, channel = deformer("BlendShape"), deformer("BlendShapeChannel")
+    geometry.inputs["Deformer"].append((blend, ""))
+    blend.inputs["Deformer"].append((channel, ""))
+    channel.inputs["Geometry"].append((Object(id, name, shape, {}), ""))
+    channel.inputs["AnimationCurveNode"] = [
+        (curves, PERCENT)
+        for curves, target in geometry.inputs["AnimationCurveNode"]
+        if target == name
+    ]
+    return channel

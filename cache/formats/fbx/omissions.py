@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from worldbridge.cache.formats.fbx.objects import Object
 
 _UNREAD_KINDS = {
@@ -26,6 +28,9 @@ def omissions(found: Object) -> Iterator[str]:
     if record.name == "Geometry":
         if record.value("Smoothness", 0) > 1 and record.value("PreviewDivisionLevels", 0):
             yield "its subdivision surfaces are drawn without smoothing"
+        ends = np.flatnonzero(np.less(record.value("PolygonVertexIndex", ()), 0))
+        if (np.diff(ends, prepend=-1) < 3).any():
+            yield "its loose edges and points were left out"
         if len(found.deformers("Skin")) > 1:
             yield "skins after a mesh's first were left out"
     if found.kind == "Skin" and record.value("SkinningType") in ("DualQuaternion", "Blend"):

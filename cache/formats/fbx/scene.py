@@ -10,11 +10,11 @@ from worldbridge.cache.formats.clips import ClipBuilder, JointRows
 from worldbridge.cache.formats.context import LoadContext
 from worldbridge.cache.formats.fbx import tree
 from worldbridge.cache.formats.fbx.animation import Animation, read_animations, sample_rate
-from worldbridge.cache.formats.fbx.deformers import PERCENT, shape_weights
+from worldbridge.cache.formats.fbx.deformers import shape_weights
 from worldbridge.cache.formats.fbx.materials import Materials
 from worldbridge.cache.formats.fbx.meshes import Geometry
 from worldbridge.cache.formats.fbx.nodes import Nodes, Tracks, geometric
-from worldbridge.cache.formats.fbx.objects import Object, connect
+from worldbridge.cache.formats.fbx.objects import PERCENT, Object, connect
 from worldbridge.cache.formats.fbx.omissions import omissions
 from worldbridge.cache.formats.fbx.visibility import hidden_nodes
 from worldbridge.cache.types.material import Material, texture_uses
@@ -28,7 +28,7 @@ def load(data: bytes, url: str, context: LoadContext) -> Model:
 class _Loader:
     def __init__(self, root: tree.Record, url: str, context: LoadContext) -> None:
         self._context = context
-        self._objects = connect(root)
+        self._objects = connect(root, context)
         self._builder = ModelBuilder(context)
         self._clips = ClipBuilder(self._builder)
         self._blender = "Blender" in str(root.child("FBXHeaderExtension").value("Creator", ""))
@@ -78,7 +78,9 @@ class _Loader:
         # A skinned mesh follows its joints alone, and not its own node.
         if skin and node in self._driven:
             self._context.warn("a skinned mesh follows its bones, and not its own node's animation")
-        joints = skin.joints if skin else JointRows([number], geometric(node)[None])
+        joints = (
+            skin.joints if skin else JointRows([number], (geometric(node) @ geometry.origin)[None])
+        )
         matrix = np.eye(4) if skin else self._nodes.rest[number] @ joints.matrices
         moves = bool(geometry.morphing) or not self._moving.isdisjoint(joints.nodes)
         listed = self._material_slots(node, source)
@@ -96,7 +98,9 @@ class _Loader:
             self._builder.expect(len(self._builder.meshes[mesh].faces))
             parts = self._builder.place(mesh, fitted if key[2] else material, matrix, number)
             if moves:
-                parts["joint"] = self._clips.reserve_rows(source if skin else node, joints)
+                parts["joint"] = self._clips.reserve_rows(
+                    source if skin else (node, source), joints
+                )
             if geometry.morphing:
                 parts["weight"] = self._first_columns[source]
 
