@@ -213,10 +213,10 @@ def _is_real(buffer: Json) -> bool:
 
 def _chunks(data: bytes) -> tuple[bytes, memoryview | None]:
     """Returns a GLB file's JSON chunk and its binary chunk."""
+    if len(data) >= 8 and (version := struct.unpack_from("<I", data, 4)[0]) != 2:
+        raise AssetError(f"it is glTF {version}, and only glTF 2 is supported")
     if len(data) < 20 or struct.unpack_from("<I", data, 8)[0] > len(data):
         raise AssetError("the GLB file is shorter than it says: was it cut off?")
-    if (version := struct.unpack_from("<I", data, 4)[0]) != 2:
-        raise AssetError(f"it is glTF {version}, and only glTF 2 is supported")
     found: dict[bytes, memoryview] = {}
     offset = 12
     while offset + 8 <= len(data):

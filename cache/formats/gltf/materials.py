@@ -19,6 +19,14 @@ from worldbridge.cache.types.texture import LINEAR_OF_BYTE, srgb_bytes
 _WRAPS: dict[int, Wrap] = {33071: "clamp", 33648: "mirror"}
 _ALPHA_MODES = {"MASK": "mask", "BLEND": "blend"}
 _BETTER_IMAGES = ("KHR_texture_basisu", "EXT_texture_webp")
+_UNSHOWN_EFFECTS = {
+    "clearcoat": "clearcoatFactor",
+    "sheen": "sheenColorFactor",
+    "iridescence": "iridescenceFactor",
+    "anisotropy": "anisotropyStrength",
+}
+"""Each is an extension `KHR_materials_...`, with the field that is zero while it is off."""
+_OFF = (None, 0, [0, 0, 0])
 _NEAREST = 9728
 _DIELECTRIC = 0.04
 
@@ -30,6 +38,9 @@ class Materials:
 
     def read(self, index: int | None) -> Material:
         source = Fields.at(self._document, "materials", index)
+        for effect, strength in _UNSHOWN_EFFECTS.items():
+            if source.extension(f"KHR_materials_{effect}").get(strength) not in _OFF:
+                self._document.context.warn(f"its materials are shown without their {effect}")
         pbr = source.part("pbrMetallicRoughness")
         normal, occlusion = source.part("normalTexture"), source.part("occlusionTexture")
         glow = source.extension("KHR_materials_emissive_strength").number("emissiveStrength", 1)

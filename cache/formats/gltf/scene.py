@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from worldbridge.cache.errors import AssetError
 from worldbridge.cache.formats.builder import ModelBuilder
 from worldbridge.cache.formats.clips import ClipBuilder, JointRows
 from worldbridge.cache.formats.context import LoadContext
@@ -62,6 +63,8 @@ class _Loader:
 
     def _primitives(self, node: Json) -> list[Json]:
         listed = self._document.get("meshes", node["mesh"])["primitives"] if "mesh" in node else []
+        if not (isinstance(listed, list) and all(isinstance(one, dict) for one in listed)):
+            raise AssetError(f"meshes[{node['mesh']}].primitives is not a list of objects")
         return [primitive for primitive in listed if "POSITION" in primitive.get("attributes", {})]
 
     def _copy_count(self, node: Json) -> tuple[int, bool]:

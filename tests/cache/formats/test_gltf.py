@@ -244,3 +244,21 @@ def test_ktx2_from_the_basis_encoder(codec):
     model = file.load()
     top, bottom = (texel(model, model.materials[0].colour_map, (0.5, v)) for v in (0.2, 0.8))
     assert top + bottom == pytest.approx([255, 0, 0, 255, 0, 0, 255, 128], abs=8)
+
+
+@pytest.mark.parametrize(("strength", "warnings"), [(0, 0), (0.5, 1)])
+def test_an_effect_that_is_not_shown_is_named(strength, warnings):
+    file = Gltf()
+    coat = {"KHR_materials_clearcoat": {"clearcoatFactor": strength}}
+    model = file.show(material=file.add("materials", extensions=coat)).load()
+    assert model.warnings == ("its materials are shown without their clearcoat",) * warnings
+
+
+def test_a_glb_of_version_1_is_called_that_whatever_length_it_gives():
+    with pytest.raises(AssetError, match="it is glTF 1,"):
+        load_bytes(b"glTF\1\0\0\0\xff\xff\0\0" + bytes(20))
+
+
+def test_primitives_that_are_not_a_list_are_named():
+    with pytest.raises(AssetError, match=r"meshes\[0\].primitives is not a list"):
+        Gltf(nodes=[{"mesh": 0}], meshes=[{"primitives": {"a": {}}}]).load()
