@@ -115,7 +115,7 @@ class Curve:
         steepest = np.min(np.abs([before, after]) / reach, axis=0) * (before * after > 0)
         steepest[[0, -1]] = 0
         slopes = np.where(self._flags & _NO_OVERSHOOT, np.clip(slopes, -steepest, steepest), slopes)
-        given = self._flags & _GIVEN_SLOPES
+        given = (self._flags & (_CUBIC | _GIVEN_SLOPES)) != _CUBIC
         arriving = np.where(given, np.roll(self._tangents[:, 1], 1), slopes)
         return np.where(given, self._tangents[:, 0], slopes), arriving
 
