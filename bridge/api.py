@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import msgspec
 
@@ -27,6 +27,9 @@ from worldbridge.scene_sync.components.entity import Entity, WorldInfo
 from worldbridge.scene_sync.components.visuals import Shape
 from worldbridge.scene_sync.source.session import Session, Source
 from worldbridge.settings import Settings, load_settings
+
+if TYPE_CHECKING:
+    import trimesh
 
 __all__ = [
     "Entity",
@@ -90,6 +93,12 @@ class Visit:
     def entities(self) -> list[Item]:
         """As they are now. For a large world, `scene` has the same in arrays."""
         return report_scene(self.scene, []).entities
+
+    def to_trimesh(self) -> "trimesh.Scene":
+        """Returns the world as it is drawn now, with its hierarchy, names and materials."""
+        from worldbridge.export.graph import to_trimesh
+
+        return to_trimesh(self.scene, self._world.warn)
 
     def move_to(self, position: Vec3) -> None:
         """Puts the visitor's eyes there."""

@@ -156,7 +156,7 @@ class World:
         if not self.arrived and self._is_whole():
             self.arrived = True
             if self.request and self.request.axes and not self.scene.info.sole_asset:
-                self._take_warnings(["--units and --up are ignored: the address is not a model"])
+                self.warn("--units and --up are ignored: the address is not a model")
             self.simulation.spawn()
             if self.start:
                 self.simulation.place(self.start)
@@ -197,6 +197,10 @@ class World:
         """Returns, once, the address to which the world last asked to send the visitor."""
         return self._travel_requests.pop().address if self._travel_requests else None
 
+    def warn(self, text: str) -> None:
+        """Shows the user a warning, unless the same one has been shown."""
+        self._take_warnings([text])
+
     def close(self) -> None:
         if self.source:
             self.source.close()
@@ -223,7 +227,7 @@ class World:
         for message in source.received:
             match message:
                 case Warned():
-                    self._take_warnings([message.text])
+                    self.warn(message.text)
                 case Peers():
                     self.peers = message.peers
                     self.simulation.send(PeersChanged(message.peers))

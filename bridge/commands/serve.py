@@ -14,8 +14,10 @@ import typer
 
 from worldbridge.base.atomic_write import write_atomically
 from worldbridge.base.errors import WorldbridgeError
+from worldbridge.base.model_axes import ModelAxes
 from worldbridge.base.tasks import watch_tasks
 from worldbridge.cache.disk.store import name_for
+from worldbridge.commands.options import Units, Up
 from worldbridge.scene_sync.address import normalise, path_of, scheme_of
 from worldbridge.scene_sync.owf.interfaces import own_addresses
 from worldbridge.scene_sync.owf.mdns import DiscoveryError, announce, room_address
@@ -30,7 +32,9 @@ _KEY_BYTES = 32
 
 
 def command(
-    world: Annotated[str, typer.Argument(help="A .world folder or zip, a manifest, or 'demo'.")],
+    world: Annotated[
+        str, typer.Argument(help="A .world folder or zip, a manifest, a model, or 'demo'.")
+    ],
     host: Annotated[
         str, typer.Option(help="The address to listen on; 0.0.0.0 opens the room to your network.")
     ] = "127.0.0.1",
@@ -39,17 +43,19 @@ def command(
     announced: Annotated[
         bool, typer.Option("--announce/--no-announce", help="Let 'discover' find the room.")
     ] = True,
+    units: Units = None,
+    up: Up = None,
 ) -> None:
-    """Host a world as a live room. Guests see each change that you save."""
+    """Host a world or a model as a live room. Guests see each change that you save."""
     if pin is not None and not re.fullmatch(r"[0-9]{4,12}", pin):
         raise typer.BadParameter("a PIN is 4 to 12 digits.", param_hint="--pin")
     address = normalise(world)
     if scheme_of(address) != "file":
         raise WorldbridgeError(f"cannot serve {world}: it is not a file or folder on this machine")
-    limits = load_settings().limits
-    path = path_of(address)
+    settings, path = load_settings(), path_of(address)
+    key, axes = _key_for(path) if pin else None, ModelAxes(units, up)
     try:
-        server = Server(path, limits, pin, _key_for(path) if pin else None)
+        server = Server(path, settings.limits, pin, key, axes=axes, cache=settings.cache)
     except WorldbridgeError as error:
         raise WorldbridgeError(f"cannot serve {world}: {error}") from None
     asyncio.run(_serve(server, host, port, announced))

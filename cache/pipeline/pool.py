@@ -85,6 +85,15 @@ class Pool:
             raise (EvictedError if answer.evicted else AssetError)(answer.reason)
         return answer
 
+    async def close(self) -> None:
+        """Ends the idle workers. A process that lasts only as long as its pool need not call it."""
+        while self._idle:
+            if timer := (worker := self._idle.pop()).idle_timer:
+                timer.cancel()
+            worker.end()
+        await asyncio.sleep(0)  # a worker's end is finished in the loop's next turn
+        reap()
+
     async def _try(self, job: Job) -> Answer | None:
         worker = await self._acquire(job.access.limits.worker_memory)
         seconds = job.access.limits.worker_seconds

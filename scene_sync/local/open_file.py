@@ -24,7 +24,7 @@ from worldbridge.cache.net.fetch import Fetcher
 from worldbridge.cache.types.reference import AssetRef, Fetched, Origin
 from worldbridge.scene_sync.address import path_of
 from worldbridge.scene_sync.local.file_watcher import FileWatcher
-from worldbridge.scene_sync.local.single_model import show_model, warn_of_stated_axes
+from worldbridge.scene_sync.local.single_model import is_gltf, show_model, warn_of_stated_axes
 from worldbridge.scene_sync.owf.document import WorldDocument, is_manifest
 from worldbridge.scene_sync.owf.package import (
     MANIFEST,
@@ -153,7 +153,7 @@ class _Opener:
             await _open_recording(self._session, data, origin)
 
     async def _open_json(self, parsed: Any, path: Path, url: str, origin: Origin) -> None:
-        if isinstance(parsed, dict) and "asset" in parsed and "entities" not in parsed:
+        if is_gltf(parsed):
             self._show_model(path, url, origin)
         elif is_manifest(parsed) and "Entities" not in parsed:
             document = WorldDocument.read(parsed, self._limits, self._session.warn)

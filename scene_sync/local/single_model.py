@@ -10,14 +10,15 @@ from worldbridge.scene_sync.components.environment import Ambient, Environment, 
 from worldbridge.scene_sync.components.visuals import Light, ModelRef, Playback
 from worldbridge.scene_sync.source.publisher import Publisher
 
-STUDIO = Environment(
-    sky=Sky((0.03, 0.035, 0.045)),
-    ambient=Ambient((0.4, 0.4, 0.42)),
-    sun=Light("directional", intensity=2.2, direction=unit((-0.4, -0.7, -0.6)), shadows=True),
-)
-
-
+SKY, AMBIENT = (0.03, 0.035, 0.045), (0.4, 0.4, 0.42)
+SUN = Light("directional", intensity=2.2, direction=unit((-0.4, -0.7, -0.6)), shadows=True)
+_STUDIO = Environment(sky=Sky(SKY), ambient=Ambient(AMBIENT), sun=SUN)
 _STATING_THEIR_AXES = (".fbx", ".fst", ".dae", ".zae", ".3mf", ".step", ".stp")
+
+
+def is_gltf(parsed: object) -> bool:
+    """Whether a JSON file is a model, and not a world."""
+    return isinstance(parsed, dict) and "asset" in parsed and "entities" not in parsed
 
 
 def warn_of_stated_axes(file_name: str, axes: ModelAxes, warn: Callable[[str], None]) -> None:
@@ -29,7 +30,7 @@ def warn_of_stated_axes(file_name: str, axes: ModelAxes, warn: Callable[[str], N
 def show_model(
     publisher: Publisher, name: str, asset: AssetRef, origin: Origin, axes: ModelAxes
 ) -> None:
-    publisher.describe(WorldInfo(name, origin, STUDIO, sole_asset=True))
+    publisher.describe(WorldInfo(name, origin, _STUDIO, sole_asset=True))
     model = Entity(
         key=1,
         id=1,

@@ -144,7 +144,7 @@ class Folder(Package):
         top, *names = found.relative_to(self.root.resolve()).parts
         if urls.folded(top) != "assets":
             raise AssetError("the path leads outside the world's assets folder")
-        _refuse_hidden([*path.split("/"), *names])
+        refuse_hidden([*path.split("/"), *names])
         return found
 
 
@@ -183,7 +183,7 @@ class Zip(Package):
 
     def public_file(self, path: str, scratch: Path) -> Path:
         """Unpacks it to disk once, so that guests who ask again or read slowly use no memory."""
-        _refuse_hidden(path.split("/"))
+        refuse_hidden(path.split("/"))
         member = self._archive.member(posixpath.join(self._top, "assets", path))
         file = scratch / name_for(member.filename, member.CRC, member.file_size)
         with self._unpacking.setdefault(file, threading.Lock()):
@@ -194,7 +194,7 @@ class Zip(Package):
         return file
 
 
-def _refuse_hidden(names: Iterable[str]) -> None:
+def refuse_hidden(names: Iterable[str]) -> None:
     if any(name.startswith(".") for name in names):
         raise AssetError("the file is hidden")
 

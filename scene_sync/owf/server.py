@@ -1,4 +1,4 @@
-"""Hosts a local world as a live room: its sockets, its assets, and the author's saves."""
+"""Hosts a local world or model as a live room: its sockets, its assets, and the author's saves."""
 
 import asyncio
 import logging
@@ -15,13 +15,15 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from worldbridge.base.errors import WorldbridgeError
+from worldbridge.base.model_axes import ModelAxes
 from worldbridge.cache.errors import AssetError
 from worldbridge.cache.net.download import explain
-from worldbridge.cache.settings import Limits
+from worldbridge.cache.settings import Access, CacheSettings, Limits
 from worldbridge.scene_sync.local.file_watcher import FileWatcher
 from worldbridge.scene_sync.owf.admission import Admission, Remote, Remotes
 from worldbridge.scene_sync.owf.guest_socket import serve_guest
 from worldbridge.scene_sync.owf.instances import Expander
+from worldbridge.scene_sync.owf.model_package import ModelPackage, is_model
 from worldbridge.scene_sync.owf.package import Package, asset_path, open_package
 from worldbridge.scene_sync.owf.revision import Revision, revision_of
 from worldbridge.scene_sync.owf.room import Room
@@ -39,13 +41,24 @@ _ASSET_HEADERS = {
 
 class Server:
     def __init__(
-        self, path: Path, limits: Limits, pin: str | None = None, key: bytes | None = None
+        self,
+        path: Path,
+        limits: Limits,
+        pin: str | None = None,
+        key: bytes | None = None,
+        *,
+        axes: ModelAxes | None = None,
+        cache: CacheSettings | None = None,
     ) -> None:
-        """With the same `key` and PIN, a room has the same invitation."""
+        """With the same `key` and PIN, a room has the same invitation. `axes` are for a model."""
         self._path, self._limits = path, limits
+        self._access = Access(limits=limits, cache=cache or CacheSettings())
+        self._axes = axes or ModelAxes()
         self._watcher, self._expander = FileWatcher(), Expander()
         self._remotes = Remotes()
         self._package, revision = self._read()
+        if self._axes and not isinstance(self._package, ModelPackage):
+            log.warning("--units and --up are ignored: the address is not a model")
         self.room = Room(revision, pin, log.info, key)
 
     @asynccontextmanager
@@ -78,7 +91,11 @@ class Server:
                 yield min(addresses, key=len)[:2]  # IPv4 if there is one
 
     def _read(self) -> tuple[Package, Revision]:
-        package = open_package(self._path, self._limits, self._watcher)
+        package: Package
+        if is_model(path := self._watcher.existing(self._path), self._limits):
+            package = ModelPackage(path, self._access, self._axes, self._watcher)
+        else:
+            package = open_package(self._path, self._limits, self._watcher)
         document = package.document(log.warning)
         return package, revision_of(document, self._expander, package.locate, log.warning)
 

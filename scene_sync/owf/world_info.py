@@ -25,7 +25,7 @@ from worldbridge.scene_sync.owf.values import (
     read,
 )
 
-_AMBIENT = 0.0012
+AMBIENT_UNIT = 0.0012
 """One unit of `ambient_intensity`, in the proportion to a lux that the three.js viewer gives it."""
 _ON_THE_GROUND = 0.5
 
@@ -104,7 +104,7 @@ def _environment(given: _Environment, warn: Warn) -> Environment:
     environment = Environment(
         sky=Sky(linear_rgba(given.background_color or (0.0, 0.0, 0.0))[:3]),
         ambient=Ambient(
-            scaled(linear_rgba(given.ambient_color), given.ambient_intensity * _AMBIENT)
+            scaled(linear_rgba(given.ambient_color), given.ambient_intensity * AMBIENT_UNIT)
         ),
         fog=Fog(linear_rgba(fog_colour)[:3], given.fog_density),
         tone_map="aces",

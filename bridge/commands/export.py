@@ -1,0 +1,33 @@
+"""`worldbridge export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from worldbridge.commands.options import Address, MapUrl, Offline, Units, Up, opening
+from worldbridge.settings import load_settings
+
+
+def command(
+    address: Address,
+    output: Annotated[
+        Path, typer.Option("-o", "--output", help="The model to write, such as world.glb.")
+    ],
+    map_url: MapUrl = None,
+    offline: Offline = False,
+    units: Units = None,
+    up: Up = None,
+) -> None:
+    """Save a world as it is drawn, with its hierarchy, names and materials."""
+    from worldbridge.app.world import World
+    from worldbridge.export.files import check_destination, save
+    from worldbridge.export.graph import to_trimesh
+
+    check_destination(output)  # before the world is loaded for nothing
+    settings = load_settings()
+    request = opening(map_url, offline, None, units, up).request(address, settings)
+    with World(request, settings) as world:
+        world.settle()
+        world.simulation.show_at(0.0)
+        save(to_trimesh(world.scene, world.warn), output)
