@@ -32,6 +32,7 @@ class ModelBuilder:
         self._triangles = self._copies = 0
         self._exact: list[tuple[NDArray[np.float64], NDArray[np.float64]]] = []
         """The positions and bounds of each array of parts, in double precision."""
+        self._origin: NDArray[np.float64] | None = None
 
     def expect(self, triangles: int, copies: int = 1) -> None:
         """Counts what is about to be read, and refuses it before it takes any memory."""
@@ -87,8 +88,7 @@ class ModelBuilder:
     ) -> Model:
         if not self.parts:
             self.context.warn("it holds nothing to draw")
-        elif not clips:
-            self._bring_near()
+        self.bring_near()
         return Model(
             tuple(self.meshes),
             tuple(self.materials),
@@ -100,21 +100,30 @@ class ModelBuilder:
             warnings=tuple(self.context.warnings),
         )
 
-    def _bring_near(self) -> None:
-        """Moves a model to its origin if it is too far away to be drawn where it is."""
-        corners = np.concatenate([bounds.reshape(-1, 3) for _, bounds in self._exact])
-        if not len(corners):
-            return
-        origin = distant_origin(corners.min(axis=0), corners.max(axis=0))
-        if not origin.any():
-            return
-        self.context.origin[:] = self.context.origin or origin.tolist()
-        origin = np.array(self.context.origin)
-        place = ", ".join(f"{value:.3f}" for value in origin)
-        self.context.warn(f"it is far from its origin, so its point ({place}) was moved there")
-        for parts, (positions, bounds) in zip(self.parts, self._exact, strict=True):
-            parts["matrix"][:, :, 3] = positions - origin
-            parts["bounds"] = bounds - origin
+    def bring_near(self) -> NDArray[np.float64]:
+        """Moves the model to its origin if it is too far away to be drawn where it is.
+
+        Call it once every part is placed. It returns what it subtracted from every position.
+        """
+        if self._origin is None:
+            self._origin = self._chosen_origin()
+            if self._origin.any():
+                place = ", ".join(f"{value:.3f}" for value in self._origin)
+                self.context.warn(f"it is far from its origin, so ({place}) was subtracted")
+                for parts, (positions, bounds) in zip(self.parts, self._exact, strict=True):
+                    parts["matrix"][:, :, 3] = positions - self._origin
+                    parts["bounds"] = bounds - self._origin
+        return self._origin
+
+    def _chosen_origin(self) -> NDArray[np.float64]:
+        boxes = np.concatenate([np.zeros((0, 2, 3)), *(bounds for _, bounds in self._exact)])
+        if not len(boxes):
+            return np.zeros(3)
+        origin = distant_origin(boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0))
+        if origin.any():
+            self.context.origin[:] = self.context.origin or origin.tolist()
+            return np.array(self.context.origin)
+        return origin
 
 
 def _without_unused_vertices(mesh: Mesh) -> Mesh:

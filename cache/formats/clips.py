@@ -96,6 +96,7 @@ class ClipBuilder:
             for node, matrix in zip(joint_rows.nodes, joint_rows.matrices, strict=True)
         ]
         stacked = np.stack(rows, axis=1) if rows else np.zeros((frames, 0, 3, 4))
+        stacked[..., 3] -= self._builder.bring_near()
         return np.nan_to_num(stacked.astype(np.float32), posinf=0, neginf=0)
 
     def _reach(self, palette: NDArray[np.float32], weights: NDArray[np.float32]) -> float:

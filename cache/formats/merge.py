@@ -21,8 +21,8 @@ def merged(models: dict[str, Model], context: LoadContext) -> Model:
     parents: list[int] = []
     all_parts = []
     for name, model in models.items():
-        if model.clips:
-            context.warn("it holds several models, so their animation is not played")
+        if model.clips or model.lights is not None:
+            context.warn("it holds several models, so their animation and lights are left out")
         # A node or parent of -1 becomes the new node, which goes before the model's own.
         first_node = len(names) + 1
         parts = model.parts.copy()

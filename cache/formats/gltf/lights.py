@@ -17,7 +17,9 @@ _FAINTEST_LUX = 3.0
 _MOST_INTENSITY = 1e12
 
 
-def read_lights(document: Document, nodes: Nodes) -> NDArray[np.void] | None:
+def read_lights(
+    document: Document, nodes: Nodes, origin: NDArray[np.float64]
+) -> NDArray[np.void] | None:
     """Returns the lights of the nodes that are shown, or None if there are none."""
     listed = Fields(document, "glTF", document.root).extension(_EXTENSION).get("lights")
     if not isinstance(listed, list):
@@ -38,14 +40,16 @@ def read_lights(document: Document, nodes: Nodes) -> NDArray[np.void] | None:
         elif len(rows) == MOST_MODEL_LIGHTS:
             warn(f"only its first {MOST_MODEL_LIGHTS:,} lights shine")
             break
-        elif row := _row(light, number, nodes.rest[index]):
+        elif row := _row(light, number, nodes.rest[index], origin):
             rows.append(row)
             if index in nodes.moving:
                 warn("lights that its animations would move stay at rest")
     return np.array(rows, LIGHT) if rows else None
 
 
-def _row(light: Fields, node: int, matrix: NDArray[np.float64]) -> tuple[Any, ...] | None:
+def _row(
+    light: Fields, node: int, matrix: NDArray[np.float64], origin: NDArray[np.float64]
+) -> tuple[Any, ...] | None:
     """Returns a light as a row of `LIGHT`, or None if it is dark."""
     intensity = min(light.number("intensity", 1), _MOST_INTENSITY)
     colour = np.clip(light.numbers("color", 1, 1, 1), 0, 1) * intensity
@@ -58,4 +62,4 @@ def _row(light: Fields, node: int, matrix: NDArray[np.float64]) -> tuple[Any, ..
     outer = min(max(spot.number("outerConeAngle", math.pi / 4), 0), math.pi / 2)
     inner = min(max(spot.number("innerConeAngle", 0), 0), outer)
     kind = LIGHT_KINDS.index(light.get("type"))
-    return kind, node, matrix[:3, 3], -matrix[:3, 2], colour * LUX, reach, inner, outer
+    return kind, node, matrix[:3, 3] - origin, -matrix[:3, 2], colour * LUX, reach, inner, outer

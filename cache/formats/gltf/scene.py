@@ -53,7 +53,7 @@ class _Loader:
         self._place_all(shown)
         numbers = {index: number for number, (index, _) in enumerate(shown)}
         animations = self._document.all("animations") if self._clips.needed else []
-        lights = read_lights(self._document, self._nodes)
+        lights = read_lights(self._document, self._nodes, self._builder.bring_near())
         model = self._builder.finish(
             [str(node.get("name", "")) for _, node in shown],
             [numbers.get(self._nodes.parents.get(index, -1), -1) for index, _ in shown],

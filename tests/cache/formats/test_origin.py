@@ -1,0 +1,31 @@
+"""Models that lie far from their origin."""
+
+import numpy as np
+import pytest
+
+from tests.cache.kit import Gltf
+
+UTM = np.array([500_000.123, 5_400_000.456, 120])
+
+
+def test_parts_clips_and_lights_move_together():
+    gltf = Gltf(extensions={"KHR_lights_punctual": {"lights": [{"type": "point"}]}})
+    gltf.add("nodes", translation=UTM.tolist(), children=[1, 2])
+    gltf.add("nodes", mesh=gltf.mesh())
+    gltf.add("nodes", translation=[0, 0.1, 0], extensions={"KHR_lights_punctual": {"light": 0}})
+    keys = {"input": gltf.accessor([0, 1]), "output": gltf.accessor([(0, 0, 0), (0, 0.1, 0)])}
+    channel = {"sampler": 0, "target": {"node": 1, "path": "translation"}}
+    gltf.add("animations", samplers=[keys], channels=[channel])
+    model = gltf.load()
+    assert model.bounds[0] == pytest.approx((-0.5, -0.5, 0), abs=1e-5)
+    assert model.lights["position"][0] == pytest.approx((-0.5, -0.4, 0), abs=1e-5)
+    assert model.clips[0].palette[-1, 0, :, 3] == pytest.approx((-0.5, -0.4, 0), abs=1e-5)
+    assert model.clips[0].reach == pytest.approx(0.1, abs=1e-5)
+
+
+@pytest.mark.parametrize(("distance", "size"), [(90_000, 1), (500_000, 100_000)])
+def test_a_model_that_is_near_for_its_size_stays(distance, size):
+    gltf = Gltf()
+    gltf.add("nodes", mesh=gltf.mesh(), translation=[distance, 0, 0], scale=[size] * 3)
+    model = gltf.load()
+    assert (model.bounds[0, 0], model.warnings) == (distance, ())
