@@ -62,7 +62,7 @@ class Streamer:
 
     @property
     def awaits_files(self) -> bool:
-        """Whether anything but text is loading. Otherwise a progress label would count itself."""
+        """Whether anything but text is loading. A caption that changes is no download."""
         return self._assets.progress.loading > len(self._awaited_text)
 
     def advance(self, eyes: Vec3, budget: Budget) -> None:

@@ -13,9 +13,8 @@ class Canvas:
 
     def __init__(self) -> None:
         self._scene, self._atlas = Scene(), GlyphAtlas()
-        while (
-            self._scene.allocate_spare_capacity()
-        ):  # now, and not in the frame that opens the menu
+        # Now, and not in the frame that opens the menu.
+        while self._scene.allocate_spare_capacity():
             pass
         self._panels: list[Panel] = []
         self.entities = ImmediateEntities(self._scene)

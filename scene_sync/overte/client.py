@@ -76,7 +76,7 @@ class DomainClient:
         return node.clock_offset if node else 0.0
 
     @property
-    def pause(self) -> float:
+    def tick_interval(self) -> float:
         """How long the next `tick` can wait."""
         busy = self._endpoint.busy or any(handler.busy for handler in self._handlers.values())
         return _BUSY_PAUSE if busy else _IDLE_PAUSE

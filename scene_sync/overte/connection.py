@@ -211,7 +211,8 @@ class _Connector:
         deadline = udp.now() + self._settings.patience
         while not (ice_client.domain and ice_client.public):
             if udp.now() > deadline:
-                raise UnreachableError(f"the domain cannot be reached: {ice_client.obstacle}")
+                reason = ice_client.failure_reason
+                raise UnreachableError(f"the domain cannot be reached: {reason}")
             await port.step(ice_client)
         return ice_client.domain, me._replace(public=ice_client.public, ice_id=ice_client.id)
 

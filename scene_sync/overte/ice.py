@@ -14,12 +14,15 @@ from worldbridge.scene_sync.overte.wire import Address, PacketError, Reader, qt_
 _COOKIE = 0x2112A442
 _BINDING_REQUEST, _BINDING_SUCCESS, _XOR_MAPPED_ADDRESS = 0x0001, 0x0101, 0x0020
 _LOCAL, _PUBLIC = 1, 2
-_PAUSE = 0.25
-_QUERY_PAUSE = 2.0
+_RESEND_SECONDS = 0.25
+"""The time between STUN requests, and between pings, until one is answered."""
+_QUERY_SECONDS = 2.0
 
 
 def ping_reply(our_id: bytes, ping: Reader) -> bytes:
-    return our_id + ping.take(17)[16:]
+    """The answer to a ping, which repeats whether the local or the public address was tried."""
+    _sender_id, address_kind = ping.take(16), ping.take(1)
+    return our_id + address_kind
 
 
 def mapped_address(response: bytes, transaction: bytes) -> Address | None:
@@ -47,7 +50,7 @@ def stun_helps(domain_ip: str, stun_host: str) -> bool:
 class StunQuery:
     """Asks for the address that others see, with no I/O. It has finished when `public` is set."""
 
-    pause = _PAUSE
+    tick_interval = _RESEND_SECONDS
 
     def __init__(self, server: Address) -> None:
         self._server, self._transaction = server, secrets.token_bytes(12)
@@ -57,7 +60,7 @@ class StunQuery:
 
     def tick(self, now: float) -> None:
         if self.public is None and now >= self._due:
-            self._due = now + _PAUSE
+            self._due = now + _RESEND_SECONDS
             request = struct.pack(">HHI12s", _BINDING_REQUEST, 0, _COOKIE, self._transaction)
             self.outbox.append((request, self._server))
 
@@ -70,7 +73,7 @@ class StunQuery:
 class IceClient:
     """Finds the address at which a domain answers. Once `domain` is set, use the same socket."""
 
-    pause = _PAUSE
+    tick_interval = _RESEND_SECONDS
 
     def __init__(self, domain_id: bytes, local: Address, stun: Address, ice: Address) -> None:
         self._domain_id, self._local, self._ice = domain_id, local, ice
@@ -86,8 +89,8 @@ class IceClient:
         return self._stun.public
 
     @property
-    def obstacle(self) -> str:
-        """What it is still waiting for."""
+    def failure_reason(self) -> str:
+        """Why the domain has not been found so far, in words for the user."""
         if self.public is None:
             return "the STUN server does not answer (overte.stun)"
         if not self._candidates:
@@ -98,9 +101,9 @@ class IceClient:
         self._stun.tick(now)
         if self.public is None or now < self._due:
             return
-        self._due = now + _PAUSE
+        self._due = now + _RESEND_SECONDS
         if now >= self._query_due:
-            self._query_due = now + _QUERY_PAUSE
+            self._query_due = now + _QUERY_SECONDS
             addresses = qt_address(self.public) + qt_address(self._local)
             self._send(Kind.ICE_QUERY, self.id + addresses + self._domain_id, self._ice)
         for kind, address in self._candidates.items():

@@ -38,7 +38,9 @@ class StateMachine(Protocol):
     outbox: list[tuple[bytes, Address]]
 
     @property
-    def pause(self) -> float: ...
+    def tick_interval(self) -> float:
+        """The most seconds that may pass before the next `tick`."""
+
     def receive(self, datagram: bytes, source: Address, now: float) -> None: ...
     def tick(self, now: float) -> None: ...
 
@@ -75,7 +77,7 @@ class UdpPort:
         machine.tick(now())
         self.flush(machine)
         self._woken.clear()
-        alarm = asyncio.get_running_loop().call_later(machine.pause, self.wake)
+        alarm = asyncio.get_running_loop().call_later(machine.tick_interval, self.wake)
         await self._woken.wait()
         alarm.cancel()
         with suppress(BlockingIOError):

@@ -18,13 +18,30 @@ _CAPTION_FOLLOW_RATE = 4.0
 """A caption that was fixed to the face would be tiring, so in a headset it trails the gaze."""
 _PROMPT_CONE = 0.5
 """The cosine of the angle from the gaze beyond which no prompt shows."""
+_POINTED_AT_BONUS = 2.0
+"""The whole range of a cosine, so that pointing outweighs any gaze."""
+_PROMPT_GAP = 0.15
+"""Metres from the top of an entity to its prompt."""
+_HIGHEST_PROMPT = 0.6
+"""Metres above the entity's middle, so that a tall entity's prompt stays in view."""
+_SPARE_LINES = 0.6
+"""The height that a label needs beyond its lines: its margins, and a little for rounding."""
 
 
 def label(words: str, *, line: float, width: float, lines: int, on_top: bool = True) -> Entity:
     """Returns an entity that shows centred text on a dark background of its own size."""
     margins = (line / 2, line / 4, line / 2, line / 4)
-    text = Text(words[:_LONGEST_TEXT], line, _BACKGROUND, "centre", "centre", margins, True, on_top)
-    return Entity(text=text, size=(width, line * (lines + 0.6), 0.0), no_shadow=True)
+    text = Text(
+        words[:_LONGEST_TEXT],
+        line_height=line,
+        background=_BACKGROUND,
+        align="centre",
+        vertical_align="centre",
+        margins=margins,
+        shrink=True,
+        on_top=on_top,
+    )
+    return Entity(text=text, size=(width, line * (lines + _SPARE_LINES), 0.0), no_shadow=True)
 
 
 class Captions:
@@ -49,7 +66,7 @@ class Captions:
         self._gaze = gaze
         place = maths.add(input.head.position, maths.rotate(gaze, _CAPTION_PLACE))
         pose = maths.in_world(rig, Pose(place, gaze))
-        self._immediate.draw("caption", self._caption, pose, rig.scale)
+        self._immediate.draw("caption", self._caption, pose, scale=rig.scale)
 
     def draw_prompt(self, frame: Frame) -> None:
         """Draws the prompt of the entity pointed at, or else the one nearest the gaze."""
@@ -63,13 +80,14 @@ class Captions:
         for prompt in prompts:
             low, high = scene.boxes[prompt.slot].tolist()
             middle = maths.mix(low, high, 0.5)
-            place = maths.add(middle, UP, min(high[1] - middle[1] + 0.15, 0.6))
+            place = maths.add(middle, UP, min(high[1] - middle[1] + _PROMPT_GAP, _HIGHEST_PROMPT))
             towards = maths.subtract(place, eyes.position)
-            score = maths.dot(maths.unit(towards), gaze) + 2 * (prompt.slot in pointed)
+            score = maths.dot(maths.unit(towards), gaze)
+            score += _POINTED_AT_BONUS * (prompt.slot in pointed)
             if score > best_score:
                 best, best_score = (prompt.text, place, towards), score
         if best:
             text, place, towards = best
             look = label(text, line=0.036, width=0.8, lines=3)
             pose = Pose(place, maths.looking(towards))
-            self._immediate.draw("prompt", look, pose, math.hypot(*towards))
+            self._immediate.draw("prompt", look, pose, scale=math.hypot(*towards))

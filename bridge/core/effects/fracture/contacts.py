@@ -8,6 +8,12 @@ from worldbridge.core.effects.fracture.polygons import Floats, Indices, Polygons
 _SAME_OFFSET = 1e-4
 _OPPOSED = -0.9999
 _LEAST_AREA = 1e-9
+_CONTACTS_PER_FACE = 32
+"""The average that the result has capacity for. Convex cells that fit together have far fewer."""
+_OFFSET, _FACE_AREA = 3, 4
+"""The columns of a plane, after the three of its normal."""
+_OVERLAP_AREA = 3
+"""The column of an overlap, after the three of its centre."""
 
 
 def contacts(faces: Polygons, owners: Indices) -> tuple[Indices, Floats, Floats]:
@@ -16,10 +22,10 @@ def contacts(faces: Polygons, owners: Indices) -> tuple[Indices, Floats, Floats]
     Returns the pairs, the plane of each pair's first face, and each overlap's centre and area.
     """
     planes = planes_of(*faces[:3])
-    order = np.argsort(np.abs(planes[:, 3]), kind="stable")
-    order = order[planes[order, 4] > _LEAST_AREA]
+    order = np.argsort(np.abs(planes[:, _OFFSET]), kind="stable")
+    order = order[planes[order, _FACE_AREA] > _LEAST_AREA]
     pairs, overlaps = _scan(*faces[:3], planes, owners, order)
-    return pairs, planes[pairs[:, 0], :4], overlaps
+    return pairs, planes[pairs[:, 0], : _OFFSET + 1], overlaps
 
 
 @kernel
@@ -31,18 +37,25 @@ def _scan(
     owners: Indices,
     order: Indices,
 ) -> tuple[Indices, Floats]:
-    room = 32 * len(order)
-    pairs, overlaps, count = np.empty((room, 2), np.int32), np.empty((room, 4)), 0
+    """Compares each face with the next in `order` whose planes are as far from the origin.
+
+    Once the result is full, further contacts are left out, and their faces count as apart.
+    """
+    capacity = _CONTACTS_PER_FACE * len(order)
+    pairs, overlaps, count = np.empty((capacity, 2), np.int32), np.empty((capacity, 4)), 0
     scratch = np.empty((2, 2 * len(corners), 3))
     for i in range(len(order)):
         for j in range(i + 1, len(order)):
             a, b = order[i], order[j]
-            if abs(planes[b, 3]) - abs(planes[a, 3]) > _SAME_OFFSET or count == room:
+            if (
+                abs(planes[b, _OFFSET]) - abs(planes[a, _OFFSET]) > _SAME_OFFSET
+                or count == capacity
+            ):
                 break
             agreement = 0.0
             for k in range(3):
                 agreement += planes[a, k] * planes[b, k]
-            if agreement > _OPPOSED or abs(planes[a, 3] + planes[b, 3]) > _SAME_OFFSET:
+            if agreement > _OPPOSED or abs(planes[a, _OFFSET] + planes[b, _OFFSET]) > _SAME_OFFSET:
                 continue
             if owners[a] > owners[b]:
                 a, b = b, a
@@ -52,7 +65,7 @@ def _scan(
                     corners[starts[b] : starts[b + 1]],
                 )
                 _overlap(vertices, first, second, planes[a], scratch, overlaps[count])
-                if overlaps[count, 3] > _LEAST_AREA:
+                if overlaps[count, _OVERLAP_AREA] > _LEAST_AREA:
                     pairs[count, 0], pairs[count, 1], count = a, b, count + 1
     return pairs[:count], overlaps[:count]
 
@@ -87,7 +100,7 @@ def _overlap(
                     clipped[kept, k] = ring[i, k]
                 kept += 1
         ring, clipped, length = clipped, ring, kept
-    for k in range(4):
+    for k in range(len(out)):
         out[k] = 0.0
     for i in range(1, length - 1):
         a, b, c = ring[0], ring[i], ring[i + 1]
@@ -95,11 +108,11 @@ def _overlap(
             b[0] - a[0], b[1] - a[1], b[2] - a[2], c[0] - a[0], c[1] - a[1], c[2] - a[2]
         )
         area = abs(x * normal[0] + y * normal[1] + z * normal[2]) / 2
-        out[3] += area
+        out[_OVERLAP_AREA] += area
         for k in range(3):
             out[k] += area * (a[k] + b[k] + c[k]) / 3
     for k in range(3):
-        out[k] /= max(out[3], 1e-30)
+        out[k] /= max(out[_OVERLAP_AREA], 1e-30)
 
 
 @kernel
