@@ -19,6 +19,7 @@ class Limits(Section, frozen=True, kw_only=True):
     worker_seconds: Positive = 120.0
     process_megabytes: Annotated[int, Meta(ge=256)] = 8192
     json_values: Count = 50_000_000
+    log_lines: Count = 5_000_000
     model_values: Count = 100_000_000
     zip_files: Count = 200_000
 

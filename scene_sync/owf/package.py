@@ -7,10 +7,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
-from worldbridge.base.text import as_text
 from worldbridge.cache.disk.archive import Archive, gunzipped
 from worldbridge.cache.disk.store import name_for
 from worldbridge.cache.errors import AssetError, DamagedError
@@ -20,9 +18,10 @@ from worldbridge.cache.net import urls
 from worldbridge.cache.settings import Limits
 from worldbridge.cache.types.reference import AssetRef
 from worldbridge.scene_sync.local.file_watcher import FileWatcher
-from worldbridge.scene_sync.owf.document import WorldDocument, depths_of
+from worldbridge.scene_sync.owf.document import WorldDocument
+from worldbridge.scene_sync.owf.edit_log import replay_log
 from worldbridge.scene_sync.owf.entities import Locate
-from worldbridge.scene_sync.owf.values import FormatError, Raw, Warn, parse_json
+from worldbridge.scene_sync.owf.values import FormatError, Warn, parse_json
 
 MANIFEST = "manifest.json"
 ZIP_MARKS = (b"PK\x03\x04", b"PK\x05\x06")
@@ -81,13 +80,15 @@ class Package(ABC):
             raise FormatError(f"{self.manifest_name}: {error}") from None
         document = WorldDocument.read(manifest, self._limits, warn)
         if version == 1:
-            _replay_log(document, self._optional("ops.jsonl") or b"", head, warn)
+            replay_log(document, self._optional("ops.jsonl") or b"", head, warn)
         return document
 
-    def _format(self, warn: Warn) -> tuple[int, Any]:
+    def _format(self, warn: Warn) -> tuple[int, str | None]:
         """The package's format version, and the log entry that is its head, if it names one."""
+        data = self._optional("package.json") or b"{}"
+        check_json(data, self._limits)
         try:
-            described = parse_json(self._optional("package.json") or b"{}")
+            described = parse_json(data)
         except FormatError as error:
             warn(f"package.json is ignored: {error}")
             described = None
@@ -105,14 +106,11 @@ class Package(ABC):
 
     def _optional(self, name: str) -> bytes | None:
         try:
-            data = self.read(name)
+            return self.read(name)
         except DamagedError:
             raise
         except AssetError:
             return None
-        if name != self.manifest_name:  # which may be gzipped, and is measured once it is not
-            check_json(data, self._limits)
-        return data
 
 
 class Folder(Package):
@@ -223,34 +221,3 @@ def read_file(path: Path, limits: Limits) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise FormatError(f"{path.name} cannot be read: {error.strerror}") from None
-
-
-def _replay_log(document: WorldDocument, log: bytes, head: Any, warn: Warn) -> None:
-    """Applies the log of edits. In format 1, the manifest is the world before those edits."""
-    entries: list[Raw] = []
-    for line in re.finditer(r"\S.*", as_text(log)):
-        try:
-            entry = parse_json(line[0])
-        except FormatError:
-            break  # a writer was cut off
-        if isinstance(entry, dict):
-            entries.append(entry)
-    for entry in _path_to(head, entries):
-        try:
-            document.apply(entry.get("ops", []))
-        except FormatError as error:
-            warn(f"ops.jsonl stops before revision {entry.get('revision')}: {error}")
-            break
-    # An edit measures only the entity that it moves, and not what hangs from it.
-    depths = depths_of(document.entities, warn).values()
-    document.limits.check("depth", max(depths, default=0), "ops.jsonl makes it {} levels deep")
-
-
-def _path_to(head: Any, entries: list[Raw]) -> list[Raw]:
-    """The entries that lead to the head. One that names no parent follows the line before it."""
-    lines = {str(entry["id"]): line for line, entry in enumerate(entries) if "id" in entry}
-    line, path = lines.get(head, len(entries) - 1), []
-    while line >= 0:
-        path.append(entries[line])
-        line = min(lines.get(str(entries[line].get("parent")), line - 1), line - 1)
-    return path[::-1]
