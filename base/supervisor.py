@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from worldbridge.base.backoff import Backoff
 from worldbridge.base.memory_cap import HELPER_CAP, MemoryCap
 from worldbridge.base.process import Channel, Child
-from worldbridge.base.silence import Silence
+from worldbridge.base.silence import Inactivity, Silence
 
 log = logging.getLogger(__name__)
 
@@ -49,6 +49,7 @@ class Supervised:
         self.starts = 0
         self._running: tuple[Child, Channel] | None = None
         self._silence, self._backoff = Silence(), Backoff(longest_pause)
+        self._inactivity = Inactivity()
         self._deaths, self._start_at = 0, 0.0
 
     @property
@@ -73,6 +74,7 @@ class Supervised:
         child = Child(self._target, memory=self.memory)
         self._running = child, Channel(child.socket, self._incoming)
         self._silence.reset()
+        self._inactivity.reset()
         self.starts += 1
         return True
 
@@ -81,11 +83,13 @@ class Supervised:
         if self._running:
             self._running[1].send(message)
 
-    def receive(self, frozen_after: float | None = None) -> Any:
+    def receive(
+        self, frozen_after: float | None = None, inactive_after: float | None = None
+    ) -> Any:
         """Returns the next message, or `Lost` once for each process that is lost, or None.
 
-        A process that is silent for `frozen_after` seconds is killed. Pass None while it has no
-        reason to speak.
+        A process that is silent for `frozen_after` seconds is killed, as is one that has not run
+        either for `inactive_after` seconds. Pass None while it has no reason to speak.
         """
         if self._running is None:
             return None
@@ -95,13 +99,16 @@ class Supervised:
             return self._lose(child, "died")
         if message is not None or frozen_after is None:
             self._silence.reset()
-        elif self._silence.exceeds(frozen_after):
+            self._inactivity.reset()
+        elif self._silence.exceeds(frozen_after) or (
+            inactive_after and self._inactivity.exceeds(inactive_after, child.process.pid)
+        ):
             return self._lose(child, "froze")
         return message
 
     def mark_healthy(self) -> None:
-        """Forgets earlier losses. Call it when the process has done something useful."""
-        self._deaths = 0
+        """Forgets earlier losses and their pause, as when the process has done something useful."""
+        self._deaths, self._start_at = 0, 0.0
         self._backoff.reset()
 
     def stop(self, grace: float = 0.0) -> None:

@@ -15,11 +15,12 @@ from worldbridge.cache.disk import baked
 from worldbridge.cache.disk.baked import Asset
 from worldbridge.cache.errors import AssetError
 from worldbridge.cache.pipeline import messages
-from worldbridge.cache.process import AssetProcess
+from worldbridge.cache.process import NAME, AssetProcess
 from worldbridge.cache.settings import Access
 from worldbridge.cache.types.reference import AssetRef, Origin
 
 _MOST_UNREADABLE_FILES = 3
+_MOST_DEATHS_IN_A_ROW = 5
 
 
 class Progress(Struct, frozen=True):
@@ -39,6 +40,9 @@ class AssetClient:
         self._process, self._owns_process = shared or AssetProcess(), shared is None
         self._world: int | None = None
         """Its number in the asset process, while it is open there."""
+        self._deaths = 0
+        """How many processes were lost while this world waited, since its last answer."""
+        self._process.child.mark_healthy()  # it does not sit out a pause that another world caused
         self._next_ticket = 0
         self._tickets: dict[AssetRef, int] = {}
         self._refs: dict[int, AssetRef] = {}
@@ -125,6 +129,7 @@ class AssetClient:
             elif isinstance(reply, messages.AssetHeartbeat):
                 self._downloaded_bytes = reply.downloaded_bytes
             elif reply.ticket in self._refs and (result := self._read(reply)):
+                self._deaths = 0
                 self._process.child.mark_healthy()
                 return self._refs[reply.ticket], result
         return None
@@ -149,8 +154,9 @@ class AssetClient:
 
     def _note_loss(self, lost: Lost) -> None:
         self._close_world()
-        if lost.fatal:
-            self._abandoned = dict.fromkeys(self._loading, lost.fatal)
+        self._deaths += self.busy
+        if lost.fatal or self._deaths >= _MOST_DEATHS_IN_A_ROW:
+            self._abandoned = dict.fromkeys(self._loading, lost.fatal or f"{NAME} keeps dying")
             self._refining.clear()  # their rough versions stay
         else:
             # The lost process was still retrying those whose servers were down.

@@ -16,6 +16,7 @@ from worldbridge.cache.net.fetch import Fetcher
 from worldbridge.cache.pipeline import messages
 from worldbridge.cache.pipeline.load_task import LoadTask
 from worldbridge.cache.pipeline.pool import Pool
+from worldbridge.cache.settings import Access
 from worldbridge.cache.types.reference import AssetRef
 
 _HEARTBEAT_SECONDS = 0.5
@@ -29,6 +30,7 @@ class WorldRequests:
 
     def __init__(self, opened: messages.Open, stream: Stream, pool: Pool) -> None:
         self._world, self._stream, self._pool = opened.world, stream, pool
+        self.access = opened.access
         self._fetcher = Fetcher(opened.access, opened.origin)
         self._tasks: dict[int, asyncio.Task[None]] = {}
         self._priorities: dict[int, float] = {}
@@ -38,7 +40,7 @@ class WorldRequests:
     async def handle(self, request: messages.Request) -> None:
         match request:
             case messages.StandBy():
-                await self._pool.stand_by(self._fetcher.access.limits.worker_memory)
+                await self._pool.stand_by(self.access.limits.worker_memory)
             case messages.Unreadable():
                 self._fetcher.store.discard(Path(request.path))
             case messages.Want():
@@ -98,7 +100,7 @@ class WorldRequests:
                     pause = min(pause * 2, _LONGEST_PAUSE)
                     continue
             except MemoryError:
-                fail(self._fetcher.access.limits.process_memory.exceeded)
+                fail(self.access.limits.process_memory.exceeded)
             except Exception as error:  # without an answer, the world would wait for ever
                 fail(f"it cannot be fetched: {error!r}")
             self._tasks.pop(ticket, None)
@@ -106,19 +108,26 @@ class WorldRequests:
             return
 
 
+def _configure(pool: Pool, newest: Access) -> None:
+    """Applies to the whole process the newest open world's settings, which are the latest."""
+    newest.limits.process_memory.apply()
+    pool.resize(newest.cache.workers)
+
+
 async def _serve(connection: socket.socket) -> None:
     stream, pool = await Stream.over(connection), Pool()
     worlds: dict[int, WorldRequests] = {}
     while request := await stream.receive(messages.Request):
         if isinstance(request, messages.Open):
-            # The newest world has the newest settings, so it decides those of the whole process.
-            request.access.limits.process_memory.apply()
-            pool.resize(request.access.cache.workers)
+            _configure(pool, request.access)
             worlds[request.world] = WorldRequests(request, stream, pool)
         elif request.world not in worlds:
             continue  # it was opened in a process that died, and will be opened again
         elif isinstance(request, messages.Close):
-            await worlds.pop(request.world).close()
+            closing = worlds.pop(request.world)
+            if worlds:
+                _configure(pool, next(reversed(worlds.values())).access)
+            await closing.close()
             # An idle process never collects, and would keep the world's memory and open files.
             asyncio.get_running_loop().call_later(_COLLECT_AFTER_SECONDS, gc.collect)
         else:

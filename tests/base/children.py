@@ -8,4 +8,6 @@ def obey(connection):
     while (order := channel.wait()) not in (None, "die"):
         if order == "allocate":
             bytes(1 << 30)
+        while order == "spin":
+            pass
         channel.send(order)

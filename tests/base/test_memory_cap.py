@@ -13,7 +13,6 @@ import pytest
 from tests.cache.kit import Gltf, arrivals, running, settled
 from worldbridge.base import supervisor
 from worldbridge.base.process import Child, reap
-from worldbridge.cache import process as asset_process
 from worldbridge.cache.settings import Access, Limits
 from worldbridge.cache.types.reference import AssetRef
 from worldbridge.scene_sync.owf import discovery
@@ -77,7 +76,7 @@ def test_a_source_that_runs_out_of_memory_fails_once_by_name(source):
     [(greedy, "limits.process_megabytes", 1), (leaving, "keeps dying", 2)],
 )
 def test_an_asset_process_is_not_replaced_for_ever(tmp_path, monkeypatch, function, words, starts):
-    monkeypatch.setattr(asset_process, "_MOST_DEATHS_IN_A_ROW", 2)
+    monkeypatch.setattr("worldbridge.cache.client._MOST_DEATHS_IN_A_ROW", 2)
     started = in_place_of_children(function, monkeypatch)
     with running(tmp_path, SMALL) as assets:
         assets.want({AssetRef("atp:/a"): 0, AssetRef("atp:/b"): 1})

@@ -64,5 +64,17 @@ def test_silence_counts_only_while_an_answer_is_due_and_then_the_child_is_killed
     assert caplog.messages == ["the echo froze, and is being replaced"]
 
 
+def test_a_child_that_does_not_run_is_lost_sooner_than_one_that_starts_or_is_busy(child):
+    child.start()
+    child.send("hello")
+    assert eventually(lambda: child.receive(600, inactive_after=0.05), pause=0.01) == "hello"
+    child.send("spin")
+    for _ in range(20):
+        time.sleep(0.01)
+        assert child.receive(600, inactive_after=0.05) is None
+    os.kill(child.pid, signal.SIGSTOP)
+    assert eventually(lambda: child.receive(600, inactive_after=0.05), pause=0.01) == Lost()
+
+
 def test_running_out_of_memory_is_fatal_at_once_and_names_the_limit(child):
     assert ask(child, "allocate") == Lost("it needs over the limit of 300 MB (its cap)")

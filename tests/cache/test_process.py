@@ -95,6 +95,49 @@ def test_the_next_visit_keeps_the_processes_and_has_its_own_settings(shared, loc
     assert [p.rlimit(resource.RLIMIT_DATA)[0] >> 20 for p in (service, new)] == [700, 900]
 
 
+def test_a_closed_worlds_settings_give_way_to_those_of_the_world_that_remains(
+    shared, local, tmp_path
+):
+    service = psutil.Process(shared.child.pid)
+    roomy = Access(limits=Limits(process_megabytes=900), cache=CacheSettings(workers=2))
+    tight = Access(limits=Limits(process_megabytes=700), cache=CacheSettings(workers=1))
+    staying, leaving = AssetClient(roomy, local, shared), AssetClient(tight, local, shared)
+    staying.start_early()
+    leaving.start_early()
+    eventually(lambda: service.rlimit(resource.RLIMIT_DATA)[0] >> 20 == 700)
+    leaving.close()
+    eventually(lambda: service.rlimit(resource.RLIMIT_DATA)[0] >> 20 == 900)
+    assert shared.child.memory.megabytes == 900
+    eventually(service.children)[0].suspend()
+    staying.want({AssetRef((tmp_path / f"{name}.glb").as_uri()): 0 for name in "ab"})
+    eventually(lambda: len(service.children()) == 2)
+
+
+def test_each_world_counts_only_the_deaths_that_it_waited_through(shared, local, monkeypatch):
+    monkeypatch.setattr("worldbridge.cache.client._MOST_DEATHS_IN_A_ROW", 2)
+
+    def kill():
+        process = psutil.Process(shared.child.pid)
+        process.kill()
+        eventually(lambda: process.status() == psutil.STATUS_ZOMBIE, pause=0.01)
+
+    def result_of_a_death(world):
+        world.want({AssetRef("atp:/a"): 0})
+        eventually(lambda: world.poll() or shared.child.pid, pause=0.01)
+        kill()
+        eventually(lambda: world.poll() or shared.child.pid is None, pause=0.01)
+        return world.poll()
+
+    kill()  # before any world asks
+    first = AssetClient(ACCESS, local, shared)
+    assert result_of_a_death(first) is None
+    assert "keeps dying" in result_of_a_death(first)[1]
+    second = AssetClient(ACCESS, local, shared)
+    second.start_early()
+    assert shared.child.pid is not None
+    assert result_of_a_death(second) is None
+
+
 @asynchronous
 async def test_leaving_cancels_downloads_and_bakes_but_not_another_worlds(shared, local, tmp_path):
     def visit(base):
@@ -123,7 +166,8 @@ def test_a_frozen_process_is_replaced_for_all_worlds_though_one_is_idle(
     psutil.Process(shared.child.pid).send_signal(signal.SIGSTOP)
     busy.want({AssetRef((tmp_path / "a.glb").as_uri()): 0})
     with monkeypatch.context() as impatient:
-        impatient.setattr(process_module, "_FROZEN_AFTER", 0.1)
+        impatient.setattr(process_module, "_INACTIVE_AFTER", 0.1)
+        impatient.setattr(process_module, "_FROZEN_AFTER", 600)
         busy.poll()
         eventually(lambda: idle.poll() or shared.child.pid is None, pause=0.01)
     assert busy.has_replies  # the idle world found the loss, so the descriptor will not tell
