@@ -5,12 +5,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.scenes import scene_of, sync
+from worldbridge.base.pose import Pose
 from worldbridge.cache.types.material import Material, TextureUse
 from worldbridge.cache.types.mesh import make_mesh
 from worldbridge.cache.types.model import model_of
 from worldbridge.cache.types.reference import AssetRef
+from worldbridge.core.hud.captions import label
+from worldbridge.core.hud.immediate import ImmediateEntities
 from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.components.visuals import ModelRef
+from worldbridge.scene_sync.graph.scene import Scene
 
 IMAGE = AssetRef("file:///skin.png", "colour")
 
@@ -85,3 +89,24 @@ def test_whatever_is_saved_or_fails_a_model_is_shown_and_the_last_good_save_wins
         assert scene.renderables.of(0).solid
         assert len(assets.owners) <= 2
     assert list(scene.assets.owners) == [scene.renderables.of(0).asset] == [version(latest)]
+
+
+def test_old_words_stay_until_new_ones_are_laid_out_however_fast_they_change():
+    scene = Scene()
+    immediate = ImmediateEntities(scene)
+
+    def frame(words, *, laid_out=False):
+        immediate.draw("caption", label(words, line=0.1, width=1.0, lines=1), Pose())
+        immediate.finish()
+        scene.update()
+        for ref in scene.assets.owners.keys() - scene.assets.loaded.keys() if laid_out else ():
+            scene.assets.provide(ref, model())
+        scene.update()
+        shown = scene.renderables.of(0)
+        return shown.key.text.text if len(shown.model.parts) else None
+
+    assert [frame("one"), frame("one", laid_out=True)] == [None, "one"]
+    assert [frame("two"), frame("three"), frame("four", laid_out=True)] == ["one", "one", "two"]
+    assert [frame("four"), frame("four", laid_out=True)] == ["two", "four"]
+    assert len(scene.assets.owners) == 1
+    assert frame("") is None
