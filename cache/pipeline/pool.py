@@ -92,7 +92,7 @@ class Pool:
                 timer.cancel()
             worker.end()
         await asyncio.sleep(0)  # a worker's end is finished in the loop's next turn
-        reap()
+        reap(wait=True)
 
     async def _try(self, job: Job) -> Answer | None:
         worker = await self._acquire(job.access.limits.worker_memory)

@@ -1,6 +1,7 @@
 """Notices when an author saves the files of a local world."""
 
 import asyncio
+import os
 import time
 from pathlib import Path
 
@@ -37,6 +38,7 @@ class FileWatcher:
     def __init__(self) -> None:
         self._stamps: dict[Path, Stamp] = {}
         self._companions: dict[Path, str] = {}
+        self._ending_in_newline: set[Path] = set()
 
     def add(self, path: Path) -> Stamp:
         """Watches a file. Call this before reading it, so that no change is missed."""
@@ -65,6 +67,21 @@ class FileWatcher:
         has_companions = path.suffix.lower() in _WITH_COMPANIONS
         companions = self._companions_in(path.parent) if has_companions else ""
         return name_for(str(self.add(path)), companions)[:16]
+
+    def refuse_cut_off(self, path: Path) -> None:
+        """Raises AssetError if an OBJ that used to end with a whole line no longer does.
+
+        Other formats state their length, but the start of an OBJ is an OBJ too.
+        """
+        if path.suffix.lower() != ".obj":
+            return
+        with path.open("rb") as file:
+            file.seek(max(file.seek(0, os.SEEK_END) - 1, 0))
+            last = file.read(1)
+        if last == b"\n":
+            self._ending_in_newline.add(path)
+        elif path in self._ending_in_newline:
+            raise AssetError(f"{path.name} ends in the middle of a line: was it cut off?")
 
     def _companions_in(self, folder: Path) -> str:
         """Watches the files that a folder's models may refer to, and returns one version."""

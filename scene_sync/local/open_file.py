@@ -168,6 +168,8 @@ class _Opener:
 
     def _show_model(self, path: Path, url: str, origin: Origin) -> None:
         version = self.watcher.version(path.parent, path.name) if origin.local else ""
+        if origin.local:
+            self.watcher.refuse_cut_off(path)
         file, axes = Path(unquote(urlsplit(url).path)), self._session.request.axes
         warn_of_stated_axes(file.name, axes, self._session.warn)
         asset = AssetRef(url, version=version, download=self._download)

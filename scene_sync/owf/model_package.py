@@ -69,6 +69,7 @@ class ModelPackage(Package):
         super().__init__(access.limits)
         self._path, self._folder, self._axes = path, path.parent, axes
         watcher.version(self._folder, path.name)  # so that mending a broken file is noticed
+        watcher.refuse_cut_off(path)
         loading = survey(
             AssetRef(path.as_uri()), access, Origin(folder=str(path.parent), local=True)
         )
@@ -146,7 +147,7 @@ class ModelPackage(Package):
         return {
             "position": [float(value) for value in view.position],
             "look_at": list(maths.mix(low, high, 0.5)),
-            "fov_degrees": math.degrees(view.fov or FOV),
+            "fov_degrees": math.degrees(FOV),
         }
 
 

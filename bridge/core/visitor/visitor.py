@@ -7,6 +7,8 @@ two ways: it is interpolated between ticks, and it eases up and down steps.
 import math
 from typing import Literal
 
+import numpy as np
+
 from worldbridge.base import maths
 from worldbridge.base.input import Input
 from worldbridge.base.pose import Pose, Rig
@@ -27,6 +29,7 @@ Arrival = Literal["land", "drop", "exact"]
 `drop`, but they crouch if that keeps their eyes at the given height.
 """
 _FARTHEST_LANDING = 100.0
+_HASTE_DISTANCE = 10.0
 _EASING = 0.8
 """The factor by which the eyes' lag behind a step shrinks in each tick."""
 _BLINK_SECONDS = 0.2
@@ -182,7 +185,16 @@ class Visitor:
         facing = maths.from_yaw_pitch(self._play_space.yaw + yaw, pitch * flying)
         way = maths.add(maths.rotate(facing, (right, 0.0, -forward)), UP, up * flying)
         speed = self._speed * (self._settings.run_factor if intent.run else 1) * (1 + flying)
-        return maths.scaled(way, speed * TICK)
+        return maths.scaled(way, speed * TICK * (self._haste() if flying else 1.0))
+
+    def _haste(self) -> float:
+        """How much faster they fly for being far from a lone model, which may be kilometres."""
+        scene = self._scene
+        if not (scene.info.sole_asset and len(slots := scene.served_slots())):
+            return 1.0
+        (low, high), feet = scene.boxes[slots[0]], self.character.feet
+        gap = min(math.dist(np.clip(feet, low, high), feet), math.dist(low, high))
+        return max(gap / _HASTE_DISTANCE, 1.0)
 
     def _way_to(self, goal: Vec3) -> Vec3:
         x, y, z = maths.subtract(goal, self.eyes.position)

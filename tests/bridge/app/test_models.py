@@ -94,3 +94,13 @@ def test_a_model_that_is_saved_often_or_broken_never_vanishes_and_leaves_one_bak
         save(0.5)
         eventually(lambda: width() == 0.5, pause=0.005)
         assert Store(1).usage()["baked"][0] == 1
+
+
+def test_a_terrain_is_reached_in_seconds():
+    entity = Entity(geometry=Shape("box"), size=(2000, 60, 2000))
+    simulation = Simulation(scene_of(entity, info=WorldInfo(sole_asset=True))[0])
+    for _ in range(60):
+        simulation.advance(0.25, Input(move=(0.0, 0.0, 1.0)))
+        if math.hypot(*simulation.eyes.position[::2]) < 1000:
+            break
+    assert 2 < simulation.time < 15

@@ -125,6 +125,19 @@ async def test_a_save_shows_and_a_half_written_one_does_not(folder):
         await visit.until(lambda: list(visit.entities) == ["again"])
 
 
+@asynchronous
+async def test_an_obj_that_is_cut_off_is_not_shown_until_it_is_whole(tmp_path):
+    whole = "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n"
+    (path := tmp_path / "part.obj").write_text(whole)
+    async with visiting(path) as visit:
+        before = visit.entities
+        path.write_text(whole[:20])
+        await visit.until(lambda: visit.warnings)
+        assert "cut off" in visit.warnings[0] and visit.entities == before
+        path.write_text(whole)
+        await visit.until(lambda: visit.entities != before)
+
+
 def test_a_model_is_a_world_of_one_entity_whatever_its_file_is_called(tmp_path):
     (tmp_path / "pot.json").write_bytes(VASE)
     visit = opened(tmp_path / "pot.json")
