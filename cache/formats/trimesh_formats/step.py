@@ -20,7 +20,10 @@ def load(data: bytes, url: str, context: LoadContext) -> Model:
         raise AssetError("the STEP file refers to other files: export the assembly as one file")
     if find_spec("cascadio") is None:
         raise AssetError("STEP files need an extra: install worldbridge[step]")
-    scene = read_scene(data, "step", context)
+    try:
+        scene = read_scene(data, "step", context)
+    except AssetError:  # it says only that a temporary file was not written
+        raise AssetError("the STEP file is damaged, cut off or holds no shape") from None
     for geometry in scene.geometry.values():
         material = getattr(geometry.visual, "material", None)
         if material is not None and material.metallicFactor is None:
