@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from tests.support.sources import InProcessSource
 from worldbridge.app.open_options import OpenOptions
 from worldbridge.app.scene_report import report_scene
 from worldbridge.app.snapshot import SnapshotOptions, snapshot_pixels
@@ -65,7 +66,8 @@ def check_picture(world, renderer, expected):
 
 
 @pytest.mark.parametrize("case", EXPECTED)
-def test_case(case, renderer, asset_process):
+def test_case(case, renderer, asset_process, monkeypatch):
+    monkeypatch.setattr("worldbridge.app.world.SourceClient", InProcessSource)
     settings, expected = Settings(), EXPECTED[case]
     opening = OpenOptions(offline=True).request(str(CASES / case), settings)
     with World(opening, settings, asset_process) as world:
