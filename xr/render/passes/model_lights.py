@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from worldbridge.base import maths
 from worldbridge.base.vectors import Vec3
-from worldbridge.cache.types.light import LIGHT, LIGHT_KINDS
+from worldbridge.cache.types.light import LIGHT, LIGHT_KINDS, MOST_MODEL_LIGHTS
 from worldbridge.scene_sync.components.visuals import Light
 from worldbridge.scene_sync.graph.columns import NO_SLOTS, ChangeTracker, Topic
 from worldbridge.scene_sync.graph.hierarchy import Slots
@@ -16,7 +16,7 @@ from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.xr.render.resources.layout import MOST_SUNS
 
 _DIRECTIONAL = LIGHT_KINDS.index("directional")
-_MOST_PLACED = 2048
+_MOST_PLACED = MOST_MODEL_LIGHTS
 """A few models can make millions of lights, so only those of the nearest entities are placed."""
 
 
@@ -56,9 +56,9 @@ class ModelLights:
         nearest = nearest[counts[nearest].cumsum() <= _MOST_PLACED]
         firsts, counts = firsts[nearest], counts[nearest]
         owners = np.repeat(nearest, counts)
-        lamps: NDArray[np.void] = self._lamps[
+        lamps: NDArray[np.void] = self._lamps.take(
             np.arange(len(owners)) + np.repeat(firsts - counts.cumsum() + counts, counts)
-        ]
+        )
         linear, fit = scene.world[slots[owners], :, :3], scene.fit[slots[owners]]
         fitted = lamps["position"].astype(np.float64) * fit[:, 0] + fit[:, 1]
         lamps["position"] = np.einsum("nij,nj->ni", linear, fitted) + origins[owners]
