@@ -20,6 +20,8 @@ class NeedsFilesError(Exception):
 
 
 class LoadContext:
+    """`dependencies` holds each file that has been fetched, or the reason why it could not be."""
+
     def __init__(self, limits: Limits, dependencies: dict[str, Fetched | str]) -> None:
         self.limits = limits
         self._dependencies = dependencies
