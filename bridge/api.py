@@ -27,6 +27,8 @@ from worldbridge.scene_sync.components.entity import Entity, WorldInfo
 from worldbridge.scene_sync.components.visuals import Shape
 from worldbridge.scene_sync.source.session import Session, Source
 from worldbridge.settings import Settings, load_settings
+from worldbridge.viewer.link import ViewerClosed
+from worldbridge.viewer.viewer import Viewer, show
 
 if TYPE_CHECKING:
     import trimesh
@@ -38,12 +40,15 @@ __all__ = [
     "Session",
     "Settings",
     "Shape",
+    "Viewer",
+    "ViewerClosed",
     "Visit",
     "WorldInfo",
     "WorldbridgeError",
     "events",
     "join",
     "open_world",
+    "show",
     "status",
 ]
 

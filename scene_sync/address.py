@@ -9,6 +9,8 @@ from worldbridge.base.errors import WorldbridgeError
 from worldbridge.cache.types.reference import Origin
 
 DEMO = "demo"
+PYTHON_SCHEME = "python"
+"""The scheme of the worlds that `api.show` makes, which last only as long as their programs."""
 DEMO_FOLDER = Path(__file__).resolve().parent / "demo.world"
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://")

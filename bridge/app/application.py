@@ -77,6 +77,8 @@ class App:
             self._open(self._resolve(address, opening), on_arrival, persistent=daemon)
         elif daemon and settings.daemon.resume:
             self._resume()
+        self._serves_program = self.world.temporary and not daemon
+        """A Python program started it, so it ends once it is in no world."""
         self._has_own_address = address is not None
         """It was started with an address, and so joins no room that it discovers."""
         # A recording holds one visit, and units describe one model, so neither is kept.
@@ -107,7 +109,8 @@ class App:
 
     @property
     def stopping(self) -> bool:
-        return self._control.stopping
+        vacant = self.world.request is None and self._worlds.next is None
+        return self._control.stopping or (self._serves_program and vacant)
 
     @property
     def error(self) -> str:
@@ -174,12 +177,13 @@ class App:
 
     def leave(self, on_arrival: OnArrival | None = None) -> None:
         self._auto_join.exclude(self.world.address)
-        self._has_own_address = False
-        self._worlds.go(World(None, self.settings, self._asset_process), on_arrival)
+        self._go_to_lobby(on_arrival)
         self._last_place.forget()
 
     def add_bookmark(self, name: str = "") -> Bookmark:
         """Marks the current world, and the visitor's place in it."""
+        if self.world.temporary:
+            raise WorldbridgeError("a Python program's world ends with it, so it has no bookmark")
         if (place := place_in(self.world, name or self.world.name)) is None:
             raise WorldbridgeError("there is nothing to bookmark: Worldbridge is in no world")
         bookmarks.add_bookmark(place, wait=False)
@@ -194,6 +198,7 @@ class App:
         # The world may be replaced only before it advances, since the frame's state is its own.
         self._worlds.advance(budget, watched=watched)
         self._serve_control()
+        self._leave_ended_world()
         if time.monotonic() >= self._housekeeping_at:
             try:
                 self._do_housekeeping()
@@ -210,6 +215,19 @@ class App:
         if not watched:
             self._worlds.advance(budget, watched=False)
         return frame_state
+
+    def _go_to_lobby(self, on_arrival: OnArrival | None = None) -> None:
+        self._has_own_address = False
+        self._worlds.go(World(None, self.settings, self._asset_process), on_arrival)
+
+    def _leave_ended_world(self) -> None:
+        world = self.world
+        if self._worlds.next is None:
+            if world.ended:
+                log.info("%s", world.ended)
+                self._go_to_lobby()
+            elif world.status.state == "failed" and world.temporary:
+                self._go_to_lobby()
 
     def _advance_world(self, dt: float, input: Input, budget: Budget) -> FrameState:
         try:

@@ -20,8 +20,8 @@ _FARTHEST = 1e9
 
 
 def place_in(world: World, name: str) -> Bookmark | None:
-    """Returns None for the lobby."""
-    if world.request is None:
+    """Returns None for the lobby, and for a world that nobody could return to."""
+    if world.request is None or world.temporary:
         return None
     eyes = world.simulation.eyes if world.arrived else world.start
     axes = world.request.axes

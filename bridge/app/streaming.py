@@ -10,9 +10,11 @@ import time
 from collections.abc import Iterator
 
 from worldbridge.app.asset_priority import REFS_AT_ONCE, AssetRanker, Need, Rank
+from worldbridge.app.prebaked import provide_prebaked
 from worldbridge.base.budget import Budget
 from worldbridge.base.vectors import Vec3
 from worldbridge.cache.client import AssetClient
+from worldbridge.cache.disk import prebaked
 from worldbridge.cache.disk.baked import Asset
 from worldbridge.cache.net.urls import short_name
 from worldbridge.cache.types.model import Model
@@ -122,6 +124,8 @@ class Streamer:
             if ref not in assets.owners:
                 gone.append(ref)
                 self._needs.pop(ref, None)
+            elif prebaked.path_of(ref, self._scene.info.origin):
+                provide_prebaked(self._scene, ref)
             elif ref not in self._needs:
                 # A caption should not wait for a ranking of the whole world.
                 self._needs[ref] = Need(wanted=ref.kind == "words")

@@ -6,6 +6,7 @@ import time
 from collections import deque
 from typing import Self
 
+from worldbridge.app.prebaked import take_prebaked_models
 from worldbridge.app.streaming import Streamer
 from worldbridge.base.budget import UNWATCHED, Budget
 from worldbridge.base.errors import WorldbridgeError
@@ -19,13 +20,20 @@ from worldbridge.cache.settings import Access
 from worldbridge.cache.types.reference import Origin
 from worldbridge.core.events import PeersChanged, TravelRequested
 from worldbridge.core.simulation import Simulation
-from worldbridge.scene_sync.address import without_secret
+from worldbridge.scene_sync.address import PYTHON_SCHEME, scheme_of, without_secret
 from worldbridge.scene_sync.components.entity import Peer
 from worldbridge.scene_sync.graph.frame import FrameState
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.scene_sync.graph.zones import Zones
 from worldbridge.scene_sync.source.client import SourceClient
-from worldbridge.scene_sync.source.messages import ConnectionStatus, Peers, VisitorPose, Warned
+from worldbridge.scene_sync.source.messages import (
+    ConnectionStatus,
+    Ended,
+    Peers,
+    Respawn,
+    VisitorPose,
+    Warned,
+)
 from worldbridge.scene_sync.source.session import Request
 from worldbridge.settings import Settings
 from worldbridge.system.terminal import ProgressLine
@@ -69,6 +77,8 @@ class World:
         """The world is whole, and the visitor has been put in it."""
         self.expects_assets = False
         """Set it to have the asset processes start beside the source's, and not after it."""
+        self.ended = ""
+        """Why it is over, if its source has said so."""
         self._warmed_up = False
         self._starts = 1
         self._applied = False
@@ -84,6 +94,11 @@ class World:
     def address(self) -> str:
         """As it may be shown."""
         return without_secret(self.request.address) if self.request else ""
+
+    @property
+    def temporary(self) -> bool:
+        """Whether it lasts only as long as the Python program that shows it."""
+        return scheme_of(self.address) == PYTHON_SCHEME
 
     @property
     def name(self) -> str:
@@ -224,6 +239,7 @@ class World:
         if delta is not None:
             self.scene.apply(delta)
             self.assets.set_origin(self.scene.info.origin)
+            take_prebaked_models(self.scene, delta)
         for message in source.received:
             match message:
                 case Warned():
@@ -231,6 +247,10 @@ class World:
                 case Peers():
                     self.peers = message.peers
                     self.simulation.send(PeersChanged(message.peers))
+                case Ended():
+                    self.ended = message.reason
+                case Respawn() if self.arrived and not self.simulation.visitor.has_moved:
+                    self.simulation.spawn()
         source.received.clear()
 
     def _is_whole(self) -> bool:

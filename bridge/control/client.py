@@ -26,7 +26,7 @@ class NoAnswer(WorldbridgeError):
 
 def ask(command: messages.Command, timeout: float = _PATIENCE) -> Answer:
     """Sends one command and returns its answer, or raises its error."""
-    with closing(_Conversation(command, timeout)) as conversation:
+    with closing(Conversation(command, timeout)) as conversation:
         return conversation.answer()
 
 
@@ -52,21 +52,23 @@ def join(address: str, opening: OpenOptions | None = None, timeout: float = _PAT
 
 def events() -> Iterator[Answer]:
     """Subscribes at once, and then yields what happens until it stops."""
-    conversation = _Conversation(messages.Events(), _PATIENCE)
+    conversation = Conversation(messages.Events(), _PATIENCE)
     conversation.answer()
     return conversation.rest()
 
 
 def stop() -> None:
     """Returns once it has let go of everything, so that another can start."""
-    with closing(_Conversation(messages.Stop(), _PATIENCE)) as conversation:
+    with closing(Conversation(messages.Stop(), _PATIENCE)) as conversation:
         conversation.answer()
         for _ in conversation.rest():
             pass
 
 
-class _Conversation:
-    def __init__(self, command: messages.Command, timeout: float) -> None:
+class Conversation:
+    """One command on a connection of its own, with its answer and whatever follows."""
+
+    def __init__(self, command: messages.Command, timeout: float = _PATIENCE) -> None:
         line = msgspec.json.encode(command) + b"\n"
         self._socket = socket.socket(socket.AF_UNIX)
         self._socket.settimeout(timeout)
@@ -101,6 +103,11 @@ class _Conversation:
         self._socket.settimeout(None)
         with closing(self), suppress(ConnectionError):
             yield from (msgspec.json.decode(line) for line in self._lines if line.endswith(b"\n"))
+
+    def interrupt(self) -> None:
+        """Ends `rest`, from any thread."""
+        with suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)
 
     def close(self) -> None:
         self._lines.close()

@@ -29,6 +29,8 @@ class TriggerEvent(Event, frozen=True, tag="trigger"):
     """The name of a host action."""
     args: Any = None
     address: str | None = None
+    position: Vec3 | None = None
+    """Where a reported click landed."""
 
 
 class FootprintEvent(Event, frozen=True, tag="footprint"):

@@ -60,6 +60,8 @@ class Origin(Struct, frozen=True, gc=False, omit_defaults=True):
     """The Overte domain whose cached files `atp:` URLs may name by hash, or `ANY_DOMAIN`."""
     down: tuple[str, ...] = ()
     """Servers that did not answer the world's source, so that its assets need not wait for them."""
+    prebaked: str | None = None
+    """The folder of baked files that `prebaked:` URLs name."""
 
 
 class Fetched(Struct, frozen=True):

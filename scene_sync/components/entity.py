@@ -91,6 +91,8 @@ class WorldInfo(Component, frozen=True, gc=False):
     walking_speed: float | None = None
     sole_asset: bool = False
     """Whether the address is itself a model, so that the world fails if the model does."""
+    reports_clicks: bool = False
+    """Whether a click on any entity is an event, though it has no trigger."""
 
 
 class Peer(Component, frozen=True, gc=False):

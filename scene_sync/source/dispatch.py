@@ -37,6 +37,10 @@ async def run(session: Session) -> None:
             from worldbridge.scene_sync.overte.source import run_domain
 
             await run_domain(session)
+        case "python":
+            from worldbridge.scene_sync.python.source import relay_program
+
+            await relay_program(session)
         case "name":
             await _run_named(session)
         case _:

@@ -43,6 +43,16 @@ class Peers(Message, frozen=True):
         return Peers
 
 
+class Ended(Message, frozen=True):
+    """The world is over, and the visitor should leave it."""
+
+    reason: str
+
+
+class Respawn(Message, frozen=True):
+    """Asks for a visitor who has not moved yet to be placed anew, since the world has changed."""
+
+
 class VisitorPose(Message, frozen=True):
     """Where the visitor is, in world space."""
 
@@ -52,7 +62,7 @@ class VisitorPose(Message, frozen=True):
         return VisitorPose
 
 
-FromSource = ConnectionStatus | Warned | Peers
+FromSource = ConnectionStatus | Warned | Peers | Ended | Respawn
 ToSource = VisitorPose
 
 M = TypeVar("M", bound=Message)

@@ -42,7 +42,8 @@ class Publisher:
         self.on_change: Callable[[], None] = lambda: None
         self.on_report: Callable[[], None] = lambda: None
         """Called for a new status, which should not wait."""
-        self._sent: dict[int, Entity] = {}
+        self.sent: dict[int, Entity] = {}
+        """Each entity as the latest delta left it."""
         self._sent_info: WorldInfo | None = None
         self._sent_renderables: set[int] = set()
         self._dirty: dict[int, None] = {}
@@ -140,13 +141,13 @@ class Publisher:
             if cost_left <= 0:
                 break
             done += 1
-            new, old = self.entities.get(key), self._sent.get(key)
+            new, old = self.entities.get(key), self.sent.get(key)
             if new is None:
-                if self._sent.pop(key, None):
+                if self.sent.pop(key, None):
                     delta.removed.append(key)
                     cost_left -= _CHANGE_COST
                 continue
-            self._sent[key] = new
+            self.sent[key] = new
             if old is None or _placement(new) != _placement(old):
                 transform = (*new.position, *new.rotation, *new.scale)
                 rows.append(

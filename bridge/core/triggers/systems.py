@@ -1,8 +1,11 @@
 """The trigger systems, with the host actions that change the inventory."""
 
+from functools import partial
+
 from worldbridge.core.context import Context
 from worldbridge.core.events import Touched
 from worldbridge.core.schedule import Phase
+from worldbridge.core.triggers.clicks import report_click
 from worldbridge.core.triggers.engine import Triggers
 from worldbridge.core.triggers.host import HostActions
 from worldbridge.core.triggers.inventory import AddScore, GiveItem, Inventory, SetState
@@ -20,3 +23,4 @@ def install(context: Context) -> None:
     schedule.add(Phase.LATE, triggers.offer_prompts)
     schedule.subscribe(Touched, triggers.on_touched)
     context.pointer_handlers.append(triggers.on_pointer)
+    context.pointer_handlers.append(partial(report_click, context.scene))

@@ -1,0 +1,77 @@
+"""Checks a user's matrices, and splits them into the parts that an entity has."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from worldbridge.base import maths
+from worldbridge.base.errors import WorldbridgeError
+from worldbridge.base.vectors import ZERO, Quat, Vec3
+
+Matrix = NDArray[np.float64]
+_FARTHEST = 1e8
+_TOLERANCE = 1e-5
+_METRES = {"mm": 0.001, "cm": 0.01, "m": 1.0, "in": 0.0254, "ft": 0.3048}
+_UPRIGHT = {"y": np.eye(3), "z": np.array([(1, 0, 0), (0, 0, 1), (0, -1, 0)])}
+
+
+class Placement(NamedTuple):
+    position: Vec3
+    rotation: Quat
+    scale: Vec3
+
+
+def to_world(units: str, up: str) -> Matrix:
+    """Returns the matrix from these units and this up axis to metres with +Y up."""
+    for label, value, choices in (("units", units, _METRES), ("up", up, _UPRIGHT)):
+        if not (isinstance(value, str) and value in choices):
+            raise WorldbridgeError(f"{label} must be one of {', '.join(choices)}, not {value!r}")
+    matrix = np.eye(4)
+    matrix[:3, :3] = _UPRIGHT[up] * _METRES[units]
+    return matrix
+
+
+def checked_matrix(value: ArrayLike, name: str) -> Matrix:
+    """Returns a copy of a 4 × 4 transform, or raises an error that says what is wrong with it."""
+    what = f"the transform of '{name}'"
+    try:
+        matrix = np.array(value).astype(np.float64, casting="same_kind", copy=False)
+    except (TypeError, ValueError):
+        raise WorldbridgeError(f"{what} must be a 4 × 4 matrix of real numbers") from None
+    if matrix.shape != (4, 4):
+        raise WorldbridgeError(f"{what} must be a 4 × 4 matrix, but its shape is {matrix.shape}")
+    numbers = matrix.ravel().tolist()
+    if not math.hypot(*numbers) < _FARTHEST:
+        raise WorldbridgeError(f"{what} must be finite, with no number over {_FARTHEST:,.0f}")
+    if math.dist(numbers[12:], (0, 0, 0, 1)) > _TOLERANCE:
+        raise WorldbridgeError(f"the last row of {what} must be 0, 0, 0, 1: is it transposed?")
+    return matrix
+
+
+def placements_of(matrix: Matrix) -> list[Placement]:
+    """Returns the matrix as one placement or, if it shears or flattens, as a parent and a child."""
+    x, y, z, position = matrix[:3].T.tolist()
+    scale = math.hypot(*x), math.hypot(*y), math.hypot(*z)
+    x, y, z = maths.unit(x), maths.unit(y), maths.unit(z)
+    handedness = maths.dot(maths.cross(x, y), z)
+    if handedness and math.hypot(maths.dot(x, y), maths.dot(y, z), maths.dot(z, x)) < _TOLERANCE:
+        sign = math.copysign(1, handedness)
+        rotation = _quaternion(maths.scaled(x, sign), y, z)
+        return [Placement(maths.vec3(position), rotation, (sign * scale[0], scale[1], scale[2]))]
+    outer, stretch, inner = np.linalg.svd(matrix[:3, :3])
+    [parent], [child] = (placements_of(np.c_[turn, ZERO]) for turn in (outer, inner))
+    parent_scale = maths.vec3(stretch * parent.scale)
+    return [Placement(maths.vec3(position), parent.rotation, parent_scale), child]
+
+
+def _quaternion(x: Vec3, y: Vec3, z: Vec3) -> Quat:
+    """Returns the rotation that has these axes. SciPy's would take most of a `move`'s time."""
+    candidates = (
+        (1 + x[0] - y[1] - z[2], x[1] + y[0], z[0] + x[2], y[2] - z[1]),
+        (x[1] + y[0], 1 - x[0] + y[1] - z[2], y[2] + z[1], z[0] - x[2]),
+        (z[0] + x[2], y[2] + z[1], 1 - x[0] - y[1] + z[2], x[1] - y[0]),
+        (y[2] - z[1], z[0] - x[2], x[1] - y[0], 1 + x[0] + y[1] + z[2]),
+    )
+    return maths.normalised(candidates[max(range(4), key=lambda i: candidates[i][i])])
