@@ -29,17 +29,21 @@ def flattened(model: Model) -> tuple[NDArray[np.float32], NDArray[np.uint32], ND
 
 def chunks_of(model: Model) -> Chunks:
     points, faces, parts = flattened(model)
-    centres = points[faces[:, 0]] + points[faces[:, 1]] + points[faces[:, 2]]
-    chunks = []
-    groups = [np.arange(len(faces))] if len(faces) else []
+    # A row for each axis, and `take`, are several times quicker than indexing rows of three.
+    a, b, c = (points.take(corner, axis=0) for corner in faces.T)
+    groups = [(np.arange(len(faces)), np.ascontiguousarray((a + b + c).T))] if len(faces) else []
+    chunks, renumbered = [], np.empty(len(points), np.uint32)
     while groups:
-        group = groups.pop()
+        group, centres = groups.pop()
         if len(group) > _AIMED_TRIANGLES:
-            within = centres[group]
-            axis = np.ptp(bounds_of(within), axis=0).argmax()
-            groups += np.array_split(group[np.argpartition(within[:, axis], len(group) // 2)], 2)
+            order = np.argpartition(centres[np.ptp(centres, axis=1).argmax()], len(group) // 2)
+            halves = np.array_split(order, 2)
+            groups += [(group.take(half), centres.take(half, axis=1)) for half in halves]
             continue
-        used, local = np.unique(faces[group], return_inverse=True)
-        corners = local.reshape(-1, 3).astype(np.uint32)
-        chunks.append(ColliderChunk(points[used], corners, parts[group], bounds_of(points[used])))
+        corners = faces.take(group, axis=0)
+        used = np.sort(corners, axis=None)
+        used = used[np.append(True, used[1:] != used[:-1])]
+        renumbered[used] = np.arange(len(used))
+        own = points.take(used, axis=0)
+        chunks.append(ColliderChunk(own, renumbered.take(corners), parts[group], bounds_of(own)))
     return Chunks.of(chunks)
