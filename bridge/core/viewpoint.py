@@ -20,7 +20,8 @@ def start_view(scene: Scene, for_picture: bool) -> Viewpoint:
     if not len(slots := drawn_slots(scene)):
         return Viewpoint()
     low, high = vec3(scene.boxes[slots, 0].min(axis=0)), vec3(scene.boxes[slots, 1].max(axis=0))
-    if scene.info.sole_asset and not for_picture:
+    bare_models = scene.info.sole_asset or scene.info.origin.prebaked
+    if bare_models and not for_picture:
         return overview.arrival_at(low, high)
     return overview.picture_of(low, high)
 

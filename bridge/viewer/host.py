@@ -38,10 +38,12 @@ class Host:
                 raise WorldbridgeError("Worldbridge was closed before it showed anything") from None
             return False
         for world in filter(None, (*report.worlds, report.joining)):
-            if world.address == self._address and world.state != "failed":
+            if world.address == self._address:
+                if world.state == "failed":
+                    raise WorldbridgeError(f"Worldbridge did not show it: {world.reason}")
                 return world.state == "live" and world is not report.joining
-        if self._process and self._process.poll() is None and self._process.pid != report.pid:
-            return False  # another started first, and ours is passing the address on
+        if self._process and self._process.poll() is None:
+            return False  # it is passing the address to one that started first, or is ending
         raise WorldbridgeError(f"Worldbridge did not show it: {report.error or 'it has left'}")
 
     def close(self) -> None:

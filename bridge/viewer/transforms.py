@@ -8,13 +8,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from worldbridge.base import maths
 from worldbridge.base.errors import WorldbridgeError
+from worldbridge.base.model_axes import ModelAxes, Units, Up
 from worldbridge.base.vectors import ZERO, Quat, Vec3
 
 Matrix = NDArray[np.float64]
 _FARTHEST = 1e8
 _TOLERANCE = 1e-5
-_METRES = {"mm": 0.001, "cm": 0.01, "m": 1.0, "in": 0.0254, "ft": 0.3048}
-_UPRIGHT = {"y": np.eye(3), "z": np.array([(1, 0, 0), (0, 0, 1), (0, -1, 0)])}
 
 
 class Placement(NamedTuple):
@@ -23,13 +22,11 @@ class Placement(NamedTuple):
     scale: Vec3
 
 
-def to_world(units: str, up: str) -> Matrix:
+def to_world(units: Units, up: Up) -> Matrix:
     """Returns the matrix from these units and this up axis to metres with +Y up."""
-    for label, value, choices in (("units", units, _METRES), ("up", up, _UPRIGHT)):
-        if not (isinstance(value, str) and value in choices):
-            raise WorldbridgeError(f"{label} must be one of {', '.join(choices)}, not {value!r}")
-    matrix = np.eye(4)
-    matrix[:3, :3] = _UPRIGHT[up] * _METRES[units]
+    axes, matrix = ModelAxes(units, up), np.eye(4)
+    cos, sin = (round(part(math.radians(axes.pitch_degrees))) for part in (math.cos, math.sin))
+    matrix[:3, :3] = np.array([(1, 0, 0), (0, cos, -sin), (0, sin, cos)]) * axes.scale
     return matrix
 
 

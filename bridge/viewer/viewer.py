@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from worldbridge.base.errors import WorldbridgeError
+from worldbridge.base.model_axes import Units, Up
 from worldbridge.core.effects.substances import SUBSTANCES
 from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.components.physics import Breakable
@@ -29,7 +30,7 @@ _POLL_SECONDS = 0.02
 
 
 def show(
-    geometry: Any = None, *, breakable: bool | str = False, units: str = "m", up: str = "y"
+    geometry: Any = None, *, breakable: bool | str = False, units: Units = "m", up: Up = "y"
 ) -> "Viewer":
     """Shows a trimesh geometry or scene, a model file or nothing, in the headset and the mirror.
 

@@ -12,7 +12,7 @@ from worldbridge.scene_sync.source.publisher import Publisher
 
 SKY, AMBIENT = (0.03, 0.035, 0.045), (0.4, 0.4, 0.42)
 SUN = Light("directional", intensity=2.2, direction=unit((-0.4, -0.7, -0.6)), shadows=True)
-_STUDIO = Environment(sky=Sky(SKY), ambient=Ambient(AMBIENT), sun=SUN)
+STUDIO = Environment(sky=Sky(SKY), ambient=Ambient(AMBIENT), sun=SUN)
 _STATING_THEIR_AXES = (".fbx", ".fst", ".dae", ".zae", ".3mf", ".step", ".stp")
 
 
@@ -30,7 +30,7 @@ def warn_of_stated_axes(file_name: str, axes: ModelAxes, warn: Callable[[str], N
 def show_model(
     publisher: Publisher, name: str, asset: AssetRef, origin: Origin, axes: ModelAxes
 ) -> None:
-    publisher.describe(WorldInfo(name, origin, _STUDIO, sole_asset=True))
+    publisher.describe(WorldInfo(name, origin, STUDIO, sole_asset=True))
     model = Entity(
         key=1,
         id=1,

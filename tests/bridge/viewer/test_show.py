@@ -12,15 +12,17 @@ import psutil
 import pytest
 import trimesh
 
-from tests.support.daemon import box, eventually, has_ended, write_ball, write_world
+from tests.support.daemon import eventually, has_ended, write_ball
 from worldbridge import api
 from worldbridge.app.open_options import OpenOptions
+from worldbridge.app.places import place_in
 from worldbridge.app.world import World
 from worldbridge.base.input import Input
 from worldbridge.base.pose import Pose
 from worldbridge.cache.disk.prebaked import path_of
 from worldbridge.cache.types.reference import AssetRef, Origin
 from worldbridge.control import client, messages
+from worldbridge.control.server import Control
 from worldbridge.control.socket_path import runtime_folder
 from worldbridge.scene_sync.address import check_destination
 from worldbridge.settings import change_setting
@@ -60,19 +62,19 @@ def changes(probe):
     return lambda scene: values.add(probe(scene)) or len(values - {None}) > 2
 
 
-def test_a_running_daemon_shows_programs_and_outlives_them(start_daemon, tmp_path):
-    daemon = start_daemon(home := write_world(tmp_path / "a.world", [box(1)]), "--no-headset")
-    eventually(load_last_place)
+def test_a_running_daemon_shows_programs_and_outlives_them(start_daemon):
+    daemon = start_daemon("--no-headset")
     with api.show(trimesh.creation.box((2000, 1000, 500)), units="mm", up="z") as viewer:
         assert list(entities()) == ["mesh"]
-        assert entities()["mesh"]["bounds"] == [[-1, -0.25, -0.5], [1, 0.25, 0.5]]
+        assert client.ask(messages.Inspect())["bounds"] == [[-1, -0.25, -0.5], [1, 0.25, 0.5]]
         with pytest.raises(api.WorldbridgeError, match="no bookmark"):
             client.ask(messages.Bookmark())
         viewer.add(np.str_("ball"), trimesh.creation.icosphere(1), np.eye(4, dtype=np.float32))
         viewer.move("ball", np.array([(1, 0, 0, 0), (0, 1, 0, 0), (0, 0, 1, 3000), (0, 0, 0, 1)]))
+        viewer.add("ball", trimesh.creation.icosahedron())
         viewer.remove("mesh")
         eventually(lambda: list(entities()) == ["ball"])
-        assert entities()["ball"]["position"] == [0, 3, 0]
+        assert (entities()["ball"]["position"], entities()["ball"]["triangles"]) == ([0, 3, 0], 20)
         for bad, reason in [
             (lambda: viewer.add("a", np.zeros((3, 3))), "ndarray is not a trimesh"),
             (lambda: viewer.add(7, trimesh.creation.box()), "a name must be"),
@@ -84,7 +86,6 @@ def test_a_running_daemon_shows_programs_and_outlives_them(start_daemon, tmp_pat
             with pytest.raises(api.WorldbridgeError, match=reason):
                 bad()
     assert (client.status().worlds, viewer_folders()) == ((), [])
-    assert load_last_place().address == home
     with pytest.raises(api.ViewerClosed):
         viewer.move("ball", np.eye(4))
 
@@ -92,7 +93,8 @@ def test_a_running_daemon_shows_programs_and_outlives_them(start_daemon, tmp_pat
         return tuple(scene["wrist"]["position"]) if "wrist" in scene else None
 
     def ripple(scene):
-        return str(scene["mesh"]["bounds"]) if {"mesh", "spray", "box"} == set(scene) else None
+        files = frozenset(runtime_folder().glob("viewer-*/*.model"))
+        return files if {"mesh", "spray", "box"} == set(scene) else None
 
     run_example("robot_arm.py", changes(wrist))
     run_example("live_surface.py", changes(ripple))
@@ -103,10 +105,11 @@ def test_a_running_daemon_shows_programs_and_outlives_them(start_daemon, tmp_pat
     assert subprocess.run([sys.executable, "-c", killed], check=False).returncode == -9
     eventually(lambda: not (client.status().worlds or viewer_folders()))
     assert set(daemon.log.splitlines()) == {
-        "In Test",
         "In Python",
         "The Python program has closed its world",
     }
+
+    assert load_last_place() is None
 
     with api.show() as viewer:
         daemon.close()
@@ -138,6 +141,7 @@ def test_clicks_and_fractures_carry_the_users_names(monkeypatch):
 
         def has_arrived(self):
             worlds[0].sync()
+            assert worlds[0].status.state != "failed", worlds[0].status.reason
             return worlds[0].arrived
 
         def close(self):
@@ -146,9 +150,13 @@ def test_clicks_and_fractures_carry_the_users_names(monkeypatch):
     monkeypatch.setattr(viewer_module, "Host", HostHere)
     scene = trimesh.Scene()
     scene.add_geometry(ball := trimesh.creation.icosphere(2), node_name="globe")
-    with api.show(scene, breakable=True), worlds[0] as world:
+    with api.show(scene, breakable=True) as viewer, worlds[0] as world, Control() as control:
+        control.publish(messages.Report())
         visit, events = api.Visit(world), []
-        visit.subscribe(events.append)
+        visit.subscribe(lambda event: control.emit([event]))
+        viewer.subscribe(lambda event: 1 / 0)  # it costs the other subscriber nothing
+        viewer.subscribe(events.append)
+        assert place_in(world, "to return to") is None
         world.simulation.place(Pose((0, 0, 5)))
         world.advance(1 / 60, Input(click=True))
         visit.strike("globe")
