@@ -184,6 +184,7 @@ def test_a_replaced_source_catches_up_and_a_warning_is_given_once(start_daemon, 
 
 
 def test_joining_and_leaving_leaves_nothing_behind(start_daemon, two):
+    change_setting("cache.workers", 2)
     daemon = start_daemon()
     counts = []
     for _ in range(4):
@@ -193,6 +194,10 @@ def test_joining_and_leaving_leaves_nothing_behind(start_daemon, two):
         eventually(lambda: not daemon.running("scene_sync.source.process"))
         eventually(lambda: not any("/baked/" in m.path for m in daemon.process.memory_maps()))
         counts.append(daemon.process.num_fds())
+        # Only the runtime probe stays, and the asset process with its idle workers.
+        eventually(lambda: len(daemon.process.children()) <= 2)
+        assert len(daemon.running("cache.pipeline.service")) == 1
+        eventually(lambda: len(daemon.running("cache.pipeline.worker")) <= 2, seconds=5)
     assert counts[-1] <= counts[0] + 1  # one may be the connection that just closed
 
 
