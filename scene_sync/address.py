@@ -19,19 +19,8 @@ _UNUSABLE = re.compile("[\0\ud800-\udfff]")
 _FILE_ENDINGS = (
     *(".world", ".zip", ".json", ".gz", ".tar", ".tgz", ".bz2", ".xz"),
     *(".glb", ".gltf", ".vrm", ".fbx", ".fst", ".obj", ".ply", ".stl"),
-    *(
-        ".dae",
-        ".zae",
-        ".3mf",
-        ".3dxml",
-        ".xaml",
-        ".off",
-        ".dxf",
-        ".binvox",
-        ".ctm",
-        ".step",
-        ".stp",
-    ),
+    *(".dae", ".zae", ".3mf", ".3dxml", ".xaml", ".off", ".dxf", ".binvox", ".ctm"),
+    *(".step", ".stp"),
 )
 _WORLD_SCHEMES = ("http", "https", "ws", "wss", "hifi")
 
