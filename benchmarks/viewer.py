@@ -9,7 +9,7 @@ import multiprocessing
 import shutil
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -117,28 +117,28 @@ def moving(app, loop):
     }
 
 
-def replacing(app, loop, folder, triangles, rate, seconds):
-    def file_bytes(*, viewers):
-        total = 0
-        for path in Path(folder).rglob("*"):
-            try:
-                total += path.stat().st_size * (path.parent.name.startswith("viewer-") == viewers)
-            except FileNotFoundError:
-                continue
-        return total
+def bytes_in(folder, pattern):
+    """The size of some of Worldbridge's files. The cache and the viewers' share one folder here."""
+    total = 0
+    for path in Path(folder, "worldbridge").glob(pattern):
+        with suppress(FileNotFoundError):
+            total += path.stat().st_size
+    return total
 
+
+def replacing(app, loop, folder, triangles, rate, seconds):
     def probe():
         renderable = app.world.scene.renderables.of(app.world.scene.find("mesh"))
         uploaded = not loop.displays.graphics.renderer().pending
         version = int(renderable.asset.url.partition(":")[2])
         memory = psutil.Process().memory_info().rss
         whole = renderable.model.triangles > 0.9 * triangles
-        return version if uploaded else -1, whole, memory, file_bytes(viewers=True)
+        return version if uploaded else -1, whole, memory, bytes_in(folder, "viewer-*/*")
 
     with running(app, loop, replace_mesh, triangles, rate, seconds) as pipe:
-        cache_before = file_bytes(viewers=False)
+        cache_before = bytes_in(folder, "v[0-9]*/**/*")
         rows, adds = frames_until_report(loop, pipe, probe)
-        cache_growth = file_bytes(viewers=False) - cache_before
+        cache_growth = bytes_in(folder, "v[0-9]*/**/*") - cache_before
     _, _, world_cpu, cpu, versions, whole, memory, files = rows[rows[:, 0] > adds[0, 0]].T
     early, late = np.array_split(memory, 2)
     return {

@@ -48,6 +48,7 @@ class Link:
             self._connection, _ = self._listener.accept()
         except TimeoutError:
             return False
+        self._connection.settimeout(None)  # the program may have set a default
         self._listener.close()
         reading = threading.Thread(target=self._read, args=[self._connection], daemon=True)
         reading.start()

@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,6 +17,8 @@ from worldbridge.scene_sync.python.messages import SOCKET_NAME, Change, Left, Ta
 from worldbridge.scene_sync.source.messages import Ended, Respawn
 from worldbridge.scene_sync.source.session import Session
 
+_GATHER_SECONDS = 0.004
+"""How long a change waits for others, so that parts moved in one loop move in one frame."""
 _PRUNE_SECONDS = 0.1
 _RESPAWN_SECONDS = 0.2
 """An empty world's first geometry often comes in several parts, which this waits for."""
@@ -28,6 +31,7 @@ async def relay_program(session: Session) -> None:
     stream = await Stream.over(_connect(folder))
     origin = Origin(prebaked=str(folder))
     session.publisher.describe(WorldInfo("Python", origin, STUDIO, reports_clicks=True))
+    session.publisher.on_change = _Delayed(session.publisher.on_change)
     files = BakedFiles(folder, session.publisher)
     relaying = asyncio.create_task(_relay(session, stream, files, folder))
     pruning = asyncio.create_task(_keep_pruning(files))
@@ -36,6 +40,22 @@ async def relay_program(session: Session) -> None:
     pruning.cancel()
     stream.send(Left())
     stream.close()
+
+
+class _Delayed:
+    """Calls a function shortly after it is called, once for all of the calls in between."""
+
+    def __init__(self, function: Callable[[], None]) -> None:
+        self._function, self._waiting = function, False
+
+    def __call__(self) -> None:
+        if not self._waiting:
+            self._waiting = True
+            asyncio.get_running_loop().call_later(_GATHER_SECONDS, self._call)
+
+    def _call(self) -> None:
+        self._waiting = False
+        self._function()
 
 
 def _connect(folder: Path) -> socket.socket:

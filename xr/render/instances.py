@@ -66,8 +66,15 @@ class Instances:
             self._make_room(scene.count)
         if not self._changed_model:
             return False
-        slots = distinct([self._changed_model.take(), *(group for _, group in self._groups)])
-        self._groups = [
+        changed, waiting = self._changed_model.take(), [group for _, group in self._groups]
+        if waiting and scene.info.origin.prebaked:
+            # A program may replace a model faster than it uploads, and none would ever be shown.
+            later = np.isin(changed, np.concatenate(waiting))
+            self._changed_model.note(changed[later])
+            kept, slots = self._groups, changed[~later]
+        else:
+            kept, slots = [], distinct([changed, *waiting])
+        self._groups = kept + [
             (renderable.model, group) for renderable, group in scene.renderables.grouped(slots)
         ]
         models = [model for model, _ in self._groups]

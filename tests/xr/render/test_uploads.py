@@ -12,8 +12,8 @@ from tests.xr.render.studio import UNLIT, make_scene, quad, texture, view_of
 from worldbridge.base.budget import Budget
 from worldbridge.cache.types.material import Material, TextureUse
 from worldbridge.cache.types.model import model_of
-from worldbridge.cache.types.reference import AssetRef
-from worldbridge.scene_sync.components.entity import Entity
+from worldbridge.cache.types.reference import AssetRef, Origin
+from worldbridge.scene_sync.components.entity import Entity, WorldInfo
 from worldbridge.scene_sync.components.visuals import ModelRef, Shape
 from worldbridge.scene_sync.graph.primitives import mesh_of
 from worldbridge.xr.render.gl.buffers import Buffer
@@ -116,3 +116,15 @@ def test_textures_keep_showing_while_their_array_grows(studio, monkeypatch):
         seen.add(tuple(studio.draw(scene, view_of(), Budget(1)).read()[16, 16, :3]))
     assert seen == {(200, 100, 50)}
     assert studio.middle(scene, view_of((25, 0, 2), (25, 0, 0))) == (0, 0, 255)
+
+
+def test_a_programs_model_is_shown_though_it_changes_faster_than_it_uploads(studio):
+    scene = make_scene(Entity(name="tile"))
+    scene.info, seen = WorldInfo(origin=Origin(prebaked="folder")), []
+    for red in range(10, 250, 10):
+        scene.write(scene.find("tile"), geometry=tile((red, 0, 255)))
+        scene.update()
+        seen.append(tuple(studio.draw(scene, view_of(), FewBytes(1e-4)).read()[16, 16, :3]))
+    reds = [red for red, _, blue in seen if blue == 255]
+    assert reds == sorted(reds) and 2 < len(set(reds)) < len(seen) / 2
+    assert studio.middle(scene) == (240, 0, 255)
