@@ -122,7 +122,7 @@ def bytes_in(folder, pattern):
     total = 0
     for path in Path(folder, "worldbridge").glob(pattern):
         with suppress(FileNotFoundError):
-            total += path.stat().st_size
+            total += path.stat().st_size if path.is_file() else 0
     return total
 
 
