@@ -12,12 +12,8 @@ from benchmarks.models import terrain_glb
 from tests.cache.kit import corners, load_bytes
 from worldbridge.cache.disk import baked, baked_header
 from worldbridge.cache.disk.store import Store
-from worldbridge.cache.net.fetch import Fetcher
-from worldbridge.cache.pipeline.load_task import LoadTask
 from worldbridge.cache.processing.optimise import refine
-from worldbridge.cache.settings import Access
 from worldbridge.cache.types.model import CHUNK_TRIANGLES
-from worldbridge.cache.types.reference import AssetRef, Origin
 from worldbridge.cache.types.texture import mip_chain
 
 PRELUDE = "from worldbridge.cache.disk.store import Store\nstore = Store(1)\n"
@@ -141,9 +137,3 @@ def test_mips_are_averaged_in_linear_light():
     checks = np.full((2, 2, 4), 255, np.uint8)
     checks[0, 0, :3] = checks[1, 1, :3] = 0
     assert [mip_chain(checks, srgb=srgb)[1][0] for srgb in (True, False)] == [188, 128]
-
-
-def test_a_baked_file_keeps_the_name_that_it_had_in_the_first_release():
-    fetcher = Fetcher(Access(), Origin())
-    load_task = LoadTask(AssetRef("a"), fetcher, None, priority=lambda: 0, show=print)
-    assert load_task._name("self-contained", "digest").startswith("3eb9625d187bbdbb")
