@@ -64,6 +64,8 @@ class FrameBudget(Budget):
         self._periods: deque[float] = deque(maxlen=3)
         self._granted: dict[Step, float] = {}
         self._spent: dict[Step, float] = {}
+        self._ran: set[Step] = set()
+        """The steps that have done substantial work in this frame."""
         self._unfinished: set[Step] = set()
         self._left_unfinished: set[Step] = set()
         self._deferred, self._frames_deferred = False, 0
@@ -78,11 +80,11 @@ class FrameBudget(Budget):
         self.scale = min(max(min(self._periods) * 90, 1.0), _LARGEST_SCALE)
         self._frames_deferred = self._frames_deferred + 1 if self._deferred else 0
         self._left_unfinished, self._unfinished = self._unfinished, set()
-        self._granted, self._spent, self._deferred = {}, {}, False
+        self._granted, self._spent, self._ran, self._deferred = {}, {}, set(), False
         self._began, self._upload_began = time.perf_counter(), 0.0
 
     def grant(self, step: Step) -> float:
-        seconds = super().grant(step)
+        seconds = _USUAL_SECONDS[step] * self.scale
         if step != "deltas":
             simulating = self._simulating
             if step == "upload":
@@ -97,7 +99,9 @@ class FrameBudget(Budget):
         return seconds if step == "deltas" else max(seconds - self._spent.get(step, 0.0), 0.0)
 
     def spent(self, step: Step, seconds: float, *, more: bool = False) -> None:
-        self._spent[step] = self._spent.get(step, 0.0) + seconds
+        total = self._spent[step] = self._spent.get(step, 0.0) + seconds
+        if total > self._granted.get(step, math.inf) * _SUBSTANTIAL:
+            self._ran.add(step)
         if more:
             self._unfinished.add(step)
 
@@ -118,7 +122,7 @@ class FrameBudget(Budget):
         It waits if another step has had this frame. Assets and rebuilding also defer to uploads
         and to a large delta, but only for a few frames in a row.
         """
-        ran = {s for s, t in self._granted.items() if self._spent.get(s, 0) > t * _SUBSTANTIAL}
+        ran = self._ran
         if ran - {step, "deltas"} or (step == "assets" and "rebuild" in self._left_unfinished):
             return True
         if step == "upload" or self._frames_deferred >= _MOST_FRAMES_DEFERRED:

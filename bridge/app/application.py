@@ -42,6 +42,7 @@ log = logging.getLogger(__name__)
 _IDLE_SECONDS = 0.5
 _BUSY_IDLE_SECONDS = 0.05
 _HOUSEKEEPING_SECONDS = 0.5
+_REPORT_SECONDS = 0.04
 _FEW_CORES = 2
 """With no more cores than this, starting the asset processes early would slow the source."""
 
@@ -69,7 +70,7 @@ class App:
         self._auto_join = AutoJoin()
         self._report = messages.Report(pid=os.getpid())
         self._progress_line = ProgressLine()
-        self._idled_at = self._housekeeping_at = time.monotonic()
+        self._idled_at = self._housekeeping_at = self._report_due_at = time.monotonic()
         self._last_place = LastPlace(enabled=daemon)
         self._browse()
         if address is not None:
@@ -165,10 +166,14 @@ class App:
         frames: int,
         timings: Mapping[str, float] | None = None,
     ) -> None:
-        self._report = structs.replace(
-            self._report, headset=headset, frames=frames, timings=dict(timings or {})
-        )
-        self._publish()
+        """Gives the control thread its report. While frames are quick, only every few do."""
+        drew = frames != self._report.frames and headset == self._report.headset
+        if not drew or time.monotonic() >= self._report_due_at:
+            self._report_due_at = time.monotonic() + _REPORT_SECONDS
+            self._report = structs.replace(
+                self._report, headset=headset, frames=frames, timings=dict(timings or {})
+            )
+            self._publish()
 
     def join(self, address: str) -> None:
         """Starts for an address or a bookmark. `progress` and `error` tell how it goes."""

@@ -79,23 +79,24 @@ class ChangeTracker:
     """Collects the slots that change, until its owner takes them."""
 
     def __init__(self, batches: list[Slots]) -> None:
-        self._batches = batches
+        self.batches = batches
+        """Code that runs several times a frame tests this, which is faster than `__bool__`."""
 
     def __bool__(self) -> bool:
-        return bool(self._batches)
+        return bool(self.batches)
 
     def note(self, slots: Slots) -> None:
-        self._batches.append(slots)
-        if len(self._batches) > 64:
-            self._batches = [distinct(self._batches)]
+        self.batches.append(slots)
+        if len(self.batches) > 64:
+            self.batches = [distinct(self.batches)]
 
     def clear(self) -> bool:
         """Forgets the changes, and returns whether there were any. It is cheaper than `take`."""
-        batches, self._batches = self._batches, []
+        batches, self.batches = self.batches, []
         return bool(batches)
 
     def take(self) -> Slots:
-        batches, self._batches = self._batches, []
+        batches, self.batches = self.batches, []
         return distinct(batches)
 
 

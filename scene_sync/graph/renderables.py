@@ -80,12 +80,12 @@ class Renderables:
 
     def update(self) -> None:
         scene = self._scene
-        if self._resized:
+        if self._resized.batches:
             slots = self._resized.take()
             if len(with_text := slots[scene.values["text"][slots].astype(bool)]):
                 self._rekeyed.note(with_text)
             self._refit(slots)
-        if self._rekeyed:
+        if self._rekeyed.batches:
             self._reassign(self._rekeyed.take())
         while self._stale and not self.paced:
             self.rebuild()

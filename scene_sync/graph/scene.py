@@ -72,7 +72,7 @@ class Scene(Columns):
         self._component_assets = ComponentAssets(self, self.assets)
         self.warnings: list[str] = []
         """New warnings. Whoever shows them clears the list."""
-        self._said_too_deep = False
+        self._relinked = self._said_too_deep = False
         self._orphans: defaultdict[int, set[int]] = defaultdict(set)
         self._unconfirmed: set[int] = set()
         self._local_keys = itertools.count(-2, -1)
@@ -227,9 +227,9 @@ class Scene(Columns):
     def update(self) -> None:
         """Brings renderables, world matrices, boxes and visibility up to date."""
         self.renderables.update()
-        if self._component_assets.changes:
+        if self._component_assets.changes.batches:
             self._component_assets.update()
-        if not self._dirty:
+        if not self._dirty.batches:
             return
         count = hierarchy.propagate(
             self._dirty.take(),
@@ -247,7 +247,12 @@ class Scene(Columns):
             (self.fit, self.renderable, self.renderables.bounds, self.boxes),
         )
         self.notify(Topic.MOVED, self._changed[:count].copy())
-        if not self._said_too_deep and self._depths[:count].max(initial=0) > self.limits.depth:
+        relinked, self._relinked = self._relinked, False
+        if (
+            relinked
+            and not self._said_too_deep
+            and self._depths[:count].max(initial=0) > self.limits.depth
+        ):
             self._said_too_deep = True
             self.warnings.append(
                 "some entities are not shown: their parents form a cycle, or a chain "
@@ -293,6 +298,7 @@ class Scene(Columns):
             if parents[-1] == MISSING:
                 self._orphans[key].add(slot)
         hierarchy.relink(self.links, as_slots(slots), as_slots(parents))
+        self._relinked = True
         self.mark_dirty(as_slots(slots))
 
     def _forget_orphans(self, slots: list[int]) -> None:

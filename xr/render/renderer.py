@@ -9,12 +9,14 @@ there. What it keeps for each scene goes in `GpuScene`; what all scenes share go
 import time
 from collections.abc import Sequence
 
+import numpy as np
 from OpenGL import GL
 
 from worldbridge.base.budget import UNLIMITED, Budget
 from worldbridge.base.view import View
 from worldbridge.scene_sync.graph.frame import FrameState, Layer
 from worldbridge.scene_sync.graph.scene import Scene
+from worldbridge.xr.render.camera import aim_eyes
 from worldbridge.xr.render.dynamic_resolution import GpuTimer, RenderScale
 from worldbridge.xr.render.gl.buffers import StreamBuffer
 from worldbridge.xr.render.gl.programs import Programs
@@ -27,6 +29,7 @@ from worldbridge.xr.render.passes.screen import Screen
 from worldbridge.xr.render.passes.shadows import Shadows
 from worldbridge.xr.render.passes.solids import draw_solids
 from worldbridge.xr.render.resources.gpu_assets import GpuAssets
+from worldbridge.xr.render.resources.layout import FRAME
 from worldbridge.xr.render.resources.textures import Textures
 from worldbridge.xr.settings import PRESETS, Preset, RenderSettings
 
@@ -51,6 +54,7 @@ class Renderer:
         self._shadows = Shadows(programs, self._culling, preset)
         self._screen = Screen(programs)
         self._panels = Panels(programs.panel, self._staging)
+        self._panel_frame = np.zeros(1, FRAME)
         self._targets: dict[tuple[int, int], Target] = {}
         self._gpu_scenes: dict[Scene, GpuScene] = {}
         self._bound: GpuScene | None = None
@@ -92,10 +96,13 @@ class Renderer:
         gpu_scene = self._bind(world.scene)
         self._upload(gpu_scene, budget)
         self._draw_passes(gpu_scene, world.state, view, picture, background=True)
-        for overlay in filter(self._has_work, overlays):
-            gpu_scene = self._bind(overlay.scene)
-            gpu_scene.synchronise_overlay()
-            self._draw_passes(gpu_scene, overlay.state, view, picture, background=False)
+        for overlay in overlays:
+            if self._needs_passes(overlay):
+                gpu_scene = self._bind(overlay.scene)
+                gpu_scene.synchronise_overlay()
+                self._draw_passes(gpu_scene, overlay.state, view, picture, background=False)
+            elif overlay.state.panels:
+                self._draw_panels_alone(overlay.state, view, picture)
         picture.resolve()
         GL.glDisable(GL.GL_FRAMEBUFFER_SRGB)
         return picture
@@ -174,10 +181,18 @@ class Renderer:
         gpu_scene.synchronise(most_bytes, seconds)
         budget.spent("upload", time.perf_counter() - began, more=self.pending)
 
-    def _has_work(self, overlay: Layer) -> bool:
-        """Whether it shows something, or has just been emptied and has models to give back."""
+    def _draw_panels_alone(self, state: FrameState, view: View, picture: RenderedFrame) -> None:
+        """Draws a layer that has only panels, such as the progress line, in few GL calls."""
+        camera = aim_eyes(self._panel_frame, view, state.rig, picture.height)
+        self._uniforms.fill(self._panel_frame)
+        GL.glEnable(GL.GL_BLEND)
+        self._panels.draw(state.panels, camera)
+        GL.glDisable(GL.GL_BLEND)
+
+    def _needs_passes(self, overlay: Layer) -> bool:
+        """Whether it shows more than panels, or has just been emptied and has models to free."""
         scene, state = overlay
-        if scene.slots or state.panels or state.decals or state.fade or state.vignette:
+        if scene.slots or state.decals or state.fade or state.vignette:
             return True
         return scene in self._gpu_scenes and self._gpu_scenes[scene].instances.pending
 
