@@ -57,14 +57,14 @@ class App:
         self,
         control: Control,
         settings: Settings,
-        opening: OpenOptions,
+        options: OpenOptions,
         address: str | None,
         *,
         daemon: bool,
     ) -> None:
         self.settings = settings
         self.screenshot: Callable[[messages.Screenshot], None] | None = None
-        self._control, self._options, self._daemon = control, opening, daemon
+        self._control, self._options, self._daemon = control, options, daemon
         self._asset_process = AssetProcess()
         self._worlds = WorldManager(World(None, settings, self._asset_process))
         self._auto_join = AutoJoin()
@@ -75,7 +75,7 @@ class App:
         self._browse()
         if address is not None:
             on_arrival = _log_failure if daemon else _raise_failure
-            self._open(self._resolve(address, opening), on_arrival, persistent=daemon)
+            self._open(self._resolve(address, options), on_arrival, persistent=daemon)
         elif daemon and settings.daemon.resume:
             self._resume()
         self._serves_program = self.world.temporary and not daemon
@@ -83,7 +83,7 @@ class App:
         self._has_own_address = address is not None
         """It was started with an address, and so joins no room that it discovers."""
         # A recording holds one visit, and units describe one model, so neither is kept.
-        self._options = structs.replace(opening, record=None, units=None, up=None)
+        self._options = structs.replace(options, record=None, units=None, up=None)
         self._publish()
 
     def __enter__(self) -> Self:
@@ -166,7 +166,7 @@ class App:
         frames: int,
         timings: Mapping[str, float] | None = None,
     ) -> None:
-        """Gives the control thread its report. While frames are quick, only every few do."""
+        """Gives the control thread a new report, but at most 25 times a second while drawing."""
         drew = frames != self._report.frames and headset == self._report.headset
         if not drew or time.monotonic() >= self._report_due_at:
             self._report_due_at = time.monotonic() + _REPORT_SECONDS
@@ -176,7 +176,7 @@ class App:
             self._publish()
 
     def join(self, address: str) -> None:
-        """Starts for an address or a bookmark. `progress` and `error` tell how it goes."""
+        """Starts to open an address or a bookmark. `progress` and `error` tell how it goes."""
         with self._showing_failure("join"):
             self._open(self._resolve(address, self._options), _log_failure)
 
@@ -264,13 +264,13 @@ class App:
         match command:
             case messages.Join():
                 own = self._options
-                opening = structs.replace(
+                options = structs.replace(
                     command.opening,
                     mappings=command.opening.mappings + own.mappings,
                     offline=command.opening.offline or own.offline,
                 )
                 on_arrival = partial(self._answer_join, client) if command.wait else _log_failure
-                self._open(self._resolve(command.address, opening), on_arrival)
+                self._open(self._resolve(command.address, options), on_arrival)
                 if not command.wait:
                     self._answer(client, None)
             case messages.Leave():
@@ -301,11 +301,11 @@ class App:
     def _publish(self) -> None:
         self._control.publish(with_worlds(self._report, self._worlds, self.found))
 
-    def _resolve(self, address: str, opening: OpenOptions) -> Bookmark:
+    def _resolve(self, address: str, options: OpenOptions) -> Bookmark:
         marked = bookmarks.find_bookmark(self.bookmarks, address)
         if marked is None:
-            return Bookmark("", address, None, opening)
-        return reopened(marked, opening)
+            return Bookmark("", address, None, options)
+        return reopened(marked, options)
 
     def _open(
         self,

@@ -53,7 +53,7 @@ class WorldError(WorldbridgeError):
 
 
 class World:
-    """Without a request it is an empty lobby. Only `settle` and `wait` block."""
+    """A world without a request is the empty lobby. Only `settle` and `wait` block."""
 
     def __init__(
         self, request: Request | None, settings: Settings, asset_process: AssetProcess | None = None
@@ -69,7 +69,7 @@ class World:
         self.zones = Zones(self.scene)
         self.streamer = Streamer(self.scene, self.assets, settings.streaming)
         self.warnings: dict[str, None] = {}
-        """Each once, in order."""
+        """Each warning that has been shown, in order."""
         self.peers: tuple[Peer, ...] = ()
         self.start: Pose | None = None
         """Where the visitor's eyes are to arrive, in place of the world's spawn point."""
@@ -92,7 +92,7 @@ class World:
 
     @property
     def address(self) -> str:
-        """As it may be shown."""
+        """The address without its secrets, so that it may be shown."""
         return without_secret(self.request.address) if self.request else ""
 
     @property
@@ -114,7 +114,7 @@ class World:
 
     @property
     def progress(self) -> str:
-        """What it is waiting for, in a few words; empty if nothing."""
+        """A few words on what the world is waiting for, or else an empty string."""
         status, assets = self.status, self.assets.progress
         if status.state != "live":
             return f"{status.state}: {status.reason}" if status.reason else status.state
@@ -125,17 +125,17 @@ class World:
 
     @property
     def descriptors(self) -> list[int]:
-        """Readable when there may be news."""
+        """File descriptors that become readable when the source or the cache has something."""
         found = (self.source.descriptor if self.source else None, self.assets.descriptor)
         return [descriptor for descriptor in found if descriptor is not None]
 
     @property
     def busy(self) -> bool:
-        """It has work to do that waits for nothing."""
+        """Whether `sync` has work to do now, so that the caller should not sleep."""
         return self._applied or self.streamer.busy
 
     def configure(self, settings: Settings) -> None:
-        """Takes up new settings, but for those of its source and cache, which last a visit."""
+        """Applies new settings. Those of the source and the cache stay until the next visit."""
         self.simulation.configure(settings.visitor, settings.effects)
         self.streamer.configure(settings.streaming)
 
@@ -223,7 +223,7 @@ class World:
         self.assets.close()
 
     def _prepare(self) -> None:
-        """Uses the frames in which the source is starting."""
+        """Does slow set-up in the frames in which the source is still starting."""
         if self.expects_assets:
             self.expects_assets = False
             self.assets.start_early()

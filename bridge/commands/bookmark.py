@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from worldbridge.commands.options import Json, MapUrl, Units, Up, opening
+from worldbridge.commands.options import Json, MapUrl, Units, Up, open_options
 from worldbridge.control import client, messages
 from worldbridge.scene_sync.address import normalise, without_secret
 from worldbridge.system import bookmarks
@@ -46,7 +46,7 @@ def add(
             raise typer.BadParameter("they need an ADDRESS.", param_hint="--units and --up")
         name = client.ask(messages.Bookmark(name))["name"]
     else:
-        how = opening(map_url, units=units, up=up)
+        how = open_options(map_url, units=units, up=up)
         bookmarks.add_bookmark(bookmarks.Bookmark(name, normalise(address), None, how))
     print(f"Bookmarked {one_line(name)}")
 

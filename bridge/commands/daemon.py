@@ -13,7 +13,7 @@ from worldbridge.commands.options import (
     Tabletop,
     Units,
     Up,
-    opening,
+    open_options,
 )
 from worldbridge.control.server import Control
 from worldbridge.settings import load_settings
@@ -35,7 +35,7 @@ def command(
     up: Up = None,
 ) -> None:
     """Run as a service: wait for a headset, show it the world, and outlive it."""
-    settings, how = load_settings(), opening(map_url, offline, record, units, up)
+    settings, how = load_settings(), open_options(map_url, offline, record, units, up)
     with Control() as control, keep_errors():
         from worldbridge.app.application import App
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from worldbridge.commands.options import Address, MapUrl, Offline, Units, Up, opening
+from worldbridge.commands.options import Address, MapUrl, Offline, Units, Up, open_options
 from worldbridge.settings import load_settings
 
 
@@ -26,7 +26,7 @@ def command(
 
     check_destination(output)  # before the world is loaded for nothing
     settings = load_settings()
-    request = opening(map_url, offline, None, units, up).request(address, settings)
+    request = open_options(map_url, offline, None, units, up).request(address, settings)
     with World(request, settings) as world:
         world.settle()
         world.simulation.show_at(0.0)

@@ -5,7 +5,16 @@ from collections import Counter
 
 from worldbridge.app.scene_report import SceneReport, report_scene
 from worldbridge.app.world import World
-from worldbridge.commands.options import Address, Json, MapUrl, Offline, Record, Units, Up, opening
+from worldbridge.commands.options import (
+    Address,
+    Json,
+    MapUrl,
+    Offline,
+    Record,
+    Units,
+    Up,
+    open_options,
+)
 from worldbridge.settings import load_settings
 from worldbridge.system.terminal import print_json, print_table
 
@@ -23,7 +32,7 @@ def command(
     settings = load_settings()
     logging.getLogger(World.__module__).setLevel(logging.ERROR)  # the report has the warnings
     with World(
-        opening(map_url, offline, record, units, up).request(address, settings), settings
+        open_options(map_url, offline, record, units, up).request(address, settings), settings
     ) as world:
         world.settle()
         world.simulation.show_at(0.0)

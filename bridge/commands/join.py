@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from worldbridge.commands.options import Address, MapUrl, Offline, Record, Units, Up, opening
+from worldbridge.commands.options import Address, MapUrl, Offline, Record, Units, Up, open_options
 from worldbridge.control import client
 
 log = logging.getLogger(__name__)
@@ -23,5 +23,5 @@ def command(
     up: Up = None,
 ) -> None:
     """Send the running Worldbridge to a world or a bookmark. If that fails, it stays put."""
-    if not client.join(address, opening(map_url, offline, record, units, up), timeout):
+    if not client.join(address, open_options(map_url, offline, record, units, up), timeout):
         log.info("On the way; 'worldbridge status' shows how far it has got.")

@@ -36,7 +36,7 @@ Tabletop = Annotated[bool, typer.Option("--tabletop", help="Show the world as a 
 Json = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
 
 
-def opening(
+def open_options(
     map_url: list[str] | None = None,
     offline: bool = False,
     record: Path | None = None,

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from worldbridge.commands.options import Address, MapUrl, Offline, Record, Units, Up, opening
+from worldbridge.commands.options import Address, MapUrl, Offline, Record, Units, Up, open_options
 from worldbridge.settings import load_settings
 from worldbridge.system.terminal import print_json
 
@@ -36,7 +36,7 @@ def command(
         raise ScriptError(f"cannot read the script {script}: {error.strerror}") from None
     steps, settings = read_script(data, str(script)), load_settings()
     with World(
-        opening(map_url, offline, record, units, up).request(address, settings), settings
+        open_options(map_url, offline, record, units, up).request(address, settings), settings
     ) as world:
 
         def load_what_is_needed() -> None:

@@ -14,7 +14,7 @@ from worldbridge.commands.options import (
     Record,
     Units,
     Up,
-    opening,
+    open_options,
     picture_size,
 )
 from worldbridge.settings import load_settings
@@ -43,7 +43,7 @@ def command(
     eyes, target = _point(at, "--at"), _point(look_at, "--look-at")
     format_for(output)  # before the world is loaded for nothing
     settings = load_settings()
-    request = opening(map_url, offline, record, units, up).request(address, settings)
+    request = open_options(map_url, offline, record, units, up).request(address, settings)
 
     from worldbridge.app.snapshot import SnapshotOptions, save_snapshot
     from worldbridge.app.world import World

@@ -15,7 +15,7 @@ from worldbridge.commands.options import (
     Tabletop,
     Units,
     Up,
-    opening,
+    open_options,
 )
 from worldbridge.control import client
 from worldbridge.control.server import AlreadyRunning, Control
@@ -43,7 +43,7 @@ def command(
     up: Up = None,
 ) -> None:
     """Open a world in the headset, if there is one, and in the mirror window."""
-    settings, how = load_settings(), opening(map_url, offline, record, units, up)
+    settings, how = load_settings(), open_options(map_url, offline, record, units, up)
     if address == "%u":  # WiVRn leaves the field code of an earlier version's desktop entry
         address = None
     world = "demo" if address is None else address
