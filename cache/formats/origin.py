@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 FAR = 1e5
 """Anything nearer than this stays where it was made. The least UTM easting is beyond it."""
+_NEAR = 1e3
+"""Within this distance, single precision's step is under a tenth of a millimetre."""
 
 
 def distant_origin(low: ArrayLike, high: ArrayLike) -> NDArray[np.float64]:
@@ -30,5 +32,13 @@ def recentred(points: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.float64]]:
     sample = points[:: len(points) // 1024 + 1]
     sample = sample[np.isfinite(sample).all(axis=1)]
     if len(sample):
-        matrix[:3, 3] = distant_origin(sample.min(axis=0), sample.max(axis=0))
+        matrix[:3, 3] = _mesh_origin(np.array([sample.min(axis=0), sample.max(axis=0)], np.float64))
     return points - matrix[:3, 3] if matrix[:3, 3].any() else points, matrix
+
+
+def _mesh_origin(box: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Returns the point to measure a mesh from: its centre, if it is small for its distance."""
+    origin, centre = distant_origin(*box), box.mean(axis=0)
+    if not origin.any() and np.abs(centre).max() > max(_NEAR, 100 * np.ptp(box, axis=0).max()):
+        origin = centre.round()  # a part's matrix holds whole numbers exactly, so nothing moves
+    return origin
