@@ -54,12 +54,20 @@ def triangulate(
     return triangles, owners
 
 
-def _ears(ring: NDArray[Any], normal: NDArray[Any]) -> NDArray[np.int64]:
-    """Triangulates one concave polygon by ear clipping."""
+def triangulate_with_holes(points: NDArray[Any], sizes: list[int]) -> NDArray[np.int64]:
+    """Returns triangles of corner numbers for one polygon: an outline, and then its holes."""
+    outline = points[: sizes[0]] - points[:1]
+    return _ears(points, np.cross(outline[:-1], outline[1:]).sum(axis=0), sizes)
+
+
+def _ears(
+    ring: NDArray[Any], normal: NDArray[Any], sizes: list[int] | None = None
+) -> NDArray[np.int64]:
+    """Triangulates one concave polygon by ear clipping. One with holes gives its rings' sizes."""
     flat = np.delete(ring, np.abs(normal).argmax(), axis=1).astype(np.float64)
     if not np.isfinite(flat).all():
         return np.empty((0, 3), np.int64)
-    ends = np.array([len(ring)], np.uint32)
+    ends = np.cumsum(sizes or [len(ring)], dtype=np.uint32)
     ears = np.array(mapbox_earcut.triangulate_float64(flat, ends), np.int64).reshape(-1, 3)
     a, b, c = (ring[corner] for corner in ears.T)
     backwards = np.cross(b - a, c - a) @ normal < 0

@@ -9,7 +9,6 @@ from trimesh.visual.material import PBRMaterial
 from worldbridge.cache.formats.builder import ModelBuilder
 from worldbridge.cache.formats.phong import roughness_of
 from worldbridge.cache.types.material import AlphaMode, Material, TextureUse, linear_rgb
-from worldbridge.cache.types.reference import AssetRef
 
 PLAIN = Material(colour=(0.6, 0.6, 0.6, 1.0), roughness=0.7, double_sided=True)
 """For geometry with no colours of its own."""
@@ -63,8 +62,8 @@ class Materials:
     def _use(self, image: Any, *, srgb: bool) -> TextureUse | None:
         if image is None:
             return None
-        if isinstance(image, AssetRef):  # one of our loaders named a file in place of the image
-            return TextureUse(image)
+        if isinstance(image, TextureUse):  # one of our loaders named a file in place of the image
+            return image
         from worldbridge.cache.formats.image import texture_of
 
         key, context = (id(image), srgb), self._builder.context

@@ -11,14 +11,15 @@ import collada
 import numpy as np
 import trimesh
 from collada.scene import ControllerNode, GeometryNode, Node
+from numpy.typing import NDArray
 from trimesh.exchange.dae import _parse_node
 from trimesh.util import unique_name
 
 from worldbridge.cache.errors import AssetError
 from worldbridge.cache.formats.context import LoadContext
 from worldbridge.cache.formats.from_trimesh import model_of_trimesh
-from worldbridge.cache.formats.origin import FAR
-from worldbridge.cache.formats.polygons import triangulate
+from worldbridge.cache.formats.origin import FAR, recentred
+from worldbridge.cache.formats.polygons import triangulate, triangulate_with_holes
 from worldbridge.cache.formats.trimesh_formats.collada_materials import materials_of
 from worldbridge.cache.formats.trimesh_formats.reading import reported, to_our_space
 from worldbridge.cache.formats.trimesh_formats.xml_checks import check_xml
@@ -52,6 +53,16 @@ def _with_decimal_points(data: bytes) -> bytes:
 
 
 class _Document(collada.Collada):  # type: ignore[misc]
+    def _loadAssetInfo(self) -> None:
+        """Trims names before anything is read, since pycollada compares them as written."""
+        for node in self.xmlnode.iter("{*}up_axis", "{*}init_from", "{*}source"):
+            node.text = node.text and node.text.strip()
+        for node in self.xmlnode.iterfind("{*}asset/{*}up_axis"):
+            node.text = (node.text or "Y_UP").upper()
+            if node.text not in ("X_UP", "Y_UP", "Z_UP"):
+                self.errors.append(collada.DaeError(f"the up axis {node.text}"))
+        super()._loadAssetInfo()
+
     def _loadNodes(self) -> None:
         """Unbinds unreadable materials first, or pycollada would drop the meshes that use them."""
         for binding in list(self.xmlnode.iter("{*}instance_material")):
@@ -108,7 +119,11 @@ def _shapes(
 ) -> list[Any]:
     """Returns a Trimesh or a Path3D for each of a geometry's primitives."""
     shapes = []
-    primitives = [primitive for primitive in geometry.primitives if primitive.vertex is not None]
+    primitives = [
+        primitive
+        for primitive in geometry.primitives
+        if primitive.vertex is not None or primitive.xmlnode.find("{*}ph") is not None
+    ]
     for primitive in primitives:
         context.limits.check("triangles", len(primitive), "the model has {} triangles")
         if isinstance(primitive, collada.lineset.LineSet):
@@ -128,13 +143,30 @@ def _shapes(
 def _triangles(primitive: Any) -> Any:
     """Returns a primitive as triangles. pycollada's own fans would spoil a concave face."""
     positions = primitive.sources["VERTEX"][0][4]
-    if positions.data.dtype == np.float32 and np.abs(positions.data).max(initial=0) > FAR:
+    if positions.data.dtype == np.float32 and (
+        np.abs(positions.data).max(initial=0) > FAR or recentred(positions.data)[1][:3, 3].any()
+    ):
         written = positions.xmlnode.find("{*}float_array").text
         positions.data = np.array(written.split(), np.float64).reshape(-1, 3)
     index = primitive.index
     if isinstance(primitive, collada.polylist.Polylist):
         sizes = np.asarray(primitive.vcounts, np.int64)
-        index = index[triangulate(positions.data[primitive.vertex_index], sizes)[0]]
+        column = primitive.sources["VERTEX"][0][0]
+        index = index[triangulate(positions.data[index[:, column]], sizes)[0]]
+        holed = [_with_holes(node, primitive) for node in primitive.xmlnode.iterfind("{*}ph")]
+        index = np.concatenate([index, *holed])
     return collada.triangleset.TriangleSet(
         primitive.sources, primitive.material, index.ravel(), primitive.xmlnode
     )
+
+
+def _with_holes(polygon: Any, primitive: Any) -> NDArray[np.int32]:
+    """Returns the triangles of a polygon with holes, which pycollada skips, as rows of indices."""
+    column, *_, positions = primitive.sources["VERTEX"][0][:5]
+    rings = [
+        np.array((ring.text or "").split(), np.int32).reshape(-1, primitive.nindices)
+        for ring in (polygon.find("{*}p"), *polygon.iterfind("{*}h"))
+    ]
+    index = np.concatenate(rings)
+    sizes = [len(ring) for ring in rings if len(ring)]
+    return index[triangulate_with_holes(positions.data[index[:, column]], sizes)]

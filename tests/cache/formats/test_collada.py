@@ -122,3 +122,42 @@ def test_a_bad_material_costs_only_the_colour():
     model = load_bytes(collada(look="<diffuse><color>red</color></diffuse>"))
     assert model.triangles == 2
     assert "left out" in model.warnings[0]
+
+
+@pytest.mark.parametrize(("plain", "area"), [("", 8), ("<p>0 0 1 0 3 0</p>", 12.5)])
+def test_a_polygon_with_a_hole(plain, area):
+    data = collada(points="0 0 0 3 0 0 3 3 0 0 3 0 1 1 0 1 2 0 2 2 0 2 1 0").decode()
+    faces = '<input semantic="NORMAL" source="#p" offset="1"/>'
+    faces += f"<ph><p>0 0 1 0 2 0 3 0</p><h>4 0 5 0 6 0 7 0</h></ph>{plain}"
+    data = data.replace("polylist", "polygons").replace("<vcount>4</vcount><p>0 1 2 3</p>", faces)
+    model = load_bytes(data.encode())
+    a, b, c = np.moveaxis(corners(model), 1, 0)
+    areas = np.cross(b - a, c - a)[:, 2] / 2
+    assert (areas.sum(), areas.min() > 0, model.warnings) == (area, True, ())
+
+
+def test_white_space_around_names():
+    look = '<diffuse><texture texture="t"/></diffuse>'
+    data = collada(asset="<up_axis> Z_UP\n</up_axis>", look=look)
+    model = load_bytes(data.replace(b">i<", b"> i <").replace(b">f<", b">\n f\n<"))
+    assert (model.bounds.ravel().tolist(), model.warnings) == ([0, 0, -3, 4, 0, 0], ())
+    assert model.materials[0].colour_map.source.url.endswith("wall.png")
+    assert "up axis W" in load_bytes(collada(asset="<up_axis>W</up_axis>")).warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("more", "warnings"),
+    [("<mirrorU>FALSE</mirrorU>", 0), ("<rotateUV>30</rotateUV>", 1), ("<mirrorV>?</mirrorV>", 1)],
+)
+def test_mayas_repeats_and_offsets(more, warnings):
+    maya = "<repeatU>4</repeatU><repeatV> 2 </repeatV><offsetU>0.5</offsetU><offsetV>0.25</offsetV>"
+    extra = f'<extra><technique profile="MAYA">{maya}{more}</technique></extra>'
+    model = load_bytes(collada(look=f'<diffuse><texture texture="t">{extra}</texture></diffuse>'))
+    assert model.materials[0].colour_map.transform == (4, 0, 0.5, 0, 2, -1.25)
+    assert len(model.warnings) == warnings
+
+
+def test_a_small_mesh_far_out_keeps_its_shape():
+    points = np.array([(0, 0, 0), (0.002, 0.001, 0), (0.005, 0, 0), (0.002, 0.003, 0)]) + 70_000
+    [mesh] = load_bytes(collada(points=" ".join(map(str, points.ravel())))).meshes
+    assert np.ptp(mesh.positions, axis=0) == pytest.approx((0.005, 0.003, 0), abs=1e-6)
