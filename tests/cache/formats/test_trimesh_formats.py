@@ -129,7 +129,12 @@ def test_off_colours_and_concave_faces():
         ("", 203, False),
         (" 10 20 30", 10, False),
         (" 0 0 1", 203, False),
-        (" -1200 10 20 30", 203, True),
+        (" -1200 10 20 30", 10, True),
+        (" 120 10 0 0", 10, True),
+        (" 10 20 30 255", 10, False),
+        (" 10 20 30 0.5", 10, True),
+        (" 0.6 0.8 0.1 10 20 30", 10, True),
+        (" 1 2 3 4 5", 203, True),
     ],
 )
 def test_xyz_is_told_by_name_and_takes_only_bytes_for_colours(tmp_path, columns, colour, warned):
@@ -139,6 +144,36 @@ def test_xyz_is_told_by_name_and_takes_only_bytes_for_colours(tmp_path, columns,
     model = load_file(path)
     assert model.meshes[0].vertices["colour"][:, 0].tolist() == [colour] * 4
     assert bool(model.warnings) == warned
+
+
+@pytest.mark.parametrize(
+    ("names", "colour"),
+    [
+        ("I R G B", [20, 30, 40, 255]),
+        ("Red Green Blue Intensity", [10, 20, 30, 255]),
+        ("R G B A", [10, 20, 30, 40]),
+    ],
+)
+def test_an_xyz_heading_says_where_the_colour_is(tmp_path, names, colour):
+    (path := tmp_path / "scan.xyz").write_text(f"//X Y Z {names}\n1 2 3 10 20 30 40\n")
+    assert load_file(path).meshes[0].vertices["colour"].tolist() == [colour]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "1,5 -2,25 3",
+        "1,5;-2,25;3",
+        "1,5, -2,25, 3",
+        "1.5,-2.25,3",
+        "1.5, -2.25, 3,",
+        "1.5 ,-2.25 ,3",
+    ],
+)
+def test_xyz_commas_are_decimal_or_part_the_columns(tmp_path, line):
+    (path := tmp_path / "scan.xyz").write_text(f"{line}\n" * 2)
+    model = load_file(path)
+    assert (model.bounds.tolist(), model.warnings) == ([[1.5, -2.25, 3]] * 2, ())
 
 
 def test_a_survey_keeps_its_precision(tmp_path):
