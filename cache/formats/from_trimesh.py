@@ -99,7 +99,7 @@ def _pieces(geometry: Any, materials: Materials, context: LoadContext) -> list[_
         return [_lines(geometry)]
     if isinstance(geometry, VoxelGrid):
         return [_Piece(voxel_surface(geometry, context.limits), PLAIN, geometry.transform)]
-    raise AssetError(f"a {type(geometry).__name__} is not a trimesh geometry or scene")
+    raise AssetError(f"the type {type(geometry).__name__} is not a trimesh geometry or scene")
 
 
 def _triangles(source: Any, materials: Materials) -> list[_Piece]:

@@ -52,6 +52,13 @@ def test_an_svg_is_drawn_at_one_size_and_keeps_its_shape(data):
     assert (image.size, middle(image)) == ((1024, 512), (255, 0, 0, 255))
 
 
+def test_flowed_text_and_css_variables_are_not_read_as_the_manual_says():
+    flowed = f"<flowRoot><flowRegion>{RED}</flowRegion><flowPara>Hi</flowPara></flowRoot>"
+    assert decode(svg(flowed), LIMITS).getbbox() is None
+    variable = '<style>:root{--c:red}</style><rect width="40" height="20" style="fill:var(--c)"/>'
+    assert middle(decode(svg(variable), LIMITS)) == (0, 0, 0, 255)
+
+
 @pytest.mark.parametrize("family", ["", 'font-family="No Such Font"'])
 def test_an_svgs_text_shows_on_a_clear_ground(family):
     alpha = np.asarray(decode(svg(f'<text y="16" {family}>Hi</text>'), LIMITS))[..., 3]
