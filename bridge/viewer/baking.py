@@ -11,6 +11,8 @@ import numpy as np
 from worldbridge.app.open_options import OpenOptions
 from worldbridge.app.world import World
 from worldbridge.base.errors import WorldbridgeError
+from worldbridge.base.maths import vec3
+from worldbridge.base.vectors import ZERO
 from worldbridge.cache.disk import prebaked
 from worldbridge.cache.formats.context import LoadContext
 from worldbridge.cache.processing.collision import chunks_of
@@ -21,9 +23,10 @@ from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.components.physics import Breakable
 from worldbridge.scene_sync.components.visuals import ModelRef, Playback
 from worldbridge.settings import Settings
-from worldbridge.viewer.nodes import Part
+from worldbridge.viewer.nodes import Content, Part
 from worldbridge.viewer.transforms import checked_matrix
 
+_FARTHEST = 1e12
 _file_numbers = itertools.count()
 
 
@@ -35,15 +38,15 @@ class Baking:
         self.files: list[str] = []
         self.warnings: list[str] = []
 
-    def content_of(self, thing: Any) -> tuple[Entity | None, list[Part]]:
+    def content_of(self, thing: Any, name: str) -> tuple[Content | None, list[Part]]:
         """Returns what a lone geometry or a file draws, or else the parts of a scene."""
         import trimesh
 
         if isinstance(thing, str | os.PathLike):
-            return self._save(self._load(Path(thing))), []
+            return Content(self._save(self._load(Path(thing)))), []
         if isinstance(thing, trimesh.Scene):
             return None, self._parts_of(thing)
-        return self._save(self._convert(thing)), []
+        return self._bake(thing, name), []
 
     def discard(self) -> None:
         for name in self.files:
@@ -51,17 +54,17 @@ class Baking:
 
     def _parts_of(self, scene: Any) -> list[Part]:
         forest, base = scene.graph.transforms, scene.graph.base_frame
-        contents: dict[Any, Entity] = {}
+        contents: dict[Any, Content] = {}
 
-        def content_at(node: Any) -> Entity:
+        def content_at(node: Any) -> Content:
             if (geometry := forest.node_data.get(node, {}).get("geometry")) not in scene.geometry:
-                return Entity()
+                return Content()
             if geometry not in contents:
-                contents[geometry] = self._save(self._convert(scene.geometry[geometry]))
+                contents[geometry] = self._bake(scene.geometry[geometry], str(node))
             return contents[geometry]
 
         # The base frame is a part only if it draws something.
-        drawn = content_at(base).geometry is not None
+        drawn = content_at(base).entity.geometry is not None
         parts = [Part(str(base), None, np.eye(4), content_at(base))] if drawn else []
         children, nodes = forest.children, [base]
         for parent in nodes:
@@ -72,11 +75,17 @@ class Baking:
                 nodes.append(node)
         return parts
 
-    def _convert(self, geometry: Any) -> Model:
+    def _bake(self, geometry: Any, name: str) -> Content:
         from worldbridge.cache.formats.from_trimesh import model_of_trimesh
 
-        model = model_of_trimesh(geometry, LoadContext(self._settings.limits, {}))
-        self.warnings += model.warnings
+        _check_range(geometry, name)
+        context = LoadContext(self._settings.limits, {})
+        context.restores_origin = True
+        model = model_of_trimesh(geometry, context)
+        self.warnings += (f"'{name}': {warning}" for warning in model.warnings)
+        return Content(self._save(self._refine(model)), vec3(context.origin or ZERO))
+
+    def _refine(self, model: Model) -> Model:
         if self._breakable:  # a large model is broken at a coarser level of detail
             refined = refine(model, compress=False)
             assert isinstance(refined, Model)
@@ -113,3 +122,17 @@ class Baking:
         return Entity(
             kind="model", geometry=ModelRef(ref), playback=playback, breakable=self._breakable
         )
+
+
+def _check_range(geometry: Any, name: str) -> None:
+    """Refuses coordinates that are finite but too large to draw."""
+    import trimesh
+
+    if isinstance(geometry, trimesh.Trimesh | trimesh.PointCloud | trimesh.path.path.Path):
+        points = np.asarray(geometry.vertices)
+        if points.min(initial=0) > -_FARTHEST and points.max(initial=0) < _FARTHEST:
+            return
+        if (largest := np.abs(points[np.isfinite(points)]).max(initial=0)) >= _FARTHEST:
+            raise WorldbridgeError(
+                f"the coordinates of '{name}' must be under {_FARTHEST:g}, but reach {largest:g}"
+            )

@@ -86,7 +86,7 @@ class Link:
             while len(header := stream.read(LENGTH.size)) == LENGTH.size:
                 body = stream.read(LENGTH.unpack(header)[0])
                 if isinstance(msgpack.decode(body, type=Taken | Left), Left):
-                    reason = "the visitor has left, or closed Worldbridge"
+                    reason = "the visitor left or closed Worldbridge, or another `show` replaced it"
                     break
                 self._room.release()
         if not self._reason:

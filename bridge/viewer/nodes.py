@@ -10,10 +10,19 @@ import numpy as np
 from msgspec import structs
 
 from worldbridge.base.errors import WorldbridgeError
+from worldbridge.base.vectors import ZERO, Vec3
 from worldbridge.cache.settings import Limits
 from worldbridge.scene_sync.components.entity import NO_PARENT, Entity
 from worldbridge.scene_sync.python.messages import Change
-from worldbridge.viewer.transforms import Matrix, placements_of
+from worldbridge.viewer.transforms import Matrix, placements_of, translation
+
+
+class Content(NamedTuple):
+    """What a node draws, and what it is made of."""
+
+    entity: Entity = Entity()
+    origin: Vec3 = ZERO
+    """Where its model's origin lies in the node. Distant geometry is baked about its centre."""
 
 
 class Part(NamedTuple):
@@ -22,8 +31,7 @@ class Part(NamedTuple):
     name: str
     parent: str | None
     matrix: Matrix
-    content: Entity
-    """What it draws, and what it is made of."""
+    content: Content
 
 
 @dataclass(slots=True)
@@ -32,9 +40,10 @@ class _Node:
     """Its entity's key. The next number is for the parent that a shearing matrix needs."""
     parent: str | None
     matrix: Matrix
-    content: Entity
+    content: Content
     owner: str | None = None
     """The name under which its scene was added, if it came with one."""
+    name_in_scene: str | None = None
     sheared: bool = False
 
 
@@ -53,6 +62,7 @@ class Nodes:
         """Adds or replaces a root, and the parts beneath it, which come parents first.
 
         A name that stays keeps its key, so that its old model shows until the new one is whole.
+        A part that replaces one of the same scene keeps the name that was given to that one.
         """
         owner = root.name if root else None
         old = {name for name in self._beneath(owner) if self._nodes[name].owner == owner}
@@ -67,20 +77,26 @@ class Nodes:
                 self._insert(root.name, _Node(next(self._keys), None, root.matrix, root.content))
             self._describe(root.name, change)
         names: dict[str | None, str | None] = {None: owner}
+        former = {node.name_in_scene: name for name, node in dropped.items()}
+        reserved = {former[part.name] for part in parts if part.name in former}
         for part in parts:
-            name = part.name
-            while name in self._nodes:
-                name = f"{owner}/{name}"
+            name = former.pop(part.name, None) or self._free_name(part.name, owner, reserved)
             names[part.name] = name
             key = keys[name] if name in keys else next(self._keys)
             sheared = name in dropped and dropped.pop(name).sheared
+            parent = names[part.parent]
             self._insert(
-                name, _Node(key, names[part.parent], part.matrix, part.content, owner, sheared)
+                name, _Node(key, parent, part.matrix, part.content, owner, part.name, sheared)
             )
             self._describe(name, change)
         for name, node in dropped.items():
             change.removed += [node.key, node.key + 1]
             change.removed += self._remove_all(self._beneath(name))
+        # The children that stay are placed from their parent's origin, which may have changed.
+        described = set(names.values())
+        for each in described - {None}:
+            for child in self._children.get(each, set()) - described:
+                self._describe(child, change)
         return change
 
     def move(self, name: str, matrix: Matrix) -> Change:
@@ -92,6 +108,11 @@ class Nodes:
     def remove(self, name: str) -> Change:
         self._find(name)
         return Change(removed=self._remove_all([name, *self._beneath(name)]))
+
+    def _free_name(self, name: str, owner: str | None, reserved: set[str]) -> str:
+        while name in self._nodes or name in reserved:
+            name = f"{owner}/{name}"
+        return name
 
     def _find(self, name: str) -> _Node:
         if name not in self._nodes:
@@ -125,7 +146,13 @@ class Nodes:
         if node.parent is None:
             parent, matrix = NO_PARENT, self._to_world @ node.matrix
         else:
-            parent, matrix = self._nodes[node.parent].key, node.matrix
+            above = self._nodes[node.parent]
+            parent, matrix = above.key, node.matrix
+            if any(above.content.origin):
+                matrix = translation(np.negative(above.content.origin)) @ matrix
+        entity, origin = node.content
+        if any(origin):
+            matrix = matrix @ translation(origin)
         *outer, own = placements_of(matrix)
         if outer:
             change.entities.append(Entity(key=node.key + 1, parent=parent, **outer[0]._asdict()))
@@ -135,6 +162,6 @@ class Nodes:
         node.sheared = bool(outer)
         change.entities.append(
             structs.replace(
-                node.content, key=node.key, id=name, name=name, parent=parent, **own._asdict()
+                entity, key=node.key, id=name, name=name, parent=parent, **own._asdict()
             )
         )

@@ -30,6 +30,12 @@ def to_world(units: Units, up: Up) -> Matrix:
     return matrix
 
 
+def translation(offset: ArrayLike) -> Matrix:
+    matrix = np.eye(4)
+    matrix[:3, 3] = offset
+    return matrix
+
+
 def checked_matrix(value: ArrayLike, name: str) -> Matrix:
     """Returns a copy of a 4 × 4 transform, or raises an error that says what is wrong with it."""
     what = f"the transform of '{name}'"

@@ -2,6 +2,7 @@
 
 import atexit
 import logging
+import math
 import threading
 import time
 from typing import Any, Self
@@ -12,14 +13,13 @@ from numpy.typing import ArrayLike
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.base.model_axes import Units, Up
 from worldbridge.core.effects.substances import SUBSTANCES
-from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.components.physics import Breakable
 from worldbridge.scene_sync.python.messages import Change
 from worldbridge.settings import load_settings
 from worldbridge.viewer.baking import Baking
 from worldbridge.viewer.host import Host
 from worldbridge.viewer.link import Link, ViewerClosed
-from worldbridge.viewer.nodes import Nodes, Part
+from worldbridge.viewer.nodes import Content, Nodes, Part
 from worldbridge.viewer.subscription import Subscriber, Subscription
 from worldbridge.viewer.transforms import Matrix, checked_matrix, to_world
 
@@ -90,10 +90,10 @@ class Viewer:
         self._link.check()
         baking = Baking(self._link.folder, self._settings, made_of)
         try:
-            content, parts = baking.content_of(geometry)
+            content, parts = baking.content_of(geometry, name)
             with self._lock:
                 matrix = self._nodes.matrix_of(name) if matrix is None else matrix
-                change = self._nodes.put(Part(name, None, matrix, content or Entity()), parts)
+                change = self._nodes.put(Part(name, None, matrix, content or Content()), parts)
                 self._link.send(self._with_files(change, baking))
         except Exception:
             baking.discard()
@@ -124,7 +124,7 @@ class Viewer:
 
     def wait(self, timeout: float | None = None) -> bool:
         """Waits until the viewer is closed or the time is up, and returns whether it is closed."""
-        return self._link.ended.wait(None if timeout is None else float(timeout))
+        return self._link.ended.wait(None if timeout is None else _checked_seconds(timeout))
 
     def close(self) -> None:
         """Ends the world, and the Worldbridge that `show` started for it."""
@@ -139,7 +139,7 @@ class Viewer:
     def _open(self, geometry: Any) -> None:
         # Bad geometry is refused before the visitor is taken anywhere.
         baking = Baking(self._link.folder, self._settings, self._breakable)
-        content, parts = (None, []) if geometry is None else baking.content_of(geometry)
+        content, parts = (None, []) if geometry is None else baking.content_of(geometry, _LONE_NAME)
         root = Part(_LONE_NAME, None, np.eye(4), content) if content else None
         change = self._with_files(self._nodes.put(root, parts), baking)
         self._host = host = Host(self._link.address)
@@ -161,6 +161,16 @@ def _checked_name(name: object) -> str:
     if not (isinstance(name, str) and name and name.isprintable()):
         raise WorldbridgeError(f"a name must be printable text, not {name!r}")
     return str(name)
+
+
+def _checked_seconds(value: Any) -> float:
+    try:
+        seconds = float(value)
+    except (TypeError, ValueError):
+        seconds = math.nan
+    if math.isnan(seconds):
+        raise WorldbridgeError(f"a timeout must be a number of seconds, not {value!r}")
+    return min(seconds, threading.TIMEOUT_MAX)
 
 
 def _breakable_of(value: object) -> Breakable | None:

@@ -109,7 +109,8 @@ class ModelBuilder:
             self._origin = self._chosen_origin()
             if self._origin.any():
                 place = ", ".join(f"{value:.3f}" for value in self._origin)
-                self.context.warn(f"it is far from its origin, so ({place}) was subtracted")
+                if not self.context.restores_origin:
+                    self.context.warn(f"it is far from its origin, so ({place}) was subtracted")
                 for parts, (positions, bounds) in zip(self.parts, self._exact, strict=True):
                     parts["matrix"][:, :, 3] = positions - self._origin
                     parts["bounds"] = bounds - self._origin

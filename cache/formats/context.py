@@ -28,6 +28,8 @@ class LoadContext:
         self.warnings: dict[str, None] = {}
         self.origin: list[float] = []
         """The point that a distant model was moved from. Models that load together share it."""
+        self.restores_origin = False
+        """Whether the caller puts a distant model back, so that moving it needs no warning."""
 
     def warn(self, text: str) -> None:
         if len(self.warnings) < 20:

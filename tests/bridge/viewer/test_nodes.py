@@ -8,13 +8,14 @@ from trimesh.transformations import random_rotation_matrix, translation_matrix
 from worldbridge.app.prebaked import take_prebaked_models
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.cache.types.reference import Origin
-from worldbridge.scene_sync.components.entity import Entity, WorldInfo
+from worldbridge.core.viewpoint import start_view
+from worldbridge.scene_sync.components.entity import WorldInfo
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.scene_sync.python.files import BakedFiles
 from worldbridge.scene_sync.source.publisher import Publisher
 from worldbridge.settings import Settings
 from worldbridge.viewer.baking import Baking
-from worldbridge.viewer.nodes import Nodes, Part
+from worldbridge.viewer.nodes import Content, Nodes, Part
 from worldbridge.viewer.transforms import checked_matrix, to_world
 
 
@@ -30,10 +31,11 @@ class Stage:
 
     def add(self, name, geometry):
         baking = Baking(self.folder, self.settings, None)
-        content, parts = baking.content_of(geometry)
-        root = Part(name, None, self.nodes.matrix_of(name), content or Entity())
+        content, parts = baking.content_of(geometry, name)
+        root = Part(name, None, self.nodes.matrix_of(name), content or Content())
         self.relay(self.nodes.put(root, parts))
         self.files.add(baking.files)
+        return baking.warnings
 
     def relay(self, change):
         for key in change.removed:
@@ -50,6 +52,10 @@ class Stage:
     def matrix(self, name):
         self.frame()
         return self.scene.world[self.scene.find(name)]
+
+    def box(self, name):
+        self.frame()
+        return self.scene.boxes[self.scene.find(name)]
 
     def triangles(self, name):
         self.frame()
@@ -98,6 +104,61 @@ def test_scenes_keep_their_names_and_are_replaced_and_removed_whole(tmp_path):
     assert stage.frame() == ["left"]
     with pytest.raises(WorldbridgeError, match="nothing in the viewer is called 'claw'"):
         stage.nodes.move("claw", np.eye(4))
+
+
+def test_a_replaced_scene_keeps_the_names_that_its_nodes_had(tmp_path):
+    stage = Stage(tmp_path)
+    stage.add("r", chain("base", "tip"))
+    stage.add("r2", chain("base", "tip"))
+    stage.relay(stage.nodes.remove("r"))
+    stage.add("r2", chain("base", "tip"))
+    assert stage.frame() == ["r2", "r2/base", "r2/tip"]
+    stage.add("r2", chain("r2/tip", "tip", "claw"))
+    assert stage.frame() == ["claw", "r2", "r2/r2/tip", "r2/tip"]
+    assert stage.matrix("r2/tip")[0, 3] == 2
+
+
+FAR = np.array((500_000.1234, 10, 4_000_000.5678))
+
+
+def box_at(centre):
+    return trimesh.creation.box().apply_translation(centre)
+
+
+def bounds_at(centre):
+    return pytest.approx(box_at(centre).bounds, abs=1e-5, rel=0)
+
+
+def test_distant_geometry_stands_where_it_was_put_with_the_visitor_beside_it(tmp_path):
+    stage, beside = Stage(tmp_path), np.add(FAR, (3, 0, 0))
+    assert stage.add("site", trimesh.Scene({"a": box_at(FAR), "b": box_at(beside)})) == []
+    assert (stage.box("a"), stage.box("b")) == (bounds_at(FAR), bounds_at(beside))
+    assert 1 < np.linalg.norm(start_view(stage.scene, False).position - FAR) < 20
+    stage.relay(stage.nodes.move("b", translation_matrix(-FAR)))
+    assert stage.box("b") == bounds_at((3, 0, 0))
+
+
+def test_distant_geometry_is_transformed_but_does_not_displace_its_children(tmp_path):
+    stage = Stage(tmp_path, up="z")
+    stage.add("arm", chain("upper", "lower"))
+    stage.add("upper", box_at(FAR))
+    assert stage.box("upper") == bounds_at((FAR[0] + 1, FAR[2], -FAR[1]))
+    assert stage.box("lower") == bounds_at((2, 0, 0))
+    stage.relay(stage.nodes.move("upper", np.diag((-1.0, 1, 1, 1))))
+    assert stage.box("upper") == bounds_at((-FAR[0], FAR[2], -FAR[1]))
+    stage.add("upper", box_at((0, 0, 0)))
+    assert stage.box("lower") == bounds_at((-1, 0, 0))
+
+
+@pytest.mark.filterwarnings("error")
+def test_unusable_coordinates_are_reported_by_name(tmp_path):
+    stage = Stage(tmp_path)
+    with pytest.raises(WorldbridgeError, match=r"of 'h' must be under 1e\+12, but reach 5e\+38"):
+        stage.add("h", trimesh.creation.box().apply_scale(1e39))
+    holed = trimesh.PointCloud([(0, 0, 0), (np.nan, 0, 0)])
+    warning = "faces whose corners are not finite were left out"
+    assert stage.add("cloud", holed) == [f"'cloud': {warning}"]
+    assert stage.add("site", trimesh.Scene({"scan": holed})) == [f"'scan': {warning}"]
 
 
 def test_a_replacement_is_whole_and_solid_in_its_first_frame(tmp_path):

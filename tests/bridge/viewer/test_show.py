@@ -81,6 +81,7 @@ def test_a_running_daemon_shows_programs_and_outlives_them(start_daemon):
             (lambda: viewer.add("a", trimesh.creation.box(), breakable="jam"), "breakable must"),
             (lambda: viewer.remove("mesh"), "nothing in the viewer is called 'mesh'"),
             (lambda: viewer.subscribe(None), "must be a function"),
+            (lambda: viewer.wait("x"), "a timeout must be a number of seconds, not 'x'"),
             (lambda: api.show(units="km"), "units must be one of mm, cm"),
         ]:
             with pytest.raises(api.WorldbridgeError, match=reason):
@@ -110,6 +111,15 @@ def test_a_running_daemon_shows_programs_and_outlives_them(start_daemon):
     }
 
     assert load_last_place() is None
+
+    with api.show() as first, api.show(trimesh.creation.box().apply_translation((5e5, 10, 4e6))):
+        assert first.wait(30)
+        with pytest.raises(api.ViewerClosed, match="another `show`"):
+            first.add("late", trimesh.creation.box())
+        assert entities()["mesh"]["position"] == [5e5, 10, 4e6]
+        eventually(
+            lambda: client.status().worlds[0].position == pytest.approx((5e5, 10, 4e6), abs=10)
+        )
 
     with api.show() as viewer:
         daemon.close()
