@@ -55,6 +55,8 @@ class Visitor:
         self._wants_flight = settings.fly
         self._intent, self._jump = Intent(), False
         self._in_headset = False
+        self._headset_tracked = False
+        """Whether a headset has said where the head is. Until then it gives the default pose."""
         self._lowered, self._crouching = 0.0, False
         """How far the view lies below standing height, and whether it is to stay there."""
         self._lag: Vec3 = ZERO
@@ -88,6 +90,9 @@ class Visitor:
         )
 
     def track(self, input: Input) -> None:
+        """Follows the head. The first headset carries on from the view that it takes over."""
+        if input.in_headset and not self._headset_tracked:
+            self._take_over(input.head)
         self._play_space.head = input.head
         if input.in_headset != self._in_headset:
             self._in_headset = input.in_headset
@@ -205,6 +210,18 @@ class Visitor:
         if math.hypot(x, z) > 0.01:
             self._play_space.turn(math.atan2(-x, -z) - self._play_space.heading)
         return maths.scaled(maths.unit(way), min(self._speed * TICK, math.hypot(*way)))
+
+    def _take_over(self, head: Pose) -> None:
+        """Keeps their place and heading. On the ground, their eyes go to the user's own height."""
+        play_space = self._play_space
+        heading, height = play_space.heading, play_space.eye_height
+        play_space.head, self._in_headset = head, True
+        self._headset_tracked = head != Input().head
+        self._measure_height()
+        play_space.face(heading)
+        if self.character.flying:
+            feet = maths.add(self.character.feet, UP, height - play_space.eye_height)
+            self.character.put(feet, flying=True)
 
     def _put(self, feet: Vec3, *, flying: bool) -> None:
         self.character.put(feet, flying=flying)

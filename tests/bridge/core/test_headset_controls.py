@@ -81,7 +81,7 @@ def test_no_teleport_onto_a_wall_or_under_a_table(obstacle):
 def test_walking_about_the_room_moves_the_visitor_but_not_through_walls():
     simulation = visit(FLOOR, box((0, 2, -1.5), (9, 4, 0.2)))
     for step in range(100):
-        wear(simulation, head=Pose((0, 1.7, -0.02 * step)))
+        wear(simulation, head=Pose((0, 1.6, -0.02 * step)))
         if step == 50:
             assert simulation.eyes.position[2] == pytest.approx(-1, abs=1e-3)
     assert -1.4 < simulation.eyes.position[2] < -1.2
@@ -110,3 +110,19 @@ def test_people_wear_name_tags_and_leave_nothing_behind():
     simulation.send(PeersChanged([]))
     run(simulation)
     assert simulation.scene.alive.sum() == 1
+
+
+@pytest.mark.parametrize("untracked_frames", [0, 3])
+@pytest.mark.parametrize(("ground", "height"), [((), 1.7), ((FLOOR,), 1.1)])
+def test_a_headset_that_attaches_late_keeps_the_view(ground, height, untracked_frames):
+    simulation = visit(*ground, box((0, 1, -5)))
+    run(simulation, turn=1)
+    run(simulation, 0.2)
+    x, _, z = simulation.eyes.position
+    for _ in range(untracked_frames):
+        wear(simulation)
+    wear(simulation, 0.2, head=Pose((1.5, 1.1, 1), maths.from_yaw_pitch(math.radians(100), 0)))
+    assert simulation.eyes.position == pytest.approx((x, height, z), abs=1e-3)
+    assert heading(simulation) == pytest.approx(-30)
+    wear(simulation, head=Pose((1.5, 1.1, 1), maths.from_yaw_pitch(math.radians(120), 0)))
+    assert heading(simulation) == pytest.approx(-10)
