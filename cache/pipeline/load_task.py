@@ -124,7 +124,8 @@ class LoadTask:
         """Returns None unless the source is a file on this machine, or in a zip file there."""
         origin = self._fetcher.origin
         if source and Path(source.path).name != source.identity:
-            file = source.path
+            # A file: URL names its file, which may be read from a new copy each time.
+            file = "" if source.url.startswith("file:") else source.path
         elif source and source.url.startswith("package:") and origin.local and origin.archive:
             file = origin.archive
         else:

@@ -2,12 +2,16 @@
 
 The manifest is made up: the model, a light, and a camera that faces it. The assets are the model
 and the files that it refers to. They lie in a folder named for the version of its images, which
-guests would not otherwise fetch again.
+guests would not otherwise fetch again. All but the images are served from the copies that were
+loaded here, so that a guest never gets half of a save.
 """
 
 import asyncio
 import math
 import os
+import shutil
+import tempfile
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -23,7 +27,7 @@ from worldbridge.cache.errors import AssetError
 from worldbridge.cache.formats.detect import model_format
 from worldbridge.cache.json_size import check_json
 from worldbridge.cache.net import urls
-from worldbridge.cache.pipeline.survey import survey
+from worldbridge.cache.pipeline.survey import copy_of, survey
 from worldbridge.cache.settings import Access, Limits
 from worldbridge.cache.types.light import LUX
 from worldbridge.cache.types.material import texture_uses
@@ -70,9 +74,10 @@ class ModelPackage(Package):
         self._path, self._folder, self._axes = path, path.parent, axes
         watcher.version(self._folder, path.name)  # so that mending a broken file is noticed
         watcher.refuse_cut_off(path)
-        loading = survey(
-            AssetRef(path.as_uri()), access, Origin(folder=str(path.parent), local=True)
-        )
+        self._copies = Path(tempfile.mkdtemp("-worldbridge"))
+        weakref.finalize(self, shutil.rmtree, self._copies, ignore_errors=True)
+        origin = Origin(folder=str(path.parent), local=True)
+        loading = survey(AssetRef(path.as_uri()), access, origin, self._copies)
         with ThreadPoolExecutor(1) as thread:  # the caller may be running an event loop
             self._model, read = thread.submit(asyncio.run, loading).result()
         if not len(self._model.parts):
@@ -109,7 +114,7 @@ class ModelPackage(Package):
             raise AssetError("the model does not refer to that file")
         if found != self._path:
             refuse_hidden(found.relative_to(self._folder).parts)
-        return found
+        return copy if (copy := copy_of(found, self._copies)).exists() else found
 
     def _name_of(self, url: str) -> str | None:
         """Returns a local URL's path from the model's folder."""

@@ -46,3 +46,19 @@ async def test_a_served_model_brings_its_own_files_and_no_others_and_saves_arriv
         (tmp_path / "maps/skin.png").write_bytes(plain_image("blue", (4, 4)))
         await visit.until(lambda: visit.entities["my part"].geometry.asset.url != url)
         assert visit.warnings == []
+
+
+@asynchronous
+async def test_a_guest_gets_the_last_whole_version_while_a_save_is_under_way(tmp_path):
+    (path := tmp_path / "live.obj").write_text(OBJ.format(1))
+    (tmp_path / "a.mtl").write_text("newmtl skin\n")
+    async with (
+        Server(path, LIMITS).listening("127.0.0.1", 0) as (host, port),
+        visiting(f"ws://{host}:{port}") as visit,
+        aiohttp.ClientSession() as http,
+    ):
+        url = visit.entities["live"].geometry.asset.url
+        path.write_text(OBJ[:30])
+        (tmp_path / "a.mtl").write_text("new")
+        assert await (await http.get(url)).text() == OBJ.format(1)
+        assert await (await http.get(url.replace("live.obj", "a.mtl"))).text() == "newmtl skin\n"
