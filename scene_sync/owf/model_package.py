@@ -75,11 +75,15 @@ class ModelPackage(Package):
         watcher.version(self._folder, path.name)  # so that mending a broken file is noticed
         watcher.refuse_cut_off(path)
         self._copies = Path(tempfile.mkdtemp("-worldbridge"))
-        weakref.finalize(self, shutil.rmtree, self._copies, ignore_errors=True)
+        remove_copies = weakref.finalize(self, shutil.rmtree, self._copies, ignore_errors=True)
         origin = Origin(folder=str(path.parent), local=True)
         loading = survey(AssetRef(path.as_uri()), access, origin, self._copies)
-        with ThreadPoolExecutor(1) as thread:  # the caller may be running an event loop
-            self._model, read = thread.submit(asyncio.run, loading).result()
+        try:
+            with ThreadPoolExecutor(1) as thread:  # the caller may be running an event loop
+                self._model, read = thread.submit(asyncio.run, loading).result()
+        except Exception:
+            remove_copies()  # the traceback would keep them until the next collection
+            raise
         if not len(self._model.parts):
             raise AssetError("it holds nothing to draw")
         files = [name for url in read if (name := self._name_of(url))]
