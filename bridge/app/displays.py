@@ -14,6 +14,7 @@ from worldbridge.app.failures import explain_failure
 from worldbridge.app.graphics import Graphics
 from worldbridge.base.budget import NOTHING, Budget
 from worldbridge.base.input import Input
+from worldbridge.base.pose import Pose
 from worldbridge.control.messages import HeadsetState, Screenshot
 from worldbridge.scene_sync.graph.frame import FrameState, Layer
 from worldbridge.system.terminal import one_line
@@ -31,7 +32,6 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _NULL_DISPLAY_EYE = 516, 552
-_LONGEST_SPECTATOR_STEP = 0.25
 _LOGOUT_SECONDS = 1.0
 
 
@@ -104,17 +104,17 @@ class Displays:
     def present(
         self,
         display: Display,
-        frame: FrameRequest,
         state: FrameState,
         picture: RenderedFrame | None,
+        head: Pose,
+        seconds: float,
     ) -> None:
         """Ends the frame, and shows a headset's picture in the mirror too."""
         display.end(picture, state)
         mirror = self.mirror
         if picture and mirror and display is not mirror and mirror.visible:
             if mirror.mode == "spectator":
-                seconds = min(max(frame.seconds, 0.0), _LONGEST_SPECTATOR_STEP)
-                view = mirror.spectator_view(frame.input.head, seconds)
+                view = mirror.spectator_view(head, seconds)
                 picture = self.graphics.renderer().draw(self._layers(), view, NOTHING, scaled=True)
             mirror.show_copy(picture)
 

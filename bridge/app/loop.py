@@ -68,7 +68,7 @@ class Loop:
         budget.end()
         timings.lap("draw")
 
-        self.displays.present(display, frame, state, picture)
+        self.displays.present(display, state, picture, frame.input.head, seconds)
         timings.lap("present")
         timings.note("gpu", renderer.timer.seconds)
 

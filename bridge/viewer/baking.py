@@ -14,6 +14,7 @@ from worldbridge.base.errors import WorldbridgeError
 from worldbridge.base.maths import vec3
 from worldbridge.base.vectors import ZERO
 from worldbridge.cache.disk import prebaked
+from worldbridge.cache.formats.builder import FARTHEST
 from worldbridge.cache.formats.context import LoadContext
 from worldbridge.cache.processing.collision import chunks_of
 from worldbridge.cache.processing.optimise import refine
@@ -26,7 +27,6 @@ from worldbridge.settings import Settings
 from worldbridge.viewer.nodes import Content, Part
 from worldbridge.viewer.transforms import checked_matrix
 
-_FARTHEST = 1e12
 _file_numbers = itertools.count()
 
 
@@ -130,9 +130,9 @@ def _check_range(geometry: Any, name: str) -> None:
 
     if isinstance(geometry, trimesh.Trimesh | trimesh.PointCloud | trimesh.path.path.Path):
         points = np.asarray(geometry.vertices)
-        if points.min(initial=0) > -_FARTHEST and points.max(initial=0) < _FARTHEST:
+        if points.min(initial=0) > -FARTHEST and points.max(initial=0) < FARTHEST:
             return
-        if (largest := np.abs(points[np.isfinite(points)]).max(initial=0)) >= _FARTHEST:
+        if (largest := np.abs(points[np.isfinite(points)]).max(initial=0)) >= FARTHEST:
             raise WorldbridgeError(
-                f"the coordinates of '{name}' must be under {_FARTHEST:g}, but reach {largest:g}"
+                f"the coordinates of '{name}' must be under {FARTHEST:g}, but reach {largest:g}"
             )

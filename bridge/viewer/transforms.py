@@ -10,6 +10,8 @@ from worldbridge.base import maths
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.base.model_axes import ModelAxes, Units, Up
 from worldbridge.base.vectors import ZERO, Quat, Vec3
+from worldbridge.cache.types.matrices import to_our_space
+from worldbridge.core.motion.posing import rotation_of
 
 Matrix = NDArray[np.float64]
 _FARTHEST = 1e8
@@ -24,10 +26,7 @@ class Placement(NamedTuple):
 
 def to_world(units: Units, up: Up) -> Matrix:
     """Returns the matrix from these units and this up axis to metres with +Y up."""
-    axes, matrix = ModelAxes(units, up), np.eye(4)
-    cos, sin = (round(part(math.radians(axes.pitch_degrees))) for part in (math.cos, math.sin))
-    matrix[:3, :3] = np.array([(1, 0, 0), (0, cos, -sin), (0, sin, cos)]) * axes.scale
-    return matrix
+    return to_our_space(ModelAxes(units, up).scale, up or "y")
 
 
 def translation(offset: ArrayLike) -> Matrix:
@@ -61,20 +60,9 @@ def placements_of(matrix: Matrix) -> list[Placement]:
     handedness = maths.dot(maths.cross(x, y), z)
     if handedness and math.hypot(maths.dot(x, y), maths.dot(y, z), maths.dot(z, x)) < _TOLERANCE:
         sign = math.copysign(1, handedness)
-        rotation = _quaternion(maths.scaled(x, sign), y, z)
+        rotation = rotation_of(np.array([maths.scaled(x, sign), y, z]).T.copy())
         return [Placement(maths.vec3(position), rotation, (sign * scale[0], scale[1], scale[2]))]
     outer, stretch, inner = np.linalg.svd(matrix[:3, :3])
     [parent], [child] = (placements_of(np.c_[turn, ZERO]) for turn in (outer, inner))
     parent_scale = maths.vec3(stretch * parent.scale)
     return [Placement(maths.vec3(position), parent.rotation, parent_scale), child]
-
-
-def _quaternion(x: Vec3, y: Vec3, z: Vec3) -> Quat:
-    """Returns the rotation that has these axes. SciPy's would take most of a `move`'s time."""
-    candidates = (
-        (1 + x[0] - y[1] - z[2], x[1] + y[0], z[0] + x[2], y[2] - z[1]),
-        (x[1] + y[0], 1 - x[0] + y[1] - z[2], y[2] + z[1], z[0] - x[2]),
-        (z[0] + x[2], y[2] + z[1], 1 - x[0] - y[1] + z[2], x[1] - y[0]),
-        (y[2] - z[1], z[0] - x[2], x[1] - y[0], 1 + x[0] + y[1] + z[2]),
-    )
-    return maths.normalised(candidates[max(range(4), key=lambda i: candidates[i][i])])

@@ -14,7 +14,7 @@ from worldbridge.cache.types.mesh import CORNERS, Level, Mesh, bounds_of
 from worldbridge.cache.types.model import PART, Clip, Model
 from worldbridge.cache.types.texture import Texture
 
-_FARTHEST = 1e12
+FARTHEST = 1e12
 _BLOCK = 1 << 16
 """How many indices to process at once, so that they stay in the processor's cache."""
 
@@ -45,9 +45,9 @@ class ModelBuilder:
         """Adds a mesh and returns its number, or None if nothing in it can be drawn."""
         if len(mesh.indices) and mesh.indices.max() >= len(mesh.vertices):
             raise AssetError("a face refers to a vertex that is not there")
-        if not (np.abs(mesh.bounds) < _FARTHEST).all():
+        if not (np.abs(mesh.bounds) < FARTHEST).all():
             self.context.warn("faces whose corners are not finite were left out")
-            usable = np.abs(mesh.positions).max(axis=1) < _FARTHEST
+            usable = np.abs(mesh.positions).max(axis=1) < FARTHEST
             faces = mesh.indices.reshape(-1, CORNERS[mesh.primitive])
             mesh = replace(mesh, indices=faces[usable[faces].all(axis=1)].ravel())
         if not len(mesh.indices):
@@ -70,7 +70,7 @@ class ModelBuilder:
     ) -> NDArray[np.void]:
         """Draws a mesh once for each 4 × 4 matrix, and returns the new parts."""
         matrices = matrices.reshape(-1, 4, 4)[:, :3]
-        if not (np.abs(matrices) < _FARTHEST).all():
+        if not (np.abs(matrices) < FARTHEST).all():
             raise AssetError("a node's transform is not finite")
         parts = np.zeros(len(matrices), PART)
         parts["matrix"] = matrices

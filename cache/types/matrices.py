@@ -5,6 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+_TO_Y_UP = {
+    "x": [(0, -1, 0), (1, 0, 0), (0, 0, 1)],
+    "y": [(1, 0, 0), (0, 1, 0), (0, 0, 1)],
+    "z": [(1, 0, 0), (0, 0, 1), (0, -1, 0)],
+}
+
 
 def composed(position: ArrayLike, rotation: ArrayLike, scale: ArrayLike) -> NDArray[np.float64]:
     """(..., 4, 4): scale, then rotate, then move."""
@@ -21,6 +27,13 @@ def composed(position: ArrayLike, rotation: ArrayLike, scale: ArrayLike) -> NDAr
     matrices = np.zeros((*np.broadcast_shapes(linear.shape[:-2], offset.shape[:-1]), 4, 4))
     matrices[..., :3, :3], matrices[..., :3, 3], matrices[..., 3, 3] = linear, offset, 1
     return matrices
+
+
+def to_our_space(metres: float, up: str = "y") -> NDArray[np.float64]:
+    """Returns the matrix for a file whose unit is so many metres, and whose given axis is up."""
+    matrix = np.eye(4)
+    matrix[:3, :3] = np.multiply(_TO_Y_UP[up], metres)
+    return matrix
 
 
 def transformed(points: NDArray[Any], matrix: NDArray[Any]) -> NDArray[Any]:

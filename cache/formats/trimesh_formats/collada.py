@@ -21,8 +21,9 @@ from worldbridge.cache.formats.from_trimesh import model_of_trimesh
 from worldbridge.cache.formats.origin import FAR, recentred
 from worldbridge.cache.formats.polygons import triangulate, triangulate_with_holes
 from worldbridge.cache.formats.trimesh_formats.collada_materials import materials_of
-from worldbridge.cache.formats.trimesh_formats.reading import reported, to_our_space
+from worldbridge.cache.formats.trimesh_formats.reading import reported
 from worldbridge.cache.formats.trimesh_formats.xml_checks import check_xml
+from worldbridge.cache.types.matrices import to_our_space
 from worldbridge.cache.types.model import Model
 
 

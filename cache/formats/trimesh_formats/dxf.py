@@ -7,7 +7,8 @@ from worldbridge.cache.errors import AssetError
 from worldbridge.cache.formats.context import LoadContext
 from worldbridge.cache.formats.from_trimesh import model_of_trimesh
 from worldbridge.cache.formats.text_size import check_words
-from worldbridge.cache.formats.trimesh_formats.reading import read_scene, to_our_space
+from worldbridge.cache.formats.trimesh_formats.reading import read_scene
+from worldbridge.cache.types.matrices import to_our_space
 from worldbridge.cache.types.model import Model
 
 _METRES = {1: 0.0254, 2: 0.3048, 3: 1609.344, 4: 1e-3, 5: 1e-2, 6: 1, 7: 1e3, 8: 2.54e-8}

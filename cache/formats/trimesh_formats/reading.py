@@ -7,19 +7,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import numpy as np
 import trimesh
-from numpy.typing import NDArray
 
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.cache.errors import AssetError
 from worldbridge.cache.formats.context import LoadContext
-
-_TO_Y_UP = {
-    "x": [(0, -1, 0), (1, 0, 0), (0, 0, 1)],
-    "y": [(1, 0, 0), (0, 1, 0), (0, 0, 1)],
-    "z": [(1, 0, 0), (0, 0, 1), (0, -1, 0)],
-}
 
 
 def read_scene(data: bytes, file_type: str, context: LoadContext, **options: Any) -> Any:
@@ -37,13 +29,6 @@ def read_files(
         for name, data in files.items():
             archive.writestr(name, data)
     return read_scene(packed.getvalue(), file_type, context, **options)
-
-
-def to_our_space(metres: float, up: str = "y") -> NDArray[np.float64]:
-    """Returns the matrix for a file whose unit is so many metres, and whose given axis is up."""
-    matrix = np.eye(4)
-    matrix[:3, :3] = np.multiply(_TO_Y_UP[up], metres)
-    return matrix
 
 
 @contextmanager

@@ -6,8 +6,9 @@ from worldbridge.cache.errors import AssetError
 from worldbridge.cache.formats.context import LoadContext
 from worldbridge.cache.formats.from_trimesh import model_of_trimesh
 from worldbridge.cache.formats.image import decode
-from worldbridge.cache.formats.trimesh_formats.reading import read_files, to_our_space
+from worldbridge.cache.formats.trimesh_formats.reading import read_files
 from worldbridge.cache.formats.trimesh_formats.xml_checks import check_xml
+from worldbridge.cache.types.matrices import to_our_space
 from worldbridge.cache.types.model import Model
 
 

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from worldbridge.cache.errors import AssetError
 from worldbridge.cache.formats.context import LoadContext
 from worldbridge.cache.formats.from_trimesh import model_of_trimesh
-from worldbridge.cache.formats.trimesh_formats.reading import read_files, reported, to_our_space
+from worldbridge.cache.formats.trimesh_formats.reading import read_files, reported
 from worldbridge.cache.formats.trimesh_formats.xml_checks import check_xml
+from worldbridge.cache.types.matrices import to_our_space
 from worldbridge.cache.types.model import Model
 
 _METRES = {"micron": 1e-6, "millimeter": 1e-3, "centimeter": 1e-2, "meter": 1.0}
