@@ -7,7 +7,7 @@ them on. The others stay inside the program.
 from collections.abc import Sequence
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from worldbridge.base.vectors import Vec3
 from worldbridge.core.effects.settings import EffectSettings
@@ -45,6 +45,11 @@ class FractureEvent(Event, frozen=True, tag="fracture"):
     entity: str
     pieces: int
     volume: float
+
+
+class ChatEvent(Event, frozen=True, tag="chat"):
+    name: str = field(name="from")
+    text: str
 
 
 class HostCall(Struct, frozen=True):

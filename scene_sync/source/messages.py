@@ -62,8 +62,49 @@ class VisitorPose(Message, frozen=True):
         return VisitorPose
 
 
-FromSource = ConnectionStatus | Warned | Peers | Ended | Respawn
-ToSource = VisitorPose
+class Chat(Message, frozen=True):
+    """A line that somebody else typed. A source sends it with `session.chat.show`."""
+
+    sender: int | str
+    """Their `Peer.id`, though they need not be among the peers."""
+    name: str
+    text: str
+    everywhere: bool = False
+    """It was said to the whole world, and not only to those nearby."""
+
+
+class ChatStatus(Message, frozen=True):
+    """Whether a `Say` would be passed on now. Until a source says so, it would not."""
+
+    available: bool
+
+    def key(self) -> Hashable:
+        return ChatStatus
+
+
+class Say(Message, frozen=True):
+    """A line that the visitor typed. The world shows it itself, so a source drops any echo."""
+
+    text: str
+    everywhere: bool = False
+
+
+class PeopleChoices(Message, frozen=True):
+    """All that the visitor has chosen about other people, each named by `Peer.id`."""
+
+    muted: frozenset[int | str] = frozenset()
+    """Those whose voice is not heard."""
+    ignored: frozenset[int | str] = frozenset()
+    """Those who are not seen, heard or read."""
+    personal_space: bool = True
+    """Whoever comes too close is not seen or heard."""
+
+    def key(self) -> Hashable:
+        return PeopleChoices
+
+
+FromSource = ConnectionStatus | Warned | Peers | Ended | Respawn | Chat | ChatStatus
+ToSource = VisitorPose | Say | PeopleChoices
 
 M = TypeVar("M", bound=Message)
 

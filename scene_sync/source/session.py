@@ -12,6 +12,7 @@ from worldbridge.cache.settings import Access
 from worldbridge.cache.types.reference import Origin
 from worldbridge.scene_sync.components.entity import Peer
 from worldbridge.scene_sync.settings import DiscoverySettings, LinkSettings, OverteSettings
+from worldbridge.scene_sync.source.chat import IncomingChat
 from worldbridge.scene_sync.source.checked import CheckedPublisher, checked
 from worldbridge.scene_sync.source.messages import (
     ConnectionStatus,
@@ -58,6 +59,7 @@ class Session:
         self.publisher: Publisher = publisher(request.access.limits, self.warn)
         self.visitor: Pose | None = None
         """The visitor's eyes, in world space."""
+        self.chat = IncomingChat(self.publisher.emit, self.warn)
         self.leaving = asyncio.Event()
         """Set when the visitor leaves. The source has a moment to say goodbye."""
         self._warned: set[str] = set()

@@ -1,0 +1,69 @@
+"""The limits on chat, which hold whatever the protocol."""
+
+import re
+import time
+from collections.abc import Callable
+
+from worldbridge.scene_sync.source.messages import Chat, ChatStatus
+
+LONGEST_LINE = 1000
+LONGEST_NAME = 64
+_LINES_A_SECOND_EACH = 5
+_LINES_A_SECOND = 25
+_BURST_SECONDS = 10
+_MOST_SENDERS = 1000
+# Control characters, line breaks, overrides of the text's direction, and halves of UTF-16 pairs.
+_NOT_TEXT = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]+")
+
+
+def as_line(text: str, longest: int = LONGEST_LINE) -> str:
+    """What someone typed, as one line that no terminal obeys. An ellipsis shows any cut."""
+    text = _NOT_TEXT.sub(" ", text).strip()
+    return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
+class _TokenBucket:
+    def __init__(self, rate: float) -> None:
+        self._rate, self._tokens, self._filled_at = rate, rate * _BURST_SECONDS, 0.0
+
+    def take(self, now: float) -> bool:
+        earned = (now - self._filled_at) * self._rate
+        self._tokens = min(self._tokens + earned, self._rate * _BURST_SECONDS)
+        self._filled_at = now
+        if allowed := self._tokens >= 1:
+            self._tokens -= 1
+        return allowed
+
+
+class IncomingChat:
+    """Passes other people's lines to the world. One who floods loses only their own lines."""
+
+    def __init__(
+        self,
+        emit: Callable[[Chat | ChatStatus], None],
+        warn: Callable[[str], None],
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self._emit, self._warn, self._clock = emit, warn, clock
+        self._everyone = _TokenBucket(_LINES_A_SECOND)
+        self._senders: dict[int | str, _TokenBucket] = {}
+
+    def set_available(self, available: bool) -> None:
+        """Tells the world whether what the visitor says would be passed on now."""
+        self._emit(ChatStatus(available))
+
+    def show(self, line: Chat) -> None:
+        if not (text := as_line(line.text)):
+            return
+        if len(self._senders) >= _MOST_SENDERS:
+            self._senders.clear()
+        sender = self._senders.setdefault(line.sender, _TokenBucket(_LINES_A_SECOND_EACH))
+        now = self._clock()
+        if sender.take(now) and self._everyone.take(now):
+            name = as_line(line.name, LONGEST_NAME) or "anonymous"
+            self._emit(Chat(line.sender, name, text, line.everywhere))
+        else:
+            self._warn(
+                f"some chat is left out: the limit is {_LINES_A_SECOND_EACH} lines a second "
+                f"from one person, and {_LINES_A_SECOND} from all"
+            )
