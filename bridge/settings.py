@@ -18,7 +18,7 @@ from worldbridge.cache.settings import CacheSettings, Limits
 from worldbridge.core.effects.settings import EffectSettings
 from worldbridge.core.settings import VisitorSettings
 from worldbridge.scene_sync.settings import DiscoverySettings, LinkSettings, OverteSettings
-from worldbridge.xr.settings import DisplaySettings, RenderSettings
+from worldbridge.xr.settings import DisplaySettings, RenderSettings, VoiceSettings
 
 FILE_NAME = "settings.toml"
 VERSION = 1
@@ -54,6 +54,7 @@ class Settings(Section, frozen=True, kw_only=True):
     effects: EffectSettings = field(default_factory=EffectSettings)
     render: RenderSettings = field(default_factory=RenderSettings)
     display: DisplaySettings = field(default_factory=DisplaySettings)
+    voice: VoiceSettings = field(default_factory=VoiceSettings)
     sources: dict[str, Annotated[str, Meta(pattern=r"^[\w.]+:\w+$")]] = field(default_factory=dict)
     """For a URL scheme, the `module:function` that opens its worlds."""
 

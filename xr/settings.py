@@ -46,3 +46,10 @@ class DisplaySettings(Section, frozen=True, kw_only=True):
     gpu: str = "auto"
     depth_layer: bool = True
     passthrough: bool = False
+
+
+class VoiceSettings(Section, frozen=True, kw_only=True):
+    push_to_talk: bool = False
+    """The talk button opens the microphone only while it is held. Otherwise it toggles it."""
+    echo_cancellation: bool = True
+    noise_suppression: bool = True

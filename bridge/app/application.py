@@ -13,6 +13,7 @@ from msgspec import structs
 
 from worldbridge.app.auto_join import AutoJoin
 from worldbridge.app.failures import explain_failure
+from worldbridge.app.microphone import Microphone
 from worldbridge.app.open_options import OpenOptions
 from worldbridge.app.places import LastPlace, place_in, reopened, usable_pose
 from worldbridge.app.scene_report import report_scene
@@ -63,6 +64,7 @@ class App:
         daemon: bool,
     ) -> None:
         self.settings = settings
+        self.microphone = Microphone()
         self.screenshot: Callable[[messages.Screenshot], None] | None = None
         self._control, self._options, self._daemon = control, options, daemon
         self._asset_process = AssetProcess()

@@ -31,7 +31,9 @@ from worldbridge.scene_sync.source.messages import (
     Ended,
     Peers,
     Respawn,
+    Silenced,
     VisitorPose,
+    VoiceOffered,
     Warned,
 )
 from worldbridge.scene_sync.source.session import Request
@@ -79,6 +81,10 @@ class World:
         """Set it to have the asset processes start beside the source's, and not after it."""
         self.ended = ""
         """Why it is over, if its source has said so."""
+        self.voice_address = ""
+        """Where the audio process finds the source, if the world has voices."""
+        self.silenced = ""
+        """Why the server has just muted the visitor. Whoever obeys it clears it."""
         self._warmed_up = False
         self._starts = 1
         self._applied = False
@@ -247,6 +253,10 @@ class World:
                 case Peers():
                     self.peers = message.peers
                     self.simulation.send(PeersChanged(message.peers))
+                case VoiceOffered():
+                    self.voice_address = message.address
+                case Silenced():
+                    self.silenced = message.reason
                 case Ended():
                     self.ended = message.reason
                 case Respawn() if self.arrived and not self.simulation.visitor.has_moved:

@@ -53,6 +53,24 @@ class Respawn(Message, frozen=True):
     """Asks for a visitor who has not moved yet to be placed anew, since the world has changed."""
 
 
+class VoiceOffered(Message, frozen=True):
+    """The world has voices, and the audio process may connect to its source for them."""
+
+    address: str
+
+    def key(self) -> Hashable:
+        return VoiceOffered
+
+
+class Silenced(Message, frozen=True):
+    """The server has muted the visitor, so the microphone must close."""
+
+    reason: str
+
+    def key(self) -> Hashable:
+        return Silenced
+
+
 class VisitorPose(Message, frozen=True):
     """Where the visitor is, in world space."""
 
@@ -103,7 +121,17 @@ class PeopleChoices(Message, frozen=True):
         return PeopleChoices
 
 
-FromSource = ConnectionStatus | Warned | Peers | Ended | Respawn | Chat | ChatStatus
+FromSource = (
+    ConnectionStatus
+    | Warned
+    | Peers
+    | Ended
+    | Respawn
+    | VoiceOffered
+    | Silenced
+    | Chat
+    | ChatStatus
+)
 ToSource = VisitorPose | Say | PeopleChoices
 
 M = TypeVar("M", bound=Message)

@@ -23,6 +23,7 @@ from worldbridge.scene_sync.source.messages import (
     Warned,
 )
 from worldbridge.scene_sync.source.publisher import Publisher
+from worldbridge.scene_sync.source.voice import VoiceLink
 
 
 class Request(Struct, frozen=True, kw_only=True, tag=True):
@@ -60,6 +61,7 @@ class Session:
         self.visitor: Pose | None = None
         """The visitor's eyes, in world space."""
         self.chat = IncomingChat(self.publisher.emit, self.warn)
+        self.voice = VoiceLink(self.publisher.emit)
         self.leaving = asyncio.Event()
         """Set when the visitor leaves. The source has a moment to say goodbye."""
         self._warned: set[str] = set()

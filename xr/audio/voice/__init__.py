@@ -1,0 +1,1 @@
+"""Voice in the audio process: the microphone going out, and other people coming in."""
