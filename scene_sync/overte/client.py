@@ -1,11 +1,12 @@
 """One session with a domain. Datagrams and times go in; datagrams and events come out.
 
 The domain server admits us and lists the domain's other servers, which Overte calls nodes. Each
-node is pinged until it answers, and then gets the handler that `HANDLERS` names for its role.
+node is pinged until it answers, and then gets the handler that `HANDLERS` names for its role,
+or one from the visit's client for that mixer.
 This module checks who sent each packet, and routes it to the membership or to a handler.
 """
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from functools import partial
 from typing import TypeVar
 
@@ -16,7 +17,7 @@ from worldbridge.scene_sync.overte.atp import AssetHandler
 from worldbridge.scene_sync.overte.domain_messages import ASSET_SERVER, ENTITY_SERVER
 from worldbridge.scene_sync.overte.endpoint import Endpoint
 from worldbridge.scene_sync.overte.entity_handler import EntityHandler
-from worldbridge.scene_sync.overte.handler import Handler, HandlerContext
+from worldbridge.scene_sync.overte.handler import Handler, HandlerContext, HandlerFactory
 from worldbridge.scene_sync.overte.membership import Membership
 from worldbridge.scene_sync.overte.nodes import Node
 from worldbridge.scene_sync.overte.packets import Kind, Packet, read_packet
@@ -25,11 +26,11 @@ from worldbridge.scene_sync.overte.spawn_query import SpawnQuery
 from worldbridge.scene_sync.overte.wire import Address, PacketError, Reader
 from worldbridge.scene_sync.settings import OverteSettings
 
-HANDLERS: dict[bytes, Callable[[HandlerContext], Handler]] = {
+HANDLERS: dict[bytes, HandlerFactory] = {
     ENTITY_SERVER: EntityHandler,
     ASSET_SERVER: AssetHandler,
 }
-"""By server role. The domain is asked to list the servers of these roles, and no others."""
+"""By server role. The domain is asked to list the servers of these roles, and the mixers."""
 
 _BUSY_PAUSE, _IDLE_PAUSE = 0.02, 0.25
 H = TypeVar("H", bound=Handler)
@@ -51,8 +52,10 @@ class DomainClient:
         settings: OverteSettings,
         limits: Limits,
         now: float,
+        mixers: Mapping[bytes, HandlerFactory],
     ) -> None:
         """`path` is the name of a spot to ask the domain about."""
+        self._factories = {**HANDLERS, **mixers}
         self._domain, self._protocol, self._me = domain, protocol, me
         self._settings, self._limits = settings, limits
         self._began = self._now = now
@@ -62,7 +65,8 @@ class DomainClient:
         self.eyes: Vec3 = ZERO
         """Where the visitor is or will be. What is near there is asked for first."""
         self._send_to_domain = partial(self._endpoint.send, address=domain)
-        self._membership = Membership(protocol, me, b"".join(HANDLERS), self._send_to_domain, now)
+        roles = b"".join(self._factories)
+        self._membership = Membership(protocol, me, roles, self._send_to_domain, now)
         self._spawn_query = SpawnQuery(path, self._endpoint, domain, self.events.append)
         self._nodes: dict[bytes, Node] = {}
         """By role."""
@@ -79,13 +83,17 @@ class DomainClient:
     def tick_interval(self) -> float:
         """How long the next `tick` can wait."""
         busy = self._endpoint.busy or any(handler.busy for handler in self._handlers.values())
-        return _BUSY_PAUSE if busy else _IDLE_PAUSE
+        waits = [max(handler.due - self._now, 0.0) for handler in self._handlers.values()]
+        return min([_BUSY_PAUSE if busy else _IDLE_PAUSE, *waits])
 
     def handler(self, kind: type[H]) -> H | None:
         """The handler of that class, if its server has answered."""
         return next((one for one in self._handlers.values() if isinstance(one, kind)), None)
 
     def disconnect(self) -> None:
+        while self._handlers:
+            self._handlers.popitem()[1].close()
+        self._endpoint.tick(self._now)
         self._membership.leave()
 
     def receive(self, datagram: bytes, source: Address, now: float) -> None:
@@ -131,12 +139,14 @@ class DomainClient:
 
     def _receive_control(self, control: transport.Control, source: Address) -> None:
         connection = self._endpoint.connection_to(source)
-        if control.signal != transport.Signal.HANDSHAKE:
-            connection.sender.receive(control)
-        elif connection.receiver.handshake(control.sequence):
-            for role, handler in self._handlers.items():
-                if self._nodes[role].is_at(source):
+        handlers = (one for role, one in self._handlers.items() if self._nodes[role].is_at(source))
+        if control.signal == transport.Signal.HANDSHAKE:
+            if connection.receiver.handshake(control.sequence):
+                for handler in handlers:
                     handler.on_restart()
+        elif connection.sender.receive(control):
+            for handler in handlers:
+                handler.on_forgotten()
 
     def _receive_data(self, data: transport.Data, source: Address) -> None:
         packet = read_packet(data.body)
@@ -187,7 +197,7 @@ class DomainClient:
         elif kind == Kind.PING_REPLY:
             node.take_reply(payload, source, self._now)
             if role not in self._handlers:
-                self._handlers[role] = HANDLERS[role](self._context_for(node, source))
+                self._handlers[role] = self._factories[role](self._context_for(node, source))
         elif handler := self._handlers.get(role):
             handler.receive(kind, payload)
 
@@ -203,6 +213,8 @@ class DomainClient:
             receivers=partial(self._endpoint.receivers, node.is_at),
             eyes=lambda: self.eyes,
             connected_at=self._began,
+            session_id=self._membership.session_id,
+            permissions=lambda: self._membership.permissions,
         )
 
     def _emit_for_handler(self, event: events.Event) -> None:
@@ -253,7 +265,7 @@ class DomainClient:
             self.events.append(events.Waiting(reason, overdue=True))
 
     def _add_node(self, listing: domain_messages.Listing) -> None:
-        if listing.role not in HANDLERS:
+        if listing.role not in self._factories:
             return
         heard = self._now
         if known := self._nodes.get(listing.role):
@@ -267,9 +279,9 @@ class DomainClient:
         self._nodes[listing.role] = Node(listing, self._domain[0], heard, send)
 
     def _drop_node(self, role: bytes) -> None:
-        self._endpoint.close_connections(self._nodes.pop(role).is_at)
         if handler := self._handlers.pop(role, None):
             handler.close()
+        self._endpoint.close_connections(self._nodes.pop(role).is_at)
         if role == ENTITY_SERVER:
             self._spawn_query.discard_held()
             self.events.append(events.Waiting("waiting for the domain's entity server"))

@@ -19,6 +19,7 @@ from worldbridge.scene_sync.overte.asset_queue import AssetQueue
 from worldbridge.scene_sync.overte.atp import AssetHandler
 from worldbridge.scene_sync.overte.client import DomainClient
 from worldbridge.scene_sync.overte.ice import IceClient, StunQuery, stun_helps
+from worldbridge.scene_sync.overte.mixers import MIXERS
 from worldbridge.scene_sync.overte.places import (
     Route,
     Target,
@@ -30,6 +31,7 @@ from worldbridge.scene_sync.overte.places import (
 from worldbridge.scene_sync.overte.protocols import Protocol, protocols
 from worldbridge.scene_sync.overte.recording import Recorder
 from worldbridge.scene_sync.overte.translate import TranslationContext
+from worldbridge.scene_sync.overte.visit import Visit
 from worldbridge.scene_sync.overte.wire import Address
 from worldbridge.scene_sync.overte.world_sync import WorldSync
 from worldbridge.scene_sync.source.session import Session
@@ -83,6 +85,8 @@ class _Connector:
         self._protocol: Protocol | None = None
         self._was_live = False
         self._backoff = Backoff(session.request.link.longest_retry)
+        self._visit = Visit(session, world_sync.store)
+        self._mixers = {role: make(self._visit).connect for role, make in MIXERS.items()}
 
     async def run(self) -> None:
         request = self._session.request
@@ -172,10 +176,11 @@ class _Connector:
                 self._settings,
                 self._session.request.access.limits,
                 udp.now(),
+                self._mixers,
             )
             leaving = asyncio.create_task(self._session.leaving.wait())
             leaving.add_done_callback(lambda _: port.wake())
-            self._assets.on_request = port.wake
+            self._assets.on_request = self._visit.wake = port.wake
             try:
                 return await self._run_client(port, client, protocol)
             finally:

@@ -9,6 +9,7 @@ from worldbridge.scene_sync.overte.protocols import Protocol
 from worldbridge.scene_sync.overte.wire import Address, Reader, qt_address, qt_bytes, qt_text
 
 ENTITY_SERVER, ASSET_SERVER = b"o", b"A"
+AVATAR_MIXER, AUDIO_MIXER, MESSAGES_MIXER = b"W", b"M", b"m"
 WRONG_PROTOCOL, BAD_LOGIN, NOT_ADMITTED, FULL, TIMED_OUT = 1, 2, 3, 4, 5
 UNCHECKED_LOGIN = -1
 """Not a code of Overte's: a domain that cannot fetch our key says nothing at all."""

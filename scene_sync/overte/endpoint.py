@@ -5,11 +5,12 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from worldbridge.scene_sync.overte import transport
-from worldbridge.scene_sync.overte.packets import Kind, write_packet
+from worldbridge.scene_sync.overte.packets import MESSAGES, Kind, write_packet
 from worldbridge.scene_sync.overte.protocols import Protocol
 from worldbridge.scene_sync.overte.wire import Address
 
 AddressTest = Callable[[Address], bool]
+_PART_BYTES = 1168  # with its headers, a datagram of 1,200 bytes, which any path carries
 
 
 class ReliableConnection(NamedTuple):
@@ -39,11 +40,17 @@ class Endpoint:
         secret: bytes | None = None,
         reliable: bool = False,
     ) -> None:
-        body = write_packet(self._protocol, kind, payload, self.local_id, secret)
-        if reliable:
-            self.connection_to(address).sender.queue(body, as_message=kind == Kind.MAPPING_GET)
+        def body(part: bytes) -> bytes:
+            return write_packet(self._protocol, kind, part, self.local_id, secret)
+
+        if not reliable:
+            self.outbox.append((transport.unreliable(body(payload)), address))
+        elif kind in MESSAGES:
+            starts = range(0, len(payload) or 1, _PART_BYTES)
+            parts = [body(payload[at : at + _PART_BYTES]) for at in starts]
+            self.connection_to(address).sender.queue_message(parts)
         else:
-            self.outbox.append((transport.unreliable(body), address))
+            self.connection_to(address).sender.queue(body(payload))
 
     def tick(self, now: float) -> None:
         for connection in self._connections.values():

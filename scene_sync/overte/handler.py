@@ -1,5 +1,6 @@
 """What a domain's client needs from the code that talks to one kind of server."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import NamedTuple
@@ -27,6 +28,9 @@ class HandlerContext(NamedTuple):
     eyes: Callable[[], Vec3]
     connected_at: float
     """When the client began to connect to the domain."""
+    session_id: bytes
+    """The UUID by which the domain's servers and other visitors know us."""
+    permissions: Callable[[], int]
 
 
 class Handler(ABC):
@@ -34,6 +38,8 @@ class Handler(ABC):
 
     expected_bytes = 0
     """The size of the long messages that the server has been asked for."""
+    due = math.inf
+    """The time by which it needs its next tick, if that must be exact."""
 
     @abstractmethod
     def receive(self, kind: int, payload: bytes) -> None:
@@ -43,7 +49,7 @@ class Handler(ABC):
     def tick(self, now: float) -> None: ...
 
     def close(self) -> None:
-        """Called when the server has left the domain, or another has replaced it."""
+        """Called when the server has left the domain or been replaced, or we leave."""
         return
 
     @property
@@ -59,6 +65,13 @@ class Handler(ABC):
         """Called when the server begins its reliable connection anew."""
         return
 
+    def on_forgotten(self) -> None:
+        """Called when the server shows that it has forgotten us, and so all that we told it."""
+        return
+
     def reason_to_reconnect(self, now: float) -> str | None:
         """A fault that only a new session with the domain can mend, if there is one."""
         return None
+
+
+HandlerFactory = Callable[[HandlerContext], Handler]

@@ -34,6 +34,14 @@ class Membership:
         self._failed_logins = 0
         self._check_in_due = 0.0
 
+    @property
+    def session_id(self) -> bytes:
+        return self.latest.session_id if self.latest else bytes(16)
+
+    @property
+    def permissions(self) -> int:
+        return self.latest.permissions if self.latest else 0
+
     def tick(self, now: float, servers_heard: float) -> None:
         """`servers_heard` is when any other server of the domain last sent us a packet."""
         if now < self._check_in_due:

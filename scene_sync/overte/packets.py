@@ -15,16 +15,28 @@ class Kind(IntEnum):
     DOMAIN_LIST = 2
     PING = 3
     PING_REPLY = 4
+    KILL_AVATAR = 5
+    AVATAR_DATA = 6
+    MIXED_AUDIO = 8
+    MICROPHONE_AUDIO = 9
+    BULK_AVATAR_DATA = 11
+    SILENT_AUDIO = 12
     LIST_REQUEST = 13
     DENIED = 16
+    MUTE_ENVIRONMENT = 17
     PATH_QUERY = 19
     PATH_RESPONSE = 20
     ADDED_NODE = 21
     ICE_PEER = 22
     ICE_QUERY = 23
     OCTREE_STATS = 24
+    SET_TRAITS = 25
+    NOISY_MUTE = 28
+    AVATAR_IDENTITY = 29
+    IGNORE = 30
     CONNECT_REQUEST = 31
     NACK = 34
+    AUDIO_ENVIRONMENT = 36
     ICE_PING = 39
     ICE_PING_REPLY = 40
     ENTITY_DATA = 41
@@ -37,11 +49,25 @@ class Kind(IntEnum):
     ASSET_INFO_REPLY = 54
     DISCONNECT = 55
     REMOVED_NODE = 56
+    MESSAGES_DATA = 57
+    MESSAGES_SUBSCRIBE = 58
     MAPPING_GET = 61
     MAPPING_REPLY = 62
+    NEGOTIATE_AUDIO = 64
+    SELECTED_AUDIO = 65
+    RADIUS_IGNORE = 69
+    AVATAR_QUERY = 72
+    AVATAR_GAIN = 74
     PASS_COMPLETE = 99
+    BULK_TRAITS = 100
+    BULK_TRAITS_ACK = 102
 
 
+MESSAGES = frozenset(
+    {Kind.SET_TRAITS, Kind.AVATAR_IDENTITY, Kind.MAPPING_GET}
+    | {Kind.MESSAGES_DATA, Kind.MESSAGES_SUBSCRIBE}
+)
+"""The types that we send as messages, which may be longer than a datagram."""
 # Every type with a shorter header, ours or not: even one that we ignore must be acknowledged.
 _UNSOURCED = frozenset(
     {1, 2, 14, 15, 16, 19, 20, 21, 22, 23, 27, 31, 32, 35, 38, 39, 40, 46, 47, 48, 56, 60, 63, 71}

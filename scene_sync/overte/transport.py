@@ -165,7 +165,7 @@ class _Unacknowledged:
 
 
 class Sender:
-    """Resends packets to one address until they are acknowledged. Ours all fit one datagram."""
+    """Resends packets to one address until they are acknowledged."""
 
     def __init__(self, send: Callable[[bytes], None], first: int) -> None:
         self._send = send
@@ -179,16 +179,20 @@ class Sender:
     def busy(self) -> bool:
         return bool(self._queue)
 
-    def queue(self, body: bytes, *, as_message: bool = False) -> None:
-        if as_message:
-            header = struct.pack("<III", _RELIABLE | _MESSAGE | self._next, self._next_message, 0)
-            self._next_message = (self._next_message + 1) % _MESSAGE_NUMBERS
-        else:
-            header = struct.pack("<I", _RELIABLE | self._next)
+    def queue(self, body: bytes, flags: int = 0) -> None:
+        header = struct.pack("<I", _RELIABLE | flags | self._next)
         self._queue[self._next] = _Unacknowledged(header + body)
         self._next = (self._next + 1) % SEQUENCES
 
-    def receive(self, control: Control) -> None:
+    def queue_message(self, parts: list[bytes]) -> None:
+        for number, body in enumerate(parts):
+            position = _MORE_FOLLOW * (number < len(parts) - 1) | (number > 0)
+            header = struct.pack("<II", position << 30 | self._next_message, number)
+            self.queue(header + body, _MESSAGE)
+        self._next_message = (self._next_message + 1) % _MESSAGE_NUMBERS
+
+    def receive(self, control: Control) -> bool:
+        """True if the peer has forgotten us."""
         match control.signal:
             case Signal.ACK if self._handshake_done and control.sequence in self._queue:
                 while self._queue.pop(oldest := next(iter(self._queue))):
@@ -196,8 +200,10 @@ class Sender:
                         break
             case Signal.HANDSHAKE_ACK if control.sequence == self._first:
                 self._handshake_done = True
-            case Signal.HANDSHAKE_REQUEST if self._handshake_done:  # the peer has forgotten us
+            case Signal.HANDSHAKE_REQUEST if self._handshake_done:
                 self._first, self._handshake_done = next(iter(self._queue), self._next), False
+                return True
+        return False
 
     def tick(self, now: float) -> None:
         if self._handshake_done:

@@ -77,12 +77,16 @@ class UdpPort:
         machine.tick(now())
         self.flush(machine)
         self._woken.clear()
-        alarm = asyncio.get_running_loop().call_later(machine.tick_interval, self.wake)
+        interval = machine.tick_interval
+        due = now() + interval
+        alarm = asyncio.get_running_loop().call_later(interval, self.wake)
         await self._woken.wait()
         alarm.cancel()
         with suppress(BlockingIOError):
             for _ in range(_MOST_AT_ONCE):
                 machine.receive(*self._socket.recvfrom(_LARGEST_DATAGRAM), now())
+                if now() >= due:  # a flood must not hold up the next 10 ms of sound
+                    break
         machine.tick(now())
         self.flush(machine)
 

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from tests.scene_sync.overte.domain import encoding
 from tests.scene_sync.overte.domain.network import Simulated
+from tests.scene_sync.overte.domain.nodes import Node
 from tests.scene_sync.overte.domain.server import CLOCK_SKEW, Domain
 from tests.scene_sync.overte.worlds import Opened, boxes, differences, entity, id_of
 from tests.scene_sync.overte.zoo import ZOO
@@ -18,25 +19,38 @@ from worldbridge.scene_sync.overte.client import HANDLERS, DomainClient
 from worldbridge.scene_sync.overte.entity_data import Decoder, read_bits
 from worldbridge.scene_sync.overte.entity_stream import EntityStream
 from worldbridge.scene_sync.overte.handler import Handler
+from worldbridge.scene_sync.overte.mixers import MIXERS
 from worldbridge.scene_sync.overte.packets import Kind
 from worldbridge.scene_sync.overte.protocols import protocols
+from worldbridge.scene_sync.overte.visit import Visit
 from worldbridge.scene_sync.overte.wire import PacketError
 from worldbridge.scene_sync.settings import OverteSettings
+from worldbridge.scene_sync.source.session import Request, Session
 
 
 class Caller:
-    """A client on the simulated network, and the world that it hears of."""
+    """A client on the simulated network, and the world that it hears of.
 
-    def __init__(self, domain, path=None, credentials=None, limits=None):
+    It talks to those of `MIXERS` that `roles` names. Give `session.receive` the world's messages;
+    the session's own collect in `messages`.
+    """
+
+    def __init__(self, domain, path=None, credentials=None, limits=None, roles=()):
         self.network, self.domain = domain.network, domain
         self.address = self.network.listen(self)
         protocol = next(p for p in protocols() if p.number == domain.protocol)
         me = domain_messages.Introduction(b"f" * 16, self.address, ("", self.address[1]))
         me, limits = me._replace(credentials=credentials), limits or Limits()
+        self.world, self.heard, self.messages = Opened(), [], []
+        self.session = Session(Request(address=domain.url))
+        self.session.publisher = self.world.publisher
+        self.session.publisher.emit = self.messages.append
+        self.visit = Visit(self.session, self.world.store)
+        self.mixers = {role: MIXERS[role](self.visit) for role in roles}
+        connects = {role: mixer.connect for role, mixer in self.mixers.items()}
         self.client = DomainClient(
-            domain.address, protocol, me, path, OverteSettings(), limits, self.network.now
+            domain.address, protocol, me, path, OverteSettings(), limits, self.network.now, connects
         )
-        self.world, self.heard = Opened(), []
 
     def receive(self, datagram, source):
         self.client.receive(datagram, source, self.network.now)
@@ -57,7 +71,7 @@ class Caller:
         self.client.events.clear()
 
     def said(self, kind):
-        return [event for event in self.heard if isinstance(event, kind)]
+        return [event for event in self.heard + self.messages if isinstance(event, kind)]
 
     def join(self):
         assert self.network.run(30, lambda: self.said(events.PassEnded))
@@ -104,6 +118,43 @@ def test_a_role_in_the_table_is_asked_for_and_its_handler_lasts_as_long_as_its_s
     caller.domain.restart()
     assert caller.network.run(10, lambda: caller.client.handler(Probe) not in (None, first))
     assert calls.count("close") == 1
+
+
+def test_a_mixer_gets_long_messages_again_when_it_restarts_and_may_go_for_good(monkeypatch):
+    text, got = random.Random(0).randbytes(5000), []
+
+    class Mixer(Node):
+        role = b"m"
+
+        def serve(self, kind, payload, guest):
+            got.append(payload == guest.id + text)
+
+    class Talker(Handler):
+        def __init__(self, visit):
+            pass
+
+        def connect(self, context):
+            context.send_reliably(Kind.MESSAGES_DATA, context.session_id + text)
+            return self
+
+        def receive(self, kind, payload):
+            pass
+
+        def tick(self, now):
+            self.due = now + 0.01
+
+    monkeypatch.setitem(MIXERS, b"m", Talker)
+    domain = Domain(network := Simulated(0.2), boxes(1))
+    domain.add_mixer(Mixer)
+    caller = Caller(domain, roles=[b"m"]).join()
+    assert network.run(20, lambda: got == [True])
+    assert caller.client.tick_interval == pytest.approx(0.01, abs=1e-5)
+    domain.restart_mixer(b"m")
+    assert network.run(20, lambda: got == [True, True])
+    domain.remove_mixer(b"m")
+    network.run(12)
+    assert not caller.said(events.Lost)
+    assert not domain.faults
 
 
 @pytest.mark.parametrize("seed", range(8))

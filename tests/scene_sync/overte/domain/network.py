@@ -40,6 +40,8 @@ class Network:
 
 class Simulated(Network):
     now = 1.8e9
+    pace = 0.02
+    """The seconds from one step to the next."""
 
     def listen(self, server):
         address = "127.0.0.1", 1000 + next(self.order)
@@ -55,7 +57,7 @@ class Simulated(Network):
     def run(self, seconds, until=lambda: False):
         end = self.now + seconds
         while self.now < end and not until():
-            self.now += 0.02
+            self.now += self.pace
             self.step()
         return until()
 

@@ -18,6 +18,7 @@ SMALLEST_ANGLE = 0.0075
 
 @dataclass
 class Guest:
+    id: bytes
     secret: bytes
     heard: float
     address: tuple | None = None
@@ -54,7 +55,12 @@ def priority(entity, view):
 
 
 class Node(Server):
-    """Sends a visitor nothing but pings until one is answered."""
+    """Sends a visitor nothing but pings until one is answered.
+
+    A subclass has a `role`, and takes packets in `serve(kind, payload, guest)`.
+    """
+
+    guest_type = Guest
 
     def __init__(self, domain, network):
         super().__init__(domain, network)
@@ -76,8 +82,14 @@ class Node(Server):
     def guest(self, visitor):
         if visitor.id not in self.guests:
             self.channels.pop(visitor.address, None)
-            self.guests[visitor.id] = Guest(self.secret_for(visitor), self.network.now)
+            self.guests[visitor.id] = self.guest_type(
+                visitor.id, self.secret_for(visitor), self.network.now
+            )
         return self.guests[visitor.id]
+
+    def tell(self, guest, kind, payload, **how):
+        if guest.address:
+            self.send(kind, payload, guest.address, guest.secret, **how)
 
     def handle(self, kind, payload, address, visitor):
         guest = self.guest(visitor)

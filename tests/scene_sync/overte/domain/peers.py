@@ -11,6 +11,7 @@ WRAP = 1 << 27
 KEYS = [bytes.fromhex(k) for k in ("7465737369726263", "6164726172696273", "6e616d6666756872")]
 ANONYMOUS = {2, 16, 19, 20, 21, 22, 23, 31, 39, 40, 46, 56}
 UNHASHED = {13, 34, 42, 55}
+RELIABLE = {5, 25, 29, 30, 57, 58, 59, 69, 74, 102}
 WINDOW, RESENT_AT_ONCE, RESEND_AFTER, SILENCE = 96, 48, 0.05, 10.0
 
 
@@ -24,6 +25,7 @@ class Channel:
         self.progressed, self.resend_due, self.timeout = False, 0.0, RESEND_AFTER
         self.waiting, self.flying = deque(), {}
         self.their_first, self.received, self.beyond = None, 0, set()
+        self.parts = {}
 
     def control(self, kind, *number):
         self.transmit(struct.pack(f"<{1 + len(number)}I", 0x80000000 | kind << 16, *number))
@@ -66,6 +68,16 @@ class Channel:
             self.beyond.remove(self.received)
         self.control(0, self.received)
         return new
+
+    def join(self, header, payload):
+        """The message that a part completes, or None."""
+        word, index = struct.unpack("<II", header)
+        assert bool(word >> 30 & 1) == (index > 0)
+        parts = self.parts.setdefault(number := word % (1 << 30), {})
+        parts[index] = word >> 31, payload
+        if len(parts) <= max(parts) or parts[max(parts)][0]:
+            return None
+        return b"".join(part for _, (_, part) in sorted(self.parts.pop(number).items()))
 
     def tick(self, now):
         if not self.shaken:
@@ -153,10 +165,15 @@ class Server:
                 if digest != hmac.new(self.secret_for(visitor), payload, "md5").digest():
                     return None
         reliable = word >> 30 & 1
+        if kind in RELIABLE and not reliable:
+            self.domain.faults.append(f"packet {kind} was sent unreliably")
         if not reliable or (
             self.has_channel(address) and self.channel(address).is_new(word % WRAP)
         ):
-            self.handle(kind, payload, address, visitor)
+            if word >> 29 & 1:
+                payload = self.channel(address).join(datagram[4:12], payload)
+            if payload is not None:
+                self.handle(kind, payload, address, visitor)
         return None
 
     def tick(self):

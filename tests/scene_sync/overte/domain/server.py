@@ -72,6 +72,8 @@ class Domain(Server):
         self.faults, self.signatures, self.farewells = [], [], 0
         self.entity_server = EntityServer(self, network)
         self.asset_server = AssetServer(self, network)
+        self.mixers = {}
+        """By role."""
 
     @property
     def url(self):
@@ -94,6 +96,26 @@ class Domain(Server):
         """Everyone is forgotten, and nobody is told."""
         self.visitors, self.channels = {}, {}
         self.restart_entity_server()
+        for role in list(self.mixers):
+            self.restart_mixer(role)
+
+    def add_mixer(self, kind):
+        """Starts a `Node` of that class, and returns it."""
+        mixer = self.mixers[kind.role] = kind(self, self.network)
+        for visitor in self.visitors.values():
+            if kind.role in visitor.wanted:
+                self.send(21, self.listing(mixer, visitor), visitor.address)
+        return mixer
+
+    def remove_mixer(self, role):
+        gone = self.mixers.pop(role)
+        self.network.unlisten(gone.address)
+        for visitor in self.visitors.values():
+            self.send(56, gone.id, visitor.address)
+        return gone
+
+    def restart_mixer(self, role):
+        return self.add_mixer(type(self.remove_mixer(role)))
 
     def restart_entity_server(self):
         gone = self.entity_server
@@ -193,7 +215,7 @@ class Domain(Server):
         start += struct.pack(
             ">HI?QQQ?", visitor.local_id, self.permissions, True, sent, self.microseconds, 50, new
         )
-        for node in (self.entity_server, self.asset_server):
+        for node in (self.entity_server, self.asset_server, *self.mixers.values()):
             listed = node is not None and node.role in visitor.wanted
             self.send(2, start + (self.listing(node, visitor) if listed else b""), visitor.address)
 
