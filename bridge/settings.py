@@ -18,7 +18,7 @@ from worldbridge.cache.settings import CacheSettings, Limits
 from worldbridge.core.effects.settings import EffectSettings
 from worldbridge.core.settings import VisitorSettings
 from worldbridge.scene_sync.settings import DiscoverySettings, LinkSettings, OverteSettings
-from worldbridge.xr.settings import DisplaySettings, RenderSettings, VoiceSettings
+from worldbridge.xr.settings import DisplaySettings, RenderSettings, SoundSettings, VoiceSettings
 
 FILE_NAME = "settings.toml"
 VERSION = 1
@@ -55,6 +55,7 @@ class Settings(Section, frozen=True, kw_only=True):
     render: RenderSettings = field(default_factory=RenderSettings)
     display: DisplaySettings = field(default_factory=DisplaySettings)
     voice: VoiceSettings = field(default_factory=VoiceSettings)
+    sound: SoundSettings = field(default_factory=SoundSettings)
     sources: dict[str, Annotated[str, Meta(pattern=r"^[\w.]+:\w+$")]] = field(default_factory=dict)
     """For a URL scheme, the `module:function` that opens its worlds."""
 

@@ -22,6 +22,7 @@ class Limits(Section, frozen=True, kw_only=True):
     log_lines: Count = 5_000_000
     model_values: Count = 100_000_000
     zip_files: Count = 200_000
+    sound_samples: Count = 200_000_000
 
     @property
     def worker_memory(self) -> MemoryCap:

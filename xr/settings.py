@@ -1,10 +1,10 @@
-"""Settings for the picture and the displays."""
+"""Settings for the picture, the displays and the sound."""
 
 from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta
 
-from worldbridge.base.settings import Count, Section
+from worldbridge.base.settings import Count, Fraction, Section
 
 
 class Preset(NamedTuple):
@@ -53,3 +53,13 @@ class VoiceSettings(Section, frozen=True, kw_only=True):
     """The talk button opens the microphone only while it is held. Otherwise it toggles it."""
     echo_cancellation: bool = True
     noise_suppression: bool = True
+
+
+class SoundSettings(Section, frozen=True, kw_only=True):
+    enabled: bool = True
+    master: Fraction = 1.0
+    world: Fraction = 1.0
+    effects: Fraction = 1.0
+    music: Fraction = 1.0
+    """Music and ambience."""
+    voices: Fraction = 1.0

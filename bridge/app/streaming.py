@@ -17,6 +17,7 @@ from worldbridge.cache.client import AssetClient
 from worldbridge.cache.disk import prebaked
 from worldbridge.cache.disk.baked import Asset
 from worldbridge.cache.net.urls import short_name
+from worldbridge.cache.types.audio import Audio
 from worldbridge.cache.types.model import Model
 from worldbridge.cache.types.reference import AssetRef
 from worldbridge.scene_sync.graph.scene import Scene
@@ -49,12 +50,19 @@ class Streamer:
         """The bytes that the last ranking left free, and those that have arrived since."""
         self._backlog = False
         """Whether arrivals may be waiting that the last frame had no time to read."""
+        self._loads_sounds = False
         scene.renderables.paced = True
         self.configure(settings)
 
     def configure(self, settings: StreamingSettings | None) -> None:
         """Sets the limits. With None, everything is loaded, however far or large."""
         self._settings, self._needs_changed = settings, True
+
+    def load_sounds(self) -> None:
+        """Loads sound files too from now on. Until somebody listens, they are left alone."""
+        if not self._loads_sounds:
+            self._loads_sounds, assets = True, self._scene.assets
+            assets.changed |= dict.fromkeys(ref for ref in assets.owners if ref.kind == "sound")
 
     @property
     def busy(self) -> bool:
@@ -126,7 +134,7 @@ class Streamer:
                 self._needs.pop(ref, None)
             elif prebaked.path_of(ref, self._scene.info.origin):
                 provide_prebaked(self._scene, ref)
-            elif ref not in self._needs:
+            elif ref not in self._needs and (self._loads_sounds or ref.kind != "sound"):
                 # A caption should not wait for a ranking of the whole world.
                 self._needs[ref] = Need(wanted=ref.kind == "words")
                 if ref.kind == "words":
@@ -199,7 +207,9 @@ class Streamer:
 
 
 def size_of(asset: Asset) -> int:
-    """Returns about how many bytes it takes on the GPU."""
+    """Returns about how many bytes it takes on the GPU, or in the audio process."""
+    if isinstance(asset, Audio):
+        return asset.samples.nbytes
     if isinstance(asset, Model):
         meshes = sum(mesh.vertices.nbytes + mesh.indices.nbytes for mesh in asset.meshes)
         return meshes + sum(map(size_of, asset.textures))

@@ -44,6 +44,7 @@ def command(
             if any(ref.kind != "words" for ref in world.scene.assets.changed):
                 world.settle()
 
+        world.streamer.load_sounds()  # a soundtrack moves things, even if nobody hears it
         world.settle()
         world.simulation.spawn()
         for event in perform(world.simulation, steps, load_what_is_needed):

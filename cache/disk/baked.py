@@ -1,4 +1,4 @@
-"""The baked file: a model or texture whose arrays are used in place, through a memory map.
+"""The baked file: a model, texture or sound whose arrays are used in place, through a memory map.
 
 Layout: the header; the index, as MessagePack; the arrays, each on a 64-byte boundary.
 """
@@ -9,7 +9,7 @@ import os
 import struct
 import weakref
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -19,12 +19,13 @@ from numpy.typing import NDArray
 
 from worldbridge.cache.disk.baked_header import HEADER, MAGIC, VERSION
 from worldbridge.cache.errors import AssetError
+from worldbridge.cache.types.audio import Audio
 from worldbridge.cache.types.light import LIGHT
 from worldbridge.cache.types.mesh import SKIN_WEIGHTS, VERTEX
 from worldbridge.cache.types.model import PART, Model
 from worldbridge.cache.types.texture import Texture
 
-Asset = Model | Texture
+Asset = Model | Texture | Audio
 _ALIGNMENT = 64
 _RECORDS = {"vertex": VERTEX, "skin": SKIN_WEIGHTS, "part": PART, "light": LIGHT}
 
@@ -38,6 +39,7 @@ _libc.munmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t]
 class _Index:
     model: Model | None = None
     texture: Texture | None = None
+    audio: Audio | None = None
 
 
 def write(file: BinaryIO, asset: Asset, *, lasting: bool = True) -> None:
@@ -56,7 +58,11 @@ def write(file: BinaryIO, asset: Asset, *, lasting: bool = True) -> None:
         size += array.nbytes + len(padding)
         return entry
 
-    content = _Index(model=asset) if isinstance(asset, Model) else _Index(texture=asset)
+    content = _Index(
+        asset if isinstance(asset, Model) else None,
+        asset if isinstance(asset, Texture) else None,
+        asset if isinstance(asset, Audio) else None,
+    )
     index = msgpack.encode(content, enc_hook=place)
     blocks[:0] = index, bytes(-(HEADER.size + len(index)) % _ALIGNMENT)
     checksum = 0
@@ -78,6 +84,8 @@ def read(path: Path) -> Asset:
         index = msgpack.decode(data[HEADER.size : end].data, type=_Index, dec_hook=view)
     except (OSError, TypeError, ValueError, struct.error, MsgspecError) as error:
         raise AssetError(f"its cached copy cannot be read: {error}") from None
+    if index.audio:
+        return replace(index.audio, path=str(path))
     if (asset := index.model or index.texture) is None:
         raise AssetError("its cached copy cannot be read: it holds nothing")
     return asset

@@ -1,4 +1,4 @@
-"""The loaders, which turn a file's bytes into a model or a texture.
+"""The loaders, which turn a file's bytes into a model, a texture or a sound.
 
 A reference's kind chooses the loader. Within a kind, the format is told from the content wherever
 that is possible. Each loader is imported when it is first needed, so that a worker starts quickly.
@@ -58,6 +58,12 @@ def _cells(data: bytes, url: str, ref: AssetRef, context: LoadContext) -> Asset:
     return cells_of_model(load_model(data, url, context))
 
 
+def _sound(data: bytes, url: str, ref: AssetRef, context: LoadContext) -> Asset:
+    from worldbridge.cache.formats.audio import load_audio
+
+    return load_audio(data, context.limits)
+
+
 LOADERS: dict[Kind, Loader] = {
     "model": Loader(_model),
     "colour": Loader(_image),
@@ -66,4 +72,5 @@ LOADERS: dict[Kind, Loader] = {
     "sky": Loader(_image),
     "words": Loader(_text, optimise=False),
     "cells": Loader(_cells, optimise=False),
+    "sound": Loader(_sound, optimise=False),
 }

@@ -20,6 +20,7 @@ from worldbridge.cache.formats import LOADERS, load
 from worldbridge.cache.formats.context import LoadContext, NeedsFilesError
 from worldbridge.cache.pipeline import messages
 from worldbridge.cache.processing.optimise import is_quick_to_refine, refine
+from worldbridge.cache.types.audio import Audio
 from worldbridge.cache.types.material import texture_uses
 from worldbridge.cache.types.model import Model
 from worldbridge.cache.types.reference import AssetRef
@@ -59,10 +60,10 @@ def _work(job: messages.Job) -> messages.Baked:
     else:
         asset = load(job.ref, job.source, LoadContext(job.access.limits, job.dependencies))
         optimise = LOADERS[job.ref.kind].optimise
-        final = not optimise or is_quick_to_refine(asset)
+        final = not optimise or isinstance(asset, Audio) or is_quick_to_refine(asset)
         if not job.dependencies and not _has_separate_images(asset):
             name = job.self_contained_name
-    if final and optimise:
+    if final and optimise and not isinstance(asset, Audio):
         asset = refine(asset, compress=job.access.cache.compress_textures)
     store = Store(job.access.cache.megabytes)
     with store.draft(room=0) as file:

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from worldbridge.cache.disk.baked import Asset
 from worldbridge.cache.processing.collision import chunks_of
 from worldbridge.cache.types.mesh import MAX_LEVELS, Level, Mesh, unpack_normals
+from worldbridge.cache.types.model import Model
 from worldbridge.cache.types.texture import Texture, mip_chain
 
 _QUICK_TRIANGLES = 20_000
@@ -19,14 +19,14 @@ _FEWEST_WORTH_SIMPLIFYING = 48
 _SMALLEST_WORTH_COMPRESSING = 256
 
 
-def is_quick_to_refine(asset: Asset) -> bool:
+def is_quick_to_refine(asset: Model | Texture) -> bool:
     if isinstance(asset, Texture):
         return asset.side**2 <= _QUICK_TEXELS
     texels = sum(texture.side**2 for texture in asset.textures)
     return asset.triangles <= _QUICK_TRIANGLES and texels <= _QUICK_TEXELS
 
 
-def refine(asset: Asset, *, compress: bool) -> Asset:
+def refine(asset: Model | Texture, *, compress: bool) -> Model | Texture:
     if isinstance(asset, Texture):
         return _refined(asset, compress)
     return replace(

@@ -8,11 +8,11 @@ from msgspec import Struct
 from worldbridge.cache.errors import AssetError, EvictedError
 
 ANY_DOMAIN = "*"
-Kind = Literal["model", "colour", "data", "bump", "sky", "words", "cells"]
+Kind = Literal["model", "colour", "data", "bump", "sky", "words", "cells", "sound"]
 
 
 class AssetRef(Struct, frozen=True, gc=False, omit_defaults=True):
-    """One model or image. Equal references share one download and one copy in memory.
+    """One model, image or sound. Equal references share one download and one copy in memory.
 
     A `colour` image is sRGB; a `data` image (normals, roughness) is linear; a `sky` is a panorama
     or a cube in any common layout, and is baked to an equirectangular colour texture.

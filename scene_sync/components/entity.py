@@ -9,6 +9,7 @@ from worldbridge.scene_sync.components.base import Component
 from worldbridge.scene_sync.components.environment import Environment, Zone
 from worldbridge.scene_sync.components.motion import Behaviour, Billboard, Motion
 from worldbridge.scene_sync.components.physics import Body, Breakable
+from worldbridge.scene_sync.components.sound import Sound
 from worldbridge.scene_sync.components.triggers import Trigger
 from worldbridge.scene_sync.components.visuals import Emitter, Geometry, Light, Playback, Text
 
@@ -46,6 +47,7 @@ class Entity(Struct, frozen=True, gc=False, kw_only=True):
     text: Text | None = None
     light: Light | None = None
     emitter: Emitter | None = None
+    sound: Sound | None = None
     zone: Zone | None = None
     only_in_zones: tuple[int, ...] | None = None
     """It is drawn only while the viewer is in a zone with one of these keys, if any exists."""

@@ -6,6 +6,7 @@ from worldbridge.base.vectors import IDENTITY, Quat
 from worldbridge.cache.types.material import Rgb
 from worldbridge.cache.types.reference import AssetRef
 from worldbridge.scene_sync.components.base import Component
+from worldbridge.scene_sync.components.sound import Reverb
 from worldbridge.scene_sync.components.visuals import Light
 
 
@@ -64,6 +65,7 @@ class Environment(Component, frozen=True, gc=False):
     exposure: float = 1.0
     tone_map: Literal["aces", "neutral", "none"] = "neutral"
     """For lit surfaces only. `aces` is three.js's fit; `neutral` is Khronos PBR Neutral."""
+    reverb: Reverb | None = None
 
 
 class Zone(Component, frozen=True, gc=False):
@@ -78,3 +80,5 @@ class Zone(Component, frozen=True, gc=False):
     sun: Light | None = None
     """A sun, whose direction is in the entity's space."""
     fog: Fog | None = None
+    reverb: Reverb | None = None
+    """To turn off a larger zone's, give one whose `wet` is 0."""

@@ -62,6 +62,7 @@ class Topic(StrEnum):
     TEXT = auto()
     LIGHT = auto()
     EMITTER = auto()
+    SOUND = auto()
     ZONE = auto()
     ONLY_IN_ZONES = auto()
     OWN_VISIBILITY = auto()

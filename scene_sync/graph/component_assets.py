@@ -1,4 +1,4 @@
-"""Requires the assets that components name: the images of skies, ambient light and particles."""
+"""Requires the assets that components name: sounds, and the images of skies and particles."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -16,6 +16,7 @@ def images_of(surroundings: Environment | Zone) -> list[AssetRef | None]:
 _ASSETS_OF: dict[str, Callable[[Any], Iterable[AssetRef | None]]] = {
     "zone": images_of,
     "emitter": lambda emitter: [emitter.texture],
+    "sound": lambda sound: [sound.file],
 }
 """For each component that names assets, how to list them. Renderables require their own."""
 

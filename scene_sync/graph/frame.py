@@ -10,6 +10,7 @@ from worldbridge.base.input import Haptic
 from worldbridge.base.pose import Pose, Rig
 from worldbridge.base.vectors import Vec3
 from worldbridge.cache.types.texture import Texture
+from worldbridge.scene_sync.graph.audible import Audible
 from worldbridge.scene_sync.graph.scene import Scene
 
 DECAL_VERTEX = np.dtype(
@@ -81,6 +82,8 @@ class FrameState:
     """0 to 1: towards black. What is `on_top` stays."""
     haptics: tuple[Haptic, ...] = ()
     panels: tuple[PanelBatch, ...] = ()
+    audible: Audible | None = None
+    """None while the world makes no sound."""
 
 
 class Layer(NamedTuple):

@@ -16,6 +16,7 @@ from worldbridge.scene_sync.graph.scene import Scene, as_slots
 # For each volume, the axes in which it is round; and how much of its box it fills.
 _ROUND_AXES = {"box": (0, 0, 0), "ellipsoid": (1, 1, 1), "cylinder": (1, 0, 1)}
 _FILLS = {"box": 1.0, "ellipsoid": math.pi / 6, "cylinder": math.pi / 4}
+_PARTS = ("sky", "ambient", "fog", "reverb")
 
 
 class Zones:
@@ -98,7 +99,7 @@ class Zones:
         parts: dict[str, Any] = {}
         for slot in slots.tolist():
             zone: Zone = scene.values["zone"][slot]
-            parts |= {n: v for n in ("sky", "ambient", "fog") if (v := getattr(zone, n))}
+            parts |= {n: v for n in _PARTS if (v := getattr(zone, n))}
             if zone.sun:
                 direction = maths.unit((scene.world[slot, :, :3] @ zone.sun.direction).tolist())
                 parts["sun"] = structs.replace(zone.sun, direction=direction)
