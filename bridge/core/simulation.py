@@ -13,6 +13,7 @@ from worldbridge.base import maths
 from worldbridge.base.input import Haptic, Input
 from worldbridge.base.pose import Pose, Rig
 from worldbridge.base.vectors import Vec3
+from worldbridge.core.avatars.peers import PeerAvatars
 from worldbridge.core.context import Context
 from worldbridge.core.effects.effects import Effects
 from worldbridge.core.effects.settings import EffectSettings
@@ -50,6 +51,7 @@ class Simulation:
             install(context)
         self.scene, self.physics, self.visitor = scene, context.physics, context.visitor
         self.effects, self.triggers = context.get(Effects), context.get(Triggers)
+        self.people = context.get(PeerAvatars)
         self.inventory = context.get(Inventory)
         self._context, self._frame, self._schedule = context, context.frame, context.schedule
         self._placement = context.get(Placement)

@@ -8,6 +8,7 @@ from worldbridge.cache.types.reference import Origin
 from worldbridge.scene_sync.components.base import Component
 from worldbridge.scene_sync.components.environment import Environment, Zone
 from worldbridge.scene_sync.components.motion import Behaviour, Billboard, Motion
+from worldbridge.scene_sync.components.people import Attachment, PeerId, RestSkeleton
 from worldbridge.scene_sync.components.physics import Body, Breakable
 from worldbridge.scene_sync.components.sound import Sound
 from worldbridge.scene_sync.components.triggers import Trigger
@@ -62,6 +63,7 @@ class Entity(Struct, frozen=True, gc=False, kw_only=True):
     breakable: Breakable | None = None
     surface: str | None = None
     """What feet land on: `snow`, `sand`, ..."""
+    attachment: Attachment | None = None
 
 
 _FIELDS = Entity.__struct_fields__
@@ -100,8 +102,12 @@ class WorldInfo(Component, frozen=True, gc=False):
 class Peer(Component, frozen=True, gc=False):
     """Another person in the world."""
 
-    id: int | str
+    id: PeerId
     name: str
-    position: Vec3
-    """The position of their eyes."""
+    position: Vec3 | None = None
+    """The position of their eyes. Leave it out if you give poses to `session.peer_poses`."""
     rotation: Quat = IDENTITY
+    model: str = ""
+    """The URL of their avatar. Without one they appear as our own figure."""
+    skeleton: RestSkeleton | None = None
+    """The joints that their poses give. The default is the nodes of their model."""

@@ -74,6 +74,7 @@ class Topic(StrEnum):
     BODY = auto()
     BREAKABLE = auto()
     SURFACE = auto()
+    ATTACHMENT = auto()
 
 
 class ChangeTracker:

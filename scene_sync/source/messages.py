@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from worldbridge.base.pose import Pose
 from worldbridge.scene_sync.components.entity import Peer
+from worldbridge.scene_sync.components.people import PeerId
 
 
 class Message(Struct, frozen=True, tag=True):
@@ -41,6 +42,16 @@ class Peers(Message, frozen=True):
 
     def key(self) -> Hashable:
         return Peers
+
+
+class PeersMoved(Message, frozen=True):
+    """The latest poses of the people who have moved. `PeerPoses` makes it."""
+
+    peers: tuple[PeerId, ...]
+    rows: bytes
+    """A packed `PEER_ROW` for each."""
+    rotations: bytes
+    """Their joints' packed float32 quaternions, one person after another."""
 
 
 class Ended(Message, frozen=True):
@@ -125,6 +136,7 @@ FromSource = (
     ConnectionStatus
     | Warned
     | Peers
+    | PeersMoved
     | Ended
     | Respawn
     | VoiceOffered

@@ -23,6 +23,7 @@ from worldbridge.scene_sync.components.entity import (
 )
 from worldbridge.scene_sync.source.delta import COLUMN_TYPES, ROW, Delta
 from worldbridge.scene_sync.source.messages import ConnectionStatus, FromSource, Outbox
+from worldbridge.scene_sync.source.peer_poses import PeerPoses
 
 _placement, _labels, _components = (attrgetter(*names) for names in (PLACEMENT, LABELS, COMPONENTS))
 _NONE = (None,) * len(COMPONENTS)
@@ -42,6 +43,7 @@ class Publisher:
         self.on_change: Callable[[], None] = lambda: None
         self.on_report: Callable[[], None] = lambda: None
         """Called for a new status, which should not wait."""
+        self.peer_poses = PeerPoses()
         self.sent: dict[int, Entity] = {}
         """Each entity as the latest delta left it."""
         self._sent_info: WorldInfo | None = None
@@ -57,7 +59,7 @@ class Publisher:
     @property
     def pending(self) -> bool:
         """Whether `cut` has anything to give."""
-        return bool(self._outbox) or self._world_changed
+        return bool(self._outbox or self.peer_poses) or self._world_changed
 
     @property
     def _world_changed(self) -> bool:
@@ -127,6 +129,8 @@ class Publisher:
         if delta.complete and self._reported is None:
             self._outbox.put(ConnectionStatus("live"))
         delta.messages = self._outbox.take()
+        if self.peer_poses:
+            delta.messages.append(self.peer_poses.take())
         return delta
 
     def _cut_changes(self, cost_left: int) -> Delta:

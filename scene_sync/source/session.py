@@ -58,6 +58,9 @@ class Session:
         self.request = request
         publisher = CheckedPublisher if request.source else Publisher
         self.publisher: Publisher = publisher(request.access.limits, self.warn)
+        self.peer_poses = self.publisher.peer_poses
+        """Takes the motion of the people that `show_peers` lists."""
+        self.peer_poses.on_change = lambda: self.publisher.on_change()
         self.visitor: Pose | None = None
         """The visitor's eyes, in world space."""
         self.chat = IncomingChat(self.publisher.emit, self.warn)
@@ -89,8 +92,10 @@ class Session:
             self.publisher.emit(Warned(sendable(text)[:500]))
 
     def show_peers(self, peers: tuple[Peer, ...]) -> None:
-        message = Peers(peers)
-        self.publisher.emit(checked(message, Peers, "a peer") if self.request.source else message)
+        """Lists everybody else who is in the world now."""
+        message = checked(Peers(peers), Peers, "a peer") if self.request.source else Peers(peers)
+        self.publisher.emit(message)
+        self.peer_poses.follow_roster(message.peers)
 
     def _move_visitor(self, message: VisitorPose) -> None:
         self.visitor = message.eyes

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 
 from worldbridge.base import maths
 from worldbridge.base.pose import Pose
-from worldbridge.base.vectors import UP
+from worldbridge.base.vectors import UP, ZERO
 from worldbridge.cache.types.material import Material, linear_rgb
+from worldbridge.core.avatars.person import Person
 from worldbridge.core.effects.types import Walker
 from worldbridge.core.frame import Frame
 from worldbridge.core.hud.captions import label
@@ -52,7 +53,7 @@ class PeerAvatars:
     def set(self, peers: Iterable[Peer]) -> None:
         before, self._people = self._people, {}
         for peer in list(peers)[:_MOST_PEOPLE]:
-            if not all(abs(x) < 1e9 for x in peer.position):
+            if peer.position is None or not all(abs(x) < 1e9 for x in peer.position):
                 continue
             person = before.get(peer.id)
             if person is None or person.peer != peer:
@@ -60,6 +61,13 @@ class PeerAvatars:
                 below = self._physics.cast(peer.position, (0.0, -1.0, 0.0), _TALLEST)
                 person = _Person(peer, eyes, _figure(peer.name), below.point[1] if below else None)
             self._people[peer.id] = person
+
+    def present(self) -> list[Person]:
+        """Lists everybody whose place is known, including those who are not shown."""
+        return [
+            Person(id, p.peer.name, maths.add(p.eyes.position, UP, -1.6), p.eyes, False, True)
+            for id, p in self._people.items()
+        ]
 
     def smooth(self, frame: Frame) -> None:
         for person in self._people.values():
@@ -95,7 +103,7 @@ class PeerAvatars:
 
 
 def _eyes_of(peer: Peer) -> Pose:
-    return Pose(peer.position, maths.normalised(peer.rotation))
+    return Pose(peer.position or ZERO, maths.normalised(peer.rotation))
 
 
 def _figure(name: str) -> tuple[Entity, Entity, Entity]:
