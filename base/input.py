@@ -28,6 +28,10 @@ class Hand(Struct, frozen=True, gc=False):
     secondary: bool = False
     stick_click: bool = False
     has_stick: bool = True
+    grip: Pose | None = None
+    """OpenXR's grip pose: the middle of the fist, with -Z up through it and +X to the right."""
+    fingers: tuple[Vec3, ...] | None = None
+    """If they are tracked: three joints and the tip of each finger, from the thumb on."""
 
 
 class Input(Struct, frozen=True, gc=False):
@@ -39,6 +43,10 @@ class Input(Struct, frozen=True, gc=False):
     right: Hand | None = None
     menu: bool = False
     recentre: bool = False
+    watched: bool = False
+    """Somebody is looking through a display."""
+    hands: tuple[Hand | None, Hand | None] = (None, None)
+    """Both hands, for the body to follow, even while the menu has taken `left` and `right`."""
 
     # The keyboard and mouse. A press shorter than a frame is held for one.
     move: Vec3 = ZERO

@@ -10,14 +10,23 @@ from worldbridge.base.settings import Section
 class LinkSettings(Section, frozen=True, kw_only=True):
     name: Annotated[str, Meta(min_length=1, max_length=32)] = "Visitor"
     """What other people in a room see you called."""
+    avatar: Annotated[str, Meta(max_length=1000)] = ""
+    """The web address of the model that others see you as: a .fst, a glTF or a VRM."""
     share_presence: bool = True
-    """Tell a room where you are, so that others see you."""
+    """Show your figure to the others in a room or a domain."""
     reload: bool = True
     """Show a local world again when its files change."""
     longest_retry: Annotated[float, Meta(ge=0.5, le=600)] = 5.0
     """The most seconds between tries to reach a server that went away."""
     frozen_after: Annotated[float, Meta(ge=1, le=600)] = 15.0
     """Seconds of silence after which a world's process is replaced."""
+
+    def __post_init__(self) -> None:
+        if self.avatar and not self.avatar.lower().startswith(("http://", "https://")):
+            raise ValueError(
+                "the avatar must be an http or https address: other people fetch the model"
+                " themselves, and cannot read a file on this computer"
+            )
 
 
 class DiscoverySettings(Section, frozen=True, kw_only=True):

@@ -1,6 +1,7 @@
 """The frame process's side of a source. Nothing here blocks."""
 
 import time
+from collections.abc import Hashable
 
 from msgspec import Struct, ValidationError, structs
 
@@ -12,12 +13,15 @@ from worldbridge.scene_sync.source.messages import (
     Outbox,
     Peers,
     ToSource,
+    VisitorPose,
 )
 from worldbridge.scene_sync.source.session import Request
 
 FIRST_COST_LIMIT = 1000
 """The cost limit of the first delta, which a source sends unasked."""
-_SEND_INTERVAL = 0.1
+_SEND_INTERVAL = 0.02
+_POSE_INTERVAL = 0.1
+"""The pause if only a `VisitorPose` waits, since nobody sees how smoothly that moves."""
 _MOST_DEATHS_IN_A_ROW = 8
 _FIRST_LOAD_TIMEOUT_FACTOR = 8
 
@@ -46,7 +50,9 @@ class SourceClient:
         self.received: list[FromSource] = []
         """New messages from the source, in order. Whoever handles them clears the list."""
         self._outbox: Outbox[ToSource] = Outbox()
-        self._send_due = 0.0
+        self._state: dict[Hashable, ToSource] = {}
+        """The latest message of each key, oldest first."""
+        self._sent_at, self._pause = 0.0, _POSE_INTERVAL
         self._closed = False
         self._child = Supervised(
             "worldbridge.scene_sync.source.process:main",
@@ -70,8 +76,7 @@ class SourceClient:
     def poll(self, cost_limit: int) -> Delta | None:
         """Returns a delta if one has come, and asks for the next, of at most that cost."""
         self._start()
-        if self._outbox and time.monotonic() >= self._send_due and not self._child.backlog:
-            self._flush()
+        self.flush_if_due()
         while (message := self._receive()) is not None:
             match message:
                 case Delta():
@@ -83,8 +88,20 @@ class SourceClient:
         return None
 
     def send(self, message: ToSource) -> None:
-        """Queues a message, which `poll` sends within 0.1 s. It is lost if no process runs then."""
+        """Queues a message for `poll` to send. One with no key is lost if no process runs then."""
+        if (key := message.key()) is not None:
+            if self._state.get(key) == message:
+                return
+            self._state.pop(key, None)
+            self._state[key] = message
         self._outbox.put(message)
+        if not isinstance(message, VisitorPose):
+            self._pause = _SEND_INTERVAL
+
+    def flush_if_due(self) -> None:
+        due = self._outbox and time.monotonic() >= self._sent_at + self._pause
+        if due and not self._child.backlog:
+            self._flush()
 
     def close(self) -> None:
         self._closed = True
@@ -96,6 +113,8 @@ class SourceClient:
         if not self._closed and self.status.state != "failed" and self._child.start():
             self._has_loaded = False
             self._child.send(self._request)
+            for message in self._state.values():
+                self._outbox.put(message)
 
     def _receive(self) -> object:
         # Parsing a huge world is silent too, so each process's first load gets longer.
@@ -112,7 +131,7 @@ class SourceClient:
             self.status = status
 
     def _flush(self) -> None:
-        self._send_due = time.monotonic() + _SEND_INTERVAL
+        self._sent_at, self._pause = time.monotonic(), _POSE_INTERVAL
         for message in self._outbox.take():
             self._child.send(message)
 

@@ -8,14 +8,20 @@ from typing import Generic, Literal, TypeVar
 
 from msgspec import Struct
 
+from worldbridge.base.humanoid import STANDARD, RestPose
 from worldbridge.base.pose import Pose
+from worldbridge.base.tracking import Tracking
+from worldbridge.base.vectors import Vec3
 from worldbridge.scene_sync.components.entity import Peer
 from worldbridge.scene_sync.components.people import PeerId
 
 
 class Message(Struct, frozen=True, tag=True):
     def key(self) -> Hashable | None:
-        """A message replaces an unsent one with the same key. Without a key, each is delivered."""
+        """A message replaces an unsent one with the same key. Without a key, each is delivered.
+
+        To a source, a keyed message is state: it is sent on a change, and again after a restart.
+        """
         return None
 
 
@@ -91,6 +97,46 @@ class VisitorPose(Message, frozen=True):
         return VisitorPose
 
 
+class BodyWanted(Message, frozen=True):
+    """The source can show the visitor to others. `Session.handle(VisitorBody, …)` sends this."""
+
+
+class VisitorModel(Message, frozen=True):
+    """The model that others are to see. It precedes each `VisitorBody` that poses its skeleton."""
+
+    url: str = ""
+    """Empty for the default figure, and until the chosen model has loaded."""
+    skeleton: RestPose = STANDARD
+    """Every joint of the model, in its own order, under the standard name where it has one."""
+
+    def key(self) -> Hashable:
+        return VisitorModel
+
+
+class Figure(Struct, frozen=True):
+    """The visitor's body at one moment."""
+
+    tracking: Tracking
+    """The head, the hands and their pointers."""
+    root: Pose
+    """The point between the feet, in world space. It faces -Z."""
+    scale: float
+    hips: Vec3
+    """The hips' offset from rest, in the frame of `humanoid`, before `scale`."""
+    rotations: bytes
+    """An absolute rotation, as four float32, for each joint of the `VisitorModel`'s skeleton."""
+
+
+class VisitorBody(Message, frozen=True):
+    """How others are to see the visitor. It comes when it changes, up to 50 times a second."""
+
+    figure: Figure | None = None
+    """None once nobody looks through a display. Then, and before the first, show no figure."""
+
+    def key(self) -> Hashable:
+        return VisitorBody
+
+
 class Chat(Message, frozen=True):
     """A line that somebody else typed. A source sends it with `session.chat.show`."""
 
@@ -139,12 +185,13 @@ FromSource = (
     | PeersMoved
     | Ended
     | Respawn
+    | BodyWanted
     | VoiceOffered
     | Silenced
     | Chat
     | ChatStatus
 )
-ToSource = VisitorPose | Say | PeopleChoices
+ToSource = VisitorPose | VisitorBody | VisitorModel | Say | PeopleChoices
 
 M = TypeVar("M", bound=Message)
 

@@ -1,7 +1,7 @@
 """What a source is given: the `Request` that it is to serve, and the `Session` that it fills."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Hashable
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -15,10 +15,12 @@ from worldbridge.scene_sync.settings import DiscoverySettings, LinkSettings, Ove
 from worldbridge.scene_sync.source.chat import IncomingChat
 from worldbridge.scene_sync.source.checked import CheckedPublisher, checked
 from worldbridge.scene_sync.source.messages import (
+    BodyWanted,
     ConnectionStatus,
     M,
     Message,
     Peers,
+    VisitorBody,
     VisitorPose,
     Warned,
 )
@@ -68,14 +70,25 @@ class Session:
         self.leaving = asyncio.Event()
         """Set when the visitor leaves. The source has a moment to say goodbye."""
         self._warned: set[str] = set()
+        self._state: dict[Hashable, Message] = {}
         self._handlers: dict[type[Message], list[Callable[[Any], None]]] = {}
         self.handle(VisitorPose, self._move_visitor)
 
     def handle(self, kind: type[M], handler: Callable[[M], None]) -> None:
-        """Calls the handler with each message of that kind that the world sends."""
+        """Calls the handler with each message of that kind that the world sends.
+
+        It is called at once with the latest of each key, if any came before.
+        """
         self._handlers.setdefault(kind, []).append(handler)
+        for message in list(self._state.values()):
+            if isinstance(message, kind):
+                handler(message)
+        if kind is VisitorBody:  # no world solves a body for a source that has no use for it
+            self.publisher.emit(BodyWanted())
 
     def receive(self, message: Message) -> None:
+        if (key := message.key()) is not None:
+            self._state[key] = message
         for handler in self._handlers.get(type(message), ()):
             handler(message)
 

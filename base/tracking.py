@@ -1,0 +1,67 @@
+"""What is tracked of a person: the head and the hands, from which the rest of the body follows."""
+
+import math
+
+import numpy as np
+from msgspec import Struct
+
+from worldbridge.base.input import STANDING_EYE_HEIGHT
+from worldbridge.base.pose import Pose
+
+FINGER_ANGLES = 20
+
+
+class TrackedHand(Struct, frozen=True, gc=False):
+    """A hand in world space."""
+
+    wrist: Pose
+    """As the hand joint of `humanoid`: +Y points to the knuckles, and +Z out of the palm."""
+    fingers: tuple[float, ...] = (0.0,) * FINGER_ANGLES
+    """Radians from rest. For each of `humanoid.FINGERS`: a turn about its Z, then three bends."""
+    pointer: Pose = Pose()
+    beam: float = 0.0
+    """The length of the pointer's beam, or 0 if none is shown."""
+
+
+class Tracking(Struct, frozen=True, gc=False):
+    """A person in world space."""
+
+    eyes: Pose
+    floor: float = math.nan
+    """The height of the ground under their feet, or NaN in the air."""
+    height: float = STANDING_EYE_HEIGHT
+    """How far their eyes are above the ground when they stand straight."""
+    left: TrackedHand | None = None
+    right: TrackedHand | None = None
+
+    def row(self) -> tuple[object, ...]:
+        """Returns a value for one row of a `TRACKING` array."""
+        hands = self.left or _NO_HAND, self.right or _NO_HAND
+        return (
+            self.eyes.position + self.eyes.rotation,
+            self.floor,
+            self.height,
+            (self.left is not None, self.right is not None),
+            [hand.wrist.position + hand.wrist.rotation for hand in hands],
+            [hand.fingers for hand in hands],
+            [hand.pointer.position + hand.pointer.rotation for hand in hands],
+            [hand.beam for hand in hands],
+        )
+
+
+_NO_HAND = TrackedHand(Pose())
+
+TRACKING = np.dtype(
+    [
+        ("eyes", "f8", 7),
+        ("floor", "f8"),
+        ("height", "f8"),
+        ("has_hand", "?", 2),
+        ("wrists", "f8", (2, 7)),
+        ("fingers", "f4", (2, FINGER_ANGLES)),
+        ("pointers", "f8", (2, 7)),
+        ("beams", "f4", 2),
+    ],
+    align=True,
+)
+"""`Tracking` for many people. A pose is a position and then a rotation; a pair is left, right."""

@@ -1,0 +1,1 @@
+"""Bodies: poses worked out from the head and hands, and the visitor's own figure."""
