@@ -7,6 +7,8 @@ from worldbridge.scene_sync.components.base import Component
 Loop = Literal["wind", "whistle", "rain", "water", "stream", "ocean", "fire", "forest", "cave"]
 Tone = Literal["hum", "sine", "saw", "square", "white_noise", "pink_noise", "brown_noise"]
 Hit = Literal["step", "landing", "blow", "break"]
+Note = tuple[float, float, float]
+"""When it starts and how long it lasts, in seconds, and its frequency. A rest's frequency is 0."""
 
 
 class Recipe(Component, frozen=True, gc=False):
@@ -22,7 +24,6 @@ class Recipe(Component, frozen=True, gc=False):
     filter: Literal["lowpass", "highpass", "bandpass"] | None = None
     material: str = ""
     """What is stepped on, struck or broken."""
-    notation: str = ""
-    """A tune, in ABC notation."""
+    notes: tuple[Note, ...] = ()
     seed: int = 0
     """Picks one of the sound's variants."""
