@@ -37,14 +37,20 @@ class Reader:
     def text(self, length_layout: str = "<H") -> str:
         return self.take(*self.unpack(length_layout)).decode(errors="replace")
 
+    def qt_bytes(self) -> bytes:
+        (length,) = self.unpack(">I")
+        return self.take(0 if length == _NULL_LENGTH else length)
+
+    def qt_text(self) -> str:
+        return self.qt_bytes().decode("utf-16-be", errors="replace")
+
     def address(self) -> Address:
         """Reads a Qt address. An IPv6 one, which no node listens on, counts as left out."""
         (family,) = self.unpack("B")
         host = socket.inet_ntoa(self.take(4)) if family == _IPV4 else ""
         if family not in (_IPV4, _NO_ADDRESS):
             self.take(16)
-            (scope,) = self.unpack(">I")
-            self.take(0 if scope == _NULL_LENGTH else scope)
+            _scope = self.qt_bytes()
         return "" if host == "0.0.0.0" else host, self.unpack(">H")[0]
 
 
