@@ -9,6 +9,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from worldbridge.base.pose import Pose
+from worldbridge.base.tracking import FINGER_ANGLES, TrackedHand, Tracking
 from worldbridge.scene_sync.components.entity import NO_PARENT, Peer
 from worldbridge.scene_sync.components.people import MOST_JOINTS, PeerId, Point
 from worldbridge.scene_sync.source.messages import PeersMoved
@@ -22,7 +23,10 @@ PEER_ROW = np.dtype(
         ("scale", "f4"),
         ("hips_height", "f4"),
         ("hips", "f4", 3),  # the translation of the hips; NaN at rest
-        ("curls", "f4", (2, 5)),
+        ("height", "f4"),  # these four are as in `Tracking`; the height is 0 without one
+        ("floor", "f8"),
+        ("fingers", "f4", (2, FINGER_ANGLES)),
+        ("beams", "f4", 2),
         ("loudness", "f4"),
         ("joints", "i4"),  # how many of the message's rotations are this person's
     ],
@@ -30,12 +34,12 @@ PEER_ROW = np.dtype(
 )
 _MOST_PEOPLE = 4096
 _ABSENT = (np.nan,) * 7
-
-Curls = tuple[float, float, float, float, float]
+_UNTRACKED = Tracking(Pose(), height=0.0)
+_NO_HAND = TrackedHand(Pose())
 
 
 class PeerPose(Struct, kw_only=True):
-    """All that is known of a person's pose at one moment. Give either `rotations` or `eyes`."""
+    """A person's pose at one moment. Give `rotations`, or else `tracking`, or else `eyes`."""
 
     root: Pose = Pose()
     """With joints, where the hips would be at rest. The body faces its -Z."""
@@ -55,14 +59,13 @@ class PeerPose(Struct, kw_only=True):
     # These are in the root's frame, unscaled, so with the default root they are in world space.
     eyes: Pose | None = None
     left_hand: Pose | None = None
-    """A grip pose, as OpenXR defines it."""
     right_hand: Pose | None = None
     left_pointer: Pose | None = None
     right_pointer: Pose | None = None
     mouse_pointer: Pose | None = None
 
-    curls: tuple[Curls, Curls] = ((0.0,) * 5, (0.0,) * 5)
-    """How far each finger is closed, from 0 to 1: the left hand and then the right, thumb first."""
+    tracking: Tracking | None = None
+    """The head and hands, from which the body is worked out. It stands for the points above."""
     loudness: float = 0.0
     """Their voice's mean absolute sample, where 1 is full scale."""
 
@@ -84,22 +87,7 @@ class PeerPoses:
         """Records a pose, and copies its arrays. It is sent once the person is in the roster."""
         if peer not in self._latest and len(self._latest) >= _MOST_PEOPLE:
             return
-        rotations = np.asarray(() if pose.rotations is None else pose.rotations, np.float32)
-        rotations = rotations.reshape(-1, 4)[:MOST_JOINTS]
-        places = (pose.root, *(getattr(pose, point) for point in POINTS))
-        row = (
-            time.monotonic(),
-            pose.parent,
-            [(*place.position, *place.rotation) if place else _ABSENT for place in places],
-            pose.scale,
-            pose.hips_height,
-            _hips_translation(pose.translations, self._hips.get(peer)),
-            pose.curls,
-            pose.loudness,
-            len(rotations),
-        )
-        with np.errstate(over="ignore"):
-            self._latest[peer] = np.array([row], PEER_ROW), rotations.tobytes()
+        self._latest[peer] = packed(pose, time.monotonic(), self._hips.get(peer))
         self._mark_changed(peer)
 
     def set_loudness(self, peer: PeerId, loudness: float) -> None:
@@ -128,6 +116,36 @@ class PeerPoses:
         if peer in self._hips:
             self._changed[peer] = None
             self.on_change()
+
+
+def packed(pose: PeerPose, at: float, hips: int | None = None) -> tuple[NDArray[np.void], bytes]:
+    """Returns a pose at a time as an array of one `PEER_ROW`, and its packed rotations."""
+    tracking = pose.tracking or _UNTRACKED
+    left, right = tracking.left, tracking.right
+    places = [getattr(pose, point) for point in POINTS]
+    if pose.tracking:
+        wrists = (hand.wrist if hand else None for hand in (left, right))
+        pointers = (hand.pointer if hand else None for hand in (left, right))
+        places = [tracking.eyes, *wrists, *pointers, None]
+    hands = left or _NO_HAND, right or _NO_HAND
+    with np.errstate(over="ignore"):  # what is too large becomes infinite, and is refused later
+        rotations = np.asarray(() if pose.rotations is None else pose.rotations, np.float32)
+        rotations = rotations.reshape(-1, 4)[:MOST_JOINTS]
+        row = (
+            at,
+            pose.parent,
+            [(*p.position, *p.rotation) if p else _ABSENT for p in (pose.root, *places)],
+            pose.scale,
+            pose.hips_height,
+            _hips_translation(pose.translations, hips),
+            tracking.height,
+            tracking.floor,
+            [hand.fingers for hand in hands],
+            [hand.beam for hand in hands],
+            pose.loudness,
+            len(rotations),
+        )
+        return np.array([row], PEER_ROW), rotations.tobytes()
 
 
 def _hips_index(peer: Peer) -> int | None:
