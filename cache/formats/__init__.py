@@ -66,6 +66,7 @@ def _sound(data: bytes, url: str, ref: AssetRef, context: LoadContext) -> Asset:
 
 LOADERS: dict[Kind, Loader] = {
     "model": Loader(_model),
+    "avatar": Loader(_model),
     "colour": Loader(_image),
     "data": Loader(_image),
     "bump": Loader(_image),

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from worldbridge.cache.types.material import Material
 from worldbridge.cache.types.mesh import Mesh
+from worldbridge.cache.types.skeleton import Skeleton
 from worldbridge.cache.types.texture import Texture
 
 PART = np.dtype(
@@ -116,6 +117,8 @@ class Model:
     warnings: tuple[str, ...] = ()
     lights: NDArray[np.void] | None = None
     """Of `LIGHT`, if it has any."""
+    skeleton: Skeleton | None = None
+    """Only a model that was loaded as an `avatar` has one, and then it has no clips."""
 
     @property
     def bounds(self) -> NDArray[np.float32]:

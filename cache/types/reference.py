@@ -8,7 +8,7 @@ from msgspec import Struct
 from worldbridge.cache.errors import AssetError, EvictedError
 
 ANY_DOMAIN = "*"
-Kind = Literal["model", "colour", "data", "bump", "sky", "words", "cells", "sound"]
+Kind = Literal["model", "avatar", "colour", "data", "bump", "sky", "words", "cells", "sound"]
 
 
 class AssetRef(Struct, frozen=True, gc=False, omit_defaults=True):
@@ -18,7 +18,8 @@ class AssetRef(Struct, frozen=True, gc=False, omit_defaults=True):
     or a cube in any common layout, and is baked to an equirectangular colour texture.
     A `bump` image is a normal map or a height map, and is baked to a normal map.
     `words` are a model of some text, whose `url` is a `TextLayout` as JSON. `cells` are convex
-    solids that together fill a model.
+    solids that together fill a model. An `avatar` is a model with a skeleton, within the limits
+    for avatars.
     """
 
     url: str

@@ -28,6 +28,7 @@ from worldbridge.scene_sync.graph.assets import SceneAssets, Use
 from worldbridge.scene_sync.graph.columns import Columns, Topic
 from worldbridge.scene_sync.graph.component_assets import ComponentAssets, images_of
 from worldbridge.scene_sync.graph.hierarchy import FIRST_CHILD, MISSING, NEXT, ROOT, Slots
+from worldbridge.scene_sync.graph.poses import Poses
 from worldbridge.scene_sync.graph.renderables import Renderables
 from worldbridge.scene_sync.graph.rows import write_rows
 from worldbridge.scene_sync.source.delta import POSITION, ROTATION, ROW, SCALE, Delta
@@ -69,6 +70,8 @@ class Scene(Columns):
         """Each entity's slot, by its key."""
         self.assets = SceneAssets()
         self.renderables = Renderables(self, self.assets)
+        self.poses: Poses | None = None
+        """None until an entity is first posed."""
         self._component_assets = ComponentAssets(self, self.assets)
         self.warnings: list[str] = []
         """New warnings. Whoever shows them clears the list."""
@@ -175,6 +178,23 @@ class Scene(Columns):
             self.notify(Topic.LOCAL, slots)
         if placed or dirty:
             self.mark_dirty(slots)
+
+    def set_joints(
+        self, slots: ArrayLike, rotations: ArrayLike, hips: ArrayLike = 0, mouths: ArrayLike = 0
+    ) -> NDArray[np.float32]:
+        """Poses entities until their models change, and returns where their joints then are.
+
+        Each has a row of each argument, for the skeleton of `renderables.of(slot).model`:
+        - `rotations`, (entities, joints, 4): absolute, like `Skeleton.rotations`. A joint that is
+          given zeros, or is past the row's end, turns with its parent. Spare columns are ignored.
+        - `hips`, (entities, 3): how far the hips are from rest, in the model's frame.
+        - `mouths`: how far each is open, from 0 to 1.
+
+        The result is (entities, joints, 3), in each model's frame; zeros where it has no skeleton.
+        """
+        slots = as_slots(slots)
+        self.poses = self.poses or Poses(self, self.renderables)
+        return self.poses.set(slots, rotations, hips, mouths)
 
     def claim(self, slot: int, owner: str) -> None:
         """Holds off the server's changes to the transform, while `owner` moves the entity.

@@ -1,0 +1,207 @@
+"""The poses of entities whose models have skeletons, as one array for the GPU to skin them with.
+
+Each posed entity has a block of that array: a header, and then its skeleton's palette. The header
+holds the centre of a box about the posed model and how far its mouth is open, then the box's half
+sizes. Blocks are laid out again only when an entity is first posed, changes skeleton or goes.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from worldbridge.base.kernels import lean_kernel
+from worldbridge.cache.types.skeleton import Skeleton
+from worldbridge.scene_sync.graph.columns import Columns, Topic
+from worldbridge.scene_sync.graph.hierarchy import Slots
+from worldbridge.scene_sync.graph.renderables import Renderables
+
+Floats = NDArray[np.float32]
+_SKELETON_ARRAYS = {
+    "parents": np.zeros(0, np.int32),
+    "positions": np.zeros((0, 3), np.float32),
+    "rotations": np.zeros((0, 4), np.float32),
+    "row_joints": np.zeros(0, np.int32),
+    "binds": np.zeros((0, 3, 4), np.float32),
+    "radii": np.zeros(0, np.float32),
+}
+
+
+class Block(NamedTuple):
+    skeleton: Skeleton
+    start: int
+    matrices: Floats
+    """A view of `Poses.matrices`. It keeps its last pose once the blocks are laid out again."""
+
+
+class Poses:
+    def __init__(self, scene: Columns, renderables: Renderables) -> None:
+        self._renderables = renderables
+        self._changed, self._removed = scene.track(Topic.RENDERABLE), scene.track()
+        self.matrices: Floats = np.zeros((0, 3, 4), np.float32)
+        self.blocks: dict[int, Block] = {}
+        """By slot. A new layout is a new dictionary."""
+        self.version = 0
+        """Rises whenever `matrices` changes."""
+        self._known = np.zeros(0, np.bool_)
+        """Whether each slot's model has been looked at since it last changed."""
+        self._spans = np.zeros((0, 6), np.int32)
+        """For each slot: its first joint and row, how many of each, its hips, and its block."""
+        self._tables: tuple[NDArray[Any], ...] = tuple(_SKELETON_ARRAYS.values())
+        self._widest = 0
+
+    def set(self, slots: Slots, rotations: ArrayLike, hips: ArrayLike, mouths: ArrayLike) -> Floats:
+        """See `Scene.set_joints`."""
+        turned = np.require(rotations, np.float32, ["C", "W"])
+        if turned.ndim != 3 or turned.shape[::2] != (len(slots), 4):
+            raise ValueError(f"rotations must be ({len(slots)}, joints, 4), not {turned.shape}")
+        shifts, openings = np.empty((len(slots), 3), np.float32), np.empty(len(slots), np.float32)
+        shifts[:], openings[:] = hips, mouths
+        self._look_at(slots)
+        width = max(self._widest, turned.shape[1])
+        positions = np.zeros((len(slots), width, 3), np.float32)
+        turns = np.empty((width, 3, 4), np.float32)
+        given = turned, shifts, openings
+        _pose(slots, self._spans, self._tables, given, turns, positions, self.matrices)
+        self.version += 1
+        return positions
+
+    def _look_at(self, slots: Slots) -> None:
+        """Gives a block to each of the slots that has a skeleton, and frees those of the gone."""
+        if (more := int(slots.max(initial=-1)) + 1 - len(self._known)) > 0:
+            self._known = np.pad(self._known, (0, more))
+            self._spans = np.pad(self._spans, ((0, more), (0, 0)))
+        stale = slots[~self._known[slots]].tolist()
+        removed: list[int] = []
+        if self._changed.batches:
+            changed, gone = (t.take() for t in (self._changed, self._removed))
+            changed, gone = (some[some < len(self._known)] for some in (changed, gone))
+            removed = gone[self._known[gone]].tolist()
+            stale += changed[self._known[changed]].tolist()
+        if not stale:
+            return
+        before = {slot: block.skeleton for slot, block in self.blocks.items()}
+        skeletons = dict(before)
+        self._known[removed] = False
+        self._known[slots] = True
+        for slot in stale:
+            skeleton = self._renderables.of(slot).model.skeleton if self._known[slot] else None
+            if skeleton:
+                skeletons[slot] = skeleton
+            else:
+                skeletons.pop(slot, None)
+        if skeletons != before:
+            self._lay_out(skeletons)
+
+    def _lay_out(self, skeletons: dict[int, Skeleton]) -> None:
+        spans, joints, rows = {}, 0, 0
+        for one in dict.fromkeys(skeletons.values()):
+            spans[one] = joints, rows, len(one.parents), len(one.binds), one.find("Hips")
+            joints, rows = joints + len(one.parents), rows + len(one.binds)
+        self._tables = tuple(
+            np.concatenate([empty, *(getattr(one, name) for one in spans)])
+            for name, empty in _SKELETON_ARRAYS.items()
+        )
+        self._widest = max((len(one.parents) for one in spans), default=0)
+        size = sum(len(one.binds) + 1 for one in skeletons.values())
+        old, self.blocks, self.matrices = self.blocks, {}, np.zeros((size, 3, 4), np.float32)
+        self._spans[list(old)] = start = 0
+        for slot, one in skeletons.items():
+            matrices = self.matrices[start : start + len(one.binds) + 1]
+            kept = slot in old and old[slot].skeleton is one
+            matrices[:] = old[slot].matrices if kept else _at_rest(one)
+            self.blocks[slot] = Block(one, start, matrices)
+            self._spans[slot] = *spans[one], start
+            start += len(matrices)
+
+
+def _at_rest(skeleton: Skeleton) -> Floats:
+    header = np.zeros((1, 3, 4), np.float32)
+    reach = np.abs(skeleton.positions[skeleton.row_joints]) + skeleton.radii[:, None]
+    header[0, 1, :3] = reach.max(axis=0, initial=0)
+    return np.concatenate([header, skeleton.binds])
+
+
+@lean_kernel
+def _pose(
+    slots: Slots,
+    spans: NDArray[np.int32],
+    tables: tuple[NDArray[Any], ...],
+    given: tuple[Floats, Floats, Floats],
+    turns: Floats,
+    positions: Floats,
+    matrices: Floats,
+) -> None:
+    """Fills the slots' blocks. `turns` is room for what each joint does to the resting model."""
+    parents, resting, rest_rotations, row_joints, binds, radii = tables
+    rotations, hips, mouths = given
+    for n in range(len(slots)):
+        first, first_row, joints, rows, hips_joint, block = spans[slots[n]]
+        if not joints:
+            continue
+        for j in range(joints):
+            parent, rest = parents[first + j], resting[first + j]
+            for i in range(3):
+                place = (
+                    rest[i] if parent < 0 else _times(turns[parent], i, rest) + turns[parent, i, 3]
+                )
+                positions[n, j, i] = place + hips[n, i] if j == hips_joint else place
+            if not (
+                j < rotations.shape[1]
+                and _write_turn(rotations[n, j], rest_rotations[first + j], turns[j])
+            ):
+                for i in range(3):
+                    for k in range(3):
+                        turns[j, i, k] = i == k if parent < 0 else turns[parent, i, k]
+            for i in range(3):
+                turns[j, i, 3] = positions[n, j, i] - _times(turns[j], i, rest)
+        for i in range(3):
+            low, high = np.inf, -np.inf
+            for row in range(first_row, first_row + rows):
+                j, to = row_joints[row], block + 1 + row - first_row
+                a, b, c, shift = turns[j, i, 0], turns[j, i, 1], turns[j, i, 2], turns[j, i, 3]
+                for k in range(4):
+                    matrices[to, i, k] = (
+                        a * binds[row, 0, k] + b * binds[row, 1, k] + c * binds[row, 2, k]
+                    )
+                matrices[to, i, 3] += shift
+                low = min(low, positions[n, j, i] - radii[row])
+                high = max(high, positions[n, j, i] + radii[row])
+            matrices[block, 0, i], matrices[block, 1, i] = (high + low) / 2, (high - low) / 2
+        matrices[block, 0, 3] = mouths[n]
+
+
+@lean_kernel
+def _times(matrix: Floats, row: int, v: Floats) -> Any:
+    return matrix[row, 0] * v[0] + matrix[row, 1] * v[1] + matrix[row, 2] * v[2]
+
+
+@lean_kernel
+def _write_turn(rotation: Floats, rest: Floats, turn: Floats) -> bool:
+    """Writes the matrix that takes `rest` to `rotation`. Returns whether that is a rotation."""
+    ax, ay, az, aw = rotation[0], rotation[1], rotation[2], rotation[3]
+    bx, by, bz, bw = -rest[0], -rest[1], -rest[2], rest[3]
+    x = ay * bz - az * by + ax * bw + bx * aw
+    y = az * bx - ax * bz + ay * bw + by * aw
+    z = ax * by - ay * bx + az * bw + bz * aw
+    w = aw * bw - (ax * bx + ay * by + az * bz)
+    square = x * x + y * y + z * z + w * w
+    if not 1e-12 < square < np.inf:
+        return False
+    s, one = np.float32(2) / square, np.float32(1)
+    turn[0, 0], turn[0, 1], turn[0, 2] = (
+        one - s * (y * y + z * z),
+        s * (x * y - z * w),
+        s * (x * z + y * w),
+    )
+    turn[1, 0], turn[1, 1], turn[1, 2] = (
+        s * (x * y + z * w),
+        one - s * (x * x + z * z),
+        s * (y * z - x * w),
+    )
+    turn[2, 0], turn[2, 1], turn[2, 2] = (
+        s * (x * z - y * w),
+        s * (y * z + x * w),
+        one - s * (x * x + y * y),
+    )
+    return True
