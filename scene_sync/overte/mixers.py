@@ -2,7 +2,11 @@
 
 from collections.abc import Callable
 
+from worldbridge.scene_sync.overte.audio.client import AudioClient
+from worldbridge.scene_sync.overte.domain_messages import AUDIO_MIXER
 from worldbridge.scene_sync.overte.visit import MixerClient, Visit
 
-MIXERS: dict[bytes, Callable[[Visit], MixerClient]] = {}
+MIXERS: dict[bytes, Callable[[Visit], MixerClient]] = {
+    AUDIO_MIXER: AudioClient,
+}
 """By server role. Each is made once for a visit."""
