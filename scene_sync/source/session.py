@@ -20,6 +20,7 @@ from worldbridge.scene_sync.source.messages import (
     M,
     Message,
     Peers,
+    PeopleChoices,
     VisitorBody,
     VisitorPose,
     Warned,
@@ -72,6 +73,7 @@ class Session:
         self._warned: set[str] = set()
         self._state: dict[Hashable, Message] = {}
         self._handlers: dict[type[Message], list[Callable[[Any], None]]] = {}
+        self.handle(PeopleChoices, self.voice.choose)
         self.handle(VisitorPose, self._move_visitor)
 
     def handle(self, kind: type[M], handler: Callable[[M], None]) -> None:

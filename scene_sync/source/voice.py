@@ -5,7 +5,7 @@ import socket
 import time
 from collections.abc import Callable
 
-from worldbridge.scene_sync.source.messages import FromSource, Silenced, VoiceOffered
+from worldbridge.scene_sync.source.messages import FromSource, PeopleChoices, Silenced, VoiceOffered
 from worldbridge.scene_sync.source.voice_frames import (
     FrameSocket,
     Heard,
@@ -26,8 +26,7 @@ class VoiceLink:
     """
 
     def __init__(self, emit: Callable[[FromSource], None]) -> None:
-        self.muted: frozenset[str] = frozenset()
-        """The speakers whose voices are dropped."""
+        self._unheard: frozenset[int | str] = frozenset()
         self._emit = emit
         self._on_microphone: Callable[[MicrophoneFrame], None] | None = None
         self._listener: socket.socket | None = None
@@ -57,8 +56,12 @@ class VoiceLink:
         """Passes on a frame as it arrives. The audio process puts them in order."""
         if isinstance(frame, MixReverb):
             self._reverb = frame
-        if self._link and not (isinstance(frame, VoiceFrame) and frame.speaker in self.muted):
+        if self._link and not (isinstance(frame, VoiceFrame) and frame.speaker in self._unheard):
             self._link.send(frame)
+
+    def choose(self, choices: PeopleChoices) -> None:
+        """Drops the voices of those who are muted or ignored, from now on."""
+        self._unheard = choices.muted | choices.ignored
 
     def silence(self, reason: str) -> None:
         """Closes the visitor's microphone and tells them why. They may open it again."""

@@ -42,7 +42,7 @@ class MicrophoneFrame(Frame, frozen=True):
 class VoiceFrame(Frame, frozen=True):
     """One person's voice, to be heard from where they are."""
 
-    speaker: str
+    speaker: int | str
     """The id of their `Peer`."""
     sequence: int
     opus: Annotated[bytes, Meta(max_length=LARGEST_OPUS_FRAME)]
