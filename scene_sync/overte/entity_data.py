@@ -105,6 +105,16 @@ class Decoder:
             raise PacketError("a section does not end where its last entity does")
         return records
 
+    def read_entity(self, data: bytes) -> EntityRecord:
+        """Reads an entity that stands alone, as one that a person wears does."""
+        try:
+            record, at = self._read_entity(data, 0)
+        except (struct.error, IndexError):
+            raise PacketError("it ends too soon") from None
+        if at != len(data):
+            raise PacketError("it does not end where its last property does")
+        return record
+
     def _read_entity(self, data: bytes, start: int) -> tuple[EntityRecord, int]:
         number, at = read_bits(data, start + 16)
         created, edited = _TIMES.unpack_from(data, at)

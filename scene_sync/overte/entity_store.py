@@ -2,6 +2,7 @@
 
 import heapq
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from msgspec import structs
@@ -9,6 +10,7 @@ from msgspec import structs
 from worldbridge.base import maths
 from worldbridge.base.vectors import IDENTITY, Quat
 from worldbridge.cache.errors import AssetError
+from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.components.motion import Motion
 from worldbridge.scene_sync.components.visuals import MaterialOverride
 from worldbridge.scene_sync.overte import material_entities
@@ -35,14 +37,23 @@ class EntityStore:
         self._items: dict[bytes, _Item] = {}
         self._changed: dict[bytes, bool] = {}
         """For each changed entity, whether more than its movement changed."""
+        self._children: defaultdict[bytes, set[bytes]] = defaultdict(set)
+        """The entities under each parent, which may be a person."""
         self._materials: defaultdict[bytes, set[bytes]] = defaultdict(set)
-        """The Material entities under each parent."""
+        """Those of them that are Material entities."""
         self._unconfirmed: set[bytes] = set()
         self._deadlines: list[tuple[float, bytes]] = []
         self._files: dict[str, material_entities.MaterialFile | None] = {}
         self._waiting: defaultdict[str, set[bytes]] = defaultdict(set)
         self.wanted: list[str] = []
         """Material files for the owner to fetch and `provide`. The owner clears the list."""
+        self.worn: set[bytes] = set()
+        """The entities that came with people, which no entity server will confirm."""
+        self.attach: Callable[[bytes, Entity, Properties], Entity] | None = None
+        """Attaches a translated entity to the person who wears or holds it, if anyone does."""
+
+    def __contains__(self, identity: bytes) -> bool:
+        return identity in self._items
 
     @property
     def next_expiry(self) -> float | None:
@@ -75,9 +86,11 @@ class EntityStore:
                     del changed[name]
         if not changed:
             return
-        if kind == "Material":
+        if kind == "Material" or "parentID" in changed:
             self._detach(identity, item)
         values |= changed
+        if values["parentID"]:
+            self._children[values["parentID"]].add(identity)
         if kind == "Material" and values["parentID"]:
             self._materials[values["parentID"]].add(identity)
             self._changed[values["parentID"]] = True
@@ -93,10 +106,18 @@ class EntityStore:
     def erase(self, identity: bytes) -> None:
         if item := self._items.pop(identity, None):
             self._detach(identity, item)
+            self.worn.discard(identity)
             self._publisher.remove(item.key)
 
+    def refresh(self, identity: bytes) -> None:
+        """Has an entity translated again, because `attach` would now change it."""
+        self._changed[identity] = True
+
+    def refresh_children(self, parent: bytes) -> None:
+        self._changed |= dict.fromkeys(self._children.get(parent, ()), True)
+
     def expect_everything_again(self) -> None:
-        self._unconfirmed = set(self._items)
+        self._unconfirmed = self._items.keys() - self.worn
 
     def drop_unconfirmed(self) -> None:
         """Erases whatever has not been merged since `expect_everything_again`."""
@@ -126,7 +147,8 @@ class EntityStore:
                 continue
             values = item.values
             # The publisher blanks and hides an entity that strays too far, so that one is redone.
-            if not fully and (old := self._publisher.entities[item.key]).visible:
+            old = None if fully else self._publisher.entities[item.key]
+            if old and old.visible and not old.attachment:
                 rotation = maths.normalised(values["rotation"])
                 entity = structs.replace(
                     old, position=values["position"], rotation=rotation, motion=item.motion
@@ -136,6 +158,8 @@ class EntityStore:
                 entity = translate(
                     identity, item.kind, values, item.motion, overrides, self._context
                 )
+                if self.attach:
+                    entity = self.attach(identity, entity, values)
             self._publisher.put(entity)
 
     def summary(self) -> str | None:
@@ -149,10 +173,11 @@ class EntityStore:
     def _detach(self, identity: bytes, item: _Item) -> None:
         parent = item.values["parentID"]
         if identity in self._materials.get(parent, ()):
-            self._materials[parent].remove(identity)
             self._changed[parent] = True
-            if not self._materials[parent]:
-                del self._materials[parent]
+        for index in (self._children, self._materials):
+            index[parent].discard(identity)
+            if not index[parent]:
+                del index[parent]
 
     def _overrides(self, identity: bytes, item: _Item) -> list[MaterialOverride]:
         own = item.kind == "Material" and not item.values["parentID"]

@@ -26,6 +26,7 @@ MOVEMENT: Properties = {
 }
 _COMMON: Properties = MOVEMENT | {
     "parentID": None,
+    "parentJointIndex": 65535,
     "visible": True,
     "name": "",
     "userData": "",

@@ -14,6 +14,11 @@ from numpy.typing import NDArray
 from worldbridge.scene_sync.overte.avatars import coding
 from worldbridge.scene_sync.overte.wire import PacketError
 
+VECTOR = struct.Struct("<3f")
+CAPSULE = struct.Struct("<6f")
+"""The radius, half height and radius of a person, and its offset from their position."""
+CONTROLLER = struct.Struct("<6s3h")
+"""A rotation, and a position in 4096ths of a metre."""
 _PART_SIZES = (12, 24, 6, 2, 12, 1, 20, 2, 18, 12, 24)
 _FACE, _JOINTS, _AT_REST, _FAR_GRABS = (1 << bit for bit in range(11, 15))
 _FAR_GRABS_SIZE = 84
