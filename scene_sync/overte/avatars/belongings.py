@@ -153,7 +153,9 @@ class Belongings:
             return structs.replace(entity, attachment=attachment, motion=None)
         if (parent := values["parentID"]) not in self._people:
             return entity
-        joint, offset = _on_joint(values["parentJointIndex"], Pose(entity.position, entity.rotation))
+        joint, offset = _on_joint(
+            values["parentJointIndex"], Pose(entity.position, entity.rotation)
+        )
         return structs.replace(
             entity,
             parent=NO_PARENT,

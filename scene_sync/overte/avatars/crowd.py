@@ -88,7 +88,7 @@ class Crowd:
     def take_trait(self, owner: bytes, trait: Trait) -> None:
         person, key = self._person(owner), (trait.kind, trait.instance)
         if not person or trait.version <= person.versions.get(key, 0):
-            return
+            return None
         person.versions.pop(key, None)
         person.versions[key] = trait.version
         if len(person.versions) > _MOST_VERSIONS:  # each grab leaves one behind

@@ -34,7 +34,7 @@ _CENTIMETRES = 100
 _MOST_ROTATIONS_A_PACKET = 128
 _RADIUS = 0.19
 _GAZE_DISTANCE = 32767.0  # Overte's way to say "straight ahead"
-_OPTIONS = struct.pack("<H", 0x04E0)  # others move our eyes, our eyelids and, by loudness, our mouth
+_OPTIONS = struct.pack("<H", 0x04E0)  # others animate our eyes, eyelids and mouth
 
 
 class OwnAvatar:

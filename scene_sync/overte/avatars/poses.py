@@ -22,7 +22,9 @@ def is_near(position: bytes) -> bool:
     return bool(position) and math.hypot(*VECTOR.unpack(position)) < _FARTHEST
 
 
-def pose_of(parts: Parts, far_grabs: bytes, joints: JointPose, entities: Container[int]) -> PeerPose:
+def pose_of(
+    parts: Parts, far_grabs: bytes, joints: JointPose, entities: Container[int]
+) -> PeerPose:
     """`entities` holds the keys of those that the person may be sitting or riding on."""
     pose = PeerPose(rotations=joints[0], translations=joints[1])
     position, parent = parts.position, parts.parent[:16]

@@ -93,13 +93,17 @@ class Presence:
         context, name = self._context, self._visit.session.request.link.name
         self._named = True
         self._identity_sequence = (self._identity_sequence + _SEQUENCE_STEP) % (1 << 27)
-        written = write_identity(context.session_id, self._identity_sequence, name, context.protocol)
+        written = write_identity(
+            context.session_id, self._identity_sequence, name, context.protocol
+        )
         context.send_reliably(Kind.AVATAR_IDENTITY, written)
 
     def _send_query(self, eyes: Pose, now: float) -> None:
         """The view leaves nobody out. It says whom a mixer short of bandwidth should send first."""
         waited = now - self._queried_at
-        if waited >= _QUERY_PAUSE or (waited >= _SHORTEST_QUERY_PAUSE and _differ(eyes, self._view)):
+        if waited >= _QUERY_PAUSE or (
+            waited >= _SHORTEST_QUERY_PAUSE and _differ(eyes, self._view)
+        ):
             self._view, self._queried_at = eyes, now
             ahead = maths.rotate(eyes.rotation, (0, 0, -1))
             query = write_query(eyes.position, ahead, _VIEW_ANGLE, _ALL_AROUND)
