@@ -26,6 +26,8 @@ from worldbridge.base.memory_cap import (
 )
 
 LENGTH = struct.Struct("<I")
+NICENESS = 5
+"""Children give way to the frame process."""
 _SET_PARENT_DEATH_SIGNAL = 1
 
 
@@ -105,6 +107,7 @@ class Child:
         environment: Mapping[str, str] | None = None,
         *,
         memory: MemoryCap = HELPER_CAP,
+        niceness: int = NICENESS,
     ) -> None:
         self._alarm = os.eventfd(0)
         weakref.finalize(self, os.close, self._alarm)
@@ -112,7 +115,7 @@ class Child:
         self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1 << 21)
         theirs.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1 << 21)
         with theirs:
-            arguments = theirs.fileno(), os.getpid(), self._alarm, memory.megabytes
+            arguments = theirs.fileno(), os.getpid(), self._alarm, memory.megabytes, niceness
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__, target, *map(str, arguments)],
                 pass_fds=[theirs.fileno(), self._alarm],
@@ -161,14 +164,16 @@ def load(target: str) -> Callable[..., Any]:
     return found
 
 
-def _main(target: str, descriptor: int, parent: int, alarm: int, megabytes: int) -> None:
+def _main(
+    target: str, descriptor: int, parent: int, alarm: int, megabytes: int, niceness: int
+) -> None:
     ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
     if os.getppid() != parent:
         return
     # A terminal signals the whole group; the parent decides what that means.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
-    os.nice(5)
+    os.nice(niceness)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     report_exhaustion_to(alarm)
     MemoryCap(megabytes, target).apply()

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from worldbridge.base.backoff import Backoff
 from worldbridge.base.memory_cap import HELPER_CAP, MemoryCap
-from worldbridge.base.process import Channel, Child
+from worldbridge.base.process import NICENESS, Channel, Child
 from worldbridge.base.silence import Inactivity, Silence
 
 log = logging.getLogger(__name__)
@@ -39,9 +39,11 @@ class Supervised:
         memory: MemoryCap = HELPER_CAP,
         most_deaths: int | None = None,
         longest_pause: float = 2.0,
+        niceness: int = NICENESS,
     ) -> None:
         """`incoming` is the type of its messages. `name` is what the user is told that it is."""
         self._target, self._incoming, self._name = target, incoming, name
+        self._niceness = niceness
         self.memory = memory
         """The cap that a process starts with, and that is named if it runs out."""
         self.most_deaths = most_deaths
@@ -71,7 +73,7 @@ class Supervised:
         """Starts a process, unless one runs or one was lost just now. Returns whether it did."""
         if self._running or time.monotonic() < self._start_at:
             return False
-        child = Child(self._target, memory=self.memory)
+        child = Child(self._target, memory=self.memory, niceness=self._niceness)
         self._running = child, Channel(child.socket, self._incoming)
         self._silence.reset()
         self._inactivity.reset()

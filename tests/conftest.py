@@ -52,6 +52,14 @@ def private_folders(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("MESA_SHADER_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "shaders"))
 
 
+@pytest.fixture(autouse=True)
+def no_sound_devices(monkeypatch):
+    """No test reaches the user's speakers or microphone. `rig/sound.py` has private ones."""
+    monkeypatch.setenv("WORLDBRIDGE_NO_SOUND", "1")
+    monkeypatch.setenv("PULSE_SERVER", "unix:/dev/null")
+    monkeypatch.setenv("ALSOFT_DRIVERS", "pulse")
+
+
 @pytest.fixture
 def monado():
     """The rig's runtime as it starts, whatever earlier tests did to it."""

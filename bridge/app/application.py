@@ -17,6 +17,7 @@ from worldbridge.app.microphone import Microphone
 from worldbridge.app.open_options import OpenOptions
 from worldbridge.app.places import LastPlace, place_in, reopened, usable_pose
 from worldbridge.app.scene_report import report_scene
+from worldbridge.app.sound import SoundOutput
 from worldbridge.app.status import with_worlds
 from worldbridge.app.world import World, WorldError
 from worldbridge.app.worlds import SUPERSEDED, OnArrival, WorldManager
@@ -65,6 +66,7 @@ class App:
     ) -> None:
         self.settings = settings
         self.microphone = Microphone()
+        self.sound = SoundOutput()
         self.screenshot: Callable[[messages.Screenshot], None] | None = None
         self._control, self._options, self._daemon = control, options, daemon
         self._asset_process = AssetProcess()
@@ -97,6 +99,7 @@ class App:
     def close(self) -> None:
         self._progress_line.clear()
         self._remember_place()
+        self.sound.close()
         self._worlds.close()
         self._asset_process.stop()
         self._auto_join.close()

@@ -46,6 +46,7 @@ class Loop:
         else:
             self._app.idle(briefly=displays.expects_frames)
             self._follow_world()
+            self._app.sound.idle()
         self._app.publish(
             headset=displays.state, frames=displays.frames, timings=self.timings.usual
         )
@@ -62,6 +63,10 @@ class Loop:
         state = self._app.advance(seconds, self._interface.before(seconds, frame.input), budget)
         self._follow_world()
         self._interface.after(state, frame.input, timings.usual)
+        if display is self.displays.null_display:
+            self._app.sound.idle()
+        else:
+            self._app.sound.play(self._world, state, self._app.settings.sound)
         timings.lap("world")
 
         picture = self.displays.draw(display, frame, state, budget)
@@ -78,6 +83,7 @@ class Loop:
             left = weakref.ref(self._world.scene) if self._world.request else None
             self._world = self._app.world
             self.displays.enter_world()
+            self._app.sound.enter_world()
             self._interface.enter_world()
             if left:  # the view is dark, so a long frame now does no harm
                 memory.sweep(thoroughly=left() is not None)

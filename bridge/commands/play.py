@@ -1,4 +1,5 @@
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +12,9 @@ from worldbridge.system.terminal import print_json
 Script = Annotated[
     Path, typer.Option(metavar="FILE", help="JSON lines of steps, or - for standard input.")
 ]
+SoundFile = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Save what the visitor hears, as a WAV file.")
+]
 
 
 def command(
@@ -21,6 +25,7 @@ def command(
     record: Record = None,
     units: Units = None,
     up: Up = None,
+    sound: SoundFile = None,
 ) -> None:
     """Send a scripted visitor through a world, and print what happens as JSON lines.
 
@@ -29,23 +34,34 @@ def command(
     """
     from worldbridge.app.world import World
     from worldbridge.core.playback import ScriptError, perform, read_script
+    from worldbridge.scene_sync.graph.frame import FrameState
 
     try:
         data = sys.stdin.buffer.read() if str(script) == "-" else script.read_bytes()
     except OSError as error:
         raise ScriptError(f"cannot read the script {script}: {error.strerror}") from None
     steps, settings = read_script(data, str(script)), load_settings()
-    with World(
-        open_options(map_url, offline, record, units, up).request(address, settings), settings
-    ) as world:
+    request = open_options(map_url, offline, record, units, up).request(address, settings)
+    with World(request, settings) as world, ExitStack() as stack:
 
         def load_what_is_needed() -> None:
             # World time stands still meanwhile, so a slow disk changes no result.
             if any(ref.kind != "words" for ref in world.scene.assets.changed):
                 world.settle()
 
+        def listen(state: FrameState) -> None:
+            if recording:
+                world.zones.update(world.simulation.eyes.position)
+                for warning in recording.add(state, world.scene.assets):
+                    world.warn(warning)
+
         world.streamer.load_sounds()  # a soundtrack moves things, even if nobody hears it
         world.settle()
         world.simulation.spawn()
-        for event in perform(world.simulation, steps, load_what_is_needed):
+        recording = None
+        if sound:
+            from worldbridge.xr.audio.recording import Recording
+
+            recording = stack.enter_context(Recording(sound, settings.sound))
+        for event in perform(world.simulation, steps, load_what_is_needed, listen):
             print_json(event)

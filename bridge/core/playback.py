@@ -15,6 +15,7 @@ from worldbridge.core.effects.strikes import impact_at
 from worldbridge.core.events import Event
 from worldbridge.core.simulation import Simulation
 from worldbridge.core.ticks import SLACK, TICK, TICKS_A_SECOND
+from worldbridge.scene_sync.graph.frame import FrameState
 
 _Coordinate = Annotated[float, Meta(ge=-1e9, le=1e9)]
 _Point = tuple[_Coordinate, _Coordinate, _Coordinate]
@@ -52,7 +53,10 @@ def read_script(data: bytes, name: str) -> list[Step]:
 
 
 def perform(
-    simulation: Simulation, steps: Sequence[Step], before_tick: Callable[[], None] = lambda: None
+    simulation: Simulation,
+    steps: Sequence[Step],
+    before_tick: Callable[[], None] = lambda: None,
+    after_tick: Callable[[FrameState], None] = lambda _: None,
 ) -> Iterator[Event]:
     """Runs to the last step's time, and on until a walk or a fracture under way is over.
 
@@ -61,7 +65,7 @@ def perform(
 
     def tick() -> list[Event]:
         before_tick()
-        simulation.advance(TICK, Input())
+        after_tick(simulation.advance(TICK, Input()))
         return simulation.take_events()
 
     for step in steps:

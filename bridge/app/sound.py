@@ -1,0 +1,100 @@
+"""The app's side of the audio process: when it runs, and what it is told."""
+
+import logging
+import os
+import time
+
+from worldbridge.app.world import World
+from worldbridge.base.supervisor import Lost, Supervised
+from worldbridge.scene_sync.graph.audible import Audible
+from worldbridge.scene_sync.graph.frame import FrameState
+from worldbridge.xr.audio.frames import FrameEncoder
+from worldbridge.xr.audio.messages import AudioStatus, FromAudio, NewWorld, Volumes
+from worldbridge.xr.settings import SoundSettings
+
+log = logging.getLogger(__name__)
+
+_SEND_SECONDS = 0.015
+_UNWATCHED_SECONDS = 2.0
+_FROZEN_SECONDS = 20.0
+_FADE_SECONDS = 0.3
+_MOST_DEATHS = 5
+
+
+class SoundOutput:
+    """Runs the process while a display shows frames, from when there is something to hear."""
+
+    def __init__(self) -> None:
+        self.process = Supervised(
+            "worldbridge.xr.audio.process:main",
+            FromAudio,
+            name="the audio process",
+            most_deaths=_MOST_DEATHS,
+            niceness=0,
+        )
+        self._allowed = not os.environ.get("WORLDBRIDGE_NO_SOUND")
+        self._encoder = FrameEncoder()
+        self._settings: SoundSettings | None = None
+        """Those that the process has been told."""
+        self._ready = self._warned = False
+        self._shown_at = self._sent_at = 0.0
+
+    def play(self, world: World, state: FrameState, settings: SoundSettings) -> None:
+        """Plays a frame that a display shows."""
+        self._shown_at = now = time.monotonic()
+        if not (settings.enabled and self._allowed):
+            return self.close()
+        world.streamer.load_sounds()
+        audible = state.audible if world.arrived else None
+        if audible and (audible.sounds or audible.shots):
+            self.process.start()
+        self._receive(world)
+        if not self._ready:
+            return None
+        if settings is not self._settings:
+            self._settings = settings
+            self.process.send(Volumes(settings))
+        due = now - self._sent_at >= _SEND_SECONDS or (audible and audible.shots)
+        if due and not self.process.backlog:
+            self._sent_at = now
+            audible = audible or Audible(
+                world.simulation.eyes, reverb=world.scene.environment.reverb
+            )
+            self.process.send(self._encoder.encode(audible, state.time, world.scene.assets))
+        return None
+
+    def idle(self) -> None:
+        """A turn in which no display shows anything."""
+        if time.monotonic() - self._shown_at > _UNWATCHED_SECONDS:
+            self.close()
+
+    def enter_world(self) -> None:
+        self._encoder = FrameEncoder()
+        self.process.send(NewWorld())
+
+    def close(self) -> None:
+        if self.process.pid:
+            self.process.stop(_FADE_SECONDS)
+            self._forget_process()
+
+    def _receive(self, world: World) -> None:
+        while (message := self.process.receive(_FROZEN_SECONDS)) is not None:
+            match message:
+                case Lost():
+                    self._forget_process()
+                    if message.fatal:
+                        self._allowed = False
+                        log.warning("There is no sound: %s", message.fatal)
+                case AudioStatus():
+                    self._take_status(message, world)
+
+    def _take_status(self, status: AudioStatus, world: World) -> None:
+        self._ready = True
+        for warning in status.warnings:
+            world.warn(warning)
+        if status.problem and not self._warned:
+            log.warning("There is no sound: %s", status.problem)
+        self._warned = bool(status.problem)
+
+    def _forget_process(self) -> None:
+        self._encoder, self._settings, self._ready = FrameEncoder(), None, False
