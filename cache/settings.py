@@ -22,6 +22,11 @@ class Limits(Section, frozen=True, kw_only=True):
     log_lines: Count = 5_000_000
     model_values: Count = 100_000_000
     zip_files: Count = 200_000
+    avatar_bytes: Count = 128 << 20
+    avatar_triangles: Count = 250_000
+    avatar_parts: Count = 512
+    avatar_joints: Count = 2048
+    avatar_texels: Count = 64 << 20
     sound_samples: Count = 200_000_000
 
     @property

@@ -18,6 +18,7 @@ _SLOTS_AT_ONCE = 4096
 _USES_AT_ONCE = 256
 _TINY = 0.01
 """A far entity is unloaded if its radius over its distance is less: about one degree across."""
+_MODELS = ("model", "avatar")
 _HYSTERESIS = 0.8
 """What is loaded counts as this much nearer, so that nothing comes and goes at a boundary."""
 
@@ -64,7 +65,7 @@ class AssetRanker:
             if not number % REFS_AT_ONCE:
                 yield
         # A model goes before the textures that it brings.
-        return sorted(ranks, key=lambda rank: (rank.gap, rank.ref.kind != "model"))
+        return sorted(ranks, key=lambda rank: (rank.gap, rank.ref.kind not in _MODELS))
 
     def _measure_renderables(self, eyes: Vec3) -> Generator[None]:
         """Finds each renderable's distance to its nearest entity, and its largest one's radius."""
@@ -119,13 +120,13 @@ class AssetRanker:
             return 0.0, False
         distances, radii = zip(*measures, strict=True)
         numbers, radius = [owner for owner in owners if isinstance(owner, int)], max(radii)
-        measured = ref.kind == "model" and ref not in self._unmeasured
+        measured = ref.kind in _MODELS and ref not in self._unmeasured
         if measured and any(renderables[number].base is not None for number in numbers):
             need.radius = radius
         radius = max(radius, need.radius or 0.0)
         gap = max(min(distances) - radius, 0.0)
         gap *= _HYSTERESIS if need.wanted else 1.0
-        if need.radius is None and ref.kind == "model":
+        if need.radius is None and ref.kind in _MODELS:
             geometries = (renderables[number].key.geometry for number in numbers)
             if any(isinstance(g, ModelRef) and g.fit == "authored" for g in geometries):
                 return gap, False  # only loading it will tell how large it is

@@ -40,6 +40,14 @@ def _model(data: bytes, url: str, ref: AssetRef, context: LoadContext) -> Asset:
     return load_model(data, url, context)
 
 
+def _avatar(data: bytes, url: str, ref: AssetRef, context: LoadContext) -> Asset:
+    from worldbridge.cache.formats.avatar.prepare import prepare
+
+    context.avatar = True
+    context.limits.check("avatar_bytes", len(data), "the avatar is {} bytes")
+    return prepare(load_model(data, url, context), context)
+
+
 def _image(data: bytes, url: str, ref: AssetRef, context: LoadContext) -> Asset:
     from worldbridge.cache.formats.image import load_texture
 
@@ -66,7 +74,7 @@ def _sound(data: bytes, url: str, ref: AssetRef, context: LoadContext) -> Asset:
 
 LOADERS: dict[Kind, Loader] = {
     "model": Loader(_model),
-    "avatar": Loader(_model),
+    "avatar": Loader(_avatar),
     "colour": Loader(_image),
     "data": Loader(_image),
     "bump": Loader(_image),

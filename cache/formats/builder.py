@@ -40,6 +40,9 @@ class ModelBuilder:
         self._copies += copies
         self.context.limits.check("triangles", self._triangles, "the model has {} triangles")
         self.context.limits.check("entities", self._copies, "the model has {} parts")
+        if self.context.avatar:
+            self.context.limits.check("avatar_triangles", self._triangles, "it has {} triangles")
+            self.context.limits.check("avatar_parts", self._copies, "it has {} parts")
 
     def add_mesh(self, mesh: Mesh) -> int | None:
         """Adds a mesh and returns its number, or None if nothing in it can be drawn."""
@@ -63,6 +66,7 @@ class ModelBuilder:
 
     def add_texture(self, texture: Texture) -> int:
         self.textures.append(texture)
+        self.context.check_avatar_textures(self.textures)
         return len(self.textures) - 1
 
     def place(
@@ -77,7 +81,7 @@ class ModelBuilder:
         parts["mesh"], parts["material"], parts["node"] = mesh, self.add_material(material), node
         parts["joint"] = parts["weight"] = -1
         positions = matrices[:, :, 3].astype(np.float64)
-        bounds = _bounds_after(self.meshes[mesh], parts["matrix"]) + positions[:, None]
+        bounds = bounds_after(self.meshes[mesh], parts["matrix"]) + positions[:, None]
         parts["bounds"] = bounds
         self._exact.append((positions, bounds))
         self.parts.append(parts)
@@ -147,7 +151,7 @@ def _without_unused_vertices(mesh: Mesh) -> Mesh:
     )
 
 
-def _bounds_after(mesh: Mesh, matrices: NDArray[np.float32]) -> NDArray[np.float32]:
+def bounds_after(mesh: Mesh, matrices: NDArray[np.float32]) -> NDArray[np.float32]:
     """Returns the mesh's bounding box under each matrix, leaving out the translation."""
     square = (np.count_nonzero(matrices[:, :, :3], axis=2) <= 1).all()
     points = (mesh.bounds if square else mesh.positions).T

@@ -87,6 +87,12 @@ class ClipBuilder:
         reach = self._reach(palette, weights)
         return Clip(name, float(times[-1]), palette, weights, reach, stepped)
 
+    def resting_palette(
+        self, rest: Mapping[int, NDArray[np.float64]]
+    ) -> tuple[list[int], NDArray[np.float32]]:
+        """Returns the node that moves each row, and the rows when the nodes are at rest."""
+        return [node for rows in self._joint_rows for node in rows.nodes], self._palette(rest, 1)[0]
+
     def _palette(
         self, world: Mapping[int, NDArray[np.float64]], frames: int
     ) -> NDArray[np.float32]:

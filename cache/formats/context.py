@@ -10,6 +10,7 @@ from worldbridge.cache.errors import AssetError
 from worldbridge.cache.net import urls
 from worldbridge.cache.settings import Limits
 from worldbridge.cache.types.reference import Fetched
+from worldbridge.cache.types.texture import Texture
 
 
 class NeedsFilesError(Exception):
@@ -30,6 +31,10 @@ class LoadContext:
         """The point that a distant model was moved from. Models that load together share it."""
         self.restores_origin = False
         """Whether the caller puts a distant model back, so that moving it needs no warning."""
+        self.avatar = False
+        """Whether the model is to have a skeleton in place of clips."""
+        self.mouth_shapes: dict[str, float] = {}
+        """The weights of the blend shapes that open an avatar's mouth, if its `.fst` names any."""
 
     def warn(self, text: str) -> None:
         if len(self.warnings) < 20:
@@ -40,6 +45,15 @@ class LoadContext:
         missing = [u for u in wanted if u not in self._dependencies and not u.startswith("data:")]
         if missing:
             raise NeedsFilesError(list(dict.fromkeys(missing)))
+
+    def lacks(self, url: str) -> bool:
+        """Whether a file was asked for, and could not be had."""
+        return isinstance(self._dependencies.get(url), str)
+
+    def check_avatar_textures(self, textures: Iterable[Texture]) -> None:
+        if self.avatar:
+            texels = sum(texture.side**2 for texture in textures)
+            self.limits.check("avatar_texels", texels, "the avatar's textures have {} texels")
 
     def read(self, url: str) -> tuple[bytes, str]:
         """Returns a file's bytes, and its URL after redirects."""

@@ -11,6 +11,7 @@ from msgspec import structs
 from worldbridge.base.text import as_text
 from worldbridge.cache.errors import AssetError
 from worldbridge.cache.formats import hifi_material, load_model
+from worldbridge.cache.formats.avatar.fst_keys import AvatarKeys
 from worldbridge.cache.formats.context import LoadContext
 from worldbridge.cache.formats.detect import model_format
 from worldbridge.cache.formats.text_size import check_words
@@ -33,10 +34,16 @@ def load(data: bytes, url: str, context: LoadContext) -> Model:
     content, model_url = context.read_unpacked(model_url)
     if model_format(content) == "fst":
         raise AssetError("it names another .fst file instead of a model")
-    model = load_model(content, model_url, context)
+    if context.avatar:
+        context.limits.check("avatar_bytes", len(content), "the avatar is {} bytes")
+        keys = AvatarKeys(as_text(data))
+        context.mouth_shapes = keys.mouth_shapes
+        model = keys.applied_to(load_model(content, model_url, context))
+    else:
+        model = load_model(content, model_url, context)
+        if any(fields.get(angle, "").strip("-0.") for angle in ("rx", "ry", "rz")):
+            context.warn("its rx, ry and rz were left out")
 
-    if any(fields.get(angle, "").strip("-0.") for angle in ("rx", "ry", "rz")):
-        context.warn("its rx, ry and rz were left out")
     materials = model.materials
     if folder := fields.get("texdir"):
         folder = urls.resolve(url, folder.rstrip("/\\") + "/")

@@ -24,6 +24,7 @@ from worldbridge.cache.net import urls
 from worldbridge.cache.net.fetch import Fetcher
 from worldbridge.cache.pipeline import messages
 from worldbridge.cache.pipeline.pool import Pool
+from worldbridge.cache.settings import Limits
 from worldbridge.cache.types.reference import AssetRef, Fetched
 
 _REFINING_PRIORITY = 1e12
@@ -39,6 +40,7 @@ _LIMITS_IN_NAMES = (
     "worker_seconds",
 )
 """Part of each baked file's name. A change to this list makes every cache bake anew."""
+_AVATAR_LIMITS = tuple(name for name in Limits.__struct_fields__ if name.startswith("avatar_"))
 
 
 class _DependencyList(Struct):
@@ -116,7 +118,8 @@ class LoadTask:
 
     def _name(self, *parts: str) -> str:
         access = self._fetcher.access
-        limits = {name: getattr(access.limits, name) for name in _LIMITS_IN_NAMES}
+        names = _LIMITS_IN_NAMES + (_AVATAR_LIMITS if self._ref.kind == "avatar" else ())
+        limits = {name: getattr(access.limits, name) for name in names}
         options = self._ref.kind, self._ref.sharp, access.cache.compress_textures, limits
         return name_for(baked_header.VERSION, options, parts)
 

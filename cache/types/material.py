@@ -1,7 +1,7 @@
 """How a surface looks: glTF's metallic-roughness model, in linear colour."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct, structs
 
@@ -78,6 +78,11 @@ MAP_FIELDS = (
     "normal_map",
     "emissive_map",
 )
+WITHOUT_MAP: dict[str, dict[str, Any]] = {
+    "emissive_map": {"emissive": (0.0, 0.0, 0.0)},
+    "metallic_map": {"metallic": 0.0},
+}
+"""For a missing map. Alone, its factor would make a surface glow white, or turn to metal."""
 
 
 def texture_uses(material: Material) -> list[TextureUse]:

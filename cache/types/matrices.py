@@ -39,3 +39,17 @@ def to_our_space(metres: float, up: str = "y") -> NDArray[np.float64]:
 def transformed(points: NDArray[Any], matrix: NDArray[Any]) -> NDArray[Any]:
     moved: NDArray[Any] = points @ matrix[:3, :3].T + matrix[:3, 3]
     return moved
+
+
+def rotations_of(matrices: NDArray[Any]) -> NDArray[np.float64]:
+    """(n, 4): the rotation nearest to each matrix, whatever its scale, shear or mirroring."""
+    linear = matrices[:, :3, :3] / np.linalg.norm(matrices[:, :3, :3], axis=1)[:, None].clip(1e-30)
+    linear[np.linalg.det(linear) < 0] *= -1
+    trace = np.trace(linear, axis1=1, axis2=2)
+    # The quaternion is this symmetric matrix's chief eigenvector (Bar-Itzhack's method).
+    symmetric = np.zeros((len(linear), 4, 4))
+    symmetric[:, :3, :3] = linear + linear.transpose(0, 2, 1) - trace[:, None, None] * np.eye(3)
+    symmetric[:, 3, :3] = linear[:, (2, 0, 1), (1, 2, 0)] - linear[:, (1, 2, 0), (2, 0, 1)]
+    symmetric[:, 3, 3] = trace
+    quaternions = np.linalg.eigh(symmetric)[1][:, :, -1]
+    return np.where(quaternions[:, 3:] < 0, -quaternions, quaternions)

@@ -30,8 +30,13 @@ class Skeleton:
     """(rows, 3, 4): the palette at rest, each a joint's matrix times an inverse bind matrix."""
     radii: NDArray[np.float32]
     """For each row, how far from its joint is the farthest vertex that it moves."""
-    unit: float = 1.0
-    """The metres in one unit of the hips' translation, as the file and Overte measure it."""
+    units: NDArray[np.float32]
+    """The metres in one unit of each joint's translation, as the file and Overte measure it."""
+
+    @property
+    def unit(self) -> float:
+        """The metres in one unit of the hips' translation."""
+        return float(self.units[max(self.find("Hips"), 0)])
 
     def find(self, name: str) -> int:
         """Returns the joint with this standard name, or else with this name in the file, or -1."""

@@ -14,6 +14,7 @@ from worldbridge.cache.disk.baked import Asset
 from worldbridge.cache.processing.collision import chunks_of
 from worldbridge.cache.types.material import (
     MAP_FIELDS,
+    WITHOUT_MAP,
     Material,
     TextureUse,
     laid_over,
@@ -243,8 +244,7 @@ def _with_textures(model: Model, swaps: dict[str, AssetRef], lookup: Lookup) -> 
                         else texture.alpha
                     )
             else:
-                # Alone, a map's factor would make a surface glow white, or turn to metal.
-                changes |= {name: None, **_WITHOUT_MAP.get(name, {})}
+                changes |= {name: None, **WITHOUT_MAP.get(name, {})}
         if material.alpha_mode == "auto":
             changes["alpha_mode"] = (
                 "blend" if "soft" in alphas else "mask" if "cutout" in alphas else "opaque"
@@ -253,12 +253,6 @@ def _with_textures(model: Model, swaps: dict[str, AssetRef], lookup: Lookup) -> 
 
     materials = tuple(map(bound, model.materials))
     return replace(model, materials=materials, textures=tuple(textures))
-
-
-_WITHOUT_MAP: dict[str, dict[str, Any]] = {
-    "emissive_map": {"emissive": (0.0, 0.0, 0.0)},
-    "metallic_map": {"metallic": 0.0},
-}
 
 
 def _panel(text: Text, width: float, height: float, lookup: Lookup) -> Model:

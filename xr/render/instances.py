@@ -21,8 +21,9 @@ from worldbridge.xr.render.gl.buffers import Buffer, StreamBuffer
 from worldbridge.xr.render.resources import layout
 from worldbridge.xr.render.resources.gpu_assets import GpuAssets, Resident
 from worldbridge.xr.render.resources.layout import Batch, Binding
+from worldbridge.xr.render.skins import Skins
 
-_DRAWN, _CASTS, _LOOPS = 1, 2, 4
+_DRAWN, _CASTS, _LOOPS, _POSED = 1, 2, 4, 8
 
 
 class Instances:
@@ -34,6 +35,7 @@ class Instances:
         self._moved = scene.track(Topic.MOVED)
         self._entities, self._changes = Buffer(Binding.ENTITIES), StreamBuffer(Binding.STAGING)
         self._instances = Buffer(Binding.INSTANCES)
+        self._skins = Skins()
         self.rows = np.zeros(0, layout.INSTANCE)
         """The instances, as the GPU has them. A slot of -1 marks a free row."""
         self.count = 0
@@ -43,7 +45,7 @@ class Instances:
         self.fit = np.zeros((0, 2, 3), np.float32)
         """Each slot's `Scene.fit`, as it was when the slot took the model that it shows."""
         self._playing = np.zeros((0, 4), np.float32)
-        """For each slot: its clip or -1, the speed, the start, and the flags."""
+        """For each slot: its clip or -1; the speed, or where its pose is; the start; the flags."""
         self._showing: NDArray[Any] = np.empty(0, object)
         self._users: Counter[Resident] = Counter()
         self._requested: dict[Model, Resident] = {}
@@ -56,7 +58,7 @@ class Instances:
         return bool(self._groups or self._changed_model)
 
     def bind(self) -> None:
-        for buffer in (self._entities, self._changes, self._instances):
+        for buffer in (self._entities, self._changes, self._instances, self._skins.buffer):
             buffer.bind()
 
     def request(self, *, urgent: bool = False) -> bool:
@@ -95,6 +97,8 @@ class Instances:
 
     def update(self) -> None:
         scene = self._scene
+        if scene.poses and (starts := self._skins.send(scene.poses)):
+            self._point_to_poses(starts)
         if not self._moved:
             return
         slots = self._moved.take()
@@ -120,8 +124,14 @@ class Instances:
             self._gpu_assets.release(resident)
         self._scene.untrack(self._changed_model)
         self._scene.untrack(self._moved)
-        for buffer in (self._entities, self._changes, self._instances):
+        for buffer in (self._entities, self._changes, self._instances, self._skins.buffer):
             buffer.close()
+
+    def _point_to_poses(self, starts: dict[int, int]) -> None:
+        slots = np.fromiter(starts, np.int32)
+        self._playing[slots, 1] = list(starts.values())
+        self._playing[slots, 3] = self._playing[slots, 3].astype(int) | _POSED
+        self._moved.note(slots)
 
     def _make_room(self, count: int) -> None:
         self.fit, self._playing = grown(self.fit, count), grown(self._playing, count)
@@ -142,6 +152,7 @@ class Instances:
             self._users[resident] += len(group)
             self._showing[group] = resident
             self.batches |= resident.batches
+            self._skins.show(group, model.skeleton)
             if model.clips:
                 self._play(model, resident.handle, group)
         left = set(filter(None, before))

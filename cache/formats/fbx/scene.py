@@ -1,16 +1,19 @@
 """Walks an FBX scene, placing its meshes and sampling its animations for the GPU."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from worldbridge.cache.formats.avatar.names import mouth_shapes
+from worldbridge.cache.formats.avatar.skeletons import fbx_order, skeleton_of
 from worldbridge.cache.formats.builder import ModelBuilder
 from worldbridge.cache.formats.clips import ClipBuilder, JointRows
 from worldbridge.cache.formats.context import LoadContext
 from worldbridge.cache.formats.fbx import tree
 from worldbridge.cache.formats.fbx.animation import Animation, read_animations, sample_rate
-from worldbridge.cache.formats.fbx.deformers import shape_weights
+from worldbridge.cache.formats.fbx.deformers import shape_channels, shape_weights
 from worldbridge.cache.formats.fbx.materials import Materials
 from worldbridge.cache.formats.fbx.meshes import Geometry
 from worldbridge.cache.formats.fbx.nodes import Nodes, Tracks, geometric
@@ -19,6 +22,7 @@ from worldbridge.cache.formats.fbx.omissions import omissions
 from worldbridge.cache.formats.fbx.visibility import hidden_nodes
 from worldbridge.cache.types.material import Material, texture_uses
 from worldbridge.cache.types.model import Clip, Model
+from worldbridge.cache.types.skeleton import Skeleton
 
 
 def load(data: bytes, url: str, context: LoadContext) -> Model:
@@ -34,10 +38,17 @@ class _Loader:
         self._blender = "Blender" in str(root.child("FBXHeaderExtension").value("Creator", ""))
         self._materials = Materials(self._objects, url, self._blender, self._builder)
         self._nodes = Nodes(self._objects[0], context.limits)
-        self._animations = read_animations(root, self._objects.values(), context)
+        self._animations = (
+            [] if context.avatar else read_animations(root, self._objects.values(), context)
+        )
         targets = {target for animation in self._animations for target in animation.channels}
         self._driven = {owner for owner, _ in targets}
-        self._moving = self._nodes.moved_by(targets).keys()
+        self._moving = set(self._nodes.moved_by(targets))
+        self._mouth: dict[Object, float] = {}
+        """The weights of the blend shape channels that open an avatar's mouth."""
+        if context.avatar:
+            context.limits.check("avatar_joints", len(self._nodes.numbers), "it has {} joints")
+            self._moving = set(self._nodes.numbers.values())
         self._geometries: dict[Object, Geometry] = {}
         self._meshes: dict[object, tuple[int | None, Material]] = {}
         self._first_columns: dict[Object, int] = {}
@@ -59,11 +70,22 @@ class _Loader:
             if not users[source]:
                 del self._geometries[source]  # a surface takes far more memory than its meshes
         clips = [self._clip(animation) for animation in self._animations if self._clips.needed]
-        return self._builder.finish([node.name for node in nodes], self._nodes.parents, clips)
+        model = self._builder.finish([node.name for node in nodes], self._nodes.parents, clips)
+        return replace(model, skeleton=self._skeleton(model)) if self._context.avatar else model
+
+    def _skeleton(self, model: Model) -> Skeleton | None:
+        names = {node: model.node_names[node] for node in fbx_order(model.node_parents)}
+        parents = dict(enumerate(model.node_parents))
+        return skeleton_of(self._builder, self._clips, names, parents, self._nodes.rest, {})
 
     def _geometry(self, node: Object, source: Object) -> Geometry:
         if source not in self._geometries:
-            geometry = Geometry(source, node, self._nodes, self._driven, self._context)
+            if self._context.avatar:
+                channels = shape_channels(source)
+                shapes = mouth_shapes([one.name for one in channels], self._context.mouth_shapes)
+                self._mouth |= {channels[number]: weight for number, weight in shapes.items()}
+            driven = self._mouth or self._driven
+            geometry = Geometry(source, node, self._nodes, driven, self._context)
             self._geometries[source] = geometry
             targets = sum(len(channel.all("Geometry")) for channel in geometry.morphing)
             self._first_columns[source] = self._clips.reserve_columns(targets)
@@ -91,6 +113,12 @@ class _Loader:
             key = source, slot, material if _needs_other_uvs(material) else None
             if key not in self._meshes:
                 made, fitted = geometry.mesh(slot, material, moving_skin=moves and bool(skin))
+                if self._mouth and made.morphs is not None:
+                    percents = (
+                        (one, np.array([100 * self._mouth[one]])) for one in geometry.morphing
+                    )
+                    weights = np.hstack([shape_weights(*pair) for pair in percents])
+                    made = replace(made, morphs=np.tensordot(weights, made.morphs, 1).astype("f4"))
                 self._meshes[key] = self._builder.add_mesh(made), fitted
             mesh, fitted = self._meshes[key]
             if mesh is None:

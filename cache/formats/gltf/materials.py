@@ -12,6 +12,7 @@ from worldbridge.cache.errors import AssetError
 from worldbridge.cache.formats.builder import ModelBuilder
 from worldbridge.cache.formats.gltf.document import Document
 from worldbridge.cache.formats.gltf.fields import Fields
+from worldbridge.cache.formats.gltf.vrm import is_toon
 from worldbridge.cache.types.material import Material, TextureUse, Wrap
 from worldbridge.cache.types.reference import AssetRef
 from worldbridge.cache.types.texture import LINEAR_OF_BYTE, srgb_bytes
@@ -59,6 +60,8 @@ class Materials:
             "normal_scale": normal.number("scale", 1),
             "occlusion_strength": occlusion.number("strength", 1),
         }
+        if is_toon(self._document, index):
+            fields |= {"unlit": False, "metallic": 0.0, "roughness": 1.0, "reflectance": 0.0}
         glowing = source.part("emissiveTexture")
         material = structs.replace(
             convert(fields, Material),

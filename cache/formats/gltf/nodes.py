@@ -18,6 +18,9 @@ class Nodes:
     def __init__(self, document: Document) -> None:
         self._document = document
         self.parents: dict[int, int] = {}
+        if avatar := document.context.avatar:
+            count = len(document.all("nodes"))
+            document.context.limits.check("avatar_joints", count, "it has {} joints")
         for index, node in enumerate(document.all("nodes")):
             for child in node.get("children", ()):
                 document.get("nodes", child)
@@ -33,10 +36,11 @@ class Nodes:
         self.shown = self._subtrees(roots)
         self.rest = self.posed({})
 
-        channels = [c for clip in document.all("animations") for c in clip.get("channels", ())]
+        animations = [] if avatar else document.all("animations")
+        channels = [c for clip in animations for c in clip.get("channels", ())]
         targets = {(c["target"].get("node"), c["target"]["path"]) for c in channels}
         self.morphing = {node for node, path in targets if path == "weights"}
-        self.moving = {node for node, path in targets if path in REST}
+        self.moving = set(self.order) if avatar else {n for n, path in targets if path in REST}
         for index in self.order:
             if self.parents.get(index, -1) in self.moving:
                 self.moving.add(index)

@@ -49,16 +49,20 @@ def read_mesh(
     *,
     animated_weights: bool,
     moving_joints: bool,
+    mouth: dict[int, float],
 ) -> tuple[Mesh, UvSets]:
     """Returns the mesh, which holds only the first UV set so far, and all the UV sets.
 
-    `joints` are the skin's matrices at rest.
+    `joints` are the skin's matrices at rest. The targets in `mouth` become one, by those weights.
     """
     attributes, order = _read(document, primitive)
     targets = primitive.get("targets") or []
     morphs = None
     if targets and animated_weights:
         morphs = _morphs(document, targets, len(attributes["POSITION"]))
+    elif used := {n: weight for n, weight in mouth.items() if n in range(len(targets))}:
+        shapes = _morphs(document, [targets[n] for n in used], len(attributes["POSITION"]))
+        morphs = np.tensordot(np.array([list(used.values())], np.float32), shapes, 1)
     _morph_to_rest(document, attributes, targets, weights)
     points = attributes["POSITION"].astype(np.float32, copy=False)
     normals = attributes.get("NORMAL")

@@ -7,10 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from worldbridge.cache.errors import AssetError
+from worldbridge.cache.formats.avatar.names import mouth_shapes
+from worldbridge.cache.formats.avatar.skeletons import gltf_order, skeleton_of
 from worldbridge.cache.formats.builder import ModelBuilder
 from worldbridge.cache.formats.clips import ClipBuilder, JointRows
 from worldbridge.cache.formats.context import LoadContext
 from worldbridge.cache.formats.gltf import nodes as tree
+from worldbridge.cache.formats.gltf import vrm
 from worldbridge.cache.formats.gltf.document import Document, Json, extension
 from worldbridge.cache.formats.gltf.lights import read_lights
 from worldbridge.cache.formats.gltf.materials import Materials
@@ -20,6 +23,7 @@ from worldbridge.cache.types.material import Material
 from worldbridge.cache.types.matrices import composed
 from worldbridge.cache.types.mesh import Mesh
 from worldbridge.cache.types.model import Clip, Model
+from worldbridge.cache.types.skeleton import Skeleton
 
 
 def load(data: bytes, url: str, context: LoadContext) -> Model:
@@ -52,14 +56,32 @@ class _Loader:
                     self._document.expect_unstored(max(triangles, 1) * copies)
         self._place_all(shown)
         numbers = {index: number for number, (index, _) in enumerate(shown)}
-        animations = self._document.all("animations") if self._clips.needed else []
+        avatar = self._document.context.avatar
+        animations = self._document.all("animations") if self._clips.needed and not avatar else []
         lights = read_lights(self._document, self._nodes, self._builder.bring_near())
         model = self._builder.finish(
             [str(node.get("name", "")) for _, node in shown],
             [numbers.get(self._nodes.parents.get(index, -1), -1) for index, _ in shown],
             [self._clip(animation, len(animations)) for animation in animations],
         )
-        return replace(model, lights=lights)
+        return replace(model, lights=lights, skeleton=self._skeleton() if avatar else None)
+
+    def _skeleton(self) -> Skeleton | None:
+        nodes, parents = self._document.all("nodes"), self._nodes.parents
+        names = {i: str(nodes[i].get("name", "")) for i in gltf_order(len(nodes), parents)}
+        standard = vrm.humanoid_joints(self._document)
+        return skeleton_of(self._builder, self._clips, names, parents, self._nodes.rest, standard)
+
+    def _mouth(self, mesh: int) -> dict[int, float]:
+        """Returns the weights of the mesh's morph targets that open an avatar's mouth."""
+        context = self._document.context
+        if not context.avatar:
+            return {}
+        if stated := vrm.open_mouth(self._document):
+            return stated.get(mesh, {})
+        extras = self._document.get("meshes", mesh).get("extras")
+        names = extras.get("targetNames", ()) if isinstance(extras, dict) else ()
+        return mouth_shapes([str(name) for name in names], context.mouth_shapes)
 
     def _primitives(self, node: Json) -> list[Json]:
         listed = self._document.get("meshes", node["mesh"])["primitives"] if "mesh" in node else []
@@ -133,6 +155,7 @@ class _Loader:
                     joints,
                     animated_weights=morphing,
                     moving_joints=animated_skin,
+                    mouth=self._mouth(node["mesh"]),
                 )
                 self._meshes[key] = self._add(mesh, uv_sets, _material_of(primitive))
             mesh_number, material = self._meshes[key]

@@ -251,7 +251,7 @@ def _batches(model: Model, material_flags: list[int]) -> frozenset[Batch]:
     for flags in material_flags:
         plain = Batch.PLAIN + bool(flags & MaterialFlags.TWO_SIDED)
         found.add(Batch(plain + 2 * bool(flags & MaterialFlags.RICH)))
-        if model.clips:
+        if model.clips or model.skeleton:
             found.add(Batch(plain + 2))
     return frozenset(found)
 

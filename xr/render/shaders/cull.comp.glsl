@@ -16,6 +16,7 @@ layout(std430, binding = 1) readonly buffer Instances { ivec2 instances[]; };
 layout(std430, binding = 2) readonly buffer Parts { Part parts[]; };
 layout(std430, binding = 5) readonly buffer Clips { Clip clips[]; };
 layout(std430, binding = 7) writeonly buffer Records { Record records[]; };
+layout(std430, binding = 16) readonly buffer Poses { vec4 poses[]; };
 
 const float SMALLEST_PIXELS = 0.6;
 
@@ -69,6 +70,12 @@ void main() {
         part.centre.xyz = clips[uint(entity.playing.x)].centre;
         part.extent.xyz = clips[uint(entity.playing.x)].extent;
     }
+    bool posed = (uint(entity.playing.w) & POSED) != 0 && part.joint >= 0;
+    uint pose = uint(entity.playing.y);
+    if (posed) {
+        part.centre.xyz = poses[3 * pose].xyz;
+        part.extent.xyz = poses[3 * pose + 1].xyz;
+    }
     vec3 centre = transformed(entity.rows, vec4(part.centre.xyz, 1));
     vec3 extent;
     for (int i = 0; i < 3; i++) extent[i] = dot(abs(entity.rows[i].xyz), part.extent.xyz);
@@ -100,6 +107,11 @@ void main() {
         record.rows = entity.rows;
         animate(record, entity, part, clips[uint(entity.playing.x)]);
     }
+    if (posed) {
+        record.rows = entity.rows;
+        record.frames.x = 3 * (pose + 1 + part.joint);
+        record.between = poses[3 * pose].w;
+    }
     records[index] = record;
     if (sorted) {
         if (record.colour.a >= SOLID_ALPHA && solidWhereOpaque(part.material)) {
@@ -114,7 +126,7 @@ void main() {
     uint level = min(passes.x + passes.y + passes.z, meshes[part.mesh].levels - 1u);
 
     bool twoSided = (flags & TWO_SIDED) != 0, masked = (flags & MASK) != 0;
-    uint batch = (animated || (flags & HAS_DETAIL) != 0 ? RICH_BATCH : PLAIN_BATCH) + uint(twoSided);
+    uint batch = (animated || posed || (flags & HAS_DETAIL) != 0 ? RICH_BATCH : PLAIN_BATCH) + uint(twoSided);
     // A mirrored mesh winds the other way, so its back faces are left to the fragment shader.
     if (masked || (mirrored && !twoSided)) batch = CUT_OUT_BATCH;
     if (corners < 3) batch = corners == 2 ? LINE_BATCH : POINT_BATCH;

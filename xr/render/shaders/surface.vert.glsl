@@ -8,6 +8,7 @@ layout(location = 4) in vec4 vertexColour;
 layout(location = 7) in uint entry;
 layout(std430, binding = 6) readonly buffer Extras { uvec4 extras[]; };
 layout(std430, binding = 7) readonly buffer Records { Record records[]; };
+layout(std430, binding = 16) readonly buffer Poses { vec4 poses[]; };
 
 #if defined(RICH) || !defined(SHADOW)
 flat out uint marks;
@@ -44,8 +45,10 @@ void animate(Record record, inout vec3 p, inout vec3 n) {
         joints = uvec4(pulls.x & 0xFFFFu, pulls.x >> 16, pulls.y & 0xFFFFu, pulls.y >> 16);
         weights = vec4(unpackUnorm2x16(pulls.z), unpackUnorm2x16(pulls.w));
     }
-    for (uint target = 0; record.frames.z != NONE && target < mesh.targets; target++) {
-        float weight = mix(extra(record.frames.z + target), extra(record.frames.w + target), record.between);
+    bool posed = record.frames.y == NONE;
+    for (uint target = 0; (posed || record.frames.z != NONE) && target < mesh.targets; target++) {
+        float weight = record.between;
+        if (!posed) weight = mix(extra(record.frames.z + target), extra(record.frames.w + target), weight);
         if (weight == 0) continue;
         uint at = mesh.morphs * 4 + (target * mesh.vertices + vertex) * 6;
         p += weight * vec3(extra(at), extra(at + 1), extra(at + 2));
@@ -55,7 +58,8 @@ void animate(Record record, inout vec3 p, inout vec3 n) {
     for (int j = 0; j < 4 && weights[j] > 0; j++) {
         for (uint i = 0; i < 3; i++) {
             uvec2 at = record.frames.xy + 3 * joints[j] + i;
-            rows[i] += weights[j] * mix(uintBitsToFloat(extras[at.x]), uintBitsToFloat(extras[at.y]), record.between);
+            if (posed) rows[i] += weights[j] * poses[at.x];
+            else rows[i] += weights[j] * mix(uintBitsToFloat(extras[at.x]), uintBitsToFloat(extras[at.y]), record.between);
         }
     }
     p = transformed(rows, vec4(p, 1));

@@ -3,9 +3,9 @@ struct Entity {
     vec4 rows[3];
     vec4 low;      // the rest of its position; w: its slot
     vec4 colour;
-    vec4 playing;  // clip or -1, speed, start, flags
+    vec4 playing;  // clip or -1; speed, or where its pose starts; start; flags
 };
-const uint DRAWN = 1, CASTS = 2, LOOPS = 4;
+const uint DRAWN = 1, CASTS = 2, LOOPS = 4, POSED = 8;
 
 struct Part {
     vec4 rows[3];
@@ -50,8 +50,8 @@ struct Record {
     vec4 colour;
     uint material;  // with the marks below
     uint views, mesh;
-    float between;  // two frames of a clip
-    uvec4 frames;   // where their palettes and their weights start, or NONE
+    float between;  // two frames of a clip, or how far a posed mouth is open
+    uvec4 frames;   // where their palettes and their weights start, or NONE; a pose has NONE for y
 };
 const uint MIRRORED = 1u << 31, THIN = 1u << 30, SECOND_EYE = 1u << 29, MATERIAL_BITS = SECOND_EYE - 1;
 
