@@ -24,7 +24,8 @@ def read_rotations(data: bytes) -> NDArray[np.float32]:
     parts[:3] = (words & 0x7FFF).astype(np.float32) * _STEP - _HALF_ROOT
     parts[3] = -np.sqrt(np.maximum(1 - (parts[:3] ** 2).sum(axis=0), 0))
     largest = words[0] >> 15 | words[1] >> 15 << 1
-    return parts.take((_ORDER * count).take(largest, axis=0) + np.arange(count)[:, None])
+    places: NDArray[np.intp] = (_ORDER * count).take(largest, axis=0) + np.arange(count)[:, None]
+    return parts.take(places)
 
 
 def read_rotation(data: bytes) -> Quat:
@@ -42,14 +43,14 @@ def write_rotations(rotations: ArrayLike) -> bytes:
     rows, largest = np.arange(len(quaternions))[:, None], np.abs(quaternions).argmax(axis=1)
     sign = np.where(quaternions[rows, largest[:, None]] > 0, -1, 1)
     steps = (quaternions[rows, _OTHERS[largest]] * sign + _HALF_ROOT) / _STEP
-    words = steps.clip(0, 32767).astype(np.int64)
+    words: NDArray[np.int64] = steps.clip(0, 32767).astype(np.int64)
     words[:, 0] |= (largest & 1) << 15
     words[:, 1] |= largest >> 1 << 15
     return words.astype(">u2").tobytes()
 
 
 def read_translations(data: bytes, largest: float) -> NDArray[np.float64]:
-    return np.frombuffer(data, "<i2").reshape(-1, 3) * (largest / 16384)
+    return np.frombuffer(data, "<i2").reshape(-1, 3).astype(np.float64) * (largest / 16384)
 
 
 def write_translations(translations: ArrayLike) -> tuple[bytes, float]:
