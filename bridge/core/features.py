@@ -3,9 +3,12 @@
 from worldbridge.core.avatars import systems as avatars
 from worldbridge.core.effects import systems as effects
 from worldbridge.core.hud import systems as hud
+from worldbridge.core.modulation import systems as modulation
 from worldbridge.core.motion import systems as motion
 from worldbridge.core.physics import systems as physics
 from worldbridge.core.pointers import systems as pointers
+from worldbridge.core.sound import systems as sound
+from worldbridge.core.tours import systems as tours
 from worldbridge.core.triggers import systems as triggers
 from worldbridge.core.visitor import systems as visitor
 
@@ -15,8 +18,11 @@ FEATURES = (
     physics.install,
     triggers.install,
     motion.install,  # after triggers, whose animations move what behaviours start from
+    modulation.install,  # after motion, whose poses it builds on
     avatars.install,
     pointers.install,  # after whatever offers prompts
     effects.install,
+    tours.install,  # after effects, so that a walking tour leaves footprints
+    sound.install,  # after effects, whose noises it plays
     hud.install,  # last, because it removes the immediate entities that nothing drew
 )

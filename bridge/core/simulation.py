@@ -20,6 +20,7 @@ from worldbridge.core.effects.settings import EffectSettings
 from worldbridge.core.effects.types import Impact
 from worldbridge.core.events import EffectSettingsChanged, Event, Struck
 from worldbridge.core.features import FEATURES
+from worldbridge.core.modulation.modulations import Modulations
 from worldbridge.core.motion.behaviours import Behaviours
 from worldbridge.core.motion.billboards import Billboards
 from worldbridge.core.schedule import Phase
@@ -119,6 +120,7 @@ class Simulation:
     def show_at(self, time: float, eyes: Vec3 | None = None) -> FrameState:
         """Poses the world as at a time, with no visitor and no triggers. Billboards face `eyes`."""
         self._context.get(Behaviours).pose(time)
+        self._context.get(Modulations).apply(time)
         if eyes is not None:
             self._context.get(Billboards).face(eyes)
         self.scene.update()

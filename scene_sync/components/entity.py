@@ -7,10 +7,12 @@ from worldbridge.cache.types.material import Material, Rgba
 from worldbridge.cache.types.reference import Origin
 from worldbridge.scene_sync.components.base import Component
 from worldbridge.scene_sync.components.environment import Environment, Zone
+from worldbridge.scene_sync.components.modulation import Modulation, Soundtrack
 from worldbridge.scene_sync.components.motion import Behaviour, Billboard, Motion
 from worldbridge.scene_sync.components.people import Attachment, PeerId, RestSkeleton
 from worldbridge.scene_sync.components.physics import Body, Breakable
 from worldbridge.scene_sync.components.sound import Sound
+from worldbridge.scene_sync.components.tour import Tour
 from worldbridge.scene_sync.components.triggers import Trigger
 from worldbridge.scene_sync.components.visuals import Emitter, Geometry, Light, Playback, Text
 
@@ -58,6 +60,7 @@ class Entity(Struct, frozen=True, gc=False, kw_only=True):
     billboard: Billboard | None = None
     motion: Motion | None = None
     behaviours: tuple[Behaviour, ...] | None = None
+    modulations: tuple[Modulation, ...] | None = None
     triggers: tuple[Trigger, ...] | None = None
     body: Body | None = None
     breakable: Breakable | None = None
@@ -97,6 +100,10 @@ class WorldInfo(Component, frozen=True, gc=False):
     """Whether the address is itself a model, so that the world fails if the model does."""
     reports_clicks: bool = False
     """Whether a click on any entity is an event, though it has no trigger."""
+    ambience: tuple[Sound, ...] = ()
+    """Sounds that belong to no entity."""
+    soundtrack: Soundtrack | None = None
+    tours: tuple[Tour, ...] = ()
 
 
 class Peer(Component, frozen=True, gc=False):

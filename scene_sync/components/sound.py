@@ -31,6 +31,8 @@ class Sound(Component, frozen=True, gc=False):
     falloff: Literal["inverse", "linear", "exponential"] = "inverse"
     """Beyond `near`: as 1 / distance, in a straight line, or by 40 dB evenly over the range."""
     category: Category = "world"
+    while_hidden: bool = False
+    """Whether it plays on while its entity is hidden."""
 
 
 class Reverb(Component, frozen=True, gc=False):

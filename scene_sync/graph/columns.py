@@ -70,6 +70,7 @@ class Topic(StrEnum):
     BILLBOARD = auto()
     MOTION = auto()
     BEHAVIOURS = auto()
+    MODULATIONS = auto()
     TRIGGERS = auto()
     BODY = auto()
     BREAKABLE = auto()
@@ -131,6 +132,8 @@ class Columns:
         self.size = np.zeros((0, 3), np.float32)
         self.offset = np.zeros((0, 3), np.float32)
         self.colour = np.zeros((0, 4), np.float32)
+        self.glow = np.zeros((0, 2), np.float32)
+        """Factors for the light that its materials emit, and for the intensity of its light."""
         self.tangible = np.zeros(0, np.bool_)
         """False for pointers, captions and the like, which rays and bodies pass through."""
         self.masked = np.zeros(0, np.bool_)
@@ -206,6 +209,7 @@ class Columns:
         self.alive[slots] = self.tangible[slots] = True
         self.served[slots] = self.served_appearance[slots] = np.nan
         self.parent_key[slots] = -1
+        self.glow[slots] = 1
         self.served_visible[slots] = self.visible[slots] = True
         return slots
 

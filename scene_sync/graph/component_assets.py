@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from worldbridge.cache.types.reference import AssetRef
+from worldbridge.scene_sync.components.entity import WorldInfo
 from worldbridge.scene_sync.components.environment import Environment, Zone
 from worldbridge.scene_sync.graph.assets import SceneAssets, Use
 from worldbridge.scene_sync.graph.columns import Columns, Topic
@@ -11,6 +12,10 @@ from worldbridge.scene_sync.graph.columns import Columns, Topic
 
 def images_of(surroundings: Environment | Zone) -> list[AssetRef | None]:
     return [part.texture for part in (surroundings.sky, surroundings.ambient) if part]
+
+
+def sounds_of(info: WorldInfo) -> list[AssetRef | None]:
+    return [sound.file for sound in (*info.ambience, info.soundtrack) if sound]
 
 
 _ASSETS_OF: dict[str, Callable[[Any], Iterable[AssetRef | None]]] = {

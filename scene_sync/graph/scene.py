@@ -26,7 +26,7 @@ from worldbridge.scene_sync.components.environment import Environment
 from worldbridge.scene_sync.graph import hierarchy
 from worldbridge.scene_sync.graph.assets import SceneAssets, Use
 from worldbridge.scene_sync.graph.columns import Columns, Topic
-from worldbridge.scene_sync.graph.component_assets import ComponentAssets, images_of
+from worldbridge.scene_sync.graph.component_assets import ComponentAssets, images_of, sounds_of
 from worldbridge.scene_sync.graph.hierarchy import FIRST_CHILD, MISSING, NEXT, ROOT, Slots
 from worldbridge.scene_sync.graph.poses import Poses
 from worldbridge.scene_sync.graph.renderables import Renderables
@@ -46,6 +46,7 @@ _ARRAY_TOPICS = {
     "colour": None,
     "pose": None,
     "masked": None,
+    "glow": None,
 }
 """The other arrays that `write` accepts, each with the topic that it notifies besides MOVED."""
 _COMPONENT_TOPICS = {name: Topic(name) for name in COMPONENTS}
@@ -130,6 +131,7 @@ class Scene(Columns):
             if delta.info.environment != self.info.environment:
                 self.environment = delta.info.environment
                 self.assets.require(Use("environment"), images_of(self.environment))
+            self.assets.require(Use("ambience"), sounds_of(delta.info))
             self.info = delta.info
         self._remove(delta.removed)
         keys = self._write_rows(delta.rows) if delta.rows else []
@@ -153,7 +155,7 @@ class Scene(Columns):
         These take one value for all the slots, or one for each:
         - `position`, `rotation` and `scale`, or all ten numbers at once as `transform`;
         - `visible`, `size`, `offset` and `colour`;
-        - `pose` and `masked`, which only affect drawing and which no server knows.
+        - `pose`, `masked` and `glow`, which only affect drawing and which no server knows.
 
         A component, named as in `Entity`, takes one value for all. None takes it away.
         """

@@ -52,7 +52,7 @@ async def visit_domain(session: Session) -> None:
     here = f"{target.name}:{target.port}" if direct else quote(target.name)
     origin = Origin((host,), relay=await open_relay(assets.read), domain=f"{target.kind} {here}")
     context = TranslationContext(
-        "atp:/", f"hifi://{'@' * (target.kind == 'user')}{here}", session.warn
+        "atp:/", f"hifi://{'@' * (target.kind == 'user')}{here}", session.warn, server_mixes=True
     )
     async with WorldSync(session, target.name, origin, context) as world_sync:
         with ExitStack() as stack:

@@ -14,6 +14,7 @@ from worldbridge.cache.types.reference import AssetRef
 from worldbridge.scene_sync.components.environment import Ambient, Environment, Fog, Sky, Zone
 from worldbridge.scene_sync.components.visuals import Light
 from worldbridge.scene_sync.overte.properties import Properties
+from worldbridge.scene_sync.overte.sounds import reverb_of
 
 DAYLIGHT = Environment(
     sky=Sky(hour=10.0, clouds=0.2),
@@ -65,6 +66,7 @@ def zone_of(values: Properties, base: str) -> Zone:
         ambient=piece("ambientLight", _ambient(values, base), Ambient(_DARK)),
         sun=piece("keyLight", sun, Light("directional", intensity=0.0)),
         fog=piece("haze", _fog(values), Fog()),
+        reverb=reverb_of(values),
     )
 
 

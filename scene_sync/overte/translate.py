@@ -9,6 +9,8 @@ from typing import Any
 
 from worldbridge.base import maths
 from worldbridge.base.vectors import ZERO, Quat
+from worldbridge.cache.net import urls
+from worldbridge.cache.types.reference import AssetRef
 from worldbridge.scene_sync.components.entity import NO_PARENT, Entity, Viewpoint
 from worldbridge.scene_sync.components.motion import Motion
 from worldbridge.scene_sync.components.physics import Body
@@ -16,6 +18,7 @@ from worldbridge.scene_sync.components.triggers import Click, Teleport, Travel, 
 from worldbridge.scene_sync.components.visuals import MaterialOverride
 from worldbridge.scene_sync.overte.places import link_destination, viewpoint_of
 from worldbridge.scene_sync.overte.properties import Properties
+from worldbridge.scene_sync.overte.sounds import sound_of
 from worldbridge.scene_sync.overte.visuals import Fields, VisualInput, visual_fields
 from worldbridge.scene_sync.owf.extension import apply_extension
 
@@ -41,6 +44,8 @@ class TranslationContext:
     """The world's address without a path, for links to its named spots."""
     warn: Callable[[str], None]
     paths: dict[str, str] = field(default_factory=dict)
+    server_mixes: bool = False
+    """Whether a server plays the world's sounds into an audio mixer's stream."""
 
 
 def key_of(identity: bytes) -> int:
@@ -76,6 +81,7 @@ def translate(
         no_shadow=None if values["canCastShadow"] else True,
         billboard=mode if (mode := values["billboardMode"]) in ("yaw", "full") else None,
         motion=motion,
+        sound=sound_of(values, context.base, context.server_mixes) if kind == "Sound" else None,
         triggers=_link(values["href"], context) if values["href"] else None,
         body=_body(_collider(kind, values), values["friction"], values["restitution"])
         if drawn
@@ -83,7 +89,7 @@ def translate(
         **(fields | visuals),
     )
     if "worldbridge" in values["userData"]:
-        return _extended(entity, values["userData"], context.warn)
+        return _extended(entity, values["userData"], context)
     return entity
 
 
@@ -133,12 +139,14 @@ def _link(href: str, context: TranslationContext) -> tuple[Trigger, ...] | None:
     return (Trigger(Click(_LINK_REACH, f"Go to {href[:80]}"), Travel(found)),) if found else None
 
 
-def _extended(entity: Entity, user_data: str, warn: Callable[[str], None]) -> Entity:
+def _extended(entity: Entity, user_data: str, context: TranslationContext) -> Entity:
     try:
         value = json.loads(user_data)["worldbridge"]
     except (ValueError, RecursionError):
-        warn(f"{entity.name or entity.id}: its userData is not valid JSON")
+        context.warn(f"{entity.name or entity.id}: its userData is not valid JSON")
         return entity
     except (KeyError, TypeError):
         return entity
-    return apply_extension(entity, value, warn)
+    return apply_extension(
+        entity, value, lambda path: AssetRef(urls.resolve(context.base, path)), context.warn
+    )

@@ -55,7 +55,7 @@ _SHAPES = {
 # Ours are inscribed in a sphere; Overte's fill their box.
 _ENLARGEMENTS = {"tetrahedron": 3**0.5, "dodecahedron": 1.070466, "icosahedron": 1.175571}
 _DATA_MAP = re.compile("normal|bump|rough|gloss|metal|specular|occlusion", re.IGNORECASE)
-_SIZELESS = ("Sound", "Script")
+_SIZELESS = ("Script",)
 _WHITE = (1.0, 1.0, 1.0, 1.0)
 _ROUGHNESS = 0.9
 _FRAME_RATE = 30
@@ -267,5 +267,5 @@ _VISUALS: dict[str, Callable[[VisualInput], Fields]] = {
     "ParticleEffect": _particles,
     "Light": lambda given: {"light": lighting.light_of(given.values)},
     "Zone": lambda given: {"zone": lighting.zone_of(given.values, given.base)},
-    "Empty": lambda _: {},
+    **dict.fromkeys(("Empty", "Sound"), lambda _: {}),
 }

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, Literal
 
 from msgspec import field
@@ -17,8 +17,10 @@ from worldbridge.cache.types.reference import AssetRef
 from worldbridge.scene_sync.components.entity import NO_PARENT, Entity
 from worldbridge.scene_sync.components.physics import Body
 from worldbridge.scene_sync.components.visuals import Light, ModelRef, NodeOverride, Placeholder
+from worldbridge.scene_sync.owf.audio import Find, read_audio
 from worldbridge.scene_sync.owf.behaviours import read_behaviours
 from worldbridge.scene_sync.owf.extension import apply_extension
+from worldbridge.scene_sync.owf.modulations import MOST_MODULATIONS, read_modulation
 from worldbridge.scene_sync.owf.shapes import read_shape
 from worldbridge.scene_sync.owf.triggers import read_triggers, warn_of_unknowns
 from worldbridge.scene_sync.owf.values import (
@@ -30,9 +32,11 @@ from worldbridge.scene_sync.owf.values import (
     Schema,
     Vector,
     Warn,
+    attempt,
     linear_rgba,
     opacity,
     read,
+    read_each,
     variant,
 )
 
@@ -40,8 +44,8 @@ Locate = Callable[[str], AssetRef]
 """Turns a path under `assets/` into a reference. It raises AssetError for a forbidden path."""
 
 FILE_VERSIONS = "ext-worldbridge-files"
-"""The key under which our own host says when an entity's files have changed."""
-TEXTURE_KEYS = (
+"""The key under which our own host says when the files of an entity or a world have changed."""
+_TEXTURE_KEYS = (
     "base_color_texture",
     "emissive_texture",
     "metallic_roughness_texture",
@@ -124,6 +128,8 @@ class _Entity(Schema, frozen=True, gc=False):
     mesh_asset: _Mesh | None = None
     behaviors: list[Any] | None = None
     triggers: list[Any] | None = None
+    audio: Any = None
+    modulations: Any = None
     physics: _Physics | None = field(default=None, name="ext-physics")
     versions: dict[str, str] | None = field(default=None, name=FILE_VERSIONS)
 
@@ -144,14 +150,10 @@ def translate(raw: Raw, locate: Locate, warn: Warn) -> Entity:
 def read_entity(raw: Raw, locate: Locate, warn: Warn) -> Entity:
     given: _Entity = read(raw, _Entity)
 
-    def find(path: str) -> AssetRef | None:
-        try:
-            ref = locate(path)
-        except AssetError as error:
-            warn(f"{raw['name']}: {path}: {error}")
-            return None
-        return replace(ref, version=given.versions.get(path, "")) if given.versions else ref
+    def named(text: str) -> None:
+        warn(f"{raw['name']}: {text}")
 
+    find = finder(locate, given.versions, named)
     fields: dict[str, Any] = {}
     if given.light and (light := _light(given.light)):
         fields["kind"], fields["light"] = "light", light
@@ -165,14 +167,41 @@ def read_entity(raw: Raw, locate: Locate, warn: Warn) -> Entity:
         warn(f"shapes of the kind {variant(given.shape)[0] or given.shape} are not drawn")
     if given.behaviors:
         fields["behaviours"] = read_behaviours(given.behaviors)
+    if given.audio is not None:
+        reader = partial(read_audio, id_=raw["id"], find=find)
+        fields["sound"] = attempt(reader, given.audio, "its audio", named)
+    if given.modulations:
+        fields |= _modulated(given, fields.get("material"), named)
     if given.physics:
         fields["body"] = _body(given.physics)
     entity = _placed(raw, given.transform, fields)
     if given.triggers:
-        warn_of_unknowns(given.triggers, lambda text: warn(f"{raw['name']}: {text}"))
+        warn_of_unknowns(given.triggers, named)
         entity = replace(entity, triggers=read_triggers(given.triggers, entity) or None)
     extension = raw.get("ext-worldbridge")
-    return entity if extension is None else apply_extension(entity, extension, warn)
+    return entity if extension is None else apply_extension(entity, extension, find, warn)
+
+
+def finder(locate: Locate, versions: dict[str, str] | None, warn: Warn) -> Find:
+    """Locates files, in the versions that a room's host has given for them."""
+
+    def find(path: str) -> AssetRef | None:
+        try:
+            ref = locate(path)
+        except AssetError as error:
+            warn(f"{path}: {error}")
+            return None
+        return replace(ref, version=versions.get(path, "")) if versions else ref
+
+    return find
+
+
+def _modulated(given: _Entity, material: Material | None, warn: Warn) -> dict[str, Any]:
+    found = read_each(read_modulation, given.modulations, "modulations", MOST_MODULATIONS, warn)
+    fades = any(modulation.target == "opacity" for modulation in found)
+    if fades and material and material.alpha_mode == "opaque":
+        material = replace(material, alpha_mode="blend")
+    return {"modulations": found or None, "material": material}
 
 
 def _placed(raw: Raw, transform: _Transform, fields: dict[str, Any]) -> Entity:
@@ -202,14 +231,14 @@ def _model(mesh: _Mesh, ref: AssetRef | None) -> dict[str, Any]:
     return {"kind": "model", "geometry": geometry, "size": size}
 
 
-def _material(given: _Material, find: Callable[[str], AssetRef | None]) -> tuple[Material, Rgba]:
+def _material(given: _Material, find: Find) -> tuple[Material, Rgba]:
     """The material and, apart, its colour, so shapes that differ only in colour share one."""
     material, colour = _untextured(given)
 
     def use(path: str | None, kind: Literal["colour", "data"]) -> TextureUse | None:
         return TextureUse(replace(ref, kind=kind)) if path and (ref := find(path)) else None
 
-    if any(getattr(given, key) for key in TEXTURE_KEYS):
+    if any(getattr(given, key) for key in _TEXTURE_KEYS):
         packed = use(given.metallic_roughness_texture, "data")
         material = replace(
             material,

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from difflib import get_close_matches
+from functools import partial
 from typing import Annotated, Any, Literal, TypeVar
 
 from msgspec import Meta, Struct
@@ -16,6 +17,7 @@ from worldbridge.scene_sync.components.motion import Billboard, PathFollow
 from worldbridge.scene_sync.components.physics import Body, Breakable
 from worldbridge.scene_sync.components.triggers import Area, Click, Travel, Trigger
 from worldbridge.scene_sync.components.visuals import Emitter, Playback, Text
+from worldbridge.scene_sync.owf.audio import Find, SoundFile, with_sound_file
 from worldbridge.scene_sync.owf.triggers import box_of, read_triggers, warn_of_unknowns
 from worldbridge.scene_sync.owf.values import (
     Amount,
@@ -36,7 +38,7 @@ Feature = tuple[Any, Callable[[Subject, Any], Subject]]
 """The type of a key's value, and what that value does."""
 
 
-def apply_extension(entity: Entity, value: Any, warn: Warn) -> Entity:
+def apply_extension(entity: Entity, value: Any, find: Find, warn: Warn) -> Entity:
     """The entity with what the author asked for. A bad key is skipped, with a warning."""
 
     def named(text: str) -> None:
@@ -44,7 +46,8 @@ def apply_extension(entity: Entity, value: Any, warn: Warn) -> Entity:
 
     if isinstance(value, dict) and isinstance(triggers := value.get("triggers"), list):
         warn_of_unknowns(triggers, named)
-    return _apply(entity, value, _ENTITY, named)
+    sound: Feature[Entity] = (SoundFile | str, partial(with_sound_file, find))
+    return _apply(entity, value, _ENTITY | {"sound": sound}, named)
 
 
 def apply_to_environment(environment: Environment, value: Any, warn: Warn) -> Environment:

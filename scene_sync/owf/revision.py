@@ -4,21 +4,24 @@ LocalGPT's clients lose a whole message over one value that they do not know, an
 instances, so a revision holds only what every client can read.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from msgspec import json
 
-from worldbridge.cache.errors import AssetError
+from worldbridge.cache.types.reference import AssetRef, Origin
 from worldbridge.scene_sync.owf import triggers
+from worldbridge.scene_sync.owf.audio import read_audio, read_layer, read_soundtrack
 from worldbridge.scene_sync.owf.behaviours import BEHAVIOURS, read_behaviours
 from worldbridge.scene_sync.owf.document import NEWEST_VERSION, WorldDocument, depths_of
-from worldbridge.scene_sync.owf.entities import FILE_VERSIONS, TEXTURE_KEYS, Locate, read_entity
+from worldbridge.scene_sync.owf.entities import FILE_VERSIONS, Locate, read_entity
 from worldbridge.scene_sync.owf.instances import Expander
+from worldbridge.scene_sync.owf.modulations import read_modulation
 from worldbridge.scene_sync.owf.shapes import SHAPES
+from worldbridge.scene_sync.owf.tours import read_tour
 from worldbridge.scene_sync.owf.values import (
     FormatError,
     Raw,
@@ -27,7 +30,7 @@ from worldbridge.scene_sync.owf.values import (
     variant,
     without_nulls,
 )
-from worldbridge.scene_sync.owf.world_info import name_of
+from worldbridge.scene_sync.owf.world_info import describe, name_of
 
 _NOT_SERVED = ("creations", "next_entity_id")
 _DEEPEST_VALUE = 256
@@ -70,6 +73,7 @@ def revision_of(
     header["environment"] = _with_alphas(header.get("environment", {}))
     if not name_of(header).strip():
         header["meta"] = {"name": "Untitled world"}
+    header = _portable_header(header, locate, warn)
     expanded = expander.expand(document, warn)
     entities, names = {}, set()
     for id_ in depths_of(expanded, warn):
@@ -80,9 +84,50 @@ def revision_of(
     return Revision(header, entities)
 
 
-def _portable(raw: Raw, locate: Locate, warn: Warn) -> Raw:
+def _portable_header(header: Raw, locate: Locate, warn: Warn) -> Raw:
+    versions: dict[str, str] = {}
+    describe(header, _noting(locate, versions), Origin(), warn)
+    header = dict(header)
+    _keep_readable(header, "ambience", partial(read_layer, find=_no_file))
+    _keep_readable(header, "tours", read_tour)
+    if not _is_readable(partial(read_soundtrack, find=_no_file), header.get("soundtrack")):
+        header.pop("soundtrack", None)
+    return header | {FILE_VERSIONS: versions} if versions else header
+
+
+def _noting(locate: Locate, versions: dict[str, str]) -> Locate:
+    """Locates files, and notes the version of each."""
+
+    def noting(path: str) -> AssetRef:
+        ref = locate(path)
+        versions[path] = ref.version
+        return ref
+
+    return noting
+
+
+def _no_file(_path: str) -> None:
+    return None
+
+
+def _is_readable(reader: Callable[[Any], object], value: Any) -> bool:
     try:
-        read_entity(raw, locate, warn)
+        reader(value)
+    except FormatError:
+        return False
+    return True
+
+
+def _keep_readable(owner: Raw, key: str, reader: Callable[[Any], object]) -> None:
+    if key in owner:
+        values = owner[key] if isinstance(owner[key], list) else []
+        owner[key] = [without_nulls(value) for value in values if _is_readable(reader, value)]
+
+
+def _portable(raw: Raw, locate: Locate, warn: Warn) -> Raw:
+    versions: dict[str, str] = {}
+    try:
+        read_entity(raw, _noting(locate, versions), warn)
     except FormatError as error:
         warn(f"{raw['name']} is served empty: {error}")
         bare: Raw = {key: raw[key] for key in ("id", "name", "parent") if key in raw}
@@ -103,7 +148,12 @@ def _portable(raw: Raw, locate: Locate, warn: Warn) -> Raw:
         entity["behaviors"] = [value for value in known if read_behaviours([value])]
     if "triggers" in entity:
         entity["triggers"] = list(filter(triggers.is_known, entity["triggers"]))
-    if versions := dict(_file_versions(entity, locate)):
+    _keep_readable(entity, "modulations", read_modulation)
+    if "audio" in entity and not _is_readable(
+        partial(read_audio, id_=0, find=_no_file), entity["audio"]
+    ):
+        del entity["audio"]
+    if versions:
         entity[FILE_VERSIONS] = versions
     return entity
 
@@ -118,14 +168,6 @@ def _with_alphas(value: Any) -> Any:
     if isinstance(nodes := value.get("node_overrides"), list):
         value["node_overrides"] = [_with_alphas(node) for node in nodes]
     return value
-
-
-def _file_versions(entity: Raw, locate: Locate) -> Iterator[tuple[str, str]]:
-    material = entity.get("material")
-    paths = [material.get(key) for key in TEXTURE_KEYS] if material else []
-    for path in filter(None, [*paths, entity.get("mesh_asset", {}).get("path")]):
-        with suppress(AssetError):
-            yield path, locate(path).version
 
 
 def edits_between(old: Revision, new: Revision) -> list[Raw]:

@@ -67,6 +67,26 @@ def read(value: Any, kind: type[T], where: str = "") -> T:
     return result
 
 
+def attempt(reader: Callable[[Any], T], value: Any, what: str, warn: Warn) -> T | None:
+    """Reads an optional part. One that is invalid gives a warning, and costs only itself."""
+    try:
+        return None if value is None else reader(value)
+    except FormatError as error:
+        warn(f"{what} is ignored: {error}")
+        return None
+
+
+def read_each(
+    reader: Callable[[Any], T | None], values: Any, what: str, most: int, warn: Warn
+) -> tuple[T, ...]:
+    """Reads an optional list, leaving out each item that is invalid."""
+    items = attempt(lambda value: read(value, list[Any]), values, what, warn) or []
+    if len(items) > most:
+        warn(f"{what} has {len(items):,} items, and those over the limit of {most} are ignored")
+    found = (attempt(reader, item, f"{what}[{n}]", warn) for n, item in enumerate(items[:most]))
+    return tuple(item for item in found if item is not None)
+
+
 def nesting_of(values: list[Any]) -> int:
     """How many lists and objects lie inside one another, at most."""
     depth = 0

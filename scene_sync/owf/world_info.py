@@ -1,6 +1,7 @@
-"""What a manifest says about the world as a whole: its name, environment and viewpoints."""
+"""What a manifest says about the world as a whole: its name, environment, views and sounds."""
 
 import math
+from functools import partial
 from typing import Annotated, Any, TypeVar
 
 from msgspec import Meta, field
@@ -11,7 +12,10 @@ from worldbridge.base.vectors import ZERO
 from worldbridge.cache.types.reference import Origin
 from worldbridge.scene_sync.components.entity import Viewpoint, WorldInfo
 from worldbridge.scene_sync.components.environment import Ambient, Environment, Fog, Sky
+from worldbridge.scene_sync.owf.audio import read_layer, read_soundtrack
+from worldbridge.scene_sync.owf.entities import FILE_VERSIONS, Locate, finder
 from worldbridge.scene_sync.owf.extension import apply_to_environment
+from worldbridge.scene_sync.owf.tours import read_tour
 from worldbridge.scene_sync.owf.values import (
     Amount,
     Colour,
@@ -21,13 +25,16 @@ from worldbridge.scene_sync.owf.values import (
     Schema,
     Vector,
     Warn,
+    attempt,
     linear_rgba,
     read,
+    read_each,
 )
 
 AMBIENT_UNIT = 0.0012
 """One unit of `ambient_intensity`, in the proportion to a lux that the three.js viewer gives it."""
 _ON_THE_GROUND = 0.5
+_MOST_LAYERS, _MOST_TOURS = 16, 100
 
 R = TypeVar("R", bound=Schema)
 
@@ -66,12 +73,15 @@ def name_of(header: Raw) -> str:
     return _section(header, "meta", _Meta, lambda _: None).name
 
 
-def describe(header: Raw, origin: Origin, warn: Warn) -> WorldInfo:
+def describe(header: Raw, locate: Locate, origin: Origin, warn: Warn) -> WorldInfo:
     environment = _section(header, "environment", _Environment, warn)
     camera = _section(header, "camera", _Camera, warn)
     avatar = _section(header, "avatar", _Avatar, warn)
     rotation = looking(subtract(camera.look_at, camera.position))
     view = Viewpoint(camera.position, rotation, math.radians(camera.fov_degrees))
+    versions = attempt(_read_versions, header.get(FILE_VERSIONS), FILE_VERSIONS, warn)
+    find = finder(locate, versions, warn)
+    layer, track = partial(read_layer, find=find), partial(read_soundtrack, find=find)
     return WorldInfo(
         name=name_of(header),
         origin=origin,
@@ -80,7 +90,14 @@ def describe(header: Raw, origin: Origin, warn: Warn) -> WorldInfo:
         spawn=_spawn(avatar) if "avatar" in header else None,
         gravity=environment.physics.gravity,
         walking_speed=speed if (speed := avatar.movement_speed) and speed > 0 else None,
+        ambience=read_each(layer, header.get("ambience"), "ambience", _MOST_LAYERS, warn),
+        soundtrack=attempt(track, header.get("soundtrack"), "the soundtrack", warn),
+        tours=read_each(read_tour, header.get("tours"), "tours", _MOST_TOURS, warn),
     )
+
+
+def _read_versions(value: Any) -> dict[str, str]:
+    return read(value, dict[str, str])
 
 
 def _section(header: Raw, key: str, kind: type[R], warn: Warn) -> R:

@@ -21,14 +21,16 @@ class WorldSync:
         self._document, self._locate, self._origin = document, locate, origin
         self._expand()
         entities = [translate(raw, locate, self._warn) for raw in self._shown.values()]
-        self._publisher.describe(describe(document.header, origin, self._warn))
+        self._publisher.describe(describe(document.header, locate, origin, self._warn))
         self._publisher.replace(entities)
 
     def update(self, changes: Changes) -> None:
         """Publishes what an edit of the document has changed."""
         document, ids = self._document, changes.ids
         if changes.header:
-            self._publisher.describe(describe(document.header, self._origin, self._warn))
+            self._publisher.describe(
+                describe(document.header, self._locate, self._origin, self._warn)
+            )
         if changes.header or any(map(self._affects_parts, ids)):
             before = self._shown
             self._expand()

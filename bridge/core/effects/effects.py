@@ -1,6 +1,7 @@
 """The effects of one world, behind the one class that the rest of the simulation uses."""
 
 import math
+from collections import deque
 from collections.abc import Sequence
 
 from msgspec import structs
@@ -23,14 +24,15 @@ from worldbridge.core.effects.fracture.scheduler import FractureScheduler
 from worldbridge.core.effects.policy import tier_of
 from worldbridge.core.effects.seeded_random import random_at
 from worldbridge.core.effects.settings import EffectSettings
-from worldbridge.core.effects.substances import inherited, is_liquid
-from worldbridge.core.effects.types import Bodies, EffectEvent, Impact, Walker
+from worldbridge.core.effects.substances import inherited, is_liquid, material_of
+from worldbridge.core.effects.types import Bodies, EffectEvent, Impact, Noise, Walker
 from worldbridge.core.effects.warmup import KernelWarmup, Part, warmup_of
 from worldbridge.core.ticks import TICKS_A_SECOND
 from worldbridge.scene_sync.graph.frame import DecalBatch
 from worldbridge.scene_sync.graph.scene import Scene
 
 _LEAST_TO_BREAK = 0.1
+_MOST_NOISES = 64
 _FELT_WITHIN = 12.0
 _SPLASHED_WITHIN = 2.0
 _FLESH_WOUND = 0.02
@@ -43,7 +45,9 @@ class Effects:
         self.feedback = Feedback(settings)
         self.layer = Decals(scene, settings.decals)
         self._bursts = Bursts(scene, settings)
-        self.footprints = Footprints(scene, self.layer, self._bursts)
+        self.noises: deque[Noise] = deque(maxlen=_MOST_NOISES)
+        """What has been heard, until somebody takes it."""
+        self.footprints = Footprints(scene, self.layer, self._bursts, self.noises)
         self._shadows = BlobShadows(self.layer)
         self._bleeding = Bleeding(scene, self.layer, self._bursts, settings)
         self._breaker = Breaker(scene, bodies, self._bursts, self._bleeding, settings)
@@ -87,6 +91,9 @@ class Effects:
         if "fracture" not in self._warmup:
             self._scheduler.tick(eyes.position)
             events += self._breaker.events
+            for broken in self._breaker.events:
+                size = min(0.4 + 2 * math.cbrt(broken.volume), 1.0)
+                self.noises.append(Noise("break", broken.material, broken.position, size))
             self._breaker.events.clear()
         self._breaker.debris.tick(self._settings.fracture.max_debris)
         self._breaker.remnants.tick()
@@ -124,6 +131,8 @@ class Effects:
             breaks = False
         breaks = breaks and impact.strength >= _LEAST_TO_BREAK
         self._show_hit(impact, breaks)
+        material = material_of(self._scene, impact.slot)
+        self.noises.append(Noise("blow", material, impact.point, impact.strength))
         if breaks:
             # Children are hidden with their parent, so they break first.
             for slot in self._descendants(impact.slot):

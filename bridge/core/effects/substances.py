@@ -54,6 +54,14 @@ def inherited(scene: Scene, slot: int, component: str) -> Any:
     return next((column[up] for up in lineage(scene, slot) if column[up] is not None), None)
 
 
+def material_of(scene: Scene, slot: int) -> str:
+    """Returns what an entity sounds like when it is hit, or an empty string if nothing says."""
+    if is_liquid(scene, slot):
+        return "water"
+    breakable = inherited(scene, slot, "breakable")
+    return str(breakable.material if breakable else inherited(scene, slot, "surface") or "")
+
+
 def is_fixed(scene: Scene, slot: int) -> bool:
     """Whether neither physics nor animation moves the entity or any of its ancestors."""
     values = scene.values
@@ -62,6 +70,8 @@ def is_fixed(scene: Scene, slot: int) -> bool:
         if body and body.kind == "dynamic":
             return False
         if values["behaviours"][up] or values["motion"][up] or values["billboard"][up]:
+            return False
+        if any(one.target in ("scale", "offset_y") for one in values["modulations"][up] or ()):
             return False
     return True
 

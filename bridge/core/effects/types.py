@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from worldbridge.base.input import Side
 from worldbridge.base.vectors import ZERO, Vec3
+from worldbridge.scene_sync.components.recipe import Hit
 
 ImpactKind = Literal["blunt", "shot", "slash", "blade", "blast", "pull", "twist", "bend", "crush"]
 
@@ -61,6 +62,19 @@ class Fracture(Struct, frozen=True, gc=False):
     pieces: int
     volume: float
     """The pieces' total volume, in m³."""
+    position: Vec3
+    material: str
+
+
+class Noise(Struct, frozen=True, gc=False):
+    """Something that is heard once."""
+
+    kind: Hit
+    material: str
+    position: Vec3
+    strength: float = 1.0
+    own: bool = False
+    """Whether the visitor's own feet made it."""
 
 
 EffectEvent = Footprint | Fracture

@@ -99,6 +99,15 @@ class Physics:
         handle = solid.handle if solid else self._debris.get(slot, (None,))[0]
         return ZERO if handle is None else self.space.world.rigid_bodies[handle].linvel.to_tuple()
 
+    @property
+    def moving(self) -> Slots:
+        """The bodies that moved in the last tick."""
+        return self._moving
+
+    def last_moves(self) -> NDArray[np.float64]:
+        """Returns how far each of `moving` went in the last tick."""
+        return self._scene.local[self._moving, :3] - self._moved_from[:, :3]
+
     def tick(self, visitor: Vec3, walking: bool) -> list[int]:
         """Runs one tick, and returns the slots that a body has just begun to touch."""
         colliders = self._colliders

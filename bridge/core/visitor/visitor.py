@@ -49,6 +49,8 @@ class Visitor:
         """The point that a script has told them to walk to."""
         self.has_moved = False
         """Whether they have moved of their own accord since they were last placed."""
+        self.guided = False
+        """Whether a tour moves them. It ends when they move, or anything else moves them."""
         self.blink = 0.0
         """How dark the view is after a teleport, from 1 down to 0."""
         self.vignette = 0.0
@@ -127,6 +129,22 @@ class Visitor:
 
     def walk_to(self, goal: Vec3) -> None:
         self.goal, self._blocked_for, self._nearest = goal, 0.0, math.inf
+        self.guided = False
+
+    def guide(self, feet: Vec3, turn: float, *, flying: bool, smooth: bool) -> None:
+        """Moves and turns them for a tour: as one tick of a glide, or else in a blink."""
+        before = maths.add(self.character.feet, UP, -self._lowered)
+        self._play_space.turn(turn)
+        self._put(feet, flying=flying or self._wants_flight)
+        self._lowered, self.guided, self.has_moved = 0.0, True, True
+        if smooth:
+            self._lag = maths.subtract(before, feet)
+        else:
+            self.blink = 1.0
+
+    @property
+    def eye_height(self) -> float:
+        return self._play_space.eye_height
 
     def apply(self, intent: Intent, dt: float) -> None:
         """Applies a frame's intent, before that frame's ticks."""
@@ -141,6 +159,9 @@ class Visitor:
             self._play_space.recentre()
             self._measure_height()
         self.has_moved |= any(shift) or bool(intent.turn) or intent.toggle_flight or intent.jump
+        if self.guided:
+            moves = intent.turn or intent.jump or intent.toggle_flight or intent.aim
+            self.guided = not (moves or any(intent.move))
         self.blink = max(self.blink - dt / _BLINK_SECONDS, 0.0)
         swept = math.hypot(*self._lag) / TICK / 2 + bool(intent.turn and self._smooth_turns)
         wanted = self._settings.vignette * min(swept, 1.0) * self._in_headset
@@ -226,6 +247,7 @@ class Visitor:
     def _put(self, feet: Vec3, *, flying: bool) -> None:
         self.character.put(feet, flying=flying)
         self._lag, self.goal, self._crouching = ZERO, None, False
+        self.guided = False
 
     def _measure_height(self) -> None:
         seated, play_space = self._settings.seated and self._in_headset, self._play_space

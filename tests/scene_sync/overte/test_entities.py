@@ -201,7 +201,7 @@ def test_what_cannot_be_shown_has_a_placeholder_and_one_summary(zoo):
         None,
         None,
     )
-    assert "1 Script, 1 Sound, 1 Web" in zoo.store.summary()
+    assert "1 Script, 1 Web" in zoo.store.summary()
     assert not zoo.warnings
 
 

@@ -66,7 +66,7 @@ def wander(random: Generator, length: int, rate: float) -> Samples:
 
 def decay(seconds: Samples, time_constant: float, attack: float = 0.0005) -> Samples:
     """An envelope that rises quickly and dies away."""
-    return (1 - np.exp(-seconds / attack)) * np.exp(-seconds / time_constant)
+    return np.asarray((1 - np.exp(-seconds / attack)) * np.exp(-seconds / time_constant))
 
 
 def ring(frequency: float, time_constant: float, glide: float = 0.0) -> Samples:

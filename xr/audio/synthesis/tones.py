@@ -68,7 +68,8 @@ def _pluck(frequency: float, length: float) -> Samples:
         if order * frequency < RATE / 2:
             partial = np.sin(2 * np.pi * order * frequency * seconds) / order**1.6
             note += partial * decay(seconds, 0.9 / order, 0.004)
-    return note * np.minimum(seconds[::-1] / _RELEASE, 1) ** 2
+    note *= np.minimum(seconds[::-1] / _RELEASE, 1) ** 2
+    return note
 
 
 def _tune(recipe: Recipe, _: Generator) -> Samples:

@@ -1,4 +1,4 @@
-"""Footprints, in snow and sand."""
+"""Footprints, in snow and sand, and the noise of feet on anything."""
 
 import math
 from collections import deque
@@ -11,9 +11,10 @@ from worldbridge.core.effects.bursts import Bursts
 from worldbridge.core.effects.decals.gait import Gait
 from worldbridge.core.effects.decals.layer import Decal, Decals, Group
 from worldbridge.core.effects.decals.projector import projection_box
-from worldbridge.core.effects.substances import inherited, is_liquid
-from worldbridge.core.effects.types import Footprint, Walker
+from worldbridge.core.effects.substances import inherited, is_liquid, material_of
+from worldbridge.core.effects.types import Footprint, Noise, Walker
 from worldbridge.core.physics import queries
+from worldbridge.scene_sync.components.recipe import Hit
 from worldbridge.scene_sync.graph.scene import Scene
 
 LIFETIME = 6.0
@@ -25,6 +26,8 @@ _POWDER = {"snow": (0.9, 0.92, 0.96), "sand": (0.62, 0.5, 0.32)}
 _POWDER_SEEN_WITHIN = 6.0
 _LANDINGS_IN_A_TICK = 3
 _KNEE_HEIGHT = 0.4
+_SOFTEST_LANDING, _HARD_LANDING = 2.0, 6.0
+"""In m/s."""
 
 
 def fade_of(birth: float) -> tuple[float, float]:
@@ -33,7 +36,8 @@ def fade_of(birth: float) -> tuple[float, float]:
 
 
 class Footprints:
-    def __init__(self, scene: Scene, decals: Decals, bursts: Bursts) -> None:
+    def __init__(self, scene: Scene, decals: Decals, bursts: Bursts, noises: deque[Noise]) -> None:
+        self._noises = noises
         self._scene, self._decals, self._bursts = scene, decals, bursts
         self._gaits: dict[int | str | None, Gait] = {}
         self._landings: deque[tuple[Walker, Side, Vec3]] = deque(maxlen=128)
@@ -41,7 +45,12 @@ class Footprints:
     def tick(self, time: float, eyes: Vec3, walkers: Sequence[Walker]) -> list[Footprint]:
         self._gaits = {w.id: self._gaits.get(w.id) or Gait(w.feet, w.feet) for w in walkers}
         for walker in walkers:
-            landing = self._gaits[walker.id].advance(walker)
+            gait = self._gaits[walker.id]
+            landing = gait.advance(walker)
+            if gait.fall and (speed := gait.touch_down(walker)) > _SOFTEST_LANDING:
+                self._sound(
+                    "landing", walker, walker.feet, self._floor_under(walker), speed / _HARD_LANDING
+                )
             if landing and math.dist(landing[1], eyes) <= FARTHEST:
                 add = self._landings.appendleft if walker.id is None else self._landings.append
                 add((walker, *landing))
@@ -52,7 +61,9 @@ class Footprints:
     def land(
         self, walker: Walker, foot: Side, at: Vec3, time: float, eyes: Vec3
     ) -> Footprint | None:
-        surface = self._surface_under(walker)
+        floor = self._floor_under(walker)
+        self._sound("step", walker, at, floor, 1.0)
+        surface = "" if floor is None else inherited(self._scene, floor, "surface")
         if surface not in _POWDER:
             return None
         if math.dist(at, eyes) <= _POWDER_SEEN_WITHIN:
@@ -68,7 +79,14 @@ class Footprints:
         made = settings.footprints and self._decals.stamp(decal)
         return Footprint(foot, at, surface, walker.id) if made else None
 
-    def _surface_under(self, walker: Walker) -> str:
+    def _sound(
+        self, kind: Hit, walker: Walker, at: Vec3, floor: int | None, strength: float
+    ) -> None:
+        if floor is not None:
+            material = inherited(self._scene, floor, "surface") or material_of(self._scene, floor)
+            self._noises.append(Noise(kind, material, at, min(strength, 1.0), walker.id is None))
+
+    def _floor_under(self, walker: Walker) -> int | None:
         scene, knees = self._scene, maths.add(walker.feet, UP, _KNEE_HEIGHT)
         floor = queries.cast(
             scene,
@@ -77,4 +95,4 @@ class Footprints:
             _KNEE_HEIGHT + HEIGHT_RANGE,
             accept=lambda slot: not is_liquid(scene, slot),
         )
-        return (floor and inherited(scene, floor.slot, "surface")) or ""
+        return floor.slot if floor else None

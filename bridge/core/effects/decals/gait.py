@@ -7,6 +7,7 @@ from worldbridge.base import maths
 from worldbridge.base.input import Side
 from worldbridge.base.vectors import Vec3
 from worldbridge.core.effects.types import Walker
+from worldbridge.core.ticks import TICK
 
 STEP = 0.7
 _HALF_STANCE = 0.11
@@ -22,10 +23,21 @@ class Gait:
     last_landing: Vec3
     """Steps are measured from here, so that swaying on the spot makes none."""
     last_foot: Side = "right"
+    fall: float = 0.0
+    """How far they dropped in their latest tick in the air."""
+
+    def touch_down(self, walker: Walker) -> float:
+        """Returns, once, the speed at which they have come down from a jump or a fall."""
+        if walker.hovering:
+            return 0.0
+        speed, self.fall = self.fall / TICK, 0.0
+        return speed
 
     def advance(self, walker: Walker) -> tuple[Side, Vec3] | None:
         """Follows the walker for a tick. If a foot has landed, returns which and where."""
         moved = math.dist(maths.add(self.feet, walker.carried), walker.feet)
+        if walker.hovering:
+            self.fall = self.feet[1] - walker.feet[1] if moved <= _LONGEST_MOVE else 0.0
         self.feet, self.last_landing = walker.feet, maths.add(self.last_landing, walker.carried)
         if walker.hovering or moved > _LONGEST_MOVE:
             self.last_landing = walker.feet

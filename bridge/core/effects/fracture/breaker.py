@@ -107,7 +107,9 @@ class Breaker:
         throw = throw._replace(standing=solid and transform.to_world(solid.centre))
         self.debris.show(slots, pieces, transform)
         volume = sum(piece.volume for piece in pieces)
-        self.events.append(Fracture(name, len(pieces), volume))
+        material = self._breakable(slot).material
+        scene.write(slots, surface=material)  # so that each piece sounds right when it falls
+        self.events.append(Fracture(name, len(pieces), volume, impact.point, material))
         if not substance.bleeds:
             middle = maths.vec3(np.mean([piece.centre for piece in pieces], axis=0))
             self._bursts.dust(transform.to_world(middle), UP, substance.inside, math.cbrt(volume))

@@ -1,0 +1,1 @@
+"""Modulations: lights and shapes that follow the soundtrack or an oscillator."""

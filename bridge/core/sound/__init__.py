@@ -1,0 +1,1 @@
+"""What can be heard in each frame. `worldbridge.xr.audio` plays it."""

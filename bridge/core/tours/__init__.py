@@ -1,0 +1,1 @@
+"""Guided tours, which take the visitor from stop to stop."""
