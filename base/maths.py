@@ -114,6 +114,12 @@ def looking(direction: Vector) -> Quat:
     return from_yaw_pitch(math.atan2(-x, -z) if x or z else 0.0, math.atan2(y, math.hypot(x, z)))
 
 
+def compose(outer: Pose, inner: Pose) -> Pose:
+    """Converts a pose from the frame of `outer` to the frame that `outer` is in."""
+    position = add(outer.position, rotate(outer.rotation, inner.position))
+    return Pose(position, multiply(outer.rotation, inner.rotation))
+
+
 def in_world(rig: Rig, pose: Pose) -> Pose:
     """Converts a pose from stage space to world space."""
     position = add(rig.position, rotate(rig.rotation, pose.position), rig.scale)

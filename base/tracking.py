@@ -5,10 +5,29 @@ import math
 import numpy as np
 from msgspec import Struct
 
-from worldbridge.base.input import STANDING_EYE_HEIGHT
+from worldbridge.base import maths
+from worldbridge.base.input import STANDING_EYE_HEIGHT, Side
 from worldbridge.base.pose import Pose
 
 FINGER_ANGLES = 20
+_FIST_IN_HAND = (0.0, 0.075, 0.028)
+_ACROSS_PALM = maths.about((1, 0, 0), math.radians(180 + 20))
+"""A handle lies across the palm at a slant: the knuckles point a little towards its top."""
+_WRIST_IN_GRIP = {
+    "left": maths.multiply(_ACROSS_PALM, maths.about((0, 1, 0), math.pi / 2)),
+    "right": maths.multiply(_ACROSS_PALM, maths.about((0, 1, 0), -math.pi / 2)),
+}
+
+
+def wrist_at(side: Side, grip: Pose) -> Pose:
+    """Converts OpenXR's grip pose to that of the wrist, as in `TrackedHand`."""
+    rotation = maths.multiply(grip.rotation, _WRIST_IN_GRIP[side])
+    return Pose(maths.subtract(grip.position, maths.rotate(rotation, _FIST_IN_HAND)), rotation)
+
+
+def grip_at(side: Side, wrist: Pose) -> Pose:
+    """The inverse of `wrist_at`."""
+    return maths.compose(wrist, Pose(_FIST_IN_HAND, maths.inverse(_WRIST_IN_GRIP[side])))
 
 
 class TrackedHand(Struct, frozen=True, gc=False):
@@ -56,7 +75,7 @@ TRACKING = np.dtype(
         ("eyes", "f8", 7),
         ("floor", "f8"),
         ("height", "f8"),
-        ("has_hand", "?", 2),
+        ("has_hand", "u1", 2),
         ("wrists", "f8", (2, 7)),
         ("fingers", "f4", (2, FINGER_ANGLES)),
         ("pointers", "f8", (2, 7)),

@@ -1,6 +1,6 @@
 """Which control does what, on each kind of controller. A pair is left and right."""
 
-_COMMON = {"aim": "input/aim/pose", "haptic": "output/haptic"}
+_COMMON = {"aim": "input/aim/pose", "grip": "input/grip/pose", "haptic": "output/haptic"}
 
 PROFILES: dict[str, dict[str, str | tuple[str, str]]] = {
     "valve/index_controller": {

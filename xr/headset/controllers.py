@@ -14,6 +14,7 @@ from worldbridge.xr.headset.spaces import located
 SIDES = ("left", "right")
 _KINDS = {
     "aim": xr.ActionType.POSE_INPUT,
+    "grip": xr.ActionType.POSE_INPUT,
     "haptic": xr.ActionType.VIBRATION_OUTPUT,
     "trigger": xr.ActionType.FLOAT_INPUT,
     "squeeze": xr.ActionType.FLOAT_INPUT,
@@ -32,10 +33,7 @@ class Controllers:
         """Those whose bindings the runtime took."""
         xr.attach_session_action_sets(session, xr.SessionActionSetsAttachInfo(action_sets=[group]))
         self._sync = xr.ActionsSyncInfo(active_action_sets=[xr.ActiveActionSet(group)])
-        self._aims = [
-            xr.create_action_space(session, xr.ActionSpaceCreateInfo(self._actions["aim"], path))
-            for path in self._paths
-        ]
+        self._aims, self._grips = self._spaces("aim"), self._spaces("grip")
         self._queries = [
             {name: xr.ActionStateGetInfo(action, path) for name, action in self._actions.items()}
             for path in self._paths
@@ -91,7 +89,12 @@ class Controllers:
             secondary,
             stick_click,
             has_stick=bool(stick.is_active),
+            grip=located(xr.locate_space(self._grips[side], stage, when)),
         )
+
+    def _spaces(self, action: str) -> list[Any]:
+        places = (xr.ActionSpaceCreateInfo(self._actions[action], path) for path in self._paths)
+        return [xr.create_action_space(self._session, place) for place in places]
 
     def _action(self, group: Any, name: str) -> Any:
         description = xr.ActionCreateInfo(

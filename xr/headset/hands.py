@@ -5,13 +5,18 @@ import math
 from typing import Any, NamedTuple
 
 import xr
+from msgspec.structs import replace
 
 from worldbridge.base import maths
 from worldbridge.base.input import Hand
 from worldbridge.base.pose import Pose
+from worldbridge.base.tracking import grip_at
 from worldbridge.xr.headset.spaces import located
 
-_PALM, _THUMB_TIP, _INDEX_KNUCKLE, _INDEX_TIP = 0, 5, 7, 10
+_PALM, _WRIST, _THUMB_TIP, _INDEX_KNUCKLE, _INDEX_TIP = 0, 1, 5, 7, 10
+_FINGER_JOINTS = [first + joint for first in (2, 7, 12, 17, 22) for joint in range(4)]
+_AS_HAND_BONE = (0.0, math.sqrt(0.5), -math.sqrt(0.5), 0.0)
+"""OpenXR's joints point along -Z, with +Y out of the back of the hand."""
 _PINCHED, _APART = 0.015, 0.045
 """Metres between the surfaces of the fingertips."""
 _SHOULDER = 0.16, -0.18
@@ -51,9 +56,19 @@ class Hands:
         gap = math.dist(thumb.position, finger.position)
         gap -= self._joints[_THUMB_TIP].radius + self._joints[_INDEX_TIP].radius
         hand = pointing_hand(side, head, knuckle, gap)
+        wrist = Pose((located(self._joints[_WRIST]) or palm).position, palm.rotation)
+        places = (self._joints[joint].pose.position for joint in _FINGER_JOINTS)
+        fingers = tuple((place.x, place.y, place.z) for place in places)
+        hand = replace(hand, grip=grip_of(side, wrist), fingers=fingers)
         to_face = maths.unit(maths.subtract(head.position, palm.position))
         faces_user = maths.dot(maths.rotate(palm.rotation, (0, -1, 0)), to_face) > 0.8
         return TrackedHand(hand, faces_user, gap < _PINCHED)
+
+
+def grip_of(side: int, wrist: Pose) -> Pose:
+    """The grip pose of a hand, given its wrist as an OpenXR joint."""
+    bone = Pose(wrist.position, maths.multiply(wrist.rotation, _AS_HAND_BONE))
+    return grip_at("right" if side else "left", bone)
 
 
 def pointing_hand(side: int, head: Pose, knuckle: Pose, gap: float) -> Hand:
