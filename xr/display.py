@@ -16,6 +16,8 @@ class FrameRequest(NamedTuple):
     input: Input
     period: float
     """The seconds between frames at the display's own rate, or 0 if it has none."""
+    watched: bool = False
+    """Somebody would see this frame."""
 
 
 class Display(Protocol):

@@ -3,6 +3,8 @@
 import weakref
 from typing import Self
 
+from msgspec.structs import replace
+
 from worldbridge.app import memory
 from worldbridge.app.application import App
 from worldbridge.app.displays import DisplayOptions, Displays
@@ -60,7 +62,9 @@ class Loop:
         timings.lap("wait")
 
         budget.begin(seconds)
-        state = self._app.advance(seconds, self._interface.before(seconds, frame.input), budget)
+        input = self._interface.before(seconds, frame.input)
+        input = replace(input, watched=frame.watched, hands=(frame.input.left, frame.input.right))
+        state = self._app.advance(seconds, input, budget)
         self._follow_world()
         self._interface.after(state, frame.input, timings.usual)
         if display is self.displays.null_display:

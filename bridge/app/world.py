@@ -27,6 +27,7 @@ from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.scene_sync.graph.zones import Zones
 from worldbridge.scene_sync.source.client import SourceClient
 from worldbridge.scene_sync.source.messages import (
+    BodyWanted,
     ConnectionStatus,
     Ended,
     Peers,
@@ -85,6 +86,7 @@ class World:
         """Where the audio process finds the source, if the world has voices."""
         self.silenced = ""
         """Why the server has just muted the visitor. Whoever obeys it clears it."""
+        self._link, self._body_wanted = settings.link, False
         self._warmed_up = False
         self._starts = 1
         self._applied = False
@@ -144,6 +146,7 @@ class World:
         """Applies new settings. Those of the source and the cache stay until the next visit."""
         self.simulation.configure(settings.visitor, settings.effects)
         self.streamer.configure(settings.streaming)
+        self._link = settings.link
 
     def warm_up(self) -> None:
         """Call before showing it live, so that no frame waits for a kernel to compile."""
@@ -154,11 +157,17 @@ class World:
     def advance(self, dt: float, input: Input, budget: Budget = UNWATCHED) -> FrameState:
         """One frame: takes in what has arrived, and simulates `dt` seconds."""
         self.sync(budget)
+        figure, link = self.simulation.figure, self._link
+        figure.share(self._body_wanted and self.arrived and link.share_presence, link.avatar)
         frame_state = self.simulation.advance(dt, input)
         eyes = self.simulation.eyes
         self.zones.update(eyes.position)
         if self.source and self.arrived:
             self.source.send(VisitorPose(eyes))
+            if self._body_wanted:
+                self.source.send(figure.model)
+                self.source.send(figure.body)
+            self.source.flush_if_due()
         return frame_state
 
     def sync(self, budget: Budget = UNWATCHED, eyes: Vec3 | None = None) -> None:
@@ -257,6 +266,8 @@ class World:
                     self.voice_address = message.address
                 case Silenced():
                     self.silenced = message.reason
+                case BodyWanted():
+                    self._body_wanted = True
                 case Ended():
                     self.ended = message.reason
                 case Respawn() if self.arrived and not self.simulation.visitor.has_moved:

@@ -1,6 +1,7 @@
 """The features of a simulation. To add one, give it a folder with a `systems.py`, and list it."""
 
 from worldbridge.core.avatars import systems as avatars
+from worldbridge.core.body import systems as body
 from worldbridge.core.effects import systems as effects
 from worldbridge.core.hud import systems as hud
 from worldbridge.core.modulation import systems as modulation
@@ -21,6 +22,7 @@ FEATURES = (
     modulation.install,  # after motion, whose poses it builds on
     avatars.install,
     pointers.install,  # after whatever offers prompts
+    body.install,  # after pointers, whose beams others see
     effects.install,
     tours.install,  # after effects, so that a walking tour leaves footprints
     sound.install,  # after effects, whose noises it plays

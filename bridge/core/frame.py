@@ -45,6 +45,8 @@ class Frame:
     """The hand that is aiming a teleport, and so is not a pointer."""
     targets: dict[Side | None, int] = field(default_factory=dict)
     """The slot that each hand, or the mouse (None), could click when it was last traced."""
+    beams: dict[Side, float] = field(default_factory=dict)
+    """How far each hand's beam reaches, while it is pointing at something on purpose."""
 
     # These three start afresh for each LATE phase.
     prompts: list[Prompt] = field(default_factory=list)

@@ -14,6 +14,7 @@ from worldbridge.base.input import Haptic, Input
 from worldbridge.base.pose import Pose, Rig
 from worldbridge.base.vectors import Vec3
 from worldbridge.core.avatars.peers import PeerAvatars
+from worldbridge.core.body.figure import VisitorFigure
 from worldbridge.core.context import Context
 from worldbridge.core.effects.effects import Effects
 from worldbridge.core.effects.settings import EffectSettings
@@ -54,6 +55,7 @@ class Simulation:
         self.effects, self.triggers = context.get(Effects), context.get(Triggers)
         self.people = context.get(PeerAvatars)
         self.inventory = context.get(Inventory)
+        self.figure = context.get(VisitorFigure)
         self._context, self._frame, self._schedule = context, context.frame, context.schedule
         self._placement = context.get(Placement)
         self._events: deque[Event] = deque(maxlen=_MOST_EVENTS)

@@ -2,7 +2,11 @@
 
 from functools import cache
 
+import numpy as np
+
+from worldbridge.base.tracking import TRACKING
 from worldbridge.base.vectors import ONE, UP, ZERO
+from worldbridge.core.body.solver import BODY, solve
 from worldbridge.core.motion.behaviours import Behaviours
 from worldbridge.core.motion.billboards import Billboards
 from worldbridge.core.motion.posing import rotation_of
@@ -27,3 +31,4 @@ def warm_up_kernels() -> None:
     queries.cast(scene, ZERO, UP, 2.0)
     queries.triangles_in(scene, ZERO, ONE)
     scene.remove_local(slot)
+    solve(np.zeros(0, TRACKING), np.zeros(0, BODY), 0.0)

@@ -87,7 +87,7 @@ class Mirror:
         before, self._began = self._began, time.monotonic()
         input = self.keyboard.read(self.settings, 2 if self.mode == "both" else 1)
         self._head = input.head
-        return FrameRequest(self._began - before, input, self._period)
+        return FrameRequest(self._began - before, input, self._period, watched=True)
 
     def view(self) -> View:
         return self._view_from(self._head, stereo=self.mode == "both")

@@ -104,7 +104,9 @@ class HeadsetSession:
         self._wanted = bool(timing.should_render)
         period = timing.predicted_display_period / 1e9
         self._input = self._read_input()
-        return FrameRequest((self._when - before) / 1e9 if before else period, self._input, period)
+        seconds = (self._when - before) / 1e9 if before else period
+        watched = self.state in (State.VISIBLE, State.FOCUSED)
+        return FrameRequest(seconds, self._input, period, watched)
 
     def view(self) -> View | None:
         if not self._wanted:
@@ -252,7 +254,7 @@ class HeadsetSession:
 
 
 def _with_fingers(controller: Hand | None, tracked: TrackedHand) -> Hand:
-    """A bare hand that the runtime also calls a controller keeps that controller's aim and click."""
+    """A bare hand that the runtime also calls a controller keeps that one's aim and click."""
     if controller is None:
         return tracked.hand
     return structs.replace(controller, grip=tracked.hand.grip, fingers=tracked.hand.fingers)

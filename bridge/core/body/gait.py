@@ -104,5 +104,5 @@ def _step(body: Any, dt: float) -> None:
         body.feet[side, 1] = lift + 0.05 * dangling
         body.feet[side, 2] = along * stance * ahead - 0.08 * dangling
         body.toes_down[side] = 2.5 * lift - 0.9 * along * stance * ahead + 0.5 * dangling
-    body.swing = -0.45 * stance * ahead * math.cos(math.tau * body.phase)
+    body.swing = -0.3 * stance * ahead * math.cos(math.tau * body.phase)
     body.head_height -= _WALKING_DIP * (stance / _LONGEST_STANCE) ** 2

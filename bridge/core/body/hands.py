@@ -49,7 +49,7 @@ def finger_angles(side: Side, hand: Hand, wrist: Pose) -> tuple[float, ...]:
 
 
 def _bends(bones: list[Vec3]) -> list[float]:
-    """The spread and the three bends that best give these bones, which are in the finger's frame."""
+    """The spread and three bends that best give these bones, which are in the finger's frame."""
     # The bones' main direction, seen from the back of the hand. Doubling the angles lets a bone
     # that is curled back count for the same direction, and one that points at the palm for none.
     sine, cosine = sum(-2 * x * y for x, y, _ in bones), sum(y * y - x * x for x, y, _ in bones)

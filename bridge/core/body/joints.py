@@ -88,9 +88,10 @@ def _arm(
     if tracked.has_hand[side]:
         wrist = _rotate(to_model, _add(_vec(tracked.wrists[side]), _vec(body.root), -1.0))
         wrist = _add((0.0, 0.0, 0.0), wrist, 1 / body.scale)
-        # The elbow hangs down, out and back, and gives way so that the wrist bends less.
+        # The elbow hangs down, out and back, and gives way to the wrist, but not into the ribs.
         elbow = _add(_rotate(facing, (0.5 * outward, -1.0, -0.5)), _rotate(hand, _Y), -0.45)
-        elbow = _add(elbow, _rotate(hand, _X), 0.3 * outward)
+        elbow, out = _add(elbow, _rotate(hand, _X), 0.3 * outward), _rotate(facing, _X)
+        elbow = _add(elbow, out, outward * max(0.7 - outward * _dot(elbow, out), 0.0))
     else:
         ahead = 0.05 + 0.1 * body.running + outward * body.swing
         drop = math.sqrt(max((0.53 - 0.16 * body.running) ** 2 - ahead**2, 0.0))

@@ -15,6 +15,7 @@ from worldbridge.core.physics.queries import Hit, cast
 from worldbridge.core.visitor.controls import Button, hands_of
 
 _REACH = 100.0
+_BEAM_INTO_NOTHING = 5.0
 
 
 class Pointer(Struct, frozen=True, gc=False):
@@ -38,7 +39,7 @@ class Pointers:
 
     def update(self, frame: Frame) -> None:
         input, rig = frame.input, frame.rig
-        before, frame.targets = frame.targets, {}
+        before, frame.targets, frame.beams = frame.targets, {}, {}
         clicked = self._buttons[None].pressed(input.click)
         # The mouse has no ray to draw, so between clicks it is traced only to choose a prompt.
         if clicked or (frame.prompts and input.pointer):
@@ -51,6 +52,8 @@ class Pointers:
             distance = self._trace(frame, side, aim, clicked)
             target = frame.targets.get(side)
             draw_ray(self._immediate, side, aim, distance, rig.scale, lit=target is not None)
+            if target is not None or hand.trigger > 0.1:
+                frame.beams[side] = distance or _BEAM_INTO_NOTHING
             if target is not None and (clicked or target != before.get(side)):
                 pulse = Haptic(side, 0.6, 0.04) if clicked else Haptic(side, 0.15, 0.01)
                 frame.haptics.append(pulse)

@@ -79,6 +79,11 @@ class Visitor:
     def eyes(self) -> Pose:
         return maths.in_world(self.rig(), self._play_space.head)
 
+    @property
+    def eye_height(self) -> float:
+        """How far their eyes are above their feet now."""
+        return self._play_space.eye_height
+
     def rig(self, part: float = 1.0) -> Rig:
         """Returns the rig at that fraction of the last tick."""
         feet = maths.add(self.character.feet, self._lag, 1 - part)

@@ -1,0 +1,73 @@
+"""The model that the visitor has chosen, and the standard pose retargeted to its skeleton."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from worldbridge.base import humanoid, maths
+from worldbridge.base.humanoid import INDEX, RestPose
+from worldbridge.base.vectors import IDENTITY, Quat
+from worldbridge.cache.types.skeleton import Skeleton
+
+_LIMBS = ("Arm", "ForeArm", "UpLeg", "Leg")
+_POINTS_AT = {
+    name: humanoid.NAMES[index + 1]
+    for index, name in enumerate(humanoid.NAMES)
+    if name.removeprefix("Left").removeprefix("Right") in _LIMBS or name[-1] in "123"
+    if not name.startswith("Spine")
+} | {f"{side}Hand": f"{side}HandMiddle1" for side in ("Left", "Right")}
+"""The bones that must point where the standard's do, though a model may rest in an A pose."""
+
+
+class Retargeting:
+    """Turns each joint of a skeleton as its standard joint turns, or else with its parent."""
+
+    def __init__(self, skeleton: Skeleton) -> None:
+        sources: list[int] = []
+        corrections: list[Quat] = []
+        for name, parent in zip(skeleton.standard, skeleton.parents.tolist(), strict=True):
+            inherited = (sources[parent], corrections[parent]) if parent >= 0 else (-1, IDENTITY)
+            sources.append(INDEX.get(name, inherited[0]))
+            corrections.append(_correction(skeleton, name) or inherited[1])
+        rests = [maths.normalised(rest) for rest in skeleton.rotations.tolist()]
+        offsets = [
+            maths.multiply(maths.inverse(humanoid.STANDARD.rotations[s]), maths.multiply(c, rest))
+            for s, c, rest in zip(sources, corrections, rests, strict=True)
+        ]
+        self._sources, self._rests = np.array(sources), np.array(rests, np.float32)
+        # Multiplying by a fixed quaternion on the right is a matrix.
+        basis = np.eye(4).tolist()
+        self._offsets = np.array([[maths.multiply(e, q) for e in basis] for q in offsets], "f4")
+        self.rest = RestPose(
+            tuple(s or own for s, own in zip(skeleton.standard, skeleton.names, strict=True)),
+            tuple(skeleton.parents.tolist()),
+            tuple(map(maths.vec3, skeleton.positions.tolist())),
+            tuple(rests),
+        )
+        self.size = _height(skeleton, "Head") / humanoid.STANDARD.positions[INDEX["Head"]][1]
+        """Its height, as a multiple of the standard's."""
+        self.leg_size = _height(skeleton, "Hips") / humanoid.HIPS_HEIGHT
+
+    def rotations(self, standard: NDArray[np.float32]) -> NDArray[np.float32]:
+        """Returns an absolute rotation for each of its joints, given those of the standard's."""
+        turned = np.einsum("ji,jik->jk", standard[self._sources], self._offsets)
+        return np.where(self._sources[:, None] < 0, self._rests, turned)
+
+
+def is_humanoid(skeleton: Skeleton) -> bool:
+    return 0 < _height(skeleton, "Hips") < _height(skeleton, "Head")
+
+
+def _height(skeleton: Skeleton, name: str) -> float:
+    return float(skeleton.positions[joint, 1]) if (joint := skeleton.find(name)) >= 0 else 0.0
+
+
+def _correction(skeleton: Skeleton, name: str) -> Quat | None:
+    """The rotation that lays a bone along the standard's. None leaves it to the parent's."""
+    if name.endswith("Foot"):
+        return IDENTITY  # a sole is flat on the ground in any rest pose
+    if name not in _POINTS_AT or (child := skeleton.find(_POINTS_AT[name])) < 0:
+        return None
+    standard = humanoid.REST_POSITIONS
+    wanted = maths.unit((standard[INDEX[_POINTS_AT[name]]] - standard[INDEX[name]]).tolist())
+    own = maths.unit((skeleton.positions[child] - skeleton.positions[skeleton.find(name)]).tolist())
+    return maths.normalised((*maths.cross(own, wanted), 1 + maths.dot(own, wanted)))
