@@ -17,6 +17,8 @@ COMMANDS = {
     "status": "Show what the running Worldbridge is doing.",
     "join": "Send the running Worldbridge to a world.",
     "leave": "Leave the current world.",
+    "unmute": "Open the microphone.",
+    "mute": "Close the microphone.",
     "bookmark": "List, add or remove bookmarks.",
     "screenshot": "Save what the running Worldbridge shows.",
     "events": "Stream what happens in the world, as JSON lines.",

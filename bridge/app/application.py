@@ -13,12 +13,11 @@ from msgspec import structs
 
 from worldbridge.app.auto_join import AutoJoin
 from worldbridge.app.failures import explain_failure
-from worldbridge.app.microphone import Microphone
 from worldbridge.app.open_options import OpenOptions
 from worldbridge.app.places import LastPlace, place_in, reopened, usable_pose
 from worldbridge.app.scene_report import report_scene
 from worldbridge.app.sound import SoundOutput
-from worldbridge.app.status import with_worlds
+from worldbridge.app.status import with_microphone, with_worlds
 from worldbridge.app.world import World, WorldError
 from worldbridge.app.worlds import SUPERSEDED, OnArrival, WorldManager
 from worldbridge.base.budget import UNWATCHED, Budget
@@ -65,8 +64,10 @@ class App:
         daemon: bool,
     ) -> None:
         self.settings = settings
-        self.microphone = Microphone()
         self.sound = SoundOutput()
+        self.microphone = self.sound.microphone
+        self._microphone_calls: list[tuple[ClientConnection, bool]] = []
+        """The clients that wait for the microphone, and whether each asked for it to open."""
         self.screenshot: Callable[[messages.Screenshot], None] | None = None
         self._control, self._options, self._daemon = control, options, daemon
         self._asset_process = AssetProcess()
@@ -172,6 +173,9 @@ class App:
         timings: Mapping[str, float] | None = None,
     ) -> None:
         """Gives the control thread a new report, but at most 25 times a second while drawing."""
+        while self._microphone_calls and self.microphone.settled:
+            client, opening = self._microphone_calls.pop(0)
+            self._answer(client, self.microphone.failure if opening else None)
         drew = frames != self._report.frames and headset == self._report.headset
         if not drew or time.monotonic() >= self._report_due_at:
             self._report_due_at = time.monotonic() + _REPORT_SECONDS
@@ -280,6 +284,12 @@ class App:
                     self._answer(client, None)
             case messages.Leave():
                 self.leave(partial(self._answer, client))
+            case messages.Mute():
+                self.microphone.close()
+                self._microphone_calls.append((client, False))
+            case messages.Unmute():
+                self.microphone.open()
+                self._microphone_calls.append((client, True))
             case messages.Bookmark():
                 self._control.answer(client, name=self.add_bookmark(command.name).name)
             case messages.Inspect():
@@ -304,7 +314,8 @@ class App:
         self._control.answer(client, error=failure)
 
     def _publish(self) -> None:
-        self._control.publish(with_worlds(self._report, self._worlds, self.found))
+        report = with_microphone(self._report, self.microphone)
+        self._control.publish(with_worlds(report, self._worlds, self.found))
 
     def _resolve(self, address: str, options: OpenOptions) -> Bookmark:
         marked = bookmarks.find_bookmark(self.bookmarks, address)

@@ -71,6 +71,7 @@ class Loop:
             self._app.sound.idle()
         else:
             self._app.sound.play(self._world, state, self._app.settings.sound)
+            self._app.sound.carry_voice(self._world, self._app.settings.voice)
         timings.lap("world")
 
         picture = self.displays.draw(display, frame, state, budget)

@@ -31,6 +31,13 @@ class Microphone:
         """Whether the audio process has done what was last asked."""
         return self._answered == self.serial
 
+    @property
+    def failure(self) -> str | None:
+        """What to tell somebody who asked for it to open, unless it is open."""
+        if self.wanted:
+            return None
+        return f"the microphone is closed: {self.reason or 'it was closed again meanwhile'}"
+
     def open(self) -> None:
         self.reason = ""
         self._want(True)

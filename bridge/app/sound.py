@@ -4,13 +4,15 @@ import logging
 import os
 import time
 
+from worldbridge.app.microphone import Microphone
 from worldbridge.app.world import World
 from worldbridge.base.supervisor import Lost, Supervised
 from worldbridge.scene_sync.graph.audible import Audible
 from worldbridge.scene_sync.graph.frame import FrameState
 from worldbridge.xr.audio.frames import FrameEncoder
 from worldbridge.xr.audio.messages import AudioStatus, FromAudio, NewWorld, Volumes
-from worldbridge.xr.settings import SoundSettings
+from worldbridge.xr.audio.voice.messages import MicrophoneReport, VoiceRequest
+from worldbridge.xr.settings import SoundSettings, VoiceSettings
 
 log = logging.getLogger(__name__)
 
@@ -32,18 +34,22 @@ class SoundOutput:
             most_deaths=_MOST_DEATHS,
             niceness=0,
         )
+        self.microphone = Microphone()
+        self._voice = VoiceRequest()
+        """What the process has been told."""
         self._allowed = not os.environ.get("WORLDBRIDGE_NO_SOUND")
         self._encoder = FrameEncoder()
         self._settings: SoundSettings | None = None
         """Those that the process has been told."""
-        self._ready = self._warned = False
+        self._enabled = self._ready = self._warned = False
         self._shown_at = self._sent_at = 0.0
 
     def play(self, world: World, state: FrameState, settings: SoundSettings) -> None:
         """Plays a frame that a display shows."""
         self._shown_at = now = time.monotonic()
-        if not (settings.enabled and self._allowed):
-            return self.close()
+        self._enabled = settings.enabled and self._allowed
+        if not self._enabled:
+            return self.close("there is no sound")
         world.streamer.load_sounds()
         audible = state.audible if world.arrived else None
         if audible and (audible.sounds or audible.shots):
@@ -63,24 +69,49 @@ class SoundOutput:
             self.process.send(self._encoder.encode(audible, state.time, world.scene.assets))
         return None
 
+    def carry_voice(self, world: World, settings: VoiceSettings) -> None:
+        """Joins the process to this world's voices and the microphone. Call it after `play`."""
+        microphone = self.microphone
+        if world.silenced:
+            microphone.close(world.silenced)
+            world.silenced = ""
+        if self._enabled and (world.voice_address or microphone.wanted):
+            self.process.start()
+        self._tell_voice(world.voice_address, settings)
+
     def idle(self) -> None:
         """A turn in which no display shows anything."""
         if time.monotonic() - self._shown_at > _UNWATCHED_SECONDS:
-            self.close()
+            self.close("no display is showing the world")
+        else:
+            self._tell_voice(self._voice.address, self._voice.settings)
 
     def enter_world(self) -> None:
         self._encoder = FrameEncoder()
         self.process.send(NewWorld())
 
-    def close(self) -> None:
+    def close(self, reason: str = "") -> None:
+        """Ends the process. The reason is shown if that closes the microphone."""
+        self.microphone.note_closed(reason)
         if self.process.pid:
             self.process.stop(_FADE_SECONDS)
             self._forget_process()
 
+    def _tell_voice(self, address: str, settings: VoiceSettings) -> None:
+        request = VoiceRequest(address, self.microphone.wanted, self.microphone.serial, settings)
+        if self.process.pid and request != self._voice:
+            self._voice = request
+            self.process.send(request)
+        elif not (self.process.pid or request.microphone):
+            self.microphone.note_closed("")
+
     def _receive(self, world: World) -> None:
         while (message := self.process.receive(_FROZEN_SECONDS)) is not None:
             match message:
+                case MicrophoneReport():
+                    self.microphone.take_report(message)
                 case Lost():
+                    self.microphone.note_closed("the audio process stopped")
                     self._forget_process()
                     if message.fatal:
                         self._allowed = False
@@ -98,3 +129,4 @@ class SoundOutput:
 
     def _forget_process(self) -> None:
         self._encoder, self._settings, self._ready = FrameEncoder(), None, False
+        self._voice = VoiceRequest()

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import structs
 
+from worldbridge.app.microphone import Microphone
 from worldbridge.app.world import World
 from worldbridge.app.worlds import WorldManager
 from worldbridge.control.messages import Listing, Report, WorldReport
@@ -20,6 +21,11 @@ def with_worlds(report: Report, worlds: WorldManager, rooms: Iterable[Discovered
         error=plain(worlds.error),
         discovered=tuple(Listing(room.name, room.address, room.kind) for room in rooms),
     )
+
+
+def with_microphone(report: Report, microphone: Microphone) -> Report:
+    state = "open" if microphone.is_open else "closed"
+    return structs.replace(report, microphone=state, microphone_reason=microphone.reason)
 
 
 def _report_on(world: World) -> WorldReport:

@@ -30,6 +30,14 @@ class Leave(Command, frozen=True):
     pass
 
 
+class Mute(Command, frozen=True):
+    """Closes the microphone."""
+
+
+class Unmute(Command, frozen=True):
+    """Opens the microphone."""
+
+
 class Bookmark(Command, frozen=True):
     """Remembers the current world, and the visitor's place in it."""
 
@@ -55,7 +63,7 @@ class Stop(Command, frozen=True):
     pass
 
 
-AnyCommand = Status | Join | Leave | Bookmark | Screenshot | Inspect | Events | Stop
+AnyCommand = Status | Join | Leave | Mute | Unmute | Bookmark | Screenshot | Inspect | Events | Stop
 
 
 def name_of(command: Command) -> str:
@@ -92,6 +100,9 @@ class Report(Struct, frozen=True, kw_only=True):
     error: str = ""
     """Why the last join failed."""
     headset: HeadsetState = "absent"
+    microphone: Literal["closed", "open"] = "closed"
+    microphone_reason: str = ""
+    """Why it is closed, unless the user closed it."""
     frames: int = 0
     timings: dict[str, float] = {}
     """Milliseconds a frame, by stage."""

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from worldbridge.base.vectors import Vec3
 from worldbridge.cache.net.urls import short_name
+from worldbridge.scene_sync.components.sound import Reverb
 from worldbridge.scene_sync.graph.audible import Playing
 from worldbridge.xr.audio import loudness
 from worldbridge.xr.audio.buffers import Buffers
@@ -41,6 +42,8 @@ class Engine:
         """While it is set, the world's sounds are silent. Streams go on."""
         self.warnings: list[str] = []
         """Whoever shows them clears the list."""
+        self.server_reverb: Reverb | None = None
+        """What the server that mixes the voices asks for. It takes the place of the frame's."""
         self.device: Device | None = None
         self._threads = threads
         self._buffers: Buffers | None = None
@@ -104,7 +107,7 @@ class Engine:
             with device.batch():
                 device.turn_listener(self._frame.listener.rotation)
                 reverb_step = 1 - math.exp(-seconds / _REVERB_FADE_SECONDS)
-                device.fade_reverb(self._frame.reverb, reverb_step)
+                device.fade_reverb(self.server_reverb or self._frame.reverb, reverb_step)
                 begun = self._update_sounds(step)
                 self._update_fading(step)
                 self._update_streams(self._streams, step)

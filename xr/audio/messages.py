@@ -5,6 +5,7 @@ from msgspec import Struct
 from worldbridge.base.pose import Pose
 from worldbridge.scene_sync.components.sound import Reverb
 from worldbridge.scene_sync.graph.audible import OneShot, Playing
+from worldbridge.xr.audio.voice.messages import MicrophoneReport, VoiceRequest
 from worldbridge.xr.settings import SoundSettings
 
 
@@ -37,5 +38,5 @@ class AudioStatus(Struct, tag=True):
     warnings: list[str] = []
 
 
-ToAudio = Volumes | NewWorld | SoundFrame
-FromAudio = AudioStatus
+ToAudio = Volumes | NewWorld | SoundFrame | VoiceRequest
+FromAudio = AudioStatus | MicrophoneReport

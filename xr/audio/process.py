@@ -14,6 +14,9 @@ from worldbridge.xr.audio.device import open_default_device
 from worldbridge.xr.audio.engine import Engine
 from worldbridge.xr.audio.messages import AudioStatus, ToAudio, Volumes
 from worldbridge.xr.audio.openal import MissingLibraryError, SoundError
+from worldbridge.xr.audio.voice.messages import VoiceRequest
+from worldbridge.xr.audio.voice.output import EngineOutput
+from worldbridge.xr.audio.voice.service import TURN_SECONDS, VoiceService
 from worldbridge.xr.settings import SoundSettings
 
 _SHORTEST_STEP = 0.012
@@ -37,6 +40,7 @@ class AudioProcess:
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
         self._engine = Engine(SoundSettings(), ThreadPoolExecutor(2))
+        self._voice = VoiceService(EngineOutput(self._engine))
         self._backoff = Backoff(2.0)
         self._problem = ""
         self._check_at = self._status_at = 0.0
@@ -49,15 +53,19 @@ class AudioProcess:
             self._check_device(now)
             while (message := self._channel.receive()) is not None:
                 self._handle(message, now)
+            self._voice.turn(now)
             self._update(now)
             self._report(now)
             self._wait()
+        self._voice.close()
         self._fade_out()
 
     def _handle(self, message: ToAudio, now: float) -> None:
         match message:
             case Volumes():
                 self._engine.settings = message.settings
+            case VoiceRequest():
+                self._voice.apply(message, now)
             case _:
                 self._engine.take(message)
                 self._frame_at = now
@@ -88,6 +96,8 @@ class AudioProcess:
             self._updated_at = now
 
     def _report(self, now: float) -> None:
+        while self._voice.reports:
+            self._channel.send(self._voice.reports.pop(0))
         if now >= self._status_at:
             self._status_at = now + _STATUS_SECONDS
             self._channel.send(AudioStatus(self._problem, self._engine.warnings))
@@ -95,7 +105,8 @@ class AudioProcess:
 
     def _wait(self) -> None:
         timeout = _CHECK_SECONDS if self._engine.silent else _LONGEST_STEP
-        select.select([self._channel.socket], [], [], timeout)
+        waited_on = [self._channel.socket, *self._voice.sockets]
+        select.select(waited_on, [], [], TURN_SECONDS if self._voice.busy else timeout)
 
     def _fade_out(self) -> None:
         engine, end = self._engine, time.monotonic() + _LAST_FADE_SECONDS

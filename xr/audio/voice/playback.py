@@ -32,11 +32,15 @@ class Output(Protocol):
     least_queued: int
     """The number of frames below which a stream may run dry."""
 
+    @property
+    def ready(self) -> bool:
+        """Whether there is a device to play on."""
+
     def open_stream(self, channels: int) -> Stream:
         """A mono stream is placed in space. A stereo one goes straight to the ears."""
 
     def set_reverb(self, reverb: MixReverb) -> None:
-        """Applies to the stereo stream."""
+        """Takes the place of the world's own, unless it is dry."""
 
 
 class _Speaker(NamedTuple):
@@ -91,7 +95,7 @@ class Playback:
         self._output.set_reverb(MixReverb())
 
     def _find(self, key: Hashable, channels: int) -> _Speaker | None:
-        if key not in self._speakers and len(self._speakers) < MOST_SPEAKERS:
+        if key not in self._speakers and len(self._speakers) < MOST_SPEAKERS and self._output.ready:
             self._speakers[key] = _Speaker(
                 JitterBuffer(channels, self._output.least_queued),
                 self._output.open_stream(channels),

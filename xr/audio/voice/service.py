@@ -1,6 +1,7 @@
 """Joins the microphone and the voices that are heard to the current world's source."""
 
 from contextlib import suppress
+from socket import socket
 
 from worldbridge.scene_sync.source import voice_frames
 from worldbridge.scene_sync.source.voice_frames import FrameSocket
@@ -31,9 +32,9 @@ class VoiceService:
         return self._capture is not None or self._playback.active
 
     @property
-    def descriptor(self) -> int | None:
+    def sockets(self) -> list[socket]:
         """Readable when the source has sent something."""
-        return self._link.socket.fileno() if self._link else None
+        return [self._link.socket] if self._link else []
 
     def apply(self, request: VoiceRequest, now: float) -> None:
         old, self._request = self._request, request

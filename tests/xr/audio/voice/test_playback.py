@@ -32,7 +32,7 @@ class Queue(deque):
 class Ear:
     """An output that plays a frame of each stream in each step."""
 
-    least_queued = 2
+    least_queued, ready = 2, True
 
     def __init__(self):
         self.streams, self.heard, self.depths = [], [], []
