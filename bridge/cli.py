@@ -22,6 +22,7 @@ COMMANDS = {
     "bookmark": "List, add or remove bookmarks.",
     "screenshot": "Save what the running Worldbridge shows.",
     "events": "Stream what happens in the world, as JSON lines.",
+    "say": "Say a line in the world's chat.",
     "stop": "End the running Worldbridge.",
     "discover": "List the worlds on the network.",
     "serve": "Host a world or a model as a live room.",

@@ -292,6 +292,9 @@ class App:
                 self._microphone_calls.append((client, True))
             case messages.Bookmark():
                 self._control.answer(client, name=self.add_bookmark(command.name).name)
+            case messages.Say():
+                self.world.say(command.text, everywhere=command.everywhere)
+                self._control.answer(client)
             case messages.Inspect():
                 report = report_scene(self.world.scene, list(self.world.warnings))
                 self._control.answer(client, **structs.asdict(report))

@@ -7,7 +7,7 @@ from msgspec import structs
 from worldbridge.app.microphone import Microphone
 from worldbridge.app.world import World
 from worldbridge.app.worlds import WorldManager
-from worldbridge.control.messages import Listing, Report, WorldReport
+from worldbridge.control.messages import Listing, PersonReport, Report, WorldReport
 from worldbridge.scene_sync.owf.discovery import DiscoveredWorld
 from worldbridge.system.terminal import plain
 
@@ -40,4 +40,8 @@ def _report_on(world: World) -> WorldReport:
         warnings=len(world.warnings),
         peers=len(world.peers),
         position=world.simulation.eyes.position,
+        people=tuple(
+            PersonReport(person.id, plain(person.name), person.head.position)
+            for person in world.simulation.people.present()
+        ),
     )

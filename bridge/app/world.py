@@ -28,10 +28,14 @@ from worldbridge.scene_sync.graph.zones import Zones
 from worldbridge.scene_sync.source.client import SourceClient
 from worldbridge.scene_sync.source.messages import (
     BodyWanted,
+    Chat,
+    ChatStatus,
     ConnectionStatus,
     Ended,
     Peers,
+    PeopleChoices,
     Respawn,
+    Say,
     Silenced,
     VisitorPose,
     VoiceOffered,
@@ -69,6 +73,10 @@ class World:
         self.simulation = Simulation(self.scene, settings.visitor, settings.effects)
         self._travel_requests: deque[TravelRequested] = deque(maxlen=1)
         self.simulation.subscribe(TravelRequested, self._travel_requests.append)
+        self.simulation.conversation.own_name = settings.link.name
+        if self.source:
+            self.simulation.subscribe(Say, self.source.send)
+            self.simulation.subscribe(PeopleChoices, self.source.send)
         self.zones = Zones(self.scene)
         self.streamer = Streamer(self.scene, self.assets, settings.streaming)
         self.warnings: dict[str, None] = {}
@@ -87,6 +95,8 @@ class World:
         self.silenced = ""
         """Why the server has just muted the visitor. Whoever obeys it clears it."""
         self._link, self._body_wanted = settings.link, False
+        self.has_chat = False
+        """Whether its source would pass on a line that the visitor said."""
         self._warmed_up = False
         self._starts = 1
         self._applied = False
@@ -223,6 +233,15 @@ class World:
                 poll.register(descriptor, select.POLLIN)
             poll.poll(timeout * 1000)
 
+    def say(self, text: str, *, everywhere: bool = False) -> None:
+        """Says a line in the chat, or raises why nobody would hear it."""
+        if self.has_chat:
+            return self.simulation.say(text, everywhere=everywhere)
+        if self.request is None:
+            raise WorldbridgeError("nobody can hear you: Worldbridge is in no world")
+        fault = "has no chat" if self.status.state == "live" else "is not connected"
+        raise WorldbridgeError(f"nobody can hear you: {self.name} {fault}")
+
     def take_travel_request(self) -> str | None:
         """Returns, once, the address to which the world last asked to send the visitor."""
         return self._travel_requests.pop().address if self._travel_requests else None
@@ -268,6 +287,10 @@ class World:
                     self.silenced = message.reason
                 case BodyWanted():
                     self._body_wanted = True
+                case Chat():
+                    self.simulation.send(message)
+                case ChatStatus():
+                    self.has_chat = message.available
                 case Ended():
                     self.ended = message.reason
                 case Respawn() if self.arrived and not self.simulation.visitor.has_moved:

@@ -30,7 +30,7 @@ def command(
     """Send a scripted visitor through a world, and print what happens as JSON lines.
 
     Each line of the script has a time "t" in seconds, and at most one of "move": [x, y, z],
-    "walk": [x, y, z], "click": NAME, "strike": NAME and "give": ITEM.
+    "walk": [x, y, z], "click": NAME, "strike": NAME, "give": ITEM and "say": TEXT.
     """
     from worldbridge.app.world import World
     from worldbridge.core.playback import ScriptError, perform, read_script

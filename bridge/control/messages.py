@@ -55,6 +55,12 @@ class Inspect(Command, frozen=True):
     """Lists the current world's entities as they are now."""
 
 
+class Say(Command, frozen=True):
+    text: str
+    everywhere: bool = False
+    """Reach the whole domain, and not only those nearby."""
+
+
 class Events(Command, frozen=True):
     pass
 
@@ -63,11 +69,19 @@ class Stop(Command, frozen=True):
     pass
 
 
-AnyCommand = Status | Join | Leave | Mute | Unmute | Bookmark | Screenshot | Inspect | Events | Stop
+AnyCommand = (
+    Status | Join | Leave | Mute | Unmute | Bookmark | Screenshot | Inspect | Say | Events | Stop
+)
 
 
 def name_of(command: Command) -> str:
     return type(command).__name__.lower()
+
+
+class PersonReport(Struct, frozen=True):
+    id: int | str
+    name: str
+    position: tuple[float, float, float]
 
 
 class WorldReport(Struct, frozen=True):
@@ -81,6 +95,7 @@ class WorldReport(Struct, frozen=True):
     peers: int
     position: tuple[float, float, float]
     """Of the visitor's eyes."""
+    people: tuple[PersonReport, ...] = ()
 
 
 class Listing(Struct, frozen=True):

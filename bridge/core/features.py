@@ -2,6 +2,7 @@
 
 from worldbridge.core.avatars import systems as avatars
 from worldbridge.core.body import systems as body
+from worldbridge.core.chat import systems as chat
 from worldbridge.core.effects import systems as effects
 from worldbridge.core.hud import systems as hud
 from worldbridge.core.modulation import systems as modulation
@@ -21,6 +22,7 @@ FEATURES = (
     motion.install,  # after triggers, whose animations move what behaviours start from
     modulation.install,  # after motion, whose poses it builds on
     avatars.install,
+    chat.install,
     pointers.install,  # after whatever offers prompts
     body.install,  # after pointers, whose beams others see
     effects.install,

@@ -11,6 +11,7 @@ from worldbridge.base.errors import WorldbridgeError
 from worldbridge.base.input import Input
 from worldbridge.base.pose import Pose
 from worldbridge.base.text import as_lines
+from worldbridge.core.chat.conversation import checked_line
 from worldbridge.core.effects.strikes import impact_at
 from worldbridge.core.events import Event
 from worldbridge.core.simulation import Simulation
@@ -19,7 +20,7 @@ from worldbridge.scene_sync.graph.frame import FrameState
 
 _Coordinate = Annotated[float, Meta(ge=-1e9, le=1e9)]
 _Point = tuple[_Coordinate, _Coordinate, _Coordinate]
-_ACTIONS = ("move", "walk", "click", "strike", "give")
+_ACTIONS = ("move", "walk", "click", "strike", "give", "say")
 _MOST_EXTRA_TICKS = 600 * TICKS_A_SECOND
 
 
@@ -34,6 +35,7 @@ class Step(Struct, frozen=True, forbid_unknown_fields=True):
     click: str | None = None
     strike: str | None = None
     give: str | None = None
+    say: str | None = None
 
 
 def read_script(data: bytes, name: str) -> list[Step]:
@@ -44,7 +46,9 @@ def read_script(data: bytes, name: str) -> list[Step]:
             continue
         try:
             step = msgspec.json.decode(line, type=Step)
-        except (msgspec.DecodeError, RecursionError) as error:
+            if step.say is not None:
+                checked_line(step.say)
+        except (msgspec.DecodeError, RecursionError, WorldbridgeError) as error:
             raise ScriptError(f"{name}, line {number}: {error}") from None
         if len(actions := [key for key in _ACTIONS if getattr(step, key) is not None]) > 1:
             raise ScriptError(f"{name}, line {number}: give {' and '.join(actions)} a line each")
@@ -92,6 +96,8 @@ def _perform_step(simulation: Simulation, step: Step) -> None:
             simulation.strike(impact_at(simulation.scene, slot, simulation.eyes.position))
     elif step.give is not None:
         simulation.inventory.items.add(step.give)
+    elif step.say is not None:
+        simulation.say(step.say)
 
 
 def _slot_of(simulation: Simulation, name: str, step: Step) -> int:

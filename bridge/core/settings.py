@@ -25,3 +25,4 @@ class VisitorSettings(Section, frozen=True, kw_only=True):
     eye_height: Annotated[float, Meta(ge=0.5, le=3)] = 1.7
     haptics: Fraction = 1.0
     name_tags: bool = True
+    personal_space: bool = True

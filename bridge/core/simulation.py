@@ -15,6 +15,8 @@ from worldbridge.base.pose import Pose, Rig
 from worldbridge.base.vectors import Vec3
 from worldbridge.core.avatars.peers import PeerAvatars
 from worldbridge.core.body.figure import VisitorFigure
+from worldbridge.core.chat.choices import Choices
+from worldbridge.core.chat.conversation import Conversation
 from worldbridge.core.context import Context
 from worldbridge.core.effects.effects import Effects
 from worldbridge.core.effects.settings import EffectSettings
@@ -54,6 +56,7 @@ class Simulation:
         self.scene, self.physics, self.visitor = scene, context.physics, context.visitor
         self.effects, self.triggers = context.get(Effects), context.get(Triggers)
         self.people = context.get(PeerAvatars)
+        self.conversation, self.choices = context.get(Conversation), context.get(Choices)
         self.inventory = context.get(Inventory)
         self.figure = context.get(VisitorFigure)
         self._context, self._frame, self._schedule = context, context.frame, context.schedule
@@ -118,6 +121,10 @@ class Simulation:
 
     def strike(self, impact: Impact) -> None:
         self.send(Struck(impact))
+
+    def say(self, text: str, *, everywhere: bool = False) -> None:
+        self.conversation.say(text, self.eyes.position, everywhere=everywhere)
+        self._schedule.deliver()
 
     def show_at(self, time: float, eyes: Vec3 | None = None) -> FrameState:
         """Poses the world as at a time, with no visitor and no triggers. Billboards face `eyes`."""

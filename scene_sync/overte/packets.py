@@ -51,6 +51,7 @@ class Kind(IntEnum):
     REMOVED_NODE = 56
     MESSAGES_DATA = 57
     MESSAGES_SUBSCRIBE = 58
+    MESSAGES_UNSUBSCRIBE = 59
     MAPPING_GET = 61
     MAPPING_REPLY = 62
     NEGOTIATE_AUDIO = 64
@@ -65,7 +66,7 @@ class Kind(IntEnum):
 
 MESSAGES = frozenset(
     {Kind.SET_TRAITS, Kind.AVATAR_IDENTITY, Kind.MAPPING_GET}
-    | {Kind.MESSAGES_DATA, Kind.MESSAGES_SUBSCRIBE}
+    | {Kind.MESSAGES_DATA, Kind.MESSAGES_SUBSCRIBE, Kind.MESSAGES_UNSUBSCRIBE}
 )
 """The types that we send as messages, which may be longer than a datagram."""
 # Every type with a shorter header, ours or not: even one that we ignore must be acknowledged.

@@ -8,6 +8,7 @@ from msgspec import Struct, ValidationError, structs
 from worldbridge.base.supervisor import Lost, Supervised
 from worldbridge.scene_sync.source.delta import Delta
 from worldbridge.scene_sync.source.messages import (
+    ChatStatus,
     ConnectionStatus,
     FromSource,
     Outbox,
@@ -151,7 +152,7 @@ class SourceClient:
         self._child.mark_healthy()
 
     def _note_loss(self, lost: Lost) -> None:
-        self.received.append(Peers(()))
+        self.received += Peers(()), ChatStatus(available=False)
         if lost.fatal:
             self._report(ConnectionStatus("failed", lost.fatal))
         elif self.status.state == "live":

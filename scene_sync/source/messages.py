@@ -11,7 +11,7 @@ from msgspec import Struct
 from worldbridge.base.humanoid import STANDARD, RestPose
 from worldbridge.base.pose import Pose
 from worldbridge.base.tracking import Tracking
-from worldbridge.base.vectors import Vec3
+from worldbridge.base.vectors import ZERO, Vec3
 from worldbridge.scene_sync.components.entity import Peer
 from worldbridge.scene_sync.components.people import PeerId
 
@@ -162,6 +162,8 @@ class Say(Message, frozen=True):
 
     text: str
     everywhere: bool = False
+    position: Vec3 = ZERO
+    """Where the visitor's eyes were."""
 
 
 class PeopleChoices(Message, frozen=True):

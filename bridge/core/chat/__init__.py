@@ -1,0 +1,1 @@
+"""Chat, and what the visitor has chosen about the people who are there."""

@@ -1,0 +1,1 @@
+"""A domain's messages mixer: `channels` carries any script's messages, and `chat` is one use."""
