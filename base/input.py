@@ -3,6 +3,7 @@
 The mirror acts as a simulated headset, so the simulation treats both alike.
 """
 
+from enum import Enum, auto
 from typing import Literal
 
 from msgspec import Struct
@@ -12,6 +13,22 @@ from worldbridge.base.vectors import ZERO, Vec3
 
 STANDING_EYE_HEIGHT = 1.7
 Side = Literal["left", "right"]
+
+
+class EditKey(Enum):
+    """A key that edits text, and is not itself text."""
+
+    ENTER = auto()
+    ESCAPE = auto()
+    BACKSPACE = auto()
+    DELETE = auto()
+    LEFT = auto()
+    RIGHT = auto()
+    HOME = auto()
+    END = auto()
+
+
+Typed = str | EditKey
 
 
 class Hand(Struct, frozen=True, gc=False):
@@ -61,6 +78,10 @@ class Input(Struct, frozen=True, gc=False):
     strike: bool = False
     teleport: bool = False
     """Aims along the pointer while held, and goes on release."""
+    typed: tuple[Typed, ...] = ()
+    """What was typed or pasted since the last frame, in order, by the user's own layout."""
+    mute: bool = False
+    talk: bool = False
 
 
 class Haptic(Struct, frozen=True, gc=False):

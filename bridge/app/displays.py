@@ -83,6 +83,8 @@ class Displays:
         self._poll()
         for display in (self.headset, self.mirror, self.null_display):
             if display and (frame := display.begin()):
+                if self.mirror and display is not self.mirror:
+                    frame = frame._replace(input=self.mirror.keyboard.add_to(frame.input))
                 return display, frame
         return None
 
@@ -137,6 +139,7 @@ class Displays:
         settings = self.graphics.settings = app.settings
         if self.mirror:
             self.mirror.settings, self._interface.aspect = settings.display, self.mirror.aspect
+            self.mirror.keyboard.typing = self._interface.is_typing
             title = " – ".join(filter(None, (app.world.name, app.progress, "Worldbridge")))
             for request in self.mirror.poll(one_line(title)[-200:]):
                 self._handle_key(request)

@@ -46,6 +46,7 @@ class Loop:
         if wanted := displays.wait_for_frame():
             self._make_frame(*wanted)
         else:
+            self._interface.release_buttons()
             self._app.idle(briefly=displays.expects_frames)
             self._follow_world()
             self._app.sound.idle()

@@ -19,6 +19,7 @@ from worldbridge.cache.formats.fonts import Font
 from worldbridge.cache.formats.text import LINES_PER_TEXEL, lay_out
 from worldbridge.cache.types.reference import TextLayout
 from worldbridge.scene_sync.graph.frame import AtlasImage
+from worldbridge.ui.icons import Icon, field_of
 
 _SIDE = 2048
 _PLACEHOLDER = "·"
@@ -49,6 +50,7 @@ class GlyphAtlas:
     def _clear(self) -> None:
         self.image = AtlasImage(np.zeros((_SIDE, _SIDE), np.uint8))
         self._quads: dict[tuple[Font, int], tuple[float, ...]] = {}
+        self._icons: dict[Icon, NDArray[np.float32]] = {}
         self._labels: dict[TextLayout, Label] = {}
         """The least recently used comes first."""
         self._x = self._y = self._row_height = 0
@@ -74,6 +76,13 @@ class GlyphAtlas:
         self._labels[words] = label
         return label
 
+    def icon(self, icon: Icon) -> NDArray[np.float32]:
+        """A unit square that shows the icon, in the form of `Label.quads`."""
+        if icon not in self._icons:
+            corners = self._place(field_of(icon))
+            self._icons[icon] = np.array([(0, 0, 1, -1, *corners)] if corners else [], np.float32)
+        return self._icons[icon].reshape(-1, 8)
+
     def _lay_out(self, words: TextLayout) -> Label:
         known = "".join(c if c in self._characters else _PLACEHOLDER for c in words.text)
         glyphs, lines = lay_out(structs.replace(words, text=known))
@@ -91,21 +100,25 @@ class GlyphAtlas:
         if quad := self._quads.get((font, glyph)):
             return quad
         field = font.field(glyph)
+        if not (corners := self._place(field.distances)):
+            return (0.0,) * 8
         height, width = field.distances.shape
+        about_pen = field.left, field.top, field.left + width, field.top - height
+        quad = self._quads[font, glyph] = (*(n * LINES_PER_TEXEL for n in about_pen), *corners)
+        return quad
+
+    def _place(self, distances: NDArray[np.uint8]) -> tuple[float, ...]:
+        """Writes a field into the image. Returns its corners there, or none if it is full."""
+        height, width = distances.shape
         if self._x + width > _SIDE:
             self._x, self._y, self._row_height = 0, self._y + self._row_height, 0
         x, y = self._x, self._y
         if y + height > _SIDE:
             self._full = True  # the next frame starts a new image, with only what it shows
-            return (0.0,) * 8
-        self.image.write(x, y, field.distances)
+            return ()
+        self.image.write(x, y, distances)
         self._x, self._row_height = x + width, max(self._row_height, height)
-        about_pen = field.left, field.top, field.left + width, field.top - height
-        quad = self._quads[font, glyph] = (
-            *(texels * LINES_PER_TEXEL for texels in about_pen),
-            *(texels / _SIDE for texels in (x, y, x + width, y + height)),
-        )
-        return quad
+        return tuple(texels / _SIDE for texels in (x, y, x + width, y + height))
 
 
 def _draw_glyphs(texts: Iterable[TextLayout]) -> set[str]:

@@ -12,7 +12,10 @@ from worldbridge.core.visitor.controls import Button, hands_of
 from worldbridge.scene_sync.graph.frame import FrameState
 from worldbridge.ui import overlays
 from worldbridge.ui.canvas import Canvas
+from worldbridge.ui.chat_overlay import ChatOverlay
 from worldbridge.ui.menu import Menu
+from worldbridge.ui.microphone import MicrophoneButtons, draw_sign, state_of
+from worldbridge.ui.panel import Area
 from worldbridge.ui.tabletop import Tabletop
 
 _NEWS_SECONDS, _ERROR_SECONDS = 3.0, 8.0
@@ -22,6 +25,10 @@ _PROGRESS_INTERVAL = 0.5
 """Seconds between changes to its figures, so that they can be read."""
 _OVERLAY_DISTANCE = 1.5
 _HEADSET_OVERLAY_SIZE = 0.55
+_HEADSET_CORNER = (-1.0, -1.15)
+"""The overlays' lower left corner: clear of the gaze, and well inside any lens."""
+_SIGN_SIZE = 0.14
+_CHAT_SIZE = (1.5, 0.62)
 
 
 class Interface:
@@ -31,6 +38,8 @@ class Interface:
         self._app = app
         self.canvas = Canvas()
         self.menu = Menu(app)
+        self._chat = ChatOverlay(app, self.tell)
+        self._microphone_buttons = MicrophoneButtons(app.microphone)
         self.tabletop = Tabletop() if tabletop else None
         self.aspect = 16 / 9
         """The mirror's width over its height, so that overlays keep to its corners."""
@@ -38,9 +47,13 @@ class Interface:
         self._help = self._timings = self._capturing_input = False
         self._haptics: list[Haptic] = []
         self._clock = self._news_until = self._progress_due = self._idle_at = 0.0
-        self._news = self._progress = self._error = ""
+        self._news = self._progress = self._error = self._microphone_fault = ""
         self._offered = self._loading = False
         self._set_out_for: object = None
+
+    @property
+    def is_typing(self) -> bool:
+        return self.menu.is_typing or self._chat.field.focused
 
     def toggle_help(self) -> None:
         self._help = not self._help
@@ -59,11 +72,20 @@ class Interface:
         if self._menu_button.pressed(input.menu):
             menu.close() if menu.is_open else menu.open()
         self._offer_menu()
-        was_open, self._haptics = menu.is_open, menu.point(input)
+        was_open, typing = menu.is_open, self.is_typing
+        for typed in input.typed:
+            (menu if menu.is_open else self._chat).type(typed)
+            typing |= self.is_typing
+        self._chat.field.focused &= not menu.is_open
+        self._haptics = menu.point(input)
+        push_to_talk = self._app.settings.voice.push_to_talk
+        self._microphone_buttons.read(input, push_to_talk=push_to_talk, typing=typing)
         # The click that closed the menu must not reach what lay behind it.
         held = input.click or any(hand.trigger > 0.1 for _, hand in hands_of(input))
         self._capturing_input = was_open or (self._capturing_input and held)
-        if self._capturing_input:
+        if typing and not self._capturing_input:
+            input = Input(input.head, input.in_headset, input.left, input.right)
+        elif self._capturing_input:
             recentre, menu.wants_recentring = input.recentre or menu.wants_recentring, False
             input = Input(input.head, input.in_headset, recentre=recentre)
         if self.tabletop:
@@ -73,15 +95,19 @@ class Interface:
     def after(self, state: FrameState, input: Input, timings: Mapping[str, float]) -> None:
         """Draws the interface's layer, and adds its haptics to the world's."""
         self._follow_app()
-        self._draw_overlays(input, timings)
-        self.menu.draw(self.canvas, input, self._progress)
+        news = self._news if self._clock < self._news_until else ""
+        self.menu.draw(self.canvas, input, news or self._progress)
+        self._draw_overlays(input, news, timings)
         self.canvas.finish()
         state.haptics += softened(self._haptics, self._app.settings.visitor)
 
+    def release_buttons(self) -> None:
+        """Call it when no display gives input, so that a held button leaves no microphone open."""
+        self._app.microphone.talk(False, push_to_talk=True)
+
     def enter_world(self) -> None:
         self._offered = False
-        if self._app.world.request:
-            self.menu.close()
+        self.menu.enter_world()
 
     def _offer_menu(self) -> None:
         """Opens the menu, once, when there is no world to show."""
@@ -106,6 +132,9 @@ class Interface:
         if app.error != self._error:
             self._error = app.error
             self.tell(app.error, _ERROR_SECONDS)
+        if (fault := app.microphone.reason) != self._microphone_fault:
+            self._microphone_fault = fault
+            self.tell(fault and f"The microphone is closed: {fault}", _ERROR_SECONDS)
         progress = app.progress
         if self._clock >= self._progress_due or not (progress and self._progress):
             self._progress_due = self._clock + _PROGRESS_INTERVAL
@@ -113,22 +142,29 @@ class Interface:
         if not self._progress:
             self._idle_at = self._clock
 
-    def _draw_overlays(self, input: Input, timings: Mapping[str, float]) -> None:
-        waiting = self._clock - self._idle_at > _PROGRESS_DELAY
-        news = self._news if self._clock < self._news_until else self._progress * waiting
-        if self.menu.is_open:  # it has a line of its own for this
-            news = ""
-        if not (news or self._help or self._timings):
-            return
+    def _draw_overlays(self, input: Input, news: str, timings: Mapping[str, float]) -> None:
         head, fov = input.head, math.radians(self._app.settings.display.fov_degrees)
         ahead = maths.rotate(head.rotation, maths.FORWARD)
         pose = Pose(maths.add(head.position, ahead, _OVERLAY_DISTANCE), head.rotation)
         unit = _HEADSET_OVERLAY_SIZE if input.in_headset else _OVERLAY_DISTANCE * math.tan(fov / 2)
-        panel = self.canvas.panel(pose, unit)
         aspect = 1.2 if input.in_headset else self.aspect
-        if self._help:
-            overlays.draw_help(panel, aspect)
-        if self._timings:
-            overlays.draw_timings(panel, aspect, timings)
-        if news:
-            overlays.draw_news(panel, news)
+        left, bottom = _HEADSET_CORNER if input.in_headset else (0.03 - aspect, -0.97)
+
+        waiting = self._clock - self._idle_at > _PROGRESS_DELAY
+        news, lines = news or self._progress * waiting, self._chat.lines()
+        if self.menu.is_open:  # it has places of its own for these
+            news, lines = "", []
+        if news or lines or self._chat.field.focused or self._help or self._timings:
+            panel, (width, height) = self.canvas.panel(pose, unit), _CHAT_SIZE
+            width = min(width, -2 * left - _SIGN_SIZE)
+            self._chat.draw(panel, Area(left + _SIGN_SIZE, bottom + height, width, height), lines)
+            if self._help:
+                overlays.draw_help(panel, aspect)
+            if self._timings:
+                overlays.draw_timings(panel, aspect, timings)
+            if news:
+                overlays.draw_news(panel, news)
+
+        sign = Area(left, bottom + _SIGN_SIZE, _SIGN_SIZE, _SIGN_SIZE)
+        state = state_of(self._app.microphone)
+        self.canvas.sign((sign, state), pose, unit, lambda panel: draw_sign(panel, sign, state))

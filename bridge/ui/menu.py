@@ -1,30 +1,41 @@
-"""The menu's panel: where it is, what each pointer is on, and how it looks."""
+"""The menu's panel: where it is, what each pointer is on, and where the typing goes."""
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from functools import partial
 
 from worldbridge.app.application import App
 from worldbridge.base import maths
-from worldbridge.base.input import Haptic, Input, Side
+from worldbridge.base.errors import WorldbridgeError
+from worldbridge.base.input import EditKey, Haptic, Input, Side, Typed
 from worldbridge.base.pose import Pose
 from worldbridge.base.vectors import Quat
 from worldbridge.core.hud.ray import draw_ray
 from worldbridge.core.visitor.controls import Button, hands_of
 from worldbridge.ui.canvas import Canvas
-from worldbridge.ui.pages import ROWS, Choice, Pages
-from worldbridge.ui.panel import ACCENT, ALARM, BACKGROUND, FAINT, TEXT, Area, intersect, shorten
+from worldbridge.ui.keyboard import OnScreenKeyboard
+from worldbridge.ui.pages.chat import ChatPage
+from worldbridge.ui.pages.comfort import ComfortPage
+from worldbridge.ui.pages.page import Page
+from worldbridge.ui.pages.people import PeoplePage
+from worldbridge.ui.pages.sound import SoundPage
+from worldbridge.ui.pages.worlds import WorldsPage
+from worldbridge.ui.panel import ALARM, BACKGROUND, FAINT, TEXT, Area, intersect, shorten
+from worldbridge.ui.text_field import TextField
+from worldbridge.ui.widgets import Choice, Layout, Pressable, Widget, side_by_side
 
-_PANEL = Area(-0.5, 0.5, 1.0, 1.0)
-_TITLE = Area(-0.46, 0.47, 0.56, 0.07)
-_TABS = Area(0.12, 0.465, 0.34, 0.06)
+TABS: tuple[type[Page], ...] = (WorldsPage, ChatPage, PeoplePage, SoundPage, ComfortPage)
+
+_PANEL = Area(-0.5, 0.56, 1.0, 1.06)
+_TITLE = Area(-0.46, 0.548, 0.92, 0.07)
+_TABS = Area(-0.46, 0.468, 0.92, 0.066)
 _STATUS = Area(-0.46, 0.395, 0.92, 0.1)
-_FIRST_ROW = Area(-0.46, 0.285, 0.92, 0.082)
+_BODY = Area(-0.46, 0.285, 0.92, 0.64)
 _FOOTER = Area(-0.46, -0.39, 0.92, 0.07)
-_GAP = 0.01
-_LINE = 0.04
-_BUTTON = (0.03, 0.04, 0.065, 1.0)
-_HOVERED = (0.05, 0.36, 0.7, 1.0)
+# The keyboard takes the footer's place, and some of the body's.
+_PANEL_WHILE_TYPING = _PANEL._replace(height=1.19)
+_BODY_WHILE_TYPING = _BODY._replace(height=0.44)
+_KEYBOARD = Area(-0.46, -0.175, 0.92, 0.42)
 _DISTANCE = 1.2
 _HEADSET_SIZE = 1.1
 _HEADSET_DIP = 0.15
@@ -35,23 +46,48 @@ _FARTHEST = 2.5
 class Menu:
     def __init__(self, app: App) -> None:
         self._app = app
-        self.pages = Pages(app, close=self.close, recentre=self._recentre)
+        self._tabs = [kind(app, self.turn_to) for kind in TABS]
+        self._page = self._tabs[0]
+        self._keyboard = OnScreenKeyboard(self.type, partial(self._focus_on, None))
+        self._focus: TextField | None = None
         self.is_open = False
         self.wants_recentring = False
         self._pose: Pose | None = None
         self._size = 1.0
         self._in_headset = False
         self._buttons: defaultdict[Side | None, Button] = defaultdict(Button)
-        self._layout: list[tuple[Area, Choice]] = []
+        self._panel = _PANEL
+        self._layout: list[tuple[Area, Widget]] = []
         self._hovered: dict[Side | None, Area] = {}
         self._distances: dict[Side | None, float] = {}
 
+    @property
+    def is_typing(self) -> bool:
+        return self._focus is not None
+
     def open(self) -> None:
+        """Opens at the tab that was last used in this world."""
         self.is_open, self._pose = True, None
-        self.pages.turn_to("worlds")
+        self.turn_to(self._page if self._page in self._tabs else self._tabs[0])
 
     def close(self) -> None:
-        self.is_open = False
+        self.is_open, self._layout = False, []
+        self._focus_on(None)
+
+    def enter_world(self) -> None:
+        self.close()
+        self._page = self._tabs[0]
+
+    def turn_to(self, page: Page) -> None:
+        self._page = page
+        page.refresh()
+        self._focus_on(page.field)
+
+    def type(self, typed: Typed) -> None:
+        if typed is EditKey.ESCAPE:
+            self.close()
+        elif self._focus:
+            self._focus.type(typed)
 
     def point(self, input: Input) -> list[Haptic]:
         """Hovers and clicks. Call it in every frame, so that a trigger held already is no click."""
@@ -67,44 +103,48 @@ class Menu:
         before, self._hovered, self._distances, haptics = self._hovered, {}, {}, []
         for side, aim, _ in aims:
             hit = intersect(pose, self._size, aim)
-            if hit is None or not _PANEL.holds(*hit[:2]):
+            if hit is None or not self._panel.holds(*hit[:2]):
                 continue
-            self._distances[side] = hit[2]
-            for area, choice in self._layout:
-                if area.holds(*hit[:2]):
+            x, y, self._distances[side] = hit
+            for area, widget in self._layout:
+                if area.holds(x, y) and isinstance(widget, Pressable):
                     self._hovered[side] = area
                     if side in clicks:
-                        choice.act()
+                        self._press(widget, (x - area.left) / area.width)
                     if side and (side in clicks or before.get(side) != area):
                         haptics.append(Haptic(side, 0.6 if side in clicks else 0.15, 0.02))
         return haptics
 
-    def draw(self, canvas: Canvas, input: Input, progress: str) -> None:
+    def draw(self, canvas: Canvas, input: Input, news: str) -> None:
         if not (self.is_open and self._pose):
             return
-        app, remark = self._app, self.pages.remark
+        app, remark = self._app, self._page.remark
         panel = canvas.panel(self._pose, self._size)
-        panel.card(_PANEL, BACKGROUND)
-        panel.words(shorten(app.world.name or "Worldbridge", 22), _TITLE, 0.056)
-        status = remark or app.error or progress or app.world.address or "Choose a world."
+        panel.card(self._panel, BACKGROUND)
+        panel.words(
+            panel.fitted(app.world.name or "Worldbridge", _TITLE.width, 0.056), _TITLE, 0.056
+        )
+        status = remark or app.error or news or app.world.address or "Choose a world."
         colour = TEXT if remark else ALARM if app.error else FAINT
         panel.words(shorten(status, 190), _STATUS, 0.03, colour)
-        for area, choice in self._layout:
-            hovered = area in self._hovered.values()
-            panel.card(area, _HOVERED if hovered else ACCENT if choice.current else _BUTTON)
-            if choice.detail:
-                inner = area.inset(0.025)
-                panel.words(shorten(choice.label, 30), inner, _LINE)
-                panel.words(choice.detail, inner, 0.032, TEXT if hovered else FAINT, "right")
-            else:
-                panel.words(choice.label, area, 0.034, TEXT, "centre")
+        for area, widget in self._layout:
+            widget.draw(panel, area, hovered=area in self._hovered.values())
         for side, hand in hands_of(input):
             distance = self._distances.get(side)
             lit = distance is not None
             draw_ray(canvas.entities, side, hand.aim, distance, 1.0, lit=lit, on_top=True)
 
-    def _recentre(self) -> None:
-        self.wants_recentring, self._pose = True, None
+    def _press(self, widget: Pressable, across: float) -> None:
+        if isinstance(widget, TextField):
+            self._focus_on(widget)
+        widget.press(across)
+
+    def _focus_on(self, field: TextField | None) -> None:
+        if self._focus:
+            self._focus.focused = False
+        self._focus = field
+        if field:
+            field.focused = True
 
     def _place(self, input: Input) -> Pose:
         """In a headset it stays where it opened. In the mirror it follows the view."""
@@ -122,19 +162,40 @@ class Menu:
         self._pose, self._in_headset = pose, input.in_headset
         return pose
 
-    def _lay_out(self) -> Iterator[tuple[Area, Choice]]:
-        yield from _side_by_side(_TABS, self.pages.tabs())
-        for index, row in enumerate(self.pages.rows()[:ROWS]):
-            top = _FIRST_ROW.top - index * (_FIRST_ROW.height + _GAP)
-            yield from _side_by_side(_FIRST_ROW._replace(top=top), row)
-        yield from _side_by_side(_FOOTER, self.pages.footer())
+    def _lay_out(self) -> Layout:
+        tabs = [Choice(p.title, partial(self.turn_to, p), "", p is self._page) for p in self._tabs]
+        yield from side_by_side(_TABS, tabs)
+        if self._focus and self._in_headset:
+            self._panel = _PANEL_WHILE_TYPING
+            yield from self._page.lay_out(_BODY_WHILE_TYPING)
+            yield from self._keyboard.lay_out(_KEYBOARD)
+        else:
+            self._panel = _PANEL
+            yield from self._page.lay_out(_BODY)
+            yield from side_by_side(_FOOTER, self._footer())
+
+    def _footer(self) -> list[Choice]:
+        always = [Choice("Recentre", self._recentre), Choice("Close", self.close)]
+        if self._app.world.request is None:
+            return always
+        here = [Choice("Bookmark", self._bookmark), Choice("Restart", self._restart)]
+        return [*here, Choice("Leave", self._app.leave), *always]
+
+    def _recentre(self) -> None:
+        self.wants_recentring, self._pose = True, None
+
+    def _bookmark(self) -> None:
+        try:
+            remark = f"Bookmarked as {self._app.add_bookmark().name}"
+        except (WorldbridgeError, OSError) as error:
+            remark = f"Not bookmarked: {error}"
+        self._page.refresh()
+        self._page.remark = remark
+
+    def _restart(self) -> None:
+        self._app.world.simulation.spawn()
+        self.close()
 
 
 def _in_front_of(head: Pose, facing: Quat) -> Pose:
     return Pose(maths.add(head.position, maths.rotate(facing, maths.FORWARD), _DISTANCE), facing)
-
-
-def _side_by_side(area: Area, choices: list[Choice]) -> Iterator[tuple[Area, Choice]]:
-    for index, choice in enumerate(choices):
-        pitch = (area.width + _GAP) / len(choices)
-        yield Area(area.left + index * pitch, area.top, pitch - _GAP, area.height), choice

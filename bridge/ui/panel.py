@@ -11,6 +11,7 @@ from worldbridge.cache.types.material import Rgba
 from worldbridge.cache.types.reference import TextLayout
 from worldbridge.scene_sync.graph.frame import PanelBatch
 from worldbridge.ui.glyph_atlas import GlyphAtlas, Label
+from worldbridge.ui.icons import Icon
 
 Align = Literal["left", "centre", "right"]
 BACKGROUND: Rgba = (0.008, 0.011, 0.02, 0.985)
@@ -18,6 +19,11 @@ TEXT: Rgba = (0.92, 0.94, 1.0, 1.0)
 FAINT: Rgba = (0.36, 0.42, 0.52, 1.0)
 ALARM: Rgba = (1.0, 0.3, 0.22, 1.0)
 ACCENT: Rgba = (0.02, 0.2, 0.42, 1.0)
+BUTTON: Rgba = (0.03, 0.04, 0.065, 1.0)
+HOVERED: Rgba = (0.05, 0.36, 0.7, 1.0)
+_LONGEST_FITTED = 120
+_ENDLESS = 1000
+"""A size, in lines, that any text fits in."""
 _CARD = np.array([(0, 0, 1, -1, 0, 0, 0, 0)], np.float32)
 """A unit square with no glyph, in the form of `Label.quads`."""
 
@@ -37,6 +43,11 @@ class Area(NamedTuple):
         left, top, width, height = self
         return Area(left + across, top - down, width - 2 * across, height - 2 * down)
 
+    def split(self, height: float, gap: float) -> tuple["Area", "Area"]:
+        """Its top part of that height, and what lies below that after a gap."""
+        below = Area(self.left, self.top - height - gap, self.width, self.height - height - gap)
+        return self._replace(height=height), below
+
 
 class Panel:
     """Each thing is drawn over those before it."""
@@ -51,6 +62,25 @@ class Panel:
     def card(self, area: Area, colour: Rgba) -> None:
         self._quads.append(_CARD)
         self._placements.append((area.width, area.height, area.left, area.top, *colour))
+
+    def icon(self, icon: Icon, area: Area, colour: Rgba) -> None:
+        self._quads.append(self._atlas.icon(icon))
+        self._placements.append((area.width, area.height, area.left, area.top, *colour))
+
+    def width_of(self, text: str, line: float) -> float:
+        quads = self._atlas.label(TextLayout(text, _ENDLESS, 1)).quads
+        return float(quads[:, 2].max(initial=0)) * line
+
+    def height_of(self, text: str, width: float, line: float) -> float:
+        return self._atlas.label(TextLayout(text, width / line, _ENDLESS)).lines * line
+
+    def fitted(self, text: str, width: float, line: float) -> str:
+        """The text on one line, cut with an ellipsis if it is wider than that."""
+        shown = text = text[:_LONGEST_FITTED].replace("\n", " ")
+        while text and (needed := self.width_of(shown, line)) > width:
+            text = text[: max(min(int(len(text) * width / needed), len(text)) - 1, 0)]
+            shown = text + "…"
+        return shown
 
     def words(
         self,

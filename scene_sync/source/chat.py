@@ -16,9 +16,14 @@ _MOST_SENDERS = 1000
 _NOT_TEXT = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]+")
 
 
+def without_controls(text: str) -> str:
+    """The text with a space in place of line breaks, and of whatever could steer a terminal."""
+    return _NOT_TEXT.sub(" ", text)
+
+
 def as_line(text: str, longest: int = LONGEST_LINE) -> str:
     """What someone typed, as one line that no terminal obeys. An ellipsis shows any cut."""
-    text = _NOT_TEXT.sub(" ", text).strip()
+    text = without_controls(text).strip()
     return text if len(text) <= longest else text[: longest - 1] + "…"
 
 

@@ -1,16 +1,31 @@
 """The keyboard and mouse, acting as a headset on a standing person."""
 
 import math
+from collections import deque
 from typing import Any
 
+from msgspec import structs
+
 from worldbridge.base import maths
-from worldbridge.base.input import STANDING_EYE_HEIGHT, Input
+from worldbridge.base.input import STANDING_EYE_HEIGHT, EditKey, Input, Typed
 from worldbridge.base.pose import Pose
 from worldbridge.xr.desktop.window import glfw
 from worldbridge.xr.settings import DisplaySettings
 
 _DRAG_PIXELS = 5
 _STEEPEST = math.radians(89)
+_MOST_TYPED = 2000
+_EDIT_KEYS = {
+    glfw.KEY_ENTER: EditKey.ENTER,
+    glfw.KEY_KP_ENTER: EditKey.ENTER,
+    glfw.KEY_ESCAPE: EditKey.ESCAPE,
+    glfw.KEY_BACKSPACE: EditKey.BACKSPACE,
+    glfw.KEY_DELETE: EditKey.DELETE,
+    glfw.KEY_LEFT: EditKey.LEFT,
+    glfw.KEY_RIGHT: EditKey.RIGHT,
+    glfw.KEY_HOME: EditKey.HOME,
+    glfw.KEY_END: EditKey.END,
+}
 
 
 class Keyboard:
@@ -24,7 +39,11 @@ class Keyboard:
         self._dragged = [0.0, 0.0]
         self._travel = 0.0
         self._clicked = False
-        glfw.set_key_callback(window, lambda _, key, code, action, mods: self._on_key(key, action))
+        self._typed: deque[Typed] = deque(maxlen=_MOST_TYPED)
+        self.typing = False
+        """Set it while a text field has the keys, so that letters are only letters."""
+        glfw.set_key_callback(window, self._on_keyboard)
+        glfw.set_char_callback(window, lambda _, point: self._typed.append(chr(point)))
         glfw.set_mouse_button_callback(
             window, lambda _, button, action, mods: self._on_key(button, action)
         )
@@ -65,8 +84,15 @@ class Keyboard:
             strike=bool(pressed & {glfw.KEY_X, glfw.MOUSE_BUTTON_MIDDLE}),
             teleport=glfw.KEY_T in down,
         )
-        self.pressed, self._dragged, self._clicked = set(), [0.0, 0.0], False
-        return result
+        self._dragged, self._clicked = [0.0, 0.0], False
+        return self.add_to(result)
+
+    def add_to(self, input: Input) -> Input:
+        """Adds the typing and the microphone's keys, which work beside a headset too."""
+        down, typed = self._held | self.pressed, tuple(self._typed)
+        self._typed.clear()
+        self.pressed = set()
+        return structs.replace(input, typed=typed, mute=glfw.KEY_M in down, talk=glfw.KEY_G in down)
 
     def _pointer(self, head: Pose, fov: float, halves: int) -> Pose:
         width, height = glfw.get_window_size(self._window)
@@ -76,6 +102,17 @@ class Keyboard:
         x, y = self._cursor[0] % share - share / 2, height / 2 - self._cursor[1]
         direction = maths.rotate(head.rotation, (x, y, -height / 2 / math.tan(fov / 2)))
         return Pose(head.position, maths.looking(direction))
+
+    def _on_keyboard(self, _: Any, key: int, code: int, action: int, modifiers: int) -> None:
+        self._on_key(key, action)
+        edit = _EDIT_KEYS.get(key)
+        if action == glfw.RELEASE or (action == glfw.REPEAT and edit is EditKey.ENTER):
+            return
+        if edit:
+            self._typed.append(edit)
+        elif self.typing and _is_paste(key, code, modifiers):
+            pasted: Any = glfw.get_clipboard_string(self._window) or b""
+            self._typed.append(pasted.decode(errors="replace"))
 
     def _on_key(self, key: int, action: int) -> None:
         if action == glfw.PRESS:
@@ -94,3 +131,13 @@ class Keyboard:
                 self._dragged[0] += x - self._cursor[0]
                 self._dragged[1] += y - self._cursor[1]
         self._cursor = x, y
+
+
+def _is_paste(key: int, code: int, modifiers: int) -> bool:
+    """Shift+Insert, or Control with the layout's own V. A layout without one uses V's place."""
+    if key == glfw.KEY_INSERT:
+        return bool(modifiers & glfw.MOD_SHIFT)
+    if not modifiers & glfw.MOD_CONTROL:
+        return False
+    name = glfw.get_key_name(key, code) or ""
+    return bool(name == "v" if name.isascii() else key == glfw.KEY_V)

@@ -68,7 +68,7 @@ class Mirror:
         glfw.poll_events()
         own = self.keyboard.pressed & {*_REQUESTS, glfw.KEY_V, glfw.KEY_F11}
         self.keyboard.pressed -= own
-        if glfw.KEY_V in own:
+        if glfw.KEY_V in own and not self.keyboard.typing:
             self.mode = _MODES[(_MODES.index(self.mode) + 1) % len(_MODES)]
         if glfw.KEY_F11 in own:
             self._toggle_fullscreen()

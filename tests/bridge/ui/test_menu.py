@@ -60,7 +60,7 @@ def test_help_and_frame_times_come_and_go(start, yard):
         user.ui.toggle_timings()
         user.frame(in_headset=False)
         assert user.sees("look around") == user.sees("draw") == expected
-    assert not user.ui.canvas.layer.state.panels
+    assert not user.words()
 
 
 def test_the_menu_and_its_rays_put_nothing_in_the_world_and_outlive_it(start, yard):

@@ -1,0 +1,73 @@
+"""The page that lists worlds to go to, and the one that asks for a room's PIN."""
+
+from collections.abc import Callable
+from functools import partial
+
+from worldbridge.app.application import App
+from worldbridge.scene_sync.address import DEMO, without_secret
+from worldbridge.scene_sync.owf.discovery import DiscoveredWorld
+from worldbridge.ui.pages.page import Page
+from worldbridge.ui.panel import Area
+from worldbridge.ui.text_field import TextField
+from worldbridge.ui.widgets import Caption, Choice, Layout, Pager, rows_in, side_by_side
+
+_PIN_LENGTH = 6
+
+
+class WorldsPage(Page):
+    title = "Worlds"
+
+    def refresh(self) -> None:
+        super().refresh()
+        self._pager, self._bookmarks = Pager(), self.app.bookmarks
+
+    def lay_out(self, area: Area) -> Layout:
+        choices = self._destinations()
+        return self._pager.lay_out(area, len(choices), lambda row, n: iter([(row, choices[n])]))
+
+    def join(self, address: str) -> None:
+        self.remark = ""
+        self.app.join(address)
+
+    def _destinations(self) -> list[Choice]:
+        here = self.app.world.address
+        rooms = [
+            Choice(
+                room.name,
+                partial(self._enter, room),
+                "nearby, needs a PIN" if room.locked else "nearby",
+                without_secret(room.address) == here,
+            )
+            for room in self.app.found
+        ]
+        marks = [Choice(m.name, partial(self.join, m.name), "bookmark") for m in self._bookmarks]
+        return [*rooms, *marks, Choice("Demo", partial(self.join, DEMO), "built in", here == DEMO)]
+
+    def _enter(self, room: DiscoveredWorld) -> None:
+        if room.locked:
+            self.turn_to(PinPage(self.app, self.turn_to, room, self))
+        else:
+            self.join(room.address)
+
+
+class PinPage(Page):
+    title = "PIN"
+    field: TextField
+
+    def __init__(
+        self, app: App, turn_to: Callable[[Page], None], room: DiscoveredWorld, worlds: WorldsPage
+    ) -> None:
+        super().__init__(app, turn_to)
+        self._room, self._worlds = room, worlds
+        self.field = TextField("Six digits", longest=_PIN_LENGTH, secret=True, on_change=self._try)
+
+    def lay_out(self, area: Area) -> Layout:
+        name, entry, *_ = rows_in(area)
+        yield name, Caption(self._room.name, "needs a PIN")
+        cancel = Choice("Cancel", partial(self.turn_to, self._worlds))
+        yield from side_by_side(entry, [self.field, cancel], [3.5, 1])
+
+    def _try(self, pin: str) -> None:
+        if len(pin) == _PIN_LENGTH and pin.isdecimal():
+            self.turn_to(self._worlds)
+            self._worlds.join(f"{self._room.address}#pin={pin}")
