@@ -25,6 +25,7 @@ from worldbridge.scene_sync.overte.protocols import protocols
 from worldbridge.scene_sync.overte.visit import Visit
 from worldbridge.scene_sync.overte.wire import PacketError
 from worldbridge.scene_sync.settings import OverteSettings
+from worldbridge.scene_sync.source.chat import IncomingChat
 from worldbridge.scene_sync.source.session import Request, Session
 
 
@@ -45,6 +46,7 @@ class Caller:
         self.session = Session(Request(address=domain.url))
         self.session.publisher = self.world.publisher
         self.session.publisher.emit = self.messages.append
+        self.session.chat = IncomingChat(self.messages.append, self.session.warn)
         self.visit = Visit(self.session, self.world.store)
         self.mixers = {role: MIXERS[role](self.visit) for role in roles}
         connects = {role: mixer.connect for role, mixer in self.mixers.items()}
