@@ -21,6 +21,8 @@ _TINY = 0.01
 _MODELS = ("model", "avatar")
 _HYSTERESIS = 0.8
 """What is loaded counts as this much nearer, so that nothing comes and goes at a boundary."""
+_LEAST_SOUND_GAP = 1.0
+"""What has no gap is kept whatever it costs, and no sound is worth that."""
 
 
 @dataclass(slots=True)
@@ -60,7 +62,9 @@ class AssetRanker:
         yield from self._measure_uses(eyes)
         ranks = []
         for number, ref in enumerate(refs, 1):
-            if need := self._needs.get(ref):
+            if ref.kind == "sound":
+                ranks.append(Rank(*self._distance_of_sound(ref), ref))
+            elif need := self._needs.get(ref):
                 ranks.append(Rank(*self._distance_of(ref, need), ref))
             if not number % REFS_AT_ONCE:
                 yield
@@ -111,6 +115,18 @@ class AssetRanker:
         if isinstance(owner, Use):
             return self._uses.get(owner)
         return (self._distances[owner], self._radii[owner]) if owner < len(self._radii) else None
+
+    def _distance_of_sound(self, ref: AssetRef) -> tuple[float, bool]:
+        """A sound is worth loading wherever it can be heard, however small its entity is."""
+        gap, too_far = np.inf, True
+        for owner in self._scene.assets.owners.get(ref, ()):
+            distance, reach = 0.0, self._reach
+            if isinstance(owner, Use) and owner.slot is not None and owner in self._uses:
+                sound = self._scene.values["sound"][owner.slot]
+                if sound and sound.positional:
+                    distance, reach = self._uses[owner][0], max(reach, sound.range / _HYSTERESIS)
+            gap, too_far = min(gap, distance), too_far and distance > reach
+        return max(gap, _LEAST_SOUND_GAP), too_far
 
     def _distance_of(self, ref: AssetRef, need: Need) -> tuple[float, bool]:
         """Returns the asset's gap, and whether it is too far away to be worth loading."""

@@ -153,6 +153,8 @@ class Streamer:
             return
         self.failures.pop(ref, None)
         self.warnings += result.warnings if isinstance(result, Model) else ()
+        if isinstance(result, Audio):
+            self.warnings += [f"{short_name(ref.url)}: {warning}" for warning in result.warnings]
         need, size = self._needs[ref], size_of(result)
         self._arrived_bytes, need.size = self._arrived_bytes + size - need.size, size
         self._scene.assets.provide(ref, result, rough=self._assets.is_refining(ref))

@@ -2,7 +2,9 @@
 
 import io
 import re
+from collections.abc import Iterator
 
+import miniaudio
 import numpy as np
 import soundfile
 from numpy.typing import NDArray
@@ -12,10 +14,12 @@ from worldbridge.cache.settings import Limits
 from worldbridge.cache.types.audio import LEVELS_A_SECOND, Audio
 
 _RATES = range(1000, 384_001)
-_BLOCK = 1 << 16
+_BLOCK = 1 << 14
 _BANDS = ((20.0, 250.0), (2000.0, 16_000.0))
 _QUIETEST_DECIBELS = -60.0
 _UNKNOWN_LENGTH = 1 << 62
+_OGG_HEADER = 27
+_MP3_LENGTH_TAG = re.compile(rb"(?:Xing|Info)\0\0\0")
 _SHORT_CHUNK = re.compile(r"^\s*(?:data|SSND)\s*: (\d+) \(should be \d+\)", re.MULTILINE)
 _STREAMED_SIZE = 0x7FFF_0000
 """A program that writes a WAV file to a pipe cannot know its size, and claims at least this."""
@@ -34,35 +38,52 @@ def load_audio(data: bytes, limits: Limits) -> Audio:
                 f"it has {file.samplerate:,} samples a second, and not "
                 f"{_RATES[0]:,} to {_RATES[-1]:,}"
             )
-        try:
-            samples = _decode(file, limits)
-        except soundfile.LibsndfileError as error:
-            raise AssetError(f"it is damaged or cut short: {error.error_string}") from None
-        if _is_cut_short(file, len(samples), data):
-            seconds = len(samples) / file.samplerate
-            raise AssetError(f"it is cut short, after {seconds:.1f} s")
+        samples, whole = _decode(file, data, limits)
         if not len(samples):
-            raise AssetError("it holds no sound")
-        return Audio(samples, file.samplerate, _levels(samples, file.samplerate))
+            raise AssetError("it holds no sound" if whole else "it is damaged or cut short")
+        rate = file.samplerate
+        warning = f"it is damaged or cut short, and ends after {len(samples) / rate:.1f} s"
+        return Audio(samples, rate, _levels(samples, rate), () if whole else (warning,))
 
 
-def _decode(file: soundfile.SoundFile, limits: Limits) -> NDArray[np.int16]:
-    """Reads in blocks, since a header may claim any length."""
+def _decode(
+    file: soundfile.SoundFile, data: bytes, limits: Limits
+) -> tuple[NDArray[np.int16], bool]:
+    """Returns the samples that can be read, and whether they are all that there should be."""
     blocks, count = [np.zeros((0, 2 if file.channels == 2 else 1), np.int16)], 0
+    try:
+        for block in _mp3_blocks(file, data) if file.format == "MP3" else _blocks(file):
+            count += block.size
+            limits.check("sound_samples", count, "it has at least {} samples")
+            blocks.append(block)
+    except (soundfile.LibsndfileError, miniaudio.DecodeError):
+        return np.concatenate(blocks), False
+    return np.concatenate(blocks), not _is_cut_short(file, sum(map(len, blocks)), data)
+
+
+def _blocks(file: soundfile.SoundFile) -> Iterator[NDArray[np.int16]]:
+    """Reads a little at a time, since a header may claim any length."""
     while len(block := file.read(_BLOCK, "float32", always_2d=True)):
+        block = np.nan_to_num(block).clip(-1, 32767 / 32768)
         if file.channels > 2:
             block = block.mean(axis=1, keepdims=True)
-        count += block.size
-        limits.check("sound_samples", count, "it has at least {} samples")
-        blocks.append((np.nan_to_num(block) * 32768).clip(-32768, 32767).astype(np.int16))
-    return np.concatenate(blocks)
+        yield (block * 32768).astype(np.int16)
+
+
+def _mp3_blocks(file: soundfile.SoundFile, data: bytes) -> Iterator[NDArray[np.int16]]:
+    """libsndfile clicks between an MP3's blocks, and stops where it guessed the end to be."""
+    layout = {"nchannels": file.channels, "sample_rate": file.samplerate}
+    for block in miniaudio.stream_memory(data, frames_to_read=_BLOCK, **layout):
+        yield np.array(block, np.int16).reshape(-1, file.channels)
 
 
 def _is_cut_short(file: soundfile.SoundFile, decoded: int, data: bytes) -> bool:
     if file.format == "OGG":
-        return file.frames > _UNKNOWN_LENGTH or "lacks an end-of-stream" in file.extra_info
-    if file.format == "MP3" and b"Xing" not in data and b"Info" not in data:
-        return False  # with neither tag, its length is only an estimate
+        page = data[data.rfind(b"OggS") :].ljust(_OGG_HEADER, b"\xff")
+        sizes_end = _OGG_HEADER + page[_OGG_HEADER - 1]
+        return len(page) < sizes_end + sum(page[_OGG_HEADER:sizes_end])
+    if file.format == "MP3":  # without a tag, its length is only a guess
+        return bool(_MP3_LENGTH_TAG.search(data) and decoded < file.frames - file.samplerate / 4)
     if short := _SHORT_CHUNK.search(file.extra_info):
         return int(short[1]) < _STREAMED_SIZE
     return bool(decoded < file.frames < _UNKNOWN_LENGTH)

@@ -15,6 +15,7 @@ class Audio:
     rate: int
     levels: NDArray[np.float32]
     """Rows of bass and highs, `LEVELS_A_SECOND` of them for each second."""
+    warnings: tuple[str, ...] = ()
     path: str = ""
     """The baked file that it was read from, which the audio process maps too."""
 

@@ -8,6 +8,7 @@ from worldbridge.cache.disk.store import Store
 from worldbridge.cache.settings import CacheSettings
 from worldbridge.settings import Settings, load_settings, settings_path
 from worldbridge.system import service
+from worldbridge.system.doctor import probes
 from worldbridge.system.doctor.finding import Finding
 from worldbridge.system.doctor.graphics import check_graphics
 
@@ -26,12 +27,30 @@ def examine() -> tuple[list[Finding], Settings]:
     findings = [
         read,
         *check_graphics(settings.display),
+        check_sound(settings),
         _service(),
         _multicast(settings.discovery.interface),
         _cache(settings.cache),
         _fonts(),
     ]
     return findings, settings
+
+
+def check_sound(settings: Settings) -> Finding:
+    if not settings.sound.enabled:
+        return Finding("sound", "ok", "turned off (sound.enabled)")
+    answer = probes.ask(probes.sound, settings.display)
+    if answer.error:
+        remedy = (
+            "Sound needs OpenAL Soft, and PulseAudio or PipeWire running. "
+            "On Debian: apt install libopenal1 pipewire-pulse"
+        )
+        return Finding("sound", "warning", answer.error, remedy)
+    device, *hrtf = answer.values
+    if not hrtf:
+        remedy = "Sounds are only panned. Remove any 'hrtf' line from OpenAL's alsoft.conf."
+        return Finding("sound", "warning", f"{device}, without HRTF", remedy)
+    return Finding("sound", "ok", f"{device}, with HRTF")
 
 
 def _service() -> Finding:

@@ -46,7 +46,8 @@ def main(connection: socket.socket) -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # drivers and loaders are talkative
     channel = Channel(connection, _Question)
     question = channel.wait()
-    probes = {probe.__name__: probe for probe in (opengl, window, loader, extensions, headset)}
+    known = opengl, window, loader, extensions, headset, sound
+    probes = {probe.__name__: probe for probe in known}
     try:
         # On a busy machine importing is slow, so the time limit starts after it.
         if question.probe in (loader.__name__, extensions.__name__, headset.__name__):
@@ -106,3 +107,11 @@ def headset(display: DisplaySettings) -> list[str]:
         return [runtime, name.decode(errors="replace")]
     finally:
         xr.destroy_instance(instance)
+
+
+def sound(display: DisplaySettings) -> list[str]:
+    """Gives the default sound device, and then "HRTF" if that works."""
+    from worldbridge.xr.audio.device import open_default_device
+
+    device = open_default_device()
+    return [device.description, "HRTF"] if device.has_hrtf else [device.description]
