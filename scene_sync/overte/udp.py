@@ -12,6 +12,7 @@ from worldbridge.scene_sync.overte.wire import Address
 _BUFFER_BYTES = 8 << 20
 _LARGEST_DATAGRAM = 2048
 _MOST_AT_ONCE = 64
+_LONGEST_BATCH = 0.003  # seconds; a flood must not hold up the next 10 ms of sound
 _EPOCH = time.time() - time.monotonic()
 
 
@@ -77,15 +78,14 @@ class UdpPort:
         machine.tick(now())
         self.flush(machine)
         self._woken.clear()
-        interval = machine.tick_interval
-        due = now() + interval
-        alarm = asyncio.get_running_loop().call_later(interval, self.wake)
+        alarm = asyncio.get_running_loop().call_later(machine.tick_interval, self.wake)
         await self._woken.wait()
         alarm.cancel()
+        deadline = now() + _LONGEST_BATCH
         with suppress(BlockingIOError):
             for _ in range(_MOST_AT_ONCE):
                 machine.receive(*self._socket.recvfrom(_LARGEST_DATAGRAM), now())
-                if now() >= due:  # a flood must not hold up the next 10 ms of sound
+                if now() >= deadline:
                     break
         machine.tick(now())
         self.flush(machine)

@@ -49,7 +49,7 @@ def write_rotations(rotations: ArrayLike) -> bytes:
     return words.astype(">u2").tobytes()
 
 
-def read_translations(data: bytes, largest: float) -> NDArray[np.float64]:
+def read_translations(data: bytes, largest: float | NDArray[np.float64]) -> NDArray[np.float64]:
     return np.frombuffer(data, "<i2").reshape(-1, 3).astype(np.float64) * (largest / 16384)
 
 

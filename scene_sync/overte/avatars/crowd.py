@@ -77,8 +77,9 @@ class Crowd:
         if new.position:  # otherwise it continues the record before
             if not is_near(new.position):
                 return
-            old = Parts(*old[:-1])  # controllers are sent every time, if there are any
-        person.parts = Parts(*[a or b for a, b in zip(new, old, strict=True)])
+            if old.controllers:  # they are sent every time, if there are any
+                old = old._replace(controllers=b"")
+        person.parts = Parts._make([a or b for a, b in zip(new, old, strict=True)])
         person.far_grabs = record.far_grabs or person.far_grabs
         person.joints.take(record)
         person.heard, self._moved[owner] = self._now, None
@@ -88,7 +89,7 @@ class Crowd:
     def take_trait(self, owner: bytes, trait: Trait) -> None:
         person, key = self._person(owner), (trait.kind, trait.instance)
         if not person or trait.version <= person.versions.get(key, 0):
-            return None
+            return
         person.versions.pop(key, None)
         person.versions[key] = trait.version
         if len(person.versions) > _MOST_VERSIONS:  # each grab leaves one behind
@@ -101,13 +102,13 @@ class Crowd:
                 skeleton = read_skeleton(trait.data) if trait.data else None
                 person.skeleton = skeleton if skeleton and skeleton.names else None
             else:
-                return self._belongings.take(owner, trait)
+                self._belongings.take(owner, trait)
         except PacketError as error:
             what = trait.kind.name.lower()
             self._session.warn(f"an avatar's {what} is left out: {error}")
-        self._roster_changed |= person.shown
-        self._moved[owner] = None
-        return None
+        if not trait.instance:
+            self._roster_changed |= person.shown
+            self._moved[owner] = None
 
     def remove(self, owner: bytes) -> None:
         if person := self._people.pop(owner, None):
@@ -132,9 +133,13 @@ class Crowd:
             del self._moved[owner]
             self._update_presence(owner, person)
         self._send_roster()
+        if batch:
+            self._send_poses(list(batch.values()))
+
+    def _send_poses(self, people: list[_Person]) -> None:
         entities = self._session.publisher.entities
-        if shown := [person for person in batch.values() if person.shown]:
-            for person, joints in zip(shown, poses_of([p.joints for p in shown]), strict=True):
+        for person, joints in zip(people, poses_of([p.joints for p in people]), strict=True):
+            if person.shown:
                 pose = pose_of(person.parts, person.far_grabs, joints, entities)
                 self._session.peer_poses.move(person.peer_id, pose)
 

@@ -1,7 +1,9 @@
 """Other people, and ourselves among them, through the test domain's avatar mixer."""
 
 import random
+import re
 import struct
+import time
 import uuid
 
 import numpy as np
@@ -10,20 +12,22 @@ from msgspec import structs
 
 from tests.scene_sync.overte.domain import avatar_wire as wire
 from tests.scene_sync.overte.domain.avatar_mixer import AvatarMixer
-from tests.scene_sync.overte.domain.network import Simulated
+from tests.scene_sync.overte.domain.network import Loopback, Simulated
 from tests.scene_sync.overte.domain.server import Domain
 from tests.scene_sync.overte.test_client import Caller
-from tests.scene_sync.overte.worlds import boxes
+from tests.scene_sync.overte.worlds import Visiting, boxes
 from worldbridge.base import humanoid, maths
 from worldbridge.base.pose import Pose
 from worldbridge.base.tracking import TrackedHand, Tracking
-from worldbridge.scene_sync.overte import events
+from worldbridge.scene_sync.overte import events, recording
 from worldbridge.scene_sync.overte.packets import Kind
 from worldbridge.scene_sync.overte.translate import key_of
 from worldbridge.scene_sync.settings import LinkSettings
 from worldbridge.scene_sync.source.messages import (
+    BodyWanted,
     Figure,
     Peers,
+    PeersMoved,
     PeopleChoices,
     VisitorBody,
     VisitorModel,
@@ -258,3 +262,28 @@ def test_a_crowd_is_passed_on_a_few_at_a_time_and_has_a_limit(monkeypatch):
     assert len(ann.poses) == 25 and ann.client.tick_interval == 0
     ann.until(lambda: len(ann.poses) == len(ann.peers) == 60)
     assert "the limit of 60" in ann.said(Warned)[0].text
+
+
+def test_the_products_source_meets_people_and_records_nothing_of_them(tmp_path):
+    domain = Domain(network := Loopback(), boxes(1))
+    mixer = domain.add_mixer(AvatarMixer)
+    bot = mixer.add_bot("Confidante", (9, 1, 0))
+    figure = Figure(Tracking(Pose()), Pose(), 1.0, (0, 0, 0), turns(67).astype("f4").tobytes())
+    with network:
+        with Visiting(domain.url, record=tmp_path / "visit") as visit:
+            assert visit.settle().state == "live"
+            visit.until(lambda: any(isinstance(m, PeersMoved) for m in visit.link.received))
+            (roster,) = (m for m in visit.link.received if isinstance(m, Peers))
+            assert [peer.name for peer in roster.peers] == ["Confidante"]
+            assert BodyWanted() in visit.link.received and not mixer.shown
+            visit.link.send(VisitorBody(figure))
+            visit.until(lambda: [avatar.count for avatar in mixer.shown] == [69])
+        visit_ended = time.monotonic()
+        while mixer.shown:
+            assert time.monotonic() < visit_ended + 20
+            time.sleep(0.01)
+    recorded = list(recording.replay(data := (tmp_path / "visit").read_bytes())[1])
+    assert any(isinstance(event, events.Entities) for _, event in recorded)
+    assert b"Confidante" not in data and str(uuid.UUID(bytes=bot.id)).encode() not in data
+    assert set(re.findall(rb'"kind":(\d+)', data)) == {b"41"}
+    assert not domain.faults

@@ -50,7 +50,7 @@ class AvatarMixer(Node):
     @property
     def shown(self):
         """The guests' avatars that others are sent."""
-        return [a for a in self.avatars.values() if a.sequence and a.id not in self.bots]
+        return [a for a in [*self.avatars.values()] if a.sequence and a.id not in self.bots]
 
     def add_bot(self, name, position=(0, 1, 0), identity=None, **fields):
         """An avatar with no client, which the test moves."""
