@@ -64,7 +64,10 @@ class Downloader:
         allowed = entry and all(map(self._policy.trusts, entry.private_hosts))
         return entry if entry and allowed and self._store.find_download(entry.digest) else None
 
-    async def get(self, url: str, priority: Priority, *, revalidate: bool = False) -> Fetched:
+    async def get(
+        self, url: str, priority: Priority, limit: str, *, revalidate: bool = False
+    ) -> Fetched:
+        """`limit` names the limit on the download's size."""
         # What needs no server has a queue of its own, so that it never waits behind a slow one.
         async with self._lookups.take(priority):
             copy = self.cached(url)
@@ -83,7 +86,9 @@ class Downloader:
                 if copy and is_down():
                     return self._fetched(copy)
                 try:
-                    return self._fetched(await self._download(url, copy, mismatched=revalidate))
+                    return self._fetched(
+                        await self._download(url, copy, limit, mismatched=revalidate)
+                    )
                 except UnreachableError as error:
                     if copy:
                         return self._fetched(copy)
@@ -103,14 +108,16 @@ class Downloader:
     def _fresh(self, entry: HttpEntry) -> bool:
         return entry.fresh_until > time.time() and not self._is_stand_in(entry)
 
-    async def _download(self, url: str, copy: HttpEntry | None, *, mismatched: bool) -> HttpEntry:
+    async def _download(
+        self, url: str, copy: HttpEntry | None, limit: str, *, mismatched: bool
+    ) -> HttpEntry:
         """Asks the server. `mismatched` says that the copy is not what the world declared."""
         good = copy if copy and not self._is_stand_in(copy) else None
         hosts: list[str] = []
         at = url
         for _ in range(_MOST_REDIRECTS + 1):
             known = None if mismatched and good and good.final_url != at else good
-            response, entry = await self._request(at, known, hosts)
+            response, entry = await self._request(at, known, hosts, limit)
             if entry is None:
                 with suppress(ValueError):
                     at = urljoin(at, response.headers["Location"])
@@ -124,7 +131,7 @@ class Downloader:
         raise AssetError(f"it redirects more than {_MOST_REDIRECTS} times")
 
     async def _request(
-        self, url: str, known: HttpEntry | None, hosts: list[str]
+        self, url: str, known: HttpEntry | None, hosts: list[str], limit: str
     ) -> tuple[aiohttp.ClientResponse, HttpEntry | None]:
         """Makes one request, and adds its host to `hosts`. A redirect gives no entry."""
         conditions = known.conditions(url) if known else {}
@@ -144,7 +151,7 @@ class Downloader:
                         return response, None
                     if known and conditions and response.status == 304:
                         return response, structs.replace(known, final_url=url)
-                    return response, HttpEntry(await self._save(response, stall), url)
+                    return response, HttpEntry(await self._save(response, stall, limit), url)
             except aiohttp.ClientConnectorCertificateError as error:
                 raise AssetError(f"{hosts[-1]} has a bad certificate: {error.args[1]}") from None
             except (aiohttp.ClientError, OSError) as error:
@@ -152,7 +159,7 @@ class Downloader:
             except ValueError as error:
                 raise AssetError(f"{url[:200]} cannot be fetched: {error}") from None
 
-    async def _save(self, response: aiohttp.ClientResponse, stall: StallTimeout) -> str:
+    async def _save(self, response: aiohttp.ClientResponse, stall: StallTimeout, limit: str) -> str:
         """Writes the body to the store, and returns its digest."""
         if response.status not in (200, 203):
             phrase = next((known.phrase for known in HTTPStatus if known == response.status), "")
@@ -163,12 +170,12 @@ class Downloader:
                 )
             raise AssetError(message)
         limits = self._access.limits
-        limits.check("download_bytes", response.content_length or 0, "the download is {} bytes")
+        limits.check(limit, response.content_length or 0, "the download is {} bytes")
         digest = hashlib.sha256()
         stall.restart()
         with self._store.draft(room=response.content_length or 0) as file:
             while block := await _next_block(response):
-                limits.check("download_bytes", file.tell() + len(block), "it reached {} bytes")
+                limits.check(limit, file.tell() + len(block), "it reached {} bytes")
                 digest.update(block)
                 file.write(block)
                 self.received += len(block)

@@ -40,7 +40,7 @@ class Fetcher:
         self.access, self.origin = access, origin
         self.store = Store(access.cache.megabytes)
         self._download_places = PrioritySemaphore(access.cache.downloads)
-        self._shared: dict[str, _SharedFetch] = {}
+        self._shared: dict[tuple[str, str], _SharedFetch] = {}
         self._latest: dict[str, tuple[float, Fetched]] = {}
         self._downloader: Downloader | None = None
         self._archives: dict[tuple[str, int], Archive] = {}
@@ -79,14 +79,20 @@ class Fetcher:
         sha256: str | None = None,
         priority: Priority = lambda: 0.0,
         since: float = math.inf,
+        limit: str = "download_bytes",
     ) -> Fetched:
-        """Fetches a file. One that arrived after `since`, on the monotonic clock, is reused."""
+        """Fetches a file. One that arrived after `since`, on the monotonic clock, is reused.
+
+        `limit` names the limit at which a download from the web stops.
+        """
         url = url.partition("#")[0]
-        fetched = self._arrived(url, since) or await self._share(url, priority, revalidate=False)
+        fetched = self._arrived(url, since) or await self._share(
+            url, priority, limit, revalidate=False
+        )
         if sha256 is None or self._digest(fetched) == sha256.lower():
             return fetched
         # The copy may be fresh by the server's clock, and yet older than the world.
-        fetched = await self._share(url, priority, revalidate=True)
+        fetched = await self._share(url, priority, limit, revalidate=True)
         if (digest := self._digest(fetched)) != sha256.lower():
             raise AssetError(f"its SHA-256 is {digest[:16]}…, not the declared {sha256[:16]}…")
         return fetched
@@ -107,12 +113,17 @@ class Fetcher:
             self.store.write_record(name, digest)
         return digest
 
-    async def _share(self, url: str, priority: Priority, *, revalidate: bool) -> Fetched:
-        if url not in self._shared or self._shared[url].task.done():
+    async def _share(
+        self, url: str, priority: Priority, limit: str, *, revalidate: bool
+    ) -> Fetched:
+        key = url, limit
+        if key not in self._shared or self._shared[key].task.done():
             waiters: list[Priority] = []
-            work = self._fetch(url, lambda: min((ask() for ask in waiters), default=0), revalidate)
-            self._shared[url] = _SharedFetch(asyncio.create_task(work), waiters)
-        shared = self._shared[url]
+            work = self._fetch(
+                url, lambda: min((ask() for ask in waiters), default=0), limit, revalidate
+            )
+            self._shared[key] = _SharedFetch(asyncio.create_task(work), waiters)
+        shared = self._shared[key]
         shared.waiters.append(priority)
         try:
             return await asyncio.shield(shared.task)
@@ -120,10 +131,10 @@ class Fetcher:
             shared.waiters.remove(priority)
             if not shared.waiters:
                 shared.task.cancel()
-                if self._shared.get(url) is shared:
-                    del self._shared[url]
+                if self._shared.get(key) is shared:
+                    del self._shared[key]
 
-    async def _fetch(self, url: str, priority: Priority, revalidate: bool) -> Fetched:
+    async def _fetch(self, url: str, priority: Priority, limit: str, revalidate: bool) -> Fetched:
         try:
             parts = urlsplit(url)
         except ValueError as error:
@@ -144,7 +155,7 @@ class Fetcher:
                 async with self._download_places.take(priority):
                     return await self._relayed(url)
             case "http" | "https":
-                fetched = await self._http().get(url, priority, revalidate=revalidate)
+                fetched = await self._http().get(url, priority, limit, revalidate=revalidate)
                 self._latest[url] = time.monotonic(), fetched
                 return fetched
             case "":

@@ -190,8 +190,11 @@ class LoadTask:
         return dict(zip(wanted, await asyncio.gather(*map(fetch, wanted)), strict=True))
 
     async def _fetch(self, url: str, sha256: str | None = None) -> Fetched:
+        limits = self._fetcher.access.limits
+        stricter = self._ref.kind == "avatar" and limits.avatar_bytes < limits.download_bytes
+        limit = "avatar_bytes" if stricter else "download_bytes"
         return await self._fetcher.fetch(
-            url, sha256=sha256, priority=self._priority, since=self._wanted_at
+            url, sha256=sha256, priority=self._priority, since=self._wanted_at, limit=limit
         )
 
 

@@ -18,7 +18,7 @@ from worldbridge.scene_sync.graph.tubes import Floats, Ring, Tube, rounded, skin
 _CLOTHES = Material(name="clothes", roughness=0.9, reflectance=0.3)
 _BODY = Material(name="body", roughness=0.6, reflectance=0.35, tinted=False)
 _JUMPER, _RIBBING, _TROUSERS = (255, 255, 255), (205, 205, 205), (105, 108, 125)
-_SKIN, _CHEEK, _SHOE, _SOLE = (240, 222, 200), (242, 196, 178), (245, 245, 240), (150, 140, 130)
+_SKIN, _CHEEK, _SHOE, _SOLE = (238, 208, 174), (240, 160, 140), (245, 245, 240), (150, 140, 130)
 _DARK, _MOUTH, _GLINT = (42, 34, 40), (120, 48, 54), (255, 255, 255)
 _X, _Y, _Z = np.eye(3)
 _HEAD_CENTRE, _HEAD_RADII = np.array((0, 1.648, -0.005)), (0.112, 0.122, 0.11)
@@ -93,9 +93,9 @@ def _trunk() -> list[Tube]:
         (1.14, 0.162, 0.12),
         (1.21, 0.16, 0.12),
         (1.28, 0.165, 0.12),
-        (1.35, 0.175, 0.115),
-        (1.42, 0.186, 0.098),
-        ends=(0.03, 0.09),
+        (1.35, 0.172, 0.112),
+        (1.41, 0.178, 0.094),
+        ends=(0.03, 0.108),
         steps=4,
     )
     seat = rounded((0.95, 0.166, 0.106), (1.0, 0.158, 0.106), ends=(0.095, 0.02))
@@ -103,14 +103,14 @@ def _trunk() -> list[Tube]:
     return [
         tube(centre, _Y, jumper, _JUMPER, "Hips", then=spine, sides=20),
         tube(centre, _Y, _band(1.005, 0.016, 0.172, 0.122), _RIBBING, "Hips", sides=20),
-        tube((0, 0, -0.02), _Y, _band(1.503, 0.012, 0.068, 0.066), _RIBBING, "Spine2", sides=16),
+        tube((0, 0, -0.02), _Y, _band(1.512, 0.012, 0.064, 0.063), _RIBBING, "Spine2", sides=16),
         tube((0, 0, -0.005), _Y, seat, _TROUSERS, "Hips", sides=16),
     ]
 
 
 def _upper_arm() -> list[Tube]:
-    shoulder = _round((0.02, 0.062), (0.13, 0.057))
-    arm = _round((0, 0.059), (0.12, 0.056), (0.285, 0.048))
+    shoulder = _round((0.0, 0.07), (0.13, 0.049))
+    arm = _round((0, 0.052), (0.1, 0.054), (0.285, 0.048))
     return [
         _limb("LeftShoulder", "LeftArm", _JUMPER, *shoulder),
         _limb("LeftArm", "LeftForeArm", _JUMPER, *arm),
@@ -118,32 +118,32 @@ def _upper_arm() -> list[Tube]:
 
 
 def _sleeve() -> list[Tube]:
-    sleeve = rounded(*_round((0, 0.048), (0.09, 0.048), (0.2, 0.04)), ends=(0.048, 0.02))
+    sleeve = rounded(*_round((0, 0.048), (0.09, 0.048), (0.205, 0.04)), ends=(0.048, 0.02))
     elbow = _at("LeftForeArm")
     return [
         tube(elbow, _X, sleeve, _JUMPER, "LeftForeArm", sides=16),
-        tube(elbow, _X, _band(0.22, 0.013, 0.036, 0.036), _RIBBING, "LeftForeArm", sides=16),
+        tube(elbow, _X, _band(0.228, 0.015, 0.036, 0.036), _RIBBING, "LeftForeArm", sides=16),
     ]
 
 
 def _hand() -> list[Tube]:
     palm = rounded(
-        (0.0, 0.021, 0.026),
+        (0.0, 0.023, 0.027),
         (0.025, 0.02, 0.036),
         (0.055, 0.018, 0.044),
         (0.085, 0.014, 0.044),
-        ends=(0.02, 0.018),
+        ends=(0.03, 0.02),
     )
-    wrist = rounded((-0.03, 0.025, 0.027), (0.0, 0.022, 0.026), steps=2)
+    wrist = rounded((-0.035, 0.025, 0.025), (0.0, 0.02, 0.02), steps=2)
     tubes = [
-        tube(_at("LeftHand") - 0.003 * (_Y + _Z), _X, palm, _SKIN, "LeftHand", sides=16),
+        tube(_at("LeftHand") - 0.002 * _Y, _X, palm, _SKIN, "LeftHand", sides=16),
         tube(_at("LeftHand"), _X, wrist, _SKIN, "LeftForeArm"),
     ]
     for finger in humanoid.FINGERS:
         names = [f"LeftHand{finger}{number}" for number in (1, 2, 3, 4)]
         root = _at(names[0])
         _, middle, last, tip = (float(np.linalg.norm(_at(name) - root)) for name in names)
-        base, end = {"Thumb": (0.019, 0.0105), "Pinky": (0.0098, 0.008)}.get(finger, (0.011, 0.009))
+        base, end = {"Thumb": (0.021, 0.011), "Pinky": (0.0098, 0.008)}.get(finger, (0.011, 0.009))
         distances = 0, middle - 0.007, middle, middle + 0.007, last, tip - end
         radii = np.interp(distances, (0, middle, tip), (base, end * 1.13, end)).tolist()
         rings = rounded(*_round(*zip(distances, radii, strict=True)), steps=2)
@@ -180,12 +180,15 @@ def _shoe() -> list[Tube]:
 
 def _head() -> list[Tube]:
     wide, tall, deep = _HEAD_RADII
-    skull = rounded((0, wide, deep), ends=(tall, tall), steps=8)
+    rings = rounded((0, wide, deep), ends=(tall, tall), steps=8)
+    skull = tube(_HEAD_CENTRE, _Y, rings, _SKIN, "Head", sides=28)
+    x, y, z = (skull.points - _HEAD_CENTRE).transpose(2, 0, 1)
+    blush = np.exp(-((abs(x) - 0.063) ** 2 + (y + 0.028) ** 2) / 0.0005) * (z > 0)
     neck = rounded(*_round((1.48, 0.047), (1.53, 0.044), (1.58, 0.046)), steps=2)
     nose = _feature(0, -0.024, (0.013, 0.01, 0.012), _SKIN)
-    closed, opened = (_mouth(drop) for drop in (0.0, 0.024))
+    closed, opened = (_mouth(drop) for drop in (0.0, 0.017))
     return [
-        tube(_HEAD_CENTRE, _Y, skull, _SKIN, "Head", sides=28),
+        replace(skull, colour=_SKIN + blush[..., None] * np.subtract(_CHEEK, _SKIN)),
         tube((0, 0, -0.02), _Y, neck, _SKIN, "Neck", then={"Head": 0.08}),
         _on_face(nose),
         replace(closed, opened=opened.points),
@@ -209,19 +212,18 @@ def _face() -> list[Tube]:
     glint.points[..., 2] += 0.004
     brow = _feature(0.042, 0.036, (0.016, 0.0028, 0.002), _SOLE, sides=8)
     brow.points[..., 1] -= 14 * (brow.points[..., 0] - 0.038) ** 2
-    cheek = _feature(0.062, -0.03, (0.016, 0.011, 0.001), _CHEEK)
     ear = rounded((0, 0.013, 0.017), ends=(0.023, 0.023))
     return [
-        *map(_on_face, (eye, glint, brow, cheek)),
+        *map(_on_face, (eye, glint, brow)),
         tube(_HEAD_CENTRE + np.array((0.11, -0.012, 0)), _Y, ear, _SKIN, "Head", sides=8),
     ]
 
 
 def _mouth(drop: float) -> Tube:
     """Returns a smile whose lower lip has dropped so far."""
-    mouth = _feature(0, 0, (0.029, 0.0036, 0.0015), _MOUTH, sides=16)
+    mouth = _feature(0, 0, (0.029, 0.003, 0.0015), _MOUTH, sides=16)
     x, y = mouth.points[..., 0], mouth.points[..., 1]
-    y += np.minimum(y, 0) * drop / 0.0036 + 14 * x**2 - 0.058
+    y += np.minimum(y, 0) * drop / 0.003 + 14 * x**2 - 0.058
     return _on_face(mouth)
 
 

@@ -168,7 +168,7 @@ def _pose(
                 low = min(low, positions[n, j, i] - radii[row])
                 high = max(high, positions[n, j, i] + radii[row])
             matrices[block, 0, i], matrices[block, 1, i] = (high + low) / 2, (high - low) / 2
-        matrices[block, 0, 3] = mouths[n]
+        matrices[block, 0, 3] = min(mouths[n], 1) if mouths[n] > 0 else 0
 
 
 @lean_kernel

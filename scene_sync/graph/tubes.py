@@ -25,7 +25,8 @@ _LEVELS = ((1, 1, 0.0), (1, 2, 0.008), (2, 4, 0.04))
 class Tube:
     points: Floats
     """(rings, sides, 3)."""
-    colour: tuple[int, int, int]
+    colour: ArrayLike
+    """sRGB bytes, for the whole tube or for each point."""
     joints: NDArray[Any]
     """The four joints that may move it."""
     weights: Floats
@@ -93,11 +94,15 @@ def skinned_mesh(tubes: Sequence[Tube]) -> Mesh:
         for along, around, _ in _LEVELS
     ]
     points = np.concatenate([one.points.reshape(-1, 3) for one in tubes])
+    colours = np.full((len(points), 4), 255)
+    colours[:, :3] = np.concatenate(
+        [np.full(one.points.shape, one.colour).reshape(-1, 3) for one in tubes]
+    )
     mesh = make_mesh(
         points,
         np.concatenate(faces),
         normals=np.concatenate([_normals(one.points) for one in tubes]),
-        colours=np.repeat([(*one.colour, 255) for one in tubes], sizes, axis=0),
+        colours=colours,
     )
     levels: list[Level] = []
     for some, (*_, error) in zip(faces, _LEVELS, strict=True):

@@ -10,6 +10,7 @@ from worldbridge.cache.types.texture import SIZE_CLASSES, Texture, mip_chain
 from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.components.environment import Ambient, Environment, Sky
 from worldbridge.scene_sync.components.visuals import Emitter, Light, Placeholder, Shape
+from worldbridge.scene_sync.graph.figure import figure
 from worldbridge.scene_sync.graph.frame import (
     DECAL_VERTEX,
     PANEL_QUAD,
@@ -49,6 +50,9 @@ def _add_everything(scene: Scene) -> FrameState:
         *[Entity(light=Light())] * WORTH_CLUSTERING,
     ):
         scene.add_local(entity)
+    person = scene.add_local(Entity(position=_AHEAD), figure())
+    scene.update()
+    scene.set_joints(person, np.zeros((1, 0, 4)))
     side = SIZE_CLASSES[0]
     atlas = Texture(side, "rgba8", mip_chain(np.zeros((side, side, 4), np.uint8), srgb=True))
     decals = DecalBatch(np.zeros(3, DECAL_VERTEX), ZERO, atlas)

@@ -19,7 +19,7 @@ from worldbridge.cache.types.skeleton import Skeleton
 
 
 def prepare(model: Model, context: LoadContext) -> Model:
-    """A stranger's avatar may not light the world, so its lights are left out."""
+    """Returns the avatar. It keeps its own colours, and loses any lights."""
     context.limits.check("avatar_triangles", model.triangles, "the avatar has {} triangles")
     context.limits.check("avatar_parts", len(model.parts), "the avatar has {} parts")
     model = _with_images(model, context)
@@ -31,7 +31,9 @@ def prepare(model: Model, context: LoadContext) -> Model:
         model = with_least_palette(model, model.skeleton or skeleton)
         rows = len((model.skeleton or skeleton).binds)
         context.limits.check("avatar_joints", rows, "the avatar's meshes follow {} joints in all")
-    return replace(model, clips=(), lights=None, warnings=tuple(context.warnings))
+    materials = tuple(structs.replace(material, tinted=False) for material in model.materials)
+    warnings = tuple(context.warnings)
+    return replace(model, materials=materials, clips=(), lights=None, warnings=warnings)
 
 
 def _named(skeleton: Skeleton, mesh_names: set[str]) -> Skeleton:

@@ -7,12 +7,13 @@ import os
 from contextlib import closing
 
 from tests.cache.kit import ACCESS, TRIANGLE, Gltf, arrivals, running
+from tests.cache.rigs import person
 from tests.cache.sites import HOME, reply, site
 from tests.scene_sync.owf.kit import visiting
 from tests.support.asynchronous import asynchronous
 from worldbridge.cache.client import AssetClient
 from worldbridge.cache.disk.store import Store
-from worldbridge.cache.settings import Access, CacheSettings
+from worldbridge.cache.settings import Access, CacheSettings, Limits
 from worldbridge.cache.types.material import texture_uses
 from worldbridge.cache.types.reference import AssetRef, Origin
 
@@ -66,6 +67,19 @@ async def test_a_model_behind_changing_links_is_baked_once_and_its_digest_spares
             assert "not supported" in unrelated
         with started(Origin(hosts=("world.test",))) as assets:
             assert "private address" in (await loaded(assets, declared))[0]
+
+
+@asynchronous
+async def test_an_avatar_comes_with_its_skeleton_unless_its_download_is_too_large():
+    def answer(request):
+        return reply(person().glb() + bytes(5000 * (request.path == "/large")))
+
+    async with site(answer) as (base, _):
+        with started(access=Access(limits=Limits(avatar_bytes=5000))) as assets:
+            refs = (AssetRef(f"{base}/{name}", "avatar") for name in ("small", "large"))
+            small, large = await loaded(assets, *refs)
+    assert small.skeleton.find("LeftArm") == 2
+    assert "the download is" in large and "limits.avatar_bytes" in large
 
 
 @asynchronous
