@@ -3,11 +3,13 @@
 import logging
 import os
 import time
+from collections import deque
+from dataclasses import replace
 
 from worldbridge.app.microphone import Microphone
 from worldbridge.app.world import World
 from worldbridge.base.supervisor import Lost, Supervised
-from worldbridge.scene_sync.graph.audible import Audible
+from worldbridge.scene_sync.graph.audible import Audible, OneShot
 from worldbridge.scene_sync.graph.frame import FrameState
 from worldbridge.xr.audio.frames import FrameEncoder
 from worldbridge.xr.audio.messages import AudioStatus, FromAudio, NewWorld, Volumes
@@ -21,6 +23,15 @@ _UNWATCHED_SECONDS = 2.0
 _FROZEN_SECONDS = 20.0
 _FADE_SECONDS = 0.3
 _MOST_DEATHS = 5
+_HEALTHY_STATUSES = 30
+_SHOT_WAIT_SECONDS = 2.0
+"""The one-shot that starts the process is better heard late than never."""
+_MOST_WAITING_SHOTS = 16
+
+
+def silence_in(world: World) -> Audible:
+    """For a frame with no sounds. Voices, and one-shots that ring on, still need a listener."""
+    return Audible(world.simulation.eyes, reverb=world.scene.environment.reverb)
 
 
 class SoundOutput:
@@ -41,8 +52,11 @@ class SoundOutput:
         self._encoder = FrameEncoder()
         self._settings: SoundSettings | None = None
         """Those that the process has been told."""
-        self._enabled = self._ready = self._warned = False
+        self._enabled = self._warned = False
         self._shown_at = self._sent_at = 0.0
+        self._shots: deque[tuple[float, OneShot]] = deque(maxlen=_MOST_WAITING_SHOTS)
+        self._statuses = 0
+        """How many the process has sent. The first shows that it has started."""
 
     def play(self, world: World, state: FrameState, settings: SoundSettings) -> None:
         """Plays a frame that a display shows."""
@@ -54,18 +68,17 @@ class SoundOutput:
         audible = state.audible if world.arrived else None
         if audible and (audible.sounds or audible.shots):
             self.process.start()
+            self._shots.extend((now, shot) for shot in audible.shots)
         self._receive(world)
-        if not self._ready:
-            return None
-        if settings is not self._settings:
+        if self._statuses and settings is not self._settings:
             self._settings = settings
             self.process.send(Volumes(settings))
-        due = now - self._sent_at >= _SEND_SECONDS or (audible and audible.shots)
-        if due and not self.process.backlog:
+        due = self._shots or now - self._sent_at >= _SEND_SECONDS
+        if due and self._statuses and not self.process.backlog:
             self._sent_at = now
-            audible = audible or Audible(
-                world.simulation.eyes, reverb=world.scene.environment.reverb
-            )
+            shots = tuple(shot for at, shot in self._shots if now - at < _SHOT_WAIT_SECONDS)
+            self._shots.clear()
+            audible = replace(audible or silence_in(world), shots=shots)
             self.process.send(self._encoder.encode(audible, state.time, world.scene.assets))
         return None
 
@@ -88,6 +101,7 @@ class SoundOutput:
 
     def enter_world(self) -> None:
         self._encoder = FrameEncoder()
+        self._shots.clear()
         self.process.send(NewWorld())
 
     def close(self, reason: str = "") -> None:
@@ -120,7 +134,9 @@ class SoundOutput:
                     self._take_status(message, world)
 
     def _take_status(self, status: AudioStatus, world: World) -> None:
-        self._ready = True
+        self._statuses += 1
+        if self._statuses == _HEALTHY_STATUSES:
+            self.process.mark_healthy()
         for warning in status.warnings:
             world.warn(warning)
         if status.problem and not self._warned:
@@ -128,5 +144,5 @@ class SoundOutput:
         self._warned = bool(status.problem)
 
     def _forget_process(self) -> None:
-        self._encoder, self._settings, self._ready = FrameEncoder(), None, False
+        self._encoder, self._settings, self._statuses = FrameEncoder(), None, 0
         self._voice = VoiceRequest()

@@ -32,6 +32,7 @@ def command(
     Each line of the script has a time "t" in seconds, and at most one of "move": [x, y, z],
     "walk": [x, y, z], "click": NAME, "strike": NAME, "give": ITEM and "say": TEXT.
     """
+    from worldbridge.app.sound import silence_in
     from worldbridge.app.world import World
     from worldbridge.core.playback import ScriptError, perform, read_script
     from worldbridge.scene_sync.graph.frame import FrameState
@@ -52,7 +53,8 @@ def command(
         def listen(state: FrameState) -> None:
             if recording:
                 world.zones.update(world.simulation.eyes.position)
-                for warning in recording.add(state, world.scene.assets):
+                audible = state.audible or silence_in(world)
+                for warning in recording.add(audible, state.time, world.scene.assets):
                     world.warn(warning)
 
         world.streamer.load_sounds()  # a soundtrack moves things, even if nobody hears it

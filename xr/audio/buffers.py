@@ -13,6 +13,7 @@ from worldbridge.cache.types.audio import Audio
 from worldbridge.scene_sync.components.recipe import Recipe
 from worldbridge.xr.audio.device import RATE, Device
 from worldbridge.xr.audio.openal import SoundError, generate, one
+from worldbridge.xr.audio.synthesis import synthesise
 
 _IDLE_BYTES = 128 << 20
 """The most that is kept of samples that nothing is playing."""
@@ -94,8 +95,6 @@ class Buffers:
 
 def _prepare(key: BufferKey) -> Samples:
     if isinstance(key.content, Recipe):
-        from worldbridge.xr.audio.synthesis import synthesise
-
         samples, rate = as_int16(synthesise(key.content)), RATE
     elif isinstance(audio := baked.read(Path(key.content)), Audio):
         samples, rate = audio.samples, audio.rate

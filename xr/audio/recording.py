@@ -8,7 +8,6 @@ from typing import Self
 
 from worldbridge.scene_sync.graph.assets import SceneAssets
 from worldbridge.scene_sync.graph.audible import Audible
-from worldbridge.scene_sync.graph.frame import FrameState
 from worldbridge.xr.audio.buffers import as_int16
 from worldbridge.xr.audio.device import RATE, Loopback
 from worldbridge.xr.audio.engine import Engine
@@ -38,12 +37,12 @@ class Recording:
         with self._naming_the_file():
             self._stack.close()
 
-    def add(self, state: FrameState, assets: SceneAssets) -> list[str]:
+    def add(self, audible: Audible, time: float, assets: SceneAssets) -> list[str]:
         """Adds the sound up to a frame's time, and returns any warnings."""
-        if state.time > _MOST_HOURS * 3600:
+        if time > _MOST_HOURS * 3600:
             raise SoundError(f"{self._path} cannot hold more than {_MOST_HOURS} hours")
-        engine, count = self._engine, round(state.time * RATE) - self._file.tell()
-        engine.take(self._encoder.encode(state.audible or Audible(), state.time, assets))
+        engine, count = self._engine, round(time * RATE) - self._file.tell()
+        engine.take(self._encoder.encode(audible, time, assets))
         engine.update(count / RATE)
         with self._naming_the_file():
             self._file.writeframesraw(as_int16(self._device.render(count)).tobytes())

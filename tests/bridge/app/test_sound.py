@@ -16,7 +16,7 @@ from worldbridge.app.sound import SoundOutput
 from worldbridge.app.world import World
 from worldbridge.base.process import reap
 from worldbridge.scene_sync.components.sound import Sound
-from worldbridge.scene_sync.graph.audible import Audible, Playing
+from worldbridge.scene_sync.graph.audible import Audible, OneShot, Playing
 from worldbridge.scene_sync.graph.frame import FrameState
 from worldbridge.settings import Settings
 from worldbridge.system.doctor.checks import check_sound
@@ -126,3 +126,14 @@ def test_no_process_starts_until_there_is_something_to_hear(tmp_path, monkeypatc
         visit.settings, visit.audible = SoundSettings(), Audible()
         visit.frame()
         assert visit.output.process.starts == 0
+
+
+def test_the_one_shot_that_starts_the_process_is_heard(tmp_path, monkeypatch):
+    monkeypatch.setattr(sound, "_SHOT_WAIT_SECONDS", 60.0)
+    with SoundServer() as server, visiting(tmp_path, monkeypatch, server.environment) as visit:
+        long = Sound(bake(noise(20), tmp_path, visit.world.scene.assets), positional=False)
+        visit.audible = Audible(shots=(OneShot(long),))
+        visit.frame()
+        visit.audible = None
+        visit.hears(server, "ears", lambda samples: loudness(samples).min() > 0.1)
+        assert 'application.name = "Worldbridge"' in server.pactl("list", "sink-inputs")
