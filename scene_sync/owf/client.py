@@ -1,27 +1,20 @@
 """A visitor's end of a live room. Text goes in and text comes out; it owns no socket."""
 
-from contextlib import suppress
+from collections.abc import Callable
 from typing import Any
 
-from msgspec.structs import replace
-
 from worldbridge.base.errors import WorldbridgeError
-from worldbridge.base.maths import FORWARD, add, looking, rotate, subtract
-from worldbridge.base.pose import Pose
 from worldbridge.cache.json_size import check_json
 from worldbridge.cache.net import urls
 from worldbridge.cache.settings import Limits
 from worldbridge.cache.types.reference import AssetRef, Origin
-from worldbridge.scene_sync.components.entity import Peer
 from worldbridge.scene_sync.owf import messages
 from worldbridge.scene_sync.owf.document import WorldDocument
 from worldbridge.scene_sync.owf.entities import Locate
-from worldbridge.scene_sync.owf.messages import PROTOCOL, Member, RoomMessage
+from worldbridge.scene_sync.owf.messages import LIVE_KEY, LIVE_VERSION, PROTOCOL, RoomMessage
 from worldbridge.scene_sync.owf.package import locate_under
-from worldbridge.scene_sync.owf.values import FormatError, Warn, parse_json, read
+from worldbridge.scene_sync.owf.values import FormatError, Raw, Warn, parse_json
 from worldbridge.scene_sync.owf.world_sync import WorldSync
-
-_MOST_PEERS = 256
 
 
 class RefusedError(WorldbridgeError):
@@ -33,45 +26,37 @@ class DroppedError(WorldbridgeError):
 
 
 class RoomClient:
-    """A guest's state for one connection. `base` is the room's own HTTP address."""
+    """A guest's state for one connection. `base` is the room's own HTTP address.
+
+    The welcome, and each frame that is not about the world, are passed to `people`.
+    """
 
     def __init__(
-        self, world_sync: WorldSync, base: str, origin: Origin, limits: Limits, warn: Warn
+        self,
+        world_sync: WorldSync,
+        base: str,
+        origin: Origin,
+        limits: Limits,
+        warn: Warn,
+        people: Callable[[Raw], None] = lambda _: None,
     ) -> None:
         self._world_sync, self._base, self._origin = world_sync, base, origin
-        self._limits, self._warn = limits, warn
+        self._limits, self._warn, self._people = limits, warn, people
         self._locate: Locate = lambda path: AssetRef(path)
         self._document: WorldDocument | None = None
         self._revision = 0
         self._resyncing = False
-        self._own_id: int | None = None
-        self._members: dict[int, Member] = {}
         self._secret: str | None = None
-        self._sent_pose: Pose | None = None
+        self.live = False
+        """Whether the room has agreed to live frames."""
 
     @property
     def welcomed(self) -> bool:
         return self._document is not None
 
-    @property
-    def peers(self) -> tuple[Peer, ...]:
-        """Everyone else who has said where they are."""
-        return tuple(
-            Peer(id_, member.name[:32], at.position, looking(subtract(at.look_at, at.position)))
-            for id_, member in self._members.items()
-            if id_ != self._own_id and (at := member.presence)
-        )
-
     def hello(self, name: str, secret: str | None) -> RoomMessage:
         self._secret = secret
-        return messages.Hello(PROTOCOL, name, "gen", secret)
-
-    def presence(self, eyes: Pose | None) -> RoomMessage | None:
-        """Where the visitor is, unless the room has already been told."""
-        if eyes is None or eyes == self._sent_pose or not self.welcomed:
-            return None
-        self._sent_pose = eyes
-        return messages.Here(eyes.position, add(eyes.position, rotate(eyes.rotation, FORWARD)))
+        return messages.Hello(PROTOCOL, name, "gen", secret, LIVE_VERSION)
 
     def receive(self, text: str) -> RoomMessage | None:
         """Takes a frame, and gives the answer if it needs one. Unknown frames are ignored."""
@@ -93,14 +78,8 @@ class RoomClient:
                     raise DroppedError(f"the room sent a world that is broken: {error}") from None
             case {"type": "ops"}:
                 return self._edit(frame.get("revision"), frame.get("ops"))
-            case {"type": "peer_joined", "peer": member}:
-                self._add_member(member)
-            case {"type": "peer_left", "peer_id": int(id_)}:
-                self._members.pop(id_, None)
-            case {"type": "presence", "peer_id": int(id_), "presence": at} if id_ in self._members:
-                with suppress(FormatError):
-                    presence = read(at, messages.Presence)
-                    self._members[id_] = replace(self._members[id_], presence=presence)
+            case dict() if self.welcomed:
+                self._people(frame)
         return None
 
     def _failure(self, reason: str) -> WorldbridgeError:
@@ -118,10 +97,9 @@ class RoomClient:
             raise FormatError("the room's welcome has no revision")
         if isinstance(base := frame.get("asset_base"), str):
             self._locate = locate_under(urls.resolve(self._base, base).removesuffix("/") + "/")
-        self._own_id = frame.get("peer_id")
         self._replace(frame.get("world"), revision)
-        for member in members if isinstance(members := frame.get("peers"), list) else ():
-            self._add_member(member)
+        self.live = frame.get(LIVE_KEY) == LIVE_VERSION
+        self._people(frame)
 
     def _replace(self, manifest: Any, revision: int) -> None:
         document = WorldDocument.read(manifest, self._limits, self._warn)
@@ -144,9 +122,3 @@ class RoomClient:
             return None
         self._resyncing = True
         return messages.Resync()
-
-    def _add_member(self, value: Any) -> None:
-        if isinstance(value, dict) and len(self._members) < _MOST_PEERS:
-            with suppress(FormatError):
-                member = read({"role": "guest", "client": "gen"} | value, Member)
-                self._members[member.id] = member

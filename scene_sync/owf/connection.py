@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from urllib.parse import unquote, urlsplit
@@ -15,10 +16,11 @@ from worldbridge.cache.net.download import explain
 from worldbridge.cache.types.reference import Origin
 from worldbridge.scene_sync.owf.client import DroppedError, RefusedError, RoomClient
 from worldbridge.scene_sync.owf.messages import DEFAULT_PORT
+from worldbridge.scene_sync.owf.other_guests import OtherGuests
+from worldbridge.scene_sync.owf.own_guest import PRESENCE_INTERVAL, OwnGuest
 from worldbridge.scene_sync.owf.world_sync import WorldSync
 from worldbridge.scene_sync.source.session import Session
 
-_PRESENCE_INTERVAL = 0.2
 _HEARTBEAT = 6.0
 _CONNECT_SECONDS = 5.0
 _TRIES_BEFORE_LOOKING = 3
@@ -26,18 +28,30 @@ _TRIES_BEFORE_LOOKING = 3
 LookUp = Callable[[], Awaitable[str | None]]
 
 
+class _People:
+    """The parts of a visit that outlast a connection."""
+
+    def __init__(self, session: Session) -> None:
+        self.has_news = asyncio.Event()
+        self.own, self.others = OwnGuest(session, self.has_news.set), OtherGuests(session)
+
+
 async def visit_room(session: Session, address: str, look_up: LookUp | None = None) -> None:
     """Runs until the visitor leaves. `look_up` finds a room that may have moved."""
     world_sync = WorldSync(session.publisher, session.warn)
     backoff = Backoff(session.request.link.longest_retry)
-    was_welcomed, failures = False, 0
+    people, was_welcomed, failures = _People(session), False, 0
     while not session.leaving.is_set():
-        connection = _Connection(session, world_sync, address)
+        connection = _Connection(session, world_sync, people, address)
         reason = await connection.run()
-        session.show_peers(())
+        hiding = people.own.must_rejoin
+        people.own.disconnect()
+        people.others.clear()
         if connection.client.welcomed:
             was_welcomed, failures = True, 0
             backoff.reset()
+            if hiding:
+                continue
         elif not (was_welcomed or session.request.persistent):
             raise DroppedError(reason)
         session.report("reconnecting" if was_welcomed else "connecting", reason)
@@ -48,8 +62,10 @@ async def visit_room(session: Session, address: str, look_up: LookUp | None = No
 
 
 class _Connection:
-    def __init__(self, session: Session, world_sync: WorldSync, address: str) -> None:
-        self._session = session
+    def __init__(
+        self, session: Session, world_sync: WorldSync, people: _People, address: str
+    ) -> None:
+        self._session, self._people = session, people
         parts = urlsplit(address)
         found = re.search(r"[#?&](?:t|pin)=([^&#]*)", address)
         self._secret = unquote(found[1]) if found else None
@@ -60,7 +76,9 @@ class _Connection:
         self._base = f"{scheme}://{self._place}{parts.path.rstrip('/').removesuffix('/session')}/"
         origin = Origin(hosts=((parts.hostname or "").lower(),))
         limits = session.request.access.limits
-        self.client = RoomClient(world_sync, self._base, origin, limits, session.warn)
+        self.client = RoomClient(
+            world_sync, self._base, origin, limits, session.warn, people.others.receive
+        )
 
     async def run(self) -> str:
         """Connects once, and returns why the connection ended. Raises if no retry could help."""
@@ -76,11 +94,11 @@ class _Connection:
                     timeout=aiohttp.ClientWSTimeout(ws_close=0.5),
                 ) as socket,
             ):
-                sharing = asyncio.create_task(self._share_presence(socket))
+                sending = asyncio.create_task(self._send(socket))
                 try:
                     await self._listen(socket)
                 finally:
-                    sharing.cancel()
+                    sending.cancel()
         except aiohttp.WSServerHandshakeError as error:
             return f"{self._place} is not a room: it answered HTTP {error.status}"
         except (aiohttp.ClientError, OSError) as error:
@@ -92,20 +110,20 @@ class _Connection:
     async def _listen(self, socket: aiohttp.ClientWebSocketResponse) -> None:
         session, client = self._session, self.client
         await socket.send_str(client.hello(session.request.link.name, self._secret).encode())
-        shown = client.peers
         async with asyncio.timeout(session.request.access.cache.timeout) as wait_for_welcome:
             async for frame in socket:
                 if frame.type == WSMsgType.ERROR:
                     self._check_size(frame.data)
+                if frame.type == WSMsgType.BINARY and client.live:
+                    self._people.others.receive_live(frame.data, time.monotonic())
                 if frame.type != WSMsgType.TEXT:
                     continue
-                answer = client.receive(frame.data)
-                if client.welcomed:
+                was_welcomed, answer = client.welcomed, client.receive(frame.data)
+                if client.welcomed and not was_welcomed:
                     wait_for_welcome.reschedule(None)
+                    self._people.own.connect(live=client.live)
                 if answer:
                     await socket.send_str(answer.encode())
-                if (peers := client.peers) != shown:
-                    session.show_peers(shown := peers)
 
     def _check_size(self, error: object) -> None:
         if getattr(error, "code", None) == aiohttp.WSCloseCode.MESSAGE_TOO_BIG:
@@ -114,15 +132,22 @@ class _Connection:
                 f"the room's world is over the limit of {limit:,} (limits.download_bytes)"
             )
 
-    async def _share_presence(self, socket: aiohttp.ClientWebSocketResponse) -> None:
-        session = self._session
+    async def _send(self, socket: aiohttp.ClientWebSocketResponse) -> None:
+        people = self._people
         with suppress(aiohttp.ClientError, OSError):
-            while not session.leaving.is_set():
-                if session.request.link.share_presence and (
-                    here := self.client.presence(session.visitor)
-                ):
-                    await socket.send_str(here.encode())
-                await asyncio.sleep(_PRESENCE_INTERVAL)
+            while True:
+                people.has_news.clear()
+                people.others.tick(time.monotonic())
+                for frame in people.own.take():
+                    if isinstance(frame, str):
+                        await socket.send_str(frame)
+                    else:
+                        await socket.send_bytes(frame)
+                if self._session.leaving.is_set() or people.own.must_rejoin:
+                    break
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(PRESENCE_INTERVAL):
+                        await people.has_news.wait()
             await socket.close()
 
 

@@ -2,12 +2,16 @@
 
 from typing import Any, Literal
 
-from msgspec import Raw, Struct, json
+from msgspec import Raw, Struct, field, json
 
 from worldbridge.scene_sync.owf.values import Id, Vector
 
 PROTOCOL = 1
 DEFAULT_PORT = 9879
+LONGEST_CHAT = 2000
+"""In bytes."""
+LIVE_KEY, LIVE_VERSION = "ext-worldbridge-live", 1
+"""In `hello`, the newest version of `live_frames` that a guest takes; in `welcome`, that used."""
 
 
 class RoomMessage(Struct, frozen=True, omit_defaults=True, tag_field="type"):
@@ -44,6 +48,7 @@ class Hello(RoomMessage, frozen=True, tag="hello"):
     name: str
     client: Literal["gen", "web"]
     token: str | None = None
+    live: int = field(default=0, name=LIVE_KEY)
 
 
 class Here(RoomMessage, frozen=True, tag="presence"):
@@ -94,6 +99,7 @@ class Welcome(RoomMessage, frozen=True, tag="welcome"):
     peers: list[Any]
     jobs: list[Any]
     asset_base: str | None = None
+    live: int = field(default=0, name=LIVE_KEY)
 
 
 class Ops(RoomMessage, frozen=True, tag="ops"):

@@ -3,20 +3,28 @@
 import hmac
 import secrets
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 
 import msgspec
 from msgspec.structs import replace
 
 from worldbridge.scene_sync.owf import messages
-from worldbridge.scene_sync.owf.messages import PROTOCOL, Member, RoomMessage
+from worldbridge.scene_sync.owf.live_frames import Hidden, read_frame
+from worldbridge.scene_sync.owf.live_queue import LiveQueue
+from worldbridge.scene_sync.owf.messages import (
+    LIVE_VERSION,
+    LONGEST_CHAT,
+    PROTOCOL,
+    Member,
+    RoomMessage,
+)
+from worldbridge.scene_sync.owf.relay import Relay
 from worldbridge.scene_sync.owf.revision import Revision, edits_between
 
 MOST_PEERS = 16
 MOST_WRONG_PINS = 5
 _LONGEST_NAME = 32
-_LONGEST_CHAT = 2000
 _LONGEST_HELLO = 1 << 14
 _encode = msgspec.json.encode
 _READ_ONLY = "this room is edited only through its author's files"
@@ -30,6 +38,8 @@ class GuestConnection:
     send: Callable[[bytes], None]
     base: str
     """The room's HTTP address, as this guest knows it."""
+    live: LiveQueue = field(default_factory=LiveQueue)
+    """The live frames for it. It gets none unless it has asked for them."""
     dismissed: bool = False
     """The connection is to be closed."""
 
@@ -51,7 +61,7 @@ class Room:
         """Where the assets are served. With a PIN, only admitted guests learn it."""
         self._wrong_pins = 0
         self._members: dict[GuestConnection, Member] = {}
-        self._ids = count(1)
+        self._ids, self._relay = count(1), Relay()
 
     @property
     def info(self) -> messages.SessionInfo:
@@ -84,10 +94,27 @@ class Room:
         else:
             self._admit(connection, message)
 
+    def receive_live(self, connection: GuestConnection, data: bytes, now: float) -> None:
+        """Takes a binary frame. As on LocalGPT's host, one that means nothing here is ignored."""
+        member = self._members.get(connection)
+        if member and member.id in self._relay and (frame := read_frame(data)):
+            self._relay.pass_on(member.id, frame, now)
+            if isinstance(frame, Hidden) and member.presence:
+                self._hide(connection, member)
+
     def leave(self, connection: GuestConnection) -> None:
         if member := self._members.pop(connection, None):
             self._log(f"{member.name} left")
+            self._relay.leave(member.id)
             self._broadcast(messages.Left(member.id))
+
+    def _hide(self, connection: GuestConnection, member: Member) -> None:
+        """Guests who take no live frames lose a figure only when its owner leaves."""
+        member = self._members[connection] = replace(member, presence=None)
+        for other, guest in self._members.items():
+            if guest.id not in self._relay:
+                other.send(_encode(messages.Left(member.id)))
+                other.send(_encode(messages.Joined(member)))
 
     def _reason_to_refuse(self, hello: messages.Hello) -> str | None:
         if hello.protocol != PROTOCOL:
@@ -127,8 +154,11 @@ class Room:
             peers=list(self._members.values()),
             jobs=[],
             asset_base=connection.base + self.asset_path,
+            live=LIVE_VERSION if hello.live >= LIVE_VERSION else 0,
         )
         connection.send(_encode(welcome))
+        if welcome.live:
+            self._relay.join(member.id, connection.live)
 
     def _answer(self, connection: GuestConnection, member: Member, message: RoomMessage) -> None:
         match message:
@@ -137,7 +167,7 @@ class Room:
                 self._members[connection] = replace(member, presence=presence)
                 self._broadcast(messages.Moved(member.id, presence), but=connection)
             case messages.Say(text):
-                text = text.encode()[:_LONGEST_CHAT].decode(errors="ignore")
+                text = text.encode()[:LONGEST_CHAT].decode(errors="ignore")
                 self._broadcast(
                     messages.Said({"name": member.name, "peer": member.id}, text, "human")
                 )
@@ -153,7 +183,7 @@ class Room:
                 connection.send(_encode(messages.Reject(sequence, _READ_ONLY)))
             case messages.Prompt(request, text):
                 state = {"state": "rejected", "reason": _READ_ONLY}
-                job = {"job_id": next(self._ids), "prompt": text[:_LONGEST_CHAT], "state": state}
+                job = {"job_id": next(self._ids), "prompt": text[:LONGEST_CHAT], "state": state}
                 connection.send(_encode(messages.Job(job, request)))
 
     def _dismiss(self, connection: GuestConnection, reason: str) -> None:

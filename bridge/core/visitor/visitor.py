@@ -147,10 +147,6 @@ class Visitor:
         else:
             self.blink = 1.0
 
-    @property
-    def eye_height(self) -> float:
-        return self._play_space.eye_height
-
     def apply(self, intent: Intent, dt: float) -> None:
         """Applies a frame's intent, before that frame's ticks."""
         shift, turn = self.character.ride()

@@ -5,6 +5,8 @@ import json
 from contextlib import asynccontextmanager
 
 from tests.support.scenes import sync
+from worldbridge.base import humanoid
+from worldbridge.base.tracking import Tracking
 from worldbridge.cache.settings import Limits
 from worldbridge.cache.types.reference import Origin
 from worldbridge.scene_sync.graph.scene import Scene
@@ -12,7 +14,13 @@ from worldbridge.scene_sync.owf.document import WorldDocument
 from worldbridge.scene_sync.owf.package import locate_under
 from worldbridge.scene_sync.owf.world_sync import WorldSync
 from worldbridge.scene_sync.source import dispatch
-from worldbridge.scene_sync.source.messages import ConnectionStatus, Peers, Warned
+from worldbridge.scene_sync.source.messages import (
+    ConnectionStatus,
+    Figure,
+    Peers,
+    VisitorBody,
+    Warned,
+)
 from worldbridge.scene_sync.source.publisher import Publisher
 from worldbridge.scene_sync.source.session import Request, Session
 
@@ -57,11 +65,17 @@ def by_name(publisher):
     return {entity.name: entity for entity in publisher.entities.values()}
 
 
+def figure_at(eyes, **hands):
+    rotations = humanoid.REST_ROTATIONS.astype("f4").tobytes()
+    return VisitorBody(Figure(Tracking(eyes, **hands), eyes, 1.0, (0, 0, 0), rotations))
+
+
 class InProcessSource:
     def __init__(self, address, **options):
         self.sent = []
         self.session = Session(Request(address=str(address), **options))
         self.session.publisher.emit = self.sent.append
+        self.session.chat._emit = self.session.voice._emit = self.sent.append
         self.task = asyncio.create_task(dispatch.run(self.session))
 
     @property
@@ -99,6 +113,7 @@ async def visiting(address, *, wait=True, **options):
     finally:
         visit.task.cancel()
         await asyncio.wait([visit.task])
+        visit.session.voice.close()
 
 
 def opened(address, **options):

@@ -8,10 +8,9 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 from yarl import URL
 
-from tests.scene_sync.owf.kit import LIMITS, box, by_name, manifest, save, visiting
+from tests.scene_sync.owf.kit import LIMITS, box, by_name, figure_at, manifest, save, visiting
 from tests.support.asynchronous import asynchronous
 from worldbridge.base.errors import WorldbridgeError
-from worldbridge.base.maths import from_yaw_pitch
 from worldbridge.base.pose import Pose
 from worldbridge.base.tasks import watch_tasks
 from worldbridge.cache.net.fetch import Fetcher
@@ -20,6 +19,7 @@ from worldbridge.cache.types.reference import Origin
 from worldbridge.scene_sync.address import DEMO_FOLDER
 from worldbridge.scene_sync.owf import messages
 from worldbridge.scene_sync.owf.client import RoomClient
+from worldbridge.scene_sync.owf.own_guest import OwnGuest
 from worldbridge.scene_sync.owf.revision import Revision
 from worldbridge.scene_sync.owf.room import MOST_PEERS, GuestConnection, Room
 from worldbridge.scene_sync.owf.server import Server
@@ -192,11 +192,9 @@ async def test_the_world_stays_while_the_server_is_away_and_converges_after(fold
 async def test_guests_see_each_other_come_and_go(folder):
     async with serving(folder) as address, visiting(address) as watcher:
         async with visiting(address, link=LinkSettings(name="Other")) as other:
-            other.session.visitor = Pose((1, 2, 3), from_yaw_pitch(1.0, 0.2))
+            other.session.receive(figure_at(Pose((1, 2, 3))))
             await watcher.until(lambda: watcher.peers)
-            (peer,) = watcher.peers
-            assert (peer.name, peer.position, other.peers) == ("Other", (1, 2, 3), ())
-            assert peer.rotation == pytest.approx(other.session.visitor.rotation)
+            assert ([peer.name for peer in watcher.peers], other.peers) == (["Other"], ())
         await watcher.until(lambda: not watcher.peers)
 
 
@@ -242,7 +240,8 @@ async def test_only_assets_are_served_and_not_to_other_sites(folder):
 async def test_a_host_that_sends_nulls_rubbish_and_a_large_world_is_followed():
     async def session(request):
         await (socket := web.WebSocketResponse()).prepare(request)
-        assert await socket.receive_json() == HELLO | {"name": "Visitor", "client": "gen"}
+        ours = {"name": "Visitor", "client": "gen", "ext-worldbridge-live": 1}
+        assert await socket.receive_json() == HELLO | ours
         world = manifest(*(box(i, light=None, padding="x" * 500) for i in range(3, 10_003)), MODEL)
         peers = [{"id": 1, "name": "Visitor", "presence": None}, 5]
         await socket.send_json({"type": "welcome", "revision": 7, "world": world, "peers": peers})
@@ -300,7 +299,7 @@ async def test_a_save_that_fails_costs_one_warning_and_no_later_save(
 
 @asynchronous
 async def test_a_background_task_that_fails_is_reported(folder, monkeypatch, caplog):
-    monkeypatch.setattr(RoomClient, "presence", None)
+    monkeypatch.setattr(OwnGuest, "take", None)
     watch_tasks(asyncio.get_running_loop())
     async with serving(folder) as address, visiting(address) as visit:
         await visit.until(lambda: "a background task failed: TypeError" in caplog.text)
