@@ -26,6 +26,7 @@ _MOST_FRAMES_AT_ONCE = 8
 """The mixer would play a longer burst late, for as long as we then kept speaking."""
 _SPEECH_PATIENCE = 0.06
 """The microphone keeps its own time. Silence takes over when it has said nothing for so long."""
+_QUIET, _PAUSE_FRAMES = 0.001, 10
 _MOST_IDS_IN_A_PACKET = 64
 _BODY_SIZE = (0.4, 1.8, 0.4)
 _HEAD_ABOVE_EYES = 0.15
@@ -46,7 +47,7 @@ class AudioHandler(Handler):
         self._context, self._visit, self._outgoing = context, visit, outgoing
         self._voice = visit.session.voice
         self._encoder = codecs.SpeechEncoder()
-        self._sequence = 0
+        self._sequence = self._quiet_frames = 0
         self.on_forgotten()
         outgoing.speech.clear()  # what was said with no mixer there is not for this one
 
@@ -95,18 +96,27 @@ class AudioHandler(Handler):
         self._send_frames(head, now)
 
     def _send_frames(self, head: Pose, now: float) -> None:
-        speech = self._outgoing.speech
-        while speech:
-            sound = self._encoder.encode(speech.popleft().opus, self._codec)
-            payload = packets.write_speech(self._count(), self._codec, head, _box(head), sound)
-            self._context.send(Kind.MICROPHONE_AUDIO, payload)
+        while self._outgoing.speech:
+            self._send_speech(self._outgoing.speech.popleft(), head)
             self.due = now + _SPEECH_PATIENCE
         if abs(now - self.due) > _MOST_FRAMES_AT_ONCE * FRAME_SECONDS:
             self.due = now
         while self.due <= now:
-            payload = packets.write_silence(self._count(), self._codec, head, _box(head))
-            self._context.send(Kind.SILENT_AUDIO, payload)
+            self._send_silence(head)
             self.due += FRAME_SECONDS
+
+    def _send_speech(self, frame: MicrophoneFrame, head: Pose) -> None:
+        sound = self._encoder.encode(frame.opus, self._codec)
+        self._quiet_frames = self._quiet_frames + 1 if frame.loudness < _QUIET else 0
+        if self._quiet_frames > _PAUSE_FRAMES:
+            self._send_silence(head)  # only in silent frames does the mixer shed its backlog
+        else:
+            payload = packets.write_speech(self._count(), self._codec, head, _box(head), sound)
+            self._context.send(Kind.MICROPHONE_AUDIO, payload)
+
+    def _send_silence(self, head: Pose) -> None:
+        payload = packets.write_silence(self._count(), self._codec, head, _box(head))
+        self._context.send(Kind.SILENT_AUDIO, payload)
 
     def _count(self) -> int:
         sequence, self._sequence = self._sequence, (self._sequence + 1) % SEQUENCES

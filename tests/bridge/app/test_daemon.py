@@ -69,6 +69,11 @@ def test_a_days_use(start_daemon, tmp_path, one, two):
     assert addresses() == []
     eventually(lambda: not daemon.running("scene_sync.source.process"))
     assert len(daemon.running("cache.pipeline.service")) == 1  # it is kept for the next world
+    with pytest.raises(WorldbridgeError, match="microphone is closed: no display"):
+        client.ask(messages.Unmute())
+    assert run("mute").returncode == 0
+    assert client.status().microphone == "closed"
+    assert not daemon.running("xr.audio.process")
     assert run("stop").returncode == 0
     assert daemon.process.wait(30) == 0
     assert "Traceback" not in daemon.log

@@ -108,6 +108,19 @@ def test_a_hundred_frames_go_each_second_speaking_or_not(domain, pace):
     assert caller.client.tick_interval <= 0.0101
 
 
+def test_a_pause_in_speech_goes_as_silence(domain):
+    caller = visitor(domain)
+    opus = Encoder(48_000, 1, "voip").encode(bytes(960), 480)
+    domain.received.clear()
+    for sequence, loudness in enumerate([0.1] + [0.0] * 30 + [0.1]):
+        caller.link.speak(MicrophoneFrame(sequence, opus, loudness))
+        domain.network.run(0.009)
+    domain.network.run(0.009)
+    assert [kind for _, kind in domain.received if kind in (9, 12)][-32:] == [9] * 11 + [
+        12
+    ] * 20 + [9]
+
+
 def test_nothing_is_sent_while_nobody_listens(domain):
     caller = visitor(domain, listening=False)
     caller.link.speak(MicrophoneFrame(0, b"", 0.1))
