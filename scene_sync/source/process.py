@@ -52,6 +52,7 @@ class _SourceRunner:
             others = group.create_task(self._send_deltas()), group.create_task(self._heartbeat())
             await self._listen()
             self._session.leaving.set()
+            self._session.voice.close()
             await asyncio.wait([source], timeout=_GOODBYE_SECONDS)
             for task in (source, *others):
                 task.cancel()

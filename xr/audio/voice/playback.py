@@ -15,6 +15,8 @@ from worldbridge.xr.audio.voice.samples import FRAME_SAMPLES, Samples
 MOST_SPEAKERS = 32
 _MIX = None
 _ECHO_SLACK_FRAMES = 3
+"""The microphone takes its frames at other moments than the device, so it may lag by this."""
+_RECORDING_TURNS = 20
 
 
 class Stream(Protocol):
@@ -54,6 +56,7 @@ class Playback:
     def __init__(self, output: Output) -> None:
         self._output = output
         self._speakers: dict[Hashable, _Speaker] = {}
+        self._turns_unrecorded = _RECORDING_TURNS
 
     @property
     def active(self) -> bool:
@@ -71,9 +74,11 @@ class Playback:
 
     def advance(self) -> None:
         """Feeds every stream. Call it at least every 10 ms."""
+        self._turns_unrecorded += 1
+        slack = _ECHO_SLACK_FRAMES if self._turns_unrecorded < _RECORDING_TURNS else 0
         for key, (buffer, stream, unheard) in list(self._speakers.items()):
             queued = stream.queued()
-            while len(unheard) > queued + _ECHO_SLACK_FRAMES:
+            while len(unheard) > queued + slack:
                 unheard.popleft()  # a reference that comes after its echo is no use
             for samples in buffer.take(queued):
                 stream.add(samples)
@@ -83,6 +88,7 @@ class Playback:
 
     def take_played(self) -> Samples:
         """The next frame of all the voices together, in mono, for the echo canceller."""
+        self._turns_unrecorded = 0
         total = np.zeros(FRAME_SAMPLES, np.float32)
         for speaker in self._speakers.values():
             if speaker.unheard:

@@ -175,6 +175,15 @@ def test_echo_is_cancelled_and_our_own_voice_is_not(frames):
     assert decibels(sent) > decibels(np.abs(own[300:]).mean(axis=1) / 32768) - 9
 
 
+def test_a_microphone_opened_in_mid_speech_is_told_of_a_frame_before_it_is_played(frames):
+    ear = Ear()
+    for frame in frames[:55]:
+        ear.step([frame])
+    ear.playback.advance()
+    assert np.array_equal(ear.playback.take_played(), ear.step())
+    assert ear.heard[-1].any()
+
+
 def test_steady_noise_is_suppressed():
     noise = np.random.default_rng(0).normal(0, 300, (250, FRAME, 1)).astype(np.int16)
     encoder = VoiceEncoder(VoiceSettings())
