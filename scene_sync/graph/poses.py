@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from worldbridge.base.kernels import lean_kernel
 from worldbridge.cache.types.skeleton import Skeleton
-from worldbridge.scene_sync.graph.columns import Columns, Topic
+from worldbridge.scene_sync.graph.columns import Columns, Topic, grown
 from worldbridge.scene_sync.graph.hierarchy import Slots
 from worldbridge.scene_sync.graph.renderables import Renderables
 
@@ -68,9 +68,9 @@ class Poses:
 
     def _look_at(self, slots: Slots) -> None:
         """Gives a block to each of the slots that has a skeleton, and frees those of the gone."""
-        if (more := int(slots.max(initial=-1)) + 1 - len(self._known)) > 0:
-            self._known = np.pad(self._known, (0, more))
-            self._spans = np.pad(self._spans, ((0, more), (0, 0)))
+        if (count := int(slots.max(initial=-1)) + 1) > len(self._known):
+            self._known = grown(self._known, count)
+            self._spans = grown(self._spans, count)
         stale = slots[~self._known[slots]].tolist()
         removed: list[int] = []
         if self._changed.batches:
@@ -111,8 +111,11 @@ class Poses:
             kept = slot in old and old[slot].skeleton is one
             matrices[:] = old[slot].matrices if kept else _at_rest(one)
             self.blocks[slot] = Block(one, start, matrices)
-            self._spans[slot] = *spans[one], start
             start += len(matrices)
+        if self.blocks:
+            self._spans[list(self.blocks)] = [
+                (*spans[block.skeleton], block.start) for block in self.blocks.values()
+            ]
 
 
 def _at_rest(skeleton: Skeleton) -> Floats:

@@ -48,9 +48,9 @@ class AvatarKeys:
         return replace(skeleton, standard=tuple(standard))
 
     def _turned(self, skeleton: Skeleton) -> Skeleton:
-        """The newer key goes by the file's names, and replaces the older."""
+        """With the newer key, names are the file's. Given both, Overte takes the older's values."""
         newer, rotations = self._all("jointRotationOffset2", 2), skeleton.rotations.copy()
-        for name, value in dict(newer or self._all("jointRotationOffset", 2)).items():
+        for name, value in dict(self._all("jointRotationOffset", 2) or newer).items():
             own = bool(newer) and name in skeleton.names
             joint = skeleton.names.index(name) if own else skeleton.find(name)
             offset = [_number("jointRotationOffset", n) for n in value.strip("()").split(",")]

@@ -90,7 +90,11 @@ def test_vrm_gives_its_bones_facing_mouth_and_toon_materials(version, tmp_path):
 
 @pytest.mark.parametrize(
     "offset",
-    ["jointRotationOffset2 = b = (1, 0, 0, 0)", "jointRotationOffset = LeftArm = (1,0,0,0)"],
+    [
+        "jointRotationOffset2 = b = (1, 0, 0, 0)",
+        "jointRotationOffset = LeftArm = (1,0,0,0)",
+        "jointRotationOffset2 = b = (0, 1, 0, 0)\njointRotationOffset = b = (1, 0, 0, 0)",
+    ],
 )
 def test_a_fst_renames_turns_and_scales(offset, tmp_path):
     file = with_shapes(person("abc"), (0, 9, 0), (0, 0, 2))
