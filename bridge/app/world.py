@@ -33,6 +33,7 @@ from worldbridge.scene_sync.source.messages import (
     ConnectionStatus,
     Ended,
     Peers,
+    PeersMoved,
     PeopleChoices,
     Respawn,
     Say,
@@ -281,6 +282,8 @@ class World:
                 case Peers():
                     self.peers = message.peers
                     self.simulation.send(PeersChanged(message.peers))
+                case PeersMoved():
+                    self.simulation.send(message)
                 case VoiceOffered():
                     self.voice_address = message.address
                 case Silenced():

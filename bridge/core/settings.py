@@ -26,3 +26,4 @@ class VisitorSettings(Section, frozen=True, kw_only=True):
     haptics: Fraction = 1.0
     name_tags: bool = True
     personal_space: bool = True
+    max_people: Annotated[int, Meta(ge=0, le=1024)] = 128

@@ -95,6 +95,7 @@ class Simulation:
         """Compiles kernels ahead, so that no frame of a world that is shown live waits for one."""
         warm_up_kernels()
         self.effects.warm_up()
+        self.people.warm_up()
 
     def send(self, event: object) -> None:
         """Delivers an event from outside the simulation, at once."""

@@ -28,7 +28,8 @@ def to_trimesh(scene: Scene, warn: Callable[[str], None]) -> trimesh.Scene:
         if scene.shown[slot]:
             builder.add_entity(slot)
     for slot in np.flatnonzero(scene.alive & scene.shown & (scene.key < 0)).tolist():
-        if isinstance(scene.values["geometry"][slot], Model):  # a piece of something broken
+        model = scene.values["geometry"][slot]
+        if isinstance(model, Model) and not model.skeleton:  # a broken piece, and not a person
             builder.add_entity(slot)
     return builder.result
 

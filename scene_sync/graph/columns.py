@@ -136,6 +136,8 @@ class Columns:
         """Factors for the light that its materials emit, and for the intensity of its light."""
         self.tangible = np.zeros(0, np.bool_)
         """False for pointers, captions and the like, which rays and bodies pass through."""
+        self.worn = np.zeros(0, np.bool_)
+        """True for what a person wears, which is no part of the world."""
         self.masked = np.zeros(0, np.bool_)
         """True where a zone keeps a shown entity from being drawn. Children do not inherit it."""
 
@@ -216,6 +218,7 @@ class Columns:
     def _release(self, slots: Slots) -> None:
         for flags in (self.alive, self.visible, self.own_visibility, self.shown, self.masked):
             flags[slots] = False
+        self.worn[slots] = False
         for array in self.values.values():
             array[slots] = None
         self.generation[slots] += 1

@@ -101,8 +101,13 @@ class Scene(Columns):
         return int(found[self.key[found].argmin()]) if len(found) else None
 
     def served_slots(self) -> Slots:
-        """Returns the slots of the world's own entities, in key order."""
-        slots = as_slots(np.flatnonzero(self.alive & (self.key >= 0)))
+        """Returns the slots of the world's own entities in key order, without what people wear."""
+        own, worn = self.alive & (self.key >= 0), np.flatnonzero(self.worn).tolist()
+        for slot in worn:
+            if own[slot]:
+                own[slot] = False
+                worn += self.children(slot)
+        slots = as_slots(np.flatnonzero(own))
         return slots[np.argsort(self.key[slots])]
 
     def children(self, slot: int) -> list[int]:
@@ -377,6 +382,15 @@ class Scene(Columns):
         if name == "own_visibility":
             self.own_visibility[slots] = self.values[name][slots].astype(bool)
             self.mark_dirty(slots)
+        elif name == "attachment":
+            self._note_worn(slots)
+
+    def _note_worn(self, slots: Slots) -> None:
+        """What is worn is out of reach, and stays hidden until its wearer is shown."""
+        worn = [bool(a and not a.held_at) for a in self.values["attachment"][slots]]
+        changed = slots[self.worn[slots] != np.array(worn, np.bool_)]
+        self.worn[changed], self.tangible[changed] = ~self.worn[changed], self.worn[changed]
+        self.write(changed, visible=self.served_visible[changed] & ~self.worn[changed])
 
     def _confirm(self, keys: list[int], delta: Delta) -> None:
         """Notes the entities that a resync has sent, and clears the components that it left out.

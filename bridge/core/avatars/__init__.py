@@ -1,1 +1,1 @@
-"""Avatars: how the other people in a world are shown."""
+"""Avatars: how the other people in a world are shown. `peers.py` runs the other modules in turn."""

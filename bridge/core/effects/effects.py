@@ -26,7 +26,8 @@ from worldbridge.core.effects.seeded_random import random_at
 from worldbridge.core.effects.settings import EffectSettings
 from worldbridge.core.effects.substances import inherited, is_liquid, material_of
 from worldbridge.core.effects.types import Bodies, EffectEvent, Impact, Noise, Walker
-from worldbridge.core.effects.warmup import KernelWarmup, Part, warmup_of
+from worldbridge.core.effects.warmup import Part, warmup_of
+from worldbridge.core.kernel_warmup import KernelWarmup
 from worldbridge.core.ticks import TICKS_A_SECOND
 from worldbridge.scene_sync.graph.frame import DecalBatch
 from worldbridge.scene_sync.graph.scene import Scene

@@ -1,21 +1,12 @@
-"""Compiles and loads the effects' kernels without stalling a frame.
+"""Small examples that compile or load the effects' kernels. See `core/kernel_warmup.py`."""
 
-Compiling takes many seconds, so a child process does it and leaves a stamp file beside Numba's
-cache. This process then loads the kernels by running a small example, a step in each tick.
-"""
-
-import sys
-import zlib
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-import numba
 import numpy as np
 
-from worldbridge.base.process import Child
 from worldbridge.base.vectors import ONE, ZERO
 from worldbridge.cache.processing import connectivity
 from worldbridge.cache.types.material import Material
@@ -27,36 +18,17 @@ from worldbridge.core.effects.fracture.cutting import cut
 from worldbridge.core.effects.fracture.fragment import checked_cell
 from worldbridge.core.effects.fracture.meshing import PieceStyle, piece_of
 from worldbridge.core.effects.settings import FractureSettings
+from worldbridge.core.kernel_warmup import KernelWarmup, compile_and_stamp, stamp_of
 from worldbridge.scene_sync.components.visuals import Shape
 from worldbridge.scene_sync.graph import primitives
 
 Part = Literal["decals", "fracture"]
 
 
-class KernelWarmup:
-    """Loads one part's kernels now if they are compiled; if not, has a child compile them."""
-
-    def __init__(self, part: Part) -> None:
-        self._steps = _WARMUPS[part]()
-        self._child: Child | None = None
-        if _stamp(part).exists():
-            for _ in self._steps:
-                pass
-        else:
-            self._child = Child(f"{__name__}:compile_{part}")
-            self._child.socket.close()
-
-    def step(self) -> bool:
-        """Advances the warm-up, and returns whether the kernels are ready. Call it in each tick."""
-        if self._child and self._child.process.poll() is None:
-            return False
-        return next(self._steps, None) is None
-
-
 @cache
 def warmup_of(part: Part) -> KernelWarmup:
     """Returns the warm-up that all worlds share, so that leaving one does not restart it."""
-    return KernelWarmup(part)
+    return KernelWarmup(_WARMUPS[part](), _stamp(part), f"{__name__}:compile_{part}")
 
 
 def _warm_up_decals() -> Iterator[object]:
@@ -84,23 +56,13 @@ _WARMUPS = {"decals": _warm_up_decals, "fracture": _warm_up_fracture}
 
 
 def _stamp(part: Part) -> Path:
-    """Returns the file that marks a part as compiled. Its name changes with the sources."""
-    kernel: Any = projector.pack_vertices
     sources = [Path(connectivity.__file__), *sorted((Path(__file__).parent / part).glob("*.py"))]
-    made_from = sys.version, numba.__version__, [path.stat().st_mtime for path in sources]
-    return Path(kernel.stats.cache_path, f"{part}-{zlib.crc32(repr(made_from).encode()):x}.ready")
-
-
-def _compile(part: Part) -> None:
-    for _ in _WARMUPS[part]():
-        pass
-    with suppress(OSError):  # without the stamp, the next start merely asks a child again
-        _stamp(part).touch()
+    return stamp_of(part, projector.pack_vertices, sources)
 
 
 def compile_decals(_: object) -> None:
-    _compile("decals")
+    compile_and_stamp(_warm_up_decals(), _stamp("decals"))
 
 
 def compile_fracture(_: object) -> None:
-    _compile("fracture")
+    compile_and_stamp(_warm_up_fracture(), _stamp("fracture"))

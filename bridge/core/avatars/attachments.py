@@ -1,0 +1,113 @@
+"""Moves the entities that people wear and hold."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from worldbridge.base import maths
+from worldbridge.base.pose import Pose
+from worldbridge.core.avatars import posing
+from worldbridge.core.avatars.columns import Doubles, Floats, PeopleColumns, Rows
+from worldbridge.core.avatars.figures import Bound, Figures
+from worldbridge.core.avatars.skeletons import STANDARD
+from worldbridge.core.motion.posing import rotation_of
+from worldbridge.scene_sync.components.entity import NO_PARENT
+from worldbridge.scene_sync.components.people import Attachment
+from worldbridge.scene_sync.graph.columns import Topic
+from worldbridge.scene_sync.graph.scene import Scene
+from worldbridge.scene_sync.source.peer_poses import POINTS
+
+_FARTHEST = 1e9
+_JOINTS_OF_POINTS: dict[object, str] = {"left_hand": "LeftHand", "right_hand": "RightHand"}
+"""What stands for a point that the person does not send. For the others, the root does."""
+
+
+class _Resolved(NamedTuple):
+    attachment: Attachment
+    bound: Bound | None
+    item: tuple[Any, ...]
+    """A row of `CARRIED`."""
+
+
+class Attachments:
+    def __init__(self, scene: Scene, people: PeopleColumns, figures: Figures) -> None:
+        self._scene, self._people, self._figures = scene, people, figures
+        self._edited = scene.track(Topic.ATTACHMENT)
+        self._resolved: dict[int, _Resolved] = {}
+        """By slot, for each entity with an attachment."""
+        self._carried = np.zeros(0, posing.CARRIED)
+        self._version = figures.version
+
+    def follow_changes(self) -> None:
+        """Takes in new attachments and new figures. What is let go returns to its own place."""
+        scene, stale = self._scene, set[int]()
+        if self._edited.batches:
+            edited = self._edited.take()
+            stale = {*edited[scene.values["attachment"][edited].astype(bool)].tolist()}
+            stale |= self._resolved.keys() & edited.tolist() if self._resolved else set()
+        if self._version != self._figures.version:
+            self._version, bound = self._figures.version, self._bound_of
+            stale |= {s for s, r in self._resolved.items() if r.bound is not bound(r.attachment)}
+        if not stale:
+            return
+        for slot in stale:
+            self._resolved.pop(slot, None)
+            if attachment := scene.values["attachment"][slot]:
+                self._resolved[slot] = self._resolve(slot, attachment)
+        self._carried = np.array([r.item for r in self._resolved.values()], posing.CARRIED)
+        living = [slot for slot in stale if scene.alive[slot]]
+        scene.write(living, pose=scene.local[living])
+
+    def move(self, rows: Rows, transforms: Doubles, positions: Floats) -> None:
+        """Follows the figures of these rows, given their transforms and their joints' positions."""
+        if not len(carried := self._carried):
+            return
+        scene, people = self._scene, self._people
+        order = np.full(len(people.shown) + 1, -1)  # the last is for those who have no row
+        order[rows] = np.arange(len(rows))
+        slots = carried["slot"]
+        visible = np.append(people.shown, False)[carried["row"]] & scene.served_visible[slots]
+        if (changed := carried["worn"] & (visible != scene.visible[slots])).any():
+            scene.write(slots[changed], visible=visible[changed])
+        carried = carried[order[carried["row"]] >= 0]
+        slots, out = np.ascontiguousarray(carried["slot"]), np.empty((len(carried), 10))
+        sent = people.poses, people.scales, people.rotations
+        posing.carry(carried, (order, transforms, positions), sent, scene.local, out)
+        for n in np.flatnonzero(scene.parent_key[slots] != NO_PARENT).tolist():
+            self._into_parent(int(slots[n]), out[n])
+        scene.write(slots, pose=out)
+
+    def _into_parent(self, slot: int, transform: Doubles) -> None:
+        """Takes a transform from world space into the frame of the entity's parent."""
+        if (parent := self._scene.slots.get(int(self._scene.parent_key[slot]))) is not None:
+            matrix = self._scene.world[parent]
+            transform[:3] = np.linalg.pinv(matrix[:, :3]) @ (transform[:3] - matrix[:, 3])
+            back = maths.inverse(rotation_of(matrix))
+            transform[3:7] = maths.multiply(back, transform[3:7].tolist())
+
+    def _bound_of(self, attachment: Attachment) -> Bound | None:
+        return self._figures.bound.get(self._people.rows.get(attachment.peer, -1))
+
+    def _resolve(self, slot: int, attachment: Attachment) -> _Resolved:
+        at, bound = attachment.held_at or Pose(), self._bound_of(attachment)
+        row, place = -1, (-1, -1, -1)
+        if bound and all(abs(x) < _FARTHEST for x in at.position):
+            row, place = self._people.rows[attachment.peer], _place_of(attachment.joint, bound)
+        held_at = at.position + maths.normalised(at.rotation)
+        return _Resolved(attachment, bound, (slot, row, *place, not attachment.held_at, held_at))
+
+
+def _place_of(joint: int | str | None, bound: Bound) -> tuple[int, int, int]:
+    """Returns the point, the sent joint and the model's joint that are meant. Any may be -1."""
+    sent, point = bound.sent, -1
+    if joint in POINTS:
+        joint, point = _JOINTS_OF_POINTS.get(joint), 1 + POINTS.index(joint)
+    if isinstance(joint, str):
+        joint = sent.find(joint)
+    elif joint is None or sent is STANDARD or not 0 <= joint < len(sent.names):
+        joint = -1
+    # A joint that the model lacks, such as one of the hair, is placed at its nearest ancestor.
+    sources, placed_by = bound.binding["sources"][: bound.binding["joints"]].tolist(), joint
+    while placed_by >= 0 and placed_by not in sources:
+        placed_by = sent.parents[placed_by]
+    return point, joint, sources.index(placed_by) if placed_by >= 0 else -1
