@@ -31,7 +31,7 @@ def grip_at(side: Side, wrist: Pose) -> Pose:
 
 
 class TrackedHand(Struct, frozen=True, gc=False):
-    """A hand in world space."""
+    """A hand, in the space of its `Tracking`."""
 
     wrist: Pose
     """As the hand joint of `humanoid`: +Y points to the knuckles, and +Z out of the palm."""
@@ -43,7 +43,7 @@ class TrackedHand(Struct, frozen=True, gc=False):
 
 
 class Tracking(Struct, frozen=True, gc=False):
-    """A person in world space."""
+    """A person's head and hands. In a message they are in world space."""
 
     eyes: Pose
     floor: float = math.nan

@@ -10,6 +10,7 @@ from functools import cache
 import numpy as np
 
 from worldbridge.base import humanoid
+from worldbridge.base.input import Side
 from worldbridge.cache.types.material import Material
 from worldbridge.cache.types.model import Model, model_of
 from worldbridge.cache.types.skeleton import Skeleton
@@ -32,9 +33,11 @@ def figure() -> Model:
 
 
 @cache
-def hands() -> Model:
-    """Returns the figure's hands and forearms alone, which is what its wearer sees of it."""
-    return _model(_both(*_sleeve()), _both(*_hand()))
+def hand(side: Side) -> Model:
+    """Returns one hand and its forearm, which is what the figure's wearer sees of it."""
+    if side == "left":
+        return _model(_sleeve(), _hand())
+    return _model([one.mirrored() for one in _sleeve()], [one.mirrored() for one in _hand()])
 
 
 def _model(clothes: list[Tube], body: list[Tube]) -> Model:

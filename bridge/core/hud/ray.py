@@ -26,12 +26,11 @@ def draw_ray(
     lit: bool,
     on_top: bool = False,
 ) -> None:
-    """Draws a hand, its beam, and a dot at the `distance` of a hit. An unlit beam stops short."""
+    """Draws a beam, and a dot at the `distance` of a hit. An unlit beam stops short."""
     (beam, ball), ahead = _LOOKS[lit, on_top], maths.rotate(aim.rotation, maths.FORWARD)
     resting = _RESTING_LENGTH * scale
     length = resting if distance is None else distance if lit else min(distance, resting)
     middle = Pose(maths.add(aim.position, ahead, length / 2), aim.rotation)
-    immediate.draw(("hand", name), ball, aim, (0.03 * scale, 0.03 * scale, 0.07 * scale))
     immediate.draw(("beam", name), beam, middle, (_THICKNESS * scale, _THICKNESS * scale, length))
     if distance is not None:
         end = Pose(maths.add(aim.position, ahead, distance))

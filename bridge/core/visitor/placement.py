@@ -19,6 +19,8 @@ class Placement:
         """Where the visitor was last put. It is forgotten once they move."""
         self._first_frame = True
         self.placed = False
+        self.arrivals = 0
+        """How many times the visitor has been placed."""
 
     def spawn(self) -> None:
         view = start_view(self._scene, for_picture=False)
@@ -28,6 +30,7 @@ class Placement:
         self._scene.update()
         self._visitor.place(eyes, arrival)
         self.placed, self._latest = True, (eyes, arrival)
+        self.arrivals += 1
         self._new_geometry.clear()
 
     def arrive(self, frame: Frame) -> None:

@@ -17,7 +17,7 @@ from worldbridge.cache.types.material import Material
 from worldbridge.cache.types.mesh import unpack_normals
 from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.components.visuals import Light
-from worldbridge.scene_sync.graph.figure import figure, hands
+from worldbridge.scene_sync.graph.figure import figure, hand
 from worldbridge.xr.render.gl.buffers import StreamBuffer
 
 AT_REST, RAISED = (1.3, 1.3), (0.7, 1.3)
@@ -122,9 +122,8 @@ def test_set_joints_gives_positions_and_ignores_what_it_cannot_use():
         scene.set_joints(slots, np.zeros((1, 3, 4)))
 
 
-@pytest.mark.parametrize("make", [figure, hands])
-def test_our_figure_faces_outwards_and_is_the_same_on_both_sides(make):
-    model = make()
+def test_our_figure_faces_outwards_and_is_the_same_on_both_sides():
+    model = figure()
     assert_poses_within_its_box(model)
     assert model.bounds[0, 0] == pytest.approx(-model.bounds[1, 0])
     for mesh in model.meshes:
@@ -137,7 +136,7 @@ def test_our_figure_faces_outwards_and_is_the_same_on_both_sides(make):
 
 @pytest.mark.parametrize("finger", humanoid.FINGERS)
 def test_each_finger_of_our_figure_bends_alone(finger):
-    name, model = f"RightHand{finger}", hands()
+    name, model = f"RightHand{finger}", hand("right")
     (_, resting), _ = skinned(model, rotations_for(model))
     (_, bent), _ = skinned(model, rotations_for(model, **{f"{name}3": (0, 0, 0, 1)}))
     moved = resting[np.abs(bent - resting).max(axis=1) > 1e-4]
