@@ -52,6 +52,10 @@ def lamp(lumens, reach):
     }
 
 
+def sounding(source, volume, radius):
+    return {"kind": "sfx", "source": source, "volume": volume, "radius": radius}
+
+
 def on(event, action, **fields):
     return {"on": event, "action": action, **fields}
 
@@ -77,11 +81,13 @@ def land(world):
     world.model("snow", (0, 0, -21), ours={"surface": "snow"})
     world.model("cliffs", (0, 0, -21))
     world.model("mountains", ours={"solid": False, "shadow": False})
-    world.model("bridge")
+    world.model("bridge", ours={"surface": "wood"})
     for step in range(1, STEPS + 1):
         top, z = PLATEAU * step / STEPS, BRIDGE_START + TREAD * (STEPS - step + 0.5)
         size = (2.8, round(top + 0.8, 3), TREAD)
-        world.box(f"step {step}", (0, top / 2 - 0.4, z), size, paint(STONE))
+        world.box(
+            f"step {step}", (0, top / 2 - 0.4, z), size, paint(STONE), ours={"surface": "stone"}
+        )
     palms = [
         (-6.2, 0, 10, 1.1),
         (-7.8, 4.2, 140, 0.85),
@@ -150,7 +156,8 @@ def beach(world):
         "column", (7.4, 1, 0.8), shape=column, material=paint(STONE), ours=breakable("stone", 24)
     )
 
-    fire = world.add("campfire", (-1.2, 0.15, 4.6), light=lamp(30_000, 4))
+    crackling = sounding({"Fire": {"intensity": 0.7, "crackle": 0.7}}, 1, 12)
+    fire = world.add("campfire", (-1.2, 0.15, 4.6), light=lamp(30_000, 4), audio=crackling)
     for number in range(3):
         log = {"Prism": {"sides": 6, "radius": 0.07, "height": 0.8}}
         world.add(
@@ -231,7 +238,7 @@ def snowfield(world):
         behaviors=[{"Spin": {"speed": 40}}],
     )
 
-    cabin = world.model("cabin", (-3.8, PLATEAU, -19.5), turn=22)
+    cabin = world.model("cabin", (-3.8, PLATEAU, -19.5), turn=22, ours={"surface": "wood"})
 
     def swing(degrees):
         return {"action": "animate", "property": "rotation", "to": (0, degrees, 0), "duration": 0.9}
@@ -297,7 +304,9 @@ def snowfield(world):
         "speed": 0.9,
         "radius": (0.01, 0.03, 0.025),
     }
-    world.add("snowfall", (0, PLATEAU + 8, -20), turn=(180, 0, 0), ours={"particles": flakes})
+    wind = sounding({"Wind": {"speed": 0.7, "gustiness": 0.8}}, 0.9, 30) | {"kind": "ambient"}
+    above = (0, PLATEAU + 8, -20)
+    world.add("snowfall", above, turn=(180, 0, 0), audio=wind, ours={"particles": flakes})
 
 
 def sailing(world):
@@ -342,6 +351,14 @@ def manifest():
             "pov": "first_person",
             "movement_speed": 3,
         },
+        "ambience": [
+            {"name": "sea", "source": {"Ocean": {"wave_size": 0.4}}, "volume": 0.35},
+            {
+                "name": "breeze",
+                "source": {"Wind": {"speed": 0.3, "gustiness": 0.5}},
+                "volume": 0.12,
+            },
+        ],
         "creations": [lantern()],
         "next_entity_id": len(world.entities) + 1,
         "entities": world.entities,

@@ -95,7 +95,7 @@ class Buffers:
 
 def _prepare(key: BufferKey) -> Samples:
     if isinstance(key.content, Recipe):
-        samples, rate = as_int16(synthesise(key.content)), RATE
+        samples, rate = as_int16(synthesise(key.content, wide=not key.placed)), RATE
     elif isinstance(audio := baked.read(Path(key.content)), Audio):
         samples, rate = audio.samples, audio.rate
     else:

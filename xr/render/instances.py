@@ -24,6 +24,8 @@ from worldbridge.xr.render.resources.layout import Batch, Binding
 from worldbridge.xr.render.skins import Skins
 
 _DRAWN, _CASTS, _LOOPS, _POSED = 1, 2, 4, 8
+_ABOVE_FLAGS, _GLOW_STEPS, _MOST_GLOW = 256, 256, 0xFFFF
+"""An entity's glow shares a float with its flags, in steps of 1/256."""
 
 
 class Instances:
@@ -108,6 +110,7 @@ class Instances:
             scene.world,
             self.fit,
             scene.colour,
+            scene.glow,
             scene.shown,
             scene.masked,
             self._playing,
@@ -208,6 +211,7 @@ def _pack(
     world: NDArray[np.float64],
     fit: NDArray[np.float32],
     colour: NDArray[np.float32],
+    glow: NDArray[np.float32],
     shown: NDArray[np.bool_],
     masked: NDArray[np.bool_],
     playing: NDArray[np.float32],
@@ -230,5 +234,6 @@ def _pack(
         rows[n, 15] = slot
         for i in range(4):
             rows[n, 16 + i], rows[n, 20 + i] = colour[slot, i], playing[slot, i]
+        rows[n, 23] += _ABOVE_FLAGS * int(min(glow[slot, 0] * _GLOW_STEPS, _MOST_GLOW))
         if shown[slot] and not masked[slot]:
             rows[n, 23] += _DRAWN

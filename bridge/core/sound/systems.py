@@ -28,7 +28,9 @@ def install(context: Context) -> None:
     systems = _SoundSystems(context)
     context.schedule.add(Phase.PHYSICS, systems.hear_bodies)
     context.schedule.add(Phase.LATE, systems.present)
-    context.get(HostActions).register("play_sound", PlaySound, systems.play_sound)
+    host = context.get(HostActions)
+    host.register("play_sound", PlaySound, systems.play_sound)
+    host.passed_on.add("play_sound")  # a program's hook may have sounds of its own
 
 
 class _SoundSystems:

@@ -18,6 +18,8 @@ _Args = TypeVar("_Args", bound=Struct)
 class HostActions:
     def __init__(self) -> None:
         self._known: dict[str, tuple[type[Struct], Callable[[Any, int, Frame], None]]] = {}
+        self.passed_on: set[str] = set()
+        """The registered actions that are emitted as events too."""
 
     def register(
         self, name: str, args: type[_Args], action: Callable[[_Args, int, Frame], None]
@@ -30,6 +32,8 @@ class HostActions:
         if call.name not in self._known:
             frame.emit(call)
             return
+        if call.name in self.passed_on:
+            frame.emit(call)
         kind, action = self._known[call.name]
         subject = f"the {call.name} action of '{call.entity}'"
         try:

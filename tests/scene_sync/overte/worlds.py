@@ -50,10 +50,10 @@ def exported(shared, name):
 class Opened:
     """Entities translated in this process."""
 
-    def __init__(self, *entities, base="atp:/", paths=None):
+    def __init__(self, *entities, base="atp:/", paths=None, **more):
         self.warnings = []
         self.publisher = Publisher(Limits(), self.warnings.append)
-        context = TranslationContext(base, "hifi://here", self.warnings.append, paths or {})
+        context = TranslationContext(base, "hifi://here", self.warnings.append, paths or {}, **more)
         self.store = EntityStore(self.publisher, context)
         self.put(*entities)
 

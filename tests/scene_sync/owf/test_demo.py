@@ -22,7 +22,7 @@ def test_the_demo_has_something_of_everything():
     visit = opened("demo")
     entities = visit.entities.values()
     assert visit.warnings == []
-    assert {entity.surface for entity in entities} == {None, "snow", "sand"}
+    assert {entity.surface for entity in entities} == {None, "snow", "sand", "wood", "stone"}
     assert {e.breakable.material for e in entities if e.breakable} == {
         "clay",
         "stone",

@@ -260,3 +260,20 @@ def test_a_clear_background_is_transparent(studio):
     scene = make_scene(quad(size=(1, 1, 1)), environment=replace(DARK, sky=Sky(hour=12)))
     pixels = studio.shoot(scene, replace(view_of(), clear_background=True))
     assert (pixels[0, 0].tolist(), pixels[16, 16].tolist()) == ([0] * 4, [255] * 4)
+
+
+def test_an_entitys_glow_scales_its_emission_and_its_light(studio):
+    scene = make_scene(quad((0, 0, 0, 1), replace(MATTE, emissive=(0.25, 0.125, 0))))
+    scene.write(0, glow=(2, 1))
+    scene.update()
+    assert studio.middle(scene) == encoded(0.5, 0.25, 0)
+    for kind in ("point", "directional"):
+        dim, bright = (
+            make_scene(quad(GREY, MATTE), Entity(position=(0, 0, 1), light=light))
+            for intensity in (0.5, 1.5)
+            for light in [Light(kind, intensity=intensity, direction=(0, 0, -1))]
+        )
+        expected, before = studio.middle(bright), studio.middle(dim)
+        dim.write(1, glow=(1, 3))
+        dim.update()
+        assert before != studio.middle(dim) == expected

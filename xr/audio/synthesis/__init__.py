@@ -17,10 +17,16 @@ __all__ = ["RATE", "synthesise"]
 
 _GENERATORS = NATURE | TONES | HITS
 _CEILING = 0.95
+_CROSSFEED = np.array([[0.95, 0.31], [0.31, 0.95]])
 
 
-def synthesise(recipe: Recipe) -> NDArray[np.float32]:
-    """Returns mono samples at `RATE`, between -1 and 1."""
+def synthesise(recipe: Recipe, *, wide: bool = False) -> NDArray[np.float32]:
+    """Returns mono samples at `RATE`, between -1 and 1.
+
+    With `wide`, weather and places have two channels, so that they lie all round the listener.
+    """
     random = np.random.default_rng([abs(recipe.seed), *recipe.kind.encode()])
     samples = _GENERATORS[recipe.kind](recipe, random)
+    if wide and recipe.kind in NATURE:
+        samples = np.column_stack([samples, np.roll(samples, len(samples) * 2 // 5)]) @ _CROSSFEED
     return (_CEILING * np.tanh(samples / _CEILING)).astype(np.float32)

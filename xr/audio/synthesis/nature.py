@@ -111,7 +111,7 @@ def _ocean(recipe: Recipe, random: Generator) -> Samples:
 
 def _fire(recipe: Recipe, random: Generator) -> Samples:
     """The flames' flutter, the hiss of sap, and crackles that come in flurries."""
-    flames = noise(random, _SHORT, 50, 200 + 300 * recipe.strength)
+    flames = noise(random, _SHORT, 50, 300 + 500 * recipe.strength)
     flames *= 0.5 + wander(random, _SHORT, 7)
     hiss = noise(random, _SHORT, 2000, 7000) * wander(random, _SHORT, 3) ** 3
     samples = at_level(flames + 0.25 * hiss, 0.55 * _level(recipe))

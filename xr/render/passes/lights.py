@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 from numpy.typing import NDArray
 from OpenGL import GL
 
@@ -59,6 +60,8 @@ class Lights:
         suns = [(sun, sun.direction) for sun in (scene.environment.sun,) if sun]
         for slot in self._lit(self._suns)[: 4 * MOST_SUNS].tolist():
             light = scene.values["light"][slot]
+            if (glow := float(scene.glow[slot, 1])) != 1:
+                light = structs.replace(light, intensity=light.intensity * glow)
             suns.append((light, maths.vec3(scene.world[slot, :, :3] @ light.direction)))
         if sky_sun and not suns:
             suns.append((sky_sun, sky_sun.direction))
@@ -121,8 +124,8 @@ class Lights:
         if not len(lamps) + len(models):
             self._count, self._state = 0, b""
             return
-        world = scene.world[lamps]
-        state = lamps.tobytes() + world.tobytes()
+        world, glow = scene.world[lamps], scene.glow[lamps, 1]
+        state = lamps.tobytes() + world.tobytes() + glow.tobytes()
         if len(models):
             state += models.tobytes() + scene.world[models].tobytes()
         if math.dist(camera.centre, self._centre) > _REGRID_METRES:
@@ -131,6 +134,7 @@ class Lights:
             return
         rows = self._rows[lamps]
         rows[:, 0, :3] = world[:, :, 3] - self._centre
+        rows[:, 1, :3] *= glow[:, None]
         rows[:, 2, :3] = np.einsum("nij,nj->ni", world[:, :, :3], rows[:, 2, :3])
         if len(models):
             rows = np.concatenate([rows, _rows_of(self._in_models.lamps(models, self._centre))])

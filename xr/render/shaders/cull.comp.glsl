@@ -99,7 +99,7 @@ void main() {
     bool mirrored = determinant(axes) < 0;
     record.colour = materials[part.material].colour * ((flags & TINTED) != 0 ? entity.colour : vec4(1));
     record.material = uint(part.material) | (mirrored ? MIRRORED : 0u) | (corners < 3 ? THIN : 0u);
-    record.views = seen;
+    record.views = seen | uint(entity.playing.w) >> 8 << 16;
     record.mesh = part.mesh;
     record.between = 0;
     record.frames = uvec4(NONE);

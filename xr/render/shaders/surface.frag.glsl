@@ -4,6 +4,7 @@
 #include "fog.glsl"
 flat in uint marks;
 centroid in vec4 colour;
+flat in float glow;
 in vec3 position;
 centroid in vec3 normal;
 layout(location = 0, index = 0) out vec4 added;
@@ -49,7 +50,7 @@ void main() {
     s.normal = s.facing;
     s.roughness = materials[index].roughness;
     s.occlusion = 1;
-    vec3 curve = fwidth(s.facing), emissive = materials[index].emissive;
+    vec3 curve = fwidth(s.facing), emissive = materials[index].emissive * glow;
     vec4 base = max(colour, 0.0);
     float metallic = materials[index].metallic;
 

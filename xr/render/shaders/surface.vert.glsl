@@ -15,6 +15,7 @@ flat out uint marks;
 centroid out vec4 colour;
 #endif
 #ifndef SHADOW
+flat out float glow;
 out vec3 position;
 centroid out vec3 normal;
 #endif
@@ -87,6 +88,7 @@ void main() {
 #else
     gl_Position = clipFromWorld[view] * vec4(p, 1);
     position = p;
+    glow = float(record.views >> 16) / 256;
     // The cofactors turn a normal rightly under any stretch.
     vec3 a = record.rows[0].xyz, b = record.rows[1].xyz, c = record.rows[2].xyz;
     n = vec3(dot(cross(b, c), n), dot(cross(c, a), n), dot(cross(a, b), n));

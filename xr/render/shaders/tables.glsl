@@ -3,7 +3,7 @@ struct Entity {
     vec4 rows[3];
     vec4 low;      // the rest of its position; w: its slot
     vec4 colour;
-    vec4 playing;  // clip or -1; speed, or where its pose starts; start; flags
+    vec4 playing;  // clip or -1; speed, or where its pose starts; start; flags, and above 8 bits its glow
 };
 const uint DRAWN = 1, CASTS = 2, LOOPS = 4, POSED = 8;
 
@@ -49,7 +49,7 @@ struct Record {
     vec4 rows[3];
     vec4 colour;
     uint material;  // with the marks below
-    uint views, mesh;
+    uint views, mesh;  // above 16 bits, `views` holds the factor for emission, in 256ths
     float between;  // two frames of a clip, or how far a posed mouth is open
     uvec4 frames;   // where their palettes and their weights start, or NONE; a pose has NONE for y
 };
