@@ -114,9 +114,9 @@ def _fire(recipe: Recipe, random: Generator) -> Samples:
     flames = noise(random, _SHORT, 50, 300 + 500 * recipe.strength)
     flames *= 0.5 + wander(random, _SHORT, 7)
     hiss = noise(random, _SHORT, 2000, 7000) * wander(random, _SHORT, 3) ** 3
-    samples = at_level(flames + 0.25 * hiss, 0.55 * _level(recipe))
+    samples = at_level(flames + 0.25 * hiss, 0.7 * _level(recipe))
     flurries, span = wander(random, _SHORT, 2) ** 2, times(0.03)
-    for per_second, low, seconds, peak in ((90, 2500, 0.0007, 0.45), (9, 700, 0.003, 0.8)):
+    for per_second, low, seconds, peak in ((90, 2500, 0.0007, 0.6), (9, 700, 0.003, 1.0)):
         snap = random.standard_normal(len(span)) * decay(span, seconds, 0.0001)
         sparks = clicks(random, _SHORT, per_second * recipe.detail) * flurries
         crackles = filtered(convolved(sparks, snap), low, 3 * low)
