@@ -53,7 +53,7 @@ def _known(kind: str) -> dict[str, Property]:
 
 def _flattened(source: dict[str, Any]) -> dict[str, Any]:
     given = {new: source[old] for old, new in _OLD_NAMES.items() if old in source} | source
-    for group in ("animation", "keyLight", "ambientLight", "skybox", "haze"):
+    for group in ("animation", "keyLight", "ambientLight", "skybox", "haze", "audio"):
         if isinstance(members := source.get(group), dict):
             given |= {f"{group}.{name}": value for name, value in members.items()}
     if isinstance(groups := source.get("collidesWith"), str):

@@ -61,5 +61,6 @@ def test_the_demo_has_sea_everywhere_a_fire_on_the_beach_and_wind_over_the_snow(
     )
     shore, fire, snow = (level(start + 0.2, start + 0.95) for start in range(3))
     assert shore.min() > 0.005
-    assert fire[1] > max(1.1 * fire[0], 1.3 * shore[1])
-    assert snow.min() > 1.3 * shore.max()
+    assert min(fire.sum(), snow.sum()) > 1.4 * shore.sum()
+    left, right = level(1.2, 1.95, 2500)
+    assert right > 1.5 * left

@@ -13,7 +13,7 @@ from worldbridge.scene_sync.graph.audible import OneShot
 
 SHOTS_A_SECOND, MOST_AT_ONCE = 20, 6
 _VARIANTS = 5
-_LEVELS = {"step": (0.4, 20.0), "landing": (0.7, 25.0), "blow": (0.9, 50.0), "break": (1.0, 80.0)}
+_LEVELS = {"step": (0.6, 20.0), "landing": (0.7, 25.0), "blow": (0.9, 50.0), "break": (1.0, 80.0)}
 """The volume and range of each kind."""
 _NEAR = 2.0
 _LONGEST_MATERIAL = 32
