@@ -13,11 +13,11 @@ from worldbridge.base.pose import Pose
 from worldbridge.cache.types.reference import AssetRef
 from worldbridge.core.effects.settings import EffectSettings
 from worldbridge.core.effects.strikes import impact_at
-from worldbridge.core.events import HostCall
+from worldbridge.core.events import HostCall, PeersChanged
 from worldbridge.core.sound.emitters import MOST_PLAYING
 from worldbridge.core.sound.shots import MOST_AT_ONCE, SHOTS_A_SECOND
 from worldbridge.core.ticks import TICK
-from worldbridge.scene_sync.components.entity import Entity
+from worldbridge.scene_sync.components.entity import Entity, Peer
 from worldbridge.scene_sync.components.motion import Motion
 from worldbridge.scene_sync.components.physics import Body, Breakable
 from worldbridge.scene_sync.components.recipe import Recipe
@@ -103,6 +103,15 @@ def test_steps_sound_by_the_surface_with_footprints_off_and_never_repeat(surface
     assert kinds_of(steps) == [("step", surface or "")] * 8
     assert all(a.sound.recipe != b.sound.recipe for a, b in itertools.pairwise(steps))
     assert not simulation.take_events()
+
+
+def test_other_peoples_steps_come_from_their_feet():
+    simulation, steps = visit(replace(FLOOR, surface="gravel")), []
+    for step in range(20):
+        simulation.send(PeersChanged([Peer(5, "guest", (3, 1.7, -0.2 * step))]))
+        steps += shots_in(simulation, 0.1)
+    assert kinds_of(steps)[:3] == [("step", "gravel")] * 3
+    assert all(step.position[:2] == approx((3, 0), abs=0.15) for step in steps)
 
 
 def test_a_jump_ends_in_one_landing_and_flight_is_silent():

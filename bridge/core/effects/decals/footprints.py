@@ -44,16 +44,17 @@ class Footprints:
 
     def tick(self, time: float, eyes: Vec3, walkers: Sequence[Walker]) -> list[Footprint]:
         self._gaits = {w.id: self._gaits.get(w.id) or Gait(w.feet, w.feet) for w in walkers}
+        falls: list[tuple[Walker, float]] = []
         for walker in walkers:
             gait = self._gaits[walker.id]
             landing = gait.advance(walker)
             if gait.fall and (speed := gait.touch_down(walker)) > _SOFTEST_LANDING:
-                self._sound(
-                    "landing", walker, walker.feet, self._floor_under(walker), speed / _HARD_LANDING
-                )
+                falls.append((walker, speed / _HARD_LANDING))
             if landing and math.dist(landing[1], eyes) <= FARTHEST:
                 add = self._landings.appendleft if walker.id is None else self._landings.append
                 add((walker, *landing))
+        for walker, strength in falls[:_LANDINGS_IN_A_TICK]:
+            self._sound("landing", walker, walker.feet, self._floor_under(walker), strength)
         count = min(len(self._landings), _LANDINGS_IN_A_TICK)
         made = [self.land(*self._landings.popleft(), time, eyes) for _ in range(count)]
         return [footprint for footprint in made if footprint]
