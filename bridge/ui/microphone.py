@@ -20,12 +20,14 @@ _LOOKS: dict[str, tuple[Icon, Rgba, Rgba]] = {
 class MicrophoneButtons:
     def __init__(self, microphone: Microphone) -> None:
         self._microphone = microphone
-        self._mute = Button()
+        self._mute, self._talk_key = Button(), Button()
         self._key_held = False
 
     def read(self, input: Input, *, push_to_talk: bool, typing: bool) -> None:
         """The talk key always works while held. The controller's button follows the setting."""
-        left, key_held = input.left, input.talk and not typing
+        # A key that went down as a letter stays one, even if it is still down after Enter.
+        left, pressed = input.left, self._talk_key.pressed(input.talk)
+        key_held = input.talk and not typing and (pressed or self._key_held)
         if self._mute.pressed(input.mute or bool(left and left.secondary)) and not typing:
             self._microphone.toggle()
         by_key, self._key_held = key_held or self._key_held, key_held

@@ -36,7 +36,7 @@ class Bubbles:
         before, self._shown = self._shown, {}
         if not (recent := self._conversation.recent()):
             return
-        latest = {line.sender: line for line in recent}
+        latest = {line.sender: line for line in recent if line.until > frame.time}
         for person in self._avatars.present():
             if not (line := latest.get(person.id)) or not person.shown:
                 continue

@@ -1,6 +1,7 @@
 """The lines that have been said during a visit."""
 
 from collections import deque
+from itertools import dropwhile
 from typing import NamedTuple
 
 from worldbridge.base.errors import WorldbridgeError
@@ -49,9 +50,10 @@ class Conversation:
         return [line for line in self._lines if line.sender not in self._choices.ignored]
 
     def recent(self) -> list[Line]:
-        """Those of the lines that are still being read."""
-        now = self._frame.time
-        return [line for line in self.lines() if line.until > now] if now < self._quiet_from else []
+        """The lines from the first that is still being read."""
+        if (now := self._frame.time) >= self._quiet_from:
+            return []
+        return list(dropwhile(lambda line: line.until <= now, self.lines()))
 
     def hear(self, chat: Chat) -> None:
         if chat.sender not in self._choices.ignored:

@@ -44,6 +44,8 @@ class User:
     def _reading(self, draw):
         def words(panel, text, *arguments, **options):
             draw(panel, text, *arguments, **options)
+            if not len(panel._quads[-1]):
+                return
             batch = panel.batch()
             glyphs = batch.quads[-len(panel._quads[-1]) :, :4].reshape(-1, 2)
             x, y = ((glyphs.min(axis=0) + glyphs.max(axis=0)) / 2).tolist()
