@@ -9,6 +9,7 @@ from worldbridge.base.vectors import Vec3
 from worldbridge.core.chat.choices import Choices
 from worldbridge.core.events import ChatEvent
 from worldbridge.core.frame import Frame
+from worldbridge.core.ticks import TICK
 from worldbridge.scene_sync.components.people import PeerId
 from worldbridge.scene_sync.source.chat import LONGEST_LINE, as_line
 from worldbridge.scene_sync.source.messages import Chat, Say
@@ -67,7 +68,8 @@ class Conversation:
 
     def _add(self, sender: PeerId | None, name: str, text: str, *, everywhere: bool) -> None:
         now = self._frame.time
+        time = (self._frame.tick + 1) * TICK  # like other acts, it takes effect in the next tick
         until = now + min(_LEAST_SECONDS + len(text) * _SECONDS_A_CHARACTER, _MOST_SECONDS)
         self._lines.append(Line(sender, name, text, everywhere, until))
         self._quiet_from = max(self._quiet_from, until)
-        self._frame.emit(ChatEvent(round(now, 4), name, text))
+        self._frame.emit(ChatEvent(round(time, 4), name, text))

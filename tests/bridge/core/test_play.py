@@ -44,9 +44,11 @@ def test_a_script_prints_its_events(tmp_path):
         {"t": 3, "click": "chest"},
         {"t": 3.2, "give": "key"},
         {"t": 3.25, "click": "chest"},
+        {"t": 3.5, "say": "got\x9b it"},
     )
     assert (done.returncode, done.stderr) == (0, "")
-    entered, clicked = map(json.loads, done.stdout.splitlines())
+    entered, clicked, said = map(json.loads, done.stdout.splitlines())
+    assert said == {"event": "chat", "t": 3.5, "from": "Visitor", "text": "got it"}
     assert (entered["on"], entered["t"]) == ("area_enter", pytest.approx(1.77, abs=0.05))
     assert clicked == {
         "t": 3.25,
@@ -79,6 +81,8 @@ def test_scripts_are_read_however_they_were_saved(encoding):
         ('{"t": 0, "move": [1, 2]}', "length 3"),
         ('{"t": 0, "clik": "a"}', "clik"),
         ('{"t": 0, "click": "a", "give": "b"}', "click and give"),
+        ('{"t": 0, "say": " "}', "empty"),
+        pytest.param(json.dumps({"t": 0, "say": "a" * 1001}), "limit is 1,000", id="long"),
     ],
 )
 def test_a_bad_line_is_named(line, cause):
