@@ -22,7 +22,7 @@ from tests.rig.sound import SoundServer
 from tests.scene_sync.overte.domain.audio import AudioMixer
 from tests.scene_sync.overte.domain.network import Loopback
 from tests.scene_sync.overte.domain.server import Domain
-from tests.support.daemon import enter_rig
+from tests.support.daemon import PROGRAM, box, enter_rig, write_world
 from tests.support.speech import FRAME, RATE, match
 from tests.support.talker import Talker, run_until
 
@@ -48,6 +48,17 @@ def studio():
         server.set_default("ear")
         server.set_default("near", "source")
         yield server
+
+
+@contextmanager
+def room(folder):
+    world = write_world(Path(folder, "room.world"), [box(1, (0, -0.5, 0), (20, 1, 20))])
+    serve = [*PROGRAM, "serve", world, "--port=0", "--no-announce"]
+    with subprocess.Popen(serve, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
+        try:
+            yield server.stdout.readline().split()[-1].decode()
+        finally:
+            server.terminate()
 
 
 @contextmanager
@@ -110,7 +121,8 @@ def measure():
     with tempfile.TemporaryDirectory() as folder, studio() as server:
         path = f"{folder}/speech.wav"
         subprocess.run(["espeak-ng", "-w", path, TEXT], check=True)
-        for name, place in ("domain", domain(0)), ("domain, 5% lost each way", domain(0.05)):
+        places = {"room": room(folder), "domain": domain(0), "domain, 5% lost": domain(0.05)}
+        for name, place in places.items():
             with place as address:
                 yield name, judge(*record(server, address, path))
 

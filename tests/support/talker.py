@@ -32,7 +32,7 @@ class Talker:
         reap(wait=True)
 
     def turn(self):
-        state = self.world.advance(0.0, Input())
+        state = self.world.advance(0.0, Input(watched=True))
         self.sound.play(self.world, state, self.settings.sound)
         self.sound.carry_voice(self.world, self.settings.voice)
 

@@ -68,6 +68,15 @@ class Listener(Guest):
     ignored: set = field(default_factory=set)
     bubble: bool = False
     reverb: tuple | None = None
+    speaking: bool = False
+
+    def pop(self):
+        """Its next frame, or None for silence. Speech that runs dry is drawn out by a frame."""
+        if not self.frames:
+            was_speaking, self.speaking = self.speaking, False
+            return self.codec.conceal() if was_speaking else None
+        self.speaking = self.frames[0] is not None
+        return self.frames.popleft()
 
 
 def local(direction, rotation):
@@ -166,7 +175,7 @@ class AudioMixer(Node):
         while self.mix_due <= self.network.now:
             self.mix_due += FRAME
             present = [guest for guest in self.guests.values() if guest.position is not None]
-            popped = [(guest, guest.frames.popleft()) for guest in present if guest.frames]
+            popped = [(guest, guest.pop()) for guest in present]
             for listener in present:
                 self.send_mix(listener, [pair for pair in popped if pair[1] is not None])
 
