@@ -53,7 +53,7 @@ class AudioProcess:
             self._check_device(now)
             while (message := self._channel.receive()) is not None:
                 self._handle(message, now)
-            self._voice.turn(now)
+            self._voice.turn(now, self._frame_at)
             self._update(now)
             self._report(now)
             self._wait()

@@ -13,6 +13,7 @@ from worldbridge.xr.audio.voice.playback import Output, Playback
 TURN_SECONDS = 0.005
 _CONNECT_PAUSE = 0.25
 _LOUDNESS_PAUSE = 0.04
+_UNSEEN_SECONDS = 15.0
 
 
 class VoiceService:
@@ -46,7 +47,10 @@ class VoiceService:
         if request.serial != old.serial:  # so that nothing but the user reopens a failed device
             self._switch_microphone(request.microphone, now)
 
-    def turn(self, now: float) -> None:
+    def turn(self, now: float, shown_at: float) -> None:
+        """`shown_at` is when the app last showed a frame."""
+        if self._capture and now - shown_at > _UNSEEN_SECONDS:
+            self._close_microphone("the picture froze")  # a frozen app could not obey `mute`
         if self._link is None and self._request.address and now >= self._connect_at:
             self._connect_at = now + _CONNECT_PAUSE
             with suppress(OSError):  # the source is restarting, and will have a new address

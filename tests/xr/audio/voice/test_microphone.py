@@ -16,8 +16,12 @@ from tests.support.speech import match, speech
 from tests.support.talker import Talker, run_until
 from worldbridge.app import sound
 from worldbridge.app.microphone import Microphone
+from worldbridge.xr.audio.engine import Engine
 from worldbridge.xr.audio.voice.capture import Capture, MicrophoneError
-from worldbridge.xr.audio.voice.messages import MicrophoneReport
+from worldbridge.xr.audio.voice.messages import MicrophoneReport, VoiceRequest
+from worldbridge.xr.audio.voice.output import EngineOutput
+from worldbridge.xr.audio.voice.service import VoiceService
+from worldbridge.xr.settings import SoundSettings
 
 
 @pytest.fixture
@@ -81,6 +85,16 @@ def test_capture_follows_the_default_and_a_restart_and_then_gives_up(server):
                 capture.read(seconds)
     finally:
         capture.close()
+
+
+def test_it_closes_when_the_app_freezes_and_only_the_user_reopens_it(server):
+    voice = VoiceService(EngineOutput(Engine(SoundSettings())))
+    voice.apply(VoiceRequest(microphone=True, serial=1), 0.0)
+    assert recorders(server) == ["mic"]
+    voice.turn(16.0, shown_at=0.0)
+    assert voice.reports[-1] == MicrophoneReport(1, False, "the picture froze")
+    voice.apply(VoiceRequest("another world", microphone=True, serial=1), 17.0)
+    eventually(lambda: not recorders(server))
 
 
 def test_speech_crosses_a_domain_and_the_microphone_shows_the_truth(server, tmp_path, monkeypatch):
