@@ -27,6 +27,8 @@ _LIMB_BONES = {
     for joint, child in pairwise(chain)
 }
 """The joints that are lined up, each with the joint that it points to."""
+_SHARED_NAMES = 0.8
+"""A skeleton is a model's own if more of its names than this are. Any two humanoids share many."""
 _UNITS = (1.0, 0.01, 0.001)
 _CAPSULE_TOLERANCE = 1.2
 """The ratio within which a skeleton's height confirms the rougher one that a pose gives."""
@@ -95,7 +97,7 @@ def _is_same_skeleton(sent: RestJoints, model: RestJoints) -> bool:
     if sent is STANDARD or sent is MANNEQUIN:
         return False
     names = {*map(_plain, sent.names)}
-    return 2 * len(names & {*map(_plain, model.names), *model.standard}) > len(names)
+    return len(names & {*map(_plain, model.names), *model.standard}) > _SHARED_NAMES * len(names)
 
 
 def _plain(name: str) -> str:
