@@ -13,7 +13,7 @@ _COMPONENTS = {"float32": 5126, "uint32": 5125, "uint16": 5123}
 _TYPES = {1: "SCALAR", 2: "VEC2", 3: "VEC3", 4: "VEC4", 16: "MAT4"}
 
 
-class _Writer:
+class Writer:
     def __init__(self):
         self.binary, self.views, self.accessors = b"", [], []
 
@@ -31,9 +31,25 @@ class _Writer:
         )
         return len(self.accessors) - 1
 
+    def glb(self, document):
+        document |= {
+            "accessors": self.accessors,
+            "bufferViews": self.views,
+            "buffers": [{"byteLength": len(self.binary)}],
+        }
+        text = json.dumps(document).encode()
+        text += b" " * (-len(text) % 4)
+        body = (
+            struct.pack("<I4s", len(text), b"JSON")
+            + text
+            + struct.pack("<I4s", len(self.binary), b"BIN")
+            + self.binary
+        )
+        return struct.pack("<4sII", b"glTF", 2, 12 + len(body)) + body
+
 
 def glb_of(shape):
-    writer = _Writer()
+    writer = Writer()
     attributes = {"POSITION": writer.array(shape.points), "NORMAL": writer.array(shape.normals)}
     surface = {"metallicFactor": 0, "roughnessFactor": 0.6}
     primitive = {
@@ -57,20 +73,7 @@ def glb_of(shape):
         document["images"] = [{"bufferView": writer.view(png.getvalue()), "mimeType": "image/png"}]
     if shape.skinned:
         _add_skin(document, attributes, shape, writer)
-    document |= {
-        "accessors": writer.accessors,
-        "bufferViews": writer.views,
-        "buffers": [{"byteLength": len(writer.binary)}],
-    }
-    text = json.dumps(document).encode()
-    text += b" " * (-len(text) % 4)
-    body = (
-        struct.pack("<I4s", len(text), b"JSON")
-        + text
-        + struct.pack("<I4s", len(writer.binary), b"BIN")
-        + writer.binary
-    )
-    return struct.pack("<4sII", b"glTF", 2, 12 + len(body)) + body
+    return writer.glb(document)
 
 
 def _add_skin(document, attributes, shape, writer):

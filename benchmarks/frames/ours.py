@@ -16,7 +16,7 @@ from frames.layouts import FOV_DEGREES
 
 
 @contextmanager
-def running_loop(eye, *, shadows, quality="high"):
+def running_loop(eye, *, shadows, quality="high", source="frames.source:publish"):
     """The app and its loop, apart from the user's own daemon, cache and network."""
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(XDG_RUNTIME_DIR=folder, XDG_CACHE_HOME=folder, XDG_DATA_HOME=folder)
@@ -35,7 +35,7 @@ def running_loop(eye, *, shadows, quality="high"):
         from worldbridge.xr.offscreen import flat_view
 
         chosen = {
-            "sources": {"bench": "frames.source:publish"},
+            "sources": {"bench": source},
             "discovery": {"browse": False},
             "visitor": {"fly": True},
             "effects": {"decals": {"blob_shadows": shadows}},
@@ -96,7 +96,7 @@ def measure(name, count, eye, seconds, picture, *, shadows=False):
         result = {
             "frame_ms": np.median(frames),
             "cpu_ms": np.median(frames - waiting),
-            "gl_calls": _gl_calls(loop),
+            "gl_calls": gl_calls(loop),
             "p99_ms": np.percentile(frames, 99),
             "world_ms": np.median(world),
             "draw_ms": np.median(draw),
@@ -112,7 +112,7 @@ def measure(name, count, eye, seconds, picture, *, shadows=False):
         return result
 
 
-def _gl_calls(loop):
+def gl_calls(loop):
     from OpenGL import GL
     from OpenGL.GL.ARB import indirect_parameters
 
