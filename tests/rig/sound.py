@@ -39,6 +39,10 @@ _WIREPLUMBER = {
         "hardware.bluetooth = disabled, hardware.video-capture = disabled } }\n"
     ),
 }
+# The XR rig lays a newer Debian's libraries over the system's, and the system's servers cannot
+# run on those. So each server gets a copy of the rig's mounts without them.
+_UNMOUNT = 'umount -n -l /etc/ld.so.cache "/usr/lib/$(uname -m)-linux-gnu" /usr && exec "$@"'
+_SYSTEM_LIBRARIES = ["unshare", "--mount", "sh", "-c", _UNMOUNT, "sh"] * ("XR_RIG" in os.environ)
 
 
 class SoundServer:
@@ -135,7 +139,7 @@ class SoundServer:
     def _spawn(self, *command, output=None):
         with (self._folder / "log").open("a") as log:
             process = subprocess.Popen(
-                ["setpriv", "--pdeathsig", "KILL", *command],
+                [*_SYSTEM_LIBRARIES, "setpriv", "--pdeathsig", "KILL", *command],
                 env=self._own_environment,
                 stdout=output or log,
                 stderr=log,

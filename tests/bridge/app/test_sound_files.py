@@ -4,20 +4,32 @@ import json
 import wave
 
 import numpy as np
+import pytest
 import soundfile
 
 from tests.rig.sound import loudness
-from tests.support.daemon import box, run, write_world
+from tests.support.daemon import box, write_world
 from tests.support.sounds import RATE, noise
+from tests.support.sources import InProcessSource
+from worldbridge.app.application import App
+from worldbridge.app.displays import DisplayOptions
+from worldbridge.app.loop import Loop
 from worldbridge.app.open_options import OpenOptions
 from worldbridge.app.world import World
+from worldbridge.base.input import Input
 from worldbridge.cache.types.reference import AssetRef
+from worldbridge.commands import play
+from worldbridge.control.server import Control
 from worldbridge.scene_sync.components.entity import Entity
+from worldbridge.scene_sync.components.recipe import Recipe
 from worldbridge.scene_sync.components.sound import Sound
-from worldbridge.settings import Settings
+from worldbridge.settings import Settings, change_setting
+from worldbridge.xr.audio.openal import SoundError
+from worldbridge.xr.audio.recording import Recording
+from worldbridge.xr.settings import SoundSettings
 
 
-def test_play_saves_what_the_visitor_hears_and_repeats_exactly(tmp_path):
+def test_play_saves_what_the_visitor_hears_and_repeats_exactly(tmp_path, monkeypatch, caplog):
     (assets := tmp_path / "a.world/assets").mkdir(parents=True)
     soundfile.write(assets / "noise.flac", np.column_stack([noise(), noise()]), RATE)
     (assets / "bad.mp3").write_text("Not found")
@@ -28,11 +40,13 @@ def test_play_saves_what_the_visitor_hears_and_repeats_exactly(tmp_path):
     entities.append(box(3, (0, -0.5, 0), (20, 1, 20)))
     address = write_world(assets.parent, entities, camera={"position": [0, 1.7, 5]})
     steps = [{"t": 0, "move": [-2, 1.7, 0]}, {"t": 1, "move": [2, 1.7, 0]}, {"t": 2}]
+    (script := tmp_path / "steps").write_text("\n".join(map(json.dumps, steps)))
+    monkeypatch.setattr("worldbridge.app.world.SourceClient", InProcessSource)
     for name in ("first.wav", "second.wav"):
-        script = "\n".join(map(json.dumps, steps))
-        done = run("play", address, "--script", "-", "--sound", tmp_path / name, input=script)
-        assert done.returncode == 0, done.stderr
-        assert "bad.mp3: it is not a WAV, MP3, Ogg or FLAC file" in done.stderr
+        play.command(address, script, sound=tmp_path / name)
+    assert "bad.mp3: it is not a WAV, MP3, Ogg or FLAC file" in caplog.text
+    with pytest.raises(SoundError, match=r"cannot write the sound to .*: Is a directory"):
+        Recording(tmp_path, SoundSettings())
     assert (tmp_path / "first.wav").read_bytes() == (tmp_path / "second.wav").read_bytes()
     with wave.open(str(tmp_path / "first.wav")) as file:
         assert file.getparams()[:4] == (2, 2, RATE, 2 * RATE)
@@ -66,3 +80,18 @@ def test_sounds_load_only_for_a_listener_and_only_where_they_may_be_heard(tmp_pa
         assert list(world.warnings) == [
             "near.wav: it is damaged or cut short, and ends after 0.1 s"
         ]
+
+
+def test_a_daemon_with_no_display_is_silent_and_fetches_no_sounds(tmp_path, monkeypatch):
+    monkeypatch.setenv("WORLDBRIDGE_NO_SOUND", "")
+    settings = change_setting("discovery.browse", False)
+    with (
+        Control() as control,
+        App(control, settings, OpenOptions(), None, daemon=True) as app,
+        Loop(app, DisplayOptions(headset=False), daemon=True) as loop,
+    ):
+        for sound in Sound(recipe=Recipe("fire")), Sound(AssetRef("file:///a.wav", "sound")):
+            app.world.scene.add_local(Entity(sound=sound))
+        assert app.advance(0.1, Input()).audible.sounds
+        loop.turn()
+        assert (app.sound.process.starts, app.world.assets.progress.wanted) == (0, 0)
