@@ -36,5 +36,8 @@ class InProcessSource:
         self.received += self._deltas[0].messages
         return self._deltas.pop(0)
 
+    def send(self, message):
+        """Nothing is listening: the source has ended."""
+
     def close(self):
         self._deltas.clear()

@@ -57,9 +57,10 @@ def test_play_saves_what_the_visitor_hears_and_repeats_exactly(tmp_path, monkeyp
     assert left > 2 * right > 0
 
 
-def test_sounds_load_only_for_a_listener_and_only_where_they_may_be_heard(tmp_path):
+def test_sounds_load_only_for_a_listener_and_only_where_they_may_be_heard(tmp_path, monkeypatch):
     (assets := tmp_path / "a.world/assets").mkdir(parents=True)
     request = OpenOptions().request(write_world(assets.parent, [box(1)]), Settings())
+    monkeypatch.setattr("worldbridge.app.world.SourceClient", InProcessSource)
     with World(request, Settings()) as world:
         for name, x, fields in [
             ("near", 5, {}),
