@@ -11,6 +11,7 @@ from worldbridge.core.schedule import Phase
 from worldbridge.core.tours.guide import Guide
 from worldbridge.core.triggers.host import HostActions
 from worldbridge.core.viewpoint import start_view
+from worldbridge.scene_sync.components.tour import Tour
 
 _AT_THE_SPAWN_POINT = 1.0
 
@@ -31,6 +32,8 @@ class _TourSystems:
         self._scene, self._visitor = context.scene, context.visitor
         self.guide = Guide(context.visitor, context.physics)
         self._just_arrived = True
+        self._unseen: Tour | None = None
+        """A tour that began with nobody looking. It starts again for whoever first looks."""
 
     def tick(self, frame: Frame) -> None:
         if self._just_arrived:
@@ -38,6 +41,11 @@ class _TourSystems:
             tour = next((tour for tour in self._scene.info.tours if tour.autostart), None)
             if tour and self._waits_at_spawn_point():
                 self.guide.start(tour, frame)
+                self._unseen = None if frame.input.watched else tour
+        elif self._unseen and frame.input.watched:
+            if self._visitor.guided:
+                self.guide.start(self._unseen, frame)
+            self._unseen = None
         elif self.guide.tour:
             self.guide.tick(frame)
 

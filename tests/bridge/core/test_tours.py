@@ -74,6 +74,15 @@ def test_someone_who_is_placed_elsewhere_stays_there(after):
     assert simulation.eyes.position == approx((-9, 1.7, 0), abs=0.05)
 
 
+def test_a_tour_that_nobody_saw_starts_again_when_a_display_comes():
+    simulation = touring()
+    run(simulation, 2)
+    run(simulation, 0.2, watched=True)
+    assert simulation.eyes.position[0] == approx(0)
+    run(simulation, 2, watched=True)
+    assert simulation.eyes.position[0] == approx(6)
+
+
 def test_a_tour_without_autostart_waits_for_its_trigger():
     action = {"action": "host", "name": "start_tour", "args": {"tour": "round"}}
     timer = {"on": {"event": "timer", "interval": 0.5}, "action": action, "once": True}
