@@ -25,6 +25,7 @@ from worldbridge.settings import StreamingSettings
 
 _RERANK_METRES = 4.0
 _RERANK_SECONDS = 2.0
+_OUTLINE_SECONDS = 5.0
 _WORTH_REBUILDING = 8
 """While more assets wait to be read, no fewer renderables than this are rebuilt at once."""
 
@@ -39,6 +40,9 @@ class Streamer:
         self.warnings: list[str] = []
         """The warnings not yet shown. Whoever shows them clears the list."""
         self.failures: dict[AssetRef, str] = {}
+        self._outlines: dict[AssetRef, float] = {}
+        """When each failed model's outline goes, on `_shown_seconds`. The soonest is first."""
+        self._shown_seconds = 0.0
         self._needs: dict[AssetRef, Need] = {}
         self._awaited_text: set[AssetRef] = set()
         self._ranking: Iterator[None] | None = None
@@ -93,6 +97,17 @@ class Streamer:
             self._scene.update()
         enough = _WORTH_REBUILDING if self._backlog else 1
         budget.spent("rebuild", time.perf_counter() - began, more=renderables.stale >= enough)
+
+    def age_outlines(self, dt: float) -> None:
+        """Counts world time, and removes the outlines of models that failed a while ago."""
+        self._shown_seconds += dt
+        while self._outlines:
+            ref, expiry = next(iter(self._outlines.items()))
+            if expiry > self._shown_seconds:
+                return
+            del self._outlines[ref]
+            if ref in self.failures:
+                self._scene.assets.abandon(ref)
 
     def close(self) -> None:
         self._ranking = None  # it refers back to the streamer
@@ -150,6 +165,8 @@ class Streamer:
             self.failures[ref] = result if name in result else f"{name}: {result}"
             self.warnings.append(self.failures[ref])
             self._scene.assets.fail(ref)
+            if ref.kind == "model":
+                self._outlines.setdefault(ref, self._shown_seconds + _OUTLINE_SECONDS)
             return
         self.failures.pop(ref, None)
         self.warnings += result.warnings if isinstance(result, Model) else ()

@@ -167,6 +167,7 @@ class World:
 
     def advance(self, dt: float, input: Input, budget: Budget = UNWATCHED) -> FrameState:
         """One frame: takes in what has arrived, and simulates `dt` seconds."""
+        self.streamer.age_outlines(dt)
         self.sync(budget)
         figure, link = self.simulation.figure, self._link
         figure.share(self._body_wanted and self.arrived and link.share_presence, link.avatar)

@@ -13,11 +13,11 @@ from worldbridge.cache.errors import AssetError
 from worldbridge.cache.formats.bump import as_normal_map
 from worldbridge.cache.formats.context import LoadContext
 from worldbridge.cache.formats.detect import is_svg, refuse_stand_ins
-from worldbridge.cache.formats.sky import as_panorama
+from worldbridge.cache.formats.sky import as_panorama, strip_of_cube
 from worldbridge.cache.net import urls
 from worldbridge.cache.settings import Limits
 from worldbridge.cache.types.reference import AssetRef
-from worldbridge.cache.types.texture import SIZE_CLASSES, Texture
+from worldbridge.cache.types.texture import SIZE_CLASSES, Texture, srgb_bytes
 
 # Naming them keeps Pillow from handing a file to an outside program, as it would for EPS.
 _FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF", "DDS", "PSD", "TGA")
@@ -31,6 +31,7 @@ _BLOCK_FORMATS = {
     0x8DBD: (5, "RGB"),
 }
 _PLAIN_FORMATS = {0x1908: "RGBA", 0x80E1: "BGRA"}
+_PACKED_FLOATS = 0x8C3A  # GL_R11F_G11F_B10F, in which Overte bakes skies
 _HARD_STEP = 24
 _LARGEST_EXACT = 1024
 """The largest side that is kept uncompressed. At this side a texture takes 5.6 MB."""
@@ -126,13 +127,31 @@ def _ktx2(data: bytes) -> Image.Image:
 
 def _ktx1(data: bytes, size: tuple[int, int]) -> Image.Image:
     layout, internal = struct.unpack_from("<II", data, 24)
-    pixels = data[68 + struct.unpack_from("<I", data, 60)[0] :]
+    faces, _, notes = struct.unpack_from("<III", data, 52)
+    pixels = data[68 + notes :]
+    if faces == 6:
+        return strip_of_cube(_ktx1_pixels(pixels, (size[0], 6 * size[1]), layout, internal))
+    return _ktx1_pixels(pixels, size, layout, internal)
+
+
+def _ktx1_pixels(pixels: bytes, size: tuple[int, int], layout: int, internal: int) -> Image.Image:
+    if internal == _PACKED_FLOATS:
+        words = np.frombuffer(pixels, "<u4", size[0] * size[1]).reshape(size[1], size[0])
+        # Each channel is a half float without its sign and its last bits.
+        halves = (words << 4) & 0x7FF0, (words >> 7) & 0x7FF0, (words >> 17) & 0x7FE0
+        return Image.fromarray(_bytes_of_halves()[np.stack(halves, axis=-1)])
     if layout in _PLAIN_FORMATS:
         return Image.frombytes("RGBA", size, pixels, "raw", _PLAIN_FORMATS[layout])
     if internal not in _BLOCK_FORMATS:
         raise AssetError(f"KTX images of format {internal:#x} are not supported")
     number, mode = _BLOCK_FORMATS[internal]
     return Image.frombytes(mode, size, pixels, "bcn", number).convert("RGBA")
+
+
+def _bytes_of_halves() -> NDArray[np.uint8]:
+    """The sRGB byte for each half float that is not negative, by its bits."""
+    light = np.nan_to_num(np.arange(0x8000, dtype=np.uint16).view(np.float16))
+    return srgb_bytes(light[:, None].repeat(3, axis=1).astype(np.float32))[:, 0]
 
 
 def texture_of(image: Image.Image, *, srgb: bool = True, sharp: bool = False) -> Texture:

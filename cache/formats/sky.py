@@ -21,6 +21,13 @@ _DOWN = np.array(
 )
 
 
+def strip_of_cube(faces: Image.Image) -> Image.Image:
+    """Turns a column of OpenGL's six faces, which are mirrored, into a strip seen from inside."""
+    stack = np.split(np.asarray(faces), 6)
+    turned = [face[::-1] if n in (2, 3) else face[:, ::-1] for n, face in enumerate(stack)]
+    return Image.fromarray(np.concatenate(turned))
+
+
 def as_panorama(image: Image.Image) -> Image.Image:
     grid = next((g for g in _LAYOUTS if image.width * g[1] == image.height * g[0]), None)
     if grid is None:

@@ -9,6 +9,12 @@ from worldbridge.scene_sync.components.base import Component
 from worldbridge.scene_sync.components.sound import Reverb
 from worldbridge.scene_sync.components.visuals import Light
 
+ToneMap = Literal["aces", "neutral", "none", "linear", "gamma", "reinhard", "filmic"]
+"""The first three are for lit surfaces: three.js's fit to ACES, Khronos PBR Neutral, and clipping.
+
+The others are Overte's, and apply to fog, bloom and the sky too. None changes an unlit colour.
+"""
+
 
 class Sky(Component, frozen=True, gc=False):
     """A plain colour, a picture tinted by it, or (given an hour) a sky with a sun and stars."""
@@ -33,6 +39,8 @@ class Ambient(Component, frozen=True, gc=False):
     texture: AssetRef | None = None
     tint: Rgb = (1.0, 1.0, 1.0)
     """Multiplies the light that `from_sky` adds."""
+    rotation: Quat = IDENTITY
+    """Turns `texture`."""
 
 
 class Fog(Component, frozen=True, gc=False):
@@ -50,6 +58,16 @@ class Fog(Component, frozen=True, gc=False):
     """The angle from the sun at which the glare has fallen to half."""
 
 
+class Bloom(Component, frozen=True, gc=False):
+    """A glow around bright things. With an intensity of 0 there is none."""
+
+    intensity: float = 0.0
+    threshold: float = 0.7
+    """What is brighter than this glows, and what is brighter by 4 glows in full. White is 1."""
+    radius: float = 0.014
+    """The narrowest of its three blurs, as a standard deviation in radians."""
+
+
 class Weather(Component, frozen=True, gc=False):
     kind: Literal["rain", "snow"]
     intensity: float = 0.5
@@ -63,22 +81,25 @@ class Environment(Component, frozen=True, gc=False):
     fog: Fog = Fog()
     weather: Weather | None = None
     exposure: float = 1.0
-    tone_map: Literal["aces", "neutral", "none"] = "neutral"
-    """For lit surfaces only. `aces` is three.js's fit; `neutral` is Khronos PBR Neutral."""
+    tone_map: ToneMap = "neutral"
     reverb: Reverb | None = None
+    bloom: Bloom = Bloom()
 
 
 class Zone(Component, frozen=True, gc=False):
     """Changes the environment while the viewer is inside the entity's `size`.
 
-    The smallest zone wins; None leaves that part to the next larger one.
+    The smallest zone wins; None leaves that part to the next larger one. The sun, the sky and the
+    ambient light turn with the entity.
     """
 
     volume: Literal["box", "ellipsoid", "cylinder"] = "box"
     sky: Sky | None = None
     ambient: Ambient | None = None
     sun: Light | None = None
-    """A sun, whose direction is in the entity's space."""
     fog: Fog | None = None
     reverb: Reverb | None = None
     """To turn off a larger zone's, give one whose `wet` is 0."""
+    bloom: Bloom | None = None
+    tone_map: ToneMap | None = None
+    exposure: float | None = None

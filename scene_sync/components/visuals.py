@@ -61,7 +61,10 @@ class MaterialOverride(Component, frozen=True, gc=False):
 
 
 class ModelRef(Variant, frozen=True, gc=False):
-    """A model file. Until it loads, and if it fails, its last model or an outline shows."""
+    """A model file. Until it loads, and for a while if it fails, an outline shows.
+
+    An entity that had another model keeps that instead.
+    """
 
     asset: AssetRef
     fit: Literal["authored", "box", "pivot"] = "authored"
@@ -139,6 +142,10 @@ class Light(Component, frozen=True, gc=False):
     outer_angle: float = 0.7854
     """The cone's half-angle, measured from its axis as `inner_angle` is."""
     shadows: bool = False
+    exponent: float = 0.0
+    """A spot's beam is multiplied by the cosine of the angle from its axis, to this power."""
+    edge: float = 0.0
+    """It fades evenly over this last part of its range, in metres. With 0 it fades all the way."""
 
 
 class Emitter(Component, frozen=True, gc=False):

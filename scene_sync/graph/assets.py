@@ -30,6 +30,8 @@ class SceneAssets:
         self.rough: set[AssetRef] = set()
         """The loaded assets of which a refined version will follow."""
         self.failed: set[AssetRef] = set()
+        self.abandoned: set[AssetRef] = set()
+        """The models that failed a while ago, whose outlines are no longer drawn."""
         self.owners: dict[AssetRef, set[Owner]] = {}
         self.uses: set[Use] = set()
         """The owners that are not renderables."""
@@ -68,12 +70,18 @@ class SceneAssets:
             self.loaded[ref] = asset
         (self.rough.add if rough else self.rough.discard)(ref)
         self.failed.discard(ref)
+        self.abandoned.discard(ref)
         self._mark_stale(ref)
 
     def fail(self, ref: AssetRef) -> None:
         """Records that an asset could not be loaded, so that nothing waits for it."""
         self.failed.add(ref)
         self.rough.discard(ref)
+        self._mark_stale(ref)
+
+    def abandon(self, ref: AssetRef) -> None:
+        """Records that a failed model's outline has been shown for long enough."""
+        self.abandoned.add(ref)
         self._mark_stale(ref)
 
     def _mark_stale(self, ref: AssetRef) -> None:

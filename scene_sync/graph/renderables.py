@@ -10,6 +10,7 @@ import math
 import time
 import weakref
 from collections import Counter
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -180,6 +181,9 @@ class Renderables:
             return self._assets.get(ref)
 
         renderable = self._renderables[number] = make_renderable(key, lookup)
+        if not renderable.solid and renderable.asset in self._assets.abandoned:
+            # It keeps its bounds, by which the streamer knows where the model is needed.
+            renderable.model = replace(renderable.model, parts=renderable.model.parts[:0])
         self.bounds[number] = renderable.model.bounds
         self._stretches[number] = 0 if renderable.stretch is None else renderable.stretch
         self._aspects[number] = renderable.aspect

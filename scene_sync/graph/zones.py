@@ -8,15 +8,17 @@ from msgspec import structs
 
 from worldbridge.base import maths
 from worldbridge.base.vectors import Vec3
-from worldbridge.scene_sync.components.environment import Environment, Zone
+from worldbridge.cache.types.matrices import rotations_of
+from worldbridge.scene_sync.components.environment import Environment, Fog, Zone
 from worldbridge.scene_sync.graph.columns import NO_SLOTS, Topic, grown
 from worldbridge.scene_sync.graph.hierarchy import Slots
 from worldbridge.scene_sync.graph.scene import Scene, as_slots
 
-# For each volume, the axes in which it is round; and how much of its box it fills.
+# For each volume, the axes in which it is round.
 _ROUND_AXES = {"box": (0, 0, 0), "ellipsoid": (1, 1, 1), "cylinder": (1, 0, 1)}
-_FILLS = {"box": 1.0, "ellipsoid": math.pi / 6, "cylinder": math.pi / 4}
-_PARTS = ("sky", "ambient", "fog", "reverb")
+_PARTS = ("sky", "ambient", "fog", "reverb", "bloom", "tone_map", "exposure")
+_BLINDING_DENSITY = 30.0
+"""Fog that hides what is 10 cm away."""
 
 
 class Zones:
@@ -90,7 +92,7 @@ class Zones:
         round_spans = spans * [_ROUND_AXES[volume] for volume in volumes]
         reach = np.maximum(spans.max(axis=1), np.linalg.norm(round_spans, axis=1))
         self._to_nearest_edge = float((np.abs(reach - 1) * half.min(axis=1)).min())
-        room = half.prod(axis=1) * [_FILLS[volume] for volume in volumes]
+        room = half.prod(axis=1)  # Overte ranks zones by their boxes, whatever their shapes
         order = np.lexsort((scene.key[slots], -room))
         return as_slots(slots[order][reach[order] <= 1])
 
@@ -103,7 +105,33 @@ class Zones:
             if zone.sun:
                 direction = maths.unit((scene.world[slot, :, :3] @ zone.sun.direction).tolist())
                 parts["sun"] = structs.replace(zone.sun, direction=direction)
+            images = {"sky": zone.sky, "ambient": zone.ambient}
+            if turning := {name: part for name, part in images.items() if part and part.texture}:
+                turn = rotations_of(scene.world[slot, None])[0].tolist()
+                for name, part in turning.items():
+                    parts[name] = structs.replace(
+                        part, rotation=maths.multiply(turn, part.rotation)
+                    )
+            if zone.fog and zone.fog.height_falloff:
+                parts["fog"] = self._fog_at_zone(zone.fog, slot)
         return structs.replace(scene.info.environment, **parts)
+
+    def _fog_at_zone(self, fog: Fog, slot: int) -> Fog:
+        """Returns the fog, moved to its zone's height if it blinds both there and at the spawn.
+
+        An export is moved to the origin, but keeps the altitudes that its haze had in its domain.
+        """
+        scene, spawn = self._scene, self._scene.info.spawn
+        middle = float(scene.world[slot, 1, 3])
+        heights = (middle, spawn.position[1]) if spawn else (middle,)
+        thickening = min(fog.height_falloff * (fog.base_height - height) for height in heights)
+        if fog.density <= 0 or thickening < math.log(_BLINDING_DENSITY / fog.density):
+            return fog
+        scene.warnings.append(
+            f"{scene.values['name'][slot] or 'a zone'}: its haze is set for another altitude "
+            "and would hide everything, so it was moved to the zone"
+        )
+        return structs.replace(fog, base_height=middle)
 
     def _read_rules(self) -> Slots:
         """Returns the entities that have a rule, or have just lost one."""

@@ -15,6 +15,7 @@ _OLD_NAMES = {
     "localDimensions": "dimensions",
     "ignoreForCollisions": "collisionless",
 }
+_GROUPS = "animation", "keyLight", "ambientLight", "skybox", "haze", "audio", "bloom", "tonemapping"
 _COLLISION_GROUPS = ("dynamic", "static", "kinematic", "myAvatar", "otherAvatar")
 _COMPONENT_NAMES = ("xyzw", ("red", "green", "blue"), "rgb", "uv")
 
@@ -53,7 +54,7 @@ def _known(kind: str) -> dict[str, Property]:
 
 def _flattened(source: dict[str, Any]) -> dict[str, Any]:
     given = {new: source[old] for old, new in _OLD_NAMES.items() if old in source} | source
-    for group in ("animation", "keyLight", "ambientLight", "skybox", "haze", "audio"):
+    for group in _GROUPS:
         if isinstance(members := source.get(group), dict):
             given |= {f"{group}.{name}": value for name, value in members.items()}
     if isinstance(groups := source.get("collidesWith"), str):

@@ -24,6 +24,7 @@ ENUMS: dict[str, tuple[str, ...]] = {
     ),
     "TextAlignment": ("left", "center", "right"),
     "TextVerticalAlignment": ("top", "bottom", "center"),
+    "TonemappingCurve": ("rgb", "srgb", "reinhard", "filmic"),
 }
 """The names of the values, as exports spell them, of those enums that we act on."""
 

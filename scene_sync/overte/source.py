@@ -11,6 +11,7 @@ from worldbridge.cache.types.reference import ANY_DOMAIN, Origin
 from worldbridge.scene_sync.overte import recording
 from worldbridge.scene_sync.overte.events import PassEnded
 from worldbridge.scene_sync.overte.export import entities_of
+from worldbridge.scene_sync.overte.legacy import upgraded
 from worldbridge.scene_sync.overte.places import viewpoint_of
 from worldbridge.scene_sync.overte.translate import TranslationContext
 from worldbridge.scene_sync.overte.world_sync import WorldSync
@@ -27,6 +28,7 @@ async def run_export(session: Session, parsed: dict[str, Any], url: str, origin:
     if not isinstance(listed, list):
         raise WorldbridgeError("the export's Entities is not a list")
     session.publisher.limits.check("entities", len(listed), "the world has {} entities")
+    listed = upgraded(listed, parsed.get("Version"))
     paths = {k: str(v) for k, v in given_paths.items()} if isinstance(given_paths, dict) else {}
     address, _, query = session.request.address.partition("?")
     path = parse_qs(query).get("location", ["/"])[0]

@@ -7,13 +7,16 @@ import time
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from worldbridge.base.view import View
+from worldbridge.scene_sync.components.environment import Bloom
 from worldbridge.scene_sync.graph.frame import FrameState
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.xr.render.camera import Camera, aim_cascades, aim_eyes
 from worldbridge.xr.render.gl.buffers import StreamBuffer
 from worldbridge.xr.render.gl.programs import Programs
+from worldbridge.xr.render.gl.target import RenderedFrame
 from worldbridge.xr.render.instances import Instances
 from worldbridge.xr.render.passes.atmosphere import Atmosphere
 from worldbridge.xr.render.passes.decals import Decals
@@ -21,7 +24,7 @@ from worldbridge.xr.render.passes.lights import Lights
 from worldbridge.xr.render.passes.particles import Particles
 from worldbridge.xr.render.passes.transparent import Transparent
 from worldbridge.xr.render.resources.gpu_assets import GpuAssets
-from worldbridge.xr.render.resources.layout import FRAME
+from worldbridge.xr.render.resources.layout import FRAME, TONE_MAPS
 from worldbridge.xr.settings import Preset
 
 _MOST_FRAMES_UNSHOWN = 4
@@ -46,6 +49,8 @@ class GpuScene:
         self._frame: Any = self._frames[0]
         self._frame["detail_pixels"], self._frame["samples"] = preset.detail_pixels, samples
         self._frames_unshown = 0
+        self.bloom: Bloom | None = None
+        """The bloom of the prepared frame, if it has any."""
 
     def bind(self) -> None:
         for part in (self.instances, self.lights, self.atmosphere, self.particles):
@@ -80,9 +85,11 @@ class GpuScene:
         towards_sun = self.lights.update(frame, camera, sky_sun)
         if towards_sun and self._preset.shadow_radii:
             aim_cascades(self._frames, camera, towards_sun, self._preset)
-        # A miniature, or a world seen over the real room, has no fog.
+        # A miniature, or a world seen over the real room, has no fog or bloom.
         foggy = state.rig.scale == 1 and not view.clear_background
         frame["fog"][3] = self._scene.environment.fog.density * foggy
+        bloom = self._scene.environment.bloom
+        self.bloom = bloom if foggy and bloom.intensity > 0 else None
         frame["time"], frame["darkening"][:2] = state.time, (state.vignette, state.fade)
         frame["instances"], frame["meshes"] = self.instances.count, self._gpu_assets.meshes.top
         uniforms.fill(self._frames)
@@ -91,6 +98,19 @@ class GpuScene:
         self.atmosphere.bake()
         self.lights.sort_into_cells()
         return camera
+
+    def uniforms_for_bloom(self, focal_length: float, samples: int) -> NDArray[np.void]:
+        """Returns the prepared uniforms, changed to draw bloom's small picture of plain light."""
+        frames = self._frames.copy()
+        frames["tone_map"], frames["exposure"] = TONE_MAPS.index("linear"), 1
+        frames["focal_pixels"], frames["samples"] = focal_length, samples
+        return frames
+
+    def uniforms_with_bloom(self, picture: RenderedFrame) -> NDArray[np.void]:
+        """Returns the prepared uniforms, changed to add the finished bloom to a picture."""
+        frames = self._frames.copy()
+        frames["bloom_scale"] = 1 / picture.eye_width, 1 / picture.height, 0, 0
+        return frames
 
     @property
     def cascades(self) -> int:

@@ -16,13 +16,14 @@ from worldbridge.base.budget import UNLIMITED, Budget
 from worldbridge.base.view import View
 from worldbridge.scene_sync.graph.frame import FrameState, Layer
 from worldbridge.scene_sync.graph.scene import Scene
-from worldbridge.xr.render.camera import aim_eyes
+from worldbridge.xr.render.camera import Camera, aim_eyes
 from worldbridge.xr.render.dynamic_resolution import GpuTimer, RenderScale
 from worldbridge.xr.render.gl.buffers import StreamBuffer
 from worldbridge.xr.render.gl.programs import Programs
 from worldbridge.xr.render.gl.staging import StagingRing
 from worldbridge.xr.render.gl.target import RenderedFrame, Target
 from worldbridge.xr.render.gpu_scene import GpuScene
+from worldbridge.xr.render.passes.bloom import BloomPass
 from worldbridge.xr.render.passes.culling import Culling
 from worldbridge.xr.render.passes.panels import Panels
 from worldbridge.xr.render.passes.screen import Screen
@@ -53,6 +54,7 @@ class Renderer:
         self._culling = Culling(self._gpu_assets, programs.culling)
         self._shadows = Shadows(programs, self._culling, preset)
         self._screen = Screen(programs)
+        self._bloom = BloomPass(programs.bloom)
         self._panels = Panels(programs.panel, self._staging)
         self._panel_frame = np.zeros(1, FRAME)
         self._targets: dict[tuple[int, int], Target] = {}
@@ -115,10 +117,11 @@ class Renderer:
                 self._gpu_scenes.pop(scene).close()
             self._gpu_assets.shrink()
             self._culling.shrink()
+            self._bloom.release()
 
     def close(self) -> None:
         self.keep_only()
-        passes = self._culling, self._shadows, self._screen, self._panels
+        passes = self._culling, self._shadows, self._screen, self._bloom, self._panels
         shared = self._gpu_assets, self._programs, self._staging, self._uniforms, self.timer
         for thing in (*passes, *shared):
             thing.close()
@@ -136,18 +139,43 @@ class Renderer:
     ) -> None:
         """Draws one layer. A pass with nothing to draw makes no GL call."""
         camera = gpu_scene.prepare(state, view, picture.height, self._uniforms)
-        atmosphere = gpu_scene.atmosphere
-
-        # These test depth, and write it.
         GL.glEnable(GL.GL_DEPTH_TEST)
         self._culling.run(gpu_scene.instances.count, camera.eyes + gpu_scene.cascades)
         self._shadows.draw(gpu_scene.cascades)
+        if gpu_scene.bloom:
+            focal_length = self._bloom.begin(view)
+            self._uniforms.fill(gpu_scene.uniforms_for_bloom(focal_length, self._bloom.samples))
+            self._draw_with_depth(gpu_scene, state, view, camera, background=True)
+            GL.glDisable(GL.GL_BLEND)
+            GL.glDepthMask(True)
+            self._bloom.finish(gpu_scene.bloom, focal_length)
+            self._uniforms.fill(gpu_scene.uniforms_with_bloom(picture))
+            self._culling.bind()
         picture.bind()
+        self._draw_with_depth(gpu_scene, state, view, camera, background=background)
+
+        # These ignore depth.
+        GL.glDisable(GL.GL_DEPTH_TEST)
+        self._screen.draw_fade(state, camera)
+        self._panels.draw(state.panels, camera)
+        gpu_scene.transparent.draw(on_top=True)
+        GL.glDisable(GL.GL_BLEND)
+        GL.glDepthMask(True)
+
+    def _draw_with_depth(
+        self,
+        gpu_scene: GpuScene,
+        state: FrameState,
+        view: View,
+        camera: Camera,
+        *,
+        background: bool,
+    ) -> None:
+        """Draws the passes that test depth. It leaves blending on, and the writing of depth off."""
+        atmosphere = gpu_scene.atmosphere
         if background:
             self._screen.clear(None if view.clear_background else atmosphere.colour)
         draw_solids(self._programs, self._culling, gpu_scene.instances.batches)
-
-        # These only test it.
         GL.glDepthMask(False)
         if background and not (atmosphere.plain or view.clear_background):
             self._screen.draw_sky(camera)
@@ -155,14 +183,6 @@ class Renderer:
         gpu_scene.decals.draw(state.decals, camera)
         gpu_scene.transparent.draw(on_top=False)
         gpu_scene.particles.draw()
-
-        # These ignore it.
-        GL.glDisable(GL.GL_DEPTH_TEST)
-        self._screen.draw_fade(state, camera)
-        self._panels.draw(state.panels, camera)
-        gpu_scene.transparent.draw(on_top=True)
-        GL.glDisable(GL.GL_BLEND)
-        GL.glDepthMask(True)
 
     def _bind(self, scene: Scene) -> GpuScene:
         if (gpu_scene := self._gpu_scenes.get(scene)) is None:

@@ -8,7 +8,7 @@ from worldbridge.base.view import Eye, View
 from worldbridge.cache.types.material import Material
 from worldbridge.cache.types.texture import SIZE_CLASSES, Texture, mip_chain
 from worldbridge.scene_sync.components.entity import Entity
-from worldbridge.scene_sync.components.environment import Ambient, Environment, Sky
+from worldbridge.scene_sync.components.environment import Ambient, Bloom, Environment, Sky
 from worldbridge.scene_sync.components.visuals import Emitter, Light, Placeholder, Shape
 from worldbridge.scene_sync.graph.figure import figure
 from worldbridge.scene_sync.graph.frame import (
@@ -43,7 +43,9 @@ def warm_up_shaders(renderer: Renderer, *, fully: bool) -> None:
 
 
 def _add_everything(scene: Scene) -> FrameState:
-    scene.environment = Environment(sky=Sky(hour=12.0), ambient=Ambient(from_sky=1.0))
+    scene.environment = Environment(
+        sky=Sky(hour=12.0), ambient=Ambient(from_sky=1.0), bloom=Bloom(1.0)
+    )
     for entity in (
         *(Entity(position=_AHEAD, geometry=Shape("box"), material=one) for one in _MATERIALS),
         Entity(position=_AHEAD, geometry=Placeholder(), emitter=Emitter()),

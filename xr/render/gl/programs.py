@@ -12,6 +12,7 @@ class Programs:
         self.culling = self._make("cull.comp"), self._make("command.comp"), self._make("place.comp")
         self.cluster = self._make("cluster.comp")
         self.sky_light = self._make("sky_light.comp")
+        self.bloom = self._make("bloom.comp")
         surface = "surface.vert", "surface.frag"
         self.plain = self._make(*surface)
         self.rich = self._make(*surface, RICH=True)

@@ -3,10 +3,11 @@
 import math
 from typing import Any
 
+from msgspec.structs import replace
 from OpenGL import GL
 
 from worldbridge.base import maths
-from worldbridge.base.vectors import ONE, ZERO, Vec3
+from worldbridge.base.vectors import IDENTITY, ONE, ZERO, Vec3
 from worldbridge.cache.types.matrices import composed
 from worldbridge.scene_sync.components.environment import Environment, Sky
 from worldbridge.scene_sync.components.visuals import Light
@@ -14,10 +15,9 @@ from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.xr.render.camera import Camera
 from worldbridge.xr.render.gl.objects import create, delete
 from worldbridge.xr.render.resources.gpu_assets import GpuAssets
-from worldbridge.xr.render.resources.layout import NONE, Unit
+from worldbridge.xr.render.resources.layout import NONE, TONE_MAPS, Unit
 from worldbridge.xr.render.resources.texture_slots import TextureSlots
 
-_TONE_MAPS = {"none": 0, "neutral": 1, "aces": 2}
 _CUBE_SIDE, _ROUGHNESS_LEVELS = 128, 5
 _NOON_TILT = math.radians(35)
 _STAND_IN_LIGHT = 0.4
@@ -50,7 +50,7 @@ class Atmosphere:
         frame["fog_shape"][0] = camera.centre[1] - fog.base_height
         handles = self._textures.handle(sky.texture), self._textures.handle(ambient.texture)
         frame["sky_texture"], frame["ambient_texture"] = handles
-        self.plain = handles[0] == NONE and sky.hour is None and not (fog.density and fog.sky_blend)
+        self.plain = handles[0] == NONE and _clearing_suffices(environment)
         # The colour only tints a picture, and is usually white. Until that loads, dim it.
         self.colour = (
             maths.scaled(sky.colour, 0.05) if sky.texture and handles[0] == NONE else sky.colour
@@ -65,8 +65,11 @@ class Atmosphere:
         if sky.hour is not None:
             hour = sky.hour + (24 * time / sky.day_length if sky.day_length > 0 else 0.0)
             frame["sky_sun"][:3] = towards_sun(hour)
-        if ambient.from_sky > 0:
-            self._wanted = sky, ambient.texture, handles, round(hour / _HOURS_BETWEEN_BAKES)
+        if handles[1] != NONE:
+            self._wanted = ambient.texture, handles[1]
+        elif ambient.from_sky > 0:  # the light is baked unturned, so a turning sky costs nothing
+            unturned = replace(sky, rotation=IDENTITY)
+            self._wanted = unturned, handles[0], round(hour / _HOURS_BETWEEN_BAKES)
         return None if sky.hour is None else _daylight(sky, towards_sun(hour))
 
     def bake(self) -> None:
@@ -100,10 +103,20 @@ class Atmosphere:
         frame["glare"] = (*fog.glare_colour, sharpness) if fog.glare_colour else 0
         frame["sky"][3], frame["live_sky"] = sky.clouds, sky.hour is not None
         frame["sky_turn"] = composed(ZERO, maths.inverse(sky.rotation), ONE)[:3]
-        frame["exposure"], frame["tone_map"] = (
-            environment.exposure,
-            _TONE_MAPS[environment.tone_map],
-        )
+        lit_from = ambient.rotation if ambient.texture else sky.rotation
+        frame["ambient_turn"] = composed(ZERO, maths.inverse(lit_from), ONE)[:3]
+        frame["exposure"] = environment.exposure
+        frame["tone_map"] = TONE_MAPS.index(environment.tone_map)
+
+
+def _clearing_suffices(environment: Environment) -> bool:
+    """Whether a sky with no picture shows as its colour, unchanged, all over."""
+    fog, curve = environment.fog, environment.tone_map
+    graded = curve in ("gamma", "reinhard", "filmic") or (
+        curve == "linear" and environment.exposure != 1
+    )
+    hazy = fog.density and fog.sky_blend
+    return environment.sky.hour is None and not (hazy or graded or environment.bloom.intensity)
 
 
 def towards_sun(hour: float) -> Vec3:

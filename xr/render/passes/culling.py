@@ -58,6 +58,12 @@ class Culling:
             GL.glUseProgram(program)
             GL.glDispatchCompute(count, 1, 1)
             GL.glMemoryBarrier(GL.GL_ALL_BARRIER_BITS)
+        self.bind()
+
+    def bind(self) -> None:
+        """Prepares to draw what the last run chose. It lasts until `finish`."""
+        if not self.instances:
+            return
         self._vertices.bind()
         GL.glBindBuffer(GL.GL_DRAW_INDIRECT_BUFFER, self._commands.name)
         GL.glBindBuffer(indirect_parameters.GL_PARAMETER_BUFFER_ARB, self._commands.name)

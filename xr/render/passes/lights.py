@@ -33,7 +33,7 @@ class Lights:
         self._changes = scene.track(Topic.LIGHT)
         self._in_models = ModelLights(scene)
         self._rows = np.zeros((0, 4, 4))
-        """By slot: place and range; colour and radius; direction; the cone's scale and offset."""
+        """By slot: place and range; colour and radius; direction; cone, exponent and edge."""
         self._kinds = np.zeros(0, np.int8)
         self._lamps = self._suns = NO_SLOTS
         self._buffer, self._cells = StreamBuffer(Binding.LIGHTS), Buffer(Binding.CLUSTERS)
@@ -110,7 +110,7 @@ class Lights:
                 (0, 0, 0, light.range),
                 (*colour, light.radius),
                 (*light.direction, 0),
-                (*cone, 0, 0),
+                (*cone, light.exponent, light.edge),
             )
             self._kinds[slot] = _KINDS[light.kind]
         self._lamps, self._suns = (

@@ -20,6 +20,7 @@ class Unit(IntEnum):
     """Texture units. The arrays take the first twelve."""
 
     SHADOWS, ENVIRONMENT, SKY_CUBE, GLYPHS = range(12, 16)
+    BLOOM_BLURRED, BLOOM, BLOOM_PICTURE = range(16, 19)
 
 
 class Batch(IntEnum):
@@ -82,13 +83,14 @@ CLIP = np.dtype(
 )
 COMMAND_BYTES, RECORD_BYTES = 20, 96
 
+TONE_MAPS = ("none", "neutral", "aces", "linear", "gamma", "reinhard", "filmic")
 FRAME = np.dtype(
     [
         ("clip_from_world", "<f4", (6, 4, 4)),
         *_vectors(("planes", 24), ("eyes", 2), ("rays", 6), "centre_high", "centre_low"),
         *_vectors(("sun_directions", MOST_SUNS), ("sun_colours", MOST_SUNS), "shadow_texels"),
         *_vectors("ambient", "fog", "fog_shape", "glare", "sky", "sky_sun", ("sky_turn", 3)),
-        *_vectors("sky_light", "cluster_centre", "darkening"),
+        *_vectors(("ambient_turn", 3), "sky_light", "cluster_centre", "darkening", "bloom_scale"),
         *((name, "<f4") for name in ("time", "exposure", "focal_pixels", "detail_pixels")),
         *((name, "<u4") for name in ("eye_count", "cascades", "suns", "lights")),
         *((name, "<u4") for name in ("instances", "meshes", "tone_map", "clustered")),

@@ -1,6 +1,7 @@
 #include "frame.glsl"
 #include "arrays.glsl"
 #include "fog.glsl"
+#include "tone.glsl"
 layout(location = 1) uniform uint atlas;
 in vec3 position;
 in vec2 uv;
@@ -10,6 +11,6 @@ layout(location = 0, index = 1) out vec4 kept;
 
 void main() {
     vec4 ink = clamp(colour, 0.0, 1.0) * fetch(atlas, uv, dFdx(uv), dFdy(uv)), air = fogAlong(position);
-    added = vec4(mix(ink.rgb, air.rgb, air.w), 1) * ink.a;
+    added = vec4(graded(mix(ink.rgb, air.rgb, air.w) + bloomHere()), 1) * ink.a;
     kept = vec4(1 - ink.a);
 }

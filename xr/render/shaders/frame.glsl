@@ -13,10 +13,11 @@ layout(std140, row_major, binding = 0) uniform Frame {
     vec4 glare;             // w: sharpness
     vec4 sky;               // w: clouds
     vec4 skySun;
-    vec4 skyTurn[3];
+    vec4 skyTurn[3], ambientTurn[3];
     vec4 skyLight;          // that share of the sky's light, tinted
     vec4 clusterCentre;
     vec4 darkening;         // vignette, fade
+    vec4 bloomScale;        // one over an eye's size in pixels, or 0 where there is no bloom
     float time, exposure, focalPixels, detailPixels;
     uint eyeCount, cascades, suns, lights;
     uint instanceCount, meshCount, toneMap, clustered;

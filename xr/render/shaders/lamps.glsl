@@ -5,7 +5,8 @@ struct Lamp {
     vec3 colour;
     float radius;
     vec4 direction;
-    vec4 cone;  // the cosine's scale and offset
+    vec2 cone;  // the cosine's scale and offset
+    float exponent, edge;
 };
 layout(std430, binding = 13) readonly buffer Lamps { Lamp lamps[]; };
 

@@ -62,9 +62,12 @@ void addLamps(inout Reflected sum, Surface s) {
         float away = sqrt(squared), window = squared / (range * range);
         toLight /= away;
         window = 1 - window * window;
-        float cone = smoothstep(0.0, 1.0, dot(-toLight, lamp.direction.xyz) * lamp.cone.x + lamp.cone.y);
+        window = lamp.edge > 0 ? min((range - away) / lamp.edge, 1.0) : window * window;
+        float cosine = dot(-toLight, lamp.direction.xyz);
+        float cone = smoothstep(0.0, 1.0, cosine * lamp.cone.x + lamp.cone.y);
+        if (lamp.exponent > 0) cone *= pow(max(cosine, 1e-6), lamp.exponent);
         away = max(away + lamp.radius, 0.1);
-        shine(sum, s, toLight, lamp.colour * (cone * window * window / (away * away)));
+        shine(sum, s, toLight, lamp.colour * (cone * window / (away * away)));
     }
 }
 
@@ -72,8 +75,8 @@ Reflected reflected(Surface s) {
     vec3 matte = ambient.rgb, mirror = ambient.rgb;
     if (ambient.w > 0) {
         vec3 bounce = mix(reflect(-s.toEye, s.normal), s.normal, s.roughness * s.roughness);
-        matte += skyLight.rgb * textureLod(environment, s.normal, MATTE_LEVEL).rgb;
-        mirror += skyLight.rgb * textureLod(environment, bounce, s.roughness * ROUGHEST_LEVEL).rgb;
+        matte += skyLight.rgb * textureLod(environment, transformed(ambientTurn, vec4(s.normal, 0)), MATTE_LEVEL).rgb;
+        mirror += skyLight.rgb * textureLod(environment, transformed(ambientTurn, vec4(bounce, 0)), s.roughness * ROUGHEST_LEVEL).rgb;
     }
     // Karis's fit to the share of light from all round that a rough surface mirrors.
     vec4 r = s.roughness * vec4(-1, -0.0275, -0.572, 0.022) + vec4(1, 0.0425, 1.04, -0.04);
@@ -87,22 +90,4 @@ Reflected reflected(Surface s) {
     }
     if (lights > 0) addLamps(sum, s);
     return sum;
-}
-
-vec3 toneMapped(vec3 c) {
-    c *= exposure;
-    if (toneMap == 1) {  // Khronos PBR Neutral
-        float least = min(c.r, min(c.g, c.b));
-        c -= least < 0.08 ? least - 6.25 * least * least : 0.04;
-        float peak = max(c.r, max(c.g, c.b));
-        if (peak < 0.76) return c;
-        float eased = 1 - 0.24 * 0.24 / (peak - 0.52);
-        return mix(vec3(eased), c * eased / peak, 1 / (0.15 * (peak - eased) + 1));
-    }
-    if (toneMap == 2) {  // Hill's fit to ACES, at three.js's exposure
-        c = c / 0.6 * mat3(0.59719, 0.35458, 0.04823, 0.076, 0.90834, 0.01566, 0.0284, 0.13383, 0.83777);
-        c = (c * (c + 0.0245786) - 0.000090537) / (c * (0.983729 * c + 0.432951) + 0.238081);
-        c = c * mat3(1.60475, -0.53108, -0.07367, -0.10208, 1.10813, -0.00605, -0.00327, -0.07276, 1.07602);
-    }
-    return clamp(c, 0.0, 1.0);
 }

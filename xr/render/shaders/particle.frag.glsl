@@ -1,5 +1,6 @@
 #include "frame.glsl"
 #include "arrays.glsl"
+#include "tone.glsl"
 in vec2 uv;
 in vec4 colour;
 flat in uint handle;
@@ -12,6 +13,6 @@ void main() {
     vec4 dab = vec4(1, 1, 1, 1 - smoothstep(0.1, 0.5, distance(uv, vec2(0.5))));
     if (handle != NONE) dab = fetch(handle, clamp(uv, 0.004, 0.996), dx, dy);
     dab *= max(colour, 0.0);
-    added = vec4(dab.rgb, covering) * dab.a;
+    added = vec4(dab.rgb + bloomHere() * covering, covering) * dab.a;
     kept = vec4(1 - dab.a * covering);
 }

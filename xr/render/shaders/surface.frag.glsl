@@ -2,6 +2,7 @@
 #include "tables.glsl"
 #include "lighting.glsl"
 #include "fog.glsl"
+#include "tone.glsl"
 flat in uint marks;
 centroid in vec4 colour;
 flat in float glow;
@@ -99,7 +100,8 @@ void main() {
 #endif
 
     vec3 shown = base.rgb, gleam = vec3(0);
-    if ((flags & UNLIT) == 0 && (marks & THIN) == 0) {
+    bool lit = (flags & UNLIT) == 0 && (marks & THIN) == 0;
+    if (lit) {
         // Where a surface curves within a pixel, a sharp highlight would sparkle.
         s.roughness = min(max(s.roughness, 0.05) + 0.5 * max(curve.x, max(curve.y, curve.z)), 1.0);
         s.diffuse = base.rgb * (1 - metallic);
@@ -108,12 +110,14 @@ void main() {
         shown = toneMapped(light.diffuse + light.specular + emissive);
 #ifdef BLENDED
         if (materials[index].waves > 0) base.a = mix(base.a, 1.0, pow(1 - max(dot(s.normal, s.toEye), 0.0), 4.0));
-        gleam = toneMapped(light.specular) * (1 - metallic) * min(4 * base.a, 1.0) * (1 - base.a);
+        gleam = graded(toneMapped(light.specular)) * (1 - metallic) * min(4 * base.a, 1.0) * (1 - base.a);
 #endif
     }
     vec4 air = (flags & ON_TOP) != 0 ? vec4(0) : fogAlong(position);
-    added = vec4(mix(shown, air.rgb, air.w), 1);
+    vec3 bloom = (flags & ON_TOP) != 0 ? vec3(0) : bloomHere();
+    added = vec4(lit ? graded(mix(shown, air.rgb, air.w) + bloom) : mix(shown + bloom, graded(air.rgb + bloom), air.w), 1);
 #ifdef BLENDED
+    if (lit) shown = graded(shown);
     float alpha = min(base.a, 1.0);
     if ((flags & ADD) != 0) {
         added = vec4(shown * alpha * (1 - air.w), 0);
