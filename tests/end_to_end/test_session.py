@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pytest
 import xr
 from OpenGL import GL
@@ -9,6 +10,7 @@ from OpenGL import GL
 from tests.end_to_end import watching as see
 from tests.rig import remote
 from tests.support.daemon import eventually
+from worldbridge.core.body.hands import finger_angles, wrist_of
 from worldbridge.scene_sync.graph.frame import FrameState
 from worldbridge.xr.headset import controllers
 from worldbridge.xr.headset.bindings import PROFILES
@@ -157,3 +159,25 @@ def test_a_hand_that_passes_for_a_controller_with_no_menu_button_opens_it(wearer
     hand.curl[:] = 0, 0, 0, 0.8, 0.8
     wearer.rig.send()
     assert not wearer.until(lambda input: input.menu).left.trigger
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_a_controller_has_a_grip_and_a_tracked_hands_fingers_curl(wearer, side):
+    def bends(input):
+        hand = getattr(input, side)
+        if not (hand and hand.fingers):
+            return None
+        return np.reshape(finger_angles(side, hand, wrist_of(side, hand)), (5, 4))[:, 1:].sum(1)
+
+    wearer.focus()
+    device, place = getattr(wearer.rig, side), (0.1, 1.3, -0.4)
+    device.pose.set(place, remote.yaw(0))
+    wearer.rig.send()
+    wearer.until(lambda input: math.dist(getattr(input, side).grip.position, place) < 0.15)
+    device.active, device.hand_tracked = False, True
+    wearer.rig.send()
+    assert np.abs(bends(wearer.until(lambda input: bends(input) is not None))[1:]).max() < 0.5
+    device.curl[:] = 1, 1, 1, 0, 0
+    wearer.rig.send()
+    _, index, *others = bends(wearer.until(lambda input: bends(input)[4] > 1))
+    assert abs(index) < 0.5 and min(others) > 2

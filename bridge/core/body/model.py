@@ -22,6 +22,7 @@ class Retargeting:
     """Turns each joint of a skeleton as its standard joint turns, or else with its parent."""
 
     def __init__(self, skeleton: Skeleton) -> None:
+        positions = skeleton.positions - np.array((0.0, _soles(skeleton), 0.0))
         sources: list[int] = []
         corrections: list[Quat] = []
         for name, parent in zip(skeleton.standard, skeleton.parents.tolist(), strict=True):
@@ -40,7 +41,7 @@ class Retargeting:
         self.rest = RestPose(
             tuple(s or own for s, own in zip(skeleton.standard, skeleton.names, strict=True)),
             tuple(skeleton.parents.tolist()),
-            tuple(map(maths.vec3, skeleton.positions.tolist())),
+            tuple(map(maths.vec3, positions.tolist())),
             tuple(rests),
         )
         self.size = _height(skeleton, "Head") / humanoid.STANDARD.positions[INDEX["Head"]][1]
@@ -58,7 +59,13 @@ def is_humanoid(skeleton: Skeleton) -> bool:
 
 
 def _height(skeleton: Skeleton, name: str) -> float:
-    return float(skeleton.positions[joint, 1]) if (joint := skeleton.find(name)) >= 0 else 0.0
+    joint = skeleton.find(name)
+    return float(skeleton.positions[joint, 1]) - _soles(skeleton) if joint >= 0 else 0.0
+
+
+def _soles(skeleton: Skeleton) -> float:
+    """Most models stand on their origin, but some have their hips there."""
+    return float(skeleton.positions[np.array(skeleton.standard) != "", 1].min(initial=0.0))
 
 
 def _correction(skeleton: Skeleton, name: str) -> Quat | None:

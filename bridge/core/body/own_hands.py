@@ -4,6 +4,8 @@ Each is an entity of its own, moved so that its wrist is exactly where it is tra
 figure's arm would not reach.
 """
 
+from functools import cache
+
 import numpy as np
 
 from worldbridge.base import humanoid, maths
@@ -31,6 +33,8 @@ class OwnHands:
         self._tracking, self._solved = np.zeros(1, TRACKING), np.zeros(1, BODY)
 
     def draw(self, frame: Frame) -> None:
+        if frame.input.in_headset:
+            _warm_up()
         tracking = self._tracker.tracking
         hands = (tracking.left, tracking.right) if tracking else (None, None)
         wrists = {side: hand.wrist for side, hand in zip(_WRISTS, hands, strict=True) if hand}
@@ -57,3 +61,12 @@ class OwnHands:
             elif side in self._slots and side not in sides:
                 self._scene.remove_local(self._slots.pop(side))
         self._scene.update()
+
+
+@cache
+def _warm_up() -> None:
+    """Builds the models in a headset's first frame, which is long anyway, and not once in use."""
+    scene = Scene()
+    slots = [scene.add_local(_LOOK, figure.hand(side)) for side in _WRISTS]
+    scene.update()
+    scene.set_joints(slots, np.zeros((len(slots), humanoid.JOINT_COUNT, 4)))

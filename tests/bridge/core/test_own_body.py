@@ -92,7 +92,7 @@ def test_own_hands_are_exactly_at_the_controllers_even_out_of_reach(rig, monkeyp
     assert own_hand(scene, "left") is None and own_hand(scene, "right") is not None
 
 
-def small_model_in_an_a_pose():
+def small_model_in_an_a_pose(sunk):
     """Our figure at half size, with its arms down, no joint's frame turned, and a tail."""
     skeleton, positions = figure.figure().skeleton, humanoid.REST_POSITIONS.copy()
     for name, angle in (("LeftArm", -0.8), ("RightArm", 0.8)):
@@ -104,25 +104,26 @@ def small_model_in_an_a_pose():
         names=(*(f"bone{n}" for n in range(len(positions))), "tail", "tip"),
         standard=(*skeleton.standard, "", ""),
         parents=np.append(skeleton.parents, (0, len(positions))),
-        positions=np.vstack([positions, (0, 1, -0.2), (0, 1, -0.5)]) / 2,
+        positions=np.vstack([positions, (0, 1, -0.2), (0, 1, -0.5)]) / 2 - np.array((0, sunk, 0)),
         rotations=np.tile((0.0, 0.0, 0.0, 1.0), (len(positions) + 2, 1)),
     )
     return replace(figure.figure(), skeleton=skeleton)
 
 
-def test_a_chosen_model_is_sent_with_its_own_joints_in_the_same_pose():
+@pytest.mark.parametrize(("sunk", "error"), [(0.0, 0.005), (0.505, 0.03)])
+def test_a_chosen_model_is_sent_with_its_own_joints_in_the_same_pose(sunk, error):
     simulation, ref = visit(FLOOR), AssetRef(URL, "avatar")
     simulation.figure.share(True, URL)
     input = {"watched": True, "hands": (holding((-0.3, 1.9, -0.3), squeeze=1.0), None)}
     run(simulation, **input)
     assert simulation.figure.model.url == "" and ref in simulation.scene.assets.owners
     standard = sent_joints(simulation)
-    simulation.scene.assets.provide(ref, small_model_in_an_a_pose())
+    simulation.scene.assets.provide(ref, small_model_in_an_a_pose(sunk))
     run(simulation, **input)
     own = sent_joints(simulation)
     assert simulation.figure.model.url == URL and list(own)[-2:] == ["tail", "tip"]
     for name in humanoid.NAMES:
-        assert own[name] == pytest.approx(standard[name], abs=0.005), name
+        assert own[name] == pytest.approx(standard[name], abs=error), name
 
 
 def test_a_chosen_model_that_is_no_person_gives_a_warning_and_the_default_figure():

@@ -5,6 +5,7 @@ import json
 import math
 import random
 from contextlib import asynccontextmanager
+from types import SimpleNamespace
 
 import aiohttp
 import numpy as np
@@ -177,7 +178,8 @@ class Listener:
     def __init__(self):
         self.session = Session(Request(address="ws://room.test"))
         self.heard, self.chat = [], []
-        self.session.voice.play, self.session.chat.show = self.heard.append, self.chat.append
+        self.session.voice._link = SimpleNamespace(send=self.heard.append)
+        self.session.chat.show = self.chat.append
         self.others = OtherGuests(self.session)
         self.welcome({1: "Ann"})
 
@@ -230,13 +232,13 @@ def test_speaking_shows_while_voice_comes_and_personal_space_silences_it():
 
 def test_a_choice_stays_with_its_person_when_the_rooms_ids_change():
     listener = Listener()
-    listener.session.receive(PeopleChoices(ignored=frozenset({"Ann"})))
-    listener.welcome({1: "Cy", 2: "Ann"})
-    for id_, name in ((1, "Cy"), (2, "Ann")):
+    listener.session.receive(PeopleChoices(muted=frozenset({"Di"}), ignored=frozenset({"Ann"})))
+    listener.welcome(names := {1: "Cy", 2: "Ann", 3: "Di"})
+    for id_, name in names.items():
         listener.others.receive({"type": "chat", "from": {"peer": id_, "name": name}, "text": "hi"})
         listener.receive(0.0, BODY, *speech(0, 1), sender=id_)
-    assert [line.sender for line in listener.chat] == ["Cy"]
-    assert [frame.speaker for frame in listener.heard] == ["Cy", "Ann"]  # `VoiceLink` drops hers
+    assert [line.sender for line in listener.chat] == ["Cy", "Di"]
+    assert [frame.speaker for frame in listener.heard] == ["Cy"]
 
 
 @pytest.mark.parametrize(
