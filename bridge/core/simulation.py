@@ -129,7 +129,12 @@ class Simulation:
 
     def show_at(self, time: float, eyes: Vec3 | None = None) -> FrameState:
         """Poses the world as at a time, with no visitor and no triggers. Billboards face `eyes`."""
-        self._context.get(Behaviours).pose(time)
+        scene, behaviours = self.scene, self._context.get(Behaviours)
+        for earlier in scene.emissions.replay_times(scene, time):
+            behaviours.pose(earlier)
+            scene.update()
+            scene.emissions.advance(scene, earlier)
+        behaviours.pose(time)
         self._context.get(Modulations).apply(time)
         if eyes is not None:
             self._context.get(Billboards).face(eyes)
@@ -155,6 +160,7 @@ class Simulation:
         frame.tick_fraction = min(1 - (frame.tick * TICK - frame.time) / TICK, 1.0)
         frame.prompts, frame.haptics, frame.output = [], [], FrameState(frame.time)
         run(Phase.LATE)
+        self.scene.emissions.advance(self.scene, frame.time)
         if frame.haptics:
             frame.output.haptics = softened(frame.haptics, frame.settings)
         return frame.output

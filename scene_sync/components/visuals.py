@@ -148,10 +148,16 @@ class Light(Component, frozen=True, gc=False):
     """It fades evenly over this last part of its range, in metres. With 0 it fades all the way."""
 
 
+EmitterVolume = Literal[
+    "ellipsoid", "box", "cylinder_x", "cylinder_y", "cylinder_z", "disc", "rectangle"
+]
+"""A disc and a rectangle lie in XZ."""
+
+
 class Emitter(Component, frozen=True, gc=False):
     """Particles, each a pure function of time, in the entity's place and orientation.
 
-    They start inside the ellipsoid or box `extent` and leave along a direction whose angle from
+    They start inside a `volume` of size `extent` and leave along a direction whose angle from
     the entity's +Z is within `polar`. Triples are the values at birth, half-way and death.
     """
 
@@ -161,7 +167,8 @@ class Emitter(Component, frozen=True, gc=False):
     burst_at: float | None = None
     """Emit them all once, at this world time, instead of steadily."""
     extent: Vec3 = ZERO
-    volume: Literal["ellipsoid", "box"] = "ellipsoid"
+    volume: EmitterVolume = "ellipsoid"
+    """Without a `shell`, any but a box counts as an ellipsoid."""
     orientation: tuple[float, float, float, float] = (-0.7071068, 0.0, 0.0, 0.7071068)
     """Turns the emitter within the entity. By default it points up."""
     polar: tuple[float, float] = (0.0, 0.0)
@@ -182,3 +189,17 @@ class Emitter(Component, frozen=True, gc=False):
     texture: AssetRef | None = None
     """Each particle's picture. The default is a soft dot."""
     additive: bool = False
+    rate: float | None = None
+    """How many are born in a second. Where that makes more than `count`, the oldest go early."""
+    follows: Literal["pose", "position", "nothing"] = "pose"
+    """What of the entity's movement carries the living along. With `nothing` they leave a trail."""
+    shell: float | None = None
+    """They start between this fraction of the volume's size and its surface, and leave outwards.
+
+    `polar` and `azimuth` then choose where on an ellipsoid, and `azimuth` on a cylinder or disc.
+    """
+    colour_spread: Rgba = (0.0, 0.0, 0.0, 0.0)
+    eased: bool = False
+    """Whether triples are joined by a smooth curve instead of straight lines."""
+    tilts: bool = False
+    """Whether a particle's top is towards the entity's +Y instead of the world's."""

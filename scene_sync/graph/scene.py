@@ -27,6 +27,7 @@ from worldbridge.scene_sync.graph import hierarchy
 from worldbridge.scene_sync.graph.assets import SceneAssets, Use
 from worldbridge.scene_sync.graph.columns import Columns, Topic
 from worldbridge.scene_sync.graph.component_assets import ComponentAssets, images_of, sounds_of
+from worldbridge.scene_sync.graph.emissions import Emissions
 from worldbridge.scene_sync.graph.hierarchy import FIRST_CHILD, MISSING, NEXT, ROOT, Slots
 from worldbridge.scene_sync.graph.poses import Poses
 from worldbridge.scene_sync.graph.renderables import Renderables
@@ -73,6 +74,7 @@ class Scene(Columns):
         self.renderables = Renderables(self, self.assets)
         self.poses: Poses | None = None
         """None until an entity is first posed."""
+        self.emissions = Emissions(self)
         self._component_assets = ComponentAssets(self, self.assets)
         self.warnings: list[str] = []
         """New warnings. Whoever shows them clears the list."""

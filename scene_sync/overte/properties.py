@@ -89,7 +89,11 @@ _OWN: dict[str, Properties] = {
         "accelerationSpread": ZERO,
         "particleRadius": 0.025,
         **dict.fromkeys(("polarStart", "polarFinish", "radiusSpread"), 0.0),
-        **dict.fromkeys(("particleSpin", "spinSpread"), 0.0),
+        **dict.fromkeys(("particleSpin", "spinSpread", "alphaSpread"), 0.0),
+        "colorSpread": _BLACK,
+        "emitRadiusStart": 1.0,
+        "emitterShouldTrail": False,
+        "rotateWithEntity": False,
         **{
             f"{n}{end}": None
             for n in ("radius", "color", "alpha", "spin")

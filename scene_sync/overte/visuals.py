@@ -4,17 +4,15 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec import structs
 
 from worldbridge.base import maths
 from worldbridge.base.vectors import ONE, ZERO, Vec3
-from worldbridge.cache.net import urls
-from worldbridge.cache.types.material import Material, Rgba, TextureUse, laid_over, linear_rgb
+from worldbridge.cache.types.material import Material, TextureUse, laid_over
 from worldbridge.cache.types.reference import AssetRef
 from worldbridge.scene_sync.components.visuals import (
-    Emitter,
     MaterialOverride,
     ModelRef,
     Placeholder,
@@ -22,7 +20,8 @@ from worldbridge.scene_sync.components.visuals import (
     Shape,
     Text,
 )
-from worldbridge.scene_sync.overte import lighting, lines
+from worldbridge.scene_sync.overte import lighting, lines, particles
+from worldbridge.scene_sync.overte.appearance import asset_at, rgba_of
 from worldbridge.scene_sync.overte.properties import Properties
 
 Fields = dict[str, Any]
@@ -59,7 +58,6 @@ _SIZELESS = ("Script",)
 _WHITE = (1.0, 1.0, 1.0, 1.0)
 _ROUGHNESS = 0.9
 _FRAME_RATE = 30
-_MOST_PARTICLES = 100_000
 
 
 def is_supported(kind: str) -> bool:
@@ -78,7 +76,7 @@ def _shape(given: VisualInput) -> Fields:
     shape = _SHAPES.get(name, _SHAPES["sphere"])
     if name == "torus":
         shape = Shape("torus", ratio=min(max(values["innerRadius"], 0.01), 0.5))
-    colour = _rgba(values["color"], values["alpha"])
+    colour = rgba_of(values["color"], values["alpha"])
     flat = name in ("quad", "circle")
     material = _plain(colour[3] < 1, values["unlit"], flat, values["renderLayer"] != "world")
     fields = {"geometry": shape, "material": material, "colour": colour}
@@ -119,7 +117,7 @@ def _model(given: VisualInput) -> Fields:
     if not values["modelURL"].strip():
         return {"geometry": Placeholder()}
     geometry = ModelRef(
-        _asset(given.base, values["modelURL"], "model"),
+        asset_at(given.base, values["modelURL"], "model"),
         "pivot" if values["useOriginalPivot"] else "box",
         materials=tuple(given.overrides),
         textures=_texture_overrides(values["textures"], given.base) if values["textures"] else (),
@@ -136,7 +134,7 @@ def _texture_overrides(text: str, base: str) -> tuple[tuple[str, AssetRef], ...]
     except (ValueError, AttributeError, RecursionError):
         return ()
     return tuple(
-        (name, _asset(base, url, "data" if _DATA_MAP.search(name) else "colour"))
+        (name, asset_at(base, url, "data" if _DATA_MAP.search(name) else "colour"))
         for name, url in named
         if isinstance(url, str) and url and (name + url).isprintable()
     )
@@ -149,21 +147,23 @@ def _text(given: VisualInput) -> Fields:
     text = Text(
         values["text"],
         values["lineHeight"],
-        _rgba(values["backgroundColor"], values["backgroundAlpha"]),
+        rgba_of(values["backgroundColor"], values["backgroundAlpha"]),
         across.get(values["alignment"], "left"),
         down.get(values["verticalAlignment"], "top"),
         (values["leftMargin"], values["topMargin"], values["rightMargin"], values["bottomMargin"]),
         on_top=values["renderLayer"] != "world",
     )
-    return {"text": text, "colour": _rgba(values["textColor"], values["textAlpha"])}
+    return {"text": text, "colour": rgba_of(values["textColor"], values["textAlpha"])}
 
 
 def _image(given: VisualInput) -> Fields:
     values = given.values
     if not values["imageURL"].strip():
         return {}
-    colour = _rgba(values["color"], values["alpha"])
-    picture = TextureUse(_asset(given.base, values["imageURL"], "colour"), wrap=("clamp", "clamp"))
+    colour = rgba_of(values["color"], values["alpha"])
+    picture = TextureUse(
+        asset_at(given.base, values["imageURL"], "colour"), wrap=("clamp", "clamp")
+    )
     material = structs.replace(
         _plain(False, values["emissive"], True, values["renderLayer"] != "world"),
         alpha_mode="blend" if colour[3] < 1 else "auto",
@@ -177,7 +177,7 @@ def _line(given: VisualInput) -> Fields:
     return {
         "geometry": lines.line_of(given.values),
         "material": Material(unlit=True),
-        "colour": _rgba(given.values["color"], 1.0),
+        "colour": rgba_of(given.values["color"], 1.0),
         "size": ONE,
         "offset": ZERO,
     }
@@ -190,7 +190,7 @@ def _ribbon(given: VisualInput) -> Fields:
         unlit=True,
         double_sided=True,
         alpha_mode="add" if values["glow"] else "auto",
-        colour_map=TextureUse(_asset(given.base, url, "colour")) if url else None,
+        colour_map=TextureUse(asset_at(given.base, url, "colour")) if url else None,
     )
     return {
         "geometry": lines.ribbon_of(values),
@@ -205,54 +205,9 @@ def _grid(given: VisualInput) -> Fields:
     return {
         "geometry": lines.grid_of(values, given.size),
         "material": Material(unlit=True, alpha_mode="blend"),
-        "colour": _rgba(values["color"], values["alpha"]),
+        "colour": rgba_of(values["color"], values["alpha"]),
         "size": ONE,
     }
-
-
-def _particles(given: VisualInput) -> Fields:
-    values = given.values
-
-    def through_life(name: str, middle: str) -> Any:
-        stages = (values[f"{name}Start"], values[middle], values[f"{name}Finish"])
-        return tuple(values[middle] if stage is None else stage for stage in stages)
-
-    count = min(values["maxParticles"], values["emitRate"] * values["lifespan"], _MOST_PARTICLES)
-    if not values["isEmitting"] or count <= 0 or values["lifespan"] <= 0:
-        return {}
-    colours: Any = tuple(map(_rgba, through_life("color", "color"), through_life("alpha", "alpha")))
-    url = values["textures"].strip()
-    emitter = Emitter(
-        count=max(round(count), 1),
-        lifetime=values["lifespan"],
-        extent=values["emitDimensions"],
-        volume="box" if values["shapeType"] in ("box", "plane") else "ellipsoid",
-        orientation=maths.normalised(values["emitOrientation"]),
-        polar=(values["polarStart"], values["polarFinish"]),
-        azimuth=(values["azimuthStart"], values["azimuthFinish"]),
-        speed=values["emitSpeed"],
-        speed_spread=values["speedSpread"],
-        acceleration=values["emitAcceleration"],
-        acceleration_spread=values["accelerationSpread"],
-        radii=through_life("radius", "particleRadius"),
-        radius_spread=values["radiusSpread"],
-        colours=colours,
-        spins=through_life("spin", "particleSpin"),
-        spin_spread=values["spinSpread"],
-        texture=_asset(given.base, url, "colour") if url else None,
-        additive=True,
-    )
-    return {"emitter": emitter}
-
-
-@lru_cache(maxsize=4096)
-def _asset(base: str, url: str, kind: Literal["model", "colour", "data"]) -> AssetRef:
-    return AssetRef(urls.resolve(base, url), kind)
-
-
-@lru_cache(maxsize=4096)
-def _rgba(colour: Vec3, alpha: float) -> Rgba:
-    return (*linear_rgb([min(channel, 255) / 255 for channel in colour]), min(max(alpha, 0.0), 1.0))
 
 
 _VISUALS: dict[str, Callable[[VisualInput], Fields]] = {
@@ -264,7 +219,7 @@ _VISUALS: dict[str, Callable[[VisualInput], Fields]] = {
     "Line": _line,
     "PolyLine": _ribbon,
     "Grid": _grid,
-    "ParticleEffect": _particles,
+    "ParticleEffect": lambda given: {"emitter": particles.emitter_of(given.values, given.base)},
     "Light": lambda given: {"light": lighting.light_of(given.values)},
     "Zone": lambda given: {"zone": lighting.zone_of(given.values, given.base)},
     **dict.fromkeys(("Empty", "Sound"), lambda _: {}),

@@ -1,5 +1,6 @@
 """Particles, ribbons, rain and snow. Each is a function of time, worked out in the shader."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -7,62 +8,68 @@ from OpenGL import GL
 
 from worldbridge.scene_sync.components.environment import Weather
 from worldbridge.scene_sync.components.visuals import Emitter
-from worldbridge.scene_sync.graph.columns import Topic
+from worldbridge.scene_sync.graph.emissions import first_span, living
+from worldbridge.scene_sync.graph.emitter_rows import AROUND_VIEWER, LAUNCH, LOOK
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.xr.render.camera import Camera
 from worldbridge.xr.render.gl.buffers import StreamBuffer, VertexArray
 from worldbridge.xr.render.resources.gpu_assets import GpuAssets
-from worldbridge.xr.render.resources.layout import Binding
+from worldbridge.xr.render.resources.layout import NONE, Binding
 from worldbridge.xr.render.resources.texture_slots import TextureSlots
 
-_MOST_IN_AN_EMITTER = 100_000
-_RIBBON_SEGMENTS = 6
 _WEATHER_REACH = 12.0
-_BURST, _BOX, _ADDITIVE, _AROUND_VIEWER = 1, 2, 4, 8
-_ROW_VECTORS, _TIMING, _SWITCHES = 16, 3, 15
+_ROW = np.dtype(
+    [
+        ("poses", "<f4", (2, 3, 4)),
+        ("up", "<f4", 3),
+        ("oldest", "<u4"),
+        *((name, "<f4") for name in ("age", "interval", "along", "step")),
+        ("launch", LAUNCH),
+        ("look", LOOK),
+        ("handle", "<u4"),
+    ]
+)
+"""The `Span` of particle.vert.glsl."""
 
 
 class Particles:
     def __init__(self, scene: Scene, gpu_assets: GpuAssets, program: int) -> None:
         self._scene, self._program = scene, program
-        self._changes = scene.track(Topic.EMITTER)
         self._textures = TextureSlots(scene, gpu_assets)
-        self._emitters: dict[int, tuple[Emitter, Any]] = {}
-        self._weather: Weather | None = None
         self._table, self._commands, self._entries = (
             StreamBuffer(Binding.EMITTERS),
             StreamBuffer(),
             StreamBuffer(),
         )
         self._vertices = VertexArray(self._entries, np.dtype("u4"), entries=self._entries)
-        self._gather()
-        self._count = 0
+        self._count = self._entry_count = 0
 
     def bind(self) -> None:
         self._table.bind()
 
     def update(self, camera: Camera, time: float) -> None:
         scene = self._scene
-        if self._read_components():
-            self._gather()
+        scene.emissions.advance(scene, time)
+        self._textures.need(scene.emissions.textures)
+        parts = [self._emitted(camera, time)] if len(scene.emissions.spans) else []
+        if weather := scene.environment.weather:
+            spans = _weather_span(weather)
+            parts.append(_rows(spans, spans["poses"], time))
         self._count = 0
-        if not len(self._rows):
+        if not parts:
             return
-        rows, slots = self._rows, self._slots
-        world = scene.world[slots]
-        world[:, :, 3] -= camera.centre
-        rows[: len(slots), :3] = world
-        rows[:, _TIMING, 2] = time - self._starts
-        handles = np.array([self._textures.handle(ref) for ref in self._refs], np.uint32)
-        rows.view(np.uint32)[:, _SWITCHES, 0] = handles[self._picks]
-        live = np.ones(len(rows), bool)
-        live[: len(slots)] = scene.shown[slots] & ~scene.masked[slots]
-        order = np.flatnonzero(live)
-        order = order[np.argsort(-np.linalg.norm(rows[order, :3, 3], axis=1), kind="stable")]
+        table = np.concatenate([rows.view(np.uint8) for rows, _ in parts])
+        corners = np.concatenate([corners for _, corners in parts])
+        order = np.flatnonzero(corners)
+        places = table.view(_ROW)["poses"][order, 1, :, 3]
+        order = order[np.argsort(-np.linalg.norm(places, axis=1), kind="stable")]
         commands = np.zeros((len(order), 4), np.uint32)
-        commands[:, 0], commands[:, 3] = self._corners[order], 2 * order
-        commands[:, 1] = camera.eyes
-        self._table.fill(rows)
+        commands[:, 0], commands[:, 1], commands[:, 3] = corners[order], camera.eyes, 2 * order
+        if len(corners) > self._entry_count:
+            self._entry_count = 2 * len(corners)
+            numbers = np.arange(self._entry_count)
+            self._entries.fill((numbers[:, None] << 2 | (0, 1)).astype(np.uint32))
+        self._table.fill(table)
         self._commands.fill(commands)
         self._count = len(order)
 
@@ -76,61 +83,38 @@ class Particles:
 
     def close(self) -> None:
         self._textures.close()
-        self._scene.untrack(self._changes)
         self._vertices.close()
         for buffer in (self._table, self._commands, self._entries):
             buffer.close()
 
-    def _read_components(self) -> bool:
-        scene = self._scene
-        changed = scene.environment.weather != self._weather
-        self._weather = scene.environment.weather
-        if self._changes:
-            slots = self._changes.take()
-            for slot in self._emitters.keys() & slots.tolist():
-                del self._emitters[slot]
-                changed = True
-            for slot in slots[scene.values["emitter"][slots].astype(bool)].tolist():
-                emitter = scene.values["emitter"][slot]
-                self._emitters[slot] = emitter, _row(emitter, int(scene.key[slot]), 0)
-                changed = True
-        return changed
-
-    def _gather(self) -> None:
-        pairs = list(self._emitters.values())
-        if self._weather:
-            falling = _falling(self._weather)
-            pairs.append((falling, _row(falling, 0, _AROUND_VIEWER)))
-        self._slots = np.array(list(self._emitters), np.int32)
-        self._rows = np.array([row for _, row in pairs], np.float32).reshape(-1, _ROW_VECTORS, 4)
-        self._starts = np.array([emitter.burst_at or 0.0 for emitter, _ in pairs])
-        self._corners = 6 * self._rows[:, _TIMING, 0] * self._rows[:, _TIMING, 3]
-        self._refs = list(dict.fromkeys(emitter.texture for emitter, _ in pairs))
-        self._picks = [self._refs.index(emitter.texture) for emitter, _ in pairs]
-        self._textures.need(self._refs)
-        self._entries.fill((np.arange(len(pairs))[:, None] << 2 | (0, 1)).astype(np.uint32))
+    def _emitted(self, camera: Camera, time: float) -> tuple[Any, Any]:
+        scene, emissions = self._scene, self._scene.emissions
+        spans, poses = emissions.spans, emissions.poses(scene)
+        slots = spans["slot"]
+        poses[..., 3] -= camera.centre
+        rows, corners = _rows(spans, poses, time)
+        handles = np.array([self._textures.handle(ref) for ref in emissions.textures], np.uint32)
+        rows["handle"], rows["up"] = handles[spans["texture"]], scene.world[slots, :, 1]
+        return rows, corners * (scene.shown[slots] & ~scene.masked[slots])
 
 
-def _row(emitter: Emitter, key: int, switches: int) -> Any:
-    """Packs an emitter as the `Emitter` of particle.vert.glsl."""
-    switches |= _BURST * (emitter.burst_at is not None) | _BOX * (emitter.volume == "box")
-    switches |= _ADDITIVE * emitter.additive
-    segments = _RIBBON_SEGMENTS if emitter.streak and any(emitter.acceleration) else 1
-    row = (
-        *np.eye(3, 4),
-        (min(max(emitter.count, 0), _MOST_IN_AN_EMITTER), max(emitter.lifetime, 1e-3), 0, segments),
-        emitter.orientation,
-        (*emitter.extent, emitter.drag),
-        (*emitter.polar, *emitter.azimuth),
-        (*emitter.acceleration, emitter.speed),
-        (*emitter.acceleration_spread, emitter.speed_spread),
-        (*emitter.radii, emitter.radius_spread),
-        (*emitter.spins, emitter.spin_spread),
-        *emitter.colours,
-        (emitter.streak, key % 65521, 0, 0),
-        (0, switches, 0, 0),
-    )
-    return np.nan_to_num(np.array(row, np.float32))
+def _rows(spans: Any, poses: Any, time: float) -> tuple[Any, Any]:
+    """The shader's row for each span, and how many vertices that draws."""
+    count, oldest, born, interval = living(spans, time)
+    moving = np.maximum(spans["moved"] - spans["began"], 1e-6)
+    rows = np.zeros(len(spans), _ROW)
+    rows["poses"], rows["launch"], rows["look"] = poses, spans["launch"], spans["look"]
+    rows["oldest"], rows["age"], rows["interval"] = oldest % 2**32, time - born, interval
+    rows["along"], rows["step"] = (born - spans["began"]) / moving, interval / moving
+    rows["handle"] = NONE
+    return rows, 6 * count * spans["launch"]["segments"]
+
+
+@lru_cache(maxsize=2)
+def _weather_span(weather: Weather) -> Any:
+    span = first_span(_falling(weather), 0)
+    span["poses"], span["look"]["switches"] = np.eye(3, 4), AROUND_VIEWER
+    return span
 
 
 def _falling(weather: Weather) -> Emitter:
