@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from worldbridge.cache.types.material import Rgba
 from worldbridge.core.chat.conversation import Line
-from worldbridge.ui.panel import FAINT, TEXT, Area, Panel, shorten
+from worldbridge.ui.panel import FAINT, Area, Panel, shorten
 
 _NEARBY: Rgba = (0.2, 0.62, 1.0, 1.0)
 _EVERYWHERE: Rgba = (1.0, 0.6, 0.15, 1.0)
@@ -32,13 +32,14 @@ class ChatLines(NamedTuple):
         bottom = area.top - area.height
         for number, said in enumerate(reversed(self.lines)):
             text = shorten(said.text, self.longest) if self.longest else said.text
-            height, room = panel.height_of(text, text_width, line), area.top - bottom - 2 * margin
-            size = line
-            if height > room and number:
+            size, room = line, area.top - bottom - 2 * margin
+            rows = panel.wrap(text, text_width, size)
+            if len(rows) * size > room and number:
                 break
-            if height > room:  # the newest line always shows whole, in smaller type if it must
-                size = line * (0.85 * room / height) ** 0.5
-                height = room
+            if len(rows) * size > room:  # the newest line shows whole, in smaller type if it must
+                size *= (0.8 * room / (len(rows) * size)) ** 0.5
+                rows = panel.wrap(text, text_width, size)
+            height = len(rows) * size
             top = bottom + height + margin
             if self.backing:
                 panel.card(
@@ -47,5 +48,5 @@ class ChatLines(NamedTuple):
             colour = _EVERYWHERE if said.everywhere else FAINT if said.sender is None else _NEARBY
             name = panel.fitted(said.name, name_width - line / 2, line)
             panel.words(name, Area(area.left, top, name_width, line), line, colour, "right")
-            panel.words(text, Area(text_left, top, text_width, height), size, TEXT)
+            panel.rows(rows, text_left, top, size)
             bottom = top + margin

@@ -9,6 +9,7 @@ GIL. Nothing here waits for a world, or for the asset process.
 import string
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from msgspec import structs
 from numpy.typing import NDArray
 
 from worldbridge.cache.formats.fonts import Font
-from worldbridge.cache.formats.text import LINES_PER_TEXEL, lay_out
+from worldbridge.cache.formats.text import LINES_PER_TEXEL, lay_out, width_of, wrapped
 from worldbridge.cache.types.reference import TextLayout
 from worldbridge.scene_sync.graph.frame import AtlasImage
 from worldbridge.ui.icons import Icon, field_of
@@ -25,6 +26,9 @@ _SIDE = 2048
 _PLACEHOLDER = "·"
 _COMMON = TextLayout(f"{string.printable} °•…–’“”×{_PLACEHOLDER} ff fi fl ffi ffl", 1000, 10)
 _MOST_CACHED = 512
+_PACED_CHARACTERS = 100
+"""How much of other people's text a frame lays out."""
+_character_width = cache(width_of)
 
 
 class Label(NamedTuple):
@@ -44,6 +48,8 @@ class GlyphAtlas:
         self._thread = ThreadPoolExecutor(1, "glyphs")
         self._drawing: Future[set[str]] | None = None
         self._wanted: set[TextLayout] = set()
+        self._wrapped: dict[tuple[str, float], list[str]] = {}
+        self._allowance = 0
         self._clear()
         self.label(_COMMON)  # which puts them in the image
 
@@ -58,10 +64,12 @@ class GlyphAtlas:
 
     def begin_frame(self) -> None:
         """Takes in the glyphs that the thread has drawn, and asks it for those still missing."""
+        self._allowance = _PACED_CHARACTERS
         if self._full:
             self._clear()
         if self._drawing and self._drawing.done():
             self._characters |= self._drawing.result()
+            self._wrapped.clear()
             self._labels = {words: one for words, one in self._labels.items() if one.complete}
             self._drawing, self._wanted = None, set()
         if self._wanted and not self._drawing:
@@ -75,6 +83,25 @@ class GlyphAtlas:
                 del self._labels[next(iter(self._labels))]
         self._labels[words] = label
         return label
+
+    def affords(self, words: TextLayout) -> bool:
+        """Whether this frame has time for a label that may as well wait for the next."""
+        if words in self._labels:
+            return True
+        affordable = self._allowance > 0
+        self._allowance -= len(words.text)
+        return affordable
+
+    def wrap(self, text: str, width: float) -> list[str]:
+        """Breaks text into rows quickly, by its characters' own widths and with no shaping."""
+        if (text, width) not in self._wrapped:
+            if len(self._wrapped) >= _MOST_CACHED:
+                self._wrapped.clear()
+            known = self._characters
+            widths = {c: _character_width(c if c in known else _PLACEHOLDER) for c in set(text)}
+            rows = wrapped(text, width, lambda row: sum(map(widths.__getitem__, row)))
+            self._wrapped[text, width] = list(rows)
+        return self._wrapped[text, width]
 
     def icon(self, icon: Icon) -> NDArray[np.float32]:
         """A unit square that shows the icon, in the form of `Label.quads`."""

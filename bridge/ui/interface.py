@@ -24,8 +24,8 @@ _PROGRESS_DELAY = 1.5
 _PROGRESS_INTERVAL = 0.5
 """Seconds between changes to its figures, so that they can be read."""
 _OVERLAY_DISTANCE = 1.5
-_HEADSET_OVERLAY_SIZE = 0.55
-_HEADSET_CORNER = (-1.0, -1.15)
+_HEADSET_OVERLAY_SIZE = 0.68
+_HEADSET_CORNER = (-1.1, -1.0)
 """The overlays' lower left corner: clear of the gaze, and well inside any lens."""
 _SIGN_SIZE = 0.14
 _CHAT_SIZE = (1.5, 0.62)

@@ -1,5 +1,6 @@
 """A flat surface that cards and words are drawn on, afresh in each frame."""
 
+import math
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -71,8 +72,14 @@ class Panel:
         quads = self._atlas.label(TextLayout(text, _ENDLESS, 1)).quads
         return float(quads[:, 2].max(initial=0)) * line
 
-    def height_of(self, text: str, width: float, line: float) -> float:
-        return self._atlas.label(TextLayout(text, width / line, _ENDLESS)).lines * line
+    def wrap(self, text: str, width: float, line: float) -> list[str]:
+        return self._atlas.wrap(text, width / line)
+
+    def rows(self, rows: list[str], left: float, top: float, line: float) -> None:
+        """Draws what `wrap` gave. Many new rows take several frames to appear, and delay none."""
+        for number, row in enumerate(rows):
+            if self._atlas.affords(TextLayout(row, _ENDLESS, 1)):
+                self.words(row, Area(left, top - number * line, math.inf, line), line)
 
     def fitted(self, text: str, width: float, line: float) -> str:
         """The text on one line, cut with an ellipsis if it is wider than that."""
@@ -92,7 +99,8 @@ class Panel:
         backing: Rgba | None = None,
     ) -> None:
         """Wraps the text, and centres it vertically. `backing` is a card that just fits it."""
-        label = self._atlas.label(TextLayout(text, area.width / line, area.height / line, align))
+        width = min(area.width / line, _ENDLESS)
+        label = self._atlas.label(TextLayout(text, width, area.height / line, align))
         top = area.top - max(area.height - label.lines * line, 0) / 2
         if backing and len(label.quads):
             self.card(_extent(label, area.left, top, line).inset(-line * 0.7, -line / 4), backing)

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
@@ -44,7 +44,7 @@ def model_of_text(layout: TextLayout) -> Model:
 def lay_out(layout: TextLayout) -> tuple[list[PlacedGlyph], int]:
     """Wraps, shapes and aligns the text. Returns its glyphs, and how many lines they fill."""
     text = _UNPRINTABLE.sub(" ", layout.text[:_MOST_CHARACTERS].replace("\r", ""))
-    lines = [line for paragraph in text.split("\n") for line in _wrapped(paragraph, layout.width)]
+    lines = [line for paragraph in text.split("\n") for line in wrapped(paragraph, layout.width)]
     del lines[max(int(layout.height + 0.25), 1) :]
     placed = []
     for number, line in enumerate(lines):
@@ -55,14 +55,21 @@ def lay_out(layout: TextLayout) -> tuple[list[PlacedGlyph], int]:
     return placed, len(lines)
 
 
-def _wrapped(paragraph: str, width: float) -> Iterator[str]:
-    if _shaped(paragraph.rstrip())[1] <= width:
+def width_of(line: str) -> float:
+    """In line heights."""
+    return _shaped(line)[1]
+
+
+def wrapped(
+    paragraph: str, width: float, measure: Callable[[str], float] = width_of
+) -> Iterator[str]:
+    if measure(paragraph.rstrip()) <= width:
         yield paragraph
         return
     line = ""
     for piece in _PIECE.findall(paragraph):
-        for part in piece if _shaped(piece.rstrip())[1] > width else [piece]:
-            if line and _shaped((line + part).rstrip())[1] > width:
+        for part in piece if measure(piece.rstrip()) > width else [piece]:
+            if line and measure((line + part).rstrip()) > width:
                 yield line
                 line = ""
             line += part

@@ -19,6 +19,8 @@ _LONGEST_TEXT = 120
 _LEAST_SECONDS = 1.0
 """How long a bubble keeps its words, so that a flood makes little work for the text's worker."""
 _FARTHEST = 20.0
+_TAG_RISE, _TAG_HEIGHT = 0.24, 0.22
+"""What a bubble must clear. It grows with distance as the name tag does."""
 _LINE = 0.085
 _SIZE = (1.3, _LINE * 8.6, 0.0)
 _INK, _PAPER = (0.005, 0.007, 0.012, 1.0), (0.85, 0.88, 0.92, 0.95)
@@ -48,7 +50,7 @@ class Bubbles:
                 shown = line, _bubble(line.text), frame.time
             self._shown[person.id] = shown
             scale = min(max(distance / 3, 1.0), 6.0)
-            above = maths.add(person.head.position, UP, 0.22 + 0.22 * scale)
+            above = maths.add(person.head.position, UP, _TAG_RISE + _TAG_HEIGHT * scale)
             pose = Pose(above, maths.looking(away))
             self._immediate.draw(("bubble", person.id), shown[1], pose, scale)
 

@@ -44,7 +44,7 @@ def test_a_script_prints_its_events(tmp_path):
         {"t": 3, "click": "chest"},
         {"t": 3.2, "give": "key"},
         {"t": 3.25, "click": "chest"},
-        {"t": 3.5, "say": "got\x9b it"},
+        {"t": 3.5, "say": "got\x9bit"},
     )
     assert (done.returncode, done.stderr) == (0, "")
     entered, clicked, said = map(json.loads, done.stdout.splitlines())

@@ -1,6 +1,7 @@
 """Chat, the people and the microphone, as someone in the test domain works them."""
 
 import msgspec
+import numpy as np
 import pytest
 
 from tests.scene_sync.overte.domain.avatar_mixer import AvatarMixer
@@ -11,8 +12,12 @@ from tests.scene_sync.overte.worlds import boxes
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.base.input import EditKey, Hand, Input
 from worldbridge.base.pose import Pose
+from worldbridge.core.chat.conversation import Line
 from worldbridge.core.events import ChatEvent
 from worldbridge.settings import load_settings
+from worldbridge.ui.canvas import Canvas
+from worldbridge.ui.chat_lines import ChatLines
+from worldbridge.ui.panel import Area
 from worldbridge.ui.text_field import TextField
 
 
@@ -111,6 +116,17 @@ def test_the_microphone_follows_its_buttons_and_its_sign_follows_it(start):
     assert [after(left=button), after(), after(left=button)] == [True, False, True]
     user.ui.release_buttons()
     assert not microphone.wanted
+
+
+def test_a_long_line_appears_whole_over_several_frames():
+    canvas, text = Canvas(), " ".join(f"w{number}" for number in range(220))
+    lines, counts = ChatLines([Line(1, "A", text, False, 0.0)], 0.04), [0]
+    for _ in range(15):
+        lines.draw(canvas.panel(Pose(), 1.0), Area(0, 0, 0.8, 0.35))
+        canvas.finish()
+        counts.append(len(quads := canvas.layer.state.panels[0].quads))
+    assert np.diff(counts).max() < 200 and counts[-1] == len("A" + text.replace(" ", ""))
+    assert quads[:, 2].max() < 0.8 and quads[:, 1].max() < 0.01
 
 
 def test_a_field_edits_at_its_caret_and_takes_a_paste_as_one_bounded_line():
