@@ -111,7 +111,8 @@ class Keyboard:
         if edit:
             self._typed.append(edit)
         elif self.typing and _is_paste(key, code, modifiers):
-            pasted: Any = glfw.get_clipboard_string(self._window) or b""
+            no_window: Any = None
+            pasted: Any = glfw.get_clipboard_string(no_window) or b""
             self._typed.append(pasted.decode(errors="replace"))
 
     def _on_key(self, key: int, action: int) -> None:
