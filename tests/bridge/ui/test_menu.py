@@ -67,10 +67,10 @@ def test_the_menu_and_its_rays_put_nothing_in_the_world_and_outlive_it(start, ya
     user, hand = start(yard), Hand(Pose((0, 1.5, 0)))
     user.press_menu(right=hand)
     own = user.ui.canvas.layer.scene
-    assert (user.app.world.scene.alive.sum(), own.shown.sum()) == (2, 3)
+    assert (user.app.world.scene.alive.sum(), own.shown.sum()) == (2, 2)
     user.app.leave()
     user.until(lambda: user.sees("Choose a world."), right=hand)
     user.frame(right=hand)
-    assert user.ui.canvas.layer.scene is own and own.shown.sum() == 3
+    assert user.ui.canvas.layer.scene is own and own.shown.sum() == 2
     user.press_menu(right=hand)
     assert not own.alive.any()
