@@ -175,7 +175,8 @@ def texture_of(image: Image.Image, *, srgb: bool = True, sharp: bool = False) ->
         mips.append(level.tobytes())
     arrays = tuple(np.frombuffer(mip, np.uint8) for mip in mips)
     exact = (sharp or palette) and side <= _LARGEST_EXACT
-    return Texture(side, "rgba8", arrays, srgb, image.width / image.height, alpha, exact)
+    aspect = image.width / image.height
+    return Texture(side, "rgba8", arrays, srgb, aspect, alpha, exact, image.width)
 
 
 def _may_be_palette(image: Image.Image) -> bool:

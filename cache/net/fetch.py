@@ -2,7 +2,7 @@
 
 A URL that has a mapping is read from its local folder. Otherwise its scheme decides: `file:` reads
 from the world's folder, `package:` from its zip file, `atp:` through its relay, and HTTP through
-the `Downloader`. The world's `Origin` says which of these it may reach.
+the `Downloader`. The world's `Origin` says which of these it may reach. A `qrc:` image is drawn here.
 """
 
 import asyncio
@@ -154,6 +154,10 @@ class Fetcher:
             case "atp":
                 async with self._download_places.take(priority):
                     return await self._relayed(url)
+            case "qrc":
+                from worldbridge.cache.net.stand_ins import stand_in_for
+
+                return self._store_bytes(stand_in_for(parts.path), url)
             case "http" | "https":
                 fetched = await self._http().get(url, priority, limit, revalidate=revalidate)
                 self._latest[url] = time.monotonic(), fetched

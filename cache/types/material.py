@@ -30,6 +30,24 @@ class TextureUse(Struct, frozen=True, gc=False, omit_defaults=True):
     """A roughness map that holds gloss."""
     name: str = ""
     """What the model calls it, for overrides."""
+    crop: tuple[int, int, int, int] | None = None
+    """The part of the original image to use: left, top, width and height, in its pixels.
+
+    A width or height of 0 is the whole of it. The scene turns this into `transform`.
+    """
+
+
+class Projection(Struct, frozen=True, gc=False):
+    """Takes the coordinates of a material's maps from where a point is, instead of from its UVs."""
+
+    matrix: tuple[float, ...]
+    """Three rows of four, from the point to (u, v, w).
+
+    In a component, the point is in a unit box that stands for the entity's size. The scene makes
+    it start from each mesh.
+    """
+    triplanar: bool = False
+    """Whether the maps are laid along all three axes, and blended by the way the surface faces."""
 
 
 class Material(Struct, frozen=True, gc=False, omit_defaults=True):
@@ -66,7 +84,10 @@ class Material(Struct, frozen=True, gc=False, omit_defaults=True):
     tinted: bool = True
     """The entity's own colour multiplies it."""
     glyphs: bool = False
-    """The colour map's red is a distance field, whose edge is at one half."""
+    """The colour map's red is a distance field, which is filled where it is above `alpha_cutoff`."""
+    hollow: bool = False
+    """The glyphs themselves, where the field is above one half, are left out."""
+    projection: Projection | None = None
 
 
 MAP_FIELDS = (

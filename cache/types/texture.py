@@ -24,6 +24,8 @@ class Texture:
     alpha: Literal["none", "cutout", "soft"] = "none"
     exact: bool = False
     """Single texels matter, as in a palette, so it is never compressed."""
+    width: int = 0
+    """The original image's width in pixels, if there was one."""
 
 
 def srgb_bytes(linear: ArrayLike) -> NDArray[np.uint8]:

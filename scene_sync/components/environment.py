@@ -15,6 +15,8 @@ ToneMap = Literal["aces", "neutral", "none", "linear", "gamma", "reinhard", "fil
 The others are Overte's, and apply to fog, bloom and the sky too. None changes an unlit colour.
 """
 
+Flight = Literal["allowed", "forbidden"]
+
 
 class Sky(Component, frozen=True, gc=False):
     """A plain colour, a picture tinted by it, or (given an hour) a sky with a sun and stars."""
@@ -84,6 +86,7 @@ class Environment(Component, frozen=True, gc=False):
     tone_map: ToneMap = "neutral"
     reverb: Reverb | None = None
     bloom: Bloom = Bloom()
+    flight: Flight = "allowed"
 
 
 class Zone(Component, frozen=True, gc=False):
@@ -103,3 +106,4 @@ class Zone(Component, frozen=True, gc=False):
     bloom: Bloom | None = None
     tone_map: ToneMap | None = None
     exposure: float | None = None
+    flight: Flight | None = None

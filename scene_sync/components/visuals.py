@@ -106,6 +106,15 @@ class Playback(Component, frozen=True, gc=False):
     loop: bool = True
 
 
+class TextEffect(Component, frozen=True, gc=False):
+    """An outline around filled or hollow letters, or a shadow below and to the right of them."""
+
+    kind: Literal["outline", "hollow", "shadow"]
+    colour: Rgba
+    reach: float
+    """How far it stands out from the letters, in lines. An outline reaches at most 0.13."""
+
+
 class Text(Component, frozen=True, gc=False):
     """Words on a panel in XY that faces +Z, wrapped to the X and Y of the entity's `size`.
 
@@ -122,6 +131,7 @@ class Text(Component, frozen=True, gc=False):
     shrink: bool = False
     """Whether the background fits the words instead of filling the panel."""
     on_top: bool = False
+    effect: TextEffect | None = None
 
 
 class Light(Component, frozen=True, gc=False):

@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from msgspec import json, structs
+from msgspec import structs
 from numpy.typing import NDArray
 
 from worldbridge.base.kernels import lean_kernel
@@ -22,11 +22,13 @@ from worldbridge.cache.types.material import (
 )
 from worldbridge.cache.types.mesh import VERTEX, Level, Mesh, bounds_of
 from worldbridge.cache.types.model import NO_CHUNKS, Chunks, Model, model_of
-from worldbridge.cache.types.reference import AssetRef, TextLayout
+from worldbridge.cache.types.reference import AssetRef
 from worldbridge.cache.types.texture import Texture
 from worldbridge.scene_sync.components.visuals import Geometry, InlineMesh, ModelRef, Shape, Text
 from worldbridge.scene_sync.graph import primitives
 from worldbridge.scene_sync.graph.hierarchy import Slots
+from worldbridge.scene_sync.graph.mapping import cropped, projected_from_mesh
+from worldbridge.scene_sync.graph.text_panel import text_panel
 
 Lookup = Callable[[AssetRef], Asset | None]
 _PLAIN = Material()
@@ -140,7 +142,7 @@ def make_renderable(key: RenderableKey, lookup: Lookup) -> Renderable:
     geometry, material = key.geometry, key.material
     match geometry:
         case _ if key.text and key.panel:
-            return Renderable(key, _panel(key.text, *key.panel, lookup), solid=False)
+            return Renderable(key, text_panel(key.text, *key.panel, lookup), solid=False)
         case ModelRef() if isinstance(loaded := lookup(geometry.asset), Model):
             renderable = _from_model(key, geometry, loaded)
         case Model():
@@ -201,6 +203,10 @@ def _from_model(key: RenderableKey, ref: ModelRef, model: Model) -> Renderable:
         for part, below in enumerate(by_part):
             if layer.target in (None, part, below.name):
                 by_part[part] = laid_over(layer.material, layer.keep, below)
+    for part, material in enumerate(by_part):
+        if material.projection:
+            box = _UNIT_BOX if stretch is None else stretch
+            by_part[part] = projected_from_mesh(material, model.parts["matrix"][part], box)
     numbers: dict[Material, int] = {}
     kept = shown[model.parts["node"]]
     parts = model.parts[kept]
@@ -235,7 +241,7 @@ def _with_textures(model: Model, swaps: dict[str, AssetRef], lookup: Lookup) -> 
             texture = model.textures[source] if isinstance(source, int) else lookup(source)
             if isinstance(texture, Texture):
                 changes[name] = structs.replace(
-                    use, source=textures.setdefault(texture, len(textures))
+                    cropped(use, texture), source=textures.setdefault(texture, len(textures))
                 )
                 if name in ("colour_map", "opacity_map"):
                     alphas.add(
@@ -253,49 +259,3 @@ def _with_textures(model: Model, swaps: dict[str, AssetRef], lookup: Lookup) -> 
 
     materials = tuple(map(bound, model.materials))
     return replace(model, materials=materials, textures=tuple(textures))
-
-
-def _panel(text: Text, width: float, height: float, lookup: Lookup) -> Model:
-    """Builds a text panel: a background, and the glyphs once they have been laid out."""
-    left, top, right, bottom = text.margins
-    line = max(text.line_height, 1e-4)
-    inner_width, inner_height = width - left - right, height - top - bottom
-    layout = TextLayout(
-        text.text, round(inner_width / line, 2), round(inner_height / line, 2), text.align
-    )
-    glyphs = lookup(AssetRef(json.encode(layout).decode(), "words")) if text.text.strip() else None
-    pieces: list[tuple[Mesh, Material]] = []
-    boxes: list[tuple[Any, Any]] = []
-    area = np.array([(-width / 2, -height / 2, 0), (width / 2, height / 2, 0)])
-    has_glyphs = isinstance(glyphs, Model) and glyphs.meshes
-    if isinstance(glyphs, Model) and has_glyphs:
-        used = min(max(round(-float(glyphs.bounds[0, 1]) - 0.1), 1) * line, inner_height)
-        drop = (inner_height - used) * {"top": 0, "centre": 0.5, "bottom": 1}[text.vertical_align]
-        corner = np.array([left - width / 2, height / 2 - top - drop, 0])
-        pieces.append(
-            (
-                glyphs.meshes[0],
-                structs.replace(glyphs.materials[0], double_sided=True, on_top=text.on_top),
-            )
-        )
-        boxes.append(((line, line, 1), corner + np.array((0, 0, line / 100))))
-        if text.shrink:
-            area[:, 0] = corner[0] + glyphs.bounds[:, 0] * line + (-left, right)
-            area[:, 1] = corner[1] - used - bottom, corner[1] + top
-    if text.background[3] > 0 and (has_glyphs or not text.shrink):
-        solid = text.background[3] >= 1 and not text.on_top
-        background = Material(
-            colour=text.background,
-            alpha_mode="opaque" if solid else "blend",
-            unlit=True,
-            double_sided=True,
-            on_top=text.on_top,
-            tinted=False,
-        )
-        pieces.insert(0, (primitives.mesh_of(Shape("quad")), background))
-        boxes.insert(0, ((*(area[1] - area[0])[:2], 1), area.mean(axis=0)))
-    model = model_of(*pieces, textures=glyphs.textures if isinstance(glyphs, Model) else ())
-    for part, (scale, shift) in zip(model.parts, boxes, strict=True):
-        part["matrix"] = np.column_stack([np.diag(scale), shift])
-        part["bounds"] = part["bounds"] * scale + shift
-    return model

@@ -16,7 +16,7 @@ from worldbridge.scene_sync.graph.scene import Scene, as_slots
 
 # For each volume, the axes in which it is round.
 _ROUND_AXES = {"box": (0, 0, 0), "ellipsoid": (1, 1, 1), "cylinder": (1, 0, 1)}
-_PARTS = ("sky", "ambient", "fog", "reverb", "bloom", "tone_map", "exposure")
+_PARTS = ("sky", "ambient", "fog", "reverb", "bloom", "tone_map", "exposure", "flight")
 _BLINDING_DENSITY = 30.0
 """Fog that hides what is 10 cm away."""
 

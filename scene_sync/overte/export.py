@@ -105,6 +105,15 @@ def _colour(value: Any) -> tuple[int, ...] | None:
     return tuple(int(channel) % 256 for channel in channels) if channels else None
 
 
+def _rectangle(value: Any) -> tuple[int, ...]:
+    if not isinstance(value, dict):
+        raise TypeError
+    return tuple(
+        min(max(int(value.get(name, 0)), -(2**31)), 2**31 - 1)
+        for name in ("x", "y", "width", "height")
+    )
+
+
 def _uuid(text: str) -> bytes | None:
     """The 16 bytes of an ID. Hand-written files use any text as one, which is hashed."""
     try:
@@ -127,6 +136,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "vec3": _numbers(3),
     "color": _colour,
     "quat": _numbers(4),
+    "rect": _rectangle,
     "string": _text,
     "uuid": lambda value: _uuid(_text(value)),
 }

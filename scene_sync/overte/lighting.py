@@ -85,6 +85,7 @@ def zone_of(values: Properties, base: str) -> Zone:
         sun=piece("keyLight", sun, Light("directional", intensity=0.0)),
         fog=piece("haze", _fog(values), Fog()),
         reverb=reverb_of(values),
+        flight="allowed" if values["flyingAllowed"] else "forbidden",
         bloom=piece("bloom", _bloom(values), Bloom()),
         tone_map=piece("tonemapping", _CURVES.get(values["tonemapping.curve"], "linear"), "linear"),
         exposure=piece("tonemapping", 2 ** _clamped(values["tonemapping.exposure"], -16, 16), 1.0),

@@ -6,13 +6,17 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
+import numpy as np
 from msgspec import structs
 
+from worldbridge.base import maths
+from worldbridge.base.vectors import Vec3
 from worldbridge.cache.errors import AssetError
 from worldbridge.cache.formats import hifi_material
 from worldbridge.cache.net import urls
-from worldbridge.cache.types.material import MAP_FIELDS, Material
+from worldbridge.cache.types.material import MAP_FIELDS, Material, Projection
 from worldbridge.scene_sync.components.visuals import MaterialOverride
+from worldbridge.scene_sync.graph.mapping import projected_after
 from worldbridge.scene_sync.overte.properties import Properties
 
 
@@ -23,6 +27,9 @@ class MaterialFile(NamedTuple):
 
 Lookup = Callable[[str], MaterialFile | None]
 """A material file by its URL, or None while it is loading and if it failed."""
+
+_IN_METRES = Projection((1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0), triplanar=True)
+_SMALLEST = 0.001
 
 _parsed = lru_cache(maxsize=512)(hifi_material.parse)
 
@@ -46,15 +53,46 @@ def overrides_of(values: Properties, base: str, lookup: Lookup) -> Sequence[Mate
     return [MaterialOverride(target, material, layer.keep) for target in targets]
 
 
+def fitted(
+    overrides: Sequence[MaterialOverride], parent: Properties, size: Vec3
+) -> tuple[MaterialOverride, ...]:
+    """Makes their projections, which start from the parent's space, start from its unit box."""
+
+    def fit(layer: MaterialOverride) -> MaterialOverride:
+        if (projection := layer.material.projection) is None:
+            return layer
+        # Triplanar maps start at the box's upper corner.
+        origin = (1, 1, 1) if projection.triplanar else parent["registrationPoint"]
+        middle = np.multiply(parent["dimensions"], np.subtract(0.5, origin))
+        material = projected_after(layer.material, np.column_stack([np.diag(size), middle]))
+        return structs.replace(layer, material=material)
+
+    return tuple(map(fit, overrides))
+
+
 def _mapped(material: Material, values: Properties) -> Material:
     (x, y), (wide, high) = values["materialMappingPos"], values["materialMappingScale"]
     angle = math.radians(values["materialMappingRot"])
     cos, sin = math.cos(angle), math.sin(angle)
     transform = (cos * wide, -sin * high, x, sin * wide, cos * high, y)
+    mode = values["materialMappingMode"] if values["parentID"] else "uv"
+    projection = _IN_METRES if mode == "triplanar" else None
+    if mode == "projected":
+        projection, transform = _projector(values), (1, 0, 0, 0, 1, 0)
     wrap = ("repeat" if values["materialRepeat"] else "clamp",) * 2
     maps = {
         field: structs.replace(use, transform=transform, wrap=wrap)
         for field in MAP_FIELDS
         if (use := getattr(material, field))
     }
-    return structs.replace(material, **maps)
+    return structs.replace(material, projection=projection, **maps)
+
+
+def _projector(values: Properties) -> Projection:
+    """The maps fill the Material entity's own box in X and Y, and are cast along its Z."""
+    turn = maths.normalised(values["rotation"])
+    axes = np.array([maths.rotate(turn, axis) for axis in np.eye(3).tolist()])
+    axes /= np.maximum(values["dimensions"], _SMALLEST)[:, None]
+    return Projection(
+        tuple(np.column_stack([axes, 0.5 - axes @ values["position"]]).ravel().tolist())
+    )

@@ -69,8 +69,13 @@ _OWN: dict[str, Properties] = {
         **dict.fromkeys(("leftMargin", "topMargin", "rightMargin", "bottomMargin"), 0.0),
         "alignment": "left",
         "verticalAlignment": "top",
+        "textEffect": "none",
+        "textEffectColor": _WHITE,
+        "textEffectThickness": 0.2,
     },
-    "Image": _TINT | {"imageURL": "", "emissive": False, "keepAspectRatio": True},
+    "Image": _TINT
+    | {"imageURL": "", "emissive": False, "keepAspectRatio": True, "subImage": (0, 0, 0, 0)},
+    "Web": {"alpha": 1.0, "sourceUrl": ""},
     "ParticleEffect": _TINT
     | {
         "shapeType": "ellipsoid",
@@ -143,6 +148,7 @@ _OWN: dict[str, Properties] = {
         "tonemapping.curve": "srgb",
         "tonemapping.exposure": 0.0,
         **dict.fromkeys(("bloomMode", "tonemappingMode"), "inherit"),
+        "flyingAllowed": True,
         "audio.reverbEnabled": False,
         "audio.reverbTime": 1.0,
         "audio.reverbWetLevel": 50.0,
@@ -162,6 +168,7 @@ _OWN: dict[str, Properties] = {
         "materialData": "",
         "priority": 0,
         "parentMaterialName": "0",
+        "materialMappingMode": "uv",
         "materialMappingPos": (0.0, 0.0),
         "materialMappingScale": (1.0, 1.0),
         "materialMappingRot": 0.0,

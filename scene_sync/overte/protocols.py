@@ -17,12 +17,14 @@ ENUMS: dict[str, tuple[str, ...]] = {
         *("triangle", "quad", "hexagon", "octagon", "circle", "cube", "sphere", "tetrahedron"),
         *("octahedron", "dodecahedron", "icosahedron", "torus", "cone", "cylinder"),
     ),
+    "MaterialMappingMode": ("uv", "projected", "triplanar"),
     "RenderLayer": ("world", "front", "hud"),
     "ShapeType": (
         *("none", "box", "sphere", *_AXIAL, "hull", "plane", "compound", "simple-hull"),
         *("simple-compound", "static-mesh", "ellipsoid", "circle", "multisphere"),
     ),
     "TextAlignment": ("left", "center", "right"),
+    "TextEffect": ("none", "outline", "outline fill", "shadow"),
     "TextVerticalAlignment": ("top", "bottom", "center"),
     "TonemappingCurve": ("rgb", "srgb", "reinhard", "filmic"),
 }

@@ -18,9 +18,8 @@ from worldbridge.scene_sync.components.visuals import (
     Placeholder,
     Playback,
     Shape,
-    Text,
 )
-from worldbridge.scene_sync.overte import lighting, lines, particles
+from worldbridge.scene_sync.overte import lighting, lines, material_entities, panels, particles
 from worldbridge.scene_sync.overte.appearance import asset_at, rgba_of
 from worldbridge.scene_sync.overte.properties import Properties
 
@@ -82,7 +81,10 @@ def _shape(given: VisualInput) -> Fields:
     fields = {"geometry": shape, "material": material, "colour": colour}
     if name in _ENLARGEMENTS:
         fields["size"] = maths.scaled(given.size, _ENLARGEMENTS[name])
-    return _overlaid(fields, given.overrides) if given.overrides else fields
+    if not given.overrides:
+        return fields
+    size: Any = fields.get("size", given.size)
+    return _overlaid(fields, material_entities.fitted(given.overrides, values, size))
 
 
 @lru_cache
@@ -119,7 +121,7 @@ def _model(given: VisualInput) -> Fields:
     geometry = ModelRef(
         asset_at(given.base, values["modelURL"], "model"),
         "pivot" if values["useOriginalPivot"] else "box",
-        materials=tuple(given.overrides),
+        materials=material_entities.fitted(given.overrides, values, given.size),
         textures=_texture_overrides(values["textures"], given.base) if values["textures"] else (),
     )
     if not (values["animation.running"] and values["animation.url"]):
@@ -140,30 +142,14 @@ def _texture_overrides(text: str, base: str) -> tuple[tuple[str, AssetRef], ...]
     )
 
 
-def _text(given: VisualInput) -> Fields:
-    values = given.values
-    across: dict[str, Any] = {"center": "centre", "right": "right"}
-    down: dict[str, Any] = {"center": "centre", "bottom": "bottom"}
-    text = Text(
-        values["text"],
-        values["lineHeight"],
-        rgba_of(values["backgroundColor"], values["backgroundAlpha"]),
-        across.get(values["alignment"], "left"),
-        down.get(values["verticalAlignment"], "top"),
-        (values["leftMargin"], values["topMargin"], values["rightMargin"], values["bottomMargin"]),
-        on_top=values["renderLayer"] != "world",
-    )
-    return {"text": text, "colour": rgba_of(values["textColor"], values["textAlpha"])}
-
-
 def _image(given: VisualInput) -> Fields:
     values = given.values
     if not values["imageURL"].strip():
         return {}
     colour = rgba_of(values["color"], values["alpha"])
-    picture = TextureUse(
-        asset_at(given.base, values["imageURL"], "colour"), wrap=("clamp", "clamp")
-    )
+    crop = values["subImage"] if max(values["subImage"][2:]) > 0 else None
+    image = asset_at(given.base, values["imageURL"], "colour")
+    picture = TextureUse(image, wrap=("clamp", "clamp"), crop=crop)
     material = structs.replace(
         _plain(False, values["emissive"], True, values["renderLayer"] != "world"),
         alpha_mode="blend" if colour[3] < 1 else "auto",
@@ -214,7 +200,8 @@ _VISUALS: dict[str, Callable[[VisualInput], Fields]] = {
     **dict.fromkeys(("Box", "Sphere", "Shape"), _shape),
     "Model": _model,
     "Material": _material_sample,
-    "Text": _text,
+    "Text": lambda given: panels.text_fields(given.values),
+    "Web": lambda given: panels.web_fields(given.values, given.size),
     "Image": _image,
     "Line": _line,
     "PolyLine": _ribbon,

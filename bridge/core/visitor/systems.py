@@ -3,12 +3,14 @@
 from worldbridge.base import maths
 from worldbridge.base.pose import Pose
 from worldbridge.core.context import Context
-from worldbridge.core.events import TeleportRequested
+from worldbridge.core.events import CaptionRequested, TeleportRequested
 from worldbridge.core.frame import Frame
 from worldbridge.core.schedule import Phase
 from worldbridge.core.visitor.controls import Controls, Intent
 from worldbridge.core.visitor.placement import Placement
 from worldbridge.core.visitor.teleport import TeleportArc
+
+_CAPTION_SECONDS = 4.0
 
 
 def install(context: Context) -> None:
@@ -16,7 +18,7 @@ def install(context: Context) -> None:
     placement = context.provide(Placement(context.scene, visitor))
     systems = _VisitorSystems(context, placement)
     schedule.add(Phase.INPUT, systems.track)
-    schedule.add(Phase.CONTROL, placement.arrive, systems.control)
+    schedule.add(Phase.CONTROL, placement.arrive, systems.control, systems.forbid_flight)
     schedule.add(Phase.PHYSICS, placement.check_ground)
     schedule.add(Phase.LOGIC, systems.move)
     schedule.add(Phase.LATE, systems.set_view)
@@ -26,7 +28,7 @@ def install(context: Context) -> None:
 class _VisitorSystems:
     def __init__(self, context: Context, placement: Placement) -> None:
         self._visitor, self._frame, self._placement = context.visitor, context.frame, placement
-        self._controls = Controls()
+        self._scene, self._controls = context.scene, Controls()
         self._arc = TeleportArc(context.physics, context.visitor.character, context.immediate)
         self._aim: Pose | None = None
 
@@ -40,6 +42,17 @@ class _VisitorSystems:
             intent = Intent()
         self._aim, frame.aiming_hand = intent.aim, intent.aiming_hand
         self._visitor.apply(intent, frame.dt)
+
+    def forbid_flight(self, frame: Frame) -> None:
+        """Brings down a visitor who flies where that is forbidden, unless something carries them."""
+        visitor = self._visitor
+        if self._scene.environment.flight == "allowed" or not visitor.character.flying:
+            return
+        # Someone who only waits for the ground to load is landed by `Placement`.
+        chose = self._placement.placed and (visitor.has_moved or frame.settings.fly)
+        if chose and not (visitor.guided or frame.rig_override) and visitor.stop_flying():
+            words = "This part of the world does not allow flying."
+            frame.emit(CaptionRequested(words, frame.time + _CAPTION_SECONDS))
 
     def move(self, frame: Frame) -> None:
         self._visitor.tick()

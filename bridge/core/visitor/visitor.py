@@ -29,6 +29,7 @@ Arrival = Literal["land", "drop", "exact"]
 `drop`, but they crouch if that keeps their eyes at the given height.
 """
 _FARTHEST_LANDING = 100.0
+_KNEES = 0.3
 _HASTE_DISTANCE = 10.0
 _EASING = 0.8
 """The factor by which the eyes' lag behind a step shrinks in each tick."""
@@ -126,6 +127,18 @@ class Visitor:
         ground = self._physics.cast(maths.add(eyes.position, UP, 0.01), DOWN, _FARTHEST_LANDING)
         if ground and (self.character.flying or ground.point[1] > self.character.feet[1] + 0.05):
             self.place(Pose(eyes.position, self.eyes.rotation), arrival)
+
+    def stop_flying(self) -> bool:
+        """Lets them fall, if they are clear of things and will land on a floor. Returns whether."""
+        character = self.character
+        ground = self._physics.cast(maths.add(character.feet, UP, _KNEES), DOWN, _FARTHEST_LANDING)
+        if not (ground and character.can_stand_on(ground.normal) and self._physics.ground_ready):
+            return False
+        if self._physics.cast(maths.add(character.feet, UP, _KNEES), UP, self.eye_height - _KNEES):
+            return False
+        self._wants_flight = False
+        character.put(character.feet, flying=False)
+        return True
 
     def teleport_to(self, feet: Vec3) -> None:
         self._play_space.face(self._play_space.heading)

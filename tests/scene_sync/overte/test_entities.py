@@ -196,13 +196,20 @@ def test_words_pictures_lines_and_particles(zoo):
 
 
 def test_what_cannot_be_shown_has_a_placeholder_and_one_summary(zoo):
-    assert (zoo["Web"].geometry, zoo["Sound"].geometry, zoo["Empty"].geometry) == (
+    assert (zoo["PolyVox"].geometry, zoo["Sound"].geometry, zoo["Empty"].geometry) == (
         Placeholder(),
         None,
         None,
     )
-    assert "1 Script, 1 Web" in zoo.store.summary()
+    assert "1 Canvas, 1 Gizmo, 1 PolyVox" in zoo.store.summary()
     assert not zoo.warnings
+
+
+def test_a_web_entity_shows_its_address_and_needs_nothing_from_it():
+    world = Opened(entity("page", "Web", sourceUrl="https://example.test/news?token=1"))
+    assert world["page"].text.text == "Web page\nhttps://example.test/news"
+    assert {ref.kind for ref in world.scene().assets.owners} == {"words"}
+    assert world.store.summary() is None
 
 
 def test_user_data_carries_our_extension(zoo):

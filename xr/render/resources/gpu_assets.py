@@ -274,11 +274,15 @@ def _material_row(
         options |= sum(bool(on) << n for n, on in enumerate(switches, 6))
         maps.append((use.transform[:3], handles[use.source], use.transform[3:], options))
         present |= 1 << bit
+    projection = material.projection
     conditions = (
         (MaterialFlags.UNLIT, material.unlit),
         (MaterialFlags.TWO_SIDED, material.double_sided),
         (MaterialFlags.ON_TOP | MaterialFlags.BLEND, material.on_top),
         (MaterialFlags.GLYPHS, material.glyphs),
+        (MaterialFlags.HOLLOW, material.hollow),
+        (MaterialFlags.PROJECTED, projection and present),
+        (MaterialFlags.TRIPLANAR, projection and projection.triplanar),
         (MaterialFlags.TINTED, material.tinted),
         (MaterialFlags.RICH, present or material.waves),
         (_MODES.get(material.alpha_mode, 0), True),
@@ -293,4 +297,5 @@ def _material_row(
         material.alpha_cutoff,
     )
     details = material.normal_scale, material.occlusion_strength, material.waves
-    return material.colour, material.emissive, flags, *surface, *details, present, maps
+    mapping = present, maps, projection.matrix if projection else 0
+    return material.colour, material.emissive, flags, *surface, *details, *mapping

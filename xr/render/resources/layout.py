@@ -36,6 +36,7 @@ class MaterialFlags(IntFlag):
     UNLIT, TWO_SIDED, MASK, BLEND, ADD, MULTIPLY, ON_TOP, GLYPHS, TINTED, RICH = (
         1 << n for n in range(10)
     )
+    HOLLOW, PROJECTED, TRIPLANAR = (1 << n for n in range(10, 13))
 
 
 def _vectors(*fields: str | tuple[str, int]) -> list[tuple[str, str, tuple[int, ...]]]:
@@ -69,6 +70,7 @@ MATERIAL = np.dtype(
         *((name, "<f4") for name in ("normal_scale", "occlusion_strength", "waves")),
         ("present", "<u4"),
         ("maps", MAP, 7),
+        ("projection", "<f4", 12),
     ]
 )
 CLIP = np.dtype(

@@ -100,6 +100,7 @@ void main() {
     record.colour = materials[part.material].colour * ((flags & TINTED) != 0 ? entity.colour : vec4(1));
     record.material = uint(part.material) | (mirrored ? MIRRORED : 0u) | (corners < 3 ? THIN : 0u);
     record.views = seen | uint(entity.playing.w) >> 8 << 16;
+    if ((flags & PROJECTED) != 0) record.material |= WITHOUT_UVS;
     record.mesh = part.mesh;
     record.between = 0;
     record.frames = uvec4(NONE);
@@ -128,7 +129,8 @@ void main() {
     bool twoSided = (flags & TWO_SIDED) != 0, masked = (flags & MASK) != 0;
     uint batch = (animated || posed || (flags & HAS_DETAIL) != 0 ? RICH_BATCH : PLAIN_BATCH) + uint(twoSided);
     // A mirrored mesh winds the other way, so its back faces are left to the fragment shader.
-    if (masked || (mirrored && !twoSided)) batch = CUT_OUT_BATCH;
+    // Projections go there too, so that the usual shaders need not know of them.
+    if (masked || (mirrored && !twoSided) || (flags & PROJECTED) != 0) batch = CUT_OUT_BATCH;
     if (corners < 3) batch = corners == 2 ? LINE_BATCH : POINT_BATCH;
     places[index] = uvec2(
         enter(batch, level, part.mesh, seen),

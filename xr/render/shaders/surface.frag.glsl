@@ -16,6 +16,7 @@ layout(location = 0, index = 1) out vec4 kept;
 #ifdef RICH
 #include "maps.glsl"
 #include "glyphs.glsl"
+#include "triplanar.glsl"
 in vec4 uvs;
 
 // The tangents come from how the map lies across the screen, so meshes need carry none.
@@ -57,14 +58,35 @@ void main() {
 
 #ifdef RICH
     Place place = Place(uvs, dFdx(uvs), dFdy(uvs));
+#if defined(CUT_OUT) || defined(BLENDED)
+    bool triplanar = (flags & TRIPLANAR) != 0;
+    Place solid = place;
+    vec3 shares = vec3(1, 0, 0);
+    if (triplanar) {
+        shares = planeShares(solid, dx, dy, s.facing);
+        place = onPlane(solid, shares.x > max(shares.y, shares.z) ? 0 : shares.y > shares.z ? 1 : 2);
+    }
+#endif
     for (uint left = materials[index].present; left != 0; left &= left - 1) {
         uint kind = findLSB(left);
         Map map = materials[index].maps[kind];
         // A distance field stays sharp only in its finer mips.
-        vec4 texel = sampleMap(map, (flags & GLYPHS) != 0 ? Place(uvs, place.dx / 3, place.dy / 3) : place);
+        Place at = (flags & GLYPHS) != 0 ? Place(uvs, place.dx / 3, place.dy / 3) : place;
+#if defined(CUT_OUT) || defined(BLENDED)
+        // Bumps from different planes cannot be averaged, so they come from the nearest one.
+        bool blends = triplanar && kind != NORMAL;
+        vec4 texel = vec4(0);
+        for (int plane = 0; plane < (blends ? 3 : 1); plane++) {
+            texel += sampleMap(map, blends ? onPlane(solid, plane) : at) * (blends ? shares[plane] : 1.0);
+        }
+#else
+        vec4 texel = sampleMap(map, at);
+#endif
         float value = channelOf(map, texel);
         if (kind == COLOUR && (flags & GLYPHS) != 0) {
-            base.a *= glyphCoverage(texel.a, vec4(place.dx.xy, place.dy.xy) * sideOf(map.handle));
+            vec4 slopes = vec4(place.dx.xy, place.dy.xy) * sideOf(map.handle);
+            float inner = (flags & HOLLOW) != 0 ? glyphCoverage(texel.a, 0.5, slopes) : 0.0;
+            base.a *= max(glyphCoverage(texel.a, materials[index].cutoff, slopes) - inner, 0.0);
         } else if (kind == COLOUR) base *= texel;
         else if (kind == OPACITY) base.a *= value;
         else if (kind == ROUGHNESS) s.roughness *= value;

@@ -82,6 +82,13 @@ void main() {
 #endif
 #ifdef RICH
     uvs = vec4(firstUv, secondUv);
+#if defined(CUT_OUT) || defined(BLENDED) || defined(SHADOW)
+    if ((record.material & WITHOUT_UVS) != 0) {
+        uint index = record.material & MATERIAL_BITS;
+        vec3 at = transformed(materials[index].projection, vec4(restPosition, 1));
+        uvs = (materials[index].flags & TRIPLANAR) != 0 ? at.xyzz : at.xyxy;
+    }
+#endif
 #endif
 #ifdef SHADOW
     gl_Position = clipFromWorld[2 + view] * vec4(p, 1);

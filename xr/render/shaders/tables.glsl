@@ -36,9 +36,10 @@ struct Material {
     float normalScale, occlusionStrength, waves;
     uint present;
     Map maps[7];
+    vec4 projection[3];
 };
 const uint UNLIT = 1, TWO_SIDED = 2, MASK = 4, BLEND = 8, ADD = 16, MULTIPLY = 32, ON_TOP = 64;
-const uint GLYPHS = 128, TINTED = 256, HAS_DETAIL = 512;
+const uint GLYPHS = 128, TINTED = 256, HAS_DETAIL = 512, HOLLOW = 1024, PROJECTED = 2048, TRIPLANAR = 4096;
 
 // Where a blended surface is this opaque it is drawn with the solids, so that it hides what is
 // behind it in its own mesh. Compression leaves a full alpha a little short of 1.
@@ -53,7 +54,8 @@ struct Record {
     float between;  // two frames of a clip, or how far a posed mouth is open
     uvec4 frames;   // where their palettes and their weights start, or NONE; a pose has NONE for y
 };
-const uint MIRRORED = 1u << 31, THIN = 1u << 30, SECOND_EYE = 1u << 29, MATERIAL_BITS = SECOND_EYE - 1;
+const uint MIRRORED = 1u << 31, THIN = 1u << 30, SECOND_EYE = 1u << 29, WITHOUT_UVS = 1u << 28;
+const uint MATERIAL_BITS = WITHOUT_UVS - 1;
 
 layout(std430, binding = 3) readonly buffer Meshes { Mesh meshes[]; };
 layout(std430, binding = 4) readonly buffer Materials { Material materials[]; };
