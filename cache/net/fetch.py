@@ -2,7 +2,8 @@
 
 A URL that has a mapping is read from its local folder. Otherwise its scheme decides: `file:` reads
 from the world's folder, `package:` from its zip file, `atp:` through its relay, and HTTP through
-the `Downloader`. The world's `Origin` says which of these it may reach. A `qrc:` image is drawn here.
+the `Downloader`. The world's `Origin` says which of these it may reach.
+A `qrc:` image gets a stand-in.
 """
 
 import asyncio

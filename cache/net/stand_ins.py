@@ -35,11 +35,13 @@ def _png(draw: Callable[[], NDArray[Any]]) -> bytes:
 
 
 def _plain(*colour: int) -> NDArray[Any]:
-    return np.tile(np.array(colour, float), (_SIDE, _SIDE, 1))
+    return np.full((_SIDE, _SIDE, len(colour)), colour, float)
 
 
 def _grainy(*colour: int) -> NDArray[Any]:
-    return _plain(*colour) * np.random.default_rng(0).normal(1, 0.025, (_SIDE, _SIDE, 1))
+    pixels = _plain(*colour)
+    pixels *= np.random.default_rng(0).normal(1, 0.025, (_SIDE, _SIDE, 1))
+    return pixels
 
 
 def _stone() -> NDArray[Any]:

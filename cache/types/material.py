@@ -84,7 +84,7 @@ class Material(Struct, frozen=True, gc=False, omit_defaults=True):
     tinted: bool = True
     """The entity's own colour multiplies it."""
     glyphs: bool = False
-    """The colour map's red is a distance field, which is filled where it is above `alpha_cutoff`."""
+    """The colour map's red is a distance field, filled where it is above `alpha_cutoff`."""
     hollow: bool = False
     """The glyphs themselves, where the field is above one half, are left out."""
     projection: Projection | None = None

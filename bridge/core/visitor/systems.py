@@ -44,7 +44,7 @@ class _VisitorSystems:
         self._visitor.apply(intent, frame.dt)
 
     def forbid_flight(self, frame: Frame) -> None:
-        """Brings down a visitor who flies where that is forbidden, unless something carries them."""
+        """Brings down a visitor who flies where that is forbidden, unless they are carried."""
         visitor = self._visitor
         if self._scene.environment.flight == "allowed" or not visitor.character.flying:
             return
