@@ -17,7 +17,12 @@ from worldbridge.base.text import as_text
 from worldbridge.cache.settings import CacheSettings, Limits
 from worldbridge.core.effects.settings import EffectSettings
 from worldbridge.core.settings import VisitorSettings
-from worldbridge.scene_sync.settings import DiscoverySettings, LinkSettings, OverteSettings
+from worldbridge.scene_sync.settings import (
+    DiscoverySettings,
+    LinkSettings,
+    OverteSettings,
+    ScriptSettings,
+)
 from worldbridge.xr.settings import DisplaySettings, RenderSettings, SoundSettings, VoiceSettings
 
 FILE_NAME = "settings.toml"
@@ -50,6 +55,7 @@ class Settings(Section, frozen=True, kw_only=True):
     link: LinkSettings = field(default_factory=LinkSettings)
     discovery: DiscoverySettings = field(default_factory=DiscoverySettings)
     overte: OverteSettings = field(default_factory=OverteSettings)
+    scripts: ScriptSettings = field(default_factory=ScriptSettings)
     visitor: VisitorSettings = field(default_factory=VisitorSettings)
     effects: EffectSettings = field(default_factory=EffectSettings)
     render: RenderSettings = field(default_factory=RenderSettings)

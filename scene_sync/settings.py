@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from worldbridge.base.settings import Section
+from worldbridge.base.settings import Count, Section
 
 
 class LinkSettings(Section, frozen=True, kw_only=True):
@@ -53,3 +53,26 @@ class OverteSettings(Section, frozen=True, kw_only=True):
     """The most that an entity server is asked to send. It has a cap of its own."""
     patience: Annotated[float, Meta(ge=2, le=600)] = 8.0
     """Seconds of silence after which a domain counts as gone."""
+
+
+class ScriptSettings(Section, frozen=True, kw_only=True):
+    enabled: bool = True
+    """Run the client scripts of Overte's entities."""
+    count: Count = 1000
+    """The most scripts that run at once."""
+    megabytes: Annotated[int, Meta(ge=16, le=2048)] = 256
+    """The memory of all of a world's scripts."""
+    seconds: Annotated[float, Meta(gt=0, le=10)] = 2.0
+    """The processor time that a script has in hand. It earns a tenth of the time that passes."""
+    core_share: Annotated[float, Meta(ge=0.01, le=1)] = 0.3
+    """The share of a core beyond which a visit's scripts are all slowed down."""
+    timers: Count = 1000
+    """The most timers, and the most connections to signals, that a script may have."""
+    commands: Count = 5000
+    """The most that a script may ask for at once, and in each second after that."""
+    command_bytes: Count = 4 << 20
+    """The same, for the size of what it asks for."""
+    files: Count = 100
+    """The most files that a script may include or require."""
+    file_bytes: Count = 4 << 20
+    """The size of a script, or of a file that it includes."""

@@ -49,6 +49,7 @@ class OpenOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
             link=settings.link,
             discovery=settings.discovery,
             overte=settings.overte,
+            scripts=settings.scripts,
             persistent=persistent,
             record=self.record,
             axes=ModelAxes(self.units, self.up),

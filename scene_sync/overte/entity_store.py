@@ -51,6 +51,8 @@ class EntityStore:
         """The entities that came with people, which no entity server will confirm."""
         self.attach: Callable[[bytes, Entity, Properties], Entity] | None = None
         """Attaches a translated entity to the person who wears or holds it, if anyone does."""
+        self.on_script: Callable[[bytes, str], None] = lambda identity, script: None
+        """Is told when an entity's script is to be loaded anew. An empty one means none."""
 
     def __contains__(self, identity: bytes) -> bool:
         return identity in self._items
@@ -89,6 +91,8 @@ class EntityStore:
         if kind == "Material" or "parentID" in changed:
             self._detach(identity, item)
         values |= changed
+        if "script" in changed or "scriptTimestamp" in changed:
+            self.on_script(identity, values["script"])
         if values["parentID"]:
             self._children[values["parentID"]].add(identity)
         if kind == "Material" and values["parentID"]:
@@ -107,6 +111,7 @@ class EntityStore:
         if item := self._items.pop(identity, None):
             self._detach(identity, item)
             self.worn.discard(identity)
+            self.on_script(identity, "")
             self._publisher.remove(item.key)
 
     def refresh(self, identity: bytes) -> None:

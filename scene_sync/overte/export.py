@@ -131,6 +131,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "bool": _flag,
     "u16": int,
     "u32": int,
+    "u64": int,
     "f32": float,
     "vec2": _numbers(2),
     "vec3": _numbers(3),

@@ -43,6 +43,7 @@ _COMMON: Properties = MOVEMENT | {
     "collisionless": False,
     "collisionMask": 31,
     "script": "",
+    "scriptTimestamp": 0,
 }
 _SHAPE = _TINT | {"unlit": False, "shape": "sphere", "innerRadius": 0.25}
 _OWN: dict[str, Properties] = {

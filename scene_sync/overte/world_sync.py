@@ -18,6 +18,7 @@ from worldbridge.scene_sync.overte.entity_store import EntityStore
 from worldbridge.scene_sync.overte.lighting import DAYLIGHT
 from worldbridge.scene_sync.overte.material_entities import MaterialFile
 from worldbridge.scene_sync.overte.places import overview_of, viewpoint_of
+from worldbridge.scene_sync.overte.scripting.host import ScriptHost
 from worldbridge.scene_sync.overte.table_check import TableCheck
 from worldbridge.scene_sync.overte.translate import TranslationContext
 from worldbridge.scene_sync.source.session import Session
@@ -34,6 +35,7 @@ class WorldSync:
         self.store = EntityStore(session.publisher, context)
         self._table_check = TableCheck()
         self._fetcher = Fetcher(session.request.access, origin)
+        self.scripts = ScriptHost(session, self.store, context, self._fetcher, self._publish_store)
         self._fetches: set[asyncio.Task[None]] = set()
         self._retries: set[asyncio.TimerHandle] = set()
         self._completion: asyncio.Task[None] | None = None
@@ -44,6 +46,7 @@ class WorldSync:
 
     async def __aexit__(self, *_: object) -> None:
         self.interrupt()
+        await self.scripts.close()
         for task in self._fetches:
             task.cancel()
         for retry in self._retries:
@@ -80,6 +83,9 @@ class WorldSync:
 
     def publish(self, now: float) -> None:
         self.store.expire(now)
+        self._publish_store()
+
+    def _publish_store(self) -> None:
         self.store.publish()
         while self.store.wanted:
             self._start_fetch(self.store.wanted.pop())
@@ -100,6 +106,7 @@ class WorldSync:
             await asyncio.wait(self._fetches, timeout=_MATERIALS_TIMEOUT)
         if summary := self.store.summary():
             self._session.warn(summary)
+        self.scripts.warn_if_disabled()
         publisher = self._session.publisher
         self.spawn_at(publisher.info.spawn or overview_of(publisher.entities.values()))
         publisher.complete()

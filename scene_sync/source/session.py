@@ -11,7 +11,12 @@ from worldbridge.base.pose import Pose
 from worldbridge.cache.settings import Access
 from worldbridge.cache.types.reference import Origin
 from worldbridge.scene_sync.components.entity import Peer
-from worldbridge.scene_sync.settings import DiscoverySettings, LinkSettings, OverteSettings
+from worldbridge.scene_sync.settings import (
+    DiscoverySettings,
+    LinkSettings,
+    OverteSettings,
+    ScriptSettings,
+)
 from worldbridge.scene_sync.source.chat import IncomingChat
 from worldbridge.scene_sync.source.checked import CheckedPublisher, checked
 from worldbridge.scene_sync.source.messages import (
@@ -38,6 +43,9 @@ class Request(Struct, frozen=True, kw_only=True, tag=True):
     link: LinkSettings = LinkSettings()
     discovery: DiscoverySettings = DiscoverySettings()
     overte: OverteSettings = OverteSettings()
+    scripts: ScriptSettings = ScriptSettings()
+    lockstep: bool = False
+    """Scripts run only when the world advances them, on a fixed clock and seed."""
     persistent: bool = False
     """Keep trying even if the first attempt to reach a server fails."""
     record: str | None = None

@@ -1,0 +1,87 @@
+// Running files: a script itself, what it includes, and the modules that it requires.
+
+const { ask, eval: evaluate } = globalThis;
+delete globalThis.ask;
+
+const LONGEST_URL = 4096;
+const URL_PARTS = /^([a-z][a-z0-9+.-]*:)(\/\/[^/?#]*)?([^?#]*)/i;
+const TOP_LEVEL_NAME = /^(?:const|let|class|async function|function\*)\s+([A-Za-z_$][\w$]*)/gm;
+
+host.resolve = (base, reference) => {
+  const parts = URL_PARTS.exec(base);
+  if (!parts || URL_PARTS.test(reference)) return reference;
+  const [, scheme, server = "", basePath] = parts;
+  if (reference.startsWith("//")) return scheme + reference;
+  const [, path, rest] = /^([^?#]*)(.*)$/s.exec(reference);
+  if (!path) return scheme + server + basePath + rest;
+  const whole = path.startsWith("/") ? path : basePath.replace(/[^/]*$/, "") + path;
+  const kept = [];
+  for (const name of whole.replace(/(^|\/)\.\.?$/, "$&/").replace(/^\//, "").split("/")) {
+    if (name === "..") kept.pop();
+    else if (name !== ".") kept.push(name);
+  }
+  return `${scheme}${server}/${kept.join("/")}${rest}`;
+};
+
+function fetchFile(url) {
+  const file = JSON.parse(ask(url.slice(0, LONGEST_URL).toWellFormed()));
+  if (file.halt) {
+    host.end(host.current);
+    throw new Error("the script has been stopped");
+  }
+  return file;
+}
+
+// The block gives a file its own `Script`, which its callbacks keep. Returns its last value.
+host.run = (url, text, ending = "") => {
+  const script = host.current;
+  const outer = script.api;
+  script.api = host.scriptApi(url);
+  try {
+    return evaluate(`{const Script = globalThis.Script; ${text}\n${ending}}`);
+  } finally {
+    script.api = outer ?? script.api;
+  }
+};
+
+// As in Overte, a file is included once, and one that cannot be fetched is passed over.
+host.include = (url) => {
+  const included = (host.current.included ??= new Set());
+  if (included.has(url)) return;
+  included.add(url);
+  const { text, error } = fetchFile(url);
+  if (error) return host.command("Threw", { text: `it cannot include ${error}` });
+  // Only `var` and plain functions leave a block by themselves.
+  const exported = Array.from(
+    text.matchAll(TOP_LEVEL_NAME),
+    ([, name]) => `try { globalThis.${name} = ${name}; } catch {}`,
+  );
+  host.run(url, text, `;${exported.join("")}`);
+};
+
+host.require = (base, name) => {
+  // A bare name is one of the modules that come with Overte's own client.
+  if (/^[\w-]+$/.test(name)) return host.missing(`the module ${name}`);
+  const url = host.resolve(base, name);
+  const modules = (host.current.modules ??= new Map());
+  if (modules.has(url)) return modules.get(url).exports;
+  const { text, error } = fetchFile(url);
+  if (error) throw new Error(`it cannot require ${error}`);
+  const module = { id: url, filename: url, exports: {}, loaded: false };
+  modules.set(url, module);
+  try {
+    if (/\.json([?#]|$)/i.test(url)) {
+      module.exports = JSON.parse(text);
+    } else {
+      const api = host.scriptApi(url);
+      const names = "module, exports, require, Script, __filename, __dirname";
+      const given = [module, module.exports, api.require, api, url, host.resolve(url, ".")];
+      evaluate(`(function (${names}) {${text}\n})`).apply(module.exports, given);
+    }
+  } catch (failure) {
+    modules.delete(url);
+    throw failure;
+  }
+  module.loaded = true;
+  return module.exports;
+};

@@ -1,0 +1,18 @@
+"""The parts of the script API. Their JavaScript runs in this order, after `js/host.js`."""
+
+from collections.abc import Callable
+
+from worldbridge.scene_sync.overte.scripting.diagnostics import Diagnostics
+from worldbridge.scene_sync.overte.scripting.host import ScriptHost
+from worldbridge.scene_sync.overte.scripting.namespace import Namespace
+
+NAMESPACES: tuple[Callable[[ScriptHost], Namespace], ...] = (
+    Diagnostics,
+    # Whatever mirrors entities comes before what reads that mirror.
+)
+
+
+def install(host: ScriptHost) -> None:
+    """The host imports this module only when a world first has a script."""
+    for make in NAMESPACES:
+        host.namespaces.append(make(host))
