@@ -13,7 +13,7 @@ from worldbridge.core.physics.dynamics import Physics
 
 _SHORTEST, _TALLEST = 1.2, 2.2
 """The heights above the ground between which a lone camera is taken for someone who stands."""
-_RAYS_A_FRAME = 2
+_RAYS_A_FRAME = 1
 _WORTH_A_RAY = 0.05
 """How far someone must have moved, in metres, before their ground is looked for again."""
 _GROUND_CHANGE_RATE = 0.05

@@ -38,6 +38,8 @@ from worldbridge.scene_sync.graph.scene import Scene
 
 _MOST_WALKERS = 8
 """Only the nearest leave footprints, as each takes some steps in Python."""
+_MOST_BLOB_SHADOWS = 2
+"""Each that moves is projected anew in every tick. All figures cast ordinary shadows."""
 _MOST_BEAMS = 8
 _PERSONAL_SPACE, _IN_THE_WAY = 0.45, 0.25
 """Nobody nearer than the second is ever shown, since we would look out from inside them."""
@@ -86,7 +88,7 @@ class PeerAvatars:
         people, rows = self._people, self._walking
         if not len(rows):
             return []
-        rows, found = rows[people.placed[rows]], []
+        rows, found = rows[people.placed[rows]], list[Walker]()
         turns, parents = people.poses[:, ROOT, 3:], people.now["parent"]
         columns = people.feet, people.floors, turns, people.scales, parents
         for row, (x, y, z), floor, rotation, scale, parent in zip(
@@ -95,7 +97,8 @@ class PeerAvatars:
             grounded = y - floor < _HIGHEST_STEP * scale
             hovering = not grounded or parent != NO_PARENT  # those who ride take no steps
             feet, yaw = (x, floor if grounded else y, z), maths.yaw_pitch(rotation)[0]
-            found.append(Walker(people.peers[row].id, feet, yaw, scale, hovering))
+            id, blob = people.peers[row].id, len(found) < _MOST_BLOB_SHADOWS
+            found.append(Walker(id, feet, yaw, scale, hovering, blob_shadow=blob))
         return found
 
     def draw(self, frame: Frame) -> None:

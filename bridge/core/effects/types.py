@@ -47,6 +47,7 @@ class Walker(Struct, frozen=True, gc=False):
     """Whether they are flying, jumping or falling."""
     carried: Vec3 = ZERO
     """How far a platform moved them in this tick, which is not walking."""
+    blob_shadow: bool = True
 
 
 class Footprint(Struct, frozen=True, gc=False):

@@ -21,7 +21,7 @@ class BlobShadows:
     def tick(self, eyes: Vec3, walkers: Sequence[Walker]) -> None:
         before, self._shadows = self._shadows, {}
         for walker in walkers if self._decals.settings.blob_shadows else ():
-            if math.dist(walker.feet, eyes) <= FARTHEST:
+            if walker.blob_shadow and math.dist(walker.feet, eyes) <= FARTHEST:
                 self._shadows[walker.id] = self._follow(walker, before.pop(walker.id, None))
         for shadow in before.values():
             self._decals.remove(shadow)
