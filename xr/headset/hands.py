@@ -28,6 +28,12 @@ class TrackedHand(NamedTuple):
     """Whether its palm is turned to the face."""
     pinched: bool
 
+    def joined_with(self, controller: Hand | None) -> Hand:
+        """A bare hand that the runtime also calls a controller keeps that one's aim and click."""
+        if controller is None:
+            return self.hand
+        return replace(controller, grip=self.hand.grip, fingers=self.hand.fingers)
+
 
 class Hands:
     def __init__(self, instance: Any, session: Any) -> None:

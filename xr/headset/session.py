@@ -12,7 +12,7 @@ from OpenGL import GL
 from OpenGL.error import GLError
 
 from worldbridge.base import maths
-from worldbridge.base.input import Hand, Input
+from worldbridge.base.input import Input
 from worldbridge.base.pose import Pose
 from worldbridge.base.view import Eye, View
 from worldbridge.scene_sync.graph.frame import FrameState
@@ -157,11 +157,11 @@ class HeadsetSession:
         left, right, menu = self.controllers.read(self._stage, self._when)
         # WiVRn passes bare hands off as simple controllers that have no menu button.
         if (left is None or menu is None) and (tracked := self._track(0, head)):
-            left, menu = _with_fingers(left, tracked), tracked.faces_user and tracked.pinched
+            left, menu = tracked.joined_with(left), tracked.faces_user and tracked.pinched
             if tracked.faces_user:  # that pinch is for the menu, and must not click
                 left = structs.replace(left, trigger=0.0)
         if (right is None or not right.has_stick) and (tracked := self._track(1, head)):
-            right = _with_fingers(right, tracked)
+            right = tracked.joined_with(right)
         return Input(
             head, in_headset=True, left=left, right=right, menu=bool(menu), recentre=recentre
         )
@@ -251,10 +251,3 @@ class HeadsetSession:
                 self._swapchains.append(Swapchain(self._handle, GL.GL_DEPTH_COMPONENT32F, *size))
             except (xr.XrException, GLError) as error:
                 self._warn_of_no_depth(error)
-
-
-def _with_fingers(controller: Hand | None, tracked: TrackedHand) -> Hand:
-    """A bare hand that the runtime also calls a controller keeps that one's aim and click."""
-    if controller is None:
-        return tracked.hand
-    return structs.replace(controller, grip=tracked.hand.grip, fingers=tracked.hand.fingers)
