@@ -114,6 +114,13 @@ def looking(direction: Vector) -> Quat:
     return from_yaw_pitch(math.atan2(-x, -z) if x or z else 0.0, math.atan2(y, math.hypot(x, z)))
 
 
+def from_axes(x: Vector, z: Vector) -> Quat:
+    """The rotation that turns +X and +Z into these directions, which are at right angles."""
+    level = looking(scaled(z, -1))
+    right, up, _ = rotate(inverse(level), x)
+    return multiply(level, about((0.0, 0.0, 1.0), math.atan2(up, right)))
+
+
 def compose(outer: Pose, inner: Pose) -> Pose:
     """Converts a pose from the frame of `outer` to the frame that `outer` is in."""
     position = add(outer.position, rotate(outer.rotation, inner.position))

@@ -8,7 +8,6 @@ from msgspec import structs
 
 from worldbridge.base import maths
 from worldbridge.base.vectors import Vec3
-from worldbridge.cache.types.matrices import rotations_of
 from worldbridge.scene_sync.components.environment import Environment, Fog, Zone
 from worldbridge.scene_sync.graph.columns import NO_SLOTS, Topic, grown
 from worldbridge.scene_sync.graph.hierarchy import Slots
@@ -107,7 +106,8 @@ class Zones:
                 parts["sun"] = structs.replace(zone.sun, direction=direction)
             images = {"sky": zone.sky, "ambient": zone.ambient}
             if turning := {name: part for name, part in images.items() if part and part.texture}:
-                turn = rotations_of(scene.world[slot, None])[0].tolist()
+                x, _, z, _ = scene.world[slot].T.tolist()
+                turn = maths.from_axes(x, z)
                 for name, part in turning.items():
                     parts[name] = structs.replace(
                         part, rotation=maths.multiply(turn, part.rotation)

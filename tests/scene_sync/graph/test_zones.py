@@ -1,12 +1,14 @@
 import math
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from tests.support.scenes import scene_of, sync
-from worldbridge.base.maths import from_yaw_pitch
+from worldbridge.base.maths import from_euler_degrees, from_yaw_pitch
+from worldbridge.cache.types.reference import AssetRef
 from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.components.environment import Fog, Sky, Zone
 from worldbridge.scene_sync.graph.zones import Zones
@@ -79,3 +81,11 @@ def test_no_crossing_is_missed_on_any_walk(volume, steps):
             "cylinder": max(v, math.hypot(u, w)),
         }[volume]
         assert scene.masked[scene.slots[3]] == (reach > 1) or abs(reach - 1) < 1e-6
+
+
+@given(st.tuples(*[st.sampled_from([-135, -90, 0, 20, 90, 180])] * 3))
+def test_a_sky_turns_with_its_zone(degrees):
+    turn, sky = from_euler_degrees(degrees), Sky(texture=AssetRef("sky.png", "sky"))
+    scene, _ = scene_of(Entity(key=1, rotation=turn, scale=(1, 2, 3), zone=Zone(sky=sky)))
+    Zones(scene).update((0, 0, 0))
+    assert abs(np.dot(scene.environment.sky.rotation, turn)) == pytest.approx(1)

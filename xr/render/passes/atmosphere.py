@@ -7,8 +7,7 @@ from msgspec.structs import replace
 from OpenGL import GL
 
 from worldbridge.base import maths
-from worldbridge.base.vectors import IDENTITY, ONE, ZERO, Vec3
-from worldbridge.cache.types.matrices import composed
+from worldbridge.base.vectors import IDENTITY, ZERO, Quat, Vec3
 from worldbridge.scene_sync.components.environment import Environment, Sky
 from worldbridge.scene_sync.components.visuals import Light
 from worldbridge.scene_sync.graph.scene import Scene
@@ -102,11 +101,16 @@ class Atmosphere:
         sharpness = math.log(0.5) / math.log(min(max(math.cos(fog.glare_angle), 1e-3), 0.99999))
         frame["glare"] = (*fog.glare_colour, sharpness) if fog.glare_colour else 0
         frame["sky"][3], frame["live_sky"] = sky.clouds, sky.hour is not None
-        frame["sky_turn"] = composed(ZERO, maths.inverse(sky.rotation), ONE)[:3]
+        frame["sky_turn"][:, :3] = _axes(sky.rotation)
         lit_from = ambient.rotation if ambient.texture else sky.rotation
-        frame["ambient_turn"] = composed(ZERO, maths.inverse(lit_from), ONE)[:3]
+        frame["ambient_turn"][:, :3] = _axes(lit_from)
         frame["exposure"] = environment.exposure
         frame["tone_map"] = TONE_MAPS.index(environment.tone_map)
+
+
+def _axes(rotation: Quat) -> list[Vec3]:
+    """The turned axes. As a matrix's rows, they undo the rotation."""
+    return [maths.rotate(rotation, axis) for axis in ((1, 0, 0), (0, 1, 0), (0, 0, 1))]
 
 
 def _clearing_suffices(environment: Environment) -> bool:
