@@ -65,10 +65,12 @@ def light_of(values: Properties) -> Light:
     )
 
 
-def zone_of(values: Properties, base: str) -> Zone:
+def zone_of(values: Properties, base: str, runs_scripts: bool) -> Zone:
+    # A scripted zone switches a piece off to supply its own. Without its script, keep ours.
+    lacks_script = values["script"] and not runs_scripts
+
     def piece(name: str, enabled: Any, disabled: Any) -> Any:
-        # A scripted zone switches a piece off to supply its own. We run no scripts, so keep ours.
-        modes = {"enabled": enabled, "disabled": None if values["script"] else disabled}
+        modes = {"enabled": enabled, "disabled": None if lacks_script else disabled}
         return modes.get(values[f"{name}Mode"])
 
     sun = Light(

@@ -46,6 +46,7 @@ class TranslationContext:
     paths: dict[str, str] = field(default_factory=dict)
     server_mixes: bool = False
     """Whether a server plays the world's sounds into an audio mixer's stream."""
+    runs_scripts: bool = False
 
 
 def key_of(identity: bytes) -> int:
@@ -65,7 +66,8 @@ def translate(
     u, v, w = values["registrationPoint"]
     parent, digits = values["parentID"], identity.hex()
     fields: Fields = {"size": size, "offset": (x * (0.5 - u), y * (0.5 - v), z * (0.5 - w))}
-    visuals = visual_fields(kind, VisualInput(values, size, context.base, overrides))
+    given = VisualInput(values, size, context.base, overrides, context.runs_scripts)
+    visuals = visual_fields(kind, given)
     drawn = "geometry" in visuals or "text" in visuals
     entity = Entity(
         key=key_of(identity),

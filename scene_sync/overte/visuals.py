@@ -33,6 +33,7 @@ class VisualInput(NamedTuple):
     """The URL that its references are relative to."""
     overrides: Sequence[MaterialOverride]
     """From Material entities, lowest first."""
+    runs_scripts: bool
 
 
 _SHAPES = {
@@ -208,6 +209,6 @@ _VISUALS: dict[str, Callable[[VisualInput], Fields]] = {
     "Grid": _grid,
     "ParticleEffect": lambda given: {"emitter": particles.emitter_of(given.values, given.base)},
     "Light": lambda given: {"light": lighting.light_of(given.values)},
-    "Zone": lambda given: {"zone": lighting.zone_of(given.values, given.base)},
+    "Zone": lambda given: {"zone": lighting.zone_of(given.values, given.base, given.runs_scripts)},
     **dict.fromkeys(("Empty", "Sound"), lambda _: {}),
 }

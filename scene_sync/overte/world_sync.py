@@ -1,6 +1,7 @@
 """Keeps a session's world up to date from an entity store, and fetches its material files."""
 
 import asyncio
+from dataclasses import replace
 from typing import Self
 
 from msgspec import structs
@@ -32,6 +33,7 @@ class WorldSync:
         self, session: Session, name: str, origin: Origin, context: TranslationContext
     ) -> None:
         self._session = session
+        context = replace(context, runs_scripts=session.request.scripts.enabled)
         self.store = EntityStore(session.publisher, context)
         self._table_check = TableCheck()
         self._fetcher = Fetcher(session.request.access, origin)

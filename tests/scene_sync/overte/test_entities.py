@@ -179,9 +179,10 @@ def test_a_zone_lights_the_world_from_inside():
     assert (math.exp(-around.fog.density * 100), around.fog.sky_blend) == approx((0.05, 0.75))
 
 
-def test_a_scripted_zone_does_not_put_the_lights_out():
-    world = Opened(entity("zone", "Zone", keyLightMode="disabled", script="sun.js"))
-    assert world["zone"].zone.sun is None
+def test_a_scripted_zone_puts_the_lights_out_only_if_scripts_run():
+    zone = entity("zone", "Zone", keyLightMode="disabled", script="sun.js")
+    assert Opened(zone)["zone"].zone.sun is None
+    assert Opened(zone, runs_scripts=True)["zone"].zone.sun.intensity == 0
 
 
 def test_words_pictures_lines_and_particles(zoo):
