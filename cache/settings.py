@@ -28,6 +28,7 @@ class Limits(Section, frozen=True, kw_only=True):
     avatar_joints: Count = 2048
     avatar_texels: Count = 64 << 20
     sound_samples: Count = 200_000_000
+    script_bytes: Count = 4 << 20
 
     @property
     def worker_memory(self) -> MemoryCap:

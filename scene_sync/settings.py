@@ -74,5 +74,5 @@ class ScriptSettings(Section, frozen=True, kw_only=True):
     """The same, for the size of what it asks for."""
     files: Count = 100
     """The most files that a script may include or require."""
-    file_bytes: Count = 4 << 20
-    """The size of a script, or of a file that it includes."""
+    fetches: Count = 5000
+    """The most files that all scripts may fetch, at once and in each hour after that."""

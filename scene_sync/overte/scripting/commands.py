@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from worldbridge.base.errors import LimitError
+from worldbridge.scene_sync.overte.scripting.allowance import Allowance
 from worldbridge.scene_sync.overte.scripting.namespace import Script
 from worldbridge.scene_sync.overte.scripting.protocol import Command
 from worldbridge.scene_sync.settings import ScriptSettings
@@ -16,33 +17,36 @@ BATCH = msgspec.json.Decoder(list[tuple[int, str, str]])
 
 class Commands:
     def __init__(self, limits: ScriptSettings, warn: Callable[[str], None]) -> None:
-        self._limits, self._warn = limits, warn
+        self._rates = {"commands": limits.commands, "command_bytes": limits.command_bytes}
+        self._warn = warn
         self._handlers: dict[str, tuple[type[Command], Callable[[Script, Any], None]]] = {}
-        self._repaid_at: dict[tuple[Script, str], float] = {}
-        """For each limit on a rate, when a script will have its whole allowance again."""
+        self._allowances: dict[tuple[Script, str], Allowance] = {}
+        self._mistaken: set[tuple[str, str]] = set()
 
     def register(self, kind: type[Command], handler: Callable[[Script, Any], None]) -> None:
         self._handlers[kind.__name__] = kind, handler
 
     def run(self, script: Script, name: str, fields: str, now: float) -> None:
-        """Raises a WorldbridgeError if the script must be stopped."""
+        """Raises an error if the script must be stopped."""
         self._charge(script, "commands", 1, now)
         self._charge(script, "command_bytes", len(fields), now)
         kind, handler = self._handlers[name]
         try:
             command = msgspec.json.decode(fields, type=kind)
         except (msgspec.DecodeError, RecursionError) as error:
-            self._warn(f"the script {script.name} gave a bad value to {name}: {error}")
+            if (script.name, name) not in self._mistaken:
+                self._mistaken.add((script.name, name))
+                self._warn(f"the script {script.name} gave a bad value to {name}: {error}")
         else:
             handler(script, command)
 
     def forget(self, script: Script) -> None:
-        for limit in ("commands", "command_bytes"):
-            self._repaid_at.pop((script, limit), None)
+        for limit in self._rates:
+            self._allowances.pop((script, limit), None)
 
     def _charge(self, script: Script, limit: str, amount: int, now: float) -> None:
-        rate = getattr(self._limits, limit)
-        repaid_at = max(self._repaid_at.get((script, limit), now), now) + amount / rate
-        self._repaid_at[script, limit] = repaid_at
-        if repaid_at > now + 1 + 1e-9:
+        rate = self._rates[limit]
+        if (script, limit) not in self._allowances:
+            self._allowances[script, limit] = Allowance(rate, rate)
+        if self._allowances[script, limit].spend(amount, now) < 0:
             raise LimitError(f"it asked for over the limit of {rate:,} a second (scripts.{limit})")

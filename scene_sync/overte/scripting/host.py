@@ -11,9 +11,11 @@ from typing import TypeVar
 from msgspec import json
 
 from worldbridge.base.errors import WorldbridgeError
+from worldbridge.base.memory_cap import exit_if_exhausted
 from worldbridge.base.process import load
 from worldbridge.cache.net.fetch import Fetcher
 from worldbridge.scene_sync.overte.entity_store import EntityStore
+from worldbridge.scene_sync.overte.scripting.allowance import Allowance
 from worldbridge.scene_sync.overte.scripting.commands import BATCH, Commands
 from worldbridge.scene_sync.overte.scripting.files import ScriptFiles
 from worldbridge.scene_sync.overte.scripting.namespace import Namespace, Script
@@ -89,7 +91,7 @@ class ScriptHost:
 
     def send(self, event: Event, *, wake: bool = True) -> None:
         """Queues an event for the next tick. It is dropped if there is no engine, or a flood."""
-        if self._booted and len(self._events) < _MOST_EVENTS:
+        if self._booted and not (wake and len(self._events) >= _MOST_EVENTS):
             self._events.append(event)
             if wake:
                 self.wake()
@@ -106,6 +108,10 @@ class ScriptHost:
         """Ends a script that has broken a limit, and names it."""
         self.session.warn(f"the script {script.name} was stopped: {reason}")
         self.roster.end(script, undo=True)
+
+    def start(self) -> None:
+        """Starts the engine and its clock, unless they run."""
+        self._clock = self._clock or asyncio.create_task(self._run())
 
     def script_ended(self, script: Script, *, undo: bool) -> None:
         self._commands.forget(script)
@@ -144,25 +150,21 @@ class ScriptHost:
             (self._not_run.add if source else self._not_run.discard)(entity)
         elif self._restarts <= MOST_RESTARTS:
             self.roster.assign(entity, source)
-            if source and not self._clock:
-                self._clock = asyncio.create_task(self._run())
 
     async def _run(self) -> None:
         """Starts the engine while scripts are being fetched. In a visit, goes on to tick."""
         async with self._ticking:
             await self._boot()
-        rested_at = 0.0
+        share = self.limits.core_share
+        allowance = Allowance(self.limits.seconds, share)
         while not self.lockstep:
             pause = None if self._due == math.inf else self._due - self._now
             with suppress(TimeoutError):
                 async with asyncio.timeout(pause):
                     await self._woken.wait()
             self.time = self._now
-            seconds = await self._tick()
-            # A burst, as when scripts start, is free. After that the share holds.
-            rested_at = max(rested_at, self.time) + seconds / self.limits.core_share
-            burst = self.limits.seconds / self.limits.core_share
-            await asyncio.sleep(max(self.time + 1 / RATE, rested_at - burst) - self._now)
+            left = allowance.spend(await self._tick(), self.time)
+            await asyncio.sleep(self.time + max(1 / RATE, -left / share) - self._now)
 
     @property
     def _now(self) -> float:
@@ -223,6 +225,9 @@ class ScriptHost:
                     self._commands.run(script, name, fields, self.time)
                 except WorldbridgeError as error:
                     self.stop(script, str(error))
+                except Exception as error:  # a value that a handler cannot take costs one script
+                    exit_if_exhausted(error)
+                    self.stop(script, f"its {name} failed: {error!r}")
             if count % 32 == 0:
                 await asyncio.sleep(0)  # voices must not wait for a long batch
 

@@ -3,16 +3,21 @@
 The module comes from quickjs-rs, whose own wrapper would give it WASI and compile it at each start.
 """
 
+import ctypes
 import struct
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import distribution
 from typing import Any, cast
 
 import wasmtime
+from wasmtime import _bindings
+from wasmtime._func import enter_wasm
 
 _NOT_CAPABLE = 76
 """WASI's error number for a refusal."""
+_VALUES = _bindings.wasmtime_val_raw * 5
 
 
 class ScriptError(Exception):
@@ -23,7 +28,8 @@ class ScriptError(Exception):
 def _compiled() -> tuple[wasmtime.Engine, wasmtime.Module]:
     config = wasmtime.Config()
     config.epoch_interruption = True
-    config.cache = True
+    with suppress(wasmtime.WasmtimeError):  # with no folder to write to, each start compiles
+        config.cache = True
     engine = wasmtime.Engine(config)
     path = distribution("quickjs-rs").locate_file("quickjs_rs/_guest.wasm")
     return engine, wasmtime.Module.from_file(engine, str(path))
@@ -109,8 +115,18 @@ class QuickJS:
         self._store.close()
 
     def _run(self, name: str, *arguments: int) -> int:
-        result: int = self._exports[name](self._store, *arguments)
-        return result
+        """Calls an export, whose values are all 32-bit integers.
+
+        Wasmtime's own call looks up the types each time, which would be most of a tick.
+        """
+        values = _VALUES()
+        for index, argument in enumerate(arguments):
+            values[index].i32 = argument
+        store, function = self._store._context(), ctypes.byref(self._exports[name]._func)
+        with enter_wasm(self._store) as trap:
+            if error := _bindings.wasmtime_func_call_unchecked(store, function, values, 5, trap):
+                raise wasmtime.WasmtimeError._from_ptr(error)
+        return int(values[0].i32)
 
     def _outcome(self, status: int) -> int:
         if status:

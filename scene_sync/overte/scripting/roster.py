@@ -3,8 +3,7 @@
 import asyncio
 import itertools
 import uuid
-from collections.abc import Coroutine
-from typing import Any, Protocol
+from typing import Protocol
 
 from worldbridge.cache.net import urls
 from worldbridge.scene_sync.overte.scripting.files import ScriptFiles, is_inline
@@ -37,6 +36,7 @@ class _Host(Protocol):
     lockstep: bool
     seed: int
 
+    def start(self) -> None: ...
     def wake(self) -> None: ...
     def stop(self, script: Script, reason: str) -> None: ...
     def script_ended(self, script: Script, *, undo: bool) -> None: ...
@@ -63,6 +63,9 @@ class Roster:
             return
         if len(self.current) >= limit:
             self._host.session.warn(f"only {limit:,} scripts may run (scripts.count)")
+            return
+        if len(source) > (limit := self._host.session.request.access.limits.script_bytes):
+            self._host.session.warn(f"a script is over {limit:,} bytes (limits.script_bytes)")
             return
         if old and old.source == source:
             self._files.forget(self._url_of(source))
@@ -137,16 +140,17 @@ class Roster:
         inline = is_inline(source)
         name = f"in entity {uuid.UUID(bytes=entity)}" if inline else urls.short_name(source)
         script = self.current[entity] = Script(next(self._numbers), entity, source, name)
-        self._spawn(self._fetch(script, after))
-
-    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
-        task = asyncio.create_task(work)
+        task = asyncio.create_task(self._fetch(script, after))
         self.fetches.add(task)
         task.add_done_callback(self.fetches.discard)
 
     async def _fetch(self, script: Script, after: asyncio.Task[File] | None) -> None:
-        if script.entity in self._worn:
-            return  # what other people wear is no part of the world
+        if self.current.get(script.entity) is not script:
+            return
+        if script.entity in self._worn:  # what other people wear is no part of the world
+            del self.current[script.entity]
+            return
+        self._host.start()
         if after:
             await asyncio.shield(after)
         if is_inline(script.source):

@@ -4,7 +4,7 @@ import math
 import socket
 import threading
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import suppress
 from importlib.resources import files
 
@@ -13,6 +13,7 @@ from wasmtime import Trap, WasmtimeError
 
 from worldbridge.base.process import Channel
 from worldbridge.scene_sync.overte.scripting import quickjs
+from worldbridge.scene_sync.overte.scripting.allowance import Allowance
 from worldbridge.scene_sync.overte.scripting.protocol import Boot, Done, File, Need, Tick
 
 _EARNED_SHARE = 0.1
@@ -45,9 +46,11 @@ class _Sandbox:
         self._deadline = math.inf
         """The process's CPU time at which the running code is interrupted."""
         self._halted = False
-        self._repaid_at: dict[int, float] = {}
-        """When each script will have earned the time that it has used."""
+        self._time: defaultdict[int, Allowance] = defaultdict(
+            lambda: Allowance(boot.limits.seconds, _EARNED_SHARE)
+        )
         self._growth: Counter[int] = Counter()
+        """How much the engine's memory has grown in each script's turns."""
         self._engine = engine = quickjs.QuickJS(
             self._most_bytes + _SPARE_BYTES, self._fetch, self._must_stop
         )
@@ -86,8 +89,7 @@ class _Sandbox:
     def _turn(self, script: int, now: float) -> str:
         """Runs what a script has waiting. Returns why it must stop, if it must."""
         engine = self._engine
-        repaid_at = max(self._repaid_at.get(script, now), now)
-        self._allow(script, self._limits.seconds - (repaid_at - now) * _EARNED_SHARE)
+        self._allow(script, self._time[script].spend(0, now))
         began, size = time.process_time(), engine.size
         try:
             with suppress(quickjs.ScriptError):  # only an interruption gets this far
@@ -97,12 +99,10 @@ class _Sandbox:
             self._growth[script] += engine.size - size
         if engine.size > self._most_bytes:
             raise quickjs.ScriptError
-        ended = time.process_time()
-        self._repaid_at[script] = repaid_at + (ended - began) / _EARNED_SHARE
-        reason = self._too_slow if ended > self._deadline else ""
         self._allow(script, self._limits.seconds)
         engine.call(self._leave)
-        return reason
+        left = self._time[script].spend(time.process_time() - began, now)
+        return self._too_slow if left < 0 else ""
 
     @property
     def _too_slow(self) -> str:
@@ -110,7 +110,7 @@ class _Sandbox:
 
     def _blame(self, error: Exception) -> dict[int, str]:
         """Names the script that broke the engine, if one did."""
-        if self._engine.size > self._most_bytes and self._growth:
+        if self._engine.size > self._most_bytes and +self._growth:
             limit = f"{self._limits.megabytes:,} MB (scripts.megabytes)"
             return {self._growth.most_common(1)[0][0]: f"it filled the memory limit of {limit}"}
         if not self._running:

@@ -39,7 +39,7 @@ host.command = (type, fields = {}) => {
   if (script.commands > host.limits.commands || script.bytes > host.limits.command_bytes) return;
   script.commands += 1;
   script.bytes += text.length;
-  commands.push([script.number, type, text.slice(0, host.limits.command_bytes + 1)]);
+  commands.push([script.number, type, text.slice(0, host.limits.command_bytes + 2).toWellFormed()]);
 };
 
 // Stops the running script, for a limit that only JavaScript can count.
@@ -58,12 +58,13 @@ host.call = (script, callback, ...args) => {
 host.callMethod = (entity, name, ...args) => {
   const script = byEntity.get(entity);
   host.call(script, () => {
-    if (typeof script.instance?.[name] === "function") script.instance[name](...args);
+    if (typeof script.instance?.[name] === "function") return script.instance[name](...args);
   });
 };
 
 host.start = (number, entity) => {
   const script = { number, entity, instance: null, ended: false, work: [], globals: [] };
+  script.probed = new Set();
   scripts.set(number, script);
   byEntity.set(entity, script);
   return script;
@@ -86,12 +87,14 @@ function report(error) {
     end(host.current);
   }
   const line = /<input>:(\d+)/.exec(error?.stack)?.[1];
-  host.command("Threw", { text: `${error}`.slice(0, 250) + (line ? ` (line ${line})` : "") });
+  const text = `${error}`.slice(0, 250).toWellFormed();
+  host.command("Threw", { text: line ? `${text} (line ${line})` : text });
 }
 
 function attempt(callback, args) {
   try {
-    callback(...args);
+    const result = callback(...args);
+    if (result instanceof Promise) result.catch(report);
   } catch (error) {
     try {
       report(error);

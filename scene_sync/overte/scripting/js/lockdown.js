@@ -33,7 +33,7 @@ function allowOverrides(prototype) {
     defineProperty(prototype, key, {
       get: () => value,
       set(own) {
-        defineProperty(this, key, { value: own, writable: true, enumerable: true, configurable: true });
+        defineProperty(this, key, getOwnPropertyDescriptor({ own }, "own"));
       },
     });
   }
@@ -51,9 +51,12 @@ const errors = [Error, TypeError, RangeError, SyntaxError, ReferenceError];
 for (const type of [Object, Function, ...errors]) allowOverrides(type.prototype);
 
 // A script that assigns to a shared name gets a value of its own.
-function share(name, value, setter) {
+function share(name, { value, setter, lacking }) {
   defineProperty(global, name, {
-    get: () => (host.current?.shadows?.has(name) ? host.current.shadows.get(name) : value),
+    get() {
+      if (host.current?.shadows?.has(name)) return host.current.shadows.get(name);
+      return lacking && host.current?.probed.has(name) ? undefined : value;
+    },
     set: setter ?? ((own) => void (host.current.shadows ??= new Map()).set(name, own)),
     configurable: false,
   });
@@ -65,9 +68,9 @@ for (const name of ownKeys(global)) {
   // The API's own code uses the language's names, so no script may replace those.
   if (configurable) defineProperty(global, name, { writable: false, configurable: false });
 }
-for (const [name, { value, setter, lacking }] of host.globals) {
-  if (!lacking) harden(value);
-  share(name, value, setter);
+for (const [name, entry] of host.globals) {
+  if (!entry.lacking) harden(entry.value);
+  share(name, entry);
 }
 
 // Some prototypes can be reached only through values.

@@ -36,6 +36,7 @@ function fetchFile(url) {
 host.run = (url, text, ending = "") => {
   const script = host.current;
   const outer = script.api;
+  host.noteProbes(text);
   script.api = host.scriptApi(url);
   try {
     return evaluate(`{const Script = globalThis.Script; ${text}\n${ending}}`);
@@ -73,6 +74,7 @@ host.require = (base, name) => {
     if (/\.json([?#]|$)/i.test(url)) {
       module.exports = JSON.parse(text);
     } else {
+      host.noteProbes(text);
       const api = host.scriptApi(url);
       const names = "module, exports, require, Script, __filename, __dirname";
       const given = [module, module.exports, api.require, api, url, host.resolve(url, ".")];

@@ -6,6 +6,10 @@
 
 // The language and common libraries probe for these, and must find nothing.
 const PROBED = new Set(["then", "toJSON", "__esModule"]);
+// What a script tests for, as in `typeof Controller` or `Vec3.lerp === undefined`.
+const TYPE_TEST = /^typeof[\s(]+([\w$.]+)/;
+const UNDEFINED_TEST = /\b([A-Z][\w.]+) ?[!=]==? ?$/;
+const REACH = 60;
 const MOST_REPORTS = 100;
 const reported = new Set();
 
@@ -28,7 +32,8 @@ function standIn(name, silent = false) {
       if (key === Symbol.toPrimitive) return (hint) => (hint === "string" ? "" : 0);
       if (key === Symbol.iterator) return () => [].values();
       if (key === "length") return 0;
-      return typeof key === "symbol" || PROBED.has(key) ? undefined : use(key);
+      if (typeof key === "symbol" || PROBED.has(key)) return undefined;
+      return host.current?.probed.has(`${name}.${key}`) ? undefined : use(key);
     },
     set: (_, key) => Boolean(use(String(key))),
     apply: () => use(),
@@ -40,7 +45,21 @@ function standIn(name, silent = false) {
 }
 
 host.standIn = standIn;
+
+// A proxy cannot tell a test from a use, so a name that a script's text tests for is undefined.
+host.noteProbes = (text) => {
+  for (const [word, test] of [["typeof", TYPE_TEST], ["undefined", UNDEFINED_TEST]]) {
+    // Only the surroundings of each word are matched, since a whole text would be slow.
+    for (let at = text.indexOf(word); at >= 0; at = text.indexOf(word, at + 1)) {
+      const start = word === "typeof" ? at : Math.max(at - REACH, 0);
+      const end = word === "typeof" ? at + REACH : at;
+      host.current.probed.add(test.exec(text.slice(start, end))?.[1]);
+    }
+  }
+};
+
 host.missing = (name) => {
+  if (host.current?.probed.has(name)) return undefined;
   report(name.slice(0, 100));
   return standIn(name, true);
 };

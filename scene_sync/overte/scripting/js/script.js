@@ -50,7 +50,7 @@ function fire(id) {
   if (!timer) return;
   if (timer.repeats) timer.due = Math.max(timer.due + timer.period, host.time);
   else clearTimer(id);
-  (0, timer.callback)();
+  return (0, timer.callback)();
 }
 
 host.queueTimers = () => {

@@ -45,7 +45,7 @@ host.emitTo = (script, signal, ...args) => {
   const slots = listeners.get(signal).get(script);
   for (const each of slots ?? []) {
     host.call(script, () => {
-      if (slots.has(each)) each.callback.apply(each.receiver, args.map(host.copy));
+      if (slots.has(each)) return each.callback.apply(each.receiver, args.map(host.copy));
     });
   }
 };

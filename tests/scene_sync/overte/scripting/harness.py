@@ -75,6 +75,16 @@ class ScriptedWorld:
         self.do(self.host.advance, self.time)
         return self
 
+    def wait_until(self, condition):
+        """For a world on the wall clock: `request={"lockstep": False}`."""
+
+        async def wait():
+            async with asyncio.timeout(60):
+                while not condition():
+                    await asyncio.sleep(0.01)
+
+        self.do(wait)
+
     @property
     def entities(self):
         """The translated entities, by name."""
