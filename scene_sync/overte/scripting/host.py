@@ -30,8 +30,11 @@ N = TypeVar("N", bound=Namespace)
 
 RATE = 30
 """The most ticks in a second."""
-FIXED_DATE = 1_750_507_200.0
-"""Where the clock starts in lockstep: noon UTC on 21 June 2025."""
+FIXED_DATE = 1_778_500_800.0
+"""Where the clock starts in lockstep: noon UTC on 11 May 2026.
+
+Real worlds have days of 17, 19 and 29 hours, which are all near noon then too.
+"""
 MOST_RESTARTS = 10
 _MOST_EVENTS = 10_000
 _MOST_ROUNDS = 8
@@ -207,7 +210,7 @@ class ScriptHost:
             for script in unloading:
                 self.roster.end(script, undo=done.broken)
             if done.broken:
-                self._recover()
+                self._recover(explained=bool(done.stopped))
             for namespace in self.namespaces:
                 namespace.after_tick()
             self._publish()
@@ -218,6 +221,8 @@ class ScriptHost:
         running = self.roster.running
         for number, reason in done.stopped.items():
             if number in running:
+                if done.broken:
+                    self.roster.banned.add(running[number].source)
                 self.stop(running[number], reason)
         for count, (number, name, fields) in enumerate(BATCH.decode(done.commands), 1):
             if script := running.get(number):
@@ -231,7 +236,9 @@ class ScriptHost:
             if count % 32 == 0:
                 await asyncio.sleep(0)  # voices must not wait for a long batch
 
-    def _recover(self) -> None:
+    def _recover(self, *, explained: bool) -> None:
+        if not explained:
+            self.session.warn("the scripts' engine failed, so they are starting again")
         self._booted, self._events = False, []
         self._restarts += 1
         if self._restarts > MOST_RESTARTS:

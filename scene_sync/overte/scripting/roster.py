@@ -50,6 +50,8 @@ class Roster:
         """Each entity's script, unless that has been stopped."""
         self.running: dict[int, Script] = {}
         self.fetches: set[asyncio.Task[None]] = set()
+        self.banned: set[str] = set()
+        """Scripts that have broken the engine, and would again on any other entity."""
         self._ready: dict[Script, File] = {}
         self._included: dict[Script, set[str]] = {}
         self._patience = PATIENCE
@@ -147,7 +149,8 @@ class Roster:
     async def _fetch(self, script: Script, after: asyncio.Task[File] | None) -> None:
         if self.current.get(script.entity) is not script:
             return
-        if script.entity in self._worn:  # what other people wear is no part of the world
+        # What other people wear is no part of the world.
+        if script.entity in self._worn or script.source in self.banned:
             del self.current[script.entity]
             return
         self._host.start()

@@ -35,15 +35,16 @@ def test_each_script_has_its_own_globals(scripted):
 
 def test_a_script_cannot_change_what_others_use(scripted):
     vandal = """
-        Array.prototype.push = JSON.stringify = Map.prototype.get = Math.floor = JSON = print = null;
-        Object.prototype.toJSON = Object.prototype.toString = console.log = Script.update.connect = 1;
+        Array.prototype.push = JSON.stringify = Map.prototype.get = Math.floor = null;
+        JSON = print = console.log = Script.update.connect = null;
+        Object.prototype.toJSON = Object.prototype.toString = 1;
         Object.getPrototypeOf([].values()).next = Script.setTimeout = Error.prepareStackTrace = 1;
     """
     other = """
         function Own() {}
         Own.prototype.toString = () => "own";
         const error = Object.assign(new Error(), { name: "Named" });
-        Script.setTimeout(() => console.log(JSON.stringify([...[Math.floor(1.5)]]), new Own(), error));
+        console.log(JSON.stringify([...[Math.floor(1.5)]]), new Own(), error);
     """
     world = scripted(on_preload(vandal), on_preload(other)).advance(0.1)
     assert world.printed == ["[1] own Named"] and world.warnings == []

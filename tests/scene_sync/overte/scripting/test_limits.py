@@ -82,7 +82,9 @@ def test_scripts_start_again_when_their_process_dies_or_freezes(
 
 def test_an_engine_that_keeps_breaking_is_given_up(scripted, monkeypatch):
     monkeypatch.setattr(host, "MOST_RESTARTS", 1)
-    world = scripted(*3 * [on_preload(ABUSES["recursion"][0])], BYSTANDER).advance(1)
+    bad = on_preload(ABUSES["recursion"][0])
+    assert scripted(bad, bad, bad, BYSTANDER).advance(1).printed == ["began", "went on"]
+    world = scripted(bad, f"{bad};", BYSTANDER).advance(1)
     assert world.warnings[-1] == "all scripts were stopped: their engine keeps breaking"
     assert world.printed == []
 
