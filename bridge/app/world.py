@@ -32,6 +32,7 @@ from worldbridge.scene_sync.source.messages import (
     ChatStatus,
     ConnectionStatus,
     Ended,
+    Logged,
     Peers,
     PeersMoved,
     PeopleChoices,
@@ -278,6 +279,8 @@ class World:
             take_prebaked_models(self.scene, delta)
         for message in source.received:
             match message:
+                case Logged():
+                    log.debug("%s", message.text)
                 case Warned():
                     self.warn(message.text)
                 case Peers():

@@ -41,6 +41,12 @@ class Warned(Message, frozen=True):
     text: str
 
 
+class Logged(Message, frozen=True):
+    """A line for the debug log."""
+
+    text: str
+
+
 class Peers(Message, frozen=True):
     """All the other people who are in the world now."""
 
@@ -183,6 +189,7 @@ class PeopleChoices(Message, frozen=True):
 FromSource = (
     ConnectionStatus
     | Warned
+    | Logged
     | Peers
     | PeersMoved
     | Ended

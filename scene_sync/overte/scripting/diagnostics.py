@@ -1,17 +1,16 @@
 """What scripts print, the errors that they throw, and the names that they find missing."""
 
-import logging
 from collections import Counter
 
 from worldbridge.scene_sync.overte.scripting.host import ScriptHost
 from worldbridge.scene_sync.overte.scripting.namespace import Namespace, Script
 from worldbridge.scene_sync.overte.scripting.protocol import Command
-
-log = logging.getLogger(__name__)
+from worldbridge.scene_sync.source.messages import Logged
 
 MOST_LINES = 200
 MOST_ERRORS = 3
 MOST_MISSING = 20
+MOST_IN_A_VISIT = 20_000
 _LONGEST_LINE = 300
 
 
@@ -33,8 +32,9 @@ class Diagnostics(Namespace):
     files = ("console.js",)
 
     def __init__(self, host: ScriptHost) -> None:
-        self._warn = host.session.warn
+        self._warn, self._emit = host.session.warn, host.session.publisher.emit
         self._counts: Counter[tuple[str, type[Command]]] = Counter()
+        self._total = 0
         self._missing: set[str] = set()
         host.handle(Print, self._print)
         host.handle(Threw, self._threw)
@@ -42,7 +42,7 @@ class Diagnostics(Namespace):
 
     def _print(self, script: Script, command: Print) -> None:
         if self._within(MOST_LINES, script, command):
-            log.debug("%s: %s", script.name, _line(command.text))
+            self._emit(Logged(f"{script.name}: {_line(command.text)}"))
 
     def _threw(self, script: Script, command: Threw) -> None:
         if self._within(MOST_ERRORS, script, command):
@@ -55,8 +55,11 @@ class Diagnostics(Namespace):
             self._warn(f"the script {script.name} uses {name}, which does nothing here")
 
     def _within(self, limit: int, script: Script, command: Command) -> bool:
+        if self._counts[script.name, type(command)] >= limit or self._total >= MOST_IN_A_VISIT:
+            return False
         self._counts[script.name, type(command)] += 1
-        return self._counts[script.name, type(command)] <= limit
+        self._total += 1
+        return True
 
 
 def _line(text: str) -> str:

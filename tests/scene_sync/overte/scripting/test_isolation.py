@@ -1,7 +1,6 @@
-import logging
-
 from tests.scene_sync.overte.scripting.harness import on_preload
 from worldbridge.scene_sync.overte.scripting.diagnostics import MOST_LINES, Diagnostics, Print
+from worldbridge.scene_sync.source.messages import Logged
 
 
 def test_a_missing_name_does_nothing_at_any_depth_and_is_reported_once(scripted):
@@ -58,10 +57,9 @@ def test_a_promise_runs_as_the_script_that_made_it(scripted):
     assert speakers == [(1, "1"), (2, "2")]
 
 
-def test_the_log_takes_a_bounded_number_of_short_plain_lines(scripted, caplog):
+def test_the_log_takes_a_bounded_number_of_short_plain_lines(scripted):
     world = scripted(on_preload("for (let n = 0; n < 300; n++) print('\\x1b'.repeat(1000))"))
     world.host.handle(Print, world.host.namespace(Diagnostics)._print)
-    with caplog.at_level(logging.DEBUG, "worldbridge"):
-        world.advance()
-    assert len(caplog.messages) == MOST_LINES
-    assert caplog.messages[0].endswith(": " + " " * 300)
+    lines = [message.text for message in world.advance().messages if isinstance(message, Logged)]
+    assert len(lines) == MOST_LINES
+    assert lines[0].endswith(": " + " " * 300)
