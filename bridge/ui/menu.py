@@ -22,20 +22,28 @@ from worldbridge.ui.pages.sound import SoundPage
 from worldbridge.ui.pages.worlds import WorldsPage
 from worldbridge.ui.panel import ALARM, BACKGROUND, FAINT, TEXT, Area, intersect, shorten
 from worldbridge.ui.text_field import TextField
-from worldbridge.ui.widgets import Choice, Layout, Pressable, Widget, side_by_side
+from worldbridge.ui.widgets import Choice, Layout, Pressable, Widget, rows_in, side_by_side
 
-TABS: tuple[type[Page], ...] = (WorldsPage, ChatPage, PeoplePage, SoundPage, ComfortPage)
+TABS: dict[str, tuple[type[Page], ...]] = {
+    "Worlds": (WorldsPage,),
+    "Chat": (ChatPage,),
+    "People": (PeoplePage,),
+    "Settings": (ComfortPage, SoundPage),
+}
+"""A tab that has several pages lists them down its left side."""
 
-_PANEL = Area(-0.5, 0.56, 1.0, 1.06)
-_TITLE = Area(-0.46, 0.548, 0.92, 0.07)
-_TABS = Area(-0.46, 0.468, 0.92, 0.066)
-_STATUS = Area(-0.46, 0.395, 0.92, 0.1)
-_BODY = Area(-0.46, 0.285, 0.92, 0.64)
-_FOOTER = Area(-0.46, -0.39, 0.92, 0.07)
+_PANEL = Area(-0.61, 0.56, 1.22, 1.06)
+_TITLE = Area(-0.57, 0.548, 1.14, 0.07)
+_TABS = Area(-0.57, 0.468, 1.14, 0.066)
+_STATUS = Area(-0.57, 0.395, 1.14, 0.1)
+_BODY = Area(-0.57, 0.285, 1.14, 0.64)
+_SIDE = _BODY._replace(width=0.19)
+_BODY_BESIDE = Area(-0.35, 0.285, 0.92, 0.64)
+_FOOTER = Area(-0.57, -0.39, 1.14, 0.07)
 # The keyboard takes the footer's place, and some of the body's.
 _PANEL_WHILE_TYPING = _PANEL._replace(height=1.19)
-_BODY_WHILE_TYPING = _BODY._replace(height=0.44)
-_KEYBOARD = Area(-0.46, -0.175, 0.92, 0.42)
+_BODY_HEIGHT_WHILE_TYPING = 0.45
+_KEYBOARD_TOP, _KEYBOARD_HEIGHT = -0.18, 0.42
 _DISTANCE = 1.2
 _HEADSET_SIZE = 1.1
 _HEADSET_DIP = 0.15
@@ -46,8 +54,10 @@ _FARTHEST = 2.5
 class Menu:
     def __init__(self, app: App) -> None:
         self._app = app
-        self._tabs = [kind(app, self.turn_to) for kind in TABS]
-        self._page = self._tabs[0]
+        self._tabs = {
+            title: [kind(app, self.turn_to) for kind in kinds] for title, kinds in TABS.items()
+        }
+        self._rewind()
         self._keyboard = OnScreenKeyboard(self.type, partial(self._focus_on, None))
         self._focus: TextField | None = None
         self.is_open = False
@@ -66,9 +76,9 @@ class Menu:
         return self._focus is not None
 
     def open(self) -> None:
-        """Opens at the tab that was last used in this world."""
+        """Opens at the page that was last used in this world."""
         self.is_open, self._pose = True, None
-        self.turn_to(self._page if self._page in self._tabs else self._tabs[0])
+        self.turn_to(self._last_used[self._tab])
 
     def close(self) -> None:
         self.is_open, self._layout = False, []
@@ -76,9 +86,13 @@ class Menu:
 
     def enter_world(self) -> None:
         self.close()
-        self._page = self._tabs[0]
+        self._rewind()
 
     def turn_to(self, page: Page) -> None:
+        """A page that no tab lists, such as a question, shows under the current one."""
+        for title, pages in self._tabs.items():
+            if page in pages:
+                self._tab, self._last_used[title] = title, page
         self._page = page
         page.refresh()
         self._focus_on(page.field)
@@ -134,6 +148,10 @@ class Menu:
             lit = distance is not None
             draw_ray(canvas.entities, side, hand.aim, distance, 1.0, lit=lit, on_top=True)
 
+    def _rewind(self) -> None:
+        self._last_used = {title: pages[0] for title, pages in self._tabs.items()}
+        self._tab, self._page = next(iter(self._last_used.items()))
+
     def _press(self, widget: Pressable, across: float) -> None:
         if isinstance(widget, TextField):
             self._focus_on(widget)
@@ -163,15 +181,24 @@ class Menu:
         return pose
 
     def _lay_out(self) -> Layout:
-        tabs = [Choice(p.title, partial(self.turn_to, p), "", p is self._page) for p in self._tabs]
+        tabs = [
+            Choice(title, partial(self.turn_to, page), current=title == self._tab)
+            for title, page in self._last_used.items()
+        ]
         yield from side_by_side(_TABS, tabs)
+        body, pages = _BODY, self._tabs[self._tab]
+        if len(pages) > 1:
+            body, current = _BODY_BESIDE, self._last_used[self._tab]
+            for row, page in zip(rows_in(_SIDE), pages, strict=False):
+                yield row, Choice(page.title, partial(self.turn_to, page), current=page is current)
         if self._focus and self._in_headset:
             self._panel = _PANEL_WHILE_TYPING
-            yield from self._page.lay_out(_BODY_WHILE_TYPING)
-            yield from self._keyboard.lay_out(_KEYBOARD)
+            yield from self._page.lay_out(body._replace(height=_BODY_HEIGHT_WHILE_TYPING))
+            keys = body._replace(top=_KEYBOARD_TOP, height=_KEYBOARD_HEIGHT)
+            yield from self._keyboard.lay_out(keys)
         else:
             self._panel = _PANEL
-            yield from self._page.lay_out(_BODY)
+            yield from self._page.lay_out(body)
             yield from side_by_side(_FOOTER, self._footer())
 
     def _footer(self) -> list[Choice]:

@@ -15,7 +15,7 @@ _PIN_LENGTH = 6
 
 
 class WorldsPage(Page):
-    title = "Worlds"
+    title = "Home"
 
     def refresh(self) -> None:
         super().refresh()

@@ -103,6 +103,7 @@ def test_the_microphone_follows_its_buttons_and_its_sign_follows_it(start):
     def sign():
         return user.ui.canvas.layer.state.panels[-1].quads
 
+    user.choose("Settings")
     user.choose("Sound")
     user.choose("Voices")
     assert load_settings().sound.voices < 0.2

@@ -11,7 +11,7 @@ from worldbridge.settings import change_setting, load_settings
 pytestmark = pytest.mark.rig
 EYES = (0.0, 1.6, 0.0)
 # Angles to the left and upwards, from the eyes.
-COMFORT_TAB, SNAP_ANGLE_ROW = (-0.35, 0.22), (0.0, -0.1)
+SETTINGS_TAB, SNAP_ANGLE_ROW = (-0.41, 0.22), (0.0, -0.1)
 
 
 def hold(rig, frames=4):
@@ -50,7 +50,7 @@ def test_walking_teleporting_and_the_menu(monado, yard, tmp_path):
         assert daemon.live_world().position[2] > 0
 
         tap(rig, rig.left, "b_click")
-        for angles in (COMFORT_TAB, SNAP_ANGLE_ROW):
+        for angles in (SETTINGS_TAB, SNAP_ANGLE_ROW):
             rig.right.pose.set(EYES, maths.from_yaw_pitch(*angles))
             tap(rig, rig.right, "trigger")
         assert load_settings().visitor.snap_angle == 45

@@ -21,7 +21,7 @@ def test_a_world_is_bookmarked_left_and_rejoined_with_no_terminal(start, yard):
 def test_comfort_options_apply_and_are_saved_and_no_click_reaches_the_world(start, yard, mouse):
     user = start(yard)
     user.press_menu(in_headset=not mouse)
-    for words in ("Comfort", "Snap angle", "Posture", "Close"):
+    for words in ("Settings", "Snap angle", "Posture", "Close"):
         user.choose(words, mouse=mouse)
     world = user.app.world
     assert (world.simulation.settings.snap_angle, world.simulation.settings.seated) == (45, True)
