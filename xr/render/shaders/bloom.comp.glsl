@@ -23,13 +23,16 @@ vec3 brightPart(ivec2 texel) {
     return sum / samples;
 }
 
+// One filtered read between two texels takes both, each with its weight.
 vec3 gaussian(sampler2DArray source, int level, vec3 at, vec2 stride) {
-    vec4 sum = vec4(0);
-    int reach = int(ceil(2.5 * shape.y));
-    for (int i = -reach; i <= reach; i++) {
-        vec2 uv = at.xy + stride * i;
-        float weight = uv == clamp(uv, 0.0, 1.0) ? exp(-0.5 * i * i / (shape.y * shape.y)) : 0;
-        sum += vec4(textureLod(source, vec3(uv, at.z), level).rgb, 1) * weight;
+    vec4 sum = vec4(textureLod(source, at, level).rgb, 1);
+    for (int i = 1; i < 2.5 * shape.y + 1; i += 2) {
+        vec2 pair = vec2(i, i + 1), weights = exp(-0.5 * pair * pair / (shape.y * shape.y));
+        float weight = max(weights.x + weights.y, 1e-20);
+        for (int side = -1; side <= 1; side += 2) {
+            vec2 uv = at.xy + stride * side * (i + weights.y / weight);
+            if (uv == clamp(uv, 0.0, 1.0)) sum += vec4(textureLod(source, vec3(uv, at.z), level).rgb, 1) * weight;
+        }
     }
     return sum.rgb / sum.w;
 }
