@@ -4,7 +4,8 @@ import logging
 import select
 import time
 from collections import deque
-from typing import Self
+from collections.abc import Callable
+from typing import Any, Self
 
 from worldbridge.app.prebaked import take_prebaked_models
 from worldbridge.app.streaming import Streamer
@@ -33,12 +34,18 @@ from worldbridge.scene_sync.source.messages import (
     ConnectionStatus,
     Ended,
     Logged,
+    OthersMoved,
+    OwnMoves,
     Peers,
     PeersMoved,
     PeopleChoices,
+    Refused,
+    Released,
     Respawn,
+    Rested,
     Say,
     Silenced,
+    Taken,
     VisitorPose,
     VoiceOffered,
     Warned,
@@ -77,8 +84,9 @@ class World:
         self.simulation.subscribe(TravelRequested, self._travel_requests.append)
         self.simulation.conversation.own_name = settings.link.name
         if self.source:
-            self.simulation.subscribe(Say, self.source.send)
-            self.simulation.subscribe(PeopleChoices, self.source.send)
+            send: Callable[[Any], None] = self.source.send
+            for kind in (Say, PeopleChoices, Taken, OwnMoves, Released, Rested):
+                self.simulation.subscribe(kind, send)
         self.zones = Zones(self.scene)
         self.streamer = Streamer(self.scene, self.assets, settings.streaming)
         self.warnings: dict[str, None] = {}
@@ -286,7 +294,7 @@ class World:
                 case Peers():
                     self.peers = message.peers
                     self.simulation.send(PeersChanged(message.peers))
-                case PeersMoved():
+                case PeersMoved() | OthersMoved() | Refused():
                     self.simulation.send(message)
                 case VoiceOffered():
                     self.voice_address = message.address

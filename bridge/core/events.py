@@ -47,6 +47,16 @@ class FractureEvent(Event, frozen=True, tag="fracture"):
     volume: float
 
 
+class GrabEvent(Event, frozen=True, tag="grab"):
+    entity: str
+    position: Vec3
+
+
+class ReleaseEvent(Event, frozen=True, tag="release"):
+    entity: str
+    position: Vec3
+
+
 class ChatEvent(Event, frozen=True, tag="chat"):
     name: str = field(name="from")
     text: str

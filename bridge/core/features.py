@@ -4,6 +4,7 @@ from worldbridge.core.avatars import systems as avatars
 from worldbridge.core.body import systems as body
 from worldbridge.core.chat import systems as chat
 from worldbridge.core.effects import systems as effects
+from worldbridge.core.grab import systems as grab
 from worldbridge.core.hud import systems as hud
 from worldbridge.core.modulation import systems as modulation
 from worldbridge.core.motion import systems as motion
@@ -23,6 +24,7 @@ FEATURES = (
     modulation.install,  # after motion, whose poses it builds on
     avatars.install,
     chat.install,
+    grab.install,  # before pointers, since a hand that holds something does not point
     pointers.install,  # after whatever offers prompts
     body.install,  # after pointers, whose beams others see
     effects.install,

@@ -10,7 +10,7 @@ from worldbridge.scene_sync.components.environment import Environment, Zone
 from worldbridge.scene_sync.components.modulation import Modulation, Soundtrack
 from worldbridge.scene_sync.components.motion import Behaviour, Billboard, Motion
 from worldbridge.scene_sync.components.people import Attachment, PeerId, RestSkeleton
-from worldbridge.scene_sync.components.physics import Body, Breakable
+from worldbridge.scene_sync.components.physics import Body, Breakable, Grabbable
 from worldbridge.scene_sync.components.sound import Sound
 from worldbridge.scene_sync.components.tour import Tour
 from worldbridge.scene_sync.components.triggers import Trigger
@@ -64,6 +64,7 @@ class Entity(Struct, frozen=True, gc=False, kw_only=True):
     triggers: tuple[Trigger, ...] | None = None
     body: Body | None = None
     breakable: Breakable | None = None
+    grabbable: Grabbable | None = None
     surface: str | None = None
     """What feet land on: `snow`, `sand`, ..."""
     attachment: Attachment | None = None

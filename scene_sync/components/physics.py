@@ -27,3 +27,12 @@ class Breakable(Component, frozen=True, gc=False):
     material: str = "stone"
     pieces: int | None = None
     """The number of pieces that a full-strength impact makes."""
+
+
+class Grabbable(Component, frozen=True, gc=False):
+    """Whether an entity can be picked up. Without one, only a dynamic body can.
+
+    What is not dynamic stays where it is left. A hand on a child takes its grabbable ancestor.
+    """
+
+    allowed: bool = True

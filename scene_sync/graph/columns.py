@@ -74,6 +74,7 @@ class Topic(StrEnum):
     TRIGGERS = auto()
     BODY = auto()
     BREAKABLE = auto()
+    GRABBABLE = auto()
     SURFACE = auto()
     ATTACHMENT = auto()
 

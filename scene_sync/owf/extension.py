@@ -14,7 +14,7 @@ from worldbridge.cache.types.material import MAP_FIELDS, Material
 from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.components.environment import Environment, Weather
 from worldbridge.scene_sync.components.motion import Billboard, PathFollow
-from worldbridge.scene_sync.components.physics import Body, Breakable
+from worldbridge.scene_sync.components.physics import Body, Breakable, Grabbable
 from worldbridge.scene_sync.components.triggers import Area, Click, Travel, Trigger
 from worldbridge.scene_sync.components.visuals import Emitter, Playback, Text
 from worldbridge.scene_sync.owf.audio import Find, SoundFile, with_sound_file
@@ -227,6 +227,7 @@ def _texture_repeat(entity: Entity, times: tuple[float, float]) -> Entity:
 _ENTITY: dict[str, Feature[Entity]] = {
     "surface": (str, lambda entity, surface: replace(entity, surface=surface)),
     "breakable": (_Breakable | str | bool, _breakable),
+    "grabbable": (bool, lambda entity, allowed: replace(entity, grabbable=Grabbable(allowed))),
     "water": (_Water | bool, _water),
     "text": (_Text | str, _text),
     "particles": (_Particles, _particles),

@@ -14,6 +14,7 @@ from worldbridge.base.tracking import Tracking
 from worldbridge.base.vectors import ZERO, Vec3
 from worldbridge.scene_sync.components.entity import Peer
 from worldbridge.scene_sync.components.people import PeerId
+from worldbridge.scene_sync.source.moves import Move
 
 
 class Message(Struct, frozen=True, tag=True):
@@ -186,6 +187,48 @@ class PeopleChoices(Message, frozen=True):
         return PeopleChoices
 
 
+class Taken(Message, frozen=True):
+    """The visitor now moves a thing: it is `HELD`, or `FREE` if something of theirs hit it."""
+
+    move: Move
+
+
+class OwnMoves(Message, frozen=True):
+    """All that the visitor moves now. It comes up to 50 times a second; see `unpack_moves`."""
+
+    rows: bytes = b""
+
+    def key(self) -> Hashable:
+        return OwnMoves
+
+
+class Released(Message, frozen=True):
+    """The visitor has let go of a thing, and goes on simulating it until `Rested`."""
+
+    move: Move
+
+
+class Rested(Message, frozen=True):
+    """A thing that the visitor moved has stopped or is gone, and is no longer theirs."""
+
+    move: Move
+
+
+class Refused(Message, frozen=True):
+    """The visitor may not move this thing. The world lets go, and sends no more about it."""
+
+    thing: int
+    """Its `Move.key`."""
+    restore: bool = True
+    """Whether it goes back to where it was taken. Pass False if somebody has taken it over."""
+
+
+class OthersMoved(Message, frozen=True):
+    """The latest `MOVE_ROW` of each thing that others have moved. `OthersMoves` makes it."""
+
+    rows: bytes
+
+
 FromSource = (
     ConnectionStatus
     | Warned
@@ -199,8 +242,20 @@ FromSource = (
     | Silenced
     | Chat
     | ChatStatus
+    | Refused
+    | OthersMoved
 )
-ToSource = VisitorPose | VisitorBody | VisitorModel | Say | PeopleChoices
+ToSource = (
+    VisitorPose
+    | VisitorBody
+    | VisitorModel
+    | Say
+    | PeopleChoices
+    | Taken
+    | OwnMoves
+    | Released
+    | Rested
+)
 
 M = TypeVar("M", bound=Message)
 

@@ -22,7 +22,8 @@ from worldbridge.scene_sync.components.entity import (
     WorldInfo,
 )
 from worldbridge.scene_sync.source.delta import COLUMN_TYPES, ROW, Delta
-from worldbridge.scene_sync.source.messages import ConnectionStatus, FromSource, Outbox
+from worldbridge.scene_sync.source.messages import ConnectionStatus, FromSource, OthersMoved, Outbox
+from worldbridge.scene_sync.source.moves import OthersMoves
 from worldbridge.scene_sync.source.peer_poses import PeerPoses
 
 _placement, _labels, _components = (attrgetter(*names) for names in (PLACEMENT, LABELS, COMPONENTS))
@@ -44,6 +45,7 @@ class Publisher:
         self.on_report: Callable[[], None] = lambda: None
         """Called for a new status, which should not wait."""
         self.peer_poses = PeerPoses()
+        self.others_moves = OthersMoves()
         self.sent: dict[int, Entity] = {}
         """Each entity as the latest delta left it."""
         self._sent_info: WorldInfo | None = None
@@ -59,7 +61,7 @@ class Publisher:
     @property
     def pending(self) -> bool:
         """Whether `cut` has anything to give."""
-        return bool(self._outbox or self.peer_poses) or self._world_changed
+        return bool(self._outbox or self.peer_poses or self.others_moves) or self._world_changed
 
     @property
     def _world_changed(self) -> bool:
@@ -131,6 +133,8 @@ class Publisher:
         delta.messages = self._outbox.take()
         if self.peer_poses:
             delta.messages.append(self.peer_poses.take())
+        if self.others_moves:
+            delta.messages.append(OthersMoved(self.others_moves.take()))
         return delta
 
     def _cut_changes(self, cost_left: int) -> Delta:

@@ -72,6 +72,9 @@ class Session:
         self.peer_poses = self.publisher.peer_poses
         """Takes the motion of the people that `show_peers` lists."""
         self.peer_poses.on_change = lambda: self.publisher.on_change()
+        self.others_moves = self.publisher.others_moves
+        """Takes the motion of the things that other people hold or have thrown."""
+        self.others_moves.on_change = lambda: self.publisher.on_change()
         self.visitor: Pose | None = None
         """The visitor's eyes, in world space."""
         self.chat = IncomingChat(self.publisher.emit, self.warn)

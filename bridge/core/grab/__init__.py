@@ -1,0 +1,1 @@
+"""Picking things up, carrying and throwing them, and showing what other people move."""

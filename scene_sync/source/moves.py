@@ -1,0 +1,89 @@
+"""The motion of things that people hold or throw, as it passes between a world and its source.
+
+The world sends `Taken`, then `OwnMoves` while it simulates the thing, `Released` when the hand
+opens, and `Rested` at the end. It does not wait for leave: a source that objects sends `Refused`.
+What other people move, a source gives to `session.others_moves`.
+"""
+
+import time
+from collections.abc import Callable, Iterable
+from enum import IntEnum
+
+import numpy as np
+from msgspec import Struct
+
+from worldbridge.base.vectors import IDENTITY, ZERO, Quat, Vec3
+
+MOVE_ROW = np.dtype(
+    [
+        ("key", "i8"),
+        ("state", "i8"),
+        ("time", "f8"),  # on the sender's own clock
+        ("pose", "f8", 7),
+        ("velocity", "f8", 3),
+        ("spin", "f8", 3),
+    ]
+)
+MOST_MOVES = 4096
+
+
+class MoveState(IntEnum):
+    HELD = 0
+    """It is in somebody's hand, and nobody else may take it."""
+    FREE = 1
+    """It flies or rolls, and whoever set it going simulates it. Anybody may catch it."""
+    RESTING = 2
+    """It has stopped here, and belongs to nobody."""
+
+
+class Move(Struct, frozen=True, gc=False):
+    """Where a thing is and how it moves, all in its parent's frame."""
+
+    key: int
+    """An entity's key, or the negative one under which `ThingKeys` shares a piece of debris."""
+    state: MoveState
+    position: Vec3
+    rotation: Quat = IDENTITY
+    velocity: Vec3 = ZERO
+    spin: Vec3 = ZERO
+    """The axis, scaled to radians a second."""
+
+
+def pack_moves(moves: Iterable[tuple[Move, float]]) -> bytes:
+    """Packs each move, with its time, as a `MOVE_ROW`."""
+    rows = [(m.key, m.state, at, (*m.position, *m.rotation), m.velocity, m.spin) for m, at in moves]
+    return np.array(rows, MOVE_ROW).tobytes()
+
+
+def unpack_moves(rows: bytes) -> list[Move]:
+    table = np.frombuffer(rows, MOVE_ROW)
+    columns = (table[name].tolist() for name in ("key", "state", "pose", "velocity", "spin"))
+    return [
+        Move(key, MoveState(state), tuple(pose[:3]), tuple(pose[3:]), tuple(velocity), tuple(spin))
+        for key, state, pose, velocity, spin in zip(*columns, strict=True)
+    ]
+
+
+class OthersMoves:
+    """The latest move of each thing that others move. A delta takes them all as one array."""
+
+    def __init__(self) -> None:
+        self.on_change: Callable[[], None] = lambda: None
+        self._unsent: dict[int, tuple[Move, float]] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._unsent)
+
+    def put(self, move: Move) -> None:
+        """Shows a thing as somebody else's, until a move of it is `RESTING`.
+
+        It takes the thing from the visitor, if they had it. A lone `RESTING` move just puts the
+        thing there, as a late guest needs.
+        """
+        if move.key in self._unsent or len(self._unsent) < MOST_MOVES:
+            self._unsent[move.key] = move, time.monotonic()
+            self.on_change()
+
+    def take(self) -> bytes:
+        moves, self._unsent = self._unsent, {}
+        return pack_moves(moves.values())
