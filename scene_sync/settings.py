@@ -67,7 +67,7 @@ class ScriptSettings(Section, frozen=True, kw_only=True):
     core_share: Annotated[float, Meta(ge=0.01, le=1)] = 0.3
     """The share of a core beyond which a visit's scripts are all slowed down."""
     timers: Count = 1000
-    """The most timers, and the most connections to signals, that a script may have."""
+    """The most timers that a script may have; also connections, and calls made at once."""
     commands: Count = 5000
     """The most that a script may ask for at once, and in each second after that."""
     command_bytes: Count = 4 << 20

@@ -21,7 +21,7 @@ _ENDINGS = (".js", ".json")
 """A local world's folder may hold anything, and a script can pass on what it reads."""
 _ADDRESS = re.compile(r"(https?|atp|file|qrc):[^\n]*|[^\n(){};=?]*(\?\S*)?", re.IGNORECASE)
 _INCLUSION = re.compile(r"\b(?:Script\.include|require)\s*\(([^()]{1,2000})\)")
-_FILE_NAME = re.compile(r"""["']([^"'\s]+\.js(?:on)?)["']""")
+_FILE_NAME = re.compile(r"""["']([^"'\s]+\.js(?:on)?(?:\?[\w=.&-]*\w)?)["']""")
 
 
 def is_inline(source: str) -> bool:

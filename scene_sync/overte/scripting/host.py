@@ -143,6 +143,7 @@ class ScriptHost:
             async with asyncio.timeout(_GOODBYE_SECONDS):
                 if self.roster.running:
                     await self._tick()
+                await self._ticking.acquire()  # lets a tick end, and allows no other
         if self._clock:
             self._clock.cancel()
         self._process.close()

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import uuid
+from collections import Counter
 from typing import Protocol
 
 from worldbridge.cache.net import urls
@@ -13,7 +14,12 @@ from worldbridge.scene_sync.settings import ScriptSettings
 from worldbridge.scene_sync.source.session import Session
 
 PATIENCE = 0.25
-"""How long, in one tick of a visit, the other scripts wait for included files."""
+"""How long, in one tick of a visit, the other scripts wait for included files.
+
+It doubles each time that a script has to start again, as one does whose URLs hold the time.
+"""
+_MOST_DOUBLINGS = 3
+_MOST_LATE_FILES = 5
 
 
 class Load(Event, frozen=True):
@@ -54,11 +60,13 @@ class Roster:
         """Scripts that have broken the engine, and would again on any other entity."""
         self._ready: dict[Script, File] = {}
         self._included: dict[Script, set[str]] = {}
-        self._patience = PATIENCE
+        self._late_files: Counter[bytes] = Counter()
+        self._waited = 0.0
 
     def assign(self, entity: bytes, source: str) -> None:
         """Replaces an entity's script."""
         old, limit = self.current.pop(entity, None), self._host.limits.count
+        del self._late_files[entity]
         if old:
             self._host.wake()
         if not source:
@@ -75,7 +83,7 @@ class Roster:
 
     def changes(self) -> list[Event]:
         """The events that begin a tick: replaced scripts end, and then fetched ones start."""
-        self._patience = PATIENCE
+        self._waited = 0.0
         events: list[Event] = [Unload(script.number) for script in self.replaced()]
         ready, self._ready = self._ready, {}
         for script in sorted(ready, key=lambda script: script.number):
@@ -121,12 +129,17 @@ class Roster:
             return File(url, halt=True)
         fetch, clock = self._files.get(url), asyncio.get_running_loop().time
         if not fetch.done():
-            began = clock()
-            await asyncio.wait([fetch], timeout=None if self._host.lockstep else self._patience)
-            self._patience -= clock() - began
+            began, late = clock(), self._late_files[script.entity]
+            patience = PATIENCE * 2 ** min(late, _MOST_DOUBLINGS) - self._waited
+            await asyncio.wait([fetch], timeout=None if self._host.lockstep else patience)
+            self._waited += clock() - began
         if fetch.done():
             return fetch.result()
-        self.restart([script], after=fetch)
+        self._late_files[script.entity] += 1
+        if self._late_files[script.entity] > _MOST_LATE_FILES:
+            self._host.stop(script, "the files that it includes keep coming too late")
+        else:
+            self.restart([script], after=fetch)
         return File(url, halt=True)
 
     def close(self) -> None:

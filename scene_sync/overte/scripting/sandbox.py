@@ -18,6 +18,8 @@ from worldbridge.scene_sync.overte.scripting.protocol import Boot, Done, File, N
 
 _EARNED_SHARE = 0.1
 """The processor time that a script earns in each second."""
+_SHARED_ALLOWANCES = 5
+_LEAST_TURN_SECONDS = 0.05
 _GRACE_SECONDS = 0.5
 """How long a script has to notice its interruption, before the engine is given up."""
 _BOOKKEEPING_SECONDS = 10.0
@@ -49,6 +51,8 @@ class _Sandbox:
         self._time: defaultdict[int, Allowance] = defaultdict(
             lambda: Allowance(boot.limits.seconds, _EARNED_SHARE)
         )
+        self._shared_time = Allowance(_SHARED_ALLOWANCES * boot.limits.seconds, 1.0)
+        """Bounds scripts that start other scripts, each of which has time of its own."""
         self._growth: Counter[int] = Counter()
         """How much the engine's memory has grown in each script's turns."""
         self._engine = engine = quickjs.QuickJS(
@@ -89,7 +93,8 @@ class _Sandbox:
     def _turn(self, script: int, now: float) -> str:
         """Runs what a script has waiting. Returns why it must stop, if it must."""
         engine = self._engine
-        self._allow(script, self._time[script].spend(0, now))
+        shared = max(self._shared_time.spend(0, now), _LEAST_TURN_SECONDS)
+        self._allow(script, allowed := min(self._time[script].spend(0, now), shared))
         began, size = time.process_time(), engine.size
         try:
             with suppress(quickjs.ScriptError):  # only an interruption gets this far
@@ -101,8 +106,10 @@ class _Sandbox:
             raise quickjs.ScriptError
         self._allow(script, self._limits.seconds)
         engine.call(self._leave)
-        left = self._time[script].spend(time.process_time() - began, now)
-        return self._too_slow if left < 0 else ""
+        used = time.process_time() - began
+        self._time[script].spend(used, now)
+        self._shared_time.spend(used, now)
+        return self._too_slow if used > allowed else ""
 
     @property
     def _too_slow(self) -> str:

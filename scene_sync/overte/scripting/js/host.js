@@ -51,6 +51,10 @@ host.exceed = (reason) => {
 
 host.call = (script, callback, ...args) => {
   if (!script || script.ended) return;
+  // The script that is called would pay for a flood, so the caller is stopped first.
+  if (host.current && ++host.current.calls > host.limits.timers) {
+    host.exceed(`it made over the limit of ${host.limits.timers} calls at once (scripts.timers)`);
+  }
   script.work.push([callback, args]);
   waiting.add(script);
 };
@@ -120,7 +124,7 @@ host.entries = {
 
   enter() {
     const script = (host.current = turns.shift());
-    script.commands = script.bytes = 0;
+    script.commands = script.bytes = script.calls = 0;
     host.restoreGlobals(script);
     waiting.delete(script);
     for (const [callback, args] of script.work.splice(0)) {

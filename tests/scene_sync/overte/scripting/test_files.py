@@ -7,6 +7,7 @@ from tests.cache.sites import HOME, reply, site
 from tests.scene_sync.overte.scripting.harness import on_preload
 from worldbridge.cache.settings import Access, Limits
 from worldbridge.cache.types.reference import Origin
+from worldbridge.scene_sync.overte.scripting import roster
 
 
 @pytest.fixture
@@ -101,3 +102,12 @@ def test_files_are_limited_in_size_and_in_number(scripted):
     assert scripted(greedy).advance().warnings[0].endswith("100 files (scripts.files)")
     world = scripted("a.js?1", "a.js?2", fetches=1).advance()
     assert len(world.warnings) == 1 and "scripts.fetches" in world.warnings[0]
+
+
+def test_a_script_whose_files_are_always_late_is_stopped(scripted, serve, monkeypatch):
+    monkeypatch.setattr(roster, "PATIENCE", 0.0)
+    url, requests = serve(lambda _: reply(b"7"))
+    code = f"const name = '{url}/a.json?' + Date.now(); Script.require(name)"
+    world = scripted(on_preload(code), origin=HOME, request={"lockstep": False})
+    world.wait_until(lambda: world.warnings)
+    assert world.warnings[0].endswith("keep coming too late") and len(requests) <= 6

@@ -28,6 +28,7 @@ ABUSES = {
     "huge string": ("'x'.repeat(1e9)", "scripts.megabytes"),
     "timers": ("for (;;) Script.setTimeout(() => {}, 1e6)", "scripts.timers"),
     "connections": ("for (;;) Script.update.connect(() => {})", "scripts.timers"),
+    "calls": ("for (;;) Script.include([], print)", "scripts.timers"),
     "prints": (
         "Script.update.connect(() => { for (let n = 0; n < 30; n++) print(); })",
         "commands",
