@@ -11,7 +11,7 @@ from worldbridge.scene_sync.graph.hierarchy import Slots
 from worldbridge.scene_sync.graph.scene import Scene
 
 
-class Item(Struct, frozen=True, gc=False):
+class Item(Struct, frozen=True, gc=False, omit_defaults=True):
     id: int | str
     name: str
     kind: str
@@ -19,6 +19,8 @@ class Item(Struct, frozen=True, gc=False):
     position: Vec3
     visible: bool
     triangles: int
+    local: bool = False
+    """Whether a script added or edited it."""
 
 
 class SceneReport(Struct, frozen=True):
@@ -46,6 +48,7 @@ def report_scene(scene: Scene, warnings: list[str]) -> SceneReport:
         map(vec3, scene.world[slots, :, 3].tolist()),
         scene.shown[slots].tolist(),
         triangles.tolist(),
+        scene.values["scripted"][slots].astype(bool).tolist(),
     )
     bounds = _bounds(scene, slots[scene.shown[slots] & real[scene.renderable[slots]]])
     return SceneReport(list(entities), int(triangles.sum()), bounds, warnings)

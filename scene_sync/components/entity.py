@@ -68,6 +68,8 @@ class Entity(Struct, frozen=True, gc=False, kw_only=True):
     surface: str | None = None
     """What feet land on: `snow`, `sand`, ..."""
     attachment: Attachment | None = None
+    scripted: bool | None = None
+    """Whether a script added or edited it, which only this machine sees."""
 
 
 _FIELDS = Entity.__struct_fields__

@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from msgspec import structs
@@ -21,12 +21,17 @@ from worldbridge.scene_sync.source.publisher import Publisher
 
 
 @dataclass(slots=True)
-class _Item:
+class Item:
     kind: str
     values: Properties
     key: int
+    created: float
     motion: Motion | None = None
     expires: float | None = None
+    served: Properties | None = None
+    """The server's values of the properties that scripts have edited."""
+    added: bool = False
+    """Whether a script added it."""
 
 
 class EntityStore:
@@ -34,7 +39,7 @@ class EntityStore:
 
     def __init__(self, publisher: Publisher, context: TranslationContext) -> None:
         self._publisher, self._context = publisher, context
-        self._items: dict[bytes, _Item] = {}
+        self.items: dict[bytes, Item] = {}
         self._changed: dict[bytes, bool] = {}
         """For each changed entity, whether more than its movement changed."""
         self._children: defaultdict[bytes, set[bytes]] = defaultdict(set)
@@ -53,9 +58,15 @@ class EntityStore:
         """Attaches a translated entity to the person who wears or holds it, if anyone does."""
         self.on_script: Callable[[bytes, str], None] = lambda identity, script: None
         """Is told when an entity's script is to be loaded anew. An empty one means none."""
+        self.deleted: set[bytes] = set()
+        """The server's entities that scripts have deleted. A resync does not bring them back."""
+        self.watchers: list[Callable[[bytes, Iterable[str] | None], None]] = []
+        """Each is told which properties changed, or None when an entity comes or goes."""
+        self.now = 0.0
+        """The time of the last `expire`."""
 
     def __contains__(self, identity: bytes) -> bool:
-        return identity in self._items
+        return identity in self.items
 
     @property
     def next_expiry(self) -> float | None:
@@ -64,20 +75,39 @@ class EntityStore:
     def merge(
         self, identity: bytes, kind: str, given: Properties, created: float, age: float = 0.0
     ) -> None:
-        """Takes all or some of an entity's properties. Its movement is `age` seconds old."""
+        """Takes all or some of a server's properties. The movement is `age` seconds old."""
         self._unconfirmed.discard(identity)
-        item = self._items.get(identity)
-        if item is None or item.kind != kind:
-            self.erase(identity)
-            self._publisher.limits.check(
-                "entities", len(self._items) + 1, "the world has {} entities"
-            )
-            item = self._items[identity] = _Item(kind, defaults_of(kind).copy(), key_of(identity))
-            self._changed[identity] = True
-        values = item.values
+        if identity in self.deleted:
+            return
+        item = self.items.get(identity)
+        if item is None or item.kind != kind or item.added:
+            item = self.create(identity, kind, created)
+        elif item.served:
+            given = _uncovered(given, item.served)
+            self.refresh(identity)
+        if "lifetime" in self.write(identity, given, age):
+            lifetime = item.values["lifetime"]
+            item.expires = created + lifetime if lifetime >= 0 else None
+            if item.expires is not None:
+                heapq.heappush(self._deadlines, (item.expires, identity))
+
+    def create(self, identity: bytes, kind: str, created: float) -> Item:
+        """Makes an entity with default properties. Raises LimitError if there are too many."""
+        self.erase(identity)
+        self._publisher.limits.check("entities", len(self.items) + 1, "the world has {} entities")
+        item = Item(kind, defaults_of(kind).copy(), key_of(identity), created)
+        self.items[identity], self._changed[identity] = item, True
+        for watcher in self.watchers:
+            watcher(identity, None)
+        return item
+
+    def write(self, identity: bytes, given: Properties, age: float = 0.0) -> Properties:
+        """Sets properties, whoever gave them. Returns those that changed."""
+        item = self.items[identity]
+        kind, values = item.kind, item.values
         changed = {name: value for name, value in given.items() if values[name] != value}
         for name, value in list(changed.items()):
-            if not is_finite(value) or (value is None and name != "parentID"):
+            if not is_finite(value) or value is None:
                 changed[name] = default = defaults_of(kind)[name]
                 if default is not None:
                     label = given.get("name") or values["name"] or f"a {kind} entity"
@@ -87,7 +117,7 @@ class EntityStore:
                 if values[name] == default:
                     del changed[name]
         if not changed:
-            return
+            return changed
         if kind == "Material" or "parentID" in changed:
             self._detach(identity, item)
         values |= changed
@@ -98,21 +128,30 @@ class EntityStore:
         if kind == "Material" and values["parentID"]:
             self._materials[values["parentID"]].add(identity)
             self._changed[values["parentID"]] = True
-        if "lifetime" in changed:
-            item.expires = created + values["lifetime"] if values["lifetime"] >= 0 else None
-            if item.expires is not None:
-                heapq.heappush(self._deadlines, (item.expires, identity))
         if not changed.keys().isdisjoint(MOVEMENT):
             item.motion = motion_of(values, age, lambda: self._world_rotation(values["parentID"]))
         only_moved = changed.keys() <= MOVEMENT.keys() and kind != "Zone"  # its sky turns with it
         self._changed[identity] = self._changed.get(identity, False) or not only_moved
+        for watcher in self.watchers:
+            watcher(identity, changed)
+        return changed
 
     def erase(self, identity: bytes) -> None:
-        if item := self._items.pop(identity, None):
-            self._detach(identity, item)
-            self.worn.discard(identity)
-            self.on_script(identity, "")
-            self._publisher.remove(item.key)
+        """Removes an entity, with whatever scripts have added under it."""
+        self.deleted.discard(identity)
+        doomed = [identity]
+        for one in doomed:
+            if item := self.items.pop(one, None):
+                doomed += (child for child in self.children_of(one) if self._is_added(child))
+                self._detach(one, item)
+                self.worn.discard(one)
+                self.on_script(one, "")
+                self._publisher.remove(item.key)
+                for watcher in self.watchers:
+                    watcher(one, None)
+
+    def children_of(self, parent: bytes) -> list[bytes]:
+        return sorted(self._children.get(parent, ()))
 
     def refresh(self, identity: bytes) -> None:
         """Has an entity translated again, because `attach` would now change it."""
@@ -122,7 +161,8 @@ class EntityStore:
         self._changed |= dict.fromkeys(self._children.get(parent, ()), True)
 
     def expect_everything_again(self) -> None:
-        self._unconfirmed = self._items.keys() - self.worn
+        served = {identity for identity, item in self.items.items() if not item.added}
+        self._unconfirmed = (served | self.deleted) - self.worn
 
     def drop_unconfirmed(self) -> None:
         """Erases whatever has not been merged since `expect_everything_again`."""
@@ -132,7 +172,7 @@ class EntityStore:
 
     def unpublish_absent_entities(self) -> None:
         """Removes from the publisher what an earlier store put there and this one lacks."""
-        for key in self._publisher.entities.keys() - {item.key for item in self._items.values()}:
+        for key in self._publisher.entities.keys() - {item.key for item in self.items.values()}:
             self._publisher.remove(key)
 
     def provide(self, url: str, file: material_entities.MaterialFile) -> None:
@@ -140,15 +180,16 @@ class EntityStore:
         self._changed |= dict.fromkeys(self._waiting.pop(url, ()), True)
 
     def expire(self, now: float) -> None:
+        self.now = now
         while self._deadlines and self._deadlines[0][0] <= now:
             when, identity = heapq.heappop(self._deadlines)
-            if (item := self._items.get(identity)) and item.expires == when:
+            if (item := self.items.get(identity)) and item.expires == when:
                 self.erase(identity)
 
     def publish(self) -> None:
         changed, self._changed = self._changed, {}
         for identity, fully in changed.items():
-            if (item := self._items.get(identity)) is None:
+            if (item := self.items.get(identity)) is None:
                 continue
             values = item.values
             # The publisher blanks and hides an entity that strays too far, so that one is redone.
@@ -159,23 +200,34 @@ class EntityStore:
                     old, position=values["position"], rotation=rotation, motion=item.motion
                 )
             else:
-                overrides = self._overrides(identity, item)
-                entity = translate(
-                    identity, item.kind, values, item.motion, overrides, self._context
-                )
-                if self.attach:
-                    entity = self.attach(identity, entity, values)
+                entity = self._translated(identity, item)
             self._publisher.put(entity)
 
     def summary(self) -> str | None:
         """A warning that counts the entities which we cannot show, if there are any."""
-        kinds = Counter(item.kind for item in self._items.values() if not is_supported(item.kind))
+        kinds = Counter(item.kind for item in self.items.values() if not is_supported(item.kind))
         listed = ", ".join(f"{count} {kind}" for kind, count in sorted(kinds.items()))
         return (
             f"some entities are of types that are not shown or heard: {listed}" if kinds else None
         )
 
-    def _detach(self, identity: bytes, item: _Item) -> None:
+    def _translated(self, identity: bytes, item: Item) -> Entity:
+        values, local = item.values, item.added or bool(item.served)
+        # Our extension's triggers act on the host and travel unasked, so no script may write it.
+        if item.added:
+            values = values | {"userData": ""}
+        elif item.served and "userData" in item.served:
+            values = values | {"userData": item.served["userData"]}
+        overrides = self._overrides(identity, item)
+        entity = translate(identity, item.kind, values, item.motion, overrides, self._context)
+        if local:
+            entity = structs.replace(entity, scripted=True)
+        return self.attach(identity, entity, values) if self.attach else entity
+
+    def _is_added(self, identity: bytes) -> bool:
+        return identity in self.items and self.items[identity].added
+
+    def _detach(self, identity: bytes, item: Item) -> None:
         parent = item.values["parentID"]
         if identity in self._materials.get(parent, ()):
             self._changed[parent] = True
@@ -184,7 +236,7 @@ class EntityStore:
             if not index[parent]:
                 del index[parent]
 
-    def _overrides(self, identity: bytes, item: _Item) -> list[MaterialOverride]:
+    def _overrides(self, identity: bytes, item: Item) -> list[MaterialOverride]:
         own = item.kind == "Material" and not item.values["parentID"]
         if not own and identity not in self._materials:
             return []
@@ -199,7 +251,7 @@ class EntityStore:
 
         found: list[MaterialOverride] = []
         sources = [identity] if own else sorted(self._materials[identity])
-        for values in sorted((self._items[i].values for i in sources), key=lambda v: v["priority"]):
+        for values in sorted((self.items[i].values for i in sources), key=lambda v: v["priority"]):
             try:
                 found += material_entities.overrides_of(values, self._context.base, lookup)
             except AssetError as error:
@@ -209,8 +261,16 @@ class EntityStore:
     def _world_rotation(self, identity: bytes) -> Quat:
         rotation = IDENTITY
         for _ in range(self._publisher.limits.depth):
-            if (item := self._items.get(identity)) is None:
+            if (item := self.items.get(identity)) is None:
                 break
             rotation = maths.multiply(maths.normalised(item.values["rotation"]), rotation)
             identity = item.values["parentID"]
         return rotation
+
+
+def _uncovered(given: Properties, served: Properties) -> Properties:
+    """Leaves out what the server only repeats beneath a script's edit. A change ends the edit."""
+    repeated = {name for name in served.keys() & given.keys() if given[name] == served[name]}
+    for name in served.keys() & given.keys() - repeated:
+        del served[name]
+    return {name: value for name, value in given.items() if name not in repeated}

@@ -3,7 +3,7 @@
 import hashlib
 import uuid
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 from worldbridge.scene_sync.overte.properties import Properties, defaults_of
@@ -36,18 +36,26 @@ def entities_of(
         used.add(identity)
         kind = str(source.get("type", "Unknown"))[:40]
         kind = kinds.get(kind.lower(), kind)
-        given, values = _flattened(source), {}
-        for name in given.keys() & (known := _known(kind)).keys():
-            try:
-                values[name] = _read(given[name], known[name])
-            except (TypeError, ValueError, LookupError, OverflowError):
-                label = source.get("name") or source.get("id") or f"entity {number}"
-                warn(f"{label}: its {name} is not usable, so the default stands in")
+        values, unusable = read_properties(kind, _flattened(source))
+        for name in unusable:
+            label = source.get("name") or source.get("id") or f"entity {number}"
+            warn(f"{label}: its {name} is not usable, so the default stands in")
         yield identity, kind, values
 
 
-@cache
-def _known(kind: str) -> dict[str, Property]:
+def read_properties(kind: str, given: dict[str, Any]) -> tuple[Properties, list[str]]:
+    """The properties that we act on, from their JSON, and the names of those that are unusable."""
+    values, unusable, known = {}, [], known_properties(kind)
+    for name in given.keys() & known.keys():
+        try:
+            values[name] = _read(given[name], known[name])
+        except (TypeError, ValueError, LookupError, OverflowError):
+            unusable.append(name)
+    return values, sorted(unusable)
+
+
+@lru_cache
+def known_properties(kind: str) -> dict[str, Property]:
     lists = protocols()[0].properties
     return {p.name: p for p in lists.get(kind, lists["Empty"]) if p.name in defaults_of(kind)}
 

@@ -44,6 +44,13 @@ _COMMON: Properties = MOVEMENT | {
     "collisionMask": 31,
     "script": "",
     "scriptTimestamp": 0,
+    # Only scripts read these.
+    "description": "",
+    "tags": (),
+    "locked": False,
+    "lastEditedBy": None,
+    "serverScripts": "",
+    "ignorePickIntersection": False,
 }
 _SHAPE = _TINT | {"unlit": False, "shape": "sphere", "innerRadius": 0.25}
 _OWN: dict[str, Properties] = {
