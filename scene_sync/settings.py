@@ -72,6 +72,14 @@ class ScriptSettings(Section, frozen=True, kw_only=True):
     """The most that a script may ask for at once, and in each second after that."""
     command_bytes: Count = 4 << 20
     """The same, for the size of what it asks for."""
+    entities: Count = 5000
+    """The most entities that a script may have added. All together may have four times as many."""
+    entity_text: Count = 8 << 20
+    """The same, for the characters of text that it has put in entities."""
+    sounds: Count = 64
+    """The same, for the sounds that it plays at once."""
+    sound_files: Count = 100
+    """The same, for the sound files that it loads."""
     files: Count = 100
     """The most files that a script may include or require."""
     fetches: Count = 5000

@@ -52,5 +52,6 @@ class OpenOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
             scripts=settings.scripts,
             persistent=persistent,
             record=self.record,
+            sounds=settings.sound.enabled,
             axes=ModelAxes(self.units, self.up),
         )

@@ -46,6 +46,18 @@ def load_audio(data: bytes, limits: Limits) -> Audio:
         return Audio(samples, rate, _levels(samples, rate), () if whole else (warning,))
 
 
+def duration_of(path: str) -> float:
+    """The seconds that a file says it lasts, without decoding it."""
+    try:
+        header = soundfile.info(path)
+        # libsndfile only guesses an MP3's length.
+        if header.format == "MP3":
+            header = miniaudio.mp3_get_file_info(path)
+        return float(header.duration)
+    except (soundfile.LibsndfileError, miniaudio.DecodeError):
+        raise AssetError("it is not a WAV, MP3, Ogg or FLAC file, or is damaged") from None
+
+
 def _decode(
     file: soundfile.SoundFile, data: bytes, limits: Limits
 ) -> tuple[NDArray[np.int16], bool]:

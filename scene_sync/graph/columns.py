@@ -77,6 +77,7 @@ class Topic(StrEnum):
     GRABBABLE = auto()
     SURFACE = auto()
     ATTACHMENT = auto()
+    SCRIPTED = auto()
 
 
 class ChangeTracker:

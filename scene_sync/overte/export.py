@@ -114,12 +114,11 @@ def _colour(value: Any) -> tuple[int, ...] | None:
 
 
 def _rectangle(value: Any) -> tuple[int, ...]:
-    if not isinstance(value, dict):
+    if isinstance(value, dict):
+        value = [value.get(name, 0) for name in ("x", "y", "width", "height")]
+    if not isinstance(value, list) or len(value) != 4:
         raise TypeError
-    return tuple(
-        min(max(int(value.get(name, 0)), -(2**31)), 2**31 - 1)
-        for name in ("x", "y", "width", "height")
-    )
+    return tuple(min(max(int(number), -(2**31)), 2**31 - 1) for number in value)
 
 
 def _uuid(text: str) -> bytes | None:

@@ -8,20 +8,18 @@ from worldbridge.scene_sync.overte.properties import MOVEMENT, Properties
 _AN_INSTANT = 1e-9
 
 
-def add(store: EntityStore, identity: bytes, kind: str, given: Properties) -> bool:
-    """Adds an entity, unless its ID is taken. Raises LimitError if the world is full."""
-    if identity in store or identity in store.deleted:
-        return False
-    store.create(identity, kind, store.now).added = True
-    store.write(identity, given)
-    return True
+def is_free(store: EntityStore, identity: bytes) -> bool:
+    return identity not in store and identity not in store.deleted
 
 
-def edit(store: EntityStore, identity: bytes, given: Properties) -> bool:
-    """Edits an entity, unless it is gone or a person's. A value holds until the server's changes."""
-    item = store.items.get(identity)
-    if item is None or identity in store.worn:
-        return False
+def add(store: EntityStore, identity: bytes, kind: str, created: float) -> None:
+    """Adds an entity with default properties. Raises LimitError if the world is full."""
+    store.create(identity, kind, created).added = True
+
+
+def edit(store: EntityStore, identity: bytes, given: Properties) -> None:
+    """Sets properties. Each holds until the server changes its own value."""
+    item = store.items[identity]
     if not item.added:
         if not item.served:
             store.refresh(identity)
@@ -31,13 +29,12 @@ def edit(store: EntityStore, identity: bytes, given: Properties) -> bool:
         # It was put back where it set out from. Only a difference makes the scene start it again.
         item.motion = structs.replace(item.motion, age=0.0 if item.motion.age else _AN_INSTANT)
         store.refresh(identity)
-    return True
 
 
-def delete(store: EntityStore, identity: bytes) -> bool:
-    """Deletes an entity and its descendants, unless it is gone or a person's."""
-    if identity not in store or identity in store.worn:
-        return False
+def delete(store: EntityStore, identity: bytes) -> None:
+    """Deletes an entity and its descendants, but for those that people wear."""
+    if identity not in store:
+        return
     family = [identity]
     for one in family:
         # Parents may form a ring, and each entity has only one, so only the first can recur.
@@ -46,4 +43,3 @@ def delete(store: EntityStore, identity: bytes) -> bool:
     for one in (identity, *served):
         store.erase(one)
     store.deleted.update(served)
-    return True

@@ -51,6 +51,8 @@ _COMMON: Properties = MOVEMENT | {
     "lastEditedBy": None,
     "serverScripts": "",
     "ignorePickIntersection": False,
+    "cloneable": False,
+    "cloneLifetime": 300.0,
 }
 _SHAPE = _TINT | {"unlit": False, "shape": "sphere", "innerRadius": 0.25}
 _OWN: dict[str, Properties] = {

@@ -53,6 +53,11 @@ def key_of(identity: bytes) -> int:
     return int.from_bytes(hashlib.blake2b(identity, digest_size=8).digest()) >> 1
 
 
+def id_text(identity: bytes) -> str:
+    digits = identity.hex()
+    return f"{{{digits[:8]}-{digits[8:12]}-{digits[12:16]}-{digits[16:20]}-{digits[20:]}}}"
+
+
 def translate(
     identity: bytes,
     kind: str,
@@ -64,14 +69,14 @@ def translate(
     x, y, z = values["dimensions"]
     size = x, y, z = max(x, _SMALLEST), max(y, _SMALLEST), max(z, _SMALLEST)
     u, v, w = values["registrationPoint"]
-    parent, digits = values["parentID"], identity.hex()
+    parent = values["parentID"]
     fields: Fields = {"size": size, "offset": (x * (0.5 - u), y * (0.5 - v), z * (0.5 - w))}
     given = VisualInput(values, size, context.base, overrides, context.runs_scripts)
     visuals = visual_fields(kind, given)
     drawn = "geometry" in visuals or "text" in visuals
     entity = Entity(
         key=key_of(identity),
-        id=f"{{{digits[:8]}-{digits[8:12]}-{digits[12:16]}-{digits[16:20]}-{digits[20:]}}}",
+        id=id_text(identity),
         name=values["name"],
         kind=kind.lower(),
         parent=key_of(parent) if parent else NO_PARENT,

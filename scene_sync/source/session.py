@@ -46,6 +46,8 @@ class Request(Struct, frozen=True, kw_only=True, tag=True):
     scripts: ScriptSettings = ScriptSettings()
     lockstep: bool = False
     """Scripts run only when the world advances them, on a fixed clock and seed."""
+    sounds: bool = True
+    """Whether scripts fetch their sounds. If not, each seems to be there, and to last no time."""
     persistent: bool = False
     """Keep trying even if the first attempt to reach a server fails."""
     record: str | None = None

@@ -103,6 +103,15 @@ class ScriptHost:
         """Asks for a tick."""
         self._woken.set()
 
+    def wake_at(self, when: float) -> None:
+        """Asks for a tick by that time. It holds for one tick, so call it from `after_tick`."""
+        self._due = min(self._due, when)
+
+    @property
+    def now(self) -> float:
+        """The present time, which in a visit is later than the latest tick's."""
+        return self.time if self.lockstep else self._now
+
     def namespace(self, kind: type[N]) -> N:
         """Another part of the API. While they are being made, only earlier ones are there."""
         return next(found for found in self.namespaces if isinstance(found, kind))

@@ -2,13 +2,19 @@
 
 from collections.abc import Callable
 
+from worldbridge.scene_sync.overte.scripting.audio import Audio
 from worldbridge.scene_sync.overte.scripting.diagnostics import Diagnostics
+from worldbridge.scene_sync.overte.scripting.entities import Entities
 from worldbridge.scene_sync.overte.scripting.host import ScriptHost
+from worldbridge.scene_sync.overte.scripting.mirror import Mirror
 from worldbridge.scene_sync.overte.scripting.namespace import Namespace
 
 NAMESPACES: tuple[Callable[[ScriptHost], Namespace], ...] = (
     Diagnostics,
     # Whatever mirrors entities comes before what reads that mirror.
+    Mirror,
+    Entities,
+    Audio,
 )
 
 

@@ -1,0 +1,256 @@
+"""What scripts read of entities, and what they do to them."""
+
+import json
+
+import pytest
+
+from tests.scene_sync.overte.scripting.harness import id_text, identity, on_preload
+from tests.support.scenes import sync
+from worldbridge.app.scene_report import report_scene
+from worldbridge.scene_sync.graph.scene import Scene
+from worldbridge.scene_sync.overte.protocols import protocols
+
+QUARTER_TURN = [0, 0.5**0.5, 0, 0.5**0.5]
+HELPERS = f"""
+    const get = Entities.getEntityProperties, other = "{id_text(2)}";
+    const rounded = (_, v) => typeof v === "number" ? Math.round(v * 1000) / 1000 : v;
+    const say = (...values) => print(JSON.stringify(values, rounded));
+    const xyz = (v) => [v.x, v.y, v.z];
+"""
+
+
+def script(code):
+    return on_preload(HELPERS + code)
+
+
+def said(world):
+    assert world.warnings == []
+    return [json.loads(line) for line in world.printed]
+
+
+def serve(world, number, **values):
+    world.do(world.store.merge, identity(number), "Box", values, 0.0)
+    world.do(world.sync.publish, 0.0)
+
+
+def test_properties_come_with_defaults_groups_and_only_as_wanted(scripted):
+    zone = {"type": "Zone", "description": "d", "tags": ["t"], "keyLight": {"intensity": 3}}
+    code = """
+        const all = get(other);
+        say(all.description, all.tags, all.keyLight.intensity, all.skybox.color, all.parentID);
+        say(get(other, ["keyLight.intensity", "visible", "nonsense"]), get("nothing"));
+        say(get(other, "renderWithZones").renderWithZones, get(id).shape, all.entityHostType);
+        all.position.x = 9;
+        say(get(other).position.x);"""
+    world = scripted(script(code), zone | {"renderWithZones": [id_text(1)]}).advance()
+    assert said(world) == [
+        ["d", ["t"], 3, {"red": 0, "green": 0, "blue": 0}, id_text(0)],
+        [{"id": id_text(2), "type": "Zone", "keyLight": {"intensity": 3}, "visible": True}, {}],
+        [[id_text(1)], "Cube", "domain"],
+        [0],
+    ]
+
+
+def test_positions_are_in_the_world_and_local_ones_in_the_parent(scripted):
+    code = """
+        const a = Entities.addEntity(
+            {type: "Box", name: "a", parentID: other, position: [10, 0, -2]});
+        const b = Entities.addEntity(
+            {type: "Box", name: "b", parentID: a, localPosition: [0, 1, 0]});
+        say(xyz(get(a).localPosition), xyz(get(b).position), Entities.isChildOfParent(b, other));
+        Entities.editEntity(b, {parentID: Uuid.NONE});
+        say(xyz(get(b).localPosition), Entities.getChildrenIDs(other)[0] === a);
+        say(xyz(Entities.worldToLocalPosition([10, 0, -2], other)),
+            xyz(get(other).boundingBox.tfl));
+    """
+    parent = {"position": [10, 0, 0], "rotation": QUARTER_TURN, "dimensions": [2, 4, 6]}
+    world = scripted(script(code), parent).advance()
+    assert said(world) == [
+        [[2, 0, 0], [10, 1, -2], True],
+        [[10, 1, -2], True],
+        [[2, 0, 0], [13, 2, 1]],
+    ]
+    assert world.entities["a"].position == pytest.approx((2, 0, 0))
+    assert world.entities["b"].position == pytest.approx((10, 1, -2))
+
+
+def test_every_type_is_translated_as_the_servers_would_be(scripted):
+    given = {
+        "dimensions": {"x": 1, "y": 2, "z": 3},
+        "color": {"red": 300, "green": 2, "blue": 3},
+        "modelURL": "models/a.glb",
+        "imageURL": "a.png",
+        "subImage": {"x": 1, "y": 2, "width": 3, "height": 4},
+        "soundURL": "a.wav",
+        "text": "words",
+        "linePoints": [{"x": 0, "y": 0, "z": 0}, {"x": 1, "y": 0, "z": 0}],
+        "materialData": json.dumps({"materials": {"albedo": [1, 0, 0]}}),
+        "skyboxMode": "enabled",
+        "skybox": {"url": "sky.jpg"},
+        "colorStart": {"red": 9, "green": 8, "blue": 7},
+    }
+    kinds = protocols()[0].types[1:]
+    code = f"""for (const type of {json.dumps(kinds)}) {{
+        const first = Entities.addEntity({{...{json.dumps(given)}, type}});
+        Entities.addEntity({{...get(first), name: "added " + type}});
+    }}"""
+    served = [given | {"type": kind, "name": kind} for kind in kinds]
+    world = scripted(script(code), *served).advance()
+    assert world.warnings == []
+    for kind in kinds:
+        ours, theirs = world.entities[f"added {kind}"], world.entities[kind]
+        different = {f for f in ours.__struct_fields__ if getattr(ours, f) != getattr(theirs, f)}
+        assert different == {"key", "id", "name", "scripted"}, kind
+
+
+def test_a_moving_entity_is_read_where_it_is_now_and_expires(scripted):
+    code = """
+        const shot = Entities.addEntity(
+            {type: "Box", name: "shot", velocity: [2, 0, 0], damping: 0, lifetime: 3}, "local");
+        Entities.deletingEntity.connect((gone) => say(gone === shot));
+        Script.setTimeout(() => Entities.editEntity(shot, {velocity: [0, 1, 0]}), 1000);
+        Script.setTimeout(() => say(xyz(get(shot).position), get(shot).age,
+            get(other).position.x), 2000);
+    """
+    world = scripted(script(code), {"velocity": [1, 0, 0], "damping": 0.5}).advance(2.9)
+    assert world.entities["shot"].position == pytest.approx((2, 0, 0))
+    assert world.entities["shot"].body.collider == "none"
+    assert "shot" not in world.advance(0.2).entities
+    assert said(world) == [[[2, 1, 0], 2, 1.082], [True]]
+
+
+def test_entities_are_found_by_name_type_place_and_ray(scripted):
+    code = """
+        const names = (ids) => ids.map((one) => get(one).name);
+        say(names(Entities.findEntities([10, 0, 0], 1)),
+            names(Entities.findEntities([10, 3, 0], 1)));
+        say(names(Entities.findEntitiesByName("WALL", Vec3.ZERO, 99)));
+        say(Entities.findEntitiesByName("WALL", Vec3.ZERO, 99, true));
+        say(names(Entities.findEntitiesByType("Sphere", Vec3.ZERO, 99)));
+        say(names(Entities.findEntitiesInBox([19, -1, -1], [1, 1, 1])));
+        for (const skipped of [[id], [id, other]]) {
+            const ray = {origin: [1, 0.6, 0], direction: [2, 0, 0]};
+            const hit = Entities.findRayIntersection(ray, true, [], skipped);
+            say(get(hit.entityID).name, hit.distance, xyz(hit.surfaceNormal));
+        }"""
+    wall = {"name": "wall", "position": [10, 0, 0], "dimensions": [8, 2, 2]}
+    ball = {"name": "ball", "type": "Sphere", "position": [20, 0, 0], "dimensions": [2, 2, 2]}
+    world = scripted(script(code), wall | {"rotation": QUARTER_TURN}, ball).advance()
+    assert said(world) == [
+        [["wall"], []],
+        [["wall"]],
+        [[]],
+        [["ball"]],
+        [["ball"]],
+        ["wall", 8, [-1, 0, 0]],
+        ["ball", 18.2, [-0.8, 0.6, 0]],
+    ]
+
+
+def test_methods_clones_and_locks(scripted):
+    code = """
+        Entities.callEntityMethod(other, "greet", [1, "b"]);
+        Entities.editEntity(other, {name: "changed"});
+        Entities.deleteEntity(other);
+        say(get(Entities.cloneEntity(other)).lifetime, Entities.cloneEntity(id) === Uuid.NONE);"""
+    greeter = "({greet(id, words) { print(JSON.stringify([id, words])); }})"
+    other = {"name": "kept", "script": greeter, "locked": True, "cloneable": True}
+    world = scripted(script(code), other).advance(0.1)
+    assert said(world) == [[300, True], [id_text(2), ["1", "b"]]]
+    assert "kept" in world.entities
+
+
+def test_changes_survive_a_resync_and_give_way_to_the_servers(scripted):
+    code = f"""
+        Entities.addEntity({{type: "Box", name: "added", parentID: other}});
+        Entities.editEntity(other, {{position: [5, 0, 0], visible: false}});
+        Entities.deleteEntity("{id_text(3)}");
+        Script.setTimeout(() => say(get(other).position.x, get(other).visible), 1000);"""
+    child = {"name": "child", "parentID": id_text(3)}
+    world = scripted(script(code), {"name": "edited"}, {"name": "deleted"}, child).advance()
+    world.store.expect_everything_again()
+    for number in (1, 2, 3, 4):
+        serve(world, number, position=(0.0, 0.0, 0.0), visible=True)
+    world.do(world.store.drop_unconfirmed)
+    sync(world.session.publisher, scene := Scene())
+    reported = {item.name: item.local for item in report_scene(scene, []).entities}
+    assert reported == {"": False, "edited": True, "added": True}
+    assert world.entities["edited"].position == (5, 0, 0)
+
+    serve(world, 2, position=(1.0, 0.0, 0.0), visible=True)
+    assert (world.entities["edited"].position, world.entities["edited"].visible) == (
+        (1, 0, 0),
+        False,
+    )
+    assert said(world.advance(1.0)) == [[1, False]]
+    world.do(world.store.erase, identity(2))
+    assert world.entities.keys() == {""}
+
+
+def test_a_script_cannot_write_our_extension_or_link_to_a_file(scripted):
+    extension = json.dumps({"worldbridge": {"link": {"address": "hifi://away", "on": "enter"}}})
+    code = f"""
+        const forbidden = {{userData: {json.dumps(extension)}, href: "file:///world.json"}};
+        const added = Entities.addEntity({{type: "Box", name: "added", ...forbidden}});
+        Entities.editEntity(other, forbidden);
+        say(get(added).userData === forbidden.userData);"""
+    snow = {"name": "edited", "userData": json.dumps({"worldbridge": {"surface": "snow"}})}
+    world = scripted(script(code), snow, {"name": "served", "userData": extension}).advance()
+    assert said(world) == [[True]]
+    assert [name for name, entity in world.entities.items() if entity.triggers] == ["served"]
+    assert world.entities["edited"].surface == "snow"
+
+
+def test_what_a_person_wears_is_not_a_scripts_to_change(scripted):
+    code = """Script.setTimeout(() => Entities.editEntity(other, {name: "x"}), 100);
+        Script.setTimeout(() => Entities.deleteEntity(other), 200);
+        Script.setTimeout(() => say(get(other).name), 300);"""
+    world = scripted(script(code), {"name": "hat"})
+    world.store.worn.add(identity(2))
+    assert said(world.advance(0.4)) == [["hat"]]
+    assert "hat" in world.entities
+
+
+BYSTANDER = script("""Script.setTimeout(() => {
+    Entities.addEntity({type: "Box", name: "bystander"});
+    say(Entities.findEntitiesByName("flood", Vec3.ZERO, 9).length);
+}, 900);""")
+ADD = 'Entities.addEntity({type: "Text", name: "flood", text: "x".repeat(%d)})'
+
+
+@pytest.mark.parametrize(
+    ("code", "reason"),
+    [
+        (f"Script.update.connect(() => {ADD % 0})", "10 entities (scripts.entities)"),
+        (f"for (let n = 0; n < 3; n++) {ADD % 40_000}", "(scripts.entity_text)"),
+        (ADD % 70_000, "a text over the limit of 65,535 characters"),
+        (
+            f"const e = {ADD % 0}; for (let n = 99; n--;) Entities.editEntity(e, {{alpha: 1}})",
+            "(scripts.commands)",
+        ),
+    ],
+)
+def test_a_flood_stops_that_script_alone_and_its_entities_go(scripted, code, reason):
+    limits = {"entities": 10, "entity_text": 100_000, "commands": 50}
+    files = {"flood.js": on_preload(code)}
+    world = scripted("flood.js", BYSTANDER, files=files, **limits).advance(1.0)
+    (warning,) = world.warnings
+    assert warning.startswith("the script flood.js was stopped") and reason in warning
+    assert world.entities.keys() == {"", "bystander"}
+    assert world.printed == ["[0]"]
+
+
+def test_scripts_that_add_scripts_share_one_limit(scripted):
+    code = 'for (const n of [1, 2]) Entities.addEntity({type: "Box", script: "fork.js"});'
+    files = {"fork.js": on_preload(code)}
+    world = scripted("fork.js", BYSTANDER, files=files, entities=10).advance(1.0)
+    assert "fork.js was stopped" in world.warnings[0]
+    assert "bystander" in world.entities and len(world.store.items) <= 13
+
+
+def test_all_scripts_together_have_a_limit_that_stops_none(scripted):
+    code = f"const e = {ADD % 0}; Script.setTimeout(() => say(Entities.isAddedEntity(e)), 100);"
+    world = scripted(*[script(code)] * 5, entities=1).advance(0.2)
+    assert world.printed == ["[true]"] * 4 + ["[false]"]
+    (warning,) = world.warnings
+    assert warning.endswith("all scripts together may have only 4 entities")
