@@ -123,7 +123,7 @@ class Audio(Namespace):
         if not url.strip():
             self._durations[url] = None
         elif self._host.session.request.sounds:
-            self._host.roster.spawn(self._fetch(url))
+            self._host.roster.track(asyncio.create_task(self._fetch(url)))
         else:
             self._durations[url] = 0.0
             self._host.wake()

@@ -142,6 +142,11 @@ class Roster:
             self.restart([script], after=fetch)
         return File(url, halt=True)
 
+    def track(self, fetch: asyncio.Task[None]) -> None:
+        """In lockstep, no time passes until the fetch has ended."""
+        self.fetches.add(fetch)
+        fetch.add_done_callback(self.fetches.discard)
+
     def close(self) -> None:
         self.current.clear()
         self._files.close()
@@ -155,9 +160,7 @@ class Roster:
         inline = is_inline(source)
         name = f"in entity {uuid.UUID(bytes=entity)}" if inline else urls.short_name(source)
         script = self.current[entity] = Script(next(self._numbers), entity, source, name)
-        task = asyncio.create_task(self._fetch(script, after))
-        self.fetches.add(task)
-        task.add_done_callback(self.fetches.discard)
+        self.track(asyncio.create_task(self._fetch(script, after)))
 
     async def _fetch(self, script: Script, after: asyncio.Task[File] | None) -> None:
         if self.current.get(script.entity) is not script:

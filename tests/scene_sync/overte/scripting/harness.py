@@ -36,7 +36,9 @@ def on_preload(code):
 class ScriptedWorld:
     """Each entity is as in an export, or just a script. Scripts start at the first `advance`."""
 
-    def __init__(self, runner, process, folder, entities, *, origin=None, request=None, **limits):
+    def __init__(
+        self, runner, process, folder, entities, /, *, origin=None, request=None, **limits
+    ):
         self._runner = runner
         self.time, self.printed, self._messages = 0.0, [], []
         url = (folder / "world.json").as_uri()
