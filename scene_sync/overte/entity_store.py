@@ -220,6 +220,8 @@ class EntityStore:
             values = values | {"userData": item.served["userData"]}
         overrides = self._overrides(identity, item)
         entity = translate(identity, item.kind, values, item.motion, overrides, self._context)
+        if item.added and entity.zone:  # in Overte, only a domain's own zones rule on flying
+            entity = structs.replace(entity, zone=structs.replace(entity.zone, flight=None))
         if local:
             entity = structs.replace(entity, scripted=True)
         return self.attach(identity, entity, values) if self.attach else entity

@@ -4,6 +4,7 @@ from pytest import approx
 from tests.bridge.core.visits import FLOOR, box, run, visit, words_shown
 from tests.scene_sync.overte.worlds import Opened, entity
 from worldbridge.scene_sync.graph.zones import Zones
+from worldbridge.scene_sync.overte import local_layer
 
 NOTICE = "This part of the world does not allow flying."
 OUTER = entity("outer", "Zone", dimensions=[500, 500, 500], flyingAllowed=False)
@@ -30,6 +31,14 @@ def test_a_flier_comes_down_and_is_told_why():
 
 def test_the_smallest_zone_decides():
     assert flying_at(5, FLOOR, ZONES["outer"], ZONES["inner"]).visitor.character.flying
+
+
+def test_a_zone_that_a_script_added_has_no_say():
+    world, identity = Opened(), b"s" * 16
+    local_layer.add(world.store, identity, "Zone", 0.0)
+    local_layer.edit(world.store, identity, {"name": "sky", "dimensions": (20.0, 20.0, 20.0)})
+    world.store.publish()
+    assert not flying_at(5, FLOOR, ZONES["outer"], world["sky"]).visitor.character.flying
 
 
 def test_flight_goes_on_where_there_is_no_floor():
