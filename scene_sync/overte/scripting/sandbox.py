@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from contextlib import suppress
 from importlib.resources import files
 
-from msgspec import json
+from msgspec import Raw, json
 from wasmtime import Trap, WasmtimeError
 
 from worldbridge.base.process import Channel
@@ -44,7 +44,7 @@ class _Sandbox:
     def __init__(self, boot: Boot, channel: Channel) -> None:
         self._limits, self._channel = boot.limits, channel
         self._most_bytes = boot.limits.megabytes << 20
-        self._running = 0
+        self._running = self._size = 0
         self._deadline = math.inf
         """The process's CPU time at which the running code is interrupted."""
         self._halted = False
@@ -75,7 +75,9 @@ class _Sandbox:
         stopped: dict[int, str] = {}
         try:
             self._allow(0, _BOOKKEEPING_SECONDS)
-            waiting = engine.exchange(self._begin, b"[%a,%b]" % (tick.time, tick.events))
+            batch = json.encode([tick.time, round(tick.date * 1000), Raw(tick.events)])
+            waiting = engine.exchange(self._begin, batch)
+            self._size = engine.size
             for script in json.decode(waiting, type=list[int]):
                 if reason := self._turn(script, tick.time):
                     stopped[script] = reason
@@ -95,14 +97,15 @@ class _Sandbox:
         engine = self._engine
         shared = max(self._shared_time.spend(0, now), _LEAST_TURN_SECONDS)
         self._allow(script, allowed := min(self._time[script].spend(0, now), shared))
-        began, size = time.process_time(), engine.size
+        began, size = time.process_time(), self._size
         try:
             with suppress(quickjs.ScriptError):  # only an interruption gets this far
                 engine.call(self._enter)
             engine.run_jobs()
         finally:
-            self._growth[script] += engine.size - size
-        if engine.size > self._most_bytes:
+            self._size = engine.size
+            self._growth[script] += self._size - size
+        if self._size > self._most_bytes:
             raise quickjs.ScriptError
         self._allow(script, self._limits.seconds)
         engine.call(self._leave)

@@ -23,7 +23,7 @@ let turns = [];
 let commands = [];
 
 host.current = null;
-host.time = 0;
+host.time = host.date = 0;
 host.scripts = scripts;
 host.scriptOf = (entity) => byEntity.get(entity);
 host.onEnd = (handler) => endHandlers.push(handler);
@@ -111,8 +111,8 @@ function attempt(callback, args) {
 // Python calls these. It runs a script's promise jobs between `enter` and `leave`.
 host.entries = {
   begin(text) {
-    const [time, events] = JSON.parse(text);
-    host.time = time;
+    const [time, date, events] = JSON.parse(text);
+    Object.assign(host, { time, date });
     for (const event of events) {
       for (const handler of handlers.get(event.event) ?? []) handler(event);
     }

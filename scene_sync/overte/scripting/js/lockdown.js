@@ -11,13 +11,29 @@ const OVERTE_GLOBALS = `Account AccountServices AddressManager AnimationCache As
   WebSocket Window Workload XMLHttpRequest location`.split(/\s+/);
 
 const { defineProperty, getOwnPropertyDescriptor, getPrototypeOf, isExtensible, ownKeys } = Reflect;
+const { keys } = Object;
 const global = globalThis;
+const FIXED = { writable: false, enumerable: false, configurable: false };
 
 // These would run a script's code outside its turn, or tell it when memory is collected.
 delete global.FinalizationRegistry;
 delete global.WeakRef;
 for (const name of ["prepareStackTrace", "stackTraceLimit"]) {
   defineProperty(Error, name, { value: undefined, writable: false });
+}
+
+// Only these can make a global that `Object.keys` misses. Listing all names in each turn is slow.
+let mayHideGlobals = false;
+for (const [owner, name] of [
+  [Object, "defineProperty"],
+  [Object, "defineProperties"],
+  [Reflect, "defineProperty"],
+]) {
+  const define = owner[name];
+  owner[name] = (...args) => {
+    mayHideGlobals = true;
+    return define(...args);
+  };
 }
 
 for (const name of OVERTE_GLOBALS) {
@@ -66,7 +82,7 @@ for (const name of ownKeys(global)) {
   const { value, configurable } = getOwnPropertyDescriptor(global, name);
   harden(value);
   // The API's own code uses the language's names, so no script may replace those.
-  if (configurable) defineProperty(global, name, { writable: false, configurable: false });
+  if (configurable) defineProperty(global, name, FIXED);
 }
 for (const [name, entry] of host.globals) {
   if (!entry.lacking) harden(entry.value);
@@ -93,14 +109,20 @@ const shared = new Set(ownKeys(global));
 const globalPrototype = getPrototypeOf(global);
 
 host.restoreGlobals = (script) => {
-  for (const [name, descriptor] of script.globals) defineProperty(global, name, descriptor);
+  if (!script.globals.length) return;
+  for (const [name, descriptor] of script.globals) {
+    defineProperty(global, name, descriptor);
+    mayHideGlobals ||= !descriptor.enumerable || typeof name === "symbol";
+  }
 };
 
 // If this throws, the engine is replaced and the script is blamed.
 host.removeGlobals = (script) => {
-  const names = ownKeys(global);
-  const own = names.length === shared.size ? [] : names.filter((name) => !shared.has(name));
-  script.globals = own.map((name) => [name, getOwnPropertyDescriptor(global, name)]);
-  for (const name of own) delete global[name];
+  const own = mayHideGlobals ? ownKeys(global).filter((name) => !shared.has(name)) : keys(global);
+  mayHideGlobals = false;
+  if (own.length || script.globals.length) {
+    script.globals = own.map((name) => [name, getOwnPropertyDescriptor(global, name)]);
+    for (const name of own) delete global[name];
+  }
   if (!isExtensible(global) || getPrototypeOf(global) !== globalPrototype) throw new TypeError();
 };

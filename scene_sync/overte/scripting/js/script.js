@@ -1,4 +1,4 @@
-// `Script`: a script's life cycle, its timers, and its random numbers.
+// `Script`: a script's life cycle, its timers, its clock and its random numbers.
 
 const update = host.signal();
 const scriptEnding = host.signal();
@@ -68,6 +68,14 @@ host.nextTimer = () => {
   timers.forEach((timer) => (next = Math.min(next, timer.due)));
   return next;
 };
+
+// The clock stands still during a tick, and reading the engine's own is a slow call to Python.
+const NativeDate = Date;
+NativeDate.now = () => host.date;
+globalThis.Date = NativeDate.prototype.constructor = new Proxy(NativeDate, {
+  construct: (_, args, target) =>
+    Reflect.construct(NativeDate, args.length ? args : [host.date], target),
+});
 
 // Each script has a sequence of its own (Mulberry32), so that no other can shift it.
 Math.random = () => {

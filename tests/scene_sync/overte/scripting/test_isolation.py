@@ -32,6 +32,13 @@ def test_each_script_has_its_own_globals(scripted):
     assert world.printed == ["1 1 undefined", "2 2 number"]
 
 
+def test_a_hidden_global_is_a_script_s_own_too(scripted):
+    hider = "Reflect.defineProperty(globalThis, 'hidden', {value: 1, configurable: true});"
+    look = "Script.setInterval(() => print(typeof hidden), 100);"
+    world = scripted(on_preload(hider + look), on_preload(look)).advance(0.2)
+    assert world.printed == 2 * ["number", "undefined"]
+
+
 def test_a_script_cannot_change_what_others_use(scripted):
     vandal = """
         Array.prototype.push = JSON.stringify = Map.prototype.get = Math.floor = null;

@@ -94,3 +94,14 @@ def test_the_number_of_scripts_is_limited(scripted):
     world = scripted(*3 * [BYSTANDER], count=2).advance()
     assert world.printed == 2 * ["began"]
     assert world.warnings == ["only 2 scripts may run (scripts.count)"]
+
+
+def test_a_restart_does_not_repeat_what_scripts_added(scripted):
+    child = on_preload("Entities.addEntity({type: `Box`, name: `grandchild`}, `local`)")
+    builder = on_preload(f"Entities.addEntity({{type: 'Box', name: 'child', script: '{child}'}})")
+    bad = on_preload("Script.setTimeout(function deeper() { deeper(); }, 200)")
+    world = scripted(builder.replace("\n", ""), bad).advance(0.1)
+    before = sorted(entity.name for entity in world.session.publisher.entities.values())
+    world.advance(1)
+    assert "recursed" in world.warnings[0] and before[-2:] == ["child", "grandchild"]
+    assert sorted(entity.name for entity in world.session.publisher.entities.values()) == before
