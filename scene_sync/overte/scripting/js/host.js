@@ -37,6 +37,7 @@ host.command = (type, fields = {}) => {
   const text = JSON.stringify(fields);
   // Python enforces the limits. This only spares it all but the first command that is over one.
   if (script.commands > host.limits.commands || script.bytes > host.limits.command_bytes) return;
+  script.activeAt = host.time;
   script.commands += 1;
   script.bytes += text.length;
   commands.push([script.number, type, text.slice(0, host.limits.command_bytes + 2).toWellFormed()]);
@@ -68,7 +69,7 @@ host.callMethod = (entity, name, ...args) => {
 
 host.start = (number, entity) => {
   const script = { number, entity, instance: null, ended: false, work: [], globals: [] };
-  script.probed = new Set();
+  Object.assign(script, { probed: new Set(), activeAt: host.time });
   scripts.set(number, script);
   byEntity.set(entity, script);
   return script;

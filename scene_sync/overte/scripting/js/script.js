@@ -3,9 +3,14 @@
 const update = host.signal();
 const scriptEnding = host.signal();
 const SLACK = 1e-6;
+// Most `update` handlers only poll. They run less often while their script asks for nothing.
+const IDLE_AFTER = 0.2;
+const SLOW_RATE = 10;
 const timers = new Map();
 let lastTimer = 0;
-let lastUpdate = null;
+let updatedAt = new Map();
+let lastTick = 0;
+let nextSlowUpdate = 0;
 
 host.on("Load", ({ script: number, entity, url, text, seed }) => {
   const script = host.start(number, entity);
@@ -53,18 +58,32 @@ function fire(id) {
   return (0, timer.callback)();
 }
 
+const isActive = (script) => host.time - script.activeAt < IDLE_AFTER - SLACK;
+
+function queueUpdates() {
+  const everyScript = host.time + SLACK >= nextSlowUpdate;
+  if (everyScript) nextSlowUpdate = Math.floor((host.time + SLACK) * SLOW_RATE + 1) / SLOW_RATE;
+  const listening = new Map();
+  for (const script of host.listeners(update)) {
+    const last = updatedAt.get(script) ?? lastTick;
+    const due = host.time > last && (everyScript || isActive(script));
+    if (due) host.emitTo(script, update, host.time - last);
+    listening.set(script, due ? host.time : last);
+  }
+  [updatedAt, lastTick] = [listening, host.time];
+}
+
 host.queueTimers = () => {
   const due = [];
   timers.forEach((timer, id) => timer.due <= host.time + SLACK && due.push([id, timer]));
   due.sort(([, a], [, b]) => a.due - b.due);
   for (const [id, timer] of due) host.call(timer.script, fire, id);
-  if (host.listens(update) && host.time > lastUpdate) host.emit(update, host.time - lastUpdate);
-  lastUpdate = host.time;
+  queueUpdates();
 };
 
 host.nextTimer = () => {
-  if (host.listens(update)) return host.time;
-  let next = Infinity;
+  if (host.listeners(update).some(isActive)) return host.time;
+  let next = host.listens(update) ? nextSlowUpdate : Infinity;
   timers.forEach((timer) => (next = Math.min(next, timer.due)));
   return next;
 };

@@ -3,7 +3,7 @@
 //   host.signal()                 makes one
 //   host.emit(signal, ...args)    calls each listener in its script's turn, with its own copies
 //   host.emitTo(script, signal, ...args)
-//   host.listens(signal)          whether any script is connected
+//   host.listens(signal)          whether any script is connected; `host.listeners` gives them
 
 const listeners = new Map();
 
@@ -40,6 +40,7 @@ host.signal = () => {
 };
 
 host.listens = (signal) => listeners.get(signal).size > 0;
+host.listeners = (signal) => listeners.get(signal).keys();
 
 host.emitTo = (script, signal, ...args) => {
   const slots = listeners.get(signal).get(script);

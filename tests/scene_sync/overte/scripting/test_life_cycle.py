@@ -47,6 +47,16 @@ def test_timers_and_updates_follow_world_time(scripted):
     assert world.printed == ["again 400", "once 500", "again 800", "0.9"]
 
 
+def test_a_script_that_only_polls_is_updated_less_often(scripted):
+    code = """
+        let count = 0;
+        Script.update.connect(() => { count++; %s });
+        Script.setTimeout(() => print(count), 2010);
+    """
+    world = scripted(on_preload(code % ""), on_preload(code % "print()")).advance(2.1)
+    assert [line for line in world.printed if line] == ["24", "60"]
+
+
 def test_an_error_is_named_with_its_line_and_the_script_goes_on(scripted):
     code = "Script.setTimeout(() => print('on'), 50);\n\nnull.x;"
     late = "({async preload() { await 1; throw new RangeError('late'); }})"
