@@ -17,6 +17,8 @@ from worldbridge.scene_sync.components.triggers import Trigger
 from worldbridge.scene_sync.components.visuals import Emitter, Geometry, Light, Playback, Text
 
 NO_PARENT = -1
+VISITOR_KEY = (1 << 63) - 1
+"""An entity with this key stays at the visitor's hips, so its children follow them."""
 
 
 class Entity(Struct, frozen=True, gc=False, kw_only=True):

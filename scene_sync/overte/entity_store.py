@@ -4,6 +4,7 @@ import heapq
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 
 from msgspec import structs
 
@@ -48,9 +49,8 @@ class EntityStore:
         """Those of them that are Material entities."""
         self._unconfirmed: set[bytes] = set()
         self._deadlines: list[tuple[float, bytes]] = []
-        self._files: dict[str, material_entities.MaterialFile | None] = {}
-        self._waiting: defaultdict[str, set[bytes]] = defaultdict(set)
-        self.wanted: list[str] = []
+        self._files = material_entities.MaterialFiles()
+        self.wanted = self._files.wanted
         """Material files for the owner to fetch and `provide`. The owner clears the list."""
         self.worn: set[bytes] = set()
         """The entities that came with people, which no entity server will confirm."""
@@ -107,7 +107,7 @@ class EntityStore:
         kind, values = item.kind, item.values
         changed = {name: value for name, value in given.items() if values[name] != value}
         for name, value in list(changed.items()):
-            if not is_finite(value) or value is None:
+            if value is None or not is_finite(value):
                 changed[name] = default = defaults_of(kind)[name]
                 if default is not None:
                     label = given.get("name") or values["name"] or f"a {kind} entity"
@@ -176,8 +176,7 @@ class EntityStore:
             self._publisher.remove(key)
 
     def provide(self, url: str, file: material_entities.MaterialFile) -> None:
-        self._files[url] = file
-        self._changed |= dict.fromkeys(self._waiting.pop(url, ()), True)
+        self._changed |= dict.fromkeys(self._files.provide(url, file), True)
 
     def expire(self, now: float) -> None:
         self.now = now
@@ -242,15 +241,7 @@ class EntityStore:
         own = item.kind == "Material" and not item.values["parentID"]
         if not own and identity not in self._materials:
             return []
-
-        def lookup(url: str) -> material_entities.MaterialFile | None:
-            if url not in self._files:
-                self._files[url] = None
-                self.wanted.append(url)
-            if self._files[url] is None:
-                self._waiting[url].add(identity)
-            return self._files[url]
-
+        lookup = partial(self._files.lookup, identity)
         found: list[MaterialOverride] = []
         sources = [identity] if own else sorted(self._materials[identity])
         for values in sorted((self.items[i].values for i in sources), key=lambda v: v["priority"]):

@@ -1,6 +1,7 @@
 """Material entities: each lays a material over parts of its parent."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -30,6 +31,29 @@ Lookup = Callable[[str], MaterialFile | None]
 
 _IN_METRES = Projection((1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0), triplanar=True)
 _SMALLEST = 0.001
+
+
+class MaterialFiles:
+    """The material files that entities name, and who waits for each."""
+
+    def __init__(self) -> None:
+        self.wanted: list[str] = []
+        self._files: dict[str, MaterialFile | None] = {}
+        self._waiting: defaultdict[str, set[bytes]] = defaultdict(set)
+
+    def lookup(self, entity: bytes, url: str) -> MaterialFile | None:
+        if url not in self._files:
+            self._files[url] = None
+            self.wanted.append(url)
+        if self._files[url] is None:
+            self._waiting[url].add(entity)
+        return self._files[url]
+
+    def provide(self, url: str, file: MaterialFile) -> set[bytes]:
+        """Returns the entities that waited for it."""
+        self._files[url] = file
+        return self._waiting.pop(url, set())
+
 
 _parsed = lru_cache(maxsize=512)(hifi_material.parse)
 

@@ -11,7 +11,7 @@ from worldbridge.base import maths
 from worldbridge.base.vectors import ZERO, Quat
 from worldbridge.cache.net import urls
 from worldbridge.cache.types.reference import AssetRef
-from worldbridge.scene_sync.components.entity import NO_PARENT, Entity, Viewpoint
+from worldbridge.scene_sync.components.entity import NO_PARENT, VISITOR_KEY, Entity, Viewpoint
 from worldbridge.scene_sync.components.motion import Motion
 from worldbridge.scene_sync.components.physics import Body
 from worldbridge.scene_sync.components.triggers import Click, Teleport, Travel, Trigger
@@ -21,6 +21,9 @@ from worldbridge.scene_sync.overte.properties import Properties
 from worldbridge.scene_sync.overte.sounds import sound_of
 from worldbridge.scene_sync.overte.visuals import Fields, VisualInput, visual_fields
 from worldbridge.scene_sync.owf.extension import apply_extension
+
+VISITOR_ID = (1).to_bytes(16)
+"""The parent that stands for the visitor's own avatar."""
 
 _SMALLEST = 0.001
 _VISITOR_BIT = 8
@@ -50,6 +53,8 @@ class TranslationContext:
 
 
 def key_of(identity: bytes) -> int:
+    if identity == VISITOR_ID:
+        return VISITOR_KEY
     return int.from_bytes(hashlib.blake2b(identity, digest_size=8).digest()) >> 1
 
 

@@ -12,11 +12,12 @@ from worldbridge.base.errors import WorldbridgeError
 from worldbridge.base.vectors import ZERO, Vec3
 from worldbridge.cache.net import urls
 from worldbridge.scene_sync.overte import local_layer
-from worldbridge.scene_sync.overte.scripting.entities import Allowance, Entities
+from worldbridge.scene_sync.overte.scripting.entities import Entities
 from worldbridge.scene_sync.overte.scripting.host import ScriptHost
 from worldbridge.scene_sync.overte.scripting.mirror import Mirror
 from worldbridge.scene_sync.overte.scripting.namespace import Namespace, Script
 from worldbridge.scene_sync.overte.scripting.protocol import Command, Event
+from worldbridge.scene_sync.overte.scripting.quota import Quota
 
 _DOWNLOADS = 2
 """Sounds are large, and must leave room for the fetching of scripts."""
@@ -71,8 +72,8 @@ class Audio(Namespace):
         self._host, self._store = host, host.store
         self._unlisted = host.namespace(Mirror).unlisted
         self._account_of = host.namespace(Entities).account_of
-        self._count = Allowance(host.limits.sounds, "sounds", "sounds")
-        self._files = Allowance(host.limits.sound_files, "sound files", "sound_files")
+        self._count = Quota(host.limits.sounds, "sounds", "sounds")
+        self._files = Quota(host.limits.sound_files, "sound files", "sound_files")
         self._downloads = asyncio.Semaphore(_DOWNLOADS)
         self._asked: set[str] = set()
         self._durations: dict[str, float | None] = {}

@@ -1,6 +1,5 @@
 """Carries out scripts' changes to entities, within their limits."""
 
-from collections import Counter
 from collections.abc import Iterable
 from typing import Annotated, Any
 from uuid import UUID
@@ -16,13 +15,13 @@ from worldbridge.scene_sync.overte.scripting.host import ScriptHost
 from worldbridge.scene_sync.overte.scripting.mirror import Mirror
 from worldbridge.scene_sync.overte.scripting.namespace import Namespace, Script
 from worldbridge.scene_sync.overte.scripting.protocol import Command
+from worldbridge.scene_sync.overte.scripting.quota import Quota
+from worldbridge.scene_sync.overte.translate import VISITOR_ID
 
 LARGEST_PROPERTY = 65_535
 """In characters, as in Overte's packets."""
 ITEM_SIZE = 64
 """What an item of a list counts as."""
-SHARES = 4
-"""All scripts together may have this many times what one may."""
 
 Id = Annotated[str, Meta(pattern=r"^\{[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\}\Z")]
 
@@ -42,48 +41,13 @@ class DeleteEntity(Command, frozen=True):
     id: Id
 
 
-class Allowance:
-    """How much of something each account holds. An account is the entity of a world's script."""
-
-    def __init__(self, limit: int, what: str, setting: str) -> None:
-        self._limit, self._what, self._setting = limit, what, setting
-        self._held: dict[bytes, dict[str, tuple[bytes, int]]] = {}
-        self._accounts: Counter[bytes] = Counter()
-        self._total = 0
-
-    def take(self, account: bytes, entity: bytes, amounts: dict[str, int]) -> str | None:
-        """Returns a reason if there is no room. Raises LimitError if the account is to blame."""
-        held = self._held.get(entity, {})
-        replaced = [held[name] for name in amounts.keys() & held.keys()]
-        wanted, own = sum(amounts.values()), sum(n for who, n in replaced if who == account)
-        if self._accounts[account] + wanted - own > self._limit:
-            raise LimitError(
-                f"it has over the limit of {self._limit:,} {self._what} (scripts.{self._setting})"
-            )
-        if self._total + wanted - sum(n for _, n in replaced) > SHARES * self._limit:
-            return f"all scripts together may have only {SHARES * self._limit:,} {self._what}"
-        self._give_back(replaced)
-        self._held[entity] = held | {name: (account, n) for name, n in amounts.items()}
-        self._accounts[account] += wanted
-        self._total += wanted
-        return None
-
-    def release(self, entity: bytes) -> None:
-        self._give_back(self._held.pop(entity, {}).values())
-
-    def _give_back(self, held: Iterable[tuple[bytes, int]]) -> None:
-        for account, amount in held:
-            self._accounts[account] -= amount
-            self._total -= amount
-
-
 class Entities(Namespace):
     files = ("entity_search.js", "entities.js")
 
     def __init__(self, host: ScriptHost) -> None:
         self._host, self._store, self._mirror = host, host.store, host.namespace(Mirror)
-        self._count = Allowance(host.limits.entities, "entities", "entities")
-        self._size = Allowance(host.limits.entity_text, "characters in entities", "entity_text")
+        self._count = Quota(host.limits.entities, "entities", "entities")
+        self._size = Quota(host.limits.entity_text, "characters in entities", "entity_text")
         self._makers: dict[bytes, tuple[Script, bytes]] = {}
         """For each added entity, its script and that script's account."""
         self._expiries: dict[bytes, float] = {}
@@ -168,6 +132,10 @@ class Entities(Namespace):
             self._mirror.resend(identity)
         if item.motion and not values.keys().isdisjoint(MOVEMENT):
             self._mirror.note_movement(identity)
+        if values.get("parentID") == VISITOR_ID and VISITOR_ID not in self._store:
+            self._mirror.unlisted.add(VISITOR_ID)
+            local_layer.add(self._store, VISITOR_ID, "Empty", self._store.now)
+            local_layer.edit(self._store, VISITOR_ID, {"name": "the visitor"})
         if "lifetime" in values:
             self._expiries.pop(identity, None)
             if (lifetime := item.values["lifetime"]) >= 0:
