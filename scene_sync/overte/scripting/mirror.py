@@ -25,8 +25,8 @@ class EntitiesChanged(Event, frozen=True):
     removed: list[str]
     added: list[tuple[str, str, float, str, Properties]]
     """ID, type, when it was created, host type, and the values that are not defaults."""
-    edited: dict[str, Properties]
-    moved: dict[str, float]
+    edited: list[tuple[str, Properties]]
+    moved: list[tuple[str, float]]
     """When each moving entity was where its values say."""
 
 
@@ -65,7 +65,7 @@ class Mirror(Namespace):
             stale = dict.fromkeys(items)
         elif not stale:
             return
-        event, self._whole = EntitiesChanged(self._whole, [], [], {}, {}), False
+        event, self._whole = EntitiesChanged(self._whole, [], [], [], []), False
         for identity, names in stale.items():
             text, item = id_text(identity), items.get(identity)
             if item is None or identity in self.unlisted:
@@ -80,9 +80,9 @@ class Mirror(Namespace):
                 born = item.created + self.epoch
                 event.added.append((text, item.kind, born, host_type, _with_ids_as_text(own)))
             else:
-                event.edited[text] = _with_ids_as_text({name: values[name] for name in names})
+                event.edited.append((text, _with_ids_as_text({n: values[n] for n in names})))
             if item.motion:
-                event.moved[text] = self._moved[identity] - item.motion.age
+                event.moved.append((text, self._moved[identity] - item.motion.age))
         self._host.send(event, wake=False)
 
     def note_movement(self, identity: bytes) -> None:

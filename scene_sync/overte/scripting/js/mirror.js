@@ -57,8 +57,11 @@ host.on("EntitiesChanged", ({ whole, removed, added, edited, moved }) => {
     write(entity, values);
     if (!old) host.emit(signals.addingEntity, id);
   }
-  for (const id in edited) if (entities.has(id)) write(entities.get(id), edited[id]);
-  for (const id in moved) if (entities.has(id)) entities.get(id).moved = moved[id];
+  for (const edit of edited) {
+    const entity = entities.get(edit[0]);
+    if (entity) write(entity, edit[1]);
+  }
+  for (const [id, time] of moved) if (entities.has(id)) entities.get(id).moved = time;
 });
 
 const vector = ([x, y, z]) => vec3(x, y, z);

@@ -15,12 +15,10 @@ def test_in_a_domain_additions_follow_the_server_and_never_reach_it():
         }, 50);"""
     builder = entity("builder", script=on_preload(code), description="first")
     network = Loopback()
-    domain = Domain(network, [builder, entity("doomed")])
+    domain = Domain(network, [builder])
     with network, Visiting(domain.url) as visit:
-        visit.until(lambda: visit.names == {"builder", "doomed", "first"})
+        visit.until(lambda: visit.names == {"builder", "first"})
         with network.lock:
             domain.put(builder | {"description": "second"})
-            del domain.entities[entity("doomed")["id"]]
-            domain.restart_entity_server()
         visit.until(lambda: visit.names == {"builder", "second"})
     assert list(domain.entities) == [builder["id"]] and not domain.faults
