@@ -76,6 +76,8 @@ class ScriptSettings(Section, frozen=True, kw_only=True):
     """The most entities that a script may have added. All together may have four times as many."""
     entity_text: Count = 8 << 20
     """The same, for the characters of text that it has put in entities."""
+    entity_files: Count = 1000
+    """The same, for the different files that it has ever named in entities."""
     sounds: Count = 64
     """The same, for the sounds that it plays at once."""
     sound_files: Count = 100

@@ -1,5 +1,6 @@
 """Carries out scripts' changes to entities, within their limits."""
 
+import hashlib
 from collections.abc import Iterable
 from typing import Annotated, Any
 from uuid import UUID
@@ -48,6 +49,7 @@ class Entities(Namespace):
         self._host, self._store, self._mirror = host, host.store, host.namespace(Mirror)
         self._count = Quota(host.limits.entities, "entities", "entities")
         self._size = Quota(host.limits.entity_text, "characters in entities", "entity_text")
+        self._files = Quota(host.limits.entity_files, "files named in entities", "entity_files")
         self._makers: dict[bytes, tuple[Script, bytes]] = {}
         """For each added entity, its script and that script's account."""
         self._expiries: dict[bytes, float] = {}
@@ -115,7 +117,7 @@ class Entities(Namespace):
             {name: given[name] for name in known_properties(item.kind).keys() & given}
         )
         values, unusable = read_properties(item.kind, given)
-        if sizes and (refusal := self._size.take(self.account_of(script), identity, sizes)):
+        if sizes and (refusal := self._charge(self.account_of(script), identity, values, sizes)):
             warn(f"the script {script.name} could not change an entity: {refusal}")
             return False
         for name in unusable:
@@ -141,6 +143,17 @@ class Entities(Namespace):
             if (lifetime := item.values["lifetime"]) >= 0:
                 self._expiries[identity] = item.created + self._mirror.epoch + lifetime
         return True
+
+    def _charge(
+        self, account: bytes, identity: bytes, values: Properties, sizes: dict[str, int]
+    ) -> str | None:
+        """A file counts for the whole visit, since each new one is a download."""
+        for name, value in values.items():
+            if value and name.lower().endswith(("url", "textures")):
+                digest = hashlib.blake2b(value.encode(), digest_size=16).digest()
+                if refusal := self._files.take(account, digest, {"": 1}):
+                    return refusal
+        return self._size.take(account, identity, sizes)
 
     def _note(self, identity: bytes, names: Iterable[str] | None) -> None:
         if names is None:

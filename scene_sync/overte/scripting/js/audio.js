@@ -2,6 +2,8 @@
 
 const { toVec3 } = host.maths;
 
+const DEFAULTS = { position: null, volume: 1, pitch: 1, secondOffset: 0, loop: false };
+
 // By URL, the seconds that each file lasts.
 const durations = new Map();
 // By the number of one playing of a sound, what to do when that ends.
@@ -19,7 +21,9 @@ function ownSignal() {
       slots = slots.filter((slot) => slot.callback !== callback);
     },
   };
-  const emit = () => slots.forEach((slot) => host.call(script, () => slot.callback.call(slot.receiver)));
+  const emit = () => {
+    for (const { receiver, callback } of slots) host.call(script, () => callback.call(receiver));
+  };
   return [signal, emit];
 }
 
@@ -67,7 +71,7 @@ function playSound(sound, given) {
   const url = urls.get(sound);
   if (url === undefined) return null;
   const [finished, emitFinished] = ownSignal();
-  let options = optionsOf(given, { position: null, volume: 1, pitch: 1, secondOffset: 0, loop: false });
+  let options = optionsOf(given, DEFAULTS);
   let number = 0;
 
   const send = () => host.command("PlaySound", { number, url, ...options });

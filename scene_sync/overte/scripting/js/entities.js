@@ -26,7 +26,8 @@ const outOfFrame = {
   rotation: (frame, q) => product(frame.rotation, toQuat(q)),
   velocity: (frame, v) => rotate(frame.rotation, toVec3(v)),
 };
-for (const conversions of [intoFrame, outOfFrame]) conversions.angularVelocity = conversions.velocity;
+intoFrame.angularVelocity = intoFrame.velocity;
+outOfFrame.angularVelocity = outOfFrame.velocity;
 
 const sessionID = () => host.uuid.read(host.globals.get("MyAvatar").value.sessionUUID) ?? SELF;
 const publicID = (id) => (id === SELF ? sessionID() : (id ?? NONE));
@@ -49,7 +50,7 @@ const DERIVED = new Map(Object.entries({
   clientOnly: (entity) => entity.hostType === "avatar",
   owningAvatarID: (entity) => (entity.hostType === "avatar" && entity.ours ? sessionID() : NONE),
   collidesWith: ({ values }) =>
-    COLLISION_GROUPS.map((name, bit) => (values.collisionMask & (1 << bit) ? `${name},` : "")).join(""),
+    COLLISION_GROUPS.filter((_, bit) => values.collisionMask & (1 << bit)).join(","),
 }));
 for (const [name, local] of Object.entries(LOCAL_NAMES)) {
   DERIVED.set(name, (entity) => pose(entity)[name]);
@@ -85,7 +86,8 @@ function inOwnTerms(given, entity, isNew) {
   const before = !isNew && parent !== entity.values.parentID ? pose(entity) : {};
   for (const [name, local] of Object.entries(LOCAL_NAMES)) {
     const inWorld = own[name] ?? before[name];
-    own[name] = own[local] ?? (parent && inWorld ? intoFrame[name](frameOf(parent), inWorld) : inWorld);
+    const inParent = parent && inWorld ? intoFrame[name](frameOf(parent), inWorld) : inWorld;
+    own[name] = own[local] ?? inParent;
   }
   // Any change of movement starts it afresh, from where the entity has got to.
   if (mirror.isMoving(entity) && MOVEMENT.some((name) => own[name] !== undefined)) {
@@ -207,7 +209,8 @@ const Entities = {
   },
   getChildrenIDs: (id) => childrenOf(parentNamed(id)),
   getChildrenIDsOfJoint: (id, joint) =>
-    childrenOf(parentNamed(id)).filter((child) => get(child).values.parentJointIndex === (joint & 65535)),
+    childrenOf(parentNamed(id))
+      .filter((child) => get(child).values.parentJointIndex === (joint & 65535)),
   isChildOfParent,
   getNestableType: (id) => (get(id) ? "entity" : parentNamed(id) === SELF ? "avatar" : "unknown"),
   canRez: () => true,
@@ -222,8 +225,9 @@ const Entities = {
 };
 for (const [name, local] of Object.entries(LOCAL_NAMES)) {
   const what = local.replace("local", "");
-  Entities[`worldToLocal${what}`] = (value, id) => intoFrame[name](frameOf(parentNamed(id)), value);
-  Entities[`localToWorld${what}`] = (value, id) => outOfFrame[name](frameOf(parentNamed(id)), value);
+  const converting = (convert) => (value, id) => convert(frameOf(parentNamed(id)), value);
+  Entities[`worldToLocal${what}`] = converting(intoFrame[name]);
+  Entities[`localToWorld${what}`] = converting(outOfFrame[name]);
 }
 
 host.define("Entities", Entities);

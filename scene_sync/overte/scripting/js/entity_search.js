@@ -7,12 +7,13 @@ const { entities, pose } = host.mirror;
 
 const AXES = ["x", "y", "z"];
 const FACES = AXES.map((axis) => axis.toUpperCase()).map((a) => [`MIN_${a}_FACE`, `MAX_${a}_FACE`]);
+const UNPICKABLE = new Set(["Zone", "Light", "ParticleEffect", "Sound", "Empty"]);
 const absolute = (v) => vec3(Math.abs(v.x), Math.abs(v.y), Math.abs(v.z));
 
 function boxOf(entity) {
   const { position, rotation } = pose(entity);
   const size = vec3(...entity.values.dimensions);
-  const shift = times(size, subtract(vec3(0.5, 0.5, 0.5), vec3(...entity.values.registrationPoint)));
+  const shift = times(size, vec3(...entity.values.registrationPoint.map((part) => 0.5 - part)));
   return { centre: sum(position, rotate(rotation, shift)), rotation, half: scaled(size, 0.5) };
 }
 
@@ -29,6 +30,15 @@ function isOutOfReach({ values }, { x, y, z }, radius) {
   if (values.parentID || v[0] || v[1] || v[2]) return false;
   const reach = radius + size[0] + size[1] + size[2];
   return Math.abs(p[0] - x) > reach || Math.abs(p[2] - z) > reach || Math.abs(p[1] - y) > reach;
+}
+
+// The same for a line through `origin`.
+function isOffLine({ values }, origin, direction) {
+  const p = values.position, size = values.dimensions, v = values.velocity;
+  if (values.parentID || v[0] || v[1] || v[2]) return false;
+  const x = p[0] - origin.x, y = p[1] - origin.y, z = p[2] - origin.z;
+  const along = x * direction.x + y * direction.y + z * direction.z;
+  return x * x + y * y + z * z - along * along > (size[0] + size[1] + size[2]) ** 2;
 }
 
 function distanceTo(entity, point) {
@@ -78,13 +88,15 @@ function hitEllipsoid(start, heading, half) {
 
 function findRayIntersection(ray, precise, include, discard, visibleOnly, collidableOnly) {
   const origin = toVec3(ray?.origin), direction = unit(toVec3(ray?.direction));
-  const [only, never] = [include, discard].map((ids) => new Set(Array.from(ids ?? [], host.uuid.read)));
+  const setOf = (ids) => new Set(Array.from(ids ?? [], host.uuid.read));
+  const only = setOf(include), never = setOf(discard);
   let best = { intersects: false, entityID: host.uuid.NONE, distance: 0, face: "UNKNOWN_FACE" };
   entities.forEach((entity) => {
+    if (isOffLine(entity, origin, direction)) return;
     const { id, values, type } = entity;
     if ((only.size && !only.has(id)) || never.has(id) || values.ignorePickIntersection) return;
     if ((visibleOnly && !values.visible) || (collidableOnly && values.collisionless)) return;
-    if (["Zone", "Light", "ParticleEffect", "Sound", "Empty"].includes(type.name)) return;
+    if (UNPICKABLE.has(type.name)) return;
     const { centre, rotation, half } = boxOf(entity), back = inverse(rotation);
     const hit = (values.shape === "sphere" ? hitEllipsoid : hitBox)(
       rotate(back, subtract(origin, centre)), rotate(back, direction), half);
