@@ -218,7 +218,9 @@ def test_header_classes_and_defaults_agree_with_the_reference(shared):
         )
     reference = json.loads((shared / "overte/entity-properties.json").read_text())
     for name, words in ENUMS.items():
-        assert list(words) == [word.lower() for word in reference["enums"][name]]
+        newer = ("triplanar",)  # than the reference
+        listed = [word.lower() for word in reference["enums"][name]]
+        assert [word for word in words if word not in newer] == listed
     layout = reference["layouts"]["154"]
     for kind, own in layout["types"].items():
         ours = defaults_of(kind)

@@ -13,7 +13,8 @@ host.resolve = (base, reference) => {
   const [, scheme, server = "", basePath] = parts;
   if (reference.startsWith("//")) return scheme + reference;
   const [, path, rest] = /^([^?#]*)(.*)$/s.exec(reference);
-  if (!path) return scheme + server + basePath + rest;
+  // A script reads its own parameters from `resolvePath("")`.
+  if (!path) return rest.startsWith("?") ? parts[0] + rest : base.split("#")[0] + rest;
   const whole = path.startsWith("/") ? path : basePath.replace(/[^/]*$/, "") + path;
   const kept = [];
   for (const name of whole.replace(/(^|\/)\.\.?$/, "$&/").replace(/^\//, "").split("/")) {

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 
 from tests.scene_sync.overte.scripting.entity_scripts import said, script
 from tests.scene_sync.overte.scripting.harness import id_text, identity
@@ -85,6 +86,8 @@ def test_every_type_is_translated_as_the_servers_would_be(scripted):
     assert world.warnings == []
     for kind in kinds:
         ours, theirs = world.entities[f"added {kind}"], world.entities[kind]
+        if theirs.zone:  # a script's zone has no say on flying
+            theirs = replace(theirs, zone=replace(theirs.zone, flight=None))
         different = {f for f in ours.__struct_fields__ if getattr(ours, f) != getattr(theirs, f)}
         assert different == {"key", "id", "name", "scripted"}, kind
 

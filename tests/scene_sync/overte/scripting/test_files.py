@@ -41,6 +41,11 @@ def test_an_included_file_declares_names_once_and_keeps_its_own_paths(scripted, 
     assert world.warnings == []
 
 
+def test_an_empty_path_is_the_scripts_own_address_with_its_query(scripted, tmp_path):
+    world = scripted("a.js?n=1", files={"a.js": on_preload('print(Script.resolvePath(""));')})
+    assert world.advance().printed == [f"{tmp_path.as_uri()}/a.js?n=1"]
+
+
 def test_modules_may_be_json_and_may_require_each_other(scripted):
     files = {
         "m/a.js": "exports.early = 1; exports.b = require('./b.js'); exports.late = 2;",
