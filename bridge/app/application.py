@@ -14,7 +14,7 @@ from msgspec import structs
 from worldbridge.app.auto_join import AutoJoin
 from worldbridge.app.failures import explain_failure
 from worldbridge.app.open_options import OpenOptions
-from worldbridge.app.places import LastPlace, place_in, reopened, usable_pose
+from worldbridge.app.places import History, LastPlace, departure_from, place_in, reopened, usable_pose
 from worldbridge.app.scene_report import report_scene
 from worldbridge.app.sound import SoundOutput
 from worldbridge.app.status import with_microphone, with_worlds
@@ -29,6 +29,7 @@ from worldbridge.cache.types.reference import Origin
 from worldbridge.control import messages
 from worldbridge.control.connection import ClientConnection
 from worldbridge.control.server import Control
+from worldbridge.core.events import BackRequested, TravelRequested
 from worldbridge.scene_sync.address import check_destination, without_secret
 from worldbridge.scene_sync.graph.frame import FrameState
 from worldbridge.scene_sync.owf.discovery import DiscoveredWorld
@@ -77,6 +78,7 @@ class App:
         self._progress_line = ProgressLine()
         self._idled_at = self._housekeeping_at = self._report_due_at = time.monotonic()
         self._last_place = LastPlace(enabled=daemon)
+        self._history = History()
         self._browse()
         if address is not None:
             on_arrival = _log_failure if daemon else _raise_failure
@@ -189,6 +191,17 @@ class App:
         with self._showing_failure("join"):
             self._open(self._resolve(address, self._options), _log_failure)
 
+    @property
+    def previous(self) -> Bookmark | None:
+        """The place that `go_back` leads to."""
+        return latest.place if (latest := self._history.latest) else None
+
+    def go_back(self) -> None:
+        """Starts to return to the last world, at the spot where the visitor left it."""
+        if latest := self._history.latest:
+            with self._showing_failure("going back"):
+                self._open(latest.place, _log_failure, referrer=latest.referrer, back=True)
+
     def leave(self, on_arrival: OnArrival | None = None) -> None:
         self._auto_join.exclude(self.world.address)
         self._go_to_lobby(on_arrival)
@@ -222,8 +235,11 @@ class App:
         world = self.world
         frame_state.fade = max(frame_state.fade, self._worlds.fade)
         self._control.emit(world.simulation.take_events())
-        if (destination := world.take_travel_request()) is not None:
-            self._travel(destination)
+        match world.take_travel_request():
+            case TravelRequested(destination):
+                self._travel(destination)
+            case BackRequested():
+                self.go_back()
         if self._progress_line.due:
             self._progress_line.show(self.progress)
         if not watched:
@@ -277,6 +293,7 @@ class App:
                     command.opening,
                     mappings=command.opening.mappings + own.mappings,
                     offline=command.opening.offline or own.offline,
+                    no_scripts=command.opening.no_scripts or own.no_scripts,
                 )
                 on_arrival = partial(self._answer_join, client) if command.wait else _log_failure
                 self._open(self._resolve(command.address, options), on_arrival)
@@ -296,7 +313,8 @@ class App:
                 self.world.say(command.text, everywhere=command.everywhere)
                 self._control.answer(client)
             case messages.Inspect():
-                report = report_scene(self.world.scene, list(self.world.warnings))
+                world = self.world
+                report = report_scene(world.scene, list(world.warnings), world.scripts.status)
                 self._control.answer(client, **structs.asdict(report))
             case messages.Screenshot():
                 if self.screenshot is None:
@@ -333,6 +351,7 @@ class App:
         *,
         persistent: bool = False,
         referrer: Origin | None = None,
+        back: bool = False,
     ) -> None:
         request = place.opening.request(place.address, self.settings, persistent=persistent)
         world = World(
@@ -340,7 +359,16 @@ class App:
         )
         world.start, self._has_own_address = usable_pose(place.eyes), False
         world.expects_assets = len(os.sched_getaffinity(0)) > _FEW_CORES
-        self._worlds.go(world, on_arrival)
+        left, history = departure_from(self.world, self._options_here()), self._history
+
+        def note_arrival(failure: str | None) -> None:
+            if failure is None:
+                history.drop_latest() if back else history.add(left)
+            on_arrival(failure)
+
+        before = history.earlier if back else left or history.latest
+        world.simulation.scripts.consent.previous = before.place.address if before else ""
+        self._worlds.go(world, note_arrival)
 
     def _travel(self, destination: str) -> None:
         with self._showing_failure("following a link"):
@@ -388,7 +416,9 @@ class App:
     def _options_here(self) -> OpenOptions:
         if (request := self.world.request) is None:
             return self._options
-        return OpenOptions(mappings=request.access.mappings, offline=request.access.offline)
+        refused = self.settings.scripts.enabled and not request.scripts.enabled
+        access = request.access
+        return OpenOptions(mappings=access.mappings, offline=access.offline, no_scripts=refused)
 
     def _resume(self) -> None:
         try:

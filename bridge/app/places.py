@@ -3,6 +3,8 @@
 import logging
 import math
 import time
+from collections import deque
+from typing import NamedTuple
 
 from msgspec import structs
 
@@ -10,6 +12,7 @@ from worldbridge.app.failures import explain_failure
 from worldbridge.app.open_options import OpenOptions
 from worldbridge.app.world import World
 from worldbridge.base.pose import Pose
+from worldbridge.cache.types.reference import Origin
 from worldbridge.system import bookmarks
 from worldbridge.system.bookmarks import Bookmark
 
@@ -17,6 +20,7 @@ log = logging.getLogger(__name__)
 
 _SAVE_SECONDS = 5.0
 _FARTHEST = 1e9
+_LONGEST_HISTORY = 50
 
 
 def place_in(world: World, name: str) -> Bookmark | None:
@@ -48,6 +52,42 @@ def usable_pose(eyes: Pose | None) -> Pose | None:
     if eyes and math.hypot(*eyes.position) < _FARTHEST and 0.5 < math.hypot(*eyes.rotation) < 2:
         return eyes
     return None
+
+
+class Departure(NamedTuple):
+    place: Bookmark
+    referrer: Origin | None
+    """The world whose link led there, and whose address rules hold on a return too."""
+
+
+class History:
+    """The places that the visitor has left, the latest last."""
+
+    def __init__(self) -> None:
+        self._left: deque[Departure] = deque(maxlen=_LONGEST_HISTORY)
+
+    @property
+    def latest(self) -> Departure | None:
+        return self._left[-1] if self._left else None
+
+    @property
+    def earlier(self) -> Departure | None:
+        """The one before the latest."""
+        return self._left[-2] if len(self._left) > 1 else None
+
+    def add(self, departure: Departure | None) -> None:
+        if departure:
+            self._left.append(departure)
+
+    def drop_latest(self) -> None:
+        self._left.pop()
+
+
+def departure_from(world: World, options: OpenOptions) -> Departure | None:
+    place = place_in(world, world.name) if world.arrived else None
+    if not (place and world.request):
+        return None
+    return Departure(reopened(place, options), world.request.referrer)
 
 
 class LastPlace:

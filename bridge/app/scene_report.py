@@ -9,6 +9,7 @@ from worldbridge.base.vectors import Vec3
 from worldbridge.cache.types.model import Model
 from worldbridge.scene_sync.graph.hierarchy import Slots
 from worldbridge.scene_sync.graph.scene import Scene
+from worldbridge.scene_sync.source.scripts import ScriptStatus
 
 
 class Item(Struct, frozen=True, gc=False, omit_defaults=True):
@@ -23,14 +24,20 @@ class Item(Struct, frozen=True, gc=False, omit_defaults=True):
     """Whether a script added or edited it."""
 
 
+class ScriptCounts(Struct, frozen=True):
+    running: int = 0
+    failed: int = 0
+
+
 class SceneReport(Struct, frozen=True):
     entities: list[Item]
     triangles: int
     bounds: tuple[Vec3, Vec3]
     warnings: list[str]
+    scripts: ScriptCounts = ScriptCounts()
 
 
-def report_scene(scene: Scene, warnings: list[str]) -> SceneReport:
+def report_scene(scene: Scene, warnings: list[str], scripts: ScriptStatus | None = None) -> SceneReport:
     """The triangles of placeholders and text are not counted."""
     slots = scene.served_slots()
     renderables = [scene.renderables[number] for number in range(len(scene.renderables))]
@@ -51,7 +58,8 @@ def report_scene(scene: Scene, warnings: list[str]) -> SceneReport:
         scene.values["scripted"][slots].astype(bool).tolist(),
     )
     bounds = _bounds(scene, slots[scene.shown[slots] & real[scene.renderable[slots]]])
-    return SceneReport(list(entities), int(triangles.sum()), bounds, warnings)
+    counts = ScriptCounts(scripts.running, scripts.failed) if scripts else ScriptCounts()
+    return SceneReport(list(entities), int(triangles.sum()), bounds, warnings, counts)
 
 
 def _bounds(scene: Scene, slots: Slots) -> tuple[Vec3, Vec3]:

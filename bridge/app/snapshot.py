@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import structs
 from numpy.typing import NDArray
 
+from worldbridge.app.lockstep import SCENERY_SECONDS, run_scripts
 from worldbridge.app.world import World
 from worldbridge.base import maths
 from worldbridge.base.pose import Pose
@@ -59,6 +60,7 @@ def snapshot_pixels(
     position = options.at or usual.position
     turned = options.look_at and maths.looking(maths.subtract(options.look_at, position))
     head = Pose(position, turned or usual.rotation)
+    run_scripts(world, max(options.time, SCENERY_SECONDS), head)
     fov = options.fov or _usual_fov(world.scene, usual, options)
     view = flat_view(head, options.width, options.height, fov, stereo=options.stereo)
     while True:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any, Self
 
 from worldbridge.app.prebaked import take_prebaked_models
+from worldbridge.app.scripts import ScriptLink
 from worldbridge.app.streaming import Streamer
 from worldbridge.base.budget import UNWATCHED, Budget
 from worldbridge.base.errors import WorldbridgeError
@@ -19,7 +20,7 @@ from worldbridge.cache.client import AssetClient
 from worldbridge.cache.process import AssetProcess
 from worldbridge.cache.settings import Access
 from worldbridge.cache.types.reference import Origin
-from worldbridge.core.events import PeersChanged, TravelRequested
+from worldbridge.core.events import BackRequested, PeersChanged, TravelRequested
 from worldbridge.core.simulation import Simulation
 from worldbridge.scene_sync.address import PYTHON_SCHEME, scheme_of, without_secret
 from worldbridge.scene_sync.components.entity import Peer
@@ -50,6 +51,7 @@ from worldbridge.scene_sync.source.messages import (
     VoiceOffered,
     Warned,
 )
+from worldbridge.scene_sync.source.scripts import FromScripts
 from worldbridge.scene_sync.source.session import Request
 from worldbridge.settings import Settings
 from worldbridge.system.terminal import ProgressLine
@@ -80,8 +82,10 @@ class World:
         access = request.access if request else Access(limits=settings.limits, cache=settings.cache)
         self.assets = AssetClient(access, Origin(), asset_process)
         self.simulation = Simulation(self.scene, settings.visitor, settings.effects)
-        self._travel_requests: deque[TravelRequested] = deque(maxlen=1)
+        self._travel_requests: deque[TravelRequested | BackRequested] = deque(maxlen=1)
         self.simulation.subscribe(TravelRequested, self._travel_requests.append)
+        self.simulation.subscribe(BackRequested, self._travel_requests.append)
+        self.scripts = ScriptLink(self.simulation.scripts, self.source)
         self.simulation.conversation.own_name = settings.link.name
         if self.source:
             send: Callable[[Any], None] = self.source.send
@@ -180,7 +184,10 @@ class World:
         self.sync(budget)
         figure, link = self.simulation.figure, self._link
         figure.share(self._body_wanted and self.arrived and link.share_presence, link.avatar)
-        frame_state = self.simulation.advance(dt, input)
+        # Until scripts have made their sky and floor, nothing is seen and nobody falls.
+        held_back = self.scripts.active and not self.arrived and self.scene.complete
+        frame_state = self.simulation.advance(0.0 if held_back else dt, input)
+        frame_state.fade = max(frame_state.fade, float(held_back))
         eyes = self.simulation.eyes
         self.zones.update(eyes.position)
         if self.source and self.arrived:
@@ -188,6 +195,7 @@ class World:
             if self._body_wanted:
                 self.source.send(figure.model)
                 self.source.send(figure.body)
+            self.scripts.report()
             self.source.flush_if_due()
         return frame_state
 
@@ -205,12 +213,7 @@ class World:
         self._take_warnings(self.streamer.warnings)
         self._take_warnings(self.scene.warnings)
         if not self.arrived and self._is_whole():
-            self.arrived = True
-            if self.request and self.request.axes and not self.scene.info.sole_asset:
-                self.warn("--units and --up are ignored: the address is not a model")
-            self.simulation.spawn()
-            if self.start:
-                self.simulation.place(self.start)
+            self._arrive()
 
     def settle(self, eyes: Vec3 | None = None, timeout: float | None = None) -> None:
         """Blocks until the world is whole and its assets are final, or raises why it cannot be.
@@ -253,9 +256,9 @@ class World:
         fault = "has no chat" if self.status.state == "live" else "is not connected"
         raise WorldbridgeError(f"nobody can hear you: {self.name} {fault}")
 
-    def take_travel_request(self) -> str | None:
-        """Returns, once, the address to which the world last asked to send the visitor."""
-        return self._travel_requests.pop().address if self._travel_requests else None
+    def take_travel_request(self) -> TravelRequested | BackRequested | None:
+        """Returns, once, where the world last asked to send the visitor."""
+        return self._travel_requests.pop() if self._travel_requests else None
 
     def warn(self, text: str) -> None:
         """Shows the user a warning, unless the same one has been shown."""
@@ -266,6 +269,24 @@ class World:
             self.source.close()
         self.streamer.close()
         self.assets.close()
+
+    def _arrive(self) -> None:
+        request = self.request
+        if request and self.scripts.active and not request.lockstep:
+            if not self.scripts.begun:
+                self._place_visitor()
+            if not self.scripts.prepare_arrival():
+                return
+            self.simulation.visitor.blink = 1.0
+        self.arrived = True
+        if request and request.axes and not self.scene.info.sole_asset:
+            self.warn("--units and --up are ignored: the address is not a model")
+        self._place_visitor()
+
+    def _place_visitor(self) -> None:
+        self.simulation.spawn()
+        if self.start:
+            self.simulation.place(self.start)
 
     def _prepare(self) -> None:
         """Does slow set-up in the frames in which the source is still starting."""
@@ -310,6 +331,8 @@ class World:
                     self.ended = message.reason
                 case Respawn() if self.arrived and not self.simulation.visitor.has_moved:
                     self.simulation.spawn()
+                case _ if isinstance(message, FromScripts):
+                    self.scripts.receive(message)
         source.received.clear()
 
     def _is_whole(self) -> bool:

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from worldbridge.commands.options import (
-    MapUrl,
+    MapUrl, NoScripts,
     NoHeadset,
     Offline,
     Overlay,
@@ -30,12 +30,13 @@ def command(
     tabletop: Tabletop = False,
     map_url: MapUrl = None,
     offline: Offline = False,
+    no_scripts: NoScripts = False,
     record: Record = None,
     units: Units = None,
     up: Up = None,
 ) -> None:
     """Run as a service: wait for a headset, show it the world, and outlive it."""
-    settings, how = load_settings(), open_options(map_url, offline, record, units, up)
+    settings, how = load_settings(), open_options(map_url, offline, record, units, up, no_scripts)
     with Control() as control, keep_errors():
         from worldbridge.app.application import App
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from worldbridge.commands.options import Address, MapUrl, Offline, Units, Up, open_options
+from worldbridge.commands.options import Address, MapUrl, NoScripts, Offline, Units, Up, open_options
 from worldbridge.settings import load_settings
 
 
@@ -16,18 +16,22 @@ def command(
     ],
     map_url: MapUrl = None,
     offline: Offline = False,
+    no_scripts: NoScripts = False,
     units: Units = None,
     up: Up = None,
 ) -> None:
     """Save a world as it is drawn, with its hierarchy, names and materials."""
+    from worldbridge.app.lockstep import SCENERY_SECONDS, run_scripts
     from worldbridge.app.world import World
     from worldbridge.export.files import check_destination, save
     from worldbridge.export.graph import to_trimesh
 
     check_destination(output)  # before the world is loaded for nothing
     settings = load_settings()
-    request = open_options(map_url, offline, None, units, up).request(address, settings)
+    how = open_options(map_url, offline, None, units, up, no_scripts)
+    request = how.request(address, settings, lockstep=True)
     with World(request, settings) as world:
         world.settle()
+        run_scripts(world, SCENERY_SECONDS)
         world.simulation.show_at(0.0)
         save(to_trimesh(world.scene, world.warn), output)

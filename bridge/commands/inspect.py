@@ -2,13 +2,17 @@
 
 import logging
 from collections import Counter
+from typing import Annotated
 
+import typer
+
+from worldbridge.app.lockstep import run_scripts
 from worldbridge.app.scene_report import SceneReport, report_scene
 from worldbridge.app.world import World
 from worldbridge.commands.options import (
     Address,
     Json,
-    MapUrl,
+    MapUrl, NoScripts,
     Offline,
     Record,
     Units,
@@ -18,25 +22,31 @@ from worldbridge.commands.options import (
 from worldbridge.settings import load_settings
 from worldbridge.system.terminal import print_json, print_table
 
+_LONGEST_TIME = 86400
+
 
 def command(
     address: Address,
     json: Json = False,
+    time: Annotated[float, typer.Option(metavar="S", help="World time to let pass first.")] = 0.0,
     map_url: MapUrl = None,
     offline: Offline = False,
+    no_scripts: NoScripts = False,
     record: Record = None,
     units: Units = None,
     up: Up = None,
 ) -> None:
     """Load a world with all of its assets, and report on it. It needs no display."""
+    if not 0 <= time <= _LONGEST_TIME:
+        raise typer.BadParameter(f"{time} is not from 0 to {_LONGEST_TIME}", param_hint="--time")
     settings = load_settings()
     logging.getLogger(World.__module__).setLevel(logging.ERROR)  # the report has the warnings
-    with World(
-        open_options(map_url, offline, record, units, up).request(address, settings), settings
-    ) as world:
+    how = open_options(map_url, offline, record, units, up, no_scripts)
+    with World(how.request(address, settings, lockstep=True), settings) as world:
         world.settle()
-        world.simulation.show_at(0.0)
-        report = report_scene(world.scene, list(world.warnings))
+        run_scripts(world, time)
+        world.simulation.show_at(time)
+        report = report_scene(world.scene, list(world.warnings), world.scripts.status)
     if json:
         print_json(report)
     else:
@@ -46,10 +56,12 @@ def command(
 def _summary(report: SceneReport) -> list[tuple[str, str]]:
     kinds = Counter(entity.kind for entity in report.entities)
     size = " × ".join(f"{high - low:,.2f}" for low, high in zip(*report.bounds, strict=True))
+    running, failed = report.scripts.running, report.scripts.failed
     return [
         ("Entities", f"{len(report.entities):,}"),
         *((f"  {kind}", f"{count:,}") for kind, count in kinds.most_common()),
         ("Triangles", f"{report.triangles:,}"),
         ("Size", f"{size} m"),
+        *([("Scripts", f"{running:,} running, {failed:,} failed")] if running or failed else []),
         *(("Warning", warning) for warning in report.warnings),
     ]

@@ -23,6 +23,7 @@ MapUrl = Annotated[
     ),
 ]
 Offline = Annotated[bool, typer.Option("--offline", help="Use only the cache and mapped folders.")]
+NoScripts = Annotated[bool, typer.Option("--no-scripts", help="Run none of the world's scripts.")]
 Record = Annotated[
     Path | None, typer.Option("--record", metavar="FILE", help="Save an Overte visit's packets.")
 ]
@@ -42,10 +43,12 @@ def open_options(
     record: Path | None = None,
     units: model_axes.Units | None = None,
     up: model_axes.Up | None = None,
+    no_scripts: bool = False,
 ) -> OpenOptions:
     return OpenOptions(
         mappings=tuple(map(_mapping, map_url or ())),
         offline=offline,
+        no_scripts=no_scripts,
         record=str(record.absolute()) if record else None,
         units=units,
         up=up,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from worldbridge.commands.options import Address, MapUrl, Offline, Record, Units, Up, open_options
+from worldbridge.commands.options import Address, MapUrl, NoScripts, Offline, Record, Units, Up, open_options
 from worldbridge.settings import load_settings
 from worldbridge.system.terminal import print_json
 
@@ -22,6 +22,7 @@ def command(
     script: Script,
     map_url: MapUrl = None,
     offline: Offline = False,
+    no_scripts: NoScripts = False,
     record: Record = None,
     units: Units = None,
     up: Up = None,
@@ -32,6 +33,7 @@ def command(
     Each line of the script has a time "t" in seconds, and at most one of "move": [x, y, z],
     "walk": [x, y, z], "click": NAME, "strike": NAME, "give": ITEM and "say": TEXT.
     """
+    from worldbridge.app.lockstep import keep_up, start_scripts
     from worldbridge.app.sound import silence_in
     from worldbridge.app.world import World
     from worldbridge.core.playback import ScriptError, perform, read_script
@@ -42,11 +44,13 @@ def command(
     except OSError as error:
         raise ScriptError(f"cannot read the script {script}: {error.strerror}") from None
     steps, settings = read_script(data, str(script)), load_settings()
-    request = open_options(map_url, offline, record, units, up).request(address, settings)
+    how = open_options(map_url, offline, record, units, up, no_scripts)
+    request = how.request(address, settings, lockstep=True)
     with World(request, settings) as world, ExitStack() as stack:
 
         def load_what_is_needed() -> None:
             # World time stands still meanwhile, so a slow disk changes no result.
+            keep_up(world)
             if any(ref.kind != "words" for ref in world.scene.assets.changed):
                 world.settle()
 
@@ -60,6 +64,7 @@ def command(
         world.streamer.load_sounds()  # a soundtrack moves things, even if nobody hears it
         world.settle()
         world.simulation.spawn()
+        start_scripts(world)
         recording = None
         if sound:
             from worldbridge.xr.audio.recording import Recording
@@ -67,3 +72,5 @@ def command(
             recording = stack.enter_context(Recording(sound, settings.sound))
         for event in perform(world.simulation, steps, load_what_is_needed, listen):
             print_json(event)
+        if world.scripts.active:
+            world.sync()  # for the last tick's warnings

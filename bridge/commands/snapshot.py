@@ -9,7 +9,7 @@ import typer
 from worldbridge.base.vectors import Vec3
 from worldbridge.commands.options import (
     Address,
-    MapUrl,
+    MapUrl, NoScripts,
     Offline,
     Record,
     Units,
@@ -32,6 +32,7 @@ def command(
     fov: Annotated[float | None, typer.Option(min=1, max=170, help="Vertical, in degrees.")] = None,
     map_url: MapUrl = None,
     offline: Offline = False,
+    no_scripts: NoScripts = False,
     record: Record = None,
     units: Units = None,
     up: Up = None,
@@ -43,7 +44,8 @@ def command(
     eyes, target = _point(at, "--at"), _point(look_at, "--look-at")
     format_for(output)  # before the world is loaded for nothing
     settings = load_settings()
-    request = open_options(map_url, offline, record, units, up).request(address, settings)
+    how = open_options(map_url, offline, record, units, up, no_scripts)
+    request = how.request(address, settings, lockstep=True)
 
     from worldbridge.app.snapshot import SnapshotOptions, save_snapshot
     from worldbridge.app.world import World

@@ -7,7 +7,7 @@ import typer
 
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.commands.options import (
-    MapUrl,
+    MapUrl, NoScripts,
     NoHeadset,
     Offline,
     Overlay,
@@ -38,12 +38,13 @@ def command(
     tabletop: Tabletop = False,
     map_url: MapUrl = None,
     offline: Offline = False,
+    no_scripts: NoScripts = False,
     record: Record = None,
     units: Units = None,
     up: Up = None,
 ) -> None:
     """Open a world in the headset, if there is one, and in the mirror window."""
-    settings, how = load_settings(), open_options(map_url, offline, record, units, up)
+    settings, how = load_settings(), open_options(map_url, offline, record, units, up, no_scripts)
     if address == "%u":  # WiVRn leaves the field code of an earlier version's desktop entry
         address = None
     world = "demo" if address is None else address

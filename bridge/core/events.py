@@ -62,6 +62,16 @@ class ChatEvent(Event, frozen=True, tag="chat"):
     text: str
 
 
+class TeleportEvent(Event, frozen=True, tag="teleport"):
+    position: Vec3
+    """Where a script has put the visitor's eyes."""
+
+
+class TravelEvent(Event, frozen=True, tag="travel"):
+    address: str
+    """Where a script sends the visitor."""
+
+
 class HostCall(Struct, frozen=True):
     """A host action that no feature has registered. A world wrote it, so do not trust it."""
 
@@ -84,6 +94,10 @@ class TravelRequested(Struct, frozen=True):
     """The world asks to send the visitor to another address. The application decides."""
 
     address: str
+
+
+class BackRequested(Struct, frozen=True):
+    """The world asks to send the visitor back to the one that they came from."""
 
 
 class Struck(Struct, frozen=True):

@@ -10,6 +10,7 @@ from worldbridge.core.modulation import systems as modulation
 from worldbridge.core.motion import systems as motion
 from worldbridge.core.physics import systems as physics
 from worldbridge.core.pointers import systems as pointers
+from worldbridge.core.scripts import systems as scripts
 from worldbridge.core.sound import systems as sound
 from worldbridge.core.tours import systems as tours
 from worldbridge.core.triggers import systems as triggers
@@ -26,6 +27,7 @@ FEATURES = (
     chat.install,
     grab.install,  # before pointers, since a hand that holds something does not point
     pointers.install,  # after whatever offers prompts
+    scripts.install,  # after pointers, whose hits it reports
     body.install,  # after pointers, whose beams others see
     effects.install,
     tours.install,  # after effects, so that a walking tour leaves footprints

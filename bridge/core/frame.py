@@ -45,6 +45,10 @@ class Frame:
     """The hand that is aiming a teleport, and so is not a pointer."""
     targets: dict[Side | None, int] = field(default_factory=dict)
     """The slot that each hand, or the mouse (None), could click when it was last traced."""
+    held: set[Side | None] = field(default_factory=set)
+    """The pointers whose buttons are down."""
+    follows_mouse: bool = False
+    """Whether something needs the mouse traced between clicks."""
     beams: dict[Side, float] = field(default_factory=dict)
     """How far each hand's beam reaches, while it is pointing at something on purpose."""
 

@@ -86,10 +86,11 @@ def perform(
 def _perform_step(simulation: Simulation, step: Step) -> None:
     if step.move:
         simulation.place(Pose(step.move, simulation.eyes.rotation), "exact")
+        simulation.visitor.own_moves += 1
     elif step.walk:
         simulation.visitor.walk_to(step.walk)
     elif step.click is not None:
-        simulation.triggers.click(_slot_of(simulation, step.click, step))
+        simulation.click(_slot_of(simulation, step.click, step))
     elif step.strike is not None:
         slot = _slot_of(simulation, step.strike, step)
         if simulation.scene.shown[slot]:

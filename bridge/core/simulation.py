@@ -27,6 +27,7 @@ from worldbridge.core.modulation.modulations import Modulations
 from worldbridge.core.motion.behaviours import Behaviours
 from worldbridge.core.motion.billboards import Billboards
 from worldbridge.core.schedule import Phase
+from worldbridge.core.scripts.scripted_visitor import ScriptedVisitor
 from worldbridge.core.settings import VisitorSettings
 from worldbridge.core.ticks import SLACK, TICK
 from worldbridge.core.triggers.engine import Triggers
@@ -59,6 +60,7 @@ class Simulation:
         self.conversation, self.choices = context.get(Conversation), context.get(Choices)
         self.inventory = context.get(Inventory)
         self.figure = context.get(VisitorFigure)
+        self.scripts = context.get(ScriptedVisitor)
         self._context, self._frame, self._schedule = context, context.frame, context.schedule
         self._placement = context.get(Placement)
         self._events: deque[Event] = deque(maxlen=_MOST_EVENTS)
@@ -119,6 +121,16 @@ class Simulation:
     def place(self, eyes: Pose, arrival: Arrival = "drop") -> None:
         self._schedule.run(Phase.ANIMATE)
         self._placement.place(eyes, arrival)
+
+    def click(self, slot: int) -> None:
+        """Clicks an entity, as a pointer would."""
+        self.triggers.click(slot)
+        self.scripts.pointing.click(slot, self.eyes.position)
+
+    def answer(self, *, go: bool) -> None:
+        """Answers a script's question whether to travel."""
+        self.scripts.consent.answer(go=go)
+        self._schedule.deliver()
 
     def strike(self, impact: Impact) -> None:
         self.send(Struck(impact))

@@ -16,6 +16,7 @@ from worldbridge.ui.chat_overlay import ChatOverlay
 from worldbridge.ui.menu import Menu
 from worldbridge.ui.microphone import MicrophoneButtons, draw_sign, state_of
 from worldbridge.ui.panel import Area
+from worldbridge.ui.question import TravelQuestion
 from worldbridge.ui.tabletop import Tabletop
 
 _NEWS_SECONDS, _ERROR_SECONDS = 3.0, 8.0
@@ -38,6 +39,7 @@ class Interface:
         self._app = app
         self.canvas = Canvas()
         self.menu = Menu(app)
+        self._question = TravelQuestion(app)
         self._chat = ChatOverlay(app, self.tell)
         self._microphone_buttons = MicrophoneButtons(app.microphone)
         self.tabletop = Tabletop() if tabletop else None
@@ -78,11 +80,12 @@ class Interface:
             typing |= self.is_typing
         self._chat.field.focused &= not menu.is_open
         self._haptics = menu.point(input)
+        answering = self._question.point(dt, input, hidden=was_open)
         push_to_talk = self._app.settings.voice.push_to_talk
         self._microphone_buttons.read(input, push_to_talk=push_to_talk, typing=typing)
         # The click that closed the menu must not reach what lay behind it.
         held = input.click or any(hand.trigger > 0.1 for _, hand in hands_of(input))
-        self._capturing_input = was_open or (self._capturing_input and held)
+        self._capturing_input = was_open or answering or (self._capturing_input and held)
         if typing and not self._capturing_input:
             input = Input(input.head, input.in_headset, input.left, input.right)
         elif self._capturing_input:
@@ -97,6 +100,7 @@ class Interface:
         self._follow_app()
         news = self._news if self._clock < self._news_until else ""
         self.menu.draw(self.canvas, input, news or self._progress)
+        self._question.draw(self.canvas, input)
         self._draw_overlays(input, news, timings)
         self.canvas.finish()
         state.haptics += softened(self._haptics, self._app.settings.visitor)

@@ -102,11 +102,11 @@ class SourceClient:
     def flush_if_due(self) -> None:
         due = self._outbox and time.monotonic() >= self._sent_at + self._pause
         if due and not self._child.backlog:
-            self._flush()
+            self.flush()
 
     def close(self) -> None:
         self._closed = True
-        self._flush()
+        self.flush()
         self._child.send(Leave())
         self._child.stop(grace=0.5)
 
@@ -131,7 +131,8 @@ class SourceClient:
         if self.status.state != "failed":
             self.status = status
 
-    def _flush(self) -> None:
+    def flush(self) -> None:
+        """Sends the queued messages now."""
         self._sent_at, self._pause = time.monotonic(), _POSE_INTERVAL
         for message in self._outbox.take():
             self._child.send(message)

@@ -14,16 +14,9 @@ from worldbridge.base.tracking import Tracking
 from worldbridge.base.vectors import ZERO, Vec3
 from worldbridge.scene_sync.components.entity import Peer
 from worldbridge.scene_sync.components.people import PeerId
+from worldbridge.scene_sync.source.message import Message as Message
 from worldbridge.scene_sync.source.moves import Move
-
-
-class Message(Struct, frozen=True, tag=True):
-    def key(self) -> Hashable | None:
-        """A message replaces an unsent one with the same key. Without a key, each is delivered.
-
-        To a source, a keyed message is state: it is sent on a change, and again after a restart.
-        """
-        return None
+from worldbridge.scene_sync.source.scripts import FromScripts, ToScripts
 
 
 class ConnectionStatus(Message, frozen=True):
@@ -244,6 +237,7 @@ FromSource = (
     | ChatStatus
     | Refused
     | OthersMoved
+    | FromScripts
 )
 ToSource = (
     VisitorPose
@@ -255,6 +249,7 @@ ToSource = (
     | OwnMoves
     | Released
     | Rested
+    | ToScripts
 )
 
 M = TypeVar("M", bound=Message)

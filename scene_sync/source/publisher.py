@@ -52,6 +52,8 @@ class Publisher:
         self._sent_renderables: set[int] = set()
         self._dirty: dict[int, None] = {}
         self._outbox: Outbox[FromSource] = Outbox()
+        self._following: list[tuple[int, FromSource]] = []
+        """Messages that follow changes, each with how much of the queue it still waits for."""
         self._reported: ConnectionStatus | None = None
         """The last report, unless the source has called `complete` since."""
         self._wants_complete = False
@@ -117,6 +119,13 @@ class Publisher:
         self._outbox.put(message)
         self.on_change()
 
+    def emit_after_changes(self, message: FromSource) -> None:
+        """Sends a message once the changes that are queued now have gone."""
+        if self._dirty:
+            self._following.append((len(self._dirty), message))
+        else:
+            self.emit(message)
+
     def report(self, status: ConnectionStatus) -> None:
         """Says that the world is not live. A failure is final; the rest hold until `complete`."""
         if not self._failed:
@@ -176,6 +185,12 @@ class Publisher:
                         picks.append(values.setdefault(value, len(values)))
         for key in list(itertools.islice(self._dirty, done)):
             del self._dirty[key]
+        following, self._following = self._following, []
+        for left, message in following:
+            if left > done:
+                self._following.append((left - done, message))
+            else:
+                self._outbox.put(message)
         delta.rows = np.array(rows, ROW).tobytes()
         delta.columns = [COLUMN_TYPES[n](list(v), k, p) for n, (v, k, p) in columns.items()]
         if self._changes_until_complete is not None:

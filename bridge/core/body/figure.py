@@ -50,6 +50,9 @@ class VisitorFigure:
         # Over a tabletop too, they stand where they would have stood.
         tracking = _in_world(self._visitor.rig(frame.tick_fraction), self._tracker.tracking)
         self._tracking[0] = tracking.row()
+        self._solved["seated"] = self._visitor.seat is not None
+        if seat := self._visitor.seat:
+            self._solved["heading"] = maths.yaw_pitch(seat.rotation)[0]
         solve(self._tracking, self._solved, frame.dt)
         body = self._solved[0]
         scale, hips, rotations = float(body["scale"]), body["hips"], body["rotations"]

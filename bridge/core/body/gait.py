@@ -18,6 +18,8 @@ _FASTEST = 12.0
 _LONGEST_STANCE = 0.72
 """The most that a body travels over one planted foot. To go faster, it runs."""
 _WALKING_DIP = 0.045
+_SEATED_REACH = 0.42
+"""How far ahead of the hips the feet are in a seat."""
 
 
 @kernel
@@ -85,7 +87,7 @@ def _step(body: Any, dt: float) -> None:
     shortening = 1.0 - 0.55 * left * left
     cycle = 1.2 * math.sqrt(speed) * shortening
     planted = min(0.6, _LONGEST_STANCE * shortening / cycle)
-    amount = _ramp(speed, 0.12, 0.4) * (1.0 - body.airborne)
+    amount = _ramp(speed, 0.12, 0.4) * (1.0 - body.airborne) * (1.0 - body.seated)
     if amount > 0:
         body.phase = (body.phase + speed * dt / cycle) % 1.0
     body.running = _ramp(speed, 1.8, 3.5) * amount
@@ -102,7 +104,7 @@ def _step(body: Any, dt: float) -> None:
         dangling = body.airborne * (1.0 + 0.5 * side)
         body.feet[side, 0] = along * stance * left
         body.feet[side, 1] = lift + 0.05 * dangling
-        body.feet[side, 2] = along * stance * ahead - 0.08 * dangling
+        body.feet[side, 2] = along * stance * ahead - 0.08 * dangling + _SEATED_REACH * body.seated
         body.toes_down[side] = 2.5 * lift - 0.9 * along * stance * ahead + 0.5 * dangling
     body.swing = -0.3 * stance * ahead * math.cos(math.tau * body.phase)
     body.head_height -= _WALKING_DIP * (stance / _LONGEST_STANCE) ** 2

@@ -40,7 +40,7 @@ def pose_joints(tracking: Array, bodies: Array, rest: Array, turns: Array) -> No
 @kernel
 def _spine(body: Any, head: Quat, rest: Array) -> tuple[Vec3, Vec3]:
     """Hangs the spine from the head, and returns where the hips and the chest then are."""
-    crouch = rest[_HEAD, 1] - body.head_height
+    crouch = (rest[_HEAD, 1] - body.head_height) * (1.0 - body.seated)
     looking_down = max(-_rotate(head, _Z)[1], 0.0)
     lean = min(1.1 * crouch, 0.9) + 0.2 * looking_down + 0.1 * body.running
     twist = 2 * math.atan2(head[1] * math.copysign(1.0, head[3]), abs(head[3]))

@@ -19,6 +19,7 @@ BODY = np.dtype(
         ("scale", "f8"),
         ("hips", "f4", 3),
         ("rotations", "f4", (humanoid.JOINT_COUNT, 4)),
+        ("seated", "f8"),  # 1 if the caller says so, and else 0
         # What `gait` remembers, and tells `joints`. Lengths are the model's, before the scale.
         ("heading", "f8"),
         ("velocity", "f8", 2),  # along the world's X and Z

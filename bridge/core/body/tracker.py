@@ -9,6 +9,8 @@ from worldbridge.core.frame import Frame
 from worldbridge.core.visitor.visitor import Visitor
 
 _SHORTEST, _TALLEST = 1.0, 2.1
+_SEAT_HEIGHT = 0.5
+"""How far a seated figure's hips are above its soles."""
 _GROWING, _SHRINKING = 0.5, 0.005
 """Metres a second by which the guess at their height follows their eyes. A crouch is brief."""
 
@@ -30,9 +32,14 @@ class Tracker:
             before = self.tracking.height
             height = min(max(now, before - _SHRINKING * frame.dt), before + _GROWING * frame.dt)
         self._in_headset, (left, right) = input.in_headset, input.hands
+        floor = input.head.position[1] - now
+        if seat := self._visitor.seat:
+            floor = seat.position[1] - _SEAT_HEIGHT - self._visitor.rig().position[1]
+        elif self._visitor.character.support is None:
+            floor = math.nan
         self.tracking = Tracking(
             input.head,
-            math.nan if self._visitor.character.support is None else input.head.position[1] - now,
+            floor,
             min(max(height, _SHORTEST), _TALLEST),
             _tracked(frame, "left", left) if left else None,
             _tracked(frame, "right", right) if right else None,

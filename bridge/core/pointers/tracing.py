@@ -8,13 +8,14 @@ from msgspec import Struct
 from worldbridge.base import maths
 from worldbridge.base.input import Haptic, Side
 from worldbridge.base.pose import Pose
+from worldbridge.base.vectors import Vec3
 from worldbridge.core.frame import Frame
 from worldbridge.core.hud.immediate import ImmediateEntities
 from worldbridge.core.hud.ray import draw_ray
 from worldbridge.core.physics.queries import Hit, cast
 from worldbridge.core.visitor.controls import Button, hands_of
 
-_REACH = 100.0
+REACH = 100.0
 _BEAM_INTO_NOTHING = 5.0
 
 
@@ -26,6 +27,7 @@ class Pointer(Struct, frozen=True, gc=False):
     hit: Hit
     clicked: bool
     """Whether its button went down in this frame."""
+    direction: Vec3
 
 
 PointerHandler = Callable[[Pointer, Frame], int | None]
@@ -41,8 +43,8 @@ class Pointers:
         input, rig = frame.input, frame.rig
         before, frame.targets, frame.beams = frame.targets, {}, {}
         clicked = self._buttons[None].pressed(input.click)
-        # The mouse has no ray to draw, so between clicks it is traced only to choose a prompt.
-        if clicked or (frame.prompts and input.pointer):
+        # The mouse has no ray to draw, so between clicks it is traced only if that matters.
+        if clicked or ((frame.prompts or frame.follows_mouse) and input.pointer):
             self._trace(frame, None, maths.in_world(rig, input.pointer or input.head), clicked)
         for side, hand in hands_of(input):
             clicked = self._buttons[side].pressed(hand.trigger)
@@ -57,14 +59,15 @@ class Pointers:
             if target is not None and (clicked or target != before.get(side)):
                 pulse = Haptic(side, 0.6, 0.04) if clicked else Haptic(side, 0.15, 0.01)
                 frame.haptics.append(pulse)
+        frame.held = {side for side, button in self._buttons.items() if button.down}
 
     def _trace(self, frame: Frame, side: Side | None, aim: Pose, clicked: bool) -> float | None:
         """Offers what the pointer hits to the handlers, and returns the distance to it."""
-        ahead, reach = maths.rotate(aim.rotation, maths.FORWARD), _REACH * frame.rig.scale
+        ahead, reach = maths.rotate(aim.rotation, maths.FORWARD), REACH * frame.rig.scale
         hit = cast(self._immediate.scene, aim.position, ahead, reach, panels=True)
         if hit is None:
             return None
-        pointer = Pointer(side, hit, clicked)
+        pointer = Pointer(side, hit, clicked, ahead)
         for handler in self._handlers:
             if (target := handler(pointer, frame)) is not None:
                 frame.targets[side] = target

@@ -42,6 +42,11 @@ class CharacterController:
         self.flying = True
         self.support: int | None = None
         """The slot that they stand on."""
+        self.gravity: float | None = None
+        """What a script has set in place of the world's gravity."""
+        self.pushed = False
+        """Whether they are in the air because of `push`."""
+        self._drift: Vec3 = ZERO
         self._support_generation = 0
         self._support_matrix = np.zeros((3, 4))
         self._vertical_speed = 0.0
@@ -59,6 +64,14 @@ class CharacterController:
     def put(self, feet: Vec3, *, flying: bool) -> None:
         self.feet, self.flying, self.support, self._vertical_speed = feet, flying, None, 0.0
         self._safe, self._landed = deque([feet], maxlen=3), False
+        self.pushed = False
+
+    def push(self, velocity: Vec3) -> None:
+        """Throws them, or with no velocity stops a fall. It does nothing to someone who flies."""
+        x, self._vertical_speed, z = velocity
+        self._drift, self.pushed = (x * TICK, 0.0, z * TICK), any(velocity)
+        if self.pushed:
+            self.support = None
 
     def ride(self) -> tuple[Vec3, float]:
         """Moves them with what they stand on, and returns how far that moved and turned them."""
@@ -81,6 +94,7 @@ class CharacterController:
 
     def step(self, wish: Vec3, jump: bool) -> bool:
         """Moves them for one tick. Returns True if they fell out of the world and were put back."""
+        self.pushed &= self.support is None and not self.flying
         if self.flying:
             self.feet, self.support, self._vertical_speed = maths.add(self.feet, wish), None, 0.0
             return False
@@ -88,7 +102,7 @@ class CharacterController:
         if still or not self._physics.ground_ready:
             return False
         self._steps += 1
-        self._walk(wish, jump)
+        self._walk(maths.add(wish, self._drift) if self.pushed else wish, jump)
         if self.support is not None and not self._landed:
             self._safe, self._landed = deque([self.feet], maxlen=3), True
         elif self.support is not None and self._steps % (TICKS_A_SECOND // 2) == 0:
@@ -98,7 +112,7 @@ class CharacterController:
         return False
 
     def _walk(self, wish: Vec3, jump: bool) -> None:
-        gravity = max(-self._scene.info.gravity[1], 0.1)
+        gravity = max(-self._scene.info.gravity[1] if self.gravity is None else self.gravity, 0.1)
         start, wish = self.feet, (wish[0], 0.0, wish[2])
         standing = self.support is not None and not jump
         if jump and self.support is not None:

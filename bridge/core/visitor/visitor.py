@@ -30,6 +30,8 @@ Arrival = Literal["land", "drop", "exact"]
 """
 _FARTHEST_LANDING = 100.0
 _KNEES = 0.3
+_SEATED_EYES = 0.7
+"""How far the eyes are above the hips in a seat."""
 _HASTE_DISTANCE = 10.0
 _EASING = 0.8
 """The factor by which the eyes' lag behind a step shrinks in each tick."""
@@ -50,6 +52,14 @@ class Visitor:
         """The point that a script has told them to walk to."""
         self.has_moved = False
         """Whether they have moved of their own accord since they were last placed."""
+        self.own_moves = 0
+        """Counts the steps and teleports that they have made of their own accord."""
+        self.last_step: Vec3 = ZERO
+        """How far their feet moved in the last tick."""
+        self.seat: Pose | None = None
+        """Where their hips are while they sit."""
+        self._before_sitting: tuple[Vec3, bool] = ZERO, True
+        """Where their feet were, and whether they flew."""
         self.guided = False
         """Whether a tour moves them. It ends when they move, or anything else moves them."""
         self.blink = 0.0
@@ -84,6 +94,10 @@ class Visitor:
     def eye_height(self) -> float:
         """How far their eyes are above their feet now."""
         return self._play_space.eye_height
+
+    @property
+    def heading(self) -> float:
+        return self._play_space.heading
 
     def rig(self, part: float = 1.0) -> Rig:
         """Returns the rig at that fraction of the last tick."""
@@ -122,7 +136,7 @@ class Visitor:
 
     def land_again(self, eyes: Pose, arrival: Arrival) -> None:
         """Places them once more if ground has appeared over their feet, or under their flight."""
-        if self._wants_flight:
+        if self._wants_flight or self.seat:
             return
         ground = self._physics.cast(maths.add(eyes.position, UP, 0.01), DOWN, _FARTHEST_LANDING)
         if ground and (self.character.flying or ground.point[1] > self.character.feet[1] + 0.05):
@@ -131,6 +145,8 @@ class Visitor:
     def stop_flying(self) -> bool:
         """Lets them fall, if they are clear of things and will land on a floor. Returns whether."""
         character = self.character
+        if self.seat:
+            return False
         ground = self._physics.cast(maths.add(character.feet, UP, _KNEES), DOWN, _FARTHEST_LANDING)
         if not (ground and character.can_stand_on(ground.normal) and self._physics.ground_ready):
             return False
@@ -144,8 +160,35 @@ class Visitor:
         self._play_space.face(self._play_space.heading)
         self._put(feet, flying=self._wants_flight)
         self._lowered, self.blink, self.has_moved = 0.0, 1.0, True
+        self.own_moves += 1
+
+    def glide(self, shift: Vec3) -> None:
+        """Moves them a little way. Their eyes ease up or down after their feet."""
+        self.character.put(maths.add(self.character.feet, shift), flying=self.character.flying)
+        self._lowered, self.has_moved = self._lowered + shift[1], True
+
+    def push(self, velocity: Vec3) -> None:
+        self.character.push(velocity)
+        self.has_moved |= any(velocity)
+
+    def sit(self, hips: Vec3, heading: float) -> None:
+        """Seats them until they move, jump or teleport."""
+        if not self.seat:
+            self._before_sitting = self.character.feet, self.character.flying
+        self._play_space.face(heading)
+        self._put(maths.add(hips, UP, _SEATED_EYES - self.eye_height), flying=True)
+        self._lowered, self.blink, self.has_moved = 0.0, 1.0, True
+        self.seat = Pose(hips, maths.from_yaw_pitch(heading))
+
+    def get_up(self) -> None:
+        """Puts someone who sits back where they stood before."""
+        if self.seat:
+            feet, flying = self._before_sitting
+            self._put(feet, flying=flying)
+            self.blink = 1.0
 
     def walk_to(self, goal: Vec3) -> None:
+        self.get_up()
         self.goal, self._blocked_for, self._nearest = goal, 0.0, math.inf
         self.guided = False
 
@@ -162,6 +205,10 @@ class Visitor:
 
     def apply(self, intent: Intent, dt: float) -> None:
         """Applies a frame's intent, before that frame's ticks."""
+        # A stick that was pushed already as they sat down must be let go first.
+        sets_off = any(intent.move) and not any(self._intent.move)
+        if self.seat and (sets_off or intent.jump or intent.toggle_flight):
+            self.get_up()
         shift, turn = self.character.ride()
         self._carried, self._intent = maths.add(self._carried, shift), intent
         self._jump |= intent.jump
@@ -172,6 +219,8 @@ class Visitor:
         if intent.recentre:
             self._play_space.recentre()
             self._measure_height()
+            if self.seat:
+                self.sit(self.seat.position, maths.yaw_pitch(self.seat.rotation)[0])
         self.has_moved |= any(shift) or bool(intent.turn) or intent.toggle_flight or intent.jump
         if self.guided:
             moves = intent.turn or intent.jump or intent.toggle_flight or intent.aim
@@ -182,16 +231,20 @@ class Visitor:
         self.vignette += max(-3 * dt, min(wanted - self.vignette, 6 * dt))
 
     def tick(self) -> None:
+        if self.seat:
+            return
         character, start = self.character, self.character.feet
         stride, was_standing = self._play_space.take_stride(), character.support is not None
         wish = self._towards(self.goal) if self.goal else self._steered()
         if any(wish):
             self.has_moved, self._crouching = True, False
+        self.own_moves += any(wish) or any(stride) or self._jump
         put_back, self._jump = character.step(maths.add(wish, stride), self._jump), False
         if put_back:
             self._lag, self.blink, self.goal = ZERO, 1.0, None
             return
         moved, lowered = maths.subtract(character.feet, start), self._lowered
+        self.last_step = moved
         if was_standing and character.support is not None:
             self._lowered += moved[1]
         if not self._crouching:
@@ -261,7 +314,7 @@ class Visitor:
     def _put(self, feet: Vec3, *, flying: bool) -> None:
         self.character.put(feet, flying=flying)
         self._lag, self.goal, self._crouching = ZERO, None, False
-        self.guided = False
+        self.guided, self.seat, self.last_step = False, None, ZERO
 
     def _measure_height(self) -> None:
         seated, play_space = self._settings.seated and self._in_headset, self._play_space

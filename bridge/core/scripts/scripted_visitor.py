@@ -1,0 +1,145 @@
+"""Does to the visitor what scripts ask, and collects what scripts are to hear of them."""
+
+import math
+from collections import deque
+
+from worldbridge.base import maths
+from worldbridge.base.input import STANDING_EYE_HEIGHT
+from worldbridge.base.pose import Pose
+from worldbridge.base.vectors import UP, ZERO, Vec3
+from worldbridge.core.events import TeleportEvent
+from worldbridge.core.frame import Frame
+from worldbridge.core.scripts.consent import Consent
+from worldbridge.core.scripts.pointing import Pointing
+from worldbridge.core.scripts.volumes import STILL_SECONDS, Volumes
+from worldbridge.core.ticks import TICK
+from worldbridge.core.visitor.placement import Placement
+from worldbridge.core.visitor.visitor import Visitor
+from worldbridge.scene_sync.graph.scene import Scene
+from worldbridge.scene_sync.source.scripts import (
+    HIPS_HEIGHT,
+    Crossed,
+    Listeners,
+    MoveVisitor,
+    ScriptRequest,
+    SendVisitor,
+    SetGravity,
+    ToScripts,
+    VisitorState,
+)
+
+_LONGEST_GLIDE = 0.5
+"""A shorter move is taken for one step of a ride. A longer one, or any turn, is a blink."""
+_LEAST_TELEPORT = 0.01
+_COASTING_SECONDS = 2.0
+"""For this long after their own last step, as in a fall, they still go where they meant to."""
+_MOST_REQUESTS = 16
+
+
+class ScriptedVisitor:
+    def __init__(self, scene: Scene, frame: Frame, visitor: Visitor, placement: Placement) -> None:
+        self._frame, self._visitor, self._placement = frame, visitor, placement
+        self.active = False
+        """Whether the world has scripts."""
+        self.outbox: list[ToScripts] = []
+        """Whoever sends these clears the list."""
+        self.consent = Consent(scene, frame)
+        self.pointing = Pointing(scene, self.consent, self.outbox)
+        self.camera: Pose | None = None
+        """While this is set, scripts see the visitor there, and cannot move them."""
+        self._volumes = Volumes(scene)
+        self._requests: deque[MoveVisitor | SendVisitor] = deque(maxlen=_MOST_REQUESTS)
+        self._moves = self._own_moves = 0
+        self._moved_at = self._own_move_at = -math.inf
+        self._sat_after = -1
+        """The visitor's count of acts when they were last seated, unless a script released them."""
+
+    def receive(self, request: ScriptRequest) -> None:
+        match request:
+            case Listeners():
+                self._volumes.watch(request.volumes)
+                self.pointing.listen(request, self._frame)
+            case SetGravity():
+                self._visitor.character.gravity = request.gravity
+            case MoveVisitor() if self.camera:
+                self._moves = request.number
+            case _:
+                self._requests.append(request)
+
+    def state(self) -> VisitorState:
+        visitor = self._visitor
+        return VisitorState(
+            self.camera or visitor.eyes,
+            self._hips,
+            ZERO if self.camera else maths.scaled(visitor.last_step, 1 / TICK),
+            self._frame.input.in_headset,
+            visitor.seat is not None,
+            bool(self.consent.previous),
+            self._moves,
+        )
+
+    def obey(self, frame: Frame) -> None:
+        # Before world time runs, the visitor is still to be put at the spawn point.
+        while self._requests and self._placement.placed and frame.time:
+            request = self._requests.popleft()
+            if isinstance(request, SendVisitor):
+                self.consent.request(request.address)
+            else:
+                self._moves = request.number
+                self._move(request)
+
+    def tick(self, frame: Frame) -> None:
+        if not self.active:
+            return
+        if self._own_moves != self._visitor.own_moves:
+            self._own_moves, self._own_move_at = self._visitor.own_moves, frame.time
+        if self._visitor.character.pushed:
+            self._moved_at = frame.time
+        self.consent.expire()
+        if self._volumes.is_due(self._hips, frame.time):
+            self.check_volumes()
+
+    def check_volumes(self) -> None:
+        """Notes the entities that the visitor has entered and left."""
+        time = self._frame.time
+        since = max(time - _COASTING_SECONDS, self._moved_at + STILL_SECONDS)
+        for crossing in self._volumes.check(self._hips, time):
+            self.outbox.append(Crossed(crossing.key, crossing.entered))
+            if crossing.approached and self._own_move_at >= since:
+                self.consent.note_act()
+
+    @property
+    def _hips(self) -> Vec3:
+        if self.camera:
+            return maths.add(self.camera.position, UP, HIPS_HEIGHT - STANDING_EYE_HEIGHT)
+        seat = self._visitor.seat
+        return seat.position if seat else maths.add(self._visitor.character.feet, UP, HIPS_HEIGHT)
+
+    def _move(self, move: MoveVisitor) -> None:
+        visitor, before = self._visitor, self._hips
+        hips, turns = move.hips or before, move.heading is not None
+        heading = visitor.heading if move.heading is None else move.heading
+        distance = math.dist(hips, before)
+        if move.seated is False:
+            if not visitor.seat:
+                return  # they have got up by themselves, and may have walked on
+            self._sat_after = -1
+            visitor.get_up()
+        if move.seated:
+            # Someone who got up stays up, until they enter or click something again.
+            if not visitor.seat and self._sat_after == self.consent.acts:
+                return
+            self._sat_after = self.consent.acts
+            visitor.sit(hips, heading)
+        elif turns or distance > _LONGEST_GLIDE or move.seated is False:
+            eyes = maths.add(hips, UP, visitor.eye_height - HIPS_HEIGHT)
+            self._placement.place(Pose(eyes, maths.from_yaw_pitch(heading)), "drop")
+            visitor.blink = 1.0
+        elif distance and not visitor.seat:
+            visitor.glide(maths.subtract(hips, before))
+        if move.velocity is not None and not visitor.seat:
+            visitor.push(move.velocity)
+        if math.dist(before, self._hips) >= _LEAST_TELEPORT:
+            self._moved_at = self._frame.time
+            position = maths.vec3([round(x, 4) for x in visitor.eyes.position])
+            self._frame.emit(TeleportEvent(round(self._frame.time, 4), position))
