@@ -14,7 +14,14 @@ from msgspec import structs
 from worldbridge.app.auto_join import AutoJoin
 from worldbridge.app.failures import explain_failure
 from worldbridge.app.open_options import OpenOptions
-from worldbridge.app.places import History, LastPlace, departure_from, place_in, reopened, usable_pose
+from worldbridge.app.places import (
+    History,
+    LastPlace,
+    departure_from,
+    place_in,
+    reopened,
+    usable_pose,
+)
 from worldbridge.app.scene_report import report_scene
 from worldbridge.app.sound import SoundOutput
 from worldbridge.app.status import with_microphone, with_worlds

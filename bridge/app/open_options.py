@@ -31,7 +31,14 @@ class OpenOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
             except UnicodeEncodeError:
                 raise WorldbridgeError(f"'{text}' is not UTF-8 text") from None
 
-    def request(self, address: str, settings: "Settings", *, persistent: bool = False, lockstep: bool = False) -> "Request":
+    def request(
+        self,
+        address: str,
+        settings: "Settings",
+        *,
+        persistent: bool = False,
+        lockstep: bool = False,
+    ) -> "Request":
         # Imported here so that `join`, which only passes these options on, starts without NumPy.
         from worldbridge.cache.settings import Access
         from worldbridge.scene_sync.address import normalise, scheme_of

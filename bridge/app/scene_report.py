@@ -37,7 +37,9 @@ class SceneReport(Struct, frozen=True):
     scripts: ScriptCounts = ScriptCounts()
 
 
-def report_scene(scene: Scene, warnings: list[str], scripts: ScriptStatus | None = None) -> SceneReport:
+def report_scene(
+    scene: Scene, warnings: list[str], scripts: ScriptStatus | None = None
+) -> SceneReport:
     """The triangles of placeholders and text are not counted."""
     slots = scene.served_slots()
     renderables = [scene.renderables[number] for number in range(len(scene.renderables))]

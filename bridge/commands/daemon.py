@@ -5,8 +5,9 @@ from typing import Annotated
 import typer
 
 from worldbridge.commands.options import (
-    MapUrl, NoScripts,
+    MapUrl,
     NoHeadset,
+    NoScripts,
     Offline,
     Overlay,
     Record,

@@ -5,7 +5,15 @@ from typing import Annotated
 
 import typer
 
-from worldbridge.commands.options import Address, MapUrl, NoScripts, Offline, Units, Up, open_options
+from worldbridge.commands.options import (
+    Address,
+    MapUrl,
+    NoScripts,
+    Offline,
+    Units,
+    Up,
+    open_options,
+)
 from worldbridge.settings import load_settings
 
 

@@ -12,7 +12,8 @@ from worldbridge.app.world import World
 from worldbridge.commands.options import (
     Address,
     Json,
-    MapUrl, NoScripts,
+    MapUrl,
+    NoScripts,
     Offline,
     Record,
     Units,

@@ -5,7 +5,16 @@ from typing import Annotated
 
 import typer
 
-from worldbridge.commands.options import Address, MapUrl, NoScripts, Offline, Record, Units, Up, open_options
+from worldbridge.commands.options import (
+    Address,
+    MapUrl,
+    NoScripts,
+    Offline,
+    Record,
+    Units,
+    Up,
+    open_options,
+)
 from worldbridge.control import client
 
 log = logging.getLogger(__name__)
@@ -24,5 +33,7 @@ def command(
     up: Up = None,
 ) -> None:
     """Send the running Worldbridge to a world or a bookmark. If that fails, it stays put."""
-    if not client.join(address, open_options(map_url, offline, record, units, up, no_scripts), timeout):
+    if not client.join(
+        address, open_options(map_url, offline, record, units, up, no_scripts), timeout
+    ):
         log.info("On the way; 'worldbridge status' shows how far it has got.")

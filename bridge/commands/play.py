@@ -5,7 +5,16 @@ from typing import Annotated
 
 import typer
 
-from worldbridge.commands.options import Address, MapUrl, NoScripts, Offline, Record, Units, Up, open_options
+from worldbridge.commands.options import (
+    Address,
+    MapUrl,
+    NoScripts,
+    Offline,
+    Record,
+    Units,
+    Up,
+    open_options,
+)
 from worldbridge.settings import load_settings
 from worldbridge.system.terminal import print_json
 

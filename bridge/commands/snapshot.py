@@ -9,7 +9,8 @@ import typer
 from worldbridge.base.vectors import Vec3
 from worldbridge.commands.options import (
     Address,
-    MapUrl, NoScripts,
+    MapUrl,
+    NoScripts,
     Offline,
     Record,
     Units,

@@ -7,8 +7,9 @@ import typer
 
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.commands.options import (
-    MapUrl, NoScripts,
+    MapUrl,
     NoHeadset,
+    NoScripts,
     Offline,
     Overlay,
     Record,

@@ -69,6 +69,7 @@ async def show_local(session: Session) -> None:
         finally:
             opening.cancel()
             saved.cancel()
+            await asyncio.wait([opening])  # its scripts unload before the next ones start
 
 
 async def show_remote(session: Session, *, trusted: bool = True) -> None:

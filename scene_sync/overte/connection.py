@@ -30,6 +30,7 @@ from worldbridge.scene_sync.overte.places import (
 )
 from worldbridge.scene_sync.overte.protocols import Protocol, protocols
 from worldbridge.scene_sync.overte.recording import Recorder
+from worldbridge.scene_sync.overte.scripting.domain_link import DomainLink
 from worldbridge.scene_sync.overte.translate import TranslationContext
 from worldbridge.scene_sync.overte.visit import Visit
 from worldbridge.scene_sync.overte.wire import Address
@@ -86,7 +87,9 @@ class _Connector:
         self._was_live = False
         self._backoff = Backoff(session.request.link.longest_retry)
         self._visit = Visit(session, world_sync.store)
-        self._mixers = {role: make(self._visit).connect for role, make in MIXERS.items()}
+        mixers = {role: make(self._visit) for role, make in MIXERS.items()}
+        self._mixers = {role: mixer.connect for role, mixer in mixers.items()}
+        world_sync.scripts.domain = DomainLink(self._visit, mixers)
 
     async def run(self) -> None:
         request = self._session.request

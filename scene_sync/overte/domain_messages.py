@@ -8,7 +8,7 @@ from worldbridge.scene_sync.overte.events import Denied
 from worldbridge.scene_sync.overte.protocols import Protocol
 from worldbridge.scene_sync.overte.wire import Address, Reader, qt_address, qt_bytes, qt_text
 
-ENTITY_SERVER, ASSET_SERVER = b"o", b"A"
+ENTITY_SERVER, ASSET_SERVER, SCRIPT_SERVER = b"o", b"A", b"S"
 AVATAR_MIXER, AUDIO_MIXER, MESSAGES_MIXER = b"W", b"M", b"m"
 WRONG_PROTOCOL, BAD_LOGIN, NOT_ADMITTED, FULL, TIMED_OUT = 1, 2, 3, 4, 5
 UNCHECKED_LOGIN = -1

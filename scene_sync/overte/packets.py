@@ -59,13 +59,14 @@ class Kind(IntEnum):
     RADIUS_IGNORE = 69
     AVATAR_QUERY = 72
     AVATAR_GAIN = 74
+    CALL_METHOD = 92
     PASS_COMPLETE = 99
     BULK_TRAITS = 100
     BULK_TRAITS_ACK = 102
 
 
 MESSAGES = frozenset(
-    {Kind.SET_TRAITS, Kind.AVATAR_IDENTITY, Kind.MAPPING_GET}
+    {Kind.SET_TRAITS, Kind.AVATAR_IDENTITY, Kind.MAPPING_GET, Kind.CALL_METHOD}
     | {Kind.MESSAGES_DATA, Kind.MESSAGES_SUBSCRIBE, Kind.MESSAGES_UNSUBSCRIBE}
 )
 """The types that we send as messages, which may be longer than a datagram."""

@@ -20,6 +20,7 @@ from worldbridge.scene_sync.overte.lighting import DAYLIGHT
 from worldbridge.scene_sync.overte.material_entities import MaterialFile
 from worldbridge.scene_sync.overte.places import overview_of, viewpoint_of
 from worldbridge.scene_sync.overte.scripting.host import ScriptHost
+from worldbridge.scene_sync.overte.scripting.stepping import Stepper
 from worldbridge.scene_sync.overte.table_check import TableCheck
 from worldbridge.scene_sync.overte.translate import TranslationContext
 from worldbridge.scene_sync.source.session import Session
@@ -38,6 +39,7 @@ class WorldSync:
         self._table_check = TableCheck()
         self._fetcher = Fetcher(session.request.access, origin)
         self.scripts = ScriptHost(session, self.store, context, self._fetcher, self._publish_store)
+        self._stepper = Stepper(self.scripts)
         self._fetches: set[asyncio.Task[None]] = set()
         self._retries: set[asyncio.TimerHandle] = set()
         self._completion: asyncio.Task[None] | None = None
@@ -49,6 +51,7 @@ class WorldSync:
     async def __aexit__(self, *_: object) -> None:
         self.interrupt()
         await self.scripts.close()
+        self._stepper.close()
         for task in self._fetches:
             task.cancel()
         for retry in self._retries:
@@ -89,6 +92,7 @@ class WorldSync:
 
     def _publish_store(self) -> None:
         self.store.publish()
+        self._stepper.report()
         while self.store.wanted:
             self._start_fetch(self.store.wanted.pop())
 

@@ -96,6 +96,14 @@ class PeerPoses:
             self._latest[peer][0]["loudness"] = loudness
             self._mark_changed(peer)
 
+    def root_of(self, peer: PeerId) -> Pose | None:
+        """Returns None if their place is not known, or is known only relative to an entity."""
+        row = self._latest[peer][0][0] if peer in self._latest else None
+        if row is None or row["parent"] != NO_PARENT or not np.isfinite(row["poses"][0]).all():
+            return None
+        x, y, z, i, j, k, w = row["poses"][0].tolist()
+        return Pose((x, y, z), (i, j, k, w))
+
     def follow_roster(self, peers: Iterable[Peer]) -> None:
         """Forgets those who have left, and sends the poses that newcomers already have."""
         before, self._hips = self._hips, {peer.id: _hips_index(peer) for peer in peers}

@@ -3,6 +3,8 @@
 from collections.abc import Hashable
 from typing import Literal
 
+from msgspec import Struct, field
+
 from worldbridge.base.input import Side
 from worldbridge.base.pose import Pose
 from worldbridge.base.vectors import ZERO, Vec3
@@ -25,10 +27,16 @@ class ScriptStatus(Message, frozen=True):
         return ScriptStatus
 
 
+class Volume(Struct, frozen=True):
+    round_axes: RoundAxes
+    run: int = 0
+    """Changes when the entity's script starts again, and so must hear of the visitor anew."""
+
+
 class Listeners(Message, frozen=True):
     """The entities about which scripts want to hear, by their keys."""
 
-    volumes: dict[int, RoundAxes] = {}
+    volumes: dict[int, Volume] = field(default_factory=dict)
     """Those that the visitor may enter and leave."""
     clickable: frozenset[int] = frozenset()
     hoverable: frozenset[int] = frozenset()

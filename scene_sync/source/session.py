@@ -79,6 +79,7 @@ class Session:
         self.others_moves.on_change = lambda: self.publisher.on_change()
         self.visitor: Pose | None = None
         """The visitor's eyes, in world space."""
+        self.peers: tuple[Peer, ...] = ()
         self.chat = IncomingChat(self.publisher.emit, self.warn)
         self.voice = VoiceLink(self.publisher.emit)
         self.leaving = asyncio.Event()
@@ -100,6 +101,9 @@ class Session:
                 handler(message)
         if kind is VisitorBody:  # no world solves a body for a source that has no use for it
             self.publisher.emit(BodyWanted())
+
+    def stop_handling(self, kind: type[M], handler: Callable[[M], None]) -> None:
+        self._handlers[kind].remove(handler)
 
     def receive(self, message: Message) -> None:
         if (key := message.key()) is not None:
@@ -123,6 +127,7 @@ class Session:
         """Lists everybody else who is in the world now."""
         message = checked(Peers(peers), Peers, "a peer") if self.request.source else Peers(peers)
         self.publisher.emit(message)
+        self.peers = message.peers
         self.peer_poses.follow_roster(message.peers)
 
     def _move_visitor(self, message: VisitorPose) -> None:

@@ -78,21 +78,13 @@ class ScriptedVisitor:
             self._moves,
         )
 
-    def obey(self, frame: Frame) -> None:
-        # Before world time runs, the visitor is still to be put at the spawn point.
-        while self._requests and self._placement.placed and frame.time:
-            request = self._requests.popleft()
-            if isinstance(request, SendVisitor):
-                self.consent.request(request.address)
-            else:
-                self._moves = request.number
-                self._move(request)
-
     def tick(self, frame: Frame) -> None:
         if not self.active:
             return
         if self._own_moves != self._visitor.own_moves:
             self._own_moves, self._own_move_at = self._visitor.own_moves, frame.time
+        while self._requests:
+            self._obey(self._requests.popleft())
         if self._visitor.character.pushed:
             self._moved_at = frame.time
         self.consent.expire()
@@ -114,6 +106,13 @@ class ScriptedVisitor:
             return maths.add(self.camera.position, UP, HIPS_HEIGHT - STANDING_EYE_HEIGHT)
         seat = self._visitor.seat
         return seat.position if seat else maths.add(self._visitor.character.feet, UP, HIPS_HEIGHT)
+
+    def _obey(self, request: MoveVisitor | SendVisitor) -> None:
+        if isinstance(request, SendVisitor):
+            self.consent.request(request.address)
+        else:
+            self._moves = request.number
+            self._move(request)
 
     def _move(self, move: MoveVisitor) -> None:
         visitor, before = self._visitor, self._hips

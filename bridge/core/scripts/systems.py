@@ -9,7 +9,6 @@ from worldbridge.core.visitor.placement import Placement
 def install(context: Context) -> None:
     scripts = ScriptedVisitor(context.scene, context.frame, context.visitor, context.get(Placement))
     context.provide(scripts)
-    context.schedule.add(Phase.CONTROL, scripts.obey)
     context.schedule.add(Phase.LOGIC, scripts.tick)
     context.schedule.add(Phase.LATE, scripts.pointing.update)
     context.pointer_handlers.append(scripts.pointing.on_pointer)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from worldbridge.base.vectors import Vec3
 from worldbridge.scene_sync.graph.scene import Scene
-from worldbridge.scene_sync.source.scripts import RoundAxes
+from worldbridge.scene_sync.source.scripts import Volume
 
 _LONGEST_REST = 0.1
 """Seconds between checks while no edge is in reach, since entities move too."""
@@ -27,6 +27,7 @@ class Crossing(NamedTuple):
 class Volumes:
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
+        self._volumes: Mapping[int, Volume] = {}
         self._keys: list[int] = []
         self._round = np.zeros((0, 3), np.bool_)
         self._boxes = np.zeros((0, 6))
@@ -36,17 +37,19 @@ class Volumes:
         self._point: Vec3 | None = None
         self._to_nearest_edge = self._due = 0.0
 
-    def watch(self, volumes: Mapping[int, RoundAxes]) -> None:
+    def watch(self, volumes: Mapping[int, Volume]) -> None:
+        self._inside = {key for key in self._inside if volumes.get(key) == self._volumes[key]}
+        self._volumes = volumes
         rows = {key: row for row, key in enumerate(self._keys)}
         self._keys = sorted(volumes)
-        self._round = np.array([volumes[key] for key in self._keys], np.bool_).reshape(-1, 3)
+        self._round = np.array([volumes[k].round_axes for k in self._keys], np.bool_).reshape(-1, 3)
         old = [rows.get(key, -1) for key in self._keys]  # a new one takes the row added here
         self._boxes = np.vstack([self._boxes, np.full(6, np.inf)])[old]
         self._changed_at = np.append(self._changed_at, 0.0)[old]
         self._due = 0.0
 
     def is_due(self, point: Vec3, time: float) -> bool:
-        if not (self._keys or self._inside):
+        if not self._keys:
             return False
         moved = math.dist(point, self._point) if self._point else math.inf
         return time >= self._due or moved > self._to_nearest_edge

@@ -33,6 +33,7 @@ class Diagnostics(Namespace):
 
     def __init__(self, host: ScriptHost) -> None:
         self._warn, self._emit = host.session.warn, host.session.publisher.emit
+        self._failed = host.roster.failed
         self._counts: Counter[tuple[str, type[Command]]] = Counter()
         self._total = 0
         self._missing: set[str] = set()
@@ -45,6 +46,7 @@ class Diagnostics(Namespace):
             self._emit(Logged(f"{script.name}: {_line(command.text)}"))
 
     def _threw(self, script: Script, command: Threw) -> None:
+        self._failed.add(script.entity)
         if self._within(MOST_ERRORS, script, command):
             self._warn(f"the script {script.name} failed: {_line(command.text)}")
 

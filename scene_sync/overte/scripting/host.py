@@ -5,7 +5,7 @@ import math
 import secrets
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import TypeVar
 
 from msgspec import json
@@ -17,12 +17,14 @@ from worldbridge.cache.net.fetch import Fetcher
 from worldbridge.scene_sync.overte.entity_store import EntityStore
 from worldbridge.scene_sync.overte.scripting.allowance import Allowance
 from worldbridge.scene_sync.overte.scripting.commands import BATCH, Commands
+from worldbridge.scene_sync.overte.scripting.domain_link import DomainLink
 from worldbridge.scene_sync.overte.scripting.files import ScriptFiles
 from worldbridge.scene_sync.overte.scripting.namespace import Namespace, Script
 from worldbridge.scene_sync.overte.scripting.process import ScriptProcess
 from worldbridge.scene_sync.overte.scripting.protocol import Boot, Command, Done, Event, Tick
 from worldbridge.scene_sync.overte.scripting.roster import Roster
 from worldbridge.scene_sync.overte.translate import TranslationContext
+from worldbridge.scene_sync.source.messages import M
 from worldbridge.scene_sync.source.session import Session
 
 C = TypeVar("C", bound=Command)
@@ -74,6 +76,8 @@ class ScriptHost:
         """The latest tick's time, in seconds since the world was opened."""
         self.roster = Roster(self, ScriptFiles(fetcher, self.limits), context.base, store.worn)
         self.namespaces: list[Namespace] = []
+        self.domain: DomainLink | None = None
+        self._listening = ExitStack()
         self._publish = publish
         self._process = ScriptProcess()
         self._commands = Commands(self.limits, session.warn)
@@ -91,6 +95,11 @@ class ScriptHost:
     def handle(self, kind: type[C], handler: Callable[[Script, C], None]) -> None:
         """Takes the commands of a type. A handler stops the script by raising WorldbridgeError."""
         self._commands.register(kind, handler)
+
+    def listen(self, kind: type[M], handler: Callable[[M], None]) -> None:
+        """Takes the world's messages of a kind, until `close`."""
+        self.session.handle(kind, handler)
+        self._listening.callback(self.session.stop_handling, kind, handler)
 
     def send(self, event: Event, *, wake: bool = True) -> None:
         """Queues an event for the next tick. It is dropped if there is no engine, or a flood."""
@@ -112,6 +121,11 @@ class ScriptHost:
         """The present time, which in a visit is later than the latest tick's."""
         return self.time if self.lockstep else self._now
 
+    @property
+    def due(self) -> float:
+        """The time by which a tick is needed."""
+        return self.time if self._woken.is_set() else self._due
+
     def namespace(self, kind: type[N]) -> N:
         """Another part of the API. While they are being made, only earlier ones are there."""
         return next(found for found in self.namespaces if isinstance(found, kind))
@@ -119,6 +133,7 @@ class ScriptHost:
     def stop(self, script: Script, reason: str) -> None:
         """Ends a script that has broken a limit, and names it."""
         self.session.warn(f"the script {script.name} was stopped: {reason}")
+        self.roster.failed.add(script.entity)
         self.roster.end(script, undo=True)
 
     def start(self) -> None:
@@ -144,9 +159,17 @@ class ScriptHost:
                 await self._tick()
                 await self._settle()
 
+    async def catch_up(self) -> None:
+        """Returns once the scripts have been fetched and started, and have taken every event."""
+        await self._settle()
+        if self._woken.is_set() or (self._ticking.locked() and not self.lockstep):
+            await self._tick()
+            await self._settle()
+
     async def close(self) -> None:
         """Gives the scripts a moment to unload, and ends their process."""
         self.store.on_script = lambda entity, source: None
+        self._listening.close()
         self.roster.close()
         with suppress(TimeoutError):
             async with asyncio.timeout(_GOODBYE_SECONDS):
@@ -156,6 +179,8 @@ class ScriptHost:
         if self._clock:
             self._clock.cancel()
         self._process.close()
+        for namespace in self.namespaces:
+            namespace.close()
 
     def _assign(self, entity: bytes, source: str) -> None:
         source = source.strip()

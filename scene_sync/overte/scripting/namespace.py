@@ -36,3 +36,6 @@ class Namespace:
 
     def script_ended(self, script: Script, *, undo: bool) -> None:
         """With `undo`, it broke a limit or will start again, so what it added must go."""
+
+    def close(self) -> None:
+        """The world is over, and its scripts have been unloaded."""

@@ -55,6 +55,8 @@ class Roster:
         self.current: dict[bytes, Script] = {}
         """Each entity's script, unless that has been stopped."""
         self.running: dict[int, Script] = {}
+        self.failed: set[bytes] = set()
+        """The entities whose scripts could not be loaded, threw an error or were stopped."""
         self.fetches: set[asyncio.Task[None]] = set()
         self.banned: set[str] = set()
         """Scripts that have broken the engine, and would again on any other entity."""
@@ -67,15 +69,18 @@ class Roster:
         """Replaces an entity's script."""
         old, limit = self.current.pop(entity, None), self._host.limits.count
         del self._late_files[entity]
+        self.failed.discard(entity)
         if old:
             self._host.wake()
         if not source:
             return
         if len(self.current) >= limit:
             self._host.session.warn(f"only {limit:,} scripts may run (scripts.count)")
+            self.failed.add(entity)
             return
         if len(source) > (limit := self._host.session.request.access.limits.script_bytes):
             self._host.session.warn(f"a script is over {limit:,} bytes (limits.script_bytes)")
+            self.failed.add(entity)
             return
         if old and old.source == source:
             self._files.forget(self._url_of(source))
@@ -178,6 +183,7 @@ class Roster:
             file = await asyncio.shield(self._files.get(self._url_of(script.source)))
         if file.error:
             self._host.session.warn(f"a script cannot be loaded: {file.error}")
+            self.failed.add(script.entity)
             return
         await self._files.prefetch(file)
         self._ready[script] = file

@@ -1,5 +1,6 @@
-"""The messages mixer of the test domain."""
+"""The messages mixer and the entity script server of the test domain."""
 
+import io
 import json
 import struct
 from collections import Counter, defaultdict
@@ -23,6 +24,28 @@ def unpacked(payload):
     _, name, is_text, _, data, sender = struct.unpack(f"<H{named}sBI{size}s16s", payload)
     assert is_text in (0, 1)
     return name.decode(), data.decode() if is_text else data, sender
+
+
+class ScriptServer(Node):
+    """Notes each call of a server script's method."""
+
+    role = b"S"
+
+    def __init__(self, domain, network):
+        super().__init__(domain, network)
+        self.calls = []
+
+    def serve(self, kind, payload, guest):
+        stream = io.BytesIO(payload)
+
+        def text():
+            return stream.read(int.from_bytes(stream.read(4), "little")).decode()
+
+        entity, method = stream.read(16), text()
+        arguments = [text() for _ in range(int.from_bytes(stream.read(2), "little"))]
+        if kind != 92 or stream.read():
+            self.domain.faults.append(f"the script server cannot read packet {kind}")
+        self.calls.append((entity, method, arguments))
 
 
 class MessagesMixer(Node):

@@ -1,8 +1,10 @@
 import asyncio
+from functools import partial
 
 import pytest
 
 from tests.scene_sync.overte.scripting.harness import ScriptedWorld
+from tests.scene_sync.overte.scripting.visiting import Visiting
 from worldbridge.scene_sync.overte.scripting import host
 from worldbridge.scene_sync.overte.scripting.process import ScriptProcess
 
@@ -44,3 +46,9 @@ def scripted(engine, tmp_path, monkeypatch):
     yield open_world
     if opened:
         opened.pop().close()
+
+
+@pytest.fixture
+def visit(scripted):
+    """Opens a world that has a floor, with a simulated visitor in it."""
+    return partial(Visiting, scripted)

@@ -1,0 +1,151 @@
+"""Tells scripts when the visitor enters, leaves, points at or clicks an entity."""
+
+import secrets
+from collections.abc import Iterable
+from typing import Literal
+
+from worldbridge.base.vectors import Vec3
+from worldbridge.scene_sync.overte.entity_store import Item
+from worldbridge.scene_sync.overte.scripting.avatar import id_text
+from worldbridge.scene_sync.overte.scripting.host import ScriptHost
+from worldbridge.scene_sync.overte.scripting.namespace import Namespace, Script
+from worldbridge.scene_sync.overte.scripting.protocol import Command, Event
+from worldbridge.scene_sync.overte.translate import key_of
+from worldbridge.scene_sync.source.scripts import (
+    Crossed,
+    Listeners,
+    Pointed,
+    PointerPhase,
+    RoundAxes,
+    Volume,
+)
+
+_BOX, _BALL = (False, False, False), (True, True, True)
+_ROUND_AXES: dict[str, RoundAxes] = {
+    "sphere": _BALL,
+    "ellipsoid": _BALL,
+    "cylinder": (True, False, True),
+    "cylinder-x": (False, True, True),
+    "cylinder-y": (True, False, True),
+    "cylinder-z": (True, True, False),
+}
+_POINTER_IDS = {None: 0, "left": 1, "right": 2}
+_WATCHED = frozenset({"shape", "shapeType", "ignorePickIntersection"})
+_Topic = Literal["enter", "click", "hover"]
+
+
+class Listen(Command, frozen=True):
+    topic: _Topic
+    everywhere: bool = False
+    """By a signal of `Entities`, and not by a method of its own."""
+
+
+class Crossing(Event, frozen=True):
+    entity: str
+    entered: bool
+
+
+class Pointer(Event, frozen=True):
+    entity: str
+    phase: PointerPhase
+    id: int
+    point: Vec3
+    normal: Vec3
+    direction: Vec3
+    held: bool
+
+
+def round_axes(item: Item) -> RoundAxes | None:
+    """The shape that Overte tests a point against. With None, nothing is ever inside."""
+    shape = item.values.get("shape") or item.values.get("shapeType", "none")
+    if shape == "none" and item.kind != "Zone":
+        return None
+    return _ROUND_AXES.get(shape, _BOX)
+
+
+class Interaction(Namespace):
+    files = ("interaction.js",)
+
+    def __init__(self, host: ScriptHost) -> None:
+        self._host, self._items = host, host.store.items
+        self._wishes: dict[Script, set[Listen]] = {}
+        self._told = Listeners()
+        self._stale = True
+        self._identities: dict[int, bytes] = {}
+        """Every entity, by its key."""
+        self._special: set[bytes] = set()
+        """The zones, and what pointers pass through."""
+        self._first_run = secrets.randbits(48)
+        """Tells these runs of scripts from those of a file's last version, or of a lost process."""
+        for identity in self._items:
+            self._note_change(identity, None)
+        host.store.watchers.append(self._note_change)
+        host.handle(Listen, self._listen)
+        host.listen(Crossed, self._cross)
+        host.listen(Pointed, self._point)
+
+    def after_tick(self) -> None:
+        if self._stale:
+            self._stale = False
+            if (listeners := self._listeners()) != self._told:
+                self._told = listeners
+                self._host.session.publisher.emit(listeners)
+
+    def script_ended(self, script: Script, *, undo: bool) -> None:
+        self._stale |= self._wishes.pop(script, None) is not None
+
+    def _listen(self, script: Script, wish: Listen) -> None:
+        wishes = self._wishes.setdefault(script, set())
+        self._stale |= wish not in wishes
+        wishes.add(wish)
+
+    def _note_change(self, identity: bytes, names: Iterable[str] | None) -> None:
+        if names is not None and _WATCHED.isdisjoint(names):
+            return
+        self._stale |= identity in self._special or identity in self._host.roster.current
+        self._special.discard(identity)
+        if item := self._items.get(identity):
+            self._identities[item.key] = identity
+            if item.kind == "Zone" or item.values["ignorePickIntersection"]:
+                self._special.add(identity)
+                self._stale = True
+        else:
+            self._identities.pop(key_of(identity), None)
+
+    def _listeners(self) -> Listeners:
+        items = self._items
+        anywhere = {w.topic for wishes in self._wishes.values() for w in wishes if w.everywhere}
+        runs: dict[bytes, int] = {}
+        if "enter" in anywhere:
+            runs = {identity: 0 for identity in self._special if items[identity].kind == "Zone"}
+            runs |= {s.entity: s.number for s in self._host.roster.running.values()}
+        keys: dict[_Topic, set[int]] = {"click": set(), "hover": set()}
+        for script, wishes in self._wishes.items():
+            for wish in wishes if script.entity in items else ():
+                if wish.topic == "enter":
+                    runs[script.entity] = script.number
+                else:
+                    keys[wish.topic].add(items[script.entity].key)
+        volumes = {
+            item.key: Volume(axes, self._first_run + run)
+            for identity, run in runs.items()
+            if (item := items.get(identity)) and (axes := round_axes(item))
+        }
+        special = (items[one] for one in self._special if anywhere or any(keys.values()))
+        return Listeners(
+            volumes,
+            frozenset(keys["click"]),
+            frozenset(keys["hover"]),
+            "click" in anywhere,
+            "hover" in anywhere,
+            frozenset(item.key for item in special if item.values["ignorePickIntersection"]),
+        )
+
+    def _cross(self, crossed: Crossed) -> None:
+        if identity := self._identities.get(crossed.entity):
+            self._host.send(Crossing(id_text(identity), crossed.entered))
+
+    def _point(self, event: Pointed) -> None:
+        if identity := self._identities.get(event.entity):
+            vectors, number = (event.point, event.normal, event.direction), _POINTER_IDS[event.side]
+            self._host.send(Pointer(id_text(identity), event.phase, number, *vectors, event.held))
