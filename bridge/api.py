@@ -21,11 +21,11 @@ from worldbridge.base.pose import Pose
 from worldbridge.base.vectors import Vec3
 from worldbridge.control.client import events, join, status
 from worldbridge.core.effects.strikes import impact_at
-from worldbridge.core.effects.types import ImpactKind
 from worldbridge.core.events import HostCall
 from worldbridge.scene_sync.components.entity import Entity, WorldInfo
 from worldbridge.scene_sync.components.visuals import Shape
 from worldbridge.scene_sync.source.session import Session, Source
+from worldbridge.scene_sync.source.sharing import ImpactKind
 from worldbridge.settings import Settings, load_settings
 from worldbridge.viewer.link import ViewerClosed
 from worldbridge.viewer.viewer import Viewer, show

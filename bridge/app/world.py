@@ -44,6 +44,8 @@ from worldbridge.scene_sync.source.messages import (
     Released,
     Respawn,
     Rested,
+    RoomEvents,
+    RoomRequest,
     Say,
     Silenced,
     Taken,
@@ -53,6 +55,7 @@ from worldbridge.scene_sync.source.messages import (
 )
 from worldbridge.scene_sync.source.scripts import FromScripts
 from worldbridge.scene_sync.source.session import Request
+from worldbridge.scene_sync.source.sharing import Blow, Fire
 from worldbridge.settings import Settings
 from worldbridge.system.terminal import ProgressLine
 
@@ -91,6 +94,8 @@ class World:
             send: Callable[[Any], None] = self.source.send
             for kind in (Say, PeopleChoices, Taken, OwnMoves, Released, Rested):
                 self.simulation.subscribe(kind, send)
+            for asked in (Fire, Blow):
+                self.simulation.subscribe(asked, lambda request: send(RoomRequest(request)))
         self.zones = Zones(self.scene)
         self.streamer = Streamer(self.scene, self.assets, settings.streaming)
         self.warnings: dict[str, None] = {}
@@ -317,6 +322,9 @@ class World:
                     self.simulation.send(PeersChanged(message.peers))
                 case PeersMoved() | OthersMoved() | Refused():
                     self.simulation.send(message)
+                case RoomEvents():
+                    for event in message.events:
+                        self.simulation.send(event)
                 case VoiceOffered():
                     self.voice_address = message.address
                 case Silenced():

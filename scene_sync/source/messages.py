@@ -17,6 +17,7 @@ from worldbridge.scene_sync.components.people import PeerId
 from worldbridge.scene_sync.source.message import Message as Message
 from worldbridge.scene_sync.source.moves import Move
 from worldbridge.scene_sync.source.scripts import FromScripts, ToScripts
+from worldbridge.scene_sync.source.sharing import Blow, Fire, RoomEvent
 
 
 class ConnectionStatus(Message, frozen=True):
@@ -222,6 +223,18 @@ class OthersMoved(Message, frozen=True):
     rows: bytes
 
 
+class RoomRequest(Message, frozen=True):
+    """What the visitor asks of a shared room. The simulation emits the request itself."""
+
+    request: Fire | Blow
+
+
+class RoomEvents(Message, frozen=True):
+    """What has happened in a shared room, in order. The simulation is sent each event."""
+
+    events: tuple[RoomEvent, ...]
+
+
 FromSource = (
     ConnectionStatus
     | Warned
@@ -237,6 +250,7 @@ FromSource = (
     | ChatStatus
     | Refused
     | OthersMoved
+    | RoomEvents
     | FromScripts
 )
 ToSource = (
@@ -249,6 +263,7 @@ ToSource = (
     | OwnMoves
     | Released
     | Rested
+    | RoomRequest
     | ToScripts
 )
 

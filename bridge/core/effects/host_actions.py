@@ -11,10 +11,10 @@ from worldbridge.base.vectors import UP, Vec3
 from worldbridge.cache.types.material import linear_rgb
 from worldbridge.core.effects.effects import Effects
 from worldbridge.core.effects.strikes import impact_at
-from worldbridge.core.effects.types import ImpactKind
 from worldbridge.core.frame import Frame
 from worldbridge.core.physics.queries import cast
 from worldbridge.scene_sync.graph.scene import Scene
+from worldbridge.scene_sync.source.sharing import ImpactKind
 
 _DOWN: Vec3 = (0.0, -1.0, 0.0)
 _DECAL_DROP = 5.0

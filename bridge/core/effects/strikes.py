@@ -6,12 +6,13 @@ from collections.abc import Callable
 from worldbridge.base import maths
 from worldbridge.base.input import Side
 from worldbridge.base.vectors import Vec3
-from worldbridge.core.effects.types import Impact, ImpactKind
+from worldbridge.core.effects.types import Impact
 from worldbridge.core.events import Struck
 from worldbridge.core.frame import Frame
 from worldbridge.core.physics.queries import cast
 from worldbridge.core.visitor.controls import Button, hands_of
 from worldbridge.scene_sync.graph.scene import Scene
+from worldbridge.scene_sync.source.sharing import ImpactKind
 
 _SLOWEST_SWING, _FULL_SWING = 1.5, 5.0
 _FIST = 0.08

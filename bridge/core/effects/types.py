@@ -1,6 +1,6 @@
 """What the simulation hands to the effects, and what they need from it. All is in world space."""
 
-from typing import Literal, Protocol
+from typing import Protocol
 
 import numpy as np
 from msgspec import Struct
@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from worldbridge.base.input import Side
 from worldbridge.base.vectors import ZERO, Vec3
 from worldbridge.scene_sync.components.recipe import Hit
-
-ImpactKind = Literal["blunt", "shot", "slash", "blade", "blast", "pull", "twist", "bend", "crush"]
+from worldbridge.scene_sync.source.sharing import ImpactKind
 
 
 class Impact(Struct, frozen=True, gc=False):

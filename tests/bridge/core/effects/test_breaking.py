@@ -23,11 +23,12 @@ from worldbridge.core.effects.settings import (
     GoreSettings,
 )
 from worldbridge.core.effects.substances import SUBSTANCES
-from worldbridge.core.effects.types import Impact, ImpactKind
+from worldbridge.core.effects.types import Impact
 from worldbridge.core.physics import queries
 from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.components.physics import Body, Breakable
 from worldbridge.scene_sync.components.visuals import Shape
+from worldbridge.scene_sync.source.sharing import ImpactKind
 
 AHEAD = (0.0, 0.0, -1.0)
 WALL = box((0, 1.5, -3), (4, 3, 0.4), name="wall", breakable=Breakable("stone", 40))
