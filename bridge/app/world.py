@@ -94,8 +94,8 @@ class World:
             send: Callable[[Any], None] = self.source.send
             for kind in (Say, PeopleChoices, Taken, OwnMoves, Released, Rested):
                 self.simulation.subscribe(kind, send)
-            for asked in (Fire, Blow):
-                self.simulation.subscribe(asked, lambda request: send(RoomRequest(request)))
+            self.simulation.subscribe(Fire, lambda fire: send(RoomRequest(fire)))
+            self.simulation.subscribe(Blow, lambda blow: send(RoomRequest(blow)))
         self.zones = Zones(self.scene)
         self.streamer = Streamer(self.scene, self.assets, settings.streaming)
         self.warnings: dict[str, None] = {}
