@@ -33,6 +33,7 @@ _LONGEST_GLIDE = 0.5
 _LEAST_TELEPORT = 0.01
 _COASTING_SECONDS = 2.0
 """For this long after their own last step, as in a fall, they still go where they meant to."""
+_BOUNCE_SECONDS = 0.5
 _MOST_REQUESTS = 16
 
 
@@ -51,6 +52,8 @@ class ScriptedVisitor:
         self._requests: deque[MoveVisitor | SendVisitor] = deque(maxlen=_MOST_REQUESTS)
         self._moves = self._own_moves = 0
         self._moved_at = self._own_move_at = -math.inf
+        self._jump: tuple[Vec3, float] = ZERO, -math.inf
+        """From where, and when, a script last moved them in a blink."""
         self._sat_after = -1
         """The visitor's count of acts when they were last seated, unless a script released them."""
 
@@ -114,6 +117,13 @@ class ScriptedVisitor:
             self._moves = request.number
             self._move(request)
 
+    def _bounces(self, hips: Vec3, distance: float) -> bool:
+        """Whether a move undoes one just made. Two lifts can end inside each other for ever."""
+        start, time = self._jump
+        return self._frame.time < time + _BOUNCE_SECONDS and math.dist(hips, start) < min(
+            distance / 2, 1.0
+        )
+
     def _move(self, move: MoveVisitor) -> None:
         visitor, before = self._visitor, self._hips
         hips, turns = move.hips or before, move.heading is not None
@@ -131,6 +141,9 @@ class ScriptedVisitor:
             self._sat_after = self.consent.acts
             visitor.sit(hips, heading)
         elif turns or distance > _LONGEST_GLIDE or move.seated is False:
+            if self._bounces(hips, distance):
+                return
+            self._jump = before, self._frame.time
             eyes = maths.add(hips, UP, visitor.eye_height - HIPS_HEIGHT)
             self._placement.place(Pose(eyes, maths.from_yaw_pitch(heading)), "drop")
             visitor.blink = 1.0

@@ -90,6 +90,12 @@ def test_a_lift_carries_the_visitor_in_a_blink_and_keeps_their_heading(visit):
     assert world.run(1).feet[1] == approx(10) and float(*world.printed) == approx(11)
 
 
+def test_two_lifts_that_end_inside_each_other_carry_the_visitor_once(visit):
+    lift = on(enterEntity="MyAvatar.position = Vec3.sum(MyAvatar.position, [WAY, 0, 0])")
+    world = visit(area(lift.replace("WAY", "9")), area(lift.replace("WAY", "-9"), at=(9, 1, -4)))
+    assert world.play(move=(0, 1.7, -4)).run(1).teleports == [approx((9, 1.7, -4))]
+
+
 def test_small_steps_are_a_ride_with_no_blink_and_lose_no_distance(visit):
     step = "if (n++ < 30) MyAvatar.position = Vec3.sum(MyAvatar.position, [0.1, 0, 0])"
     world = visit(on_preload(f"let n = 0; Script.update.connect(() => {{ {step} }})"))
