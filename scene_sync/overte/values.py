@@ -30,6 +30,12 @@ def _quaternion(packed: tuple[int, ...]) -> tuple[float, ...]:
     return x / 32767.5 - 1, y / 32767.5 - 1, z / 32767.5 - 1, w / 32767.5 - 1
 
 
+def _rectangle(edges: tuple[int, ...]) -> tuple[int, ...]:
+    """Packets give its first and last pixels, where exports and scripts give its size."""
+    left, top, right, bottom = edges
+    return left, top, right - left + 1, bottom - top + 1
+
+
 def _guids(data: bytes) -> tuple[bytes, ...]:
     """A list of UUIDs is raw memory, in which the first three groups are little-endian."""
     return tuple(
@@ -139,4 +145,4 @@ class ReadPlan:
 def _conversion(encoding: str, enum: str) -> Callable[[Any], Any] | None:
     if names := ENUMS.get(enum):
         return lambda number: names[number] if number < len(names) else names[0]
-    return _quaternion if encoding == "quat" else None
+    return {"quat": _quaternion, "rect": _rectangle}.get(encoding)

@@ -15,7 +15,8 @@ from worldbridge.scene_sync.overte.entity_stream import EntityStream
 from worldbridge.scene_sync.overte.nodes import Node
 from worldbridge.scene_sync.overte.packets import Kind
 from worldbridge.scene_sync.overte.properties import defaults_of
-from worldbridge.scene_sync.overte.protocols import ENUMS, protocols, with_signature
+from worldbridge.scene_sync.overte.protocols import ENUMS, Property, protocols, with_signature
+from worldbridge.scene_sync.overte.values import ReadPlan
 from worldbridge.scene_sync.overte.wire import Reader, short_text
 
 OLDEST = protocols()[-1]
@@ -226,5 +227,8 @@ def test_header_classes_and_defaults_agree_with_the_reference(shared):
         ours = defaults_of(kind)
         assert ours.keys() <= {p["name"] for p in layout["base"] + own}
         for known in layout["base"] + own:
+            if known["type"] == "rect":  # the reference gives it as packets do
+                plan = ReadPlan([Property("it", 0, "rect")], ["it"])
+                known["default"] = plan.read(struct.pack("<4i", *known["default"]), 0)[0]["it"]
             if known["name"] in ours and "enum" not in known and known["default"] is not None:
                 assert ours[known["name"]] == pytest.approx(known["default"], abs=1e-6), known

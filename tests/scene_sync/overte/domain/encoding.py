@@ -15,7 +15,7 @@ from worldbridge.scene_sync.overte.protocols import ENUMS
 SECTION_ROOM = 1300
 SCALARS = {"bool": "?", "u8": "B", "u16": "H", "u32": "I", "u64": "Q", "f32": "f"}
 VECTORS = {"vec2": "xy", "vec3": "xyz", "quat": "xyzw", "color": ("red", "green", "blue")}
-OPAQUE = {"aacube": 16, "rect": 16, "sampler": 28}
+OPAQUE = {"aacube": 16, "sampler": 28}
 
 
 @cache
@@ -67,6 +67,9 @@ def encode(value, encoding, enum=None):
         return counted(uuid.UUID(value).bytes if value and uuid.UUID(value).int else b"")
     if encoding == "string":
         return counted((value if isinstance(value, str) else json.dumps(value or "")).encode())
+    if encoding == "rect":
+        x, y, width, height = value.values() if isinstance(value, dict) else value
+        return struct.pack("<4i", x, y, x + width - 1, y + height - 1)
     if encoding in OPAQUE:
         return bytes(OPAQUE[encoding])
     return counted(bytes(17 if encoding == "simulationOwner" else 0))
