@@ -38,6 +38,7 @@ class OpenOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
         *,
         persistent: bool = False,
         lockstep: bool = False,
+        silent: bool = False,
     ) -> "Request":
         # Imported here so that `join`, which only passes these options on, starts without NumPy.
         from worldbridge.cache.settings import Access
@@ -62,6 +63,6 @@ class OpenOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
             lockstep=lockstep,
             persistent=persistent,
             record=self.record,
-            sounds=settings.sound.enabled,
+            sounds=settings.sound.enabled and not silent,
             axes=ModelAxes(self.units, self.up),
         )

@@ -37,7 +37,7 @@ def command(
     check_destination(output)  # before the world is loaded for nothing
     settings = load_settings()
     how = open_options(map_url, offline, None, units, up, no_scripts)
-    request = how.request(address, settings, lockstep=True)
+    request = how.request(address, settings, lockstep=True, silent=True)
     with World(request, settings) as world:
         world.settle()
         run_scripts(world, SCENERY_SECONDS)

@@ -43,7 +43,7 @@ def command(
     settings = load_settings()
     logging.getLogger(World.__module__).setLevel(logging.ERROR)  # the report has the warnings
     how = open_options(map_url, offline, record, units, up, no_scripts)
-    with World(how.request(address, settings, lockstep=True), settings) as world:
+    with World(how.request(address, settings, lockstep=True, silent=True), settings) as world:
         world.settle()
         run_scripts(world, time)
         world.simulation.show_at(time)

@@ -46,7 +46,7 @@ def command(
     format_for(output)  # before the world is loaded for nothing
     settings = load_settings()
     how = open_options(map_url, offline, record, units, up, no_scripts)
-    request = how.request(address, settings, lockstep=True)
+    request = how.request(address, settings, lockstep=True, silent=True)
 
     from worldbridge.app.snapshot import SnapshotOptions, save_snapshot
     from worldbridge.app.world import World

@@ -214,7 +214,7 @@ class EntityStore:
         values, local = item.values, item.added or bool(item.served)
         # Our extension's triggers act on the host and travel unasked, so no script may write it.
         if item.added:
-            values = values | {"userData": ""}
+            values = values | {"userData": "", "localOnly": True}  # no server mixes its sound
         elif item.served and "userData" in item.served:
             values = values | {"userData": item.served["userData"]}
         overrides = self._overrides(identity, item)

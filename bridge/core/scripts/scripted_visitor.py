@@ -15,6 +15,7 @@ from worldbridge.core.scripts.volumes import STILL_SECONDS, Volumes
 from worldbridge.core.ticks import TICK
 from worldbridge.core.visitor.placement import Placement
 from worldbridge.core.visitor.visitor import Visitor
+from worldbridge.scene_sync.components.entity import VISITOR_KEY
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.scene_sync.source.scripts import (
     HIPS_HEIGHT,
@@ -40,6 +41,7 @@ _MOST_REQUESTS = 16
 class ScriptedVisitor:
     def __init__(self, scene: Scene, frame: Frame, visitor: Visitor, placement: Placement) -> None:
         self._frame, self._visitor, self._placement = frame, visitor, placement
+        self._scene = scene
         self.active = False
         """Whether the world has scripts."""
         self.outbox: list[ToScripts] = []
@@ -93,6 +95,16 @@ class ScriptedVisitor:
         self.consent.expire()
         if self._volumes.is_due(self._hips, frame.time):
             self.check_volumes()
+
+    def carry(self, frame: Frame) -> None:
+        """Moves the parent of whatever scripts have attached to the visitor."""
+        if (slot := self._scene.slots.get(VISITOR_KEY)) is None:
+            return
+        hips, eyes = self._hips, self.camera or self._visitor.eyes
+        if not (self.camera or frame.rig_override):  # the view is between two ticks
+            hips = maths.add(hips, maths.subtract(frame.eyes.position, eyes.position))
+        facing = maths.from_yaw_pitch(maths.yaw_pitch(eyes.rotation)[0])
+        self._scene.write(slot, position=hips, rotation=facing)
 
     def check_volumes(self) -> None:
         """Notes the entities that the visitor has entered and left."""

@@ -10,5 +10,5 @@ def install(context: Context) -> None:
     scripts = ScriptedVisitor(context.scene, context.frame, context.visitor, context.get(Placement))
     context.provide(scripts)
     context.schedule.add(Phase.LOGIC, scripts.tick)
-    context.schedule.add(Phase.LATE, scripts.pointing.update)
+    context.schedule.add(Phase.LATE, scripts.pointing.update, scripts.carry)
     context.pointer_handlers.append(scripts.pointing.on_pointer)

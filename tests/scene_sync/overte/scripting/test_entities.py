@@ -5,12 +5,16 @@ import json
 import pytest
 from msgspec.structs import replace
 
+from tests.bridge.core.visits import FLOOR, run, visit
 from tests.scene_sync.overte.scripting.entity_scripts import said, script
 from tests.scene_sync.overte.scripting.harness import id_text, identity
+from tests.scene_sync.overte.worlds import Opened
 from tests.support.scenes import sync
 from worldbridge.app.scene_report import report_scene
 from worldbridge.scene_sync.graph.scene import Scene
+from worldbridge.scene_sync.overte import local_layer
 from worldbridge.scene_sync.overte.protocols import protocols
+from worldbridge.scene_sync.source.scripts import HIPS_HEIGHT
 
 QUARTER_TURN = [0, 0.5**0.5, 0, 0.5**0.5]
 
@@ -174,3 +178,32 @@ def test_changes_survive_a_resync_and_give_way_to_the_servers(scripted):
     assert said(world.advance(1.0)) == [[1, False]]
     world.do(world.store.erase, identity(2))
     assert world.entities.keys() == {""}
+
+
+def test_a_child_of_the_visitor_follows_them(scripted):
+    code = """Entities.addEntity(
+        {type: "Box", name: "lamp", parentID: MyAvatar.sessionUUID, localPosition: [0, 0, -2]});"""
+    simulation = visit(FLOOR, at=(5, 1.7, 0))
+    for entity in scripted(script(code)).advance().entities.values():
+        simulation.publisher.put(entity)
+    sync(simulation.publisher, scene := simulation.scene)
+    run(simulation, 0.5, move=(0, 1))
+    (lamp,) = (scene.values["name"] == "lamp").nonzero()[0]
+    x, _, z = simulation.eyes.position
+    assert z < -0.3 and scene.shown[lamp]
+    assert scene.position(lamp) == pytest.approx((x, HIPS_HEIGHT, z - 2), abs=0.05)
+
+
+def test_an_added_sound_plays_here_since_no_server_knows_of_it():
+    world = Opened(server_mixes=True)
+    local_layer.add(world.store, identity(9), "Sound", 0.0)
+    local_layer.edit(world.store, identity(9), {"name": "hum", "soundURL": "hum.wav"})
+    world.store.publish()
+    assert world["hum"].sound.file.url == "atp:/hum.wav"
+
+
+def test_a_world_whose_only_floor_comes_from_a_script(scripted, shared):
+    folder = shared / "faults/overte"
+    listed = json.loads((folder / "silent-script.json").read_text())["Entities"]
+    files = {"build.js": (folder / "build.js").read_text()}
+    assert scripted(*listed, files=files).advance().entities[""].size == (20, 1, 20)
