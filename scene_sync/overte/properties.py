@@ -85,7 +85,7 @@ _OWN: dict[str, Properties] = {
     },
     "Image": _TINT
     | {"imageURL": "", "emissive": False, "keepAspectRatio": True, "subImage": (0, 0, 0, 0)},
-    "Web": {"alpha": 1.0, "sourceUrl": ""},
+    "Web": {"alpha": 1.0, "sourceUrl": "https://overte.org/"},
     "ParticleEffect": _TINT
     | {
         "shapeType": "ellipsoid",

@@ -68,6 +68,9 @@ def check(record, assertion):
         assert value.hex() == spelled, assertion
     elif expected == "NaN":
         assert math.isnan(value), assertion
+    elif name == "subImage":  # upstream gives its edges
+        x, y, width, height = value
+        assert [x, y, x + width - 1, y + height - 1] == expected
     elif name == "shape":
         assert value == expected.lower()
     else:

@@ -187,7 +187,7 @@ def test_a_child_of_the_visitor_follows_them(scripted):
     for entity in scripted(script(code)).advance().entities.values():
         simulation.publisher.put(entity)
     sync(simulation.publisher, scene := simulation.scene)
-    run(simulation, 0.5, move=(0, 1))
+    run(simulation, 0.5, move=(0, 0, 1))
     (lamp,) = (scene.values["name"] == "lamp").nonzero()[0]
     x, _, z = simulation.eyes.position
     assert z < -0.3 and scene.shown[lamp]
