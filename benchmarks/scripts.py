@@ -91,6 +91,7 @@ def main():
     parser.add_argument("--offline", action="store_true")
     parser.add_argument("--seconds", type=float, default=10.0)
     parser.add_argument("--eye", type=eye_size, default=(516, 552), metavar="WxH")
+    parser.add_argument("--no-draw", action="store_true", help="for a machine with no GPU")
     parser.add_argument("--json", action="store_true")
     given = parser.parse_args()
     mappings = tuple(tuple(pair.rsplit("=", 1)) for pair in given.map_url)
@@ -98,6 +99,8 @@ def main():
     found = asyncio.run(start_up(options.request(given.address, Settings())))
     cpu_clock = mock.patch("worldbridge.app.timings.time", perf_counter=time.thread_time)
     with cpu_clock, running_loop(given.eye, shadows=False) as (app, loop, _):
+        if given.no_draw:
+            loop.displays.draw = loop.displays.present = lambda *_: None
         off, on = (
             visit(app, loop, given.address, options, given.seconds, enabled=enabled)
             for enabled in (False, True)
