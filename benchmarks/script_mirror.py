@@ -36,7 +36,7 @@ async def measure(script, entities, edits, seconds):
             world.publish(to)
             await world.scripts.advance(to)
 
-        world.store.merge(b"\xff" * 16, "Box", {"script": script}, 0.0)
+        world.store.merge(b"s" * 16, "Box", {"script": script}, 0.0)
         await step(0.0)
         began = cpu_seconds()
         for number in range(entities):

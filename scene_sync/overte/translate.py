@@ -22,8 +22,8 @@ from worldbridge.scene_sync.overte.sounds import sound_of
 from worldbridge.scene_sync.overte.visuals import Fields, VisualInput, visual_fields
 from worldbridge.scene_sync.owf.extension import apply_extension
 
-VISITOR_ID = (1).to_bytes(16)
-"""The parent that stands for the visitor's own avatar."""
+VISITOR_ID = b"\xff" * 16
+"""The parent that stands for the visitor. Overte uses 1, which a hand-written export may too."""
 
 _SMALLEST = 0.001
 _VISITOR_BIT = 8

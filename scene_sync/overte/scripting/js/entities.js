@@ -4,7 +4,7 @@ const { vec3, toVec3, toQuat, sum, subtract, product, rotate, inverse } = host.m
 const { NONE, SELF, generate } = host.uuid;
 const { typeNamed, split, read } = host.properties;
 const { mirror } = host;
-const { get, pose, movement, frameOf, parentNamed, childrenOf } = mirror;
+const { get, pose, movement, frameOf, parentNamed, childrenOf, VISITOR } = mirror;
 
 // What scripts give in the world's frame, and its name in the parent's.
 const LOCAL_NAMES = {
@@ -30,7 +30,7 @@ intoFrame.angularVelocity = intoFrame.velocity;
 outOfFrame.angularVelocity = outOfFrame.velocity;
 
 const sessionID = () => host.uuid.read(host.globals.get("MyAvatar").value.sessionUUID) ?? SELF;
-const publicID = (id) => (id === SELF ? sessionID() : (id ?? NONE));
+const publicID = (id) => (id === VISITOR ? sessionID() : (id ?? NONE));
 
 // The properties that are worked out from others.
 const DERIVED = new Map(Object.entries({
@@ -96,7 +96,7 @@ function inOwnTerms(given, entity, isNew) {
   own.dimensions = own.localDimensions ?? own.dimensions;
   own.collisionless ??= own.ignoreForCollisions;
   // As in Overte, a local entity is never solid, and nothing that the visitor carries stops them.
-  if (entity.hostType === "local" || parent === SELF) own.collisionless = true;
+  if (entity.hostType === "local" || parent === VISITOR) own.collisionless = true;
   if (typeof own.collidesWith === "string") {
     const bits = COLLISION_GROUPS.map((name, bit) => own.collidesWith.includes(name) << bit);
     own.collisionMask ??= bits.reduce((a, b) => a | b);
@@ -205,14 +205,15 @@ const Entities = {
   callEntityMethod,
   // Only this visitor's client can be reached from here.
   callEntityClientMethod(client, id, method, parameters) {
-    if (parentNamed(client) === SELF) callEntityMethod(id, method, parameters);
+    if (parentNamed(client) === VISITOR) callEntityMethod(id, method, parameters);
   },
   getChildrenIDs: (id) => childrenOf(parentNamed(id)),
   getChildrenIDsOfJoint: (id, joint) =>
     childrenOf(parentNamed(id))
       .filter((child) => get(child).values.parentJointIndex === (joint & 65535)),
   isChildOfParent,
-  getNestableType: (id) => (get(id) ? "entity" : parentNamed(id) === SELF ? "avatar" : "unknown"),
+  getNestableType: (id) =>
+    get(id) ? "entity" : parentNamed(id) === VISITOR ? "avatar" : "unknown",
   canRez: () => true,
   canRezTmp: () => true,
   canRezAvatarEntities: () => true,

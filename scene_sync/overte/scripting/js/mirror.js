@@ -8,6 +8,8 @@ const { vec3, quat, toVec3, toQuat, sum, scaled, length, product, rotate, invers
   host.maths;
 const { SELF, read: readId } = host.uuid;
 
+// The parent that stands for the visitor, as `VISITOR_ID` does in Python.
+const VISITOR = "{ffffffff-ffff-ffff-ffff-ffffffffffff}";
 const DEEPEST = 64;
 const ORIGIN = { position: vec3(0, 0, 0), rotation: quat(0, 0, 0, 1) };
 const entities = new Map();
@@ -114,19 +116,20 @@ function pose(entity, depth = 0) {
 
 const myAvatar = () => host.globals.get("MyAvatar").value;
 
-// The visitor has two IDs, and the mirror knows them by the one that never changes.
+// Scripts have two IDs for the visitor, one of which changes with the session.
 function parentNamed(given) {
   const id = readId(given);
-  return id && !entities.has(id) && id === myAvatar().sessionUUID ? SELF : id;
+  if (!id || entities.has(id)) return id;
+  return id === SELF || id === myAvatar().sessionUUID ? VISITOR : id;
 }
 
 function frameOf(id, depth = 0) {
   if (entities.has(id)) return depth < DEEPEST ? pose(entities.get(id), depth) : ORIGIN;
-  if (id !== SELF) return ORIGIN;
+  if (id !== VISITOR) return ORIGIN;
   return { position: toVec3(myAvatar().position), rotation: toQuat(myAvatar().orientation) };
 }
 
 host.mirror = {
   entities, signals, get, childrenOf, create, write, remove,
-  isMoving, movement, pose, frameOf, parentNamed,
+  isMoving, movement, pose, frameOf, parentNamed, VISITOR,
 };

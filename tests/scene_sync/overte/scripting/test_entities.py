@@ -11,6 +11,7 @@ from tests.scene_sync.overte.scripting.harness import id_text, identity
 from tests.scene_sync.overte.worlds import Opened
 from tests.support.scenes import sync
 from worldbridge.app.scene_report import report_scene
+from worldbridge.scene_sync.components.entity import VISITOR_KEY
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.scene_sync.overte import local_layer
 from worldbridge.scene_sync.overte.protocols import protocols
@@ -184,7 +185,8 @@ def test_a_child_of_the_visitor_follows_them(scripted):
     code = """Entities.addEntity(
         {type: "Box", name: "lamp", parentID: MyAvatar.sessionUUID, localPosition: [0, 0, -2]});"""
     simulation = visit(FLOOR, at=(5, 1.7, 0))
-    for entity in scripted(script(code)).advance().entities.values():
+    world = scripted({"id": id_text(5), "script": script(code)}).advance()
+    for entity in world.session.publisher.entities.values():
         simulation.publisher.put(entity)
     sync(simulation.publisher, scene := simulation.scene)
     run(simulation, 0.5, move=(0, 0, 1))
@@ -192,6 +194,10 @@ def test_a_child_of_the_visitor_follows_them(scripted):
     x, _, z = simulation.eyes.position
     assert z < -0.3 and scene.shown[lamp]
     assert scene.position(lamp) == pytest.approx((x, HIPS_HEIGHT, z - 2), abs=0.05)
+
+
+def test_an_entity_with_overtes_id_for_the_visitor_is_an_ordinary_one():
+    assert Opened({"id": id_text(1), "type": "Box", "name": "one"})["one"].key != VISITOR_KEY
 
 
 def test_an_added_sound_plays_here_since_no_server_knows_of_it():
