@@ -75,6 +75,13 @@ class Input(Struct, frozen=True, gc=False):
     """A snap turn: -1 left, 1 right."""
     pointer: Pose | None = None
     click: bool = False
+    press: bool = False
+    """The left button is down. It is a `drag` once it has moved too far to be a click."""
+    drag: bool = False
+    wheel: float = 0.0
+    """Notches away from the user."""
+    twist: tuple[float, float] = (0.0, 0.0)
+    """Notches by which to turn what the mouse holds: about the vertical, and end over end."""
     strike: bool = False
     teleport: bool = False
     """Aims along the pointer while held, and goes on release."""

@@ -20,7 +20,7 @@ from worldbridge.cache.client import AssetClient
 from worldbridge.cache.process import AssetProcess
 from worldbridge.cache.settings import Access
 from worldbridge.cache.types.reference import Origin
-from worldbridge.core.events import BackRequested, PeersChanged, TravelRequested
+from worldbridge.core.events import BackRequested, PeersChanged, SourceRestarted, TravelRequested
 from worldbridge.core.simulation import Simulation
 from worldbridge.scene_sync.address import PYTHON_SCHEME, scheme_of, without_secret
 from worldbridge.scene_sync.components.entity import Peer
@@ -306,6 +306,7 @@ class World:
         if source.starts != self._starts:
             self._starts = source.starts
             self.scene.expect_everything_again()
+            self.simulation.send(SourceRestarted())
         self._applied = delta is not None
         if delta is not None:
             self.scene.apply(delta)

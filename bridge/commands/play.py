@@ -40,7 +40,8 @@ def command(
     """Send a scripted visitor through a world, and print what happens as JSON lines.
 
     Each line of the script has a time "t" in seconds, and at most one of "move": [x, y, z],
-    "walk": [x, y, z], "click": NAME, "strike": NAME, "give": ITEM and "say": TEXT.
+    "walk": [x, y, z], "click": NAME, "strike": NAME, "grab": NAME, "release": true,
+    "give": ITEM and "say": TEXT.
     """
     from worldbridge.app.lockstep import keep_up, start_scripts
     from worldbridge.app.sound import silence_in

@@ -100,8 +100,14 @@ class BackRequested(Struct, frozen=True):
     """The world asks to send the visitor back to the one that they came from."""
 
 
+class SourceRestarted(Struct, frozen=True):
+    """The source's process has been replaced, and all that it had said is void."""
+
+
 class Struck(Struct, frozen=True):
     impact: Impact
+    pushes: bool = True
+    """False for a collision, which has already pushed what it hit."""
 
 
 class Touched(Struct, frozen=True):

@@ -25,9 +25,9 @@ FEATURES = (
     modulation.install,  # after motion, whose poses it builds on
     avatars.install,
     chat.install,
-    grab.install,  # before pointers, since a hand that holds something does not point
     pointers.install,  # after whatever offers prompts
     scripts.install,  # after pointers, whose hits it reports
+    grab.install,  # after pointers, whose hits it uses
     body.install,  # after pointers, whose beams others see
     effects.install,
     tours.install,  # after effects, so that a walking tour leaves footprints

@@ -43,6 +43,8 @@ class Frame:
     """The eyes in world space. They are set at the start of LOGIC, and again for LATE."""
     aiming_hand: Side | None = None
     """The hand that is aiming a teleport, and so is not a pointer."""
+    full_hands: list[Side] = field(default_factory=list)
+    """The hands that hold something, and so neither point nor strike."""
     targets: dict[Side | None, int] = field(default_factory=dict)
     """The slot that each hand, or the mouse (None), could click when it was last traced."""
     held: set[Side | None] = field(default_factory=set)

@@ -1,5 +1,6 @@
 """Reads the script of `worldbridge play`, and performs its steps tick by tick."""
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from difflib import get_close_matches
 from typing import Annotated
@@ -18,9 +19,11 @@ from worldbridge.core.simulation import Simulation
 from worldbridge.core.ticks import SLACK, TICK, TICKS_A_SECOND
 from worldbridge.scene_sync.graph.frame import FrameState
 
+log = logging.getLogger(__name__)
+
 _Coordinate = Annotated[float, Meta(ge=-1e9, le=1e9)]
 _Point = tuple[_Coordinate, _Coordinate, _Coordinate]
-_ACTIONS = ("move", "walk", "click", "strike", "give", "say")
+_ACTIONS = ("move", "walk", "click", "strike", "give", "say", "grab", "release")
 _MOST_EXTRA_TICKS = 600 * TICKS_A_SECOND
 
 
@@ -36,6 +39,8 @@ class Step(Struct, frozen=True, forbid_unknown_fields=True):
     strike: str | None = None
     give: str | None = None
     say: str | None = None
+    grab: str | None = None
+    release: bool | None = None
 
 
 def read_script(data: bytes, name: str) -> list[Step]:
@@ -99,6 +104,11 @@ def _perform_step(simulation: Simulation, step: Step) -> None:
         simulation.inventory.items.add(step.give)
     elif step.say is not None:
         simulation.say(step.say)
+    elif step.grab is not None:
+        if not simulation.grab(_slot_of(simulation, step.grab, step)):
+            log.warning("'%s' cannot be picked up (the step at t = %g)", step.grab, step.t)
+    elif step.release:
+        simulation.release()
 
 
 def _slot_of(simulation: Simulation, name: str, step: Step) -> int:

@@ -23,6 +23,7 @@ from worldbridge.core.effects.settings import EffectSettings
 from worldbridge.core.effects.types import Impact
 from worldbridge.core.events import EffectSettingsChanged, Event, Struck
 from worldbridge.core.features import FEATURES
+from worldbridge.core.grab.holds import Holds
 from worldbridge.core.modulation.modulations import Modulations
 from worldbridge.core.motion.behaviours import Behaviours
 from worldbridge.core.motion.billboards import Billboards
@@ -59,6 +60,7 @@ class Simulation:
         self.people = context.get(PeerAvatars)
         self.conversation, self.choices = context.get(Conversation), context.get(Choices)
         self.inventory = context.get(Inventory)
+        self.holds = context.get(Holds)
         self.figure = context.get(VisitorFigure)
         self.scripts = context.get(ScriptedVisitor)
         self._context, self._frame, self._schedule = context, context.frame, context.schedule
@@ -134,6 +136,16 @@ class Simulation:
 
     def strike(self, impact: Impact) -> None:
         self.send(Struck(impact))
+
+    def grab(self, slot: int) -> bool:
+        """Takes a thing from any distance, if it can be. It keeps its offset from the eyes."""
+        taken = self.holds.grab_from_afar(slot, self.eyes)
+        self._schedule.deliver()
+        return taken
+
+    def release(self) -> None:
+        self.holds.release_from_afar(self.eyes)
+        self._schedule.deliver()
 
     def say(self, text: str, *, everywhere: bool = False) -> None:
         self.conversation.say(text, self.eyes.position, everywhere=everywhere)

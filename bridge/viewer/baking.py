@@ -21,7 +21,7 @@ from worldbridge.cache.processing.optimise import refine
 from worldbridge.cache.types.model import Model
 from worldbridge.cache.types.texture import Texture
 from worldbridge.scene_sync.components.entity import Entity
-from worldbridge.scene_sync.components.physics import Breakable
+from worldbridge.scene_sync.components.physics import Breakable, Grabbable
 from worldbridge.scene_sync.components.visuals import ModelRef, Playback
 from worldbridge.settings import Settings
 from worldbridge.viewer.nodes import Content, Part
@@ -120,7 +120,11 @@ class Baking:
             raise WorldbridgeError(f"cannot write to {self._folder}: {error.strerror}") from None
         playback = Playback() if model.clips else None
         return Entity(
-            kind="model", geometry=ModelRef(ref), playback=playback, breakable=self._breakable
+            kind="model",
+            geometry=ModelRef(ref),
+            playback=playback,
+            breakable=self._breakable,
+            grabbable=Grabbable(),
         )
 
 

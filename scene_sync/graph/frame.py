@@ -81,6 +81,8 @@ class FrameState:
     fade: float = 0.0
     """0 to 1: towards black. What is `on_top` stays."""
     haptics: tuple[Haptic, ...] = ()
+    owns_drag: bool = False
+    """The mouse button went down on a thing to be carried, so a drag does not turn the view."""
     panels: tuple[PanelBatch, ...] = ()
     audible: Audible | None = None
     """None while the world makes no sound."""

@@ -77,8 +77,8 @@ class OthersMoves:
     def put(self, move: Move) -> None:
         """Shows a thing as somebody else's, until a move of it is `RESTING`.
 
-        It takes the thing from the visitor, if they had it. A lone `RESTING` move just puts the
-        thing there, as a late guest needs.
+        It takes the thing from the visitor, though only a `HELD` move takes it out of their hand.
+        A lone `RESTING` move just puts the thing there, as a late guest needs.
         """
         if move.key in self._unsent or len(self._unsent) < MOST_MOVES:
             self._unsent[move.key] = move, time.monotonic()

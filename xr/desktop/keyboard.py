@@ -15,6 +15,7 @@ from worldbridge.xr.settings import DisplaySettings
 _DRAG_PIXELS = 5
 _STEEPEST = math.radians(89)
 _MOST_TYPED = 2000
+_MOST_NOTCHES = 20.0
 _EDIT_KEYS = {
     glfw.KEY_ENTER: EditKey.ENTER,
     glfw.KEY_KP_ENTER: EditKey.ENTER,
@@ -39,6 +40,11 @@ class Keyboard:
         self._dragged = [0.0, 0.0]
         self._travel = 0.0
         self._clicked = False
+        self._left_dragged = [0.0, 0.0]
+        self._pressed_at: tuple[float, float] | None = None
+        self._scrolled = 0.0
+        self.world_owns_drag = False
+        """Set it after each frame: whether the left button is carrying something."""
         self._typed: deque[Typed] = deque(maxlen=_MOST_TYPED)
         self.typing = False
         """Set it while a text field has the keys, so that letters are only letters."""
@@ -48,6 +54,7 @@ class Keyboard:
             window, lambda _, button, action, mods: self._on_key(button, action)
         )
         glfw.set_cursor_pos_callback(window, self._on_cursor)
+        glfw.set_scroll_callback(window, self._on_scroll)
 
     def level(self) -> None:
         """Looks straight ahead again, as on arriving in a world."""
@@ -56,8 +63,12 @@ class Keyboard:
     def read(self, settings: DisplaySettings, halves: int) -> Input:
         """`halves` is how many pictures the window shows side by side."""
         pressed, down = self.pressed, self._held | self.pressed
+        # A new press turns nothing until the world has had a frame to say what it is on.
+        fresh = glfw.MOUSE_BUTTON_LEFT in pressed
+        looked = not (fresh or self.world_owns_drag)
         across, downward = (
-            math.radians(pixels * settings.mouse_degrees) for pixels in self._dragged
+            math.radians((right + left * looked) * settings.mouse_degrees)
+            for right, left in zip(self._dragged, self._left_dragged, strict=True)
         )
         self._yaw -= across
         self._pitch = max(-_STEEPEST, min(self._pitch - downward, _STEEPEST))
@@ -66,6 +77,9 @@ class Keyboard:
         def axis(positive: set[int], negative: set[int]) -> float:
             return float(bool(down & positive) - bool(down & negative))
 
+        shift = bool(down & {glfw.KEY_LEFT_SHIFT, glfw.KEY_RIGHT_SHIFT})
+        control = bool(down & {glfw.KEY_LEFT_CONTROL, glfw.KEY_RIGHT_CONTROL})
+        cursor = self._pressed_at if fresh else self._cursor
         result = Input(
             head=head,
             menu=glfw.KEY_TAB in down,
@@ -75,16 +89,22 @@ class Keyboard:
                 axis({glfw.KEY_SPACE}, {glfw.KEY_C}),
                 axis({glfw.KEY_W, glfw.KEY_UP}, {glfw.KEY_S, glfw.KEY_DOWN}),
             ),
-            run=bool(down & {glfw.KEY_LEFT_SHIFT, glfw.KEY_RIGHT_SHIFT}),
+            run=shift,
             jump=glfw.KEY_SPACE in down,
             toggle_flight=glfw.KEY_F in pressed,
             turn=(glfw.KEY_E in pressed) - (glfw.KEY_Q in pressed),
-            pointer=self._pointer(head, math.radians(settings.fov_degrees), halves),
+            pointer=self._pointer(cursor, head, math.radians(settings.fov_degrees), halves),
             click=self._clicked,
+            press=glfw.MOUSE_BUTTON_LEFT in down,
+            drag=glfw.MOUSE_BUTTON_LEFT in down and self._travel > _DRAG_PIXELS,
+            wheel=self._scrolled * (not (shift or control)),
+            twist=(self._scrolled * shift, self._scrolled * control),
             strike=bool(pressed & {glfw.KEY_X, glfw.MOUSE_BUTTON_MIDDLE}),
             teleport=glfw.KEY_T in down,
         )
-        self._dragged, self._clicked = [0.0, 0.0], False
+        self._dragged, self._clicked, self._scrolled = [0.0, 0.0], False, 0.0
+        if not fresh:
+            self._left_dragged = [0.0, 0.0]
         return self.add_to(result)
 
     def add_to(self, input: Input) -> Input:
@@ -94,12 +114,15 @@ class Keyboard:
         self.pressed = set()
         return structs.replace(input, typed=typed, mute=glfw.KEY_M in down, talk=glfw.KEY_G in down)
 
-    def _pointer(self, head: Pose, fov: float, halves: int) -> Pose:
+    def _pointer(
+        self, cursor: tuple[float, float] | None, head: Pose, fov: float, halves: int
+    ) -> Pose:
         width, height = glfw.get_window_size(self._window)
-        if self._cursor is None or not width * height:
+        if cursor is None or not width * height:
             return head
         share = width / halves
-        x, y = self._cursor[0] % share - share / 2, height / 2 - self._cursor[1]
+        x, y = cursor[0] - share / 2, height / 2 - cursor[1]
+        x -= share * (halves > 1 and cursor[0] >= share)
         direction = maths.rotate(head.rotation, (x, y, -height / 2 / math.tan(fov / 2)))
         return Pose(head.position, maths.looking(direction))
 
@@ -120,7 +143,7 @@ class Keyboard:
             self._held.add(key)
             self.pressed.add(key)
             if key == glfw.MOUSE_BUTTON_LEFT:
-                self._travel = 0.0
+                self._travel, self._pressed_at = 0.0, self._cursor
         elif action == glfw.RELEASE:
             self._held.discard(key)
             self._clicked |= key == glfw.MOUSE_BUTTON_LEFT and self._travel <= _DRAG_PIXELS
@@ -128,10 +151,16 @@ class Keyboard:
     def _on_cursor(self, _: Any, x: float, y: float) -> None:
         if self._cursor and self._held & {glfw.MOUSE_BUTTON_LEFT, glfw.MOUSE_BUTTON_RIGHT}:
             self._travel += math.dist(self._cursor, (x, y))
-            if self._travel > _DRAG_PIXELS or glfw.MOUSE_BUTTON_RIGHT in self._held:
-                self._dragged[0] += x - self._cursor[0]
-                self._dragged[1] += y - self._cursor[1]
+            right = glfw.MOUSE_BUTTON_RIGHT in self._held
+            if right or self._travel > _DRAG_PIXELS:
+                dragged = self._dragged if right else self._left_dragged
+                dragged[0] += x - self._cursor[0]
+                dragged[1] += y - self._cursor[1]
         self._cursor = x, y
+
+    def _on_scroll(self, _: Any, across: float, away: float) -> None:
+        # Some desktops turn the wheel sideways while Shift is down.
+        self._scrolled = max(-_MOST_NOTCHES, min(self._scrolled + (away or across), _MOST_NOTCHES))
 
 
 def _is_paste(key: int, code: int, modifiers: int) -> bool:

@@ -2,7 +2,8 @@
 
 HELP = (
     ("W A S D, arrows", "walk"),
-    ("Drag", "look around"),
+    ("Drag", "look around, or carry and throw"),
+    ("Wheel", "reel in; Shift or Ctrl turns"),
     ("Click", "use"),
     ("X, middle click", "strike"),
     ("Shift", "run"),

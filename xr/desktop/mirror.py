@@ -93,6 +93,7 @@ class Mirror:
         return self._view_from(self._head, stereo=self.mode == "both")
 
     def end(self, picture: RenderedFrame | None, state: FrameState) -> None:
+        self.keyboard.world_owns_drag = state.owns_drag
         if picture:
             # Wayland never tears, and would keep a covered window waiting until it is seen again.
             self._show(picture, interval=int(glfw.get_platform() != glfw.PLATFORM_WAYLAND))

@@ -53,6 +53,8 @@ class Strikes:
         for side, hand in hands_of(input):
             now = self._were_at[side] = maths.in_world(rig, hand.aim).position
             speed, start = math.hypot(*hand.velocity), were_at.get(side, now)
+            if side in frame.full_hands:  # a throw must not smash the thing as it leaves
+                self._ready_at[side] = time + _RECOVERY_SECONDS
             if speed < _SLOWEST_SWING or time < self._ready_at.get(side, 0):
                 continue
             if math.dist(start, now) > _LONGEST_SWEEP * rig.scale:

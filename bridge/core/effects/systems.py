@@ -67,7 +67,8 @@ class _EffectSystems:
         impact = event.impact
         self._effects.strike(impact)
         push = maths.scaled(maths.unit(impact.direction), _PUSH_SPEED * impact.strength)
-        self._physics.push(impact.slot, impact.point, push)
+        if event.pushes:
+            self._physics.push(impact.slot, impact.point, push)
 
 
 def _public_event(event: EffectEvent, time: float) -> Event:

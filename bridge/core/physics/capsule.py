@@ -84,11 +84,12 @@ class Capsule:
         moved = self._controller.move_shape(
             TICK, *around, self._shape, pose, wish, WITHOUT_DEBRIS, bumps.append
         )
-        if any(self._is_dynamic(bump.handle) for bump in bumps):
+        if pushed := [bump.handle for bump in bumps if self._is_dynamic(bump.handle)]:
             self._controller.solve_character_collision_impulses(
                 TICK, *around, self._shape, pose, _MASS, bumps, WITHOUT_DEBRIS
             )
-            self._physics.disturb()
+            for handle in pushed:
+                self._physics.disturb(world.colliders[handle].user_data)
         met = world.colliders[bumps[-1].handle].user_data if bumps else None
         return moved.translation.to_tuple(), met
 

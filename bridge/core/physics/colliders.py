@@ -11,15 +11,18 @@ from dataclasses import dataclass, field
 import numpy as np
 import rapier3d as rapier
 
-from worldbridge.base.maths import inverse, rotate
-from worldbridge.base.vectors import Quat, Vec3
+from worldbridge.base.pose import Pose
+from worldbridge.base.vectors import Vec3
 from worldbridge.core.motion.posing import rotation_of
 from worldbridge.core.physics import shapes
+from worldbridge.core.physics.compounds import MOST_PARTS, compounds_among, points_of
+from worldbridge.core.physics.frames import split
 from worldbridge.core.physics.queries import chunks_in, slots_in
 from worldbridge.core.physics.shapes import Floats
-from worldbridge.core.physics.space import WORLD_GROUPS, Space
+from worldbridge.core.physics.space import HELD_GROUPS, WORLD_GROUPS, Space
 from worldbridge.scene_sync.components.physics import Body
 from worldbridge.scene_sync.graph.columns import Topic, grown
+from worldbridge.scene_sync.graph.hierarchy import Slots
 from worldbridge.scene_sync.graph.scene import Scene, as_slots
 
 _TRIANGLES_A_TICK = 2500
@@ -60,6 +63,18 @@ class Colliders:
         """Slots whose colliders need not lie within what they draw."""
         self.dynamic: set[int] = set()
         """Slots that gravity and impacts can move, whether or not they are in `bodies` yet."""
+        self.loose: set[int] = set()
+        """Those, and the ones that would be dynamic if they were not `carried`."""
+        self.carried: set[int] = set()
+        self.held: set[int] = set()
+        """The carried slots that the visitor holds, and their descendants."""
+        self.jumped = False
+        """Set when those have been put somewhere, and have not moved there."""
+        self.launches: dict[int, tuple[Vec3, Vec3]] = {}
+        """The velocity and spin with which a body is to start, once it is built."""
+        self._parts: dict[int, list[int]] = {}
+        self.body_of: dict[int, int] = {}
+        """The compound body of each slot that is part of one."""
         self.changed = False
         """Set when a collider comes, goes or moves."""
 
@@ -77,6 +92,11 @@ class Colliders:
         scene, slots = self._scene, self._reshaped.take()
         listed = slots.tolist()
         gone = [slot for slot in self.bodies.keys() & listed if self.drop(slot)]
+        for slot in self.body_of.keys() & listed:
+            self.drop(self.body_of[slot])
+        for slot in self.launches.keys() & slots[~scene.alive[slots]].tolist():
+            del self.launches[slot]
+        self.loose.difference_update(listed)
         self.dynamic.difference_update(listed)
         self.unbounded.difference_update(listed)
         for slot, body in zip(listed, scene.values["body"][slots].tolist(), strict=True):
@@ -84,7 +104,9 @@ class Colliders:
                 continue
             driven = scene.values["behaviours"][slot] or scene.values["motion"][slot]
             if body.kind == "dynamic" and not driven:
-                self.dynamic.add(slot)
+                self.loose.add(slot)
+                if slot not in self.carried:
+                    self.dynamic.add(slot)
             elif body.extent is not None:
                 self.unbounded.add(slot)
         return bool(scene.tangible[slots].any()), bool(scene.alive[gone].any())
@@ -96,16 +118,37 @@ class Colliders:
             self.changed = True
         return solid is not None
 
+    def is_solid(self, slot: int) -> bool:
+        """Whether the entity needs a body of its own."""
+        whole = slot not in self.body_of
+        return slot in self._parts or (whole and shapes.is_solid(self._scene, slot))
+
+    def find_compounds(self) -> None:
+        before, self._parts = self._parts, compounds_among(self._scene, self.loose)
+        if self._parts != before:
+            self.body_of = {part: root for root, parts in self._parts.items() for part in parts}
+            roots = {r for r in before | self._parts if before.get(r) != self._parts.get(r)}
+            for slot in sorted(self.bodies.keys() & {*roots, *self.body_of}):
+                self.drop(slot)
+
+    def hold(self, slots: set[int]) -> None:
+        changed, self.held = self.held ^ slots, slots
+        for slot in self.bodies.keys() & changed:
+            for handle in self.bodies[slot].colliders.values():
+                if handle is not None:
+                    self._space.world.colliders[handle].collision_groups = self._groups(slot)
+
     def cover(self, regions: Floats) -> None:
         """Asks for the colliders that meet the regions, and lets the others go."""
         scene = self._scene
         near = {*slots_in(scene, regions, scene.placed).tolist(), *self.unbounded}
+        near |= {self.body_of[part] for part in near & self.body_of.keys()}
         self._backlog = {job: None for job in self._backlog if job[0] in near}
         for slot in sorted(self.bodies.keys() - near - self.dynamic):
             self.drop(slot)
         for slot in sorted(near - self.dynamic):
             if (solid := self.bodies.get(slot)) is None:
-                if shapes.is_solid(scene, slot):
+                if self.is_solid(slot):
                     self._backlog[slot, _WHOLE] = None
             elif solid.kind is None and len(scene.renderables.of(slot).chunks) > 1:
                 self._cover_chunks(slot, solid, regions)
@@ -142,9 +185,10 @@ class Colliders:
         for slot in slots[~scene.shown[slots]].tolist():
             if not shapes.is_solid(scene, slot):
                 self.drop(slot)
-        for slot in slots[(scene.world[slots] != self._matrices[slots]).any(axis=(1, 2))].tolist():
-            if (solid := self.bodies.get(slot)) and not solid.dynamic:
-                self._move(slot, solid)
+        moved = slots[(scene.world[slots] != self._matrices[slots]).any(axis=(1, 2))].tolist()
+        if moved := [s for s in moved if (solid := self.bodies.get(s)) and not solid.dynamic]:
+            self._move(as_slots(moved))
+        self.jumped = False
 
     def _jobs_in(self, region: Floats) -> list[tuple[int, int]]:
         """Returns the waiting jobs that may meet the region. The most urgent is last."""
@@ -176,13 +220,21 @@ class Colliders:
         if solid is None:
             return 0
         if solid.kind:
-            shape = shapes.whole(scene, slot, solid.body, solid.stretch, solid.kind)
-            self._attach(slot, solid, number, shape)
-            return _TRIANGLES_A_TICK // 4 if solid.kind == "hull" else 0
+            parts = self._parts.get(slot, [])[:MOST_PARTS]
+            frame = Pose(scene.position(slot), rotation_of(scene.world[slot]))
+            hulls = [(part, shapes.hull(points_of(scene, [part], frame))) for part in parts]
+            if shapes.is_solid(scene, slot):
+                hulls.append(
+                    (slot, shapes.whole(scene, slot, solid.body, solid.stretch, solid.kind))
+                )
+            for index, (part, shape) in enumerate(hulls):
+                self._attach(slot, solid, _WHOLE - index, shape.user_data(part), 1 / len(hulls))
+            return _LEAST_COST * len(parts) + _TRIANGLES_A_TICK // 4 * (solid.kind == "hull")
         if number == _WHOLE:
             self._cover_chunks(slot, solid, regions)
             return 0
-        self._attach(slot, solid, number, shapes.triangles(scene, slot, number, solid.stretch))
+        mesh = shapes.triangles(scene, slot, number, solid.stretch)
+        self._attach(slot, solid, number, mesh and mesh.user_data(slot))
         return len(scene.renderables.of(slot).chunks[number].faces)
 
     def _cover_chunks(self, slot: int, solid: EntityBody, regions: Floats) -> None:
@@ -194,10 +246,10 @@ class Colliders:
 
     def _add_body(self, slot: int) -> EntityBody | None:
         scene, dynamic = self._scene, slot in self.dynamic
-        if not shapes.is_solid(scene, slot):
+        if not self.is_solid(slot):
             return None
         body = scene.values["body"][slot] or shapes.SCENERY
-        rotation, stretch = _split(scene.world[slot])
+        rotation, stretch = split(scene.world[slot])
         builder = rapier.RigidBody.dynamic() if dynamic else rapier.RigidBody.fixed()
         builder = (
             builder.position(self._space.pose(scene.position(slot), rotation))
@@ -206,6 +258,8 @@ class Colliders:
             .angular_damping(0.2)
             .user_data(slot)
         )
+        if dynamic and (launch := self.launches.pop(slot, None)):
+            builder = builder.linvel(launch[0]).angvel(launch[1]).ccd_enabled(True)
         kind = shapes.whole_kind(scene, slot, body, stretch)
         self._matrices = grown(self._matrices, scene.count)
         self._matrices[slot] = scene.world[slot]
@@ -215,7 +269,12 @@ class Colliders:
         return self.bodies[slot]
 
     def _attach(
-        self, slot: int, solid: EntityBody, number: int, shape: rapier.ColliderBuilder | None
+        self,
+        slot: int,
+        solid: EntityBody,
+        number: int,
+        shape: rapier.ColliderBuilder | None,
+        share: float = 1.0,
     ) -> None:
         self._detach(solid, number)
         solid.colliders[number], self.changed = None, True
@@ -223,41 +282,43 @@ class Colliders:
             return
         body = solid.body
         shape = shape.friction(max(body.friction, 0)).restitution(min(max(body.restitution, 0), 1))
-        shape = shape.collision_groups(WORLD_GROUPS).user_data(slot)
+        shape = shape.collision_groups(self._groups(slot))
         if solid.dynamic:
-            shape = shape.mass(min(max(body.mass, 1e-3), 1e9))
+            shape = shape.mass(min(max(body.mass, 1e-3), 1e9) * share)
             shape = shape.active_events(rapier.ActiveEvents.COLLISION_EVENTS)
         elif body is shapes.SCENERY:
             # Scenery has no say in how things bounce off it.
             shape = shape.restitution_combine_rule(rapier.CoefficientCombineRule.MAX)
         solid.colliders[number] = self._space.world.add_collider(shape, solid.handle)
 
+    def _groups(self, slot: int) -> rapier.InteractionGroups:
+        return HELD_GROUPS if slot in self.held else WORLD_GROUPS
+
     def _detach(self, solid: EntityBody, number: int) -> None:
         if (handle := solid.colliders.pop(number, None)) is not None:
             self._space.world.remove_collider(handle)
 
-    def _move(self, slot: int, solid: EntityBody) -> None:
-        matrix, seen = self._scene.world[slot], self._matrices[slot]
-        shift = np.abs(matrix - seen).max(axis=0).tolist()
-        seen[:], self.changed = matrix, True
-        rotation = rotation_of(matrix)
-        if any(shift[:3]):
-            stretch = _split(matrix)[1]
+    def _move(self, slots: Slots) -> None:
+        """Rapier takes one body at a time, so all else is worked out for all of them at once."""
+        now, seen = self._scene.world[slots], self._matrices[slots]
+        self._matrices[slots], self.changed = now, True
+        jumps = np.abs(now - seen)[:, :, 3].max(axis=1) > _JUMP_DISTANCE
+        shape, was = (m[:, :, :3].transpose(0, 2, 1) @ m[:, :, :3] for m in (now, seen))
+        stretched = np.abs(shape - was).max(axis=(1, 2)) > 1e-6 * np.abs(was).max(axis=(1, 2))
+        for slot in slots[stretched].tolist():
+            solid, stretch = self.bodies[slot], split(self._scene.world[slot])[1]
             allowed = _STRETCH_TOLERANCE * np.abs(stretch).max(axis=0)
             if (np.abs(stretch - solid.stretch) > allowed).any():
                 solid.stretch = stretch
                 self._backlog |= {(slot, number): None for number in solid.colliders}
-        body = self._space.world.rigid_bodies[solid.handle]
-        pose = self._space.pose(self._scene.position(slot), rotation)
-        if body.is_fixed:
-            body.body_type = rapier.RigidBodyType.KINEMATIC_POSITION_BASED
-        if shift[3] > _JUMP_DISTANCE:
-            body.position = pose
-        body.set_next_kinematic_position(pose)
-
-
-def _split(matrix: Floats) -> tuple[Quat, Floats]:
-    """Splits a matrix's linear part into a rotation and a stretch (its scale and shear)."""
-    rotation = rotation_of(matrix)
-    back = inverse(rotation)
-    return rotation, np.array([rotate(back, axis) for axis in matrix[:, :3].T.tolist()]).T
+        bodies, places = self._space.world.rigid_bodies, now[:, :, 3].tolist()
+        for slot, matrix, place, jump in zip(slots.tolist(), now, places, jumps, strict=True):
+            body, pose = (
+                bodies[self.bodies[slot].handle],
+                self._space.pose(place, rotation_of(matrix)),
+            )
+            if body.is_fixed:
+                body.body_type = rapier.RigidBodyType.KINEMATIC_POSITION_BASED
+            if jump or (self.jumped and slot in self.held):
+                body.position = pose
+            body.set_next_kinematic_position(pose)

@@ -14,9 +14,10 @@ import rapier3d as rapier
 from numpy.typing import NDArray
 
 from worldbridge.base.maths import inverse, multiply, scaled, subtract, vec3
-from worldbridge.base.vectors import ZERO, Vec3
+from worldbridge.base.vectors import Vec3
 from worldbridge.core.motion.posing import rotation_of
 from worldbridge.core.physics import queries, shapes
+from worldbridge.core.physics.carrying import Carrying, DebrisBodies
 from worldbridge.core.physics.colliders import Colliders
 from worldbridge.core.physics.queries import Hit
 from worldbridge.core.physics.space import DEBRIS_GROUPS, Space
@@ -45,7 +46,13 @@ class Physics:
         self._colliders = Colliders(scene, self.space)
         self._moved, self._overridden = scene.track(Topic.MOVED), scene.track(Topic.LOCAL)
         self._removed = scene.track()
-        self._debris: dict[int, tuple[rapier.RigidBodyHandle, int]] = {}
+        self._debris: DebrisBodies = {}
+        self.debris = self._debris.keys()
+        self.loose = self._colliders.loose
+        """The slots of the dynamic bodies, including those that are being carried."""
+        self.carrying = Carrying(scene, self.space, self._colliders, self._debris)
+        self.pushed: set[int] = set()
+        """The bodies that the visitor has pushed, until somebody takes them."""
         self._cells: set[Cell] = set()
         self._regions = np.zeros((0, 2, 3))
         self._cells_stale, self._ticks_to_update = True, 0
@@ -66,18 +73,22 @@ class Physics:
         return self._colliders.building
 
     def is_dynamic(self, slot: int) -> bool:
-        return slot in self._colliders.dynamic
+        return self.body_of(slot) in self._colliders.dynamic
+
+    def body_of(self, slot: int) -> int:
+        """Returns the compound body that an entity is part of, or else the entity."""
+        return self._colliders.body_of.get(slot, slot)
 
     def cast(self, origin: Vec3, direction: Vec3, reach: float, ignore: int = -1) -> Hit | None:
         """Returns the first solid thing along a unit direction. It needs no collider."""
-        scene = self._scene
+        scene, passed = self._scene, {ignore, *self._colliders.held}
         return queries.cast(
             scene,
             origin,
             direction,
             reach,
             among=scene.placed,
-            accept=lambda slot: slot != ignore and shapes.is_solid(scene, slot),
+            accept=lambda slot: slot not in passed and shapes.is_solid(scene, slot),
         )
 
     def add_debris(
@@ -95,9 +106,7 @@ class Physics:
         self._colliders.changed = True
 
     def velocity_of(self, slot: int) -> Vec3:
-        solid = self._colliders.bodies.get(slot)
-        handle = solid.handle if solid else self._debris.get(slot, (None,))[0]
-        return ZERO if handle is None else self.space.world.rigid_bodies[handle].linvel.to_tuple()
+        return self.carrying.motion_of(self.body_of(slot))[0]
 
     @property
     def moving(self) -> Slots:
@@ -113,7 +122,9 @@ class Physics:
         colliders = self._colliders
         colliders.changed |= self.space.follow(visitor)
         self.follow_scene()
-        self._update_cells(visitor, self._body_cells | ({_cell_of(visitor)} if walking else set()))
+        self.carrying.follow_debris()
+        places = [*map(self._scene.position, self.carrying.in_hand), *([visitor] * walking)]
+        self._update_cells(visitor, self._body_cells | set(map(_cell_of, places)))
         self.ground_ready = colliders.build(self._regions, visitor if walking else None)
         self.ready |= not colliders.building
         self.active = colliders.changed or len(self._moving) > 0 or self._step_owed
@@ -130,25 +141,27 @@ class Physics:
         self._read_bodies()
         known = self.space.world.colliders
         return [
-            collider.user_data
+            slot
             for event in self._contacts.drain_collision_events()
             if event.started
             for pair in [(known.get(event.collider1), known.get(event.collider2))]
             if not any(c is None or c.user_data in self._debris for c in pair)
             for collider in pair
             if collider is not None
+            for slot in {collider.user_data, self.body_of(collider.user_data)}
         ]
 
     def push(self, slot: int, point: Vec3, velocity: Vec3) -> None:
         """Pushes a dynamic body. A heavy one gains less of the velocity."""
-        if (solid := self._colliders.bodies.get(slot)) and solid.dynamic:
+        if (solid := self._colliders.bodies.get(self.body_of(slot))) and solid.dynamic:
             body = self.space.world.rigid_bodies[solid.handle]
             impulse = scaled(velocity, min(body.mass, _PUSHING_MASS))
             body.apply_impulse_at_point(impulse, subtract(point, self.space.origin))
-            self.disturb()
+            self.disturb(slot)
 
-    def disturb(self) -> None:
+    def disturb(self, slot: int) -> None:
         """Makes the next tick step, because a body was pushed from outside."""
+        self.pushed.add(self.body_of(slot))
         self._colliders.changed = True
 
     def interpolate(self, part: float) -> None:
@@ -207,12 +220,13 @@ class Physics:
             return
         self._cells_stale, self._ticks_to_update = False, _TICKS_BETWEEN_CELL_UPDATES
         scene, colliders = self._scene, self._colliders
+        colliders.find_compounds()
         waking = []
         for slot in sorted(colliders.dynamic):
             place = scene.position(slot)
             if slot in colliders.bodies:
                 cells.add(_cell_of(place))  # a sleeping body keeps the colliders that it rests on
-            elif math.dist(place, visitor) < _WAKING_DISTANCE and shapes.is_solid(scene, slot):
+            elif math.dist(place, visitor) < _WAKING_DISTANCE and colliders.is_solid(slot):
                 waking.append(slot)
                 cells.add(_cell_of(place))
         cells.update(map(_cell_of, scene.local[list(self._debris), :3].tolist()))

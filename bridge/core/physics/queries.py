@@ -81,6 +81,15 @@ def cast(
     return nearest
 
 
+def first_box(
+    scene: Scene, slots: Slots, origin: Vec3, direction: Vec3, reach: float
+) -> tuple[int, float] | None:
+    """Returns the first of the slots whose box a ray enters, and the distance to it."""
+    ray = np.array([origin, direction], np.float64)
+    met, entries = _along(scene.boxes[slots], ray, float(reach))
+    return (int(slots[met[entries.argmin()]]), float(entries.min())) if len(met) else None
+
+
 def slots_in(scene: Scene, regions: ArrayLike, among: Flags | None = None) -> Slots:
     """Returns the tangible slots whose boxes meet any region (a low and a high corner).
 

@@ -12,7 +12,10 @@ _FARTHEST = 200.0
 _WORLD, _DEBRIS = rapier.Group.GROUP_0, rapier.Group.GROUP_1
 WORLD_GROUPS = rapier.InteractionGroups(_WORLD, rapier.Group.ALL)
 DEBRIS_GROUPS = rapier.InteractionGroups(_DEBRIS, rapier.Group.ALL)
-WITHOUT_DEBRIS = rapier.QueryFilter(groups=rapier.InteractionGroups(_WORLD, _WORLD))
+HELD_GROUPS = rapier.InteractionGroups(rapier.Group.GROUP_2, rapier.Group.ALL)
+WALKED_ON = rapier.InteractionGroups(_WORLD, _WORLD)
+"""Meets everything but debris and what the visitor holds."""
+WITHOUT_DEBRIS = rapier.QueryFilter(groups=WALKED_ON)
 
 
 class Space:

@@ -48,7 +48,7 @@ class Pointers:
             self._trace(frame, None, maths.in_world(rig, input.pointer or input.head), clicked)
         for side, hand in hands_of(input):
             clicked = self._buttons[side].pressed(hand.trigger)
-            if side == frame.aiming_hand:
+            if side == frame.aiming_hand or side in frame.full_hands:
                 continue
             aim = maths.in_world(rig, hand.aim)
             distance = self._trace(frame, side, aim, clicked)

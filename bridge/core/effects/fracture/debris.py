@@ -20,6 +20,8 @@ from worldbridge.scene_sync.graph.scene import Scene
 
 _SHRINKING_TICKS = 24
 _RETIRED_IN_A_TICK = 3
+_REPRIEVE_TICKS = 600
+"""How much longer a piece lasts if somebody is moving it when its time is up."""
 _LOOSE_FIT = 0.8
 """Beside a remnant, a piece's collider shrinks to this, or it would jam in its own gap."""
 
@@ -101,7 +103,11 @@ class Debris:
         self._ticks += 1
         for _ in range(min(_RETIRED_IN_A_TICK, len(self._expiries))):
             if self._expiries[0][0] <= self._ticks or len(self._expiries) > most:
-                self._shrinking[heapq.heappop(self._expiries)[1]] = self._ticks + _SHRINKING_TICKS
+                slot = heapq.heappop(self._expiries)[1]
+                if self._scene.claimed[slot]:
+                    heapq.heappush(self._expiries, (self._ticks + _REPRIEVE_TICKS, slot))
+                else:
+                    self._shrinking[slot] = self._ticks + _SHRINKING_TICKS
         for slot in [slot for slot, end in self._shrinking.items() if end <= self._ticks]:
             del self._shrinking[slot]
             self._scene.remove_local(slot)
