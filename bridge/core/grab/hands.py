@@ -80,8 +80,8 @@ class GrabbingHand:
         if holding != self._was_holding:
             frame.haptics.append(Haptic(side, 0.7, 0.05) if holding else Haptic(side, 0.3, 0.02))
         elif self._target and (before is None or before.slot != self._target.slot):
-            if self._immediate.scene.key[self._target.slot] >= 0:  # rubble would buzz
-                frame.haptics.append(Haptic(side, 0.15, 0.01))
+            is_debris = self._immediate.scene.key[self._target.slot] < 0  # a heap would buzz
+            frame.haptics += [] if is_debris else [Haptic(side, 0.15, 0.01)]
         self._was_holding = holding
 
     def _reach(
