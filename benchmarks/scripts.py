@@ -67,9 +67,9 @@ def frames(loop, seconds):
 def visit(app, loop, address, options, seconds, *, enabled):
     """The usual frame, and the share of a core that the source and its children take."""
     scripts = structs.replace(app.settings.scripts, enabled=enabled)
-    app.settings = structs.replace(app.settings, scripts=scripts)
+    app.travel.settings = structs.replace(app.settings, scripts=scripts)
     old = app.world
-    app._options = options
+    app.travel.options = options
     app.join(address)
     while app.world is old or not app.world.arrived or app.world.assets.busy:
         frames(loop, 0.1)

@@ -113,6 +113,17 @@ def change_setting(key: str, value: object) -> Settings:
     return settings
 
 
+def with_setting(settings: Settings, key: str, value: object) -> Settings:
+    """A copy in which one setting of a table, such as `link.name`, has another value."""
+    table, _, name = key.partition(".")
+    tables = msgspec.to_builtins(settings)
+    tables.setdefault(table, {})[name] = value
+    try:
+        return msgspec.convert(tables, Settings)
+    except msgspec.ValidationError as error:
+        raise SettingsError(_explained(str(error))) from None
+
+
 def parse_settings(data: bytes) -> Settings:
     try:
         return msgspec.convert(tomllib.loads(as_text(data)), Settings)

@@ -16,7 +16,7 @@ DEMO_FOLDER = Path(__file__).resolve().parent / "demo.world"
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://")
 _SECRET = re.compile(r"[#?&](?:t|pin)=.*|(?<=://)[^/?#:]*:[^/?#]*@", re.DOTALL)
 _UNUSABLE = re.compile("[\0\ud800-\udfff]")
-_FILE_ENDINGS = (
+FILE_ENDINGS = (
     *(".world", ".zip", ".json", ".gz", ".tar", ".tgz", ".bz2", ".xz"),
     *(".glb", ".gltf", ".vrm", ".fbx", ".fst", ".obj", ".ply", ".stl"),
     *(".dae", ".zae", ".3mf", ".3dxml", ".xaml", ".off", ".dxf", ".binvox", ".ctm"),
@@ -95,7 +95,7 @@ def _check_letters(text: str) -> str:
 
 def _looks_like_path(text: str) -> bool:
     text = text.partition("?location=")[0]
-    return text.startswith(("/", ".", "~/")) or text.lower().rstrip("/").endswith(_FILE_ENDINGS)
+    return text.startswith(("/", ".", "~/")) or text.lower().rstrip("/").endswith(FILE_ENDINGS)
 
 
 def _is_path(text: str) -> bool:

@@ -3,8 +3,7 @@
 import logging
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Self
@@ -15,32 +14,30 @@ from worldbridge.app.auto_join import AutoJoin
 from worldbridge.app.failures import explain_failure
 from worldbridge.app.open_options import OpenOptions
 from worldbridge.app.places import (
-    History,
     LastPlace,
-    departure_from,
     place_in,
     reopened,
-    usable_pose,
 )
 from worldbridge.app.scene_report import report_scene
+from worldbridge.app.settings_writer import SettingsWriter
 from worldbridge.app.sound import SoundOutput
 from worldbridge.app.status import with_microphone, with_worlds
+from worldbridge.app.travel import Travel, log_failure
 from worldbridge.app.world import World, WorldError
-from worldbridge.app.worlds import SUPERSEDED, OnArrival, WorldManager
+from worldbridge.app.worlds import SUPERSEDED, OnArrival
 from worldbridge.base.budget import UNWATCHED, Budget
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.base.input import Input
 from worldbridge.base.process import reap
 from worldbridge.cache.process import AssetProcess
-from worldbridge.cache.types.reference import Origin
 from worldbridge.control import messages
 from worldbridge.control.connection import ClientConnection
 from worldbridge.control.server import Control
 from worldbridge.core.events import BackRequested, TravelRequested
-from worldbridge.scene_sync.address import check_destination, without_secret
+from worldbridge.scene_sync.address import without_secret
 from worldbridge.scene_sync.graph.frame import FrameState
 from worldbridge.scene_sync.owf.discovery import DiscoveredWorld
-from worldbridge.settings import Settings, change_setting, load_settings
+from worldbridge.settings import Settings, load_settings, with_setting
 from worldbridge.system import bookmarks
 from worldbridge.system.bookmarks import Bookmark
 from worldbridge.system.terminal import ProgressLine
@@ -52,8 +49,6 @@ _IDLE_SECONDS = 0.5
 _BUSY_IDLE_SECONDS = 0.05
 _HOUSEKEEPING_SECONDS = 0.5
 _REPORT_SECONDS = 0.04
-_FEW_CORES = 2
-"""With no more cores than this, starting the asset processes early would slow the source."""
 
 
 class App:
@@ -71,33 +66,30 @@ class App:
         *,
         daemon: bool,
     ) -> None:
-        self.settings = settings
         self.sound = SoundOutput()
         self.microphone = self.sound.microphone
         self._microphone_calls: list[tuple[ClientConnection, bool]] = []
         """The clients that wait for the microphone, and whether each asked for it to open."""
         self.screenshot: Callable[[messages.Screenshot], None] | None = None
-        self._control, self._options, self._daemon = control, options, daemon
-        self._asset_process = AssetProcess()
-        self._worlds = WorldManager(World(None, settings, self._asset_process))
+        self._control, self._daemon = control, daemon
+        self.asset_process = AssetProcess()
+        self.travel = Travel(settings, options, self.asset_process)
+        self._worlds = self.travel.worlds
+        self._settings_writer = SettingsWriter()
         self._auto_join = AutoJoin()
         self._report = messages.Report(pid=os.getpid())
         self._progress_line = ProgressLine()
         self._idled_at = self._housekeeping_at = self._report_due_at = time.monotonic()
         self._last_place = LastPlace(enabled=daemon)
-        self._history = History()
         self._browse()
         if address is not None:
-            on_arrival = _log_failure if daemon else _raise_failure
-            self._open(self._resolve(address, options), on_arrival, persistent=daemon)
+            on_arrival = log_failure if daemon else _raise_failure
+            self.travel.open(self._resolve(address, options), on_arrival, persistent=daemon)
         elif daemon and settings.daemon.resume:
             self._resume()
         self._serves_program = self.world.temporary and not daemon
         """A Python program started it, so it ends once it is in no world."""
-        self._has_own_address = address is not None
-        """It was started with an address, and so joins no room that it discovers."""
-        # A recording holds one visit, and units describe one model, so neither is kept.
-        self._options = structs.replace(options, record=None, units=None, up=None)
+        self.travel.has_own_address = address is not None
         self._publish()
 
     def __enter__(self) -> Self:
@@ -110,14 +102,26 @@ class App:
         self._progress_line.clear()
         self._remember_place()
         self.sound.close()
-        self._worlds.close()
-        self._asset_process.stop()
+        with self.travel.showing_failure("saving the settings"):
+            self._settings_writer.finish()
+        self.travel.close()
+        self.asset_process.stop()
         self._auto_join.close()
         reap(wait=True)
 
     @property
     def world(self) -> World:
         return self._worlds.world
+
+    @property
+    def settings(self) -> Settings:
+        return self.travel.settings
+
+    @property
+    def offline(self) -> bool:
+        """Whether it was started with `--offline`, or the current world was opened so."""
+        request = self.world.request
+        return self.travel.options.offline or bool(request and request.access.offline)
 
     @property
     def found(self) -> tuple[DiscoveredWorld, ...]:
@@ -195,23 +199,21 @@ class App:
 
     def join(self, address: str) -> None:
         """Starts to open an address or a bookmark. `progress` and `error` tell how it goes."""
-        with self._showing_failure("join"):
-            self._open(self._resolve(address, self._options), _log_failure)
+        with self.travel.showing_failure("join"):
+            self.travel.open(self._resolve(address, self.travel.options))
 
     @property
     def previous(self) -> Bookmark | None:
         """The place that `go_back` leads to."""
-        return latest.place if (latest := self._history.latest) else None
+        return latest.place if (latest := self.travel.history.latest) else None
 
     def go_back(self) -> None:
         """Starts to return to the last world, at the spot where the visitor left it."""
-        if latest := self._history.latest:
-            with self._showing_failure("going back"):
-                self._open(latest.place, _log_failure, referrer=latest.referrer, back=True)
+        self.travel.go_back()
 
     def leave(self, on_arrival: OnArrival | None = None) -> None:
         self._auto_join.exclude(self.world.address)
-        self._go_to_lobby(on_arrival)
+        self.travel.go_to_lobby(on_arrival)
         self._last_place.forget()
 
     def add_bookmark(self, name: str = "") -> Bookmark:
@@ -224,14 +226,20 @@ class App:
         return place
 
     def change_setting(self, key: str, value: object) -> None:
-        """Saves one setting, such as `link.name`, and applies it."""
-        with self._showing_failure("changing a setting"):
-            self._configure(change_setting(key, value))
+        """Applies one setting, such as `link.name`, at once, and has it saved."""
+        with self.travel.showing_failure("changing a setting"):
+            self._configure(with_setting(self.settings, key, value))
+            self._settings_writer.save(key, value)
 
     def _turn(self, dt: float, input: Input, budget: Budget, *, watched: bool) -> FrameState:
         # The world may be replaced only before it advances, since the frame's state is its own.
         self._worlds.advance(budget, watched=watched)
         self._serve_control()
+        if self.travel.hosting:
+            self.travel.follow_hosting()
+        if self._settings_writer.busy:
+            with self.travel.showing_failure("saving the settings"):
+                self._settings_writer.poll()
         self._leave_ended_world()
         if time.monotonic() >= self._housekeeping_at:
             try:
@@ -244,7 +252,7 @@ class App:
         self._control.emit(world.simulation.take_events())
         match world.take_travel_request():
             case TravelRequested(destination):
-                self._travel(destination)
+                self.travel.follow_link(destination)
             case BackRequested():
                 self.go_back()
         if self._progress_line.due:
@@ -253,18 +261,14 @@ class App:
             self._worlds.advance(budget, watched=False)
         return frame_state
 
-    def _go_to_lobby(self, on_arrival: OnArrival | None = None) -> None:
-        self._has_own_address = False
-        self._worlds.go(World(None, self.settings, self._asset_process), on_arrival)
-
     def _leave_ended_world(self) -> None:
         world = self.world
         if self._worlds.next is None:
             if world.ended:
                 log.info("%s", world.ended)
-                self._go_to_lobby()
+                self.travel.go_to_lobby()
             elif world.status.state == "failed" and world.temporary:
-                self._go_to_lobby()
+                self.travel.go_to_lobby()
 
     def _advance_world(self, dt: float, input: Input, budget: Budget) -> FrameState:
         try:
@@ -273,7 +277,7 @@ class App:
             if not (self._daemon and self.world.request):
                 raise
             reason = explain_failure(self.world.name, error)
-        self._worlds.abandon(reason, World(None, self.settings, self._asset_process))
+        self._worlds.abandon(reason, self.travel.lobby())
         return self.world.advance(dt, input, budget)
 
     def _serve_control(self) -> None:
@@ -295,15 +299,15 @@ class App:
     def _run_command(self, client: ClientConnection, command: messages.Command) -> None:
         match command:
             case messages.Join():
-                own = self._options
+                own = self.travel.options
                 options = structs.replace(
                     command.opening,
                     mappings=command.opening.mappings + own.mappings,
                     offline=command.opening.offline or own.offline,
                     no_scripts=command.opening.no_scripts or own.no_scripts,
                 )
-                on_arrival = partial(self._answer_join, client) if command.wait else _log_failure
-                self._open(self._resolve(command.address, options), on_arrival)
+                on_arrival = partial(self._answer_join, client) if command.wait else log_failure
+                self.travel.open(self._resolve(command.address, options), on_arrival)
                 if not command.wait:
                     self._answer(client, None)
             case messages.Leave():
@@ -334,7 +338,7 @@ class App:
                 self._control.answer(client, path=command.path)
 
     def _answer_join(self, client: ClientConnection, failure: str | None) -> None:
-        _log_failure(failure)  # so that a bug report has it
+        log_failure(failure)  # so that a bug report has it
         self._answer(client, failure)
 
     def _answer(self, client: ClientConnection, failure: str | None) -> None:
@@ -351,87 +355,38 @@ class App:
             return Bookmark("", address, None, options)
         return reopened(marked, options)
 
-    def _open(
-        self,
-        place: Bookmark,
-        on_arrival: OnArrival,
-        *,
-        persistent: bool = False,
-        referrer: Origin | None = None,
-        back: bool = False,
-    ) -> None:
-        request = place.opening.request(place.address, self.settings, persistent=persistent)
-        world = World(
-            structs.replace(request, referrer=referrer), self.settings, self._asset_process
-        )
-        world.start, self._has_own_address = usable_pose(place.eyes), False
-        world.expects_assets = len(os.sched_getaffinity(0)) > _FEW_CORES
-        left, history = departure_from(self.world, self._options_here()), self._history
-
-        def note_arrival(failure: str | None) -> None:
-            if failure is None:
-                history.drop_latest() if back else history.add(left)
-            on_arrival(failure)
-
-        before = history.earlier if back else left or history.latest
-        world.simulation.scripts.consent.previous = before.place.address if before else ""
-        self._worlds.go(world, note_arrival)
-
-    def _travel(self, destination: str) -> None:
-        with self._showing_failure("following a link"):
-            origin = self.world.scene.info.origin
-            address = check_destination(destination, origin)
-            coming = self._worlds.next
-            if not (coming and coming.request and coming.request.address == address):
-                place = Bookmark("", address, None, self._options_here())
-                self._open(place, _log_failure, referrer=origin)
-
-    @contextmanager
-    def _showing_failure(self, what: str) -> Iterator[None]:
-        """Shows a failure to the visitor, and goes on."""
-        try:
-            yield
-        except Exception as error:
-            self._worlds.error = explain_failure(what, error)
-            log.warning("%s", self.error)
-
     def _configure(self, settings: Settings) -> None:
-        old, self.settings = self.settings, settings
+        old, self.travel.settings = self.settings, settings
         for world in filter(None, (self.world, self._worlds.next)):
             world.configure(settings)
         if settings.discovery != old.discovery:
             self._browse()
+        if old.scripts.enabled and not settings.scripts.enabled and self.world.scripts.active:
+            self.travel.reload()
 
     def _browse(self) -> None:
-        if not self._options.offline:
+        if not self.travel.options.offline:
             self._auto_join.browse(self.settings.discovery)
 
     def _do_housekeeping(self) -> None:
         now = time.monotonic()
         self._housekeeping_at = now + _HOUSEKEEPING_SECONDS
         self._auto_join.poll()
-        free = self._daemon and not (self._worlds.next or self._has_own_address)
+        free = self._daemon and not (self._worlds.next or self.travel.has_own_address)
         if (
             free
             and self.settings.discovery.auto_join
             and (room := self._auto_join.choose(self.world))
         ):
-            self._open(Bookmark("", room.address, None, self._options), _log_failure)
+            self.travel.open(Bookmark("", room.address, None, self.travel.options))
         if self._last_place.due:
             self._remember_place()
-
-    def _options_here(self) -> OpenOptions:
-        if (request := self.world.request) is None:
-            return self._options
-        refused = self.settings.scripts.enabled and not request.scripts.enabled
-        access = request.access
-        return OpenOptions(mappings=access.mappings, offline=access.offline, no_scripts=refused)
 
     def _resume(self) -> None:
         try:
             if place := bookmarks.load_last_place():
                 log.info("Returning to %s", place.name or without_secret(place.address))
-                self._open(reopened(place, self._options), _log_failure, persistent=True)
+                self.travel.open(reopened(place, self.travel.options), persistent=True)
         except Exception as error:
             log.warning("%s", explain_failure("returning to the last place", error))
 
@@ -439,11 +394,6 @@ class App:
         going_to_lobby = self._worlds.next is not None and self._worlds.next.request is None
         if not going_to_lobby:
             self._last_place.remember(self.world)
-
-
-def _log_failure(failure: str | None) -> None:
-    if failure and failure is not SUPERSEDED:
-        log.error("%s", failure)
 
 
 def _raise_failure(failure: str | None) -> None:

@@ -19,6 +19,7 @@ from worldbridge.control.messages import HeadsetState, Screenshot
 from worldbridge.scene_sync.graph.frame import FrameState, Layer
 from worldbridge.system.terminal import one_line
 from worldbridge.ui.interface import Interface
+from worldbridge.xr.desktop.keyboard import read_clipboard
 from worldbridge.xr.desktop.mirror import Mirror, Request
 from worldbridge.xr.display import Display, FrameRequest
 from worldbridge.xr.null_display import NullDisplay
@@ -137,6 +138,9 @@ class Displays:
     def _poll(self) -> None:
         app = self._app
         settings = self.graphics.settings = app.settings
+        self._interface.menu.keyboard.clipboard = (
+            read_clipboard if self.graphics.has_window else None
+        )
         if self.mirror:
             self.mirror.settings, self._interface.aspect = settings.display, self.mirror.aspect
             self.mirror.keyboard.typing = self._interface.is_typing

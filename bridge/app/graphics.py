@@ -31,6 +31,10 @@ class Graphics:
         self._context: GlContext | None = None
         self._renderer: Renderer | None = None
 
+    @property
+    def has_window(self) -> bool:
+        return isinstance(self._context, WindowContext)
+
     def window(self) -> WindowContext:
         if not has_desktop():
             raise DisplayError(

@@ -28,9 +28,10 @@ def place_in(world: World, name: str) -> Bookmark | None:
     if world.request is None or world.temporary:
         return None
     eyes = world.simulation.eyes if world.arrived else world.start
-    axes = world.request.axes
-    options = OpenOptions(mappings=world.request.access.mappings, units=axes.units, up=axes.up)
-    return Bookmark(name, world.request.address, usable_pose(eyes), options)
+    request = world.hosted or world.request
+    axes = request.axes
+    options = OpenOptions(mappings=request.access.mappings, units=axes.units, up=axes.up)
+    return Bookmark(name, request.address, usable_pose(eyes), options)
 
 
 def reopened(place: Bookmark, given: OpenOptions) -> Bookmark:

@@ -103,6 +103,10 @@ class World:
         self.peers: tuple[Peer, ...] = ()
         self.start: Pose | None = None
         """Where the visitor's eyes are to arrive, in place of the world's spawn point."""
+        self.hosted: Request | None = None
+        """In the user's own room, the local world that it serves, which outlasts the room."""
+        self.refuses_scripts = False
+        """It was opened with `--no-scripts`, which holds for the worlds that it links to."""
         self.arrived = False
         """The world is whole, and the visitor has been put in it."""
         self.expects_assets = False

@@ -28,8 +28,10 @@ class OnScreenKeyboard:
     def __init__(self, type: Callable[[Typed], None], hide: Callable[[], None]) -> None:
         self._type, self._hide = type, hide
         self._layer, self._shifted = "abc", False
+        self.clipboard: Callable[[], str] | None = None
+        """Reads the desktop's clipboard, if there is one."""
 
-    def lay_out(self, area: Area) -> Layout:
+    def lay_out(self, area: Area, *, for_address: bool = False) -> Layout:
         *upper, lower, bottom = rows_in(area, (area.height + GAP) / _ROWS - GAP)
         *upper_keys, lower_keys = map(self._keys, _LAYERS[self._layer])
         for row, keys in zip(upper, upper_keys, strict=True):
@@ -39,15 +41,21 @@ class OnScreenKeyboard:
         yield from side_by_side(lower, [shift, *lower_keys, erase], [1.5, *[1] * 7, 1.5])
         names = list(_LAYERS)
         following = names[(names.index(self._layer) + 1) % len(names)]
-        keys = [
-            Choice("Hide", self._hide),
-            Choice(following, partial(self._switch_to, following)),
-            *self._keys(","),
-            Choice("Space", partial(self._type, " ")),
-            *self._keys(".?"),
-            Choice("Enter", partial(self._type, EditKey.ENTER), current=True),
+        before, after = (",:/", ".-?") if for_address else (",", ".?")
+        last: list[tuple[Widget, float]] = [
+            (Choice("Hide", self._hide), 1.3),
+            (Choice(following, partial(self._switch_to, following)), 1.3),
+            *([(Choice("Paste", self._paste), 1.5)] if self.clipboard else []),
+            *((key, 0.9) for key in self._keys(before)),
+            (Choice("Space", partial(self._type, " ")), 1.6 if for_address else 3.4),
+            *((key, 0.9) for key in self._keys(after)),
+            (Choice("Enter", partial(self._type, EditKey.ENTER), current=True), 1.5),
         ]
-        yield from side_by_side(bottom, keys, [1.2, 1.2, 0.9, 3.4, 0.9, 0.9, 1.5])
+        yield from side_by_side(bottom, [key for key, _ in last], [share for _, share in last])
+
+    def _paste(self) -> None:
+        if self.clipboard:
+            self._type(self.clipboard())
 
     def _keys(self, characters: str) -> list[Widget]:
         labels = (c.upper() if self._shifted and c != "ß" else c for c in characters)

@@ -14,21 +14,28 @@ from worldbridge.core.hud.ray import draw_ray
 from worldbridge.core.visitor.controls import Button, hands_of
 from worldbridge.ui.canvas import Canvas
 from worldbridge.ui.keyboard import OnScreenKeyboard
+from worldbridge.ui.pages.account import AccountPage
+from worldbridge.ui.pages.address import AddressPage
 from worldbridge.ui.pages.chat import ChatPage
 from worldbridge.ui.pages.comfort import ComfortPage
+from worldbridge.ui.pages.files import FilesPage
+from worldbridge.ui.pages.host import HostPage
 from worldbridge.ui.pages.page import Page
 from worldbridge.ui.pages.people import PeoplePage
+from worldbridge.ui.pages.places import PlacesPage
+from worldbridge.ui.pages.quality import QualityPage
+from worldbridge.ui.pages.scripts import ScriptsPage
 from worldbridge.ui.pages.sound import SoundPage
-from worldbridge.ui.pages.worlds import WorldsPage
+from worldbridge.ui.pages.worlds import RecentPage, WorldsPage
 from worldbridge.ui.panel import ALARM, BACKGROUND, FAINT, TEXT, Area, intersect, shorten
 from worldbridge.ui.text_field import TextField
 from worldbridge.ui.widgets import Choice, Layout, Pressable, Widget, rows_in, side_by_side
 
 TABS: dict[str, tuple[type[Page], ...]] = {
-    "Worlds": (WorldsPage,),
+    "Worlds": (WorldsPage, PlacesPage, RecentPage, FilesPage, AddressPage, HostPage),
     "Chat": (ChatPage,),
     "People": (PeoplePage,),
-    "Settings": (ComfortPage, SoundPage),
+    "Settings": (ComfortPage, SoundPage, QualityPage, ScriptsPage, AccountPage),
 }
 """A tab that has several pages lists them down its left side."""
 
@@ -57,8 +64,9 @@ class Menu:
         self._tabs = {
             title: [kind(app, self.turn_to) for kind in kinds] for title, kinds in TABS.items()
         }
+        self._page: Page
         self._rewind()
-        self._keyboard = OnScreenKeyboard(self.type, partial(self._focus_on, None))
+        self.keyboard = OnScreenKeyboard(self.type, partial(self._focus_on, None))
         self._focus: TextField | None = None
         self.is_open = False
         self.wants_recentring = False
@@ -82,17 +90,20 @@ class Menu:
 
     def close(self) -> None:
         self.is_open, self._layout = False, []
+        self._page.leave()
         self._focus_on(None)
 
     def enter_world(self) -> None:
-        self.close()
-        self._rewind()
+        if not (self.is_open and self._page.outlasts_world):
+            self.close()
+            self._rewind()
 
     def turn_to(self, page: Page) -> None:
         """A page that no tab lists, such as a question, shows under the current one."""
         for title, pages in self._tabs.items():
             if page in pages:
                 self._tab, self._last_used[title] = title, page
+        self._page.leave()
         self._page = page
         page.refresh()
         self._focus_on(page.field)
@@ -101,7 +112,10 @@ class Menu:
         if typed is EditKey.ESCAPE:
             self.close()
         elif self._focus:
+            field = self._page.field
             self._focus.type(typed)
+            if self._page.field is not field:
+                self._focus_on(self._page.field)
 
     def point(self, input: Input) -> list[Haptic]:
         """Hovers and clicks. Call it in every frame, so that a trigger held already is no click."""
@@ -154,6 +168,7 @@ class Menu:
 
     def _press(self, widget: Pressable, across: float) -> None:
         if isinstance(widget, TextField):
+            self._page.field = widget
             self._focus_on(widget)
         widget.press(across)
 
@@ -195,7 +210,7 @@ class Menu:
             self._panel = _PANEL_WHILE_TYPING
             yield from self._page.lay_out(body._replace(height=_BODY_HEIGHT_WHILE_TYPING))
             keys = body._replace(top=_KEYBOARD_TOP, height=_KEYBOARD_HEIGHT)
-            yield from self._keyboard.lay_out(keys)
+            yield from self.keyboard.lay_out(keys, for_address=self._focus.for_address)
         else:
             self._panel = _PANEL
             yield from self._page.lay_out(body)
@@ -203,10 +218,11 @@ class Menu:
 
     def _footer(self) -> list[Choice]:
         always = [Choice("Recentre", self._recentre), Choice("Close", self.close)]
+        back = [Choice("Back", self._app.go_back)] if self._app.previous else []
         if self._app.world.request is None:
-            return always
+            return [*back, *always]
         here = [Choice("Bookmark", self._bookmark), Choice("Restart", self._restart)]
-        return [*here, Choice("Leave", self._app.leave), *always]
+        return [*back, *here, Choice("Leave", self._app.leave), *always]
 
     def _recentre(self) -> None:
         self.wants_recentring, self._pose = True, None
@@ -216,7 +232,7 @@ class Menu:
             remark = f"Bookmarked as {self._app.add_bookmark().name}"
         except (WorldbridgeError, OSError) as error:
             remark = f"Not bookmarked: {error}"
-        self._page.refresh()
+        self.turn_to(self._page)
         self._page.remark = remark
 
     def _restart(self) -> None:

@@ -10,7 +10,7 @@ from worldbridge.base import maths
 from worldbridge.base.pose import Pose
 from worldbridge.cache.types.material import Rgba
 from worldbridge.cache.types.reference import TextLayout
-from worldbridge.scene_sync.graph.frame import PanelBatch
+from worldbridge.scene_sync.graph.frame import AtlasImage, PanelBatch
 from worldbridge.ui.glyph_atlas import GlyphAtlas, Label
 from worldbridge.ui.icons import Icon
 
@@ -59,6 +59,7 @@ class Panel:
         self._quads: list[NDArray[np.float32]] = []
         self._placements: list[tuple[float, ...]] = []
         """For each array of quads: its scale in x and y, its origin, and its colour."""
+        self._pictures: AtlasImage | None = None
 
     def card(self, area: Area, colour: Rgba) -> None:
         self._quads.append(_CARD)
@@ -68,6 +69,14 @@ class Panel:
         self._quads.append(self._atlas.icon(icon))
         self._placements.append((area.width, area.height, area.left, area.top, *colour))
 
+    def picture(self, image: AtlasImage, area: Area, rows: range | None = None) -> None:
+        """Draws an RGBA image, or some of its rows. A panel's pictures all come from one image."""
+        self._pictures, (height, width, _) = image, image.pixels.shape
+        rows, edge = rows or range(height), 0.5 / width  # so that no neighbour bleeds in
+        corners = edge, (rows.start + 0.5) / height, 1 - edge, (rows.stop - 0.5) / height
+        self._quads.append(np.array([(0, 0, 1, -1, *corners)], np.float32))
+        self._placements.append((area.width, area.height, area.left, area.top, 0, 0, 0, -1))
+
     def width_of(self, text: str, line: float) -> float:
         quads = self._atlas.label(TextLayout(text, _ENDLESS, 1)).quads
         return float(quads[:, 2].max(initial=0)) * line
@@ -75,11 +84,13 @@ class Panel:
     def wrap(self, text: str, width: float, line: float) -> list[str]:
         return self._atlas.wrap(text, width / line)
 
-    def rows(self, rows: list[str], left: float, top: float, line: float) -> None:
+    def rows(
+        self, rows: list[str], left: float, top: float, line: float, colour: Rgba = TEXT
+    ) -> None:
         """Draws what `wrap` gave. Many new rows take several frames to appear, and delay none."""
         for number, row in enumerate(rows):
             if self._atlas.affords(TextLayout(row, _ENDLESS, 1)):
-                self.words(row, Area(left, top - number * line, math.inf, line), line)
+                self.words(row, Area(left, top - number * line, math.inf, line), line, colour)
 
     def fitted(self, text: str, width: float, line: float) -> str:
         """The text on one line, cut with an ellipsis if it is wider than that."""
@@ -114,7 +125,7 @@ class Panel:
         for corner in (quads[:, 0:2], quads[:, 2:4]):
             corner[:] = corner * placements[:, 0:2] + placements[:, 2:4]
         rows = np.hstack([quads, placements[:, 4:]])
-        return PanelBatch(rows, self._pose, self._unit, self._atlas.image)
+        return PanelBatch(rows, self._pose, self._unit, self._atlas.image, self._pictures)
 
 
 def intersect(panel: Pose, unit: float, aim: Pose) -> tuple[float, float, float] | None:

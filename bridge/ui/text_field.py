@@ -26,12 +26,15 @@ class TextField:
         *,
         longest: int,
         secret: bool = False,
+        for_address: bool = False,
         on_enter: Callable[[str], object] = _do_nothing,
         on_change: Callable[[str], object] = _do_nothing,
     ) -> None:
         """`hint` shows while it is empty. A `secret` text shows as dots."""
         self.hint, self._longest, self._secret = hint, longest, secret
         self._on_enter, self._on_change = on_enter, on_change
+        self.for_address = for_address
+        """The headset's keyboard then has the marks that addresses need in its bottom row."""
         self.text = ""
         self.focused = False
         self._caret = self._first_shown = 0

@@ -4,7 +4,9 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, Protocol, runtime_checkable
 
-from worldbridge.ui.panel import ACCENT, BUTTON, FAINT, HOVERED, TEXT, Area, Panel
+from worldbridge.cache.types.material import Rgba
+from worldbridge.scene_sync.source.chat import as_line
+from worldbridge.ui.panel import ACCENT, BUTTON, FAINT, HOVERED, TEXT, Align, Area, Panel
 
 GAP = 0.01
 ROW_HEIGHT = 0.082
@@ -12,6 +14,7 @@ LINE = 0.04
 PADDING = 0.025
 _SMALL_LINE = 0.034
 _SLIDER_STEPS = 20
+_LONGEST_SENTENCE = 140
 
 
 class Widget(Protocol):
@@ -41,7 +44,7 @@ class Choice(NamedTuple):
     def draw(self, panel: Panel, area: Area, *, hovered: bool) -> None:
         panel.card(area, HOVERED if hovered else ACCENT if self.current else BUTTON)
         if self.detail:
-            _draw_row(panel, area, self.label, self.detail, bright=hovered)
+            draw_row(panel, area, self.label, self.detail, bright=hovered)
         else:
             panel.words(self.label, area, _SMALL_LINE, TEXT, "centre")
 
@@ -53,7 +56,25 @@ class Caption(NamedTuple):
     detail: str = ""
 
     def draw(self, panel: Panel, area: Area, *, hovered: bool) -> None:
-        _draw_row(panel, area, self.label, self.detail, bright=False)
+        draw_row(panel, area, self.label, self.detail, bright=False)
+
+
+class Note(NamedTuple):
+    """A few words, which wrap."""
+
+    text: str
+    colour: Rgba = FAINT
+    align: Align = "left"
+    line: float = _SMALL_LINE
+
+    def draw(self, panel: Panel, area: Area, *, hovered: bool) -> None:
+        inner = area.inset(PADDING) if self.align == "left" else area
+        panel.words(self.text, inner, self.line, self.colour, self.align)
+
+
+def sentence(reason: str) -> str:
+    """An error's words, fit for a page."""
+    return as_line(reason[:1].upper() + reason[1:], _LONGEST_SENTENCE)
 
 
 class Slider(NamedTuple):
@@ -69,10 +90,10 @@ class Slider(NamedTuple):
     def draw(self, panel: Panel, area: Area, *, hovered: bool) -> None:
         panel.card(area, BUTTON)
         panel.card(area._replace(width=area.width * self.value), HOVERED if hovered else ACCENT)
-        _draw_row(panel, area, self.label, f"{self.value:.0%}", bright=True)
+        draw_row(panel, area, self.label, f"{self.value:.0%}", bright=True)
 
 
-def _draw_row(panel: Panel, area: Area, label: str, detail: str, *, bright: bool) -> None:
+def draw_row(panel: Panel, area: Area, label: str, detail: str, *, bright: bool) -> None:
     inner = area.inset(PADDING)
     room = inner.width - panel.width_of(detail, _SMALL_LINE) - PADDING
     panel.words(panel.fitted(label, room, LINE), inner, LINE)

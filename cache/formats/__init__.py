@@ -54,6 +54,12 @@ def _image(data: bytes, url: str, ref: AssetRef, context: LoadContext) -> Asset:
     return load_texture(data, url, ref, context)
 
 
+def _thumbnail(data: bytes, url: str, ref: AssetRef, context: LoadContext) -> Asset:
+    from worldbridge.cache.formats.image import load_thumbnail
+
+    return load_thumbnail(data, context.limits)
+
+
 def _text(data: bytes, url: str, ref: AssetRef, context: LoadContext) -> Asset:
     from worldbridge.cache.formats.text import model_of_text
 
@@ -79,6 +85,7 @@ LOADERS: dict[Kind, Loader] = {
     "data": Loader(_image),
     "bump": Loader(_image),
     "sky": Loader(_image),
+    "thumbnail": Loader(_thumbnail, optimise=False),
     "words": Loader(_text, optimise=False),
     "cells": Loader(_cells, optimise=False),
     "sound": Loader(_sound, optimise=False),

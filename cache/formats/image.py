@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageFile, UnidentifiedImageError
+from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from worldbridge.cache.errors import AssetError
 from worldbridge.cache.formats.bump import as_normal_map
@@ -16,7 +16,7 @@ from worldbridge.cache.formats.detect import is_svg, refuse_stand_ins
 from worldbridge.cache.formats.sky import as_panorama, strip_of_cube
 from worldbridge.cache.net import urls
 from worldbridge.cache.settings import Limits
-from worldbridge.cache.types.reference import AssetRef
+from worldbridge.cache.types.reference import THUMBNAIL_SIZE, AssetRef
 from worldbridge.cache.types.texture import SIZE_CLASSES, Texture, srgb_bytes
 
 # Naming them keeps Pillow from handing a file to an outside program, as it would for EPS.
@@ -56,6 +56,11 @@ def load_texture(data: bytes, url: str, ref: AssetRef, context: LoadContext) -> 
     elif ref.kind == "bump":
         image = as_normal_map(image)
     return texture_of(image, srgb=ref.kind not in ("data", "bump"), sharp=ref.sharp)
+
+
+def load_thumbnail(data: bytes, limits: Limits) -> Texture:
+    small, side = ImageOps.fit(decode(data, limits), THUMBNAIL_SIZE), THUMBNAIL_SIZE[0]
+    return texture_of(small.convert("RGBA").crop((0, 0, side, side)))
 
 
 def decode(data: bytes, limits: Limits, *, srgb: bool = True) -> Image.Image:

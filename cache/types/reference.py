@@ -8,7 +8,10 @@ from msgspec import Struct
 from worldbridge.cache.errors import AssetError, EvictedError
 
 ANY_DOMAIN = "*"
-Kind = Literal["model", "avatar", "colour", "data", "bump", "sky", "words", "cells", "sound"]
+THUMBNAIL_SIZE = 256, 144
+Kind = Literal[
+    "model", "avatar", "colour", "data", "bump", "sky", "words", "cells", "sound", "thumbnail"
+]
 
 
 class AssetRef(Struct, frozen=True, gc=False, omit_defaults=True):
@@ -19,7 +22,7 @@ class AssetRef(Struct, frozen=True, gc=False, omit_defaults=True):
     A `bump` image is a normal map or a height map, and is baked to a normal map.
     `words` are a model of some text, whose `url` is a `TextLayout` as JSON. `cells` are convex
     solids that together fill a model. An `avatar` is a model with a skeleton, within the limits
-    for avatars.
+    for avatars. A `thumbnail` is an image cut to `THUMBNAIL_SIZE`, at the top of its texture.
     """
 
     url: str

@@ -45,14 +45,14 @@ class DecalBatch:
 
 @dataclass(frozen=True, eq=False, slots=True)
 class AtlasImage:
-    """Glyphs' distance fields, in an image that is only ever added to."""
+    """An image that is written a patch at a time: glyphs' distance fields, or sRGB with alpha."""
 
     pixels: NDArray[np.uint8]
     written: list[range] = field(default_factory=list)
     """The rows of each write, so that the renderer can send only what is new."""
 
     def write(self, x: int, y: int, patch: NDArray[np.uint8]) -> None:
-        height, width = patch.shape
+        height, width = patch.shape[:2]
         self.pixels[y : y + height, x : x + width] = patch
         self.written.append(range(y, y + height))
 
@@ -66,6 +66,8 @@ class PanelBatch(NamedTuple):
     unit: float
     """The length of one of its units, in metres."""
     glyphs: AtlasImage
+    pictures: AtlasImage | None = None
+    """What the quads with a negative alpha show."""
 
 
 @dataclass(slots=True)

@@ -31,6 +31,7 @@ class Place(NamedTuple):
     """None if it is not one that we speak."""
     description: str
     online: bool = True
+    picture: str = ""
 
 
 class _Domain(Struct):
@@ -48,6 +49,7 @@ class _Place(Struct):
     name: str = ""
     path: str | None = None
     description: str | None = None
+    thumbnail: Any = None
     current_attendance: int | None = None
     domain: _Domain | None = None
 
@@ -110,7 +112,7 @@ async def list_places(directory: str) -> list[Place]:
                 continue
             if place.name:
                 found[place.name] = _listed(place)
-        if sum(len(p.address) + len(p.description) for p in found.values()) > _LONGEST_LIST:
+        if sum(len(p.address + p.description + p.picture) for p in found.values()) > _LONGEST_LIST:
             raise DirectoryError(
                 f"the directory's list is over the limit of {_LONGEST_LIST:,} characters"
             )
@@ -171,7 +173,8 @@ def _listed(place: _Place) -> Place:
     present = (place.current_attendance or domain.num_users or 0) if online else 0
     address = "hifi://" + quote(place.name, safe="")
     number = protocol.number if protocol else None
-    return Place(place.name, address, present, number, place.description or "", online)
+    picture = place.thumbnail if isinstance(place.thumbnail, str) else ""
+    return Place(place.name, address, present, number, place.description or "", online, picture)
 
 
 def _convert(value: Any, shape: type[T]) -> T:

@@ -29,6 +29,13 @@ _EDIT_KEYS = {
 }
 
 
+def read_clipboard() -> str:
+    """The desktop's clipboard, less a line break at its end. It needs a window to be open."""
+    no_window: Any = None
+    pasted: Any = glfw.get_clipboard_string(no_window) or b""
+    return str(pasted.decode(errors="replace").rstrip("\r\n"))
+
+
 class Keyboard:
     def __init__(self, window: Any) -> None:
         self._window = window
@@ -134,9 +141,7 @@ class Keyboard:
         if edit:
             self._typed.append(edit)
         elif self.typing and _is_paste(key, code, modifiers):
-            no_window: Any = None
-            pasted: Any = glfw.get_clipboard_string(no_window) or b""
-            self._typed.append(pasted.decode(errors="replace"))
+            self._typed.append(read_clipboard())
 
     def _on_key(self, key: int, action: int) -> None:
         if action == glfw.PRESS:

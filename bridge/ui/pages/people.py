@@ -5,7 +5,7 @@ from functools import partial
 
 from worldbridge.scene_sync.components.people import PeerId
 from worldbridge.scene_sync.source.chat import LONGEST_NAME, as_line
-from worldbridge.ui.pages.page import Page
+from worldbridge.ui.pages.page import ON_OFF, Page
 from worldbridge.ui.panel import Area
 from worldbridge.ui.widgets import (
     GAP,
@@ -30,8 +30,7 @@ class PeoplePage(Page):
 
     def lay_out(self, area: Area) -> Layout:
         switch, rest = area.split(ROW_HEIGHT, GAP)
-        states: dict[object, str] = {True: "On", False: "Off"}
-        yield switch, self.setting("Personal space", "visitor.personal_space", states)
+        yield switch, self.setting("Personal space", "visitor.personal_space", ON_OFF)
         simulation = self.app.world.simulation
         eyes, details = simulation.eyes.position, {}
         distances = {p: math.dist(p.head.position, eyes) for p in simulation.people.present()}

@@ -1,17 +1,21 @@
-"""The page that lists worlds to go to, and the one that asks for a room's PIN."""
+"""The pages that list worlds to go to, and the one that asks for a room's PIN."""
 
 from collections.abc import Callable
 from functools import partial
 
 from worldbridge.app.application import App
+from worldbridge.app.hosting import PIN_LENGTH
 from worldbridge.scene_sync.address import DEMO, without_secret
 from worldbridge.scene_sync.owf.discovery import DiscoveredWorld
+from worldbridge.scene_sync.source.chat import as_line
+from worldbridge.system.bookmarks import Bookmark
+from worldbridge.system.recent import load_recent
 from worldbridge.ui.pages.page import Page
 from worldbridge.ui.panel import Area
 from worldbridge.ui.text_field import TextField
-from worldbridge.ui.widgets import Caption, Choice, Layout, Pager, rows_in, side_by_side
+from worldbridge.ui.widgets import Caption, Choice, Layout, Note, Pager, rows_in, side_by_side
 
-_PIN_LENGTH = 6
+_LONGEST_DETAIL = 28
 
 
 class WorldsPage(Page):
@@ -24,10 +28,6 @@ class WorldsPage(Page):
     def lay_out(self, area: Area) -> Layout:
         choices = self._destinations()
         return self._pager.lay_out(area, len(choices), lambda row, n: iter([(row, choices[n])]))
-
-    def join(self, address: str) -> None:
-        self.remark = ""
-        self.app.join(address)
 
     def _destinations(self) -> list[Choice]:
         here = self.app.world.address
@@ -44,10 +44,49 @@ class WorldsPage(Page):
         return [*rooms, *marks, Choice("Demo", partial(self.join, DEMO), "built in", here == DEMO)]
 
     def _enter(self, room: DiscoveredWorld) -> None:
-        if room.locked:
+        hosting = self.app.travel.hosting
+        if hosting and hosting.serving and hosting.serving.address == room.address:
+            self.app.travel.enter_own_room()
+        elif room.locked:
             self.turn_to(PinPage(self.app, self.turn_to, room, self))
         else:
             self.join(room.address)
+
+
+class RecentPage(WorldsPage):
+    title = "Recent"
+
+    def refresh(self) -> None:
+        super().refresh()
+        self._recent = load_recent()
+
+    def lay_out(self, area: Area) -> Layout:
+        if self._recent:
+            return super().lay_out(area)
+        return iter([(rows_in(area)[0], Note("The worlds that you visit will be listed here."))])
+
+    def _destinations(self) -> list[Choice]:
+        here = self.app.world.address
+        return [
+            Choice(
+                place.name,
+                partial(self._return_to, place),
+                _end_of(place.address),
+                place.address == here,
+            )
+            for place in self._recent
+        ]
+
+    def _return_to(self, place: Bookmark) -> None:
+        """A room's PIN is not kept, so it is asked for again."""
+        if room := next((r for r in self.app.found if r.address == place.address), None):
+            self._enter(room)
+        else:
+            self.app.travel.revisit(place)
+
+
+def _end_of(address: str) -> str:
+    return as_line(address if len(address) <= _LONGEST_DETAIL else "…" + address[-_LONGEST_DETAIL:])
 
 
 class PinPage(Page):
@@ -59,7 +98,7 @@ class PinPage(Page):
     ) -> None:
         super().__init__(app, turn_to)
         self._room, self._worlds = room, worlds
-        self.field = TextField("Six digits", longest=_PIN_LENGTH, secret=True, on_change=self._try)
+        self.field = TextField("Six digits", longest=PIN_LENGTH, secret=True, on_change=self._try)
 
     def lay_out(self, area: Area) -> Layout:
         name, entry, *_ = rows_in(area)
@@ -68,6 +107,6 @@ class PinPage(Page):
         yield from side_by_side(entry, [self.field, cancel], [3.5, 1])
 
     def _try(self, pin: str) -> None:
-        if len(pin) == _PIN_LENGTH and pin.isdecimal():
+        if len(pin) == PIN_LENGTH and pin.isdecimal():
             self.turn_to(self._worlds)
             self._worlds.join(f"{self._room.address}#pin={pin}")

@@ -57,7 +57,7 @@ class User:
     def until(self, condition, **fields):
         deadline = time.monotonic() + 120
         while self.frame(**fields) or not condition():
-            assert time.monotonic() < deadline, list(self.words())
+            assert time.monotonic() < deadline, " | ".join(self.words())
             time.sleep(0.01)
 
     def words(self):
@@ -66,6 +66,9 @@ class User:
 
     def sees(self, part):
         return any(part in words for words in self.words())
+
+    def type(self, *typed):
+        self.frame(typed=typed)
 
     def press_menu(self, **fields):
         self.frame(menu=True, **fields)
@@ -102,12 +105,15 @@ def start(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_RUNTIME_DIR", str(tmp_path))
     settings = change_setting("discovery.browse", False)
     with Control() as control, App(control, settings, OpenOptions(), None, daemon=True) as app:
+        users = []
 
         def begin(address=None, **options):
-            user = User(app, **options)
+            users.append(user := User(app, **options))
             if address:
                 app.join(address)
             user.until(lambda: app.world.arrived)
             return user
 
         yield begin
+        for user in users:
+            user.ui.menu.close()

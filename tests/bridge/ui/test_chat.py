@@ -78,7 +78,8 @@ def test_chatting_with_someone_and_ignoring_them(start):
         "from": "Visitor",
         "text": "wmmmmm",
     }
-    assert not (world.simulation.choices.muted or load_settings().visitor.personal_space)
+    assert not world.simulation.choices.muted
+    user.until(lambda: not load_settings().visitor.personal_space)
     assert not domain.faults
 
 
@@ -106,7 +107,7 @@ def test_the_microphone_follows_its_buttons_and_its_sign_follows_it(start):
     user.choose("Settings")
     user.choose("Sound")
     user.choose("Voices")
-    assert load_settings().sound.voices < 0.2
+    user.until(lambda: load_settings().sound.voices < 0.2)
     closed, button = sign(), Hand(Pose(), primary=True)
     assert not after() and sign() is closed
     assert [after(mute=True), after(mute=True), after()] == [True] * 3

@@ -53,5 +53,5 @@ def test_walking_teleporting_and_the_menu(monado, yard, tmp_path):
         for angles in (SETTINGS_TAB, SNAP_ANGLE_ROW):
             rig.right.pose.set(EYES, maths.from_yaw_pitch(*angles))
             tap(rig, rig.right, "trigger")
-        assert load_settings().visitor.snap_angle == 45
+        eventually(lambda: load_settings().visitor.snap_angle == 45)
         rig.reset()

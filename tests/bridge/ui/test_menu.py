@@ -25,7 +25,7 @@ def test_comfort_options_apply_and_are_saved_and_no_click_reaches_the_world(star
         user.choose(words, mouse=mouse)
     world = user.app.world
     assert (world.simulation.settings.snap_angle, world.simulation.settings.seated) == (45, True)
-    assert load_settings().visitor == world.simulation.settings
+    user.until(lambda: load_settings().visitor == world.simulation.settings)
     assert not user.words()
     assert world.scene.shown[world.scene.find("wall")]
     for _ in range(2):

@@ -1,4 +1,4 @@
-"""The interface's panels: flat cards and glyphs, over everything else, in one call for each."""
+"""The interface's panels: cards, glyphs and pictures, over all else, in one call for each."""
 
 import ctypes
 
@@ -15,14 +15,12 @@ from worldbridge.xr.render.resources.layout import Unit
 
 
 class Panels:
-    """The glyphs have a texture of their own, so that they never queue behind a world's uploads."""
-
     def __init__(self, program: int, staging: StagingRing) -> None:
-        self._program, self._staging = program, staging
+        self._program = program
         self._quads = StreamBuffer()
         self._vertices = VertexArray(self._quads, PANEL_QUAD)
-        self._image: AtlasImage | None = None
-        self._texture = self._writes_sent = 0
+        self._glyphs = _AtlasTexture(Unit.GLYPHS, GL.GL_R8, GL.GL_RED, staging)
+        self._pictures = _AtlasTexture(Unit.PICTURES, GL.GL_SRGB8_ALPHA8, GL.GL_RGBA, staging)
 
     def draw(self, panels: tuple[PanelBatch, ...], camera: Camera) -> None:
         if not panels:
@@ -31,8 +29,10 @@ class Panels:
         self._vertices.bind()
         # Each quad is one instance for each eye.
         GL.glVertexArrayBindingDivisor(self._vertices.name, 0, camera.eyes)
-        for quads, pose, unit, glyphs in panels:
-            self._send(glyphs)
+        for quads, pose, unit, glyphs, pictures in panels:
+            self._glyphs.send(glyphs)
+            if pictures:
+                self._pictures.send(pictures)
             self._quads.fill(quads)
             GL.glUniform3f(0, *maths.subtract(pose.position, camera.centre))
             GL.glUniform3f(1, *maths.rotate(pose.rotation, (unit, 0.0, 0.0)))
@@ -40,28 +40,41 @@ class Panels:
             GL.glDrawArraysInstanced(GL.GL_TRIANGLE_STRIP, 0, 4, len(quads) * camera.eyes)
 
     def close(self) -> None:
-        delete(GL.glDeleteTextures, self._texture)
+        self._glyphs.close()
+        self._pictures.close()
         self._vertices.close()
         self._quads.close()
 
-    def _send(self, image: AtlasImage) -> None:
+
+class _AtlasTexture:
+    """Follows an atlas. It does not queue behind a world's uploads."""
+
+    def __init__(self, unit: Unit, stored: int, layout: int, staging: StagingRing) -> None:
+        self._unit, self._stored, self._layout, self._staging = unit, stored, layout, staging
+        self._image: AtlasImage | None = None
+        self._texture = self._writes_sent = 0
+
+    def send(self, image: AtlasImage) -> None:
         """Copies the rows that have been written since the last time."""
-        height, width = image.pixels.shape
+        height, width = image.pixels.shape[:2]
+        texture, layout, byte = self._texture, self._layout, GL.GL_UNSIGNED_BYTE
         if image is not self._image:
-            delete(GL.glDeleteTextures, self._texture)
+            self.close()
             self._image, self._writes_sent = image, 0
-            self._texture = texture_2d(GL.GL_R8, width, height)
-            GL.glClearTexImage(self._texture, 0, GL.GL_RED, GL.GL_UNSIGNED_BYTE, None)
-            GL.glTextureParameteri(self._texture, GL.GL_TEXTURE_MIN_FILTER, GL.GL_LINEAR)
-            GL.glBindTextureUnit(Unit.GLYPHS, self._texture)
+            texture = self._texture = texture_2d(self._stored, width, height)
+            GL.glClearTexImage(texture, 0, layout, byte, None)
+            GL.glTextureParameteri(texture, GL.GL_TEXTURE_MIN_FILTER, GL.GL_LINEAR)
+            GL.glBindTextureUnit(self._unit, texture)
         if not (written := image.written[self._writes_sent :]):
             return
         self._writes_sent += len(written)
         top, bottom = min(rows.start for rows in written), max(rows.stop for rows in written)
+        step = STEP_BYTES // image.pixels[0].nbytes
         with self._staging.as_pixel_source():
-            for y in range(top, bottom, STEP_BYTES // width):
-                rows = image.pixels[y : min(y + STEP_BYTES // width, bottom)]
+            for y in range(top, bottom, step):
+                rows = image.pixels[y : min(y + step, bottom)]
                 source = ctypes.c_void_p(self._staging.stage(bytes_of(rows)))
-                raw.glTextureSubImage2D(
-                    self._texture, 0, 0, y, width, len(rows), GL.GL_RED, GL.GL_UNSIGNED_BYTE, source
-                )
+                raw.glTextureSubImage2D(texture, 0, 0, y, width, len(rows), layout, byte, source)
+
+    def close(self) -> None:
+        delete(GL.glDeleteTextures, self._texture)

@@ -21,6 +21,7 @@ class Unit(IntEnum):
 
     SHADOWS, ENVIRONMENT, SKY_CUBE, GLYPHS = range(12, 16)
     BLOOM_BLURRED, BLOOM, BLOOM_PICTURE = range(16, 19)
+    PICTURES = 19
 
 
 class Batch(IntEnum):
