@@ -136,6 +136,8 @@ class Interface:
         if app.error != self._error:
             self._error = app.error
             self.tell(app.error, _ERROR_SECONDS)
+            if app.error:
+                self.menu.clear_remark()
         if (fault := app.microphone.reason) != self._microphone_fault:
             self._microphone_fault = fault
             self.tell(fault and f"The microphone is closed: {fault}", _ERROR_SECONDS)

@@ -108,6 +108,10 @@ class Menu:
         page.refresh()
         self._focus_on(page.field)
 
+    def clear_remark(self) -> None:
+        """Makes way for an error, which shows in the same place."""
+        self._page.remark = ""
+
     def type(self, typed: Typed) -> None:
         if typed is EditKey.ESCAPE:
             self.close()

@@ -83,7 +83,7 @@ def test_a_place_is_found_with_its_picture_and_joined(user, directory, neighbour
 
     user.choose("Search")
     user.type("CAKE", EditKey.ENTER)
-    user.until(lambda: user.sees("Café") and not user.sees("future"))
+    user.until(lambda: user.sees("Café") and "future" not in user.words())
     assert not user.ui.is_typing
     user.choose("Café")
     user.until(lambda: user.app.world.arrived and user.app.world.address == "hifi://Caf%C3%A9")
