@@ -4,7 +4,7 @@ const update = host.signal();
 const scriptEnding = host.signal();
 const SLACK = 1e-6;
 // Most `update` handlers only poll. They run less often while their script asks for nothing.
-const IDLE_AFTER = 0.2;
+const IDLE_AFTER = 0.1;
 const SLOW_RATE = 10;
 const timers = new Map();
 let lastTimer = 0;

@@ -54,7 +54,7 @@ def test_a_script_that_only_polls_is_updated_less_often(scripted):
         Script.setTimeout(() => print(count), 2010);
     """
     world = scripted(on_preload(code % ""), on_preload(code % "print()")).advance(2.1)
-    assert [line for line in world.printed if line] == ["24", "60"]
+    assert [line for line in world.printed if line] == ["22", "60"]
 
 
 def test_an_error_is_named_with_its_line_and_the_script_goes_on(scripted):
