@@ -43,6 +43,9 @@ def command(
     announced: Annotated[
         bool, typer.Option("--announce/--no-announce", help="Let 'discover' find the room.")
     ] = True,
+    shared: Annotated[
+        bool, typer.Option("--shared", help="Guests share what they move, trigger and break.")
+    ] = False,
     units: Units = None,
     up: Up = None,
 ) -> None:
@@ -55,7 +58,9 @@ def command(
     settings, path = load_settings(), path_of(address)
     key, axes = _key_for(path) if pin else None, ModelAxes(units, up)
     try:
-        server = Server(path, settings.limits, pin, key, axes=axes, cache=settings.cache)
+        server = Server(
+            path, settings.limits, pin, key, axes=axes, cache=settings.cache, shared=shared
+        )
     except WorldbridgeError as error:
         raise WorldbridgeError(f"cannot serve {world}: {error}") from None
     asyncio.run(_serve(server, host, port, announced))

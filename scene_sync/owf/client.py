@@ -56,7 +56,7 @@ class RoomClient:
 
     def hello(self, name: str, secret: str | None) -> RoomMessage:
         self._secret = secret
-        return messages.Hello(PROTOCOL, name, "gen", secret, LIVE_VERSION)
+        return messages.Hello(PROTOCOL, name, "gen", secret, LIVE_VERSION, messages.SHARED_VERSION)
 
     def receive(self, text: str) -> RoomMessage | None:
         """Takes a frame, and gives the answer if it needs one. Unknown frames are ignored."""

@@ -18,6 +18,8 @@ from worldbridge.scene_sync.owf.client import DroppedError, RefusedError, RoomCl
 from worldbridge.scene_sync.owf.messages import DEFAULT_PORT
 from worldbridge.scene_sync.owf.other_guests import OtherGuests
 from worldbridge.scene_sync.owf.own_guest import PRESENCE_INTERVAL, OwnGuest
+from worldbridge.scene_sync.owf.shared.guest import SharedGuest
+from worldbridge.scene_sync.owf.values import Raw
 from worldbridge.scene_sync.owf.world_sync import WorldSync
 from worldbridge.scene_sync.source.session import Session
 
@@ -34,6 +36,11 @@ class _People:
     def __init__(self, session: Session) -> None:
         self.has_news = asyncio.Event()
         self.own, self.others = OwnGuest(session, self.has_news.set), OtherGuests(session)
+        self.shared = SharedGuest(session, self.has_news.set)
+
+    def receive(self, frame: Raw) -> None:
+        self.others.receive(frame)
+        self.shared.receive(frame)
 
 
 async def visit_room(session: Session, address: str, look_up: LookUp | None = None) -> None:
@@ -47,6 +54,7 @@ async def visit_room(session: Session, address: str, look_up: LookUp | None = No
         hiding = people.own.must_rejoin
         people.own.disconnect()
         people.others.clear()
+        people.shared.disconnect()
         if connection.client.welcomed:
             was_welcomed, failures = True, 0
             backoff.reset()
@@ -77,7 +85,7 @@ class _Connection:
         origin = Origin(hosts=((parts.hostname or "").lower(),))
         limits = session.request.access.limits
         self.client = RoomClient(
-            world_sync, self._base, origin, limits, session.warn, people.others.receive
+            world_sync, self._base, origin, limits, session.warn, people.receive
         )
 
     async def run(self) -> str:
@@ -116,6 +124,7 @@ class _Connection:
                     self._check_size(frame.data)
                 if frame.type == WSMsgType.BINARY and client.live:
                     self._people.others.receive_live(frame.data, time.monotonic())
+                    self._people.shared.receive_moves(frame.data)
                 if frame.type != WSMsgType.TEXT:
                     continue
                 was_welcomed, answer = client.welcomed, client.receive(frame.data)
@@ -138,7 +147,7 @@ class _Connection:
             while True:
                 people.has_news.clear()
                 people.others.tick(time.monotonic())
-                for frame in people.own.take():
+                for frame in (*people.shared.take(), *people.own.take()):
                     if isinstance(frame, str):
                         await socket.send_str(frame)
                     else:

@@ -11,6 +11,7 @@ from worldbridge.scene_sync.owf.admission import Remote
 from worldbridge.scene_sync.owf.live_frames import write_batch
 from worldbridge.scene_sync.owf.live_queue import LiveQueue
 from worldbridge.scene_sync.owf.room import GuestConnection, Room
+from worldbridge.scene_sync.owf.shared.frames import write_moves
 
 _LARGEST_MESSAGE = 1 << 20
 _LARGEST_BACKLOG = 64 << 20
@@ -129,6 +130,8 @@ class _GuestSocket:
                 await self._frames.join()  # a guest hears of a newcomer before their body comes
                 if not (self._backlog or self._transport.get_write_buffer_size()):
                     self._live_waiting.clear()
+                    if moves := queue.take_moves():  # first, so that no later event is overtaken
+                        await self._socket.send_bytes(write_moves(moves))
                     if relayed := queue.take(time.monotonic()):
                         await self._socket.send_bytes(write_batch(relayed))
                 await asyncio.sleep(_BATCH_PAUSE)

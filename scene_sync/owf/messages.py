@@ -12,6 +12,9 @@ LONGEST_CHAT = 2000
 """In bytes."""
 LIVE_KEY, LIVE_VERSION = "ext-worldbridge-live", 1
 """In `hello`, the newest version of `live_frames` that a guest takes; in `welcome`, that used."""
+SHARED_KEY, SHARED_VERSION = "ext-worldbridge-shared", 1
+"""The same for `shared.frames`. A room that is not shared leaves it out."""
+STATE_KEY = "ext-worldbridge-state"
 
 
 class RoomMessage(Struct, frozen=True, omit_defaults=True, tag_field="type"):
@@ -49,6 +52,7 @@ class Hello(RoomMessage, frozen=True, tag="hello"):
     client: Literal["gen", "web"]
     token: str | None = None
     live: int = field(default=0, name=LIVE_KEY)
+    shared: int = field(default=0, name=SHARED_KEY)
 
 
 class Here(RoomMessage, frozen=True, tag="presence"):
@@ -100,6 +104,8 @@ class Welcome(RoomMessage, frozen=True, tag="welcome"):
     jobs: list[Any]
     asset_base: str | None = None
     live: int = field(default=0, name=LIVE_KEY)
+    shared: int = field(default=0, name=SHARED_KEY)
+    state: Any = field(default=None, name=STATE_KEY)
 
 
 class Ops(RoomMessage, frozen=True, tag="ops"):

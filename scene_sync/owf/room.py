@@ -16,11 +16,13 @@ from worldbridge.scene_sync.owf.messages import (
     LIVE_VERSION,
     LONGEST_CHAT,
     PROTOCOL,
+    SHARED_VERSION,
     Member,
     RoomMessage,
 )
 from worldbridge.scene_sync.owf.relay import Relay
 from worldbridge.scene_sync.owf.revision import Revision, edits_between
+from worldbridge.scene_sync.owf.shared.host import SharedHost
 
 MOST_PEERS = 16
 MOST_WRONG_PINS = 5
@@ -51,8 +53,11 @@ class Room:
         pin: str | None = None,
         log: Callable[[str], None] = lambda _: None,
         key: bytes | None = None,
+        shared: SharedHost | None = None,
     ) -> None:
         self.revision, self.revision_number = revision, 0
+        self.shared = shared
+        """None unless guests share what they do."""
         self._pin, self._log = pin, log
         derived = hmac.digest(key or secrets.token_bytes(), (pin or "").encode(), "sha256").hex()
         self.invitation = derived[:32] if pin else None
@@ -74,6 +79,8 @@ class Room:
             self._broadcast(messages.Ops(self.revision_number + 1, {"name": "host"}, ops))
             self.revision_number += 1
         self.revision = revision
+        if self.shared:
+            self.shared.publish(revision)
         return len(ops)
 
     def receive(self, connection: GuestConnection, text: str) -> None:
@@ -101,11 +108,15 @@ class Room:
             self._relay.pass_on(member.id, frame, now)
             if isinstance(frame, Hidden) and member.presence:
                 self._hide(connection, member)
+        elif member and self.shared:
+            self.shared.receive(member.id, data)
 
     def leave(self, connection: GuestConnection) -> None:
         if member := self._members.pop(connection, None):
             self._log(f"{member.name} left")
             self._relay.leave(member.id)
+            if self.shared:
+                self.shared.leave(member.id)
             self._broadcast(messages.Left(member.id))
 
     def _hide(self, connection: GuestConnection, member: Member) -> None:
@@ -156,6 +167,9 @@ class Room:
             asset_base=connection.base + self.asset_path,
             live=LIVE_VERSION if hello.live >= LIVE_VERSION else 0,
         )
+        if self.shared and welcome.live and hello.shared >= SHARED_VERSION:
+            state = self.shared.join(member.id, connection.send, connection.live)
+            welcome = replace(welcome, shared=SHARED_VERSION, state=state)
         connection.send(_encode(welcome))
         if welcome.live:
             self._relay.join(member.id, connection.live)

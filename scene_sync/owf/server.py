@@ -27,9 +27,11 @@ from worldbridge.scene_sync.owf.model_package import ModelPackage, is_model
 from worldbridge.scene_sync.owf.package import Package, asset_path, open_package
 from worldbridge.scene_sync.owf.revision import Revision, revision_of
 from worldbridge.scene_sync.owf.room import Room
+from worldbridge.scene_sync.owf.shared.host import SharedHost
 
 log = logging.getLogger(__name__)
 
+_FREEING_INTERVAL = 0.5
 _RECEIVE_BUFFER = 8192
 """What one read brings is parsed before any rate limit applies, so reads are kept small."""
 _ASSET_HEADERS = {
@@ -49,6 +51,7 @@ class Server:
         *,
         axes: ModelAxes | None = None,
         cache: CacheSettings | None = None,
+        shared: bool = False,
     ) -> None:
         """With the same `key` and PIN, a room has the same invitation. `axes` are for a model."""
         self._path, self._limits = path, limits
@@ -59,7 +62,7 @@ class Server:
         self._package, revision = self._read()
         if self._axes and not isinstance(self._package, ModelPackage):
             log.warning("--units and --up are ignored: the address is not a model")
-        self.room = Room(revision, pin, log.info, key)
+        self.room = Room(revision, pin, log.info, key, SharedHost(revision) if shared else None)
 
     @asynccontextmanager
     async def listening(self, host: str, port: int) -> AsyncIterator[tuple[str, int]]:
@@ -76,6 +79,8 @@ class Server:
             stack.push_async_callback(runner.cleanup)
             stack.callback(self._remotes.disconnect)
             stack.callback(asyncio.create_task(self._follow_saves()).cancel)
+            if self.room.shared:
+                stack.callback(asyncio.create_task(_free_neglected(self.room.shared)).cancel)
             assert runner.server
             admission = partial(Admission, self._remotes, runner.server)
             try:
@@ -149,3 +154,9 @@ class Server:
         if origin is not None and origin.partition("://")[2].lower() != request.host.lower():
             raise web.HTTPForbidden(text="a page from another site may not join")
         return await serve_guest(request, self.room, self._remote(request))
+
+
+async def _free_neglected(shared: SharedHost) -> None:
+    while True:
+        await asyncio.sleep(_FREEING_INTERVAL)
+        shared.free_neglected()

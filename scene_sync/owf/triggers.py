@@ -120,6 +120,14 @@ def read_triggers(values: list[Any], owner: Entity) -> tuple[triggers.Trigger, .
     )
 
 
+def read_action(value: Any) -> triggers.Action:
+    """Reads an action by itself, as `act` holds one."""
+    action = read(value, _Action, "action")
+    if action.action not in _ACTIONS:
+        raise FormatError(f"there is no action {action.action}")
+    return _action(action)
+
+
 def box_of(entity: Entity) -> Vec3 | None:
     """The entity's half-extents, unless it has no size of its own."""
     geometry = entity.geometry

@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Callable
 
+from worldbridge.base.token_bucket import TokenBucket
 from worldbridge.scene_sync.source.messages import Chat, ChatStatus
 
 LONGEST_LINE = 1000
@@ -27,17 +28,8 @@ def as_line(text: str, longest: int = LONGEST_LINE) -> str:
     return text if len(text) <= longest else text[: longest - 1] + "…"
 
 
-class _TokenBucket:
-    def __init__(self, rate: float) -> None:
-        self._rate, self._tokens, self._filled_at = rate, rate * _BURST_SECONDS, 0.0
-
-    def take(self, now: float) -> bool:
-        earned = (now - self._filled_at) * self._rate
-        self._tokens = min(self._tokens + earned, self._rate * _BURST_SECONDS)
-        self._filled_at = now
-        if allowed := self._tokens >= 1:
-            self._tokens -= 1
-        return allowed
+def _bucket(a_second: float) -> TokenBucket:
+    return TokenBucket(a_second, a_second * _BURST_SECONDS)
 
 
 class IncomingChat:
@@ -50,8 +42,8 @@ class IncomingChat:
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self._emit, self._warn, self._clock = emit, warn, clock
-        self._everyone = _TokenBucket(_LINES_A_SECOND)
-        self._senders: dict[int | str, _TokenBucket] = {}
+        self._everyone = _bucket(_LINES_A_SECOND)
+        self._senders: dict[int | str, TokenBucket] = {}
 
     def set_available(self, available: bool) -> None:
         """Tells the world whether what the visitor says would be passed on now."""
@@ -62,7 +54,7 @@ class IncomingChat:
             return
         if len(self._senders) >= _MOST_SENDERS:
             self._senders.clear()
-        sender = self._senders.setdefault(line.sender, _TokenBucket(_LINES_A_SECOND_EACH))
+        sender = self._senders.setdefault(line.sender, _bucket(_LINES_A_SECOND_EACH))
         now = self._clock()
         if sender.take(now) and self._everyone.take(now):
             name = as_line(line.name, LONGEST_NAME) or "anonymous"

@@ -84,6 +84,10 @@ class OthersMoves:
             self._unsent[move.key] = move, time.monotonic()
             self.on_change()
 
+    def forget(self, which: Callable[[int], bool]) -> None:
+        """Withdraws the unsent moves of the things whose keys it picks."""
+        self._unsent = {key: move for key, move in self._unsent.items() if not which(key)}
+
     def take(self) -> bytes:
         moves, self._unsent = self._unsent, {}
         return pack_moves(moves.values())

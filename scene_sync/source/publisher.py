@@ -25,6 +25,7 @@ from worldbridge.scene_sync.source.delta import COLUMN_TYPES, ROW, Delta
 from worldbridge.scene_sync.source.messages import ConnectionStatus, FromSource, OthersMoved, Outbox
 from worldbridge.scene_sync.source.moves import OthersMoves
 from worldbridge.scene_sync.source.peer_poses import PeerPoses
+from worldbridge.scene_sync.source.room_events import RoomEventQueue
 
 _placement, _labels, _components = (attrgetter(*names) for names in (PLACEMENT, LABELS, COMPONENTS))
 _NONE = (None,) * len(COMPONENTS)
@@ -46,6 +47,7 @@ class Publisher:
         """Called for a new status, which should not wait."""
         self.peer_poses = PeerPoses()
         self.others_moves = OthersMoves()
+        self.room_events = RoomEventQueue()
         self.sent: dict[int, Entity] = {}
         """Each entity as the latest delta left it."""
         self._sent_info: WorldInfo | None = None
@@ -63,7 +65,8 @@ class Publisher:
     @property
     def pending(self) -> bool:
         """Whether `cut` has anything to give."""
-        return bool(self._outbox or self.peer_poses or self.others_moves) or self._world_changed
+        waiting = self._outbox or self.peer_poses or self.others_moves or self.room_events
+        return bool(waiting) or self._world_changed
 
     @property
     def _world_changed(self) -> bool:
@@ -142,7 +145,11 @@ class Publisher:
         delta.messages = self._outbox.take()
         if self.peer_poses:
             delta.messages.append(self.peer_poses.take())
-        if self.others_moves:
+        # A room's events wait for the entities that they name, and its moves wait for both.
+        if self.room_events and not self._dirty:
+            delta.messages.append(self.room_events.take())
+        behind = self.room_events.in_use and (self.room_events or self._dirty)
+        if self.others_moves and not behind:
             delta.messages.append(OthersMoved(self.others_moves.take()))
         return delta
 

@@ -77,6 +77,7 @@ class Session:
         self.others_moves = self.publisher.others_moves
         """Takes the motion of the things that other people hold or have thrown."""
         self.others_moves.on_change = lambda: self.publisher.on_change()
+        self.publisher.room_events.on_change = lambda: self.publisher.on_change()
         self.visitor: Pose | None = None
         """The visitor's eyes, in world space."""
         self.peers: tuple[Peer, ...] = ()

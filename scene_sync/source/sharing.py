@@ -65,8 +65,9 @@ class Sharing(_Tagged, frozen=True):
 class Restored(_Tagged, frozen=True):
     """These entities are as authored again, or are gone.
 
-    The source has just sent their transforms and visibility again. The world drops the rest:
-    animations, spent triggers, remnants, pieces and marks. `start` triggers may ask again.
+    The world goes back to the transform and visibility that it was served, and drops the rest:
+    others' moves, animations, spent triggers, remnants, pieces and marks. `start` triggers may ask
+    again. Showing or hiding a broken entity sends this too, and then what is to stay.
     """
 
     entities: tuple[int, ...]
@@ -89,7 +90,10 @@ class Fired(_Tagged, frozen=True):
 
 
 class Changed(_Tagged, frozen=True):
-    """All that triggers have done to an entity. None leaves a value as it is."""
+    """All that triggers have done to an entity. None leaves a value as it is.
+
+    A position or a rotation ends the following of earlier moves.
+    """
 
     entity: int
     visible: bool | None = None

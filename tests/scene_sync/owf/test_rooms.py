@@ -240,7 +240,12 @@ async def test_only_assets_are_served_and_not_to_other_sites(folder):
 async def test_a_host_that_sends_nulls_rubbish_and_a_large_world_is_followed():
     async def session(request):
         await (socket := web.WebSocketResponse()).prepare(request)
-        ours = {"name": "Visitor", "client": "gen", "ext-worldbridge-live": 1}
+        ours = {
+            "name": "Visitor",
+            "client": "gen",
+            "ext-worldbridge-live": 1,
+            "ext-worldbridge-shared": 1,
+        }
         assert await socket.receive_json() == HELLO | ours
         world = manifest(*(box(i, light=None, padding="x" * 500) for i in range(3, 10_003)), MODEL)
         peers = [{"id": 1, "name": "Visitor", "presence": None}, 5]

@@ -1,0 +1,1 @@
+"""Shared rooms: what one guest moves, triggers, marks or breaks happens for all."""
