@@ -7,6 +7,7 @@ import numpy as np
 from worldbridge.base.tracking import TRACKING
 from worldbridge.base.vectors import ONE, UP, ZERO
 from worldbridge.core.body.solver import BODY, solve
+from worldbridge.core.grab import smoothing
 from worldbridge.core.motion.behaviours import Behaviours
 from worldbridge.core.motion.billboards import Billboards
 from worldbridge.core.motion.posing import rotation_of
@@ -16,7 +17,8 @@ from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.components.motion import Bob
 from worldbridge.scene_sync.components.triggers import ShowText, Start, Trigger
 from worldbridge.scene_sync.components.visuals import Shape
-from worldbridge.scene_sync.graph.scene import Scene
+from worldbridge.scene_sync.graph.scene import Scene, as_slots
+from worldbridge.scene_sync.source.moves import MOVE_ROW
 
 
 @cache
@@ -30,5 +32,8 @@ def warm_up_kernels() -> None:
     TriggerTable(scene).sweep(0.0, ZERO, [], [], 1.0)
     queries.cast(scene, ZERO, UP, 2.0)
     queries.triangles_in(scene, ZERO, ONE)
+    followed, none = np.zeros(0, smoothing.FOLLOWED), as_slots(())
+    smoothing.accept(followed, none, np.zeros(0, MOVE_ROW), scene.generation, scene.local, 0.0)
+    smoothing.advance(followed, none, scene.generation, 0.0, scene.local, scene.pose)
     scene.remove_local(slot)
     solve(np.zeros(0, TRACKING), np.zeros(0, BODY), 0.0)

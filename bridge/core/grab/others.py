@@ -1,62 +1,39 @@
-"""Shows the things that other people hold or have thrown, all in a few array operations.
-
-Each goes on briefly at its last velocity. The gap between where it was shown and where a new move
-puts it fades away, so it never jumps.
-"""
+"""Follows the things that other people hold or have thrown, as columns."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from worldbridge.core.frame import Frame
+from worldbridge.core.grab import smoothing
 from worldbridge.core.grab.keys import ThingKeys
+from worldbridge.core.grab.smoothing import FOLLOWED, Rows
 from worldbridge.core.physics.dynamics import Physics
+from worldbridge.scene_sync.graph.columns import NO_SLOTS, Topic, grown
 from worldbridge.scene_sync.graph.hierarchy import Slots
-from worldbridge.scene_sync.graph.scene import Scene
+from worldbridge.scene_sync.graph.scene import Scene, as_slots
 from worldbridge.scene_sync.source.moves import MOST_MOVES, MOVE_ROW, MoveState
 
-Rows = NDArray[np.void]
 _CLAIM = "others"
-_LONGEST_GUESS = 0.1
-_FADE_SECONDS = 0.06
-_SETTLING_SECONDS = 0.3
 _RETRY_SECONDS = 0.1
-_LARGEST = 1e9
-_FASTEST = 200.0
-_FOLLOWED = np.dtype(
-    [
-        ("slot", "i4"),
-        ("generation", "i4"),
-        ("state", "i8"),
-        ("since", "f8"),
-        ("pose", "f8", 7),
-        ("rate", "f8", 7),
-        ("gap", "f8", 7),
-    ]
-)
+_NO_MOVES = np.zeros(0, MOVE_ROW)
 
 
 class OthersThings:
     def __init__(self, scene: Scene, physics: Physics, keys: ThingKeys) -> None:
         self._scene, self._carrying, self._keys = scene, physics.carrying, keys
-        self._followed = np.zeros(0, _FOLLOWED)
-        self._waiting = np.zeros(0, MOVE_ROW)
+        self._followed = np.zeros(0, FOLLOWED)
+        self._active: Slots = NO_SLOTS
+        self._waiting = _NO_MOVES
         """Moves that are not yet applied, as when their thing has yet to arrive."""
         self._retry_at = 0.0
 
     def holds(self, slot: int) -> bool:
         """Whether somebody else has the thing in their hand."""
-        followed = self._followed
-        return len(followed) > 0 and MoveState.HELD in followed["state"][followed["slot"] == slot]
+        return slot in self._active and self._followed["state"][slot] == MoveState.HELD
 
     def receive(self, packed: bytes) -> None:
-        rows = np.frombuffer(packed, MOVE_ROW)
-        numbers = np.hstack([rows["pose"], rows["velocity"], rows["spin"]])
-        turns = np.abs(rows["pose"][:, 3:]).max(axis=1, initial=0) > 1e-6
-        rows = rows[(np.abs(numbers) < _LARGEST).all(axis=1) & turns]
-        if len(self._waiting):
-            rows = np.concatenate(
-                [self._waiting[~np.isin(self._waiting["key"], rows["key"])], rows]
-            )
+        rows, waiting = np.frombuffer(bytearray(packed), MOVE_ROW), self._waiting
+        if len(waiting):
+            rows = np.concatenate([waiting[~np.isin(waiting["key"], rows["key"])], rows])
         self._waiting, self._retry_at = rows[-MOST_MOVES:], 0.0
 
     def take_due(self, time: float) -> tuple[Slots, Rows] | None:
@@ -64,62 +41,46 @@ class OthersThings:
         if not len(self._waiting) or time < self._retry_at:
             return None
         rows, slots = self._waiting, self._keys.slots_of(self._waiting["key"])
-        here = slots >= 0
-        self._waiting, self._retry_at = rows[~here], time + _RETRY_SECONDS
-        return slots[here], rows[here]
+        self._waiting, self._retry_at = _NO_MOVES, time + _RETRY_SECONDS
+        if slots.min() >= 0:
+            return slots, rows
+        self._waiting = rows[slots < 0]
+        return slots[slots >= 0], rows[slots >= 0]
 
     def follow(self, slots: Slots, rows: Rows, time: float) -> None:
+        """Starts each thing on its new move. Call it after `pose`, in the same frame."""
         scene = self._scene
-        self._stop(self._is_gone())
-        new = np.zeros(len(rows), _FOLLOWED)
-        new["slot"], new["generation"] = slots, scene.generation[slots]
-        new["state"], new["since"], new["pose"] = rows["state"], time, rows["pose"]
-        pose, shown = new["pose"], scene.local[slots, :7]
-        pose[:, 3:] /= np.linalg.norm(pose[:, 3:], axis=1, keepdims=True)
-        shown[:, 3:] *= np.copysign(1, (shown[:, 3:] * pose[:, 3:]).sum(axis=1, keepdims=True))
-        resting = rows["state"] == MoveState.RESTING
-        new["rate"], new["gap"] = _rates(rows, pose[:, 3:]) * ~resting[:, None], shown - pose
-        same = slots[:, None] == self._followed["slot"]
-        fresh = ~same.any(axis=1)
-        new["since"][fresh & resting] = -np.inf  # it was moved before we came, so it is just there
-        for slot in slots[fresh].tolist():
-            scene.claim(slot, _CLAIM)
-            self._carrying.begin(slot, in_hand=False)
-        self._followed = np.concatenate([self._followed[~same.any(axis=0)], new])
+        self._followed = grown(self._followed, scene.count)
+        begun = smoothing.accept(self._followed, slots, rows, scene.generation, scene.local, time)
+        if len(begun):
+            self._active = np.concatenate([self._active, begun])
+            for slot in begun.tolist():
+                scene.claim(slot, _CLAIM)
+                self._carrying.begin(slot, in_hand=False)
 
     def pose(self, frame: Frame) -> None:
-        if not len(self._followed):
-            return
-        self._stop(self._is_gone())
-        followed = self._followed
-        ages = frame.time - followed["since"]
-        settled = (followed["state"] == MoveState.RESTING) & (ages > _SETTLING_SECONDS)
-        poses = followed["pose"] + followed["rate"] * np.minimum(ages, _LONGEST_GUESS)[:, None]
-        poses += followed["gap"] * (np.exp(-ages / _FADE_SECONDS) * ~settled)[:, None]
-        poses[:, 3:] /= np.maximum(np.linalg.norm(poses[:, 3:], axis=1, keepdims=True), 1e-9)
-        self._scene.write(followed["slot"].copy(), position=poses[:, :3], rotation=poses[:, 3:])
-        self._stop(settled)
+        if len(slots := self._active):
+            scene = self._scene
+            ended = smoothing.advance(
+                self._followed, slots, scene.generation, frame.time, scene.local, scene.pose
+            )
+            slots = slots[scene.alive[slots]] if len(ended) else slots
+            scene.notify(Topic.LOCAL, slots)
+            scene.mark_dirty(slots)
+            self._stop(ended)
 
-    def forget(self, slot: int | None = None) -> None:
-        """Stops following a thing, or everything."""
-        self._stop((self._followed["slot"] == slot) | (slot is None))
+    def forget(self, slot: int) -> None:
+        if slot in self._active:
+            self._stop(as_slots(slot))
 
-    def _is_gone(self) -> NDArray[np.bool_]:
-        followed = self._followed
-        gone: NDArray[np.bool_] = self._scene.generation[followed["slot"]] != followed["generation"]
-        return gone
+    def forget_all(self) -> None:
+        self._stop(self._active)
+        self._waiting = _NO_MOVES
 
-    def _stop(self, which: NDArray[np.bool_]) -> None:
-        if which.any():
-            for slot in self._followed["slot"][which].tolist():
+    def _stop(self, slots: Slots) -> None:
+        if len(slots):
+            self._followed["active"][slots] = False
+            self._active = self._active[self._followed["active"][self._active]]
+            for slot in slots.tolist():
                 self._scene.end_claim(slot, _CLAIM)
                 self._carrying.end(slot)
-            self._followed = self._followed[~which]
-
-
-def _rates(rows: Rows, rotations: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Returns how fast each of a pose's seven numbers changes."""
-    velocity, spin = (np.clip(rows[name], -_FASTEST, _FASTEST) for name in ("velocity", "spin"))
-    (a, b, c), (x, y, z, w) = spin.T / 2, rotations.T
-    turning = (a * w + b * z - c * y, b * w + c * x - a * z, c * w + a * y - b * x)
-    return np.column_stack([velocity, *turning, -a * x - b * y - c * z])

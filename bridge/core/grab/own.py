@@ -3,8 +3,6 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
 from worldbridge.base import maths
 from worldbridge.base.pose import Pose
 from worldbridge.base.vectors import ZERO, Vec3
@@ -94,13 +92,12 @@ class OwnThings:
         if (due := self._others.take_due(frame.time)) is None:
             return
         slots, rows = due
-        kept = np.ones(len(slots), np.bool_)
         for slot in self._owned.keys() & slots.tolist():
             if self._owned[slot].held and rows["state"][slots == slot][0] != MoveState.HELD:
-                kept &= slots != slot
+                slots, rows = slots[slots != slot], rows[slots != slot]
             else:
                 self._give_up(slot)
-        self._others.follow(slots[kept], rows[kept], frame.time)
+        self._others.follow(slots, rows, frame.time)
 
     def tick(self, frame: Frame) -> None:
         """Breaks and takes over what the things hit, and notices those that have stopped."""

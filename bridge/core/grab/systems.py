@@ -43,4 +43,4 @@ def install(context: Context) -> None:
     schedule.add(Phase.LATE, mouse.update, note_full_hands, own.report)
     schedule.subscribe(OthersMoved, lambda message: others.receive(message.rows))
     schedule.subscribe(Refused, own.on_refused)
-    schedule.subscribe(SourceRestarted, lambda _: others.forget())
+    schedule.subscribe(SourceRestarted, lambda _: others.forget_all())

@@ -6,7 +6,6 @@ triangles' worth, starting with those at the visitor's feet.
 """
 
 import math
-from dataclasses import dataclass, field
 
 import numpy as np
 import rapier3d as rapier
@@ -15,12 +14,12 @@ from worldbridge.base.pose import Pose
 from worldbridge.base.vectors import Vec3
 from worldbridge.core.motion.posing import rotation_of
 from worldbridge.core.physics import shapes
+from worldbridge.core.physics.bodies import EntityBody, compare, dynamic_body
 from worldbridge.core.physics.compounds import MOST_PARTS, compounds_among, points_of
 from worldbridge.core.physics.frames import split
 from worldbridge.core.physics.queries import chunks_in, slots_in
 from worldbridge.core.physics.shapes import Floats
 from worldbridge.core.physics.space import HELD_GROUPS, WORLD_GROUPS, Space
-from worldbridge.scene_sync.components.physics import Body
 from worldbridge.scene_sync.graph.columns import Topic, grown
 from worldbridge.scene_sync.graph.hierarchy import Slots
 from worldbridge.scene_sync.graph.scene import Scene, as_slots
@@ -28,25 +27,11 @@ from worldbridge.scene_sync.graph.scene import Scene, as_slots
 _TRIANGLES_A_TICK = 2500
 _LEAST_COST = 150
 _STRETCH_TOLERANCE = 0.01
-_JUMP_DISTANCE = 1.0
-"""Whatever moves farther in a tick has jumped, and strikes nothing on the way."""
 _WHOLE = -1
 """Stands for a chunk's number in a job for the whole entity."""
 _AROUND = np.array([(-1.0, -1.0, -1.0), (1.0, 2.0, 1.0)])
 _UNDERFOOT = np.array([(-0.15, -1.0, -0.15), (0.15, 0.4, 0.15)])
 """Boxes about the visitor's feet. Each reaches deeper than one tick's fall."""
-
-
-@dataclass(slots=True)
-class EntityBody:
-    """An entity's rigid body in Rapier, with its colliders by chunk."""
-
-    handle: rapier.RigidBodyHandle
-    body: Body
-    stretch: Floats
-    kind: str | None
-    dynamic: bool
-    colliders: dict[int, rapier.ColliderHandle | None] = field(default_factory=dict)
 
 
 class Colliders:
@@ -250,16 +235,9 @@ class Colliders:
             return None
         body = scene.values["body"][slot] or shapes.SCENERY
         rotation, stretch = split(scene.world[slot])
-        builder = rapier.RigidBody.dynamic() if dynamic else rapier.RigidBody.fixed()
-        builder = (
-            builder.position(self._space.pose(scene.position(slot), rotation))
-            .gravity_scale(body.gravity_scale)
-            .linear_damping(max(body.linear_damping, 0))
-            .angular_damping(0.2)
-            .user_data(slot)
-        )
-        if dynamic and (launch := self.launches.pop(slot, None)):
-            builder = builder.linvel(launch[0]).angvel(launch[1]).ccd_enabled(True)
+        launch = self.launches.pop(slot, None)
+        builder = dynamic_body(body, launch) if dynamic else rapier.RigidBody.fixed()
+        builder = builder.position(self._space.pose(scene.position(slot), rotation)).user_data(slot)
         kind = shapes.whole_kind(scene, slot, body, stretch)
         self._matrices = grown(self._matrices, scene.count)
         self._matrices[slot] = scene.world[slot]
@@ -278,18 +256,9 @@ class Colliders:
     ) -> None:
         self._detach(solid, number)
         solid.colliders[number], self.changed = None, True
-        if shape is None:
-            return
-        body = solid.body
-        shape = shape.friction(max(body.friction, 0)).restitution(min(max(body.restitution, 0), 1))
-        shape = shape.collision_groups(self._groups(slot))
-        if solid.dynamic:
-            shape = shape.mass(min(max(body.mass, 1e-3), 1e9) * share)
-            shape = shape.active_events(rapier.ActiveEvents.COLLISION_EVENTS)
-        elif body is shapes.SCENERY:
-            # Scenery has no say in how things bounce off it.
-            shape = shape.restitution_combine_rule(rapier.CoefficientCombineRule.MAX)
-        solid.colliders[number] = self._space.world.add_collider(shape, solid.handle)
+        if shape is not None:
+            shape = solid.with_material(shape, share).collision_groups(self._groups(slot))
+            solid.colliders[number] = self._space.world.add_collider(shape, solid.handle)
 
     def _groups(self, slot: int) -> rapier.InteractionGroups:
         return HELD_GROUPS if slot in self.held else WORLD_GROUPS
@@ -302,23 +271,13 @@ class Colliders:
         """Rapier takes one body at a time, so all else is worked out for all of them at once."""
         now, seen = self._scene.world[slots], self._matrices[slots]
         self._matrices[slots], self.changed = now, True
-        jumps = np.abs(now - seen)[:, :, 3].max(axis=1) > _JUMP_DISTANCE
-        shape, was = (m[:, :, :3].transpose(0, 2, 1) @ m[:, :, :3] for m in (now, seen))
-        stretched = np.abs(shape - was).max(axis=(1, 2)) > 1e-6 * np.abs(was).max(axis=(1, 2))
+        jumps, stretched = compare(now, seen)
         for slot in slots[stretched].tolist():
             solid, stretch = self.bodies[slot], split(self._scene.world[slot])[1]
             allowed = _STRETCH_TOLERANCE * np.abs(stretch).max(axis=0)
             if (np.abs(stretch - solid.stretch) > allowed).any():
                 solid.stretch = stretch
                 self._backlog |= {(slot, number): None for number in solid.colliders}
-        bodies, places = self._space.world.rigid_bodies, now[:, :, 3].tolist()
-        for slot, matrix, place, jump in zip(slots.tolist(), now, places, jumps, strict=True):
-            body, pose = (
-                bodies[self.bodies[slot].handle],
-                self._space.pose(place, rotation_of(matrix)),
-            )
-            if body.is_fixed:
-                body.body_type = rapier.RigidBodyType.KINEMATIC_POSITION_BASED
-            if jump or (self.jumped and slot in self.held):
-                body.position = pose
-            body.set_next_kinematic_position(pose)
+        for slot, matrix, jump in zip(slots.tolist(), now, jumps.tolist(), strict=True):
+            put = self.jumped and slot in self.held
+            self.bodies[slot].move(self._space, matrix, jump=jump or put)

@@ -169,9 +169,13 @@ def test_clicks_and_fractures_carry_the_users_names(monkeypatch):
         assert place_in(world, "to return to") is None
         world.simulation.place(Pose((0, 0, 5)))
         world.advance(1 / 60, Input(click=True))
+        for drag in (False, True):
+            world.advance(1 / 60, Input(pointer=Input().head, press=True, drag=drag))
+        world.advance(1 / 60, Input(pointer=Input().head))
         visit.strike("globe")
-        eventually(lambda: visit.run(0.1) or len(events) > 1, pause=0)
-    click, fracture = events
+        eventually(lambda: visit.run(0.1) or len(events) > 3, pause=0)
+    click, grab, release, fracture = events
+    assert (grab["event"], release["event"], release["entity"]) == ("grab", "release", "globe")
     assert (click["entity"], click["on"], click["position"]) == ("globe", "click", [0, 0, 1])
     assert (fracture["event"], fracture["entity"]) == ("fracture", "globe")
     assert fracture["volume"] == pytest.approx(ball.volume, rel=0.1)

@@ -215,3 +215,23 @@ def test_a_squeeze_moves_a_tabletop_and_not_the_things_on_it():
     simulation.rig_override = Rig()
     pick_up(simulation)
     assert not events(simulation)
+
+
+def test_a_thing_that_its_source_makes_dynamic_in_the_hand_can_be_thrown():
+    simulation = visit(FLOOR, TABLE, cube(body=None, grabbable=Grabbable()))
+    pick_up(simulation)
+    simulation.publisher.put(cube(key=CUBE, grabbable=Grabbable()))
+    sync(simulation.publisher, simulation.scene)
+    run(simulation, 0.1, right=hand(RAISED))
+    move(simulation, RAISED, (0.6, 1.5, -1), 0.2, let_go=True)
+    run(simulation, 0.1)
+    assert simulation.physics.velocity_of(CUBE) == pytest.approx((3, -1, 0), abs=0.2)
+
+
+def test_a_fast_small_thing_does_not_pass_through_a_thin_wall():
+    sheet = box((0, 2, -4), (6, 4, 0.01))
+    simulation = visit(FLOOR, TABLE, structs.replace(cube(), size=(0.04,) * 3), sheet)
+    pick_up(simulation)
+    move(simulation, (0, 1.5, 1), RAISED, 0.1, let_go=True)
+    run(simulation, 0.5)
+    assert -4 < simulation.scene.position(CUBE)[2] < -3

@@ -1,12 +1,13 @@
 import pytest
 
-from tests.bridge.core.grab.handling import ON_TABLE, TABLE, cube, events
+from tests.bridge.core.grab.handling import DYNAMIC, ON_TABLE, TABLE, cube, events
 from tests.bridge.core.visits import FLOOR, box, run, visit
 from worldbridge.base import maths
 from worldbridge.base.pose import Pose
 from worldbridge.core.events import GrabEvent, ReleaseEvent
 from worldbridge.core.playback import perform, read_script
 from worldbridge.scene_sync.components.physics import Grabbable
+from worldbridge.scene_sync.owf.extension import apply_extension
 
 CUBE, EYES = 2, (0, 1.7, 0)
 
@@ -65,3 +66,11 @@ def test_play_carries_a_thing_at_its_offset_from_the_eyes_and_repeats_exactly(ca
     assert rest == pytest.approx((4, 0.1, 1), abs=0.02)
     assert play() == first
     assert "'table' cannot be picked up" in caplog.text
+
+
+@pytest.mark.parametrize(("body", "mark"), [(None, True), (DYNAMIC, False)])
+def test_the_authors_mark_decides_for_an_entity_and_its_children(body, mark):
+    marked = apply_extension(cube(body=body), {"grabbable": mark}, None, pytest.fail)
+    simulation = visit(marked, cube((0, 0.2, 0), "lid", body=None, parent=0))
+    assert simulation.grab(1) == mark
+    assert events(simulation) == [("grab", "cube")] * mark
