@@ -39,7 +39,8 @@ class GrabbingHand:
         self._hand: Hand | None = None
         self._grip, self._pinch = Button(), Button()
         self._target: Target | None = None
-        self._far = self._by_palm = self._pinch_is_ours = self._was_holding = False
+        self._far = self._by_palm = self._was_holding = False
+        self._pinch_is_ours = self._stick_is_ours = False
         self._clock = self._seen_at = self._arm = 0.0
 
     def filter_input(self, frame: Frame) -> None:
@@ -51,7 +52,10 @@ class GrabbingHand:
         if not self._pinch.down:
             clicks = self._side in frame.targets and not (self._target and self._target.near)
             self._pinch_is_ours = holding or (self._target is not None and not clicks)
-        if hand.has_stick and holding and self._far:
+        # A stick that is still pushed when the thing is let go must not start a teleport.
+        pushed = math.hypot(*hand.stick) > frame.settings.dead_zone
+        self._stick_is_ours = (holding and self._far) or (self._stick_is_ours and pushed)
+        if hand.has_stick and self._stick_is_ours:
             hand = structs.replace(hand, stick=(0.0, 0.0))
         elif not hand.has_stick and self._pinch_is_ours:
             hand = structs.replace(hand, trigger=0.0)

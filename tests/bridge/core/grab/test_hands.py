@@ -66,9 +66,18 @@ def test_a_far_thing_is_hinted_at_and_reeled_in_by_a_stick_that_then_does_not_wa
     run(simulation, 1.6, left=hand(place, stick=(0, -1)))
     assert math.dist(scene.position(CUBE), place) < 0.25
     assert simulation.eyes.position == pytest.approx((0, 1.7, 0), abs=0.01)
-    run(simulation, left=hand(place))
+    run(simulation, 0.1, left=hand(place))
     run(simulation, 0.2, left=hand(place, stick=(0, -1)))
     assert simulation.eyes.position[2] > 0.3
+
+
+def test_letting_go_while_reeling_out_starts_no_teleport():
+    simulation = visit(FLOOR, cube((0, 0.1, -3)))
+    aim = maths.looking((0, -1, -2))
+    for squeeze, stick in ((0, 0), (1, 0), (1, 1), (0, 1), (0, 0)):
+        run(simulation, 0.05, right=hand((0, 1.6, 0), squeeze, aim, stick=(0, stick)))
+    assert events(simulation) == [("grab", "cube"), ("release", "cube")]
+    assert simulation.eyes.position == pytest.approx((0, 1.7, 0), abs=0.01)
 
 
 def test_a_bare_hand_grabs_by_a_pinch_that_does_not_teleport_or_by_a_fist():
