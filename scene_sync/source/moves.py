@@ -5,7 +5,6 @@ opens, and `Rested` at the end. It does not wait for leave: a source that object
 What other people move, a source gives to `session.others_moves`.
 """
 
-import time
 from collections.abc import Callable, Iterable
 from enum import IntEnum
 
@@ -18,7 +17,6 @@ MOVE_ROW = np.dtype(
     [
         ("key", "i8"),
         ("state", "i8"),
-        ("time", "f8"),  # on the sender's own clock
         ("pose", "f8", 7),
         ("velocity", "f8", 3),
         ("spin", "f8", 3),
@@ -49,9 +47,8 @@ class Move(Struct, frozen=True, gc=False):
     """The axis, scaled to radians a second."""
 
 
-def pack_moves(moves: Iterable[tuple[Move, float]]) -> bytes:
-    """Packs each move, with its time, as a `MOVE_ROW`."""
-    rows = [(m.key, m.state, at, (*m.position, *m.rotation), m.velocity, m.spin) for m, at in moves]
+def pack_moves(moves: Iterable[Move]) -> bytes:
+    rows = [(m.key, m.state, (*m.position, *m.rotation), m.velocity, m.spin) for m in moves]
     return np.array(rows, MOVE_ROW).tobytes()
 
 
@@ -69,7 +66,7 @@ class OthersMoves:
 
     def __init__(self) -> None:
         self.on_change: Callable[[], None] = lambda: None
-        self._unsent: dict[int, tuple[Move, float]] = {}
+        self._unsent: dict[int, Move] = {}
 
     def __bool__(self) -> bool:
         return bool(self._unsent)
@@ -81,7 +78,7 @@ class OthersMoves:
         A lone `RESTING` move just puts the thing there, as a late guest needs.
         """
         if move.key in self._unsent or len(self._unsent) < MOST_MOVES:
-            self._unsent[move.key] = move, time.monotonic()
+            self._unsent[move.key] = move
             self.on_change()
 
     def forget(self, which: Callable[[int], bool]) -> None:

@@ -135,7 +135,7 @@ class OwnThings:
         ]
         if moves != self._sent:
             self._sent = moves
-            frame.emit(OwnMoves(pack_moves((move, frame.time) for move in moves)))
+            frame.emit(OwnMoves(pack_moves(moves)))
 
     def _is_there(self, slot: int, owned: _Owned) -> bool:
         return bool(self._scene.generation[slot] == owned.generation and self._scene.shown[slot])

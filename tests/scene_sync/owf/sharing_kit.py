@@ -227,7 +227,7 @@ class Guest:
         return move
 
     def _report(self):
-        self.session.receive(messages.OwnMoves(pack_moves((move, 0) for move in self.own.values())))
+        self.session.receive(messages.OwnMoves(pack_moves(self.own.values())))
 
     def _set(self, key, **values):
         self.values.setdefault(key, {}).update({k: v for k, v in values.items() if v is not None})
