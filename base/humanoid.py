@@ -11,7 +11,7 @@ import numpy as np
 from msgspec import Struct
 
 from worldbridge.base import maths
-from worldbridge.base.vectors import IDENTITY, UP, Quat, Vec3
+from worldbridge.base.vectors import IDENTITY, UP, ZERO, Quat, Vec3
 
 HALF_TURN: Quat = (0.0, 1.0, 0.0, 0.0)
 """Between the model's frame and a pose's, either way."""
@@ -102,7 +102,7 @@ _JOINTS: list[_Joint] = [
 ]
 
 NAMES = tuple(joint[0] for joint in _JOINTS)
-"""A parent comes before its children. Overte's default avatar has two meshes, and then these."""
+"""A parent comes before its children."""
 INDEX = {name: index for index, name in enumerate(NAMES)}
 JOINT_COUNT = len(NAMES)
 STANDARD = RestPose(
@@ -111,6 +111,15 @@ STANDARD = RestPose(
     tuple(joint[2] for joint in _JOINTS),
     tuple(joint[3] for joint in _JOINTS),
 )
+MANNEQUIN = RestPose(
+    ("body", "face", *NAMES),
+    (-1, -1, *(parent + 2 if parent >= 0 else -1 for parent in STANDARD.parents)),
+    (ZERO, ZERO, *STANDARD.positions),
+    (IDENTITY, IDENTITY, *STANDARD.rotations),
+)
+"""Overte's default avatar, which has no URL: two meshes, and then the standard joints."""
+MANNEQUIN_UNIT = 0.01
+"""The metres in one unit of its file, in which its translations are sent."""
 PARENTS = np.array(STANDARD.parents, np.int32)
 REST_POSITIONS = np.array(STANDARD.positions)
 REST_ROTATIONS = np.array(STANDARD.rotations)

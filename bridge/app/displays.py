@@ -82,6 +82,10 @@ class Displays:
     def wait_for_frame(self) -> tuple[Display, FrameRequest] | None:
         """Begins a frame on the first display that wants one."""
         self._poll()
+        if self.state == "running":
+            # Not within a frame: after one that took seconds, Monado holds the next ones back.
+            self.graphics.renderer()
+            self._app.world.warm_up()
         for display in (self.headset, self.mirror, self.null_display):
             if display and (frame := display.begin()):
                 if self.mirror and display is not self.mirror:

@@ -10,6 +10,8 @@ from worldbridge.scene_sync.components.base import Component
 
 PeerId = int | str
 MOST_JOINTS = 255
+PERSONAL_SPACE = 0.45
+"""The metres within which somebody is neither seen nor heard, if the visitor so chooses."""
 
 
 class RestSkeleton(Component, frozen=True, gc=False):

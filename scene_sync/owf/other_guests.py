@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from worldbridge.base.maths import looking, subtract
 from worldbridge.base.pose import Pose
 from worldbridge.scene_sync.components.entity import Peer
+from worldbridge.scene_sync.components.people import PERSONAL_SPACE
 from worldbridge.scene_sync.owf import live_frames, messages
 from worldbridge.scene_sync.owf.live_frames import Body, Hidden, Model, Voice
 from worldbridge.scene_sync.owf.live_queue import STALE_SECONDS
@@ -23,7 +24,6 @@ from worldbridge.scene_sync.source.voice_frames import VoiceFrame
 
 _MOST_GUESTS = 256
 _LONGEST_NAME = 32
-_PERSONAL_SPACE = 0.45
 _QUIET_AFTER = 0.15
 
 
@@ -133,7 +133,7 @@ class OtherGuests:
         session, head = self._session, guest.eyes.position
         guest.loudness, guest.spoke_at = voice.loudness, now
         session.peer_poses.set_loudness(guest.name, voice.loudness)
-        too_near = session.visitor and math.dist(session.visitor.position, head) < _PERSONAL_SPACE
+        too_near = session.visitor and math.dist(session.visitor.position, head) < PERSONAL_SPACE
         if not (too_near and self._choices.personal_space):
             session.voice.play(VoiceFrame(guest.name, voice.sequence, voice.opus, head))
 

@@ -5,7 +5,9 @@ from collections.abc import Hashable
 
 from msgspec import Struct, ValidationError, structs
 
+from worldbridge.base.process import NICENESS
 from worldbridge.base.supervisor import Lost, Supervised
+from worldbridge.scene_sync.address import scheme_of
 from worldbridge.scene_sync.source.delta import Delta
 from worldbridge.scene_sync.source.messages import (
     ChatStatus,
@@ -25,6 +27,8 @@ _POSE_INTERVAL = 0.1
 """The pause if only a `VisitorPose` waits, since nobody sees how smoothly that moves."""
 _MOST_DEATHS_IN_A_ROW = 8
 _FIRST_LOAD_TIMEOUT_FACTOR = 8
+_MAY_CARRY_VOICE = ("ws", "wss", "http", "https", "hifi", "name")
+"""These sources keep the app's priority. With a lower one, a busy machine breaks up speech."""
 
 
 class RequestDelta(Struct, tag=True):
@@ -61,6 +65,7 @@ class SourceClient:
             name="the process that reads the world",
             memory=request.access.limits.process_memory,
             most_deaths=None if request.persistent else _MOST_DEATHS_IN_A_ROW,
+            niceness=0 if scheme_of(request.address) in _MAY_CARRY_VOICE else NICENESS,
         )
         self._start()
 

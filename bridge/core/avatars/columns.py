@@ -22,6 +22,8 @@ MOST_MODEL_JOINTS = 512
 """A model's later joints turn with their parents."""
 ROOT, EYES = 0, 1 + POINTS.index("eyes")
 HANDS, POINTERS = 1 + POINTS.index("left_hand"), 1 + POINTS.index("left_pointer")
+FARTHEST = 1e9
+"""Metres from the origin, beyond which a place is absurd."""
 EYES_ABOVE_HIPS = humanoid.EYE_HEIGHT - humanoid.HIPS_HEIGHT
 
 PLAYHEAD = np.dtype(

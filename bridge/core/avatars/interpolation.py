@@ -13,7 +13,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from worldbridge.base.kernels import kernel, lean_kernel
-from worldbridge.core.avatars.columns import EYES, ROOT, SAMPLES, Doubles, Floats, Records, Rows
+from worldbridge.core.avatars.columns import (
+    EYES,
+    FARTHEST,
+    ROOT,
+    SAMPLES,
+    Doubles,
+    Floats,
+    Records,
+    Rows,
+)
 
 _USUAL_INTERVAL = 0.05
 _LEAST_DELAY, _MOST_DELAY = 0.05, 0.25
@@ -23,7 +32,6 @@ _CATCH_UP_RATE = 2.0
 _SMOOTHING_SECONDS = 0.03
 _JUMP_DISTANCE = 5.0
 """Someone who moves this far in one update has teleported."""
-_FARTHEST = 1e9
 _SMALLEST, _LARGEST = 0.001, 1001.0
 _QUIETEST_SPEECH, _LOUD_SPEECH = 0.004, 0.1
 _SPEECH_GAP = 0.35
@@ -143,7 +151,7 @@ def _tidy(sample: Any) -> bool:
             sample["fingers"][side, i] = _within(sample["fingers"][side, i], -math.pi, math.pi)
     sample["height"] = _within(sample["height"], 0.1, _LARGEST)
     sample["hips_height"] = _within(sample["hips_height"], 0.0, 100 * sample["scale"])
-    if not abs(sample["floor"]) < _FARTHEST:
+    if not abs(sample["floor"]) < FARTHEST:
         sample["floor"] = np.nan
     lost = np.isnan(poses[ROOT, 0]) or (has_eyes and np.isnan(poses[EYES, 0]))
     return not lost and bool(_SMALLEST <= sample["scale"] <= _LARGEST)
@@ -231,12 +239,12 @@ def _store(q: Any, values: NDArray[Any]) -> None:
 
 @lean_kernel
 def _is_rotation(q: Any) -> Any:
-    return 1e-12 < q[0] * q[0] + q[1] * q[1] + q[2] * q[2] + q[3] * q[3] < _FARTHEST
+    return 1e-12 < q[0] * q[0] + q[1] * q[1] + q[2] * q[2] + q[3] * q[3] < FARTHEST
 
 
 @lean_kernel
 def _is_near(v: NDArray[Any]) -> Any:
-    return abs(v[0]) + abs(v[1]) + abs(v[2]) < _FARTHEST
+    return abs(v[0]) + abs(v[1]) + abs(v[2]) < FARTHEST
 
 
 @lean_kernel

@@ -25,7 +25,7 @@ from worldbridge.core.avatars.columns import (
     Rows,
 )
 from worldbridge.core.avatars.figures import FIGURE, LEVEL, TAG, Figures
-from worldbridge.core.avatars.person import Person
+from worldbridge.core.avatars.person import Person, unposed
 from worldbridge.core.avatars.roster import Roster
 from worldbridge.core.effects.types import Walker
 from worldbridge.core.frame import Frame
@@ -34,6 +34,7 @@ from worldbridge.core.hud.ray import draw_ray
 from worldbridge.core.motion.posing import rotation_of
 from worldbridge.core.physics.dynamics import Physics
 from worldbridge.scene_sync.components.entity import NO_PARENT
+from worldbridge.scene_sync.components.people import PERSONAL_SPACE
 from worldbridge.scene_sync.graph.scene import Scene
 
 _MOST_WALKERS = 8
@@ -41,8 +42,8 @@ _MOST_WALKERS = 8
 _MOST_BLOB_SHADOWS = 2
 """Each that moves is projected anew in every tick. All figures cast ordinary shadows."""
 _MOST_BEAMS = 8
-_PERSONAL_SPACE, _IN_THE_WAY = 0.45, 0.25
-"""Nobody nearer than the second is ever shown, since we would look out from inside them."""
+_IN_THE_WAY = 0.25
+"""Nobody nearer than this is ever shown, since we would look out from inside them."""
 _KEPT_NEARER = 0.8
 """Those who have a figure count as this much nearer, so that nobody comes and goes at the limit."""
 _HIGHEST_STEP = 0.3
@@ -58,17 +59,19 @@ class PeerAvatars:
         self._walking = NO_ROWS
         self._was_drawn = False
 
-    @property
-    def compiling(self) -> bool:
-        """Whether people are waiting for the kernels that show them."""
-        return self.roster.paused and bool(self._people.rows)
-
     def warm_up(self) -> None:
         """Prepares for a live display. On a first run, a child compiles once somebody comes."""
         self.roster.paused = not (warmup.stamp().exists() and warmup.warmup().step())
 
     def present(self) -> list[Person]:
         """Lists everybody whose place is known, including those who are not shown."""
+        if self.roster.paused:
+            return [
+                person
+                for peer, sent in self.roster.waiting()
+                if (parent := self._pose_of(int(sent["parent"])))
+                and (person := unposed(peer, sent, parent))
+            ]
         people = self._people
         if (people.playheads["jumped"] & (people.playheads["count"] > 0)).any():
             self._place(0.0)  # no frame has run since they came
@@ -130,11 +133,19 @@ class PeerAvatars:
         if (riding := people.placed & (keys != NO_PARENT)).any():
             scene.update()
             for key in set(keys[riding].tolist()):
-                if (slot := scene.slots.get(key)) is not None and scene.placed[slot]:
-                    poses[keys == key] = scene.position(slot) + rotation_of(scene.world[slot])
+                if pose := self._pose_of(key):
+                    poses[keys == key] = pose.position + pose.rotation
                 else:
                     people.placed[keys == key] = False
         return poses
+
+    def _pose_of(self, parent: int) -> Pose | None:
+        if parent == NO_PARENT:
+            return Pose()
+        scene, slot = self._scene, self._scene.slots.get(parent)
+        if slot is None or not scene.placed[slot]:
+            return None
+        return Pose(scene.position(slot), rotation_of(scene.world[slot]))
 
     def _nearest(self, frame: Frame) -> Rows:
         """Returns the rows that are to have figures, nearest first."""
@@ -185,7 +196,7 @@ class PeerAvatars:
         eyes, feet = people.poses[rows, EYES], people.feet[rows, 1]
         beyond = np.maximum(np.maximum(y - eyes[:, 1], feet - y), 0.0)
         squares = (eyes[:, 0] - x) ** 2 + (eyes[:, 2] - z) ** 2 + beyond**2
-        nearest = _PERSONAL_SPACE if self.roster.choices.personal_space else _IN_THE_WAY
+        nearest = PERSONAL_SPACE if self.roster.choices.personal_space else _IN_THE_WAY
         shown = rows[squares > nearest**2]
         people.shown[:] = False
         people.shown[shown] = True

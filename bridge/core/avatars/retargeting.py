@@ -56,7 +56,7 @@ def bind(
     binding, (bottom, top) = np.zeros(1, BINDING)[0], extent
     same = own and _is_same_skeleton(sent, model)
     sources = _matches(sent, model, by_name=same)[:MOST_MODEL_JOINTS]
-    corrections = _corrections(sent, model, sources)
+    corrections = corrections_for(sent, model, sources)
     binding["joints"] = count = len(sources)
     binding["sources"][:count], binding["corrections"][:count] = sources, corrections
 
@@ -105,7 +105,7 @@ def _plain(name: str) -> str:
     return name.rpartition(":")[2]
 
 
-def _corrections(sent: RestJoints, model: RestJoints, sources: list[int]) -> list[Quat]:
+def corrections_for(sent: RestJoints, model: RestJoints, sources: list[int]) -> list[Quat]:
     """Returns what each sent rotation is multiplied by, to give that of the model's joint."""
     names = {joint: name for name, joint in model.standard.items()}
     alignments: list[Quat] = []

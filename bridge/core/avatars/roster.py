@@ -1,6 +1,7 @@
 """Takes in what sources say of people: who is there, and their poses."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -68,17 +69,26 @@ class Roster:
         for message in dict.fromkeys(waiting.values()):
             self._record(message)
 
+    def waiting(self) -> Iterator[tuple[Peer, Any]]:
+        """Yields each person whose pose waits, with that `PEER_ROW`."""
+        people = self._people
+        for id, message in self._waiting.items():
+            pose = np.frombuffer(message.rows, PEER_ROW)[message.peers.index(id)]
+            yield people.peers[people.rows[id]], pose
+
     def _record(self, message: PeersMoved) -> None:
         people = self._people
+        if not message.peers or len(message.rows) != len(message.peers) * PEER_ROW.itemsize:
+            return
         if self.paused:
             for id in people.rows.keys() & message.peers:
                 self._waiting.pop(id, None)  # so that the messages stay in order
                 self._waiting[id] = message
-        elif message.peers and len(message.rows) == len(message.peers) * PEER_ROW.itemsize:
-            poses = np.frombuffer(message.rows, PEER_ROW)
-            counts = poses["joints"].view(np.uint32)
-            if counts.max() <= MOST_JOINTS and len(message.rotations) == 16 * counts.sum():
-                rows = np.array([people.rows.get(id, -1) for id in message.peers], np.int64)
-                rotations = np.frombuffer(message.rotations, np.float32).reshape(-1, 4)
-                history = people.playheads, people.samples, people.sampled_rotations
-                interpolation.record(rows, poses, rotations, *history)
+            return
+        poses = np.frombuffer(message.rows, PEER_ROW)
+        counts = poses["joints"].view(np.uint32)
+        if counts.max() <= MOST_JOINTS and len(message.rotations) == 16 * counts.sum():
+            rows = np.array([people.rows.get(id, -1) for id in message.peers], np.int64)
+            rotations = np.frombuffer(message.rotations, np.float32).reshape(-1, 4)
+            history = people.playheads, people.samples, people.sampled_rotations
+            interpolation.record(rows, poses, rotations, *history)

@@ -42,6 +42,11 @@ class RestJoints:
             skeleton.unit,
         )
 
+    @classmethod
+    def of_pose(cls, rest: humanoid.RestPose, unit: float = 1.0) -> Self:
+        standard = {name: joint for joint, name in enumerate(rest.names) if name in humanoid.INDEX}
+        return cls(rest.names, standard, rest.parents, rest.positions, rest.rotations, unit)
+
     def find(self, name: str) -> int:
         """Returns the joint with this standard name, or else with this name of its own, or -1."""
         return self.standard.get(name, self.names.index(name) if name in self.names else -1)
@@ -68,22 +73,8 @@ class RestJoints:
         return hips - ground
 
 
-STANDARD = RestJoints(
-    humanoid.NAMES,
-    humanoid.INDEX,
-    humanoid.STANDARD.parents,
-    humanoid.STANDARD.positions,
-    humanoid.STANDARD.rotations,
-)
-MANNEQUIN = RestJoints(
-    ("", "", *STANDARD.names),
-    {name: joint + 2 for name, joint in STANDARD.standard.items()},
-    (-1, -1, *(parent + 2 if parent >= 0 else -1 for parent in STANDARD.parents)),
-    (ZERO, ZERO, *STANDARD.positions),
-    (IDENTITY, IDENTITY, *STANDARD.rotations),
-    unit=0.01,
-)
-"""Overte's default avatar, which has no URL: two meshes and the standard joints, in centimetres."""
+STANDARD = RestJoints.of_pose(humanoid.STANDARD)
+MANNEQUIN = RestJoints.of_pose(humanoid.MANNEQUIN, humanoid.MANNEQUIN_UNIT)
 
 
 def described(skeleton: RestSkeleton) -> RestJoints | None:

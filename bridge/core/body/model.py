@@ -5,17 +5,9 @@ from numpy.typing import NDArray
 
 from worldbridge.base import humanoid, maths
 from worldbridge.base.humanoid import INDEX, RestPose
-from worldbridge.base.vectors import IDENTITY, Quat
 from worldbridge.cache.types.skeleton import Skeleton
-
-_LIMBS = ("Arm", "ForeArm", "UpLeg", "Leg")
-_POINTS_AT = {
-    name: humanoid.NAMES[index + 1]
-    for index, name in enumerate(humanoid.NAMES)
-    if name.removeprefix("Left").removeprefix("Right") in _LIMBS or name[-1] in "123"
-    if not name.startswith("Spine")
-} | {f"{side}Hand": f"{side}HandMiddle1" for side in ("Left", "Right")}
-"""The bones that must point where the standard's do, though a model may rest in an A pose."""
+from worldbridge.core.avatars.retargeting import corrections_for
+from worldbridge.core.avatars.skeletons import STANDARD, RestJoints
 
 
 class Retargeting:
@@ -24,16 +16,10 @@ class Retargeting:
     def __init__(self, skeleton: Skeleton) -> None:
         positions = skeleton.positions - np.array((0.0, _soles(skeleton), 0.0))
         sources: list[int] = []
-        corrections: list[Quat] = []
         for name, parent in zip(skeleton.standard, skeleton.parents.tolist(), strict=True):
-            inherited = (sources[parent], corrections[parent]) if parent >= 0 else (-1, IDENTITY)
-            sources.append(INDEX.get(name, inherited[0]))
-            corrections.append(_correction(skeleton, name) or inherited[1])
+            sources.append(INDEX.get(name, sources[parent] if parent >= 0 else -1))
         rests = [maths.normalised(rest) for rest in skeleton.rotations.tolist()]
-        offsets = [
-            maths.multiply(maths.inverse(humanoid.STANDARD.rotations[s]), maths.multiply(c, rest))
-            for s, c, rest in zip(sources, corrections, rests, strict=True)
-        ]
+        offsets = corrections_for(STANDARD, RestJoints.of_model(skeleton), sources)
         self._sources, self._rests = np.array(sources), np.array(rests, np.float32)
         # Multiplying by a fixed quaternion on the right is a matrix.
         basis = np.eye(4).tolist()
@@ -66,15 +52,3 @@ def _height(skeleton: Skeleton, name: str) -> float:
 def _soles(skeleton: Skeleton) -> float:
     """Most models stand on their origin, but some have their hips there."""
     return float(skeleton.positions[np.array(skeleton.standard) != "", 1].min(initial=0.0))
-
-
-def _correction(skeleton: Skeleton, name: str) -> Quat | None:
-    """The rotation that lays a bone along the standard's. None leaves it to the parent's."""
-    if name.endswith("Foot"):
-        return IDENTITY  # a sole is flat on the ground in any rest pose
-    if name not in _POINTS_AT or (child := skeleton.find(_POINTS_AT[name])) < 0:
-        return None
-    standard = humanoid.REST_POSITIONS
-    wanted = maths.unit((standard[INDEX[_POINTS_AT[name]]] - standard[INDEX[name]]).tolist())
-    own = maths.unit((skeleton.positions[child] - skeleton.positions[skeleton.find(name)]).tolist())
-    return maths.normalised((*maths.cross(own, wanted), 1 + maths.dot(own, wanted)))

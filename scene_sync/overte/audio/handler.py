@@ -2,11 +2,10 @@
 
 import math
 from collections import deque
-from contextlib import suppress
 from dataclasses import dataclass, field
-from uuid import UUID
 
 from worldbridge.base.pose import Pose
+from worldbridge.scene_sync.overte import ignoring
 from worldbridge.scene_sync.overte.audio import codecs, packets
 from worldbridge.scene_sync.overte.handler import Handler, HandlerContext
 from worldbridge.scene_sync.overte.packets import Kind
@@ -27,7 +26,6 @@ _MOST_FRAMES_AT_ONCE = 8
 _SPEECH_PATIENCE = 0.06
 """The microphone keeps its own time. Silence takes over when it has said nothing for so long."""
 _QUIET, _PAUSE_FRAMES = 0.001, 10
-_MOST_IDS_IN_A_PACKET = 64
 _BODY_SIZE = (0.4, 1.8, 0.4)
 _HEAD_ABOVE_EYES = 0.15
 
@@ -126,20 +124,14 @@ class AudioHandler(Handler):
         told, self._told = self._told, choices
         if told is None or told.personal_space != choices.personal_space:
             self._context.send_reliably(Kind.RADIUS_IGNORE, bytes([choices.personal_space]))
-        before, after = _unheard(told) if told else set(), _unheard(choices)
-        for ignored, changed in ((True, sorted(after - before)), (False, sorted(before - after))):
-            for start in range(0, len(changed), _MOST_IDS_IN_A_PACKET):
-                batch = changed[start : start + _MOST_IDS_IN_A_PACKET]
-                self._context.send_reliably(Kind.IGNORE, packets.write_ignoring(ignored, batch))
+        before = _unheard(told) if told else frozenset()
+        for payload in ignoring.write_changes(before, _unheard(choices)):
+            self._context.send_reliably(Kind.IGNORE, payload)
 
 
-def _unheard(choices: PeopleChoices) -> set[bytes]:
+def _unheard(choices: PeopleChoices) -> frozenset[bytes]:
     """The session IDs to leave out of the mix. To this mixer, muting is ignoring."""
-    found = set()
-    for person in choices.muted | choices.ignored:
-        with suppress(ValueError):  # somebody from another kind of world
-            found.add(UUID(str(person)).bytes)
-    return found
+    return ignoring.session_ids(choices.muted | choices.ignored)
 
 
 def _box(head: Pose) -> packets.Box:

@@ -2,7 +2,7 @@
 
 import math
 import struct
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from worldbridge.base.pose import Pose
 from worldbridge.base.vectors import Vec3
@@ -28,10 +28,6 @@ def write_speech(sequence: int, codec: str, head: Pose, box: Box, sound: bytes) 
 def write_silence(sequence: int, codec: str, head: Pose, box: Box) -> bytes:
     count = struct.pack("<H", FRAME_SAMPLES)  # twice as many would declare a stereo microphone
     return struct.pack("<H", sequence) + _text(codec) + count + _place(head, box)
-
-
-def write_ignoring(ignored: bool, session_ids: Iterable[bytes]) -> bytes:
-    return bytes([ignored]) + b"".join(session_ids)
 
 
 def read_selection(reader: Reader) -> str:

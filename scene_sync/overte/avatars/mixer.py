@@ -1,8 +1,6 @@
 """The client of a domain's avatar mixer, and its handler."""
 
-from contextlib import suppress
-from uuid import UUID
-
+from worldbridge.scene_sync.overte import ignoring
 from worldbridge.scene_sync.overte.avatars.belongings import Belongings
 from worldbridge.scene_sync.overte.avatars.crowd import Crowd
 from worldbridge.scene_sync.overte.avatars.identity import read_identities
@@ -30,11 +28,7 @@ class AvatarClient:
         return AvatarHandler(self._visit, context, self._wishes)
 
     def _take_choices(self, choices: PeopleChoices) -> None:
-        ignored = set()
-        for peer in choices.ignored:
-            with suppress(ValueError):  # someone from a world of another kind
-                ignored.add(UUID(str(peer)).bytes)
-        self._wishes.ignored = frozenset(ignored)
+        self._wishes.ignored = ignoring.session_ids(choices.ignored)
         self._wishes.personal_space = choices.personal_space
         self._visit.wake()
 

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from worldbridge.base import humanoid, maths
-from worldbridge.base.humanoid import HALF_TURN, STANDARD, RestPose
+from worldbridge.base.humanoid import HALF_TURN, MANNEQUIN, MANNEQUIN_UNIT, RestPose
 from worldbridge.base.pose import Pose
 from worldbridge.base.tracking import TrackedHand
-from worldbridge.base.vectors import IDENTITY, ZERO, Vec3
+from worldbridge.base.vectors import Vec3
 from worldbridge.scene_sync.components.people import MOST_JOINTS, RestSkeleton
 from worldbridge.scene_sync.overte.avatars import coding
 from worldbridge.scene_sync.overte.avatars.records import (
@@ -22,14 +22,7 @@ from worldbridge.scene_sync.overte.avatars.records import (
 )
 from worldbridge.scene_sync.source.messages import Figure
 
-_MESHES = ("body", "face")
-_DEFAULT = RestPose(
-    _MESHES + STANDARD.names,
-    (-1, -1, *(parent + 2 if parent >= 0 else -1 for parent in STANDARD.parents)),
-    (ZERO, ZERO, *STANDARD.positions),
-    (IDENTITY, IDENTITY, *STANDARD.rotations),
-)
-"""Overte's default avatar. Its clients ignore a pose that has any other number of joints."""
+_MANNEQUIN_HIPS = MANNEQUIN.names.index("Hips")
 _CENTIMETRES = 100
 _MOST_ROTATIONS_A_PACKET = 128
 _RADIUS = 0.19
@@ -43,7 +36,8 @@ class OwnAvatar:
 
         If the domain has `replaced` our model, we pose the default avatar's joints.
         """
-        shown = posed if url and not replaced else _DEFAULT
+        # Overte's clients ignore a pose whose number of joints is not the model's.
+        shown = posed if url and not replaced else MANNEQUIN
         self._is_default = not url
         self._posed_count = len(posed.names)
         self._sources, self._corrections = _retargeting(posed, shown)
@@ -71,7 +65,7 @@ class OwnAvatar:
         rotations = np.einsum("ji,jik->jk", posed[self._sources], self._corrections)
         translations = np.full((len(rotations), 3), np.nan)
         if self._is_default:
-            translations[len(_MESHES)] = np.add(self._hips, figure.hips) * _CENTIMETRES
+            translations[_MANNEQUIN_HIPS] = np.add(self._hips, figure.hips) / MANNEQUIN_UNIT
         joints, at_rest = whole_pose(rotations, translations)
         if len(rotations) > _MOST_ROTATIONS_A_PACKET:  # odd and even joints take turns
             rotations[sequence % 2 :: 2] = np.nan

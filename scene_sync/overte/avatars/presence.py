@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from worldbridge.base import maths
 from worldbridge.base.pose import Pose
+from worldbridge.scene_sync.overte import ignoring
 from worldbridge.scene_sync.overte.avatars.identity import Identity, write_identity
 from worldbridge.scene_sync.overte.avatars.own_avatar import OwnAvatar
 from worldbridge.scene_sync.overte.avatars.records import write_record
@@ -25,7 +26,6 @@ _RECORD_PAUSE = 1 / 50  # as Overte's own client
 _QUERY_PAUSE, _SHORTEST_QUERY_PAUSE = 3.0, 0.25
 _NOTICEABLE_MOVE, _NOTICEABLE_TURN = 0.5, 0.95
 _VIEW_ANGLE, _ALL_AROUND = 1.2, 5.0
-_IDS_A_PACKET = 64
 _SEQUENCE_STEP = 16  # the mixer raises the number too, and ignores one that is not above its own
 
 
@@ -114,9 +114,8 @@ class Presence:
             self._personal_space = personal_space
             self._context.send_reliably(Kind.RADIUS_IGNORE, bytes([personal_space]))
         if (wanted := self._wishes.ignored) is not self._ignored:
-            for on, people in ((True, wanted - self._ignored), (False, self._ignored - wanted)):
-                for payload in write_ignores(on, sorted(people)):
-                    self._context.send_reliably(Kind.IGNORE, payload)
+            for payload in ignoring.write_changes(self._ignored, wanted):
+                self._context.send_reliably(Kind.IGNORE, payload)
             self._ignored = wanted
 
     def _send_figure(self, figure: Figure, now: float) -> None:
@@ -148,8 +147,3 @@ def write_query(
     """One view: a cone 16,384 m long, and a ball around its tip. Its angle is in radians."""
     coded_angle = int((angle + 180) * 65535 / 360)  # Overte codes them as if they were degrees
     return struct.pack("<B6fHhf", 1, *position, *direction, coded_angle, -16384, radius)
-
-
-def write_ignores(on: bool, people: list[bytes]) -> list[bytes]:
-    starts = range(0, len(people), _IDS_A_PACKET)
-    return [bytes([on]) + b"".join(people[at : at + _IDS_A_PACKET]) for at in starts]

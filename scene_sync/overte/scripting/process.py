@@ -1,6 +1,7 @@
 """The source's end of the script process."""
 
 import asyncio
+import os
 from collections.abc import Awaitable, Callable
 
 from worldbridge.base.async_channel import Stream
@@ -22,7 +23,9 @@ class ScriptProcess:
     async def boot(self, boot: Boot) -> None:
         if self._running is None:
             memory = MemoryCap(boot.limits.megabytes + _OWN_MEGABYTES, "scripts.megabytes")
-            child = Child(f"{__package__}.sandbox:main", memory=memory, niceness=NICENESS // 2)
+            # Scripts give way to their source, and to the frames even if that does not.
+            niceness = max(NICENESS // 2, NICENESS - os.nice(0))
+            child = Child(f"{__package__}.sandbox:main", memory=memory, niceness=niceness)
             self._running = child, await Stream.over(child.socket.dup())
         self._running[1].send(boot)
 

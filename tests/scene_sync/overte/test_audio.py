@@ -16,7 +16,7 @@ from tests.scene_sync.overte.domain.server import Domain
 from tests.scene_sync.overte.test_client import Caller
 from tests.support.speech import decibels, match, speech
 from worldbridge.base.pose import Pose
-from worldbridge.scene_sync.overte import events
+from worldbridge.scene_sync.overte import events, ignoring
 from worldbridge.scene_sync.overte.audio import codecs, packets
 from worldbridge.scene_sync.overte.audio.handler import AudioHandler
 from worldbridge.scene_sync.overte.packets import Kind
@@ -249,5 +249,5 @@ def test_what_we_write_is_what_the_sdk_writes(captured):
         ["b26d5581-4999-4ecd-964b-6250817a06c3"],
         ["e7225370-59c6-486d-9944-eb49a3d1ea2b", "64b12743-cc9d-406e-80af-4dcf0deaa26e"],
     )
-    written = [packets.write_ignoring(True, (uuid.UUID(i).bytes for i in ids)) for ids in ignored]
+    written = [ignoring.write_ignores(True, [uuid.UUID(i).bytes for i in s])[0] for s in ignored]
     assert written == captured("NodeIgnoreRequest", "sdk-written")

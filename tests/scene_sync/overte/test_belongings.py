@@ -65,6 +65,14 @@ def test_worn_entities_follow_their_wearer_and_go_with_them(protocol):
     assert not stage.seen()
 
 
+def test_a_worn_sound_is_played_here_only_if_its_wearer_keeps_it_out_of_the_mix():
+    stage = Stage()
+    stage.wear("radio", type="Sound", soundURL="a.mp3", parentID=WEARER)
+    stage.wear("bell", type="Sound", soundURL="a.mp3", parentID=WEARER, localOnly=True)
+    played = {name: found.sound is not None for name, found in stage.seen().items()}
+    assert played == {"radio": False, "bell": True}
+
+
 def test_an_entity_in_the_play_space_moves_with_that_and_not_with_the_body():
     stage = Stage()
     stage.wear("tablet", parentID=WEARER, parentJointIndex=65534)

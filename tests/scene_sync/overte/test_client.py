@@ -42,7 +42,7 @@ class Caller:
         protocol = next(p for p in protocols() if p.number == domain.protocol)
         me = domain_messages.Introduction(b"f" * 16, self.address, ("", self.address[1]))
         me, limits = me._replace(credentials=credentials), limits or Limits()
-        self.world, self.heard, self.messages = Opened(), [], []
+        self.world, self.heard, self.messages = Opened(server_mixes=True), [], []
         self.session = Session(Request(address=domain.url))
         self.session.publisher = self.world.publisher
         self.session.publisher.emit = self.messages.append

@@ -13,7 +13,7 @@ import pytest
 from tests.scene_sync.overte.test_captures import OLDEST, asserted, everything
 from worldbridge.base import humanoid
 from worldbridge.base.pose import Pose
-from worldbridge.scene_sync.overte import packets, transport
+from worldbridge.scene_sync.overte import ignoring, packets, transport
 from worldbridge.scene_sync.overte.audio import packets as audio
 from worldbridge.scene_sync.overte.avatars import coding, identity, presence, records, traits
 from worldbridge.scene_sync.overte.avatars.joints import Joints, poses_of
@@ -142,7 +142,7 @@ def query(reader, case):
 
 def ignores(reader, case):
     on, people = reader.take(1), [reader.take(16) for _ in case["decoded"]["uuids"]]
-    assert presence.write_ignores(bool(on[0]), people) == [reader.data]
+    assert ignoring.write_ignores(bool(on[0]), people) == [reader.data]
 
 
 def own_sound(reader, case):

@@ -108,7 +108,7 @@ def test_someone_who_sends_joints_leaves_prints_only_on_the_ground():
     assert [(one.walker, round(one.position[1], 2)) for one in prints] == [(1, 0)] * 3
 
 
-def test_those_who_come_while_kernels_compile_appear_afterwards_with_none_left_to_compile(
+def test_those_who_come_while_kernels_compile_are_listed_at_once_and_appear_afterwards(
     monkeypatch,
 ):
     steps, kernels = warmup._steps(), [*vars(interpolation).values(), *vars(posing).values()]
@@ -120,8 +120,11 @@ def test_those_who_come_while_kernels_compile_appear_afterwards_with_none_left_t
     meeting.list(ANN, *guests(4))
     meeting.move(1, standing())
     meeting.run(0.05)
-    assert not meeting.simulation.people.present()
+    early = {person.name: person for person in meeting.simulation.people.present()}
+    assert not any(person.shown for person in early.values())
     meeting.run(0.3)
+    for person in meeting.simulation.people.present():
+        assert early[person.name].head.position == approx(person.head.position, abs=0.15)
     assert sorted(words_shown(meeting.scene)) == ["Ann", "guest 0"]
     entries = [one for one in kernels if hasattr(one, "signatures") and one.__name__[0] != "_"]
     assert [len(one.signatures) for one in entries] == [1] * 8
