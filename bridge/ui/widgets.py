@@ -44,7 +44,7 @@ class Choice(NamedTuple):
     def draw(self, panel: Panel, area: Area, *, hovered: bool) -> None:
         panel.card(area, HOVERED if hovered else ACCENT if self.current else BUTTON)
         if self.detail:
-            draw_row(panel, area, self.label, self.detail, bright=hovered)
+            draw_row(panel, area, self.label, self.detail, bright=hovered or self.current)
         else:
             panel.words(self.label, area, _SMALL_LINE, TEXT, "centre")
 

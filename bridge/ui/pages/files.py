@@ -28,7 +28,7 @@ class FilesPage(SearchablePage):
     def buttons(self) -> Sequence[Widget]:
         assert self._folder
         up, home = (partial(self._enter, path) for path in (self._folder.parent, with_home("~")))
-        return [Choice("Up", up), Choice("~", home)]
+        return [Choice("Up", up), Choice("My files", home)]
 
     def widgets(self, rows: Sequence[Row]) -> Sequence[Widget]:
         return [self._widget(row) for row in rows]

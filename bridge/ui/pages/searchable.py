@@ -67,7 +67,7 @@ class SearchablePage(Page):
         counter = Note(f"{screen + 1} / {screens}", align="centre")
         pager: list[Widget] = [Choice("<", back), counter, Choice(">", on)] if screens > 1 else []
         buttons = self.buttons()
-        shares = [*[1.2] * len(buttons), 4, *[1, 2, 1][: len(pager)]]
+        shares = [*[1.9] * len(buttons), 4, *[1, 2, 1][: len(pager)]]
         yield from side_by_side(bar, [*buttons, self._search, *pager], shares)
 
         shown = range(screen * len(places), (screen + 1) * len(places))

@@ -11,6 +11,7 @@ import psutil
 import pytest
 from PIL import Image
 
+from tests.bridge.ui.test_scripted_travel import write_export
 from tests.scene_sync.overte.directory import PASSWORD, serving_directory
 from worldbridge.app.open_options import OpenOptions
 from worldbridge.base.input import EditKey
@@ -229,3 +230,16 @@ def test_a_setting_applies_at_once_even_if_it_cannot_be_saved(start):
     user.choose("Detail")
     user.until(lambda: user.sees("was not saved"))
     assert (user.app.settings.render.quality, settings_path().read_text()) == ("low", "[")
+
+
+def test_turning_scripts_off_loads_the_world_again_without_them(start, tmp_path):
+    script = '({preload() { Entities.addEntity({type: "Box", name: "stage"}); }})'
+    user = start(write_export(tmp_path / "hall.json", script))
+    app = user.app
+    user.until(lambda: app.world.scene.find("stage") is not None)
+    user.press_menu()
+    for words in ("Settings", "Scripts", "Run scripts"):
+        user.choose(words)
+    user.until(lambda: app.world.scene.find("stage") is None)
+    assert app.world.scene.find("hall") is not None and not app.world.scripts.active
+    assert user.sees("Load this world again") and app.previous is None
