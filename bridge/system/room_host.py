@@ -33,7 +33,7 @@ async def _serve(asked: Hosted, stream: Stream) -> None:
     world = asked.world
     limits, cache = world.access.limits, world.access.cache
     path = path_of(world.address)
-    server = Server(path, limits, asked.pin, asked.key, axes=world.axes, cache=cache)
+    server = Server(path, limits, asked.pin, asked.key, axes=world.axes, cache=cache, shared=True)
     interface = world.discovery.interface
     host = interface or "0.0.0.0"
     async with AsyncExitStack() as stack:
