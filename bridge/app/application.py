@@ -347,7 +347,7 @@ class App:
 
     def _publish(self) -> None:
         report = with_microphone(self._report, self.microphone)
-        self._control.publish(with_worlds(report, self._worlds, self.found))
+        self._control.publish(report, with_worlds(self._worlds, self.found))
 
     def _resolve(self, address: str, options: OpenOptions) -> Bookmark:
         marked = bookmarks.find_bookmark(self.bookmarks, address)

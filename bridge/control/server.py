@@ -13,7 +13,9 @@ import socket
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, Self
 
 import msgspec
@@ -27,6 +29,7 @@ from worldbridge.control.socket_path import SOCKET_NAME, runtime_folder, socket_
 from worldbridge.control.systemd import Notifier
 
 log = logging.getLogger(__name__)
+Finish = Callable[[messages.Report], messages.Report]
 
 _SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 _GRACE_SECONDS = 1.2
@@ -65,6 +68,7 @@ class Control:
         self._mail: deque[tuple[ClientConnection | None, bytes]] = deque()
         self._clients: dict[int, ClientConnection] = {}
         self._report, self._published = messages.Report(pid=os.getpid()), 0.0
+        self._finished: Callable[[], messages.Report] = messages.Report
         self._notifier = Notifier()
         self._exit_at = self._watchdog_at = float("inf")
         self._closed = False
@@ -85,9 +89,11 @@ class Control:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def publish(self, report: messages.Report) -> None:
+    def publish(self, report: messages.Report, finish: Finish = lambda report: report) -> None:
+        """`finish` runs in this thread when somebody asks, so it may read only copies."""
         first = not self._published
         self._report, self._published = report, time.monotonic()
+        self._finished = partial(finish, report)
         if first:
             self._notifier.send("READY=1")
             if self._notifier.interval:
@@ -253,7 +259,7 @@ class Control:
     def _obey(self, client: ClientConnection, command: messages.Command) -> None:
         match command:
             case messages.Status():
-                report = self._report
+                report = self._finished()
                 silent = time.monotonic() - self._published > _STALLED_AFTER
                 if silent and report.headset != "absent":
                     report = structs.replace(report, headset="stalled")

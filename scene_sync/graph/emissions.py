@@ -21,7 +21,7 @@ _LONG_AGO, _STILL_OPEN = -1e9, np.inf
 _OPENING_SECONDS = 5.0
 """Emitters that appear this soon are part of the scenery, and have been running all along."""
 _JUST_BEFORE = 1e-6
-_FOLLOWS = {"pose": 0, "position": 1, "nothing": 2}
+FOLLOWS = {"pose": 0, "position": 1, "nothing": 2}
 
 SPAN = np.dtype(
     [
@@ -46,6 +46,8 @@ class Emissions:
         """For each slot: its key, its emitter, and when that appeared."""
         self._opened: float | None = None
         self._time = 0.0
+        self._resting: tuple[NDArray[np.int32], bytes] | None = None
+        """The slots and their matrices, while every span is open and none has been edited."""
         self.spans: NDArray[Any] = np.zeros(0, SPAN)
         self.textures: list[AssetRef | None] = []
         """Those that the spans refer to by index."""
@@ -56,14 +58,14 @@ class Emissions:
             self._opened = self._time = time
         if self._changes:
             self._read(scene, time, settled=time - self._opened > _OPENING_SECONDS)
-        if len(self.spans) and time > self._time:
+        if len(self.spans) and time > self._time and not self._is_resting(scene):
             self._extend(scene, time)
         self._time = time
 
     def replay_times(self, scene: Columns, time: float) -> list[float]:
         """The times to advance through before a jump to this one, so that trails are whole."""
         self.advance(scene, self._time)
-        survivals = self.spans["launch"]["survival"][self.spans["follows"] != _FOLLOWS["pose"]]
+        survivals = self.spans["launch"]["survival"][self.spans["follows"] != FOLLOWS["pose"]]
         if time <= self._time or not len(survivals):
             return []
         # Each size of lifetime needs steps of its own size.
@@ -71,13 +73,9 @@ class Emissions:
         times = time - np.unique(np.outer(reaches, np.linspace(1, 0, _SPANS_IN_A_LIFE, False)))
         return [float(earlier) for earlier in times[::-1] if earlier > self._time]
 
-    def poses(self, scene: Columns) -> NDArray[np.float64]:
-        """Each span's two poses, carried along with its emitter as far as its particles follow."""
-        poses: NDArray[np.float64] = self.spans["poses"].copy()
-        now, follows = scene.world[self.spans["slot"], None], self.spans["follows"]
-        np.copyto(poses, now, where=(follows == _FOLLOWS["pose"])[:, None, None, None])
-        np.copyto(poses[..., 3], now[..., 3], where=(follows != _FOLLOWS["nothing"])[:, None, None])
-        return poses
+    def _is_resting(self, scene: Columns) -> bool:
+        resting = self._resting
+        return resting is not None and scene.world.take(resting[0], 0).tobytes() == resting[1]
 
     def _read(self, scene: Columns, time: float, *, settled: bool) -> None:
         slots, emitters = self._changes.take(), scene.values["emitter"]
@@ -85,6 +83,7 @@ class Emissions:
         gone = list((self._known.keys() & slots.tolist()) - set(present)) if self._known else []
         if not (present or gone):
             return
+        self._resting = None
         for slot in gone:
             del self._known[slot]
         added = []
@@ -112,7 +111,7 @@ class Emissions:
         own = np.flatnonzero(spans["slot"] == slot)
         spans["look"][own] = look_of(emitter, key)
         spans["texture"][own] = self._texture_number(emitter)
-        spans["follows"][own] = _FOLLOWS[emitter.follows]
+        spans["follows"][own] = FOLLOWS[emitter.follows]
         latest = own[-1]
         spans["next"][latest] = launch
         spans["edited"][latest] = launch.tobytes() != spans["launch"][latest].tobytes()
@@ -128,8 +127,8 @@ class Emissions:
         rows = np.flatnonzero(spans["ended"] == _STILL_OPEN)
         now, follows = scene.world[spans["slot"][rows]], spans["follows"][rows]
         differs = now != spans["poses"][rows, 1]
-        moved = differs[:, :, :3].any(axis=(1, 2)) & (follows != _FOLLOWS["pose"])
-        moved |= differs[:, :, 3].any(axis=1) & (follows == _FOLLOWS["nothing"])
+        moved = differs[:, :, :3].any(axis=(1, 2)) & (follows != FOLLOWS["pose"])
+        moved |= differs[:, :, 3].any(axis=1) & (follows == FOLLOWS["nothing"])
         if (changed := moved | spans["edited"][rows]).any():
             lasted = before - spans["began"][rows]
             ending = changed & (lasted * _SPANS_IN_A_LIFE >= spans["launch"]["survival"][rows])
@@ -145,33 +144,19 @@ class Emissions:
             and (dead := spans["ended"] + spans["launch"]["survival"] < time).any()
         ):
             spans = spans[~dead]
-        self.spans = spans
+        self.spans, resting = spans, len(rows) == len(spans) and not changed.any()
+        self._resting = (spans["slot"].copy(), now.tobytes()) if resting else None
 
 
 def first_span(emitter: Emitter, key: int, began: float = _LONG_AGO) -> NDArray[Any]:
     span = np.zeros(1, SPAN)
     span["launch"] = span["next"] = launch_of(emitter)
-    span["look"], span["follows"] = look_of(emitter, key), _FOLLOWS[emitter.follows]
+    span["look"], span["follows"] = look_of(emitter, key), FOLLOWS[emitter.follows]
     span["began"], span["moved"], span["ended"] = began, began, _STILL_OPEN
     span["burst"] = np.nan if emitter.burst_at is None else emitter.burst_at
     if began != _LONG_AGO:
         span["phase"] = -began * span["launch"]["rate"].astype(float) - _JUST_BEFORE
     return span
-
-
-def living(spans: NDArray[Any], time: float) -> tuple[NDArray[np.float64], ...]:
-    """For each span: how many particles live, the oldest's number and birth, and their interval."""
-    launch, phase, burst = spans["launch"], spans["phase"], spans["burst"]
-    rate, survival = launch["rate"].astype(float), launch["survival"].astype(float)
-    oldest = np.floor(phase + rate * np.maximum(spans["began"], time - survival)) + 1
-    count = np.floor(phase + rate * np.minimum(spans["ended"], time)) + 1 - oldest
-    interval = 1 / np.maximum(rate, 1e-9)
-    born = (oldest - phase) * interval
-    if (bursts := ~np.isnan(burst)).any():
-        flying = (burst <= time) & (time < burst + survival)
-        count[bursts] = (np.rint(rate * survival) * flying)[bursts]
-        oldest[bursts], born[bursts], interval[bursts] = 0, burst[bursts], 0
-    return np.maximum(count, 0), oldest, born, interval
 
 
 def _following(spans: NDArray[Any], time: float) -> NDArray[Any]:

@@ -25,6 +25,7 @@ _SKELETON_ARRAYS = {
     "binds": np.zeros((0, 3, 4), np.float32),
     "radii": np.zeros(0, np.float32),
 }
+_NO_TURN = tuple(map(tuple, np.eye(3, dtype=np.float32)))
 
 
 class Block(NamedTuple):
@@ -52,7 +53,8 @@ class Poses:
 
     def set(self, slots: Slots, rotations: ArrayLike, hips: ArrayLike, mouths: ArrayLike) -> Floats:
         """See `Scene.set_joints`."""
-        turned = np.require(rotations, np.float32, ["C", "W"])
+        turned = np.ascontiguousarray(rotations, np.float32)
+        turned = turned if turned.flags.writeable else turned.copy()  # or it would compile anew
         if turned.ndim != 3 or turned.shape[::2] != (len(slots), 4):
             raise ValueError(f"rotations must be ({len(slots)}, joints, 4), not {turned.shape}")
         shifts, openings = np.empty((len(slots), 3), np.float32), np.empty(len(slots), np.float32)
@@ -68,6 +70,8 @@ class Poses:
 
     def _look_at(self, slots: Slots) -> None:
         """Gives a block to each of the slots that has a skeleton, and frees those of the gone."""
+        if not self._changed.batches and self.blocks.keys() >= set(slots.tolist()):
+            return
         if (count := int(slots.max(initial=-1)) + 1) > len(self._known):
             self._known = grown(self._known, count)
             self._spans = grown(self._spans, count)
@@ -143,45 +147,61 @@ def _pose(
         if not joints:
             continue
         for j in range(joints):
-            parent, rest = parents[first + j], resting[first + j]
-            for i in range(3):
-                place = (
-                    rest[i] if parent < 0 else _times(turns[parent], i, rest) + turns[parent, i, 3]
-                )
-                positions[n, j, i] = place + hips[n, i] if j == hips_joint else place
-            if not (
-                j < rotations.shape[1]
-                and _write_turn(rotations[n, j], rest_rotations[first + j], turns[j])
-            ):
-                for i in range(3):
-                    for k in range(3):
-                        turns[j, i, k] = i == k if parent < 0 else turns[parent, i, k]
-            for i in range(3):
-                turns[j, i, 3] = positions[n, j, i] - _times(turns[j], i, rest)
+            parent, at = parents[first + j], first + j
+            rest = resting[at, 0], resting[at, 1], resting[at, 2]
+            turn = _NO_TURN if parent < 0 else _rows(turns[parent])
+            x, y, z = _times(turn, rest)
+            if parent >= 0:
+                x, y, z = x + turns[parent, 0, 3], y + turns[parent, 1, 3], z + turns[parent, 2, 3]
+            if j == hips_joint:
+                x, y, z = x + hips[n, 0], y + hips[n, 1], z + hips[n, 2]
+            if j < rotations.shape[1]:
+                turn = _turn(rotations[n, j], rest_rotations[at], turn)
+            positions[n, j, 0], positions[n, j, 1], positions[n, j, 2] = x, y, z
+            turned = _times(turn, rest)
+            _store(turn[0], x - turned[0], turns[j, 0])
+            _store(turn[1], y - turned[1], turns[j, 1])
+            _store(turn[2], z - turned[2], turns[j, 2])
         for i in range(3):
-            low, high = np.inf, -np.inf
-            for row in range(first_row, first_row + rows):
-                j, to = row_joints[row], block + 1 + row - first_row
+            low, high = np.float32(np.inf), np.float32(-np.inf)
+            for row in range(rows):
+                j, bind = row_joints[first_row + row], binds[first_row + row]
                 a, b, c, shift = turns[j, i, 0], turns[j, i, 1], turns[j, i, 2], turns[j, i, 3]
-                for k in range(4):
-                    matrices[to, i, k] = (
-                        a * binds[row, 0, k] + b * binds[row, 1, k] + c * binds[row, 2, k]
-                    )
-                matrices[to, i, 3] += shift
-                low = min(low, positions[n, j, i] - radii[row])
-                high = max(high, positions[n, j, i] + radii[row])
+                x = a * bind[0, 0] + b * bind[1, 0] + c * bind[2, 0]
+                y = a * bind[0, 1] + b * bind[1, 1] + c * bind[2, 1]
+                z = a * bind[0, 2] + b * bind[1, 2] + c * bind[2, 2]
+                shift += a * bind[0, 3] + b * bind[1, 3] + c * bind[2, 3]
+                _store((x, y, z), shift, matrices[block + 1 + row, i])
+                low = min(low, positions[n, j, i] - radii[first_row + row])
+                high = max(high, positions[n, j, i] + radii[first_row + row])
             matrices[block, 0, i], matrices[block, 1, i] = (high + low) / 2, (high - low) / 2
         matrices[block, 0, 3] = min(mouths[n], 1) if mouths[n] > 0 else 0
 
 
 @lean_kernel
-def _times(matrix: Floats, row: int, v: Floats) -> Any:
-    return matrix[row, 0] * v[0] + matrix[row, 1] * v[1] + matrix[row, 2] * v[2]
+def _rows(m: Floats) -> Any:
+    """Returns a matrix's linear part as tuples, which stay in registers."""
+    return (m[0, 0], m[0, 1], m[0, 2]), (m[1, 0], m[1, 1], m[1, 2]), (m[2, 0], m[2, 1], m[2, 2])
 
 
 @lean_kernel
-def _write_turn(rotation: Floats, rest: Floats, turn: Floats) -> bool:
-    """Writes the matrix that takes `rest` to `rotation`. Returns whether that is a rotation."""
+def _store(linear: Any, shift: Any, row: Floats) -> None:
+    row[0], row[1], row[2], row[3] = linear[0], linear[1], linear[2], shift
+
+
+@lean_kernel
+def _times(rows: Any, v: Any) -> Any:
+    (a, b, c), (x, y, z) = rows, v
+    return (
+        a[0] * x + a[1] * y + a[2] * z,
+        b[0] * x + b[1] * y + b[2] * z,
+        c[0] * x + c[1] * y + c[2] * z,
+    )
+
+
+@lean_kernel
+def _turn(rotation: Floats, rest: Floats, otherwise: Any) -> Any:
+    """Returns the rows of the matrix that takes `rest` to `rotation`, if that is a rotation."""
     ax, ay, az, aw = rotation[0], rotation[1], rotation[2], rotation[3]
     bx, by, bz, bw = -rest[0], -rest[1], -rest[2], rest[3]
     x = ay * bz - az * by + ax * bw + bx * aw
@@ -190,21 +210,10 @@ def _write_turn(rotation: Floats, rest: Floats, turn: Floats) -> bool:
     w = aw * bw - (ax * bx + ay * by + az * bz)
     square = x * x + y * y + z * z + w * w
     if not 1e-12 < square < np.inf:
-        return False
+        return otherwise
     s, one = np.float32(2) / square, np.float32(1)
-    turn[0, 0], turn[0, 1], turn[0, 2] = (
-        one - s * (y * y + z * z),
-        s * (x * y - z * w),
-        s * (x * z + y * w),
+    return (
+        (one - s * (y * y + z * z), s * (x * y - z * w), s * (x * z + y * w)),
+        (s * (x * y + z * w), one - s * (x * x + z * z), s * (y * z - x * w)),
+        (s * (x * z - y * w), s * (y * z + x * w), one - s * (x * x + y * y)),
     )
-    turn[1, 0], turn[1, 1], turn[1, 2] = (
-        s * (x * y + z * w),
-        one - s * (x * x + z * z),
-        s * (y * z - x * w),
-    )
-    turn[2, 0], turn[2, 1], turn[2, 2] = (
-        s * (x * z - y * w),
-        s * (y * z + x * w),
-        one - s * (x * x + y * y),
-    )
-    return True

@@ -6,14 +6,15 @@ import numpy as np
 
 from worldbridge.base import maths
 from worldbridge.base.pose import Pose
-from worldbridge.core.avatars import posing
-from worldbridge.core.avatars.columns import Doubles, Floats, PeopleColumns, Rows
+from worldbridge.core.avatars import choosing, posing
+from worldbridge.core.avatars.columns import Doubles, PeopleColumns
 from worldbridge.core.avatars.figures import Bound, Figures
 from worldbridge.core.avatars.skeletons import STANDARD
 from worldbridge.core.motion.posing import rotation_of
 from worldbridge.scene_sync.components.entity import NO_PARENT
 from worldbridge.scene_sync.components.people import Attachment
-from worldbridge.scene_sync.graph.columns import Topic
+from worldbridge.scene_sync.graph.columns import NO_SLOTS, Topic
+from worldbridge.scene_sync.graph.hierarchy import Slots
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.scene_sync.source.peer_poses import POINTS
 
@@ -40,6 +41,8 @@ class Attachments:
 
     def follow_changes(self) -> None:
         """Takes in new attachments and new figures. What is let go returns to its own place."""
+        if not self._edited.batches and self._version == self._figures.version:
+            return
         scene, stale = self._scene, set[int]()
         if self._edited.batches:
             edited = self._edited.take()
@@ -58,24 +61,23 @@ class Attachments:
         living = [slot for slot in stale if scene.alive[slot]]
         scene.write(living, pose=scene.local[living])
 
-    def move(self, rows: Rows, transforms: Doubles, positions: Floats) -> None:
-        """Follows the figures of these rows, given their transforms and their joints' positions."""
+    def move(self) -> Slots:
+        """Follows the figures. It writes poses in place, and returns the slots to mark as dirty."""
         if not len(carried := self._carried):
-            return
-        scene, people = self._scene, self._people
-        order = np.full(len(people.shown) + 1, -1)  # the last is for those who have no row
-        order[rows] = np.arange(len(rows))
-        slots = carried["slot"]
-        visible = np.append(people.shown, False)[carried["row"]] & scene.served_visible[slots]
-        if (changed := carried["worn"] & (visible != scene.visible[slots])).any():
-            scene.write(slots[changed], visible=visible[changed])
-        carried = carried[order[carried["row"]] >= 0]
-        slots, out = np.ascontiguousarray(carried["slot"]), np.empty((len(carried), 10))
-        sent = people.poses, people.scales, people.rotations
-        posing.carry(carried, (order, transforms, positions), sent, scene.local, out)
-        for n in np.flatnonzero(scene.parent_key[slots] != NO_PARENT).tolist():
-            self._into_parent(int(slots[n]), out[n])
-        scene.write(slots, pose=out)
+            return NO_SLOTS
+        scene, people, slots = self._scene, self._people, np.empty(len(carried), np.int32)
+        flags = people.shown, scene.served_visible, scene.visible
+        if count := choosing.wrongly_worn(carried, *flags, slots):
+            scene.write(slots[:count].copy(), visible=~scene.visible[slots[:count]])
+        joints = people.rotations, people.joint_positions
+        places = people.poses, people.scales, people.slots
+        count = posing.carry(
+            carried, people.bindings, joints, places, scene.local, scene.pose, slots
+        )
+        moved = slots[:count]
+        for slot in moved[scene.parent_key.take(moved) != NO_PARENT].tolist():
+            self._into_parent(slot, scene.pose[slot])
+        return moved
 
     def _into_parent(self, slot: int, transform: Doubles) -> None:
         """Takes a transform from world space into the frame of the entity's parent."""

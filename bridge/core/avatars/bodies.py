@@ -13,26 +13,16 @@ from worldbridge.core.physics.dynamics import Physics
 
 _SHORTEST, _TALLEST = 1.2, 2.2
 """The heights above the ground between which a lone camera is taken for someone who stands."""
-_RAYS_A_FRAME = 1
-_WORTH_A_RAY = 0.05
-"""How far someone must have moved, in metres, before their ground is looked for again."""
-_GROUND_CHANGE_RATE = 0.05
-"""Each second counts as a move of this much, since the ground may load or move beneath them."""
 
 
-def find_floors(people: PeopleColumns, rows: Rows, physics: Physics, time: float) -> None:
-    """Looks for the ground under the few of these who have moved farthest since the last look."""
-    checks, eyes = people.floor_checks[rows], people.poses[rows, EYES, :3]
-    moved = np.abs(eyes - checks[:, :3]).sum(axis=1) + (time - checks[:, 3]) * _GROUND_CHANGE_RATE
-    due = np.argsort(-moved, kind="stable")[:_RAYS_A_FRAME]
-    for row in rows[due[moved[due] > _WORTH_A_RAY]].tolist():
-        x, y, z = people.poses[row, EYES, :3].tolist()
-        scale = float(people.now["scale"][row])
-        below = physics.cast((x, y, z), (0.0, -1.0, 0.0), _TALLEST * scale)
-        people.floors[row] = floor = below.point[1] if below else math.nan
-        people.floor_checks[row] = x, y, z, time
-        if not people.heights[row] and y - floor > _SHORTEST * scale:
-            people.heights[row] = y - floor
+def find_floor(people: PeopleColumns, row: int, physics: Physics, time: float) -> None:
+    x, y, z = people.poses[row, EYES, :3].tolist()
+    scale = float(people.now["scale"][row])
+    below = physics.cast((x, y, z), (0.0, -1.0, 0.0), _TALLEST * scale)
+    people.floors[row] = floor = below.point[1] if below else math.nan
+    people.floor_checks[row] = x, y, z, time
+    if not people.heights[row] and y - floor > _SHORTEST * scale:
+        people.heights[row] = y - floor
 
 
 def solve_bodies(people: PeopleColumns, rows: Rows, dt: float) -> None:

@@ -21,6 +21,8 @@ SAMPLES = 8
 MOST_MODEL_JOINTS = 512
 """A model's later joints turn with their parents."""
 ROOT, EYES = 0, 1 + POINTS.index("eyes")
+FIGURE, TAG, LEVEL = range(3)
+"""The columns of `slots`."""
 HANDS, POINTERS = 1 + POINTS.index("left_hand"), 1 + POINTS.index("left_pointer")
 FARTHEST = 1e9
 """Metres from the origin, beyond which a place is absurd."""
@@ -37,7 +39,8 @@ PLAYHEAD = np.dtype(
         ("before", "i4"),  # the samples on either side of the time, and how far between them it is
         ("after", "i4"),
         ("fraction", "f4"),
-        ("follow", "f4"),  # how far this frame moves towards that pose
+        ("follow", "f4"),  # how far the joints have yet to move towards that pose
+        ("turn", "f4"),  # the joints of someone far away move each time that this passes 1
         ("level", "f4"),  # of their voice, from 0 to 1
         ("speaking", "f4"),  # the seconds for which they still count as speaking
     ],
@@ -91,6 +94,9 @@ class PeopleColumns:
         self.placed = np.zeros(0, np.bool_)
         self.poses = np.zeros((0, 1 + len(POINTS), 7))
         """The root and the points. The eyes are always there, and absent points are NaN."""
+        self.parents = np.zeros((0, 7))
+        """The pose of what they ride, if anything."""
+        self.distances = np.zeros(0)
         self.scales = np.zeros(0)
         self.feet = np.zeros((0, 3))
         self.floors = np.zeros(0)
@@ -108,6 +114,8 @@ class PeopleColumns:
         self.bindings = np.zeros(0, BINDING)
         self.bound_to = np.zeros((0, 2))
         """The number of joints and the hips' height that they sent when the binding was made."""
+        self.joint_positions = np.zeros((0, MOST_MODEL_JOINTS, 3), np.float32)
+        """In their model's frame, as it was last posed."""
         self.shown = np.zeros(0, np.bool_)
 
     def add(self, peer: Peer) -> int:
@@ -117,6 +125,7 @@ class PeopleColumns:
                 column = vars(self)[name] = grown(array, row + 1)
                 column[row] = 0
         self.floors[row], self.floor_checks[row] = np.nan, -np.inf
+        self.playheads["turn"][row] = row % 6 / 6
         self.rows[peer.id], self.peers[row] = row, peer
         return row
 

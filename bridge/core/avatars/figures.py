@@ -15,7 +15,8 @@ from worldbridge.cache.types.material import Material, Rgba, linear_rgb
 from worldbridge.cache.types.model import Model
 from worldbridge.cache.types.reference import AssetRef
 from worldbridge.cache.types.skeleton import Skeleton
-from worldbridge.core.avatars.columns import PeopleColumns, Rows
+from worldbridge.core.avatars import choosing
+from worldbridge.core.avatars.columns import FIGURE, TAG, PeopleColumns, Rows
 from worldbridge.core.avatars.retargeting import bind, choose_joints
 from worldbridge.core.avatars.skeletons import STANDARD, RestJoints, described
 from worldbridge.core.hud.captions import label
@@ -26,7 +27,6 @@ from worldbridge.scene_sync.graph.figure import figure
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.scene_sync.source.chat import as_line
 
-FIGURE, TAG, LEVEL = range(3)
 _BINDINGS_A_FRAME = 6
 """How many may be copied from other people. Working out a new one takes a frame's whole share."""
 _MOST_BINDINGS_KEPT = 64
@@ -86,25 +86,28 @@ class Figures:
 
     def update(self, wanted: Rows) -> None:
         """Does a frame's share of giving figures to these rows, in order, and takes the rest's."""
-        people = self._people
-        if len(having := wanted[people.has_figure[wanted]]) < len(self._rows):
-            for row in {*self._rows.values()}.difference(having.tolist()):
+        people, rows = self._people, np.empty(len(wanted), np.int64)
+        count, having = choosing.outgrown(
+            wanted, people.has_figure, people.now, people.bound_to, rows
+        )
+        if having < len(self._rows):
+            for row in {*self._rows.values()}.difference(wanted.tolist()):
                 self.remove(row)
-        self._note_changes(having)
-        if len(having) < len(wanted):
+        if count:
+            self._unbound |= dict.fromkeys(rows[:count].tolist())
+        if self._redrawn.batches:
+            self._note_new_models()
+        if having < len(wanted):
             self._add(int(wanted[people.has_figure[wanted].argmin()]))
         for row in list(self._unbound)[:_BINDINGS_A_FRAME]:
             del self._unbound[row]
             if self._bind(row):
                 break
 
-    def _note_changes(self, rows: Rows) -> None:
-        """Finds those whose model has arrived or gone, or who send another skeleton's joints."""
-        people, now = self._people, self._people.now
-        joints, height = people.bound_to[rows].T
-        grown = np.abs(now["hips_height"][rows] - height) > 0.1 * height
-        self._unbound |= dict.fromkeys(rows[grown | (now["joints"][rows] != joints)].tolist())
-        for slot in self._rows.keys() & self._redrawn.take().tolist() if self._redrawn else ():
+    def _note_new_models(self) -> None:
+        """Finds those whose model has arrived or gone."""
+        people = self._people
+        for slot in self._rows.keys() & self._redrawn.take().tolist():
             row = self._rows[slot]
             skeleton = self._scene.renderables.of(slot).model.skeleton
             if row in self.bound and skeleton is not self.bound[row].model:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from worldbridge.base.kernels import kernel, lean_kernel
+from worldbridge.base.kernels import lean_kernel
 from worldbridge.core.avatars.columns import (
     EYES,
     FARTHEST,
@@ -23,6 +23,7 @@ from worldbridge.core.avatars.columns import (
     Records,
     Rows,
 )
+from worldbridge.scene_sync.components.entity import NO_PARENT
 
 _USUAL_INTERVAL = 0.05
 _LEAST_DELAY, _MOST_DELAY = 0.05, 0.25
@@ -39,7 +40,7 @@ _LEVEL_SECONDS = 0.06
 _STALE_LOUDNESS = 1.0
 
 
-@kernel
+@lean_kernel
 def record(
     rows: Rows,
     incoming: Records,
@@ -80,11 +81,18 @@ def record(
         head["newest"], head["count"] = index, min(head["count"] + 1, SAMPLES)
 
 
-@kernel
-def advance(playheads: Records, samples: Records, now: Records, dt: float) -> None:
-    """Moves each playhead on, and writes the pose there, without its joints, to `now`."""
+@lean_kernel
+def advance(
+    playheads: Records, samples: Records, now: Records, placed: NDArray[np.bool_], dt: float
+) -> bool:
+    """Moves each playhead on, and writes the pose there, without its joints, to `now`.
+
+    It returns whether anybody has a parent.
+    """
+    riding = False
     for row in range(len(playheads)):
         head, out = playheads[row], now[row]
+        placed[row] = head["count"] > 0
         if not head["count"]:
             continue
         _move_playhead(head, samples[row], dt)
@@ -93,7 +101,8 @@ def advance(playheads: Records, samples: Records, now: Records, dt: float) -> No
             now[row] = b
         t = head["fraction"]
         follow = 1.0 if head["jumped"] else -math.expm1(-dt / _SMOOTHING_SECONDS)
-        head["follow"], head["jumped"] = follow, False
+        head["follow"], head["jumped"] = 1 - (1 - head["follow"]) * (1 - follow), False
+        riding |= out["parent"] != NO_PARENT
         for point in range(len(out["poses"])):
             _blend_pose(a["poses"][point], b["poses"][point], t, follow, out["poses"][point])
         out["scale"] += (b["scale"] - out["scale"]) * follow
@@ -105,11 +114,13 @@ def advance(playheads: Records, samples: Records, now: Records, dt: float) -> No
             for i in range(len(fingers)):
                 fingers[i] += (start[i] + (end[i] - start[i]) * t - fingers[i]) * follow
         _follow_voice(head, samples[row, head["newest"]]["loudness"], dt)
+    return riding
 
 
-@kernel
+@lean_kernel
 def advance_joints(
     rows: Rows,
+    solved: NDArray[np.bool_],
     playheads: Records,
     sent: tuple[Records, Floats],
     resting: tuple[Floats, Floats],
@@ -118,8 +129,11 @@ def advance_joints(
     """Writes the rotations and the hips at the playheads. What is no number is at rest."""
     (samples, sampled), (rest_rotations, rest_hips), (rotations, hips) = sent, resting, out
     for row in rows:
+        if solved[row]:
+            continue
         head = playheads[row]
         before, after, t, follow = head["before"], head["after"], head["fraction"], head["follow"]
+        head["follow"] = 0.0
         for j in range(samples[row, after]["joints"]):
             a, b = _quat(sampled[row, before, j]), _quat(sampled[row, after, j])
             a = a if _is_rotation(a) else _quat(rest_rotations[row, j])
@@ -133,7 +147,7 @@ def advance_joints(
             hips[row, i] += (low + (high - low) * t - hips[row, i]) * follow
 
 
-@kernel
+@lean_kernel
 def _tidy(sample: Any) -> bool:
     """Leaves out the parts of a sample that are no use, and returns whether the rest is."""
     poses = sample["poses"]
@@ -157,7 +171,7 @@ def _tidy(sample: Any) -> bool:
     return not lost and bool(_SMALLEST <= sample["scale"] <= _LARGEST)
 
 
-@kernel
+@lean_kernel
 def _continues(last: Any, new: Any) -> bool:
     if last["parent"] != new["parent"] or last["joints"] != new["joints"]:
         return False
@@ -168,7 +182,7 @@ def _continues(last: Any, new: Any) -> bool:
     return True
 
 
-@kernel
+@lean_kernel
 def _move_playhead(head: Any, samples: Records, dt: float) -> None:
     newest = samples[head["newest"]]["time"]
     # On average the newest sample is half an interval old.
@@ -188,12 +202,12 @@ def _move_playhead(head: Any, samples: Records, dt: float) -> None:
     head["silence"] += dt
 
 
-@kernel
+@lean_kernel
 def _delay(head: Any) -> Any:
     return min(max(2.5 * head["interval"], _LEAST_DELAY), _MOST_DELAY)
 
 
-@kernel
+@lean_kernel
 def _follow_voice(head: Any, loudness: float, dt: float) -> None:
     level = 0.0
     if loudness > _QUIETEST_SPEECH and head["silence"] < _STALE_LOUDNESS:

@@ -5,26 +5,17 @@ chooses whom to show, works out any missing bodies, and poses the models, tags a
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from worldbridge.base import maths
 from worldbridge.base.pose import Pose
-from worldbridge.base.vectors import IDENTITY, ZERO
-from worldbridge.core.avatars import interpolation, posing, warmup
+from worldbridge.core.avatars import choosing, interpolation, posing, showing, warmup
 from worldbridge.core.avatars.attachments import Attachments
-from worldbridge.core.avatars.bodies import find_floors, solve_bodies
-from worldbridge.core.avatars.columns import (
-    EYES,
-    NO_ROWS,
-    POINTERS,
-    ROOT,
-    Doubles,
-    Floats,
-    PeopleColumns,
-    Rows,
-)
-from worldbridge.core.avatars.figures import FIGURE, LEVEL, TAG, Figures
+from worldbridge.core.avatars.bodies import find_floor, solve_bodies
+from worldbridge.core.avatars.columns import EYES, NO_ROWS, POINTERS, PeopleColumns, Rows
+from worldbridge.core.avatars.figures import Figures
 from worldbridge.core.avatars.person import Person, unposed
 from worldbridge.core.avatars.roster import Roster
 from worldbridge.core.effects.types import Walker
@@ -44,9 +35,6 @@ _MOST_BLOB_SHADOWS = 2
 _MOST_BEAMS = 8
 _IN_THE_WAY = 0.25
 """Nobody nearer than this is ever shown, since we would look out from inside them."""
-_KEPT_NEARER = 0.8
-"""Those who have a figure count as this much nearer, so that nobody comes and goes at the limit."""
-_HIGHEST_STEP = 0.3
 
 
 class PeerAvatars:
@@ -65,43 +53,47 @@ class PeerAvatars:
 
     def present(self) -> list[Person]:
         """Lists everybody whose place is known, including those who are not shown."""
-        if self.roster.paused:
-            return [
+        return self.listing()()
+
+    def listing(self) -> Callable[[], list[Person]]:
+        """Copies what `present` needs, and returns what makes the list later, in any thread."""
+        if self.roster.paused or not self._people.rows:
+            waiting = [
                 person
                 for peer, sent in self.roster.waiting()
                 if (parent := self._pose_of(int(sent["parent"])))
                 and (person := unposed(peer, sent, parent))
             ]
+            return lambda: waiting
         people = self._people
-        if (people.playheads["jumped"] & (people.playheads["count"] > 0)).any():
+        if np.count_nonzero(people.playheads["count"][people.playheads["jumped"]]):
             self._place(0.0)  # no frame has run since they came
-        rows = [row for row in people.peers if people.placed[row]]
-        speaking = people.playheads["speaking"] > 0
-        columns = people.feet, people.poses[:, EYES], speaking, people.shown
-        return [
-            Person(peer.id, peer.name, tuple(feet), Pose(tuple(eyes[:3]), tuple(eyes[3:])), *flags)
-            for peer, feet, eyes, *flags in zip(
-                map(people.peers.__getitem__, rows),
-                *(column[rows].tolist() for column in columns),
-                strict=True,
+        peers, speaking = people.peers.copy(), people.playheads["speaking"] > 0
+        feet, eyes = people.feet.copy(), people.poses[:, EYES].copy()
+        placed, shown = people.placed.tolist(), people.shown.tolist()
+        return lambda: [
+            Person(
+                peer.id,
+                peer.name,
+                tuple(feet[row].tolist()),
+                Pose(tuple(eyes[row, :3].tolist()), tuple(eyes[row, 3:].tolist())),
+                bool(speaking[row]),
+                shown[row],
             )
+            for row, peer in peers.items()
+            if placed[row]
         ]
 
     def walkers(self) -> list[Walker]:
         people, rows = self._people, self._walking
         if not len(rows):
             return []
-        rows, found = rows[people.placed[rows]], list[Walker]()
-        turns, parents = people.poses[:, ROOT, 3:], people.now["parent"]
-        columns = people.feet, people.floors, turns, people.scales, parents
-        for row, (x, y, z), floor, rotation, scale, parent in zip(
-            rows.tolist(), *(column[rows].tolist() for column in columns), strict=True
-        ):
-            grounded = y - floor < _HIGHEST_STEP * scale
-            hovering = not grounded or parent != NO_PARENT  # those who ride take no steps
-            feet, yaw = (x, floor if grounded else y, z), maths.yaw_pitch(rotation)[0]
-            id, blob = people.peers[row].id, len(found) < _MOST_BLOB_SHADOWS
-            found.append(Walker(id, feet, yaw, scale, hovering, blob_shadow=blob))
+        places = people.poses, people.scales, people.feet, people.floors
+        footings, found = np.empty((len(rows), 7)), list[Walker]()
+        count = choosing.footings(rows, people.placed, people.now, places, footings)
+        for row, x, y, z, yaw, scale, hovering in footings[:count].tolist():
+            id, blob = people.peers[int(row)].id, len(found) < _MOST_BLOB_SHADOWS
+            found.append(Walker(id, (x, y, z), yaw, scale, bool(hovering), blob_shadow=blob))
         return found
 
     def draw(self, frame: Frame) -> None:
@@ -115,29 +107,29 @@ class PeerAvatars:
             self.roster.resume()
         self._was_drawn = bool(people.rows)  # one more frame puts away what the last of them had
         self._place(frame.dt)
-        self._figures.update(nearest := self._nearest(frame))
+        nearest = showing.nearest(
+            people, maths.vec3(frame.eyes.position), frame.settings.max_people
+        )
+        self._figures.update(nearest)
         self._attachments.follow_changes()
-        self._pose(nearest[people.bindings["joints"][nearest] > 0], frame)
+        self._pose(nearest, frame)
 
     def _place(self, dt: float) -> None:
         """Finds where everybody is, `dt` seconds on."""
         people = self._people
-        interpolation.advance(people.playheads, people.samples, people.now, dt)
-        people.placed = people.playheads["count"] > 0
-        posing.place(people.now, self._parents(), people.poses, people.scales, people.feet)
+        if interpolation.advance(people.playheads, people.samples, people.now, people.placed, dt):
+            self._find_parents()
+        posing.place(people.now, people.parents, people.poses, people.scales, people.feet)
 
-    def _parents(self) -> Doubles:
-        """Returns the pose of each person's parent. Whoever's is missing is not placed."""
+    def _find_parents(self) -> None:
+        """Finds the pose of each rider's parent. Whoever's is missing is not placed."""
         scene, people, keys = self._scene, self._people, self._people.now["parent"]
-        poses = np.full((len(keys), 7), ZERO + IDENTITY)
-        if (riding := people.placed & (keys != NO_PARENT)).any():
-            scene.update()
-            for key in set(keys[riding].tolist()):
-                if pose := self._pose_of(key):
-                    poses[keys == key] = pose.position + pose.rotation
-                else:
-                    people.placed[keys == key] = False
-        return poses
+        scene.update()
+        for key in set(keys[people.placed].tolist()) - {NO_PARENT}:
+            if pose := self._pose_of(key):
+                people.parents[keys == key] = pose.position + pose.rotation
+            else:
+                people.placed[keys == key] = False
 
     def _pose_of(self, parent: int) -> Pose | None:
         if parent == NO_PARENT:
@@ -147,71 +139,25 @@ class PeerAvatars:
             return None
         return Pose(scene.position(slot), rotation_of(scene.world[slot]))
 
-    def _nearest(self, frame: Frame) -> Rows:
-        """Returns the rows that are to have figures, nearest first."""
-        people = self._people
-        rows = np.flatnonzero(people.placed & ~people.ignored)
-        away = people.poses[rows, EYES, :3] - frame.eyes.position
-        squares = np.einsum("ij,ij->i", away, away)
-        if len(rows) > (most := frame.settings.max_people):
-            squares[people.has_figure[rows]] *= _KEPT_NEARER**2
-        nearest: Rows = rows[squares.argsort(kind="stable")[:most]]
-        return nearest
-
-    def _pose(self, rows: Rows, frame: Frame) -> None:
+    def _pose(self, nearest: Rows, frame: Frame) -> None:
         """Poses the figures of these rows, whether or not the personal space hides them."""
-        scene, people, solved = self._scene, self._people, self._people.solved[rows]
-        grounded = solved.copy()
-        grounded[:_MOST_WALKERS] = True
-        if len(guessed := rows[grounded & (people.now["height"][rows] == 0)]):
-            find_floors(people, guessed, self._physics, self.roster.clock)
-        if solved.any():
-            solve_bodies(people, rows[solved], frame.dt)
-        interpolation.advance_joints(
-            rows[~solved],
-            people.playheads,
-            (people.samples, people.sampled_rotations),
-            (people.rest_rotations, people.rest_hips),
-            (people.rotations, people.hips),
-        )
-        width = people.bindings["joints"][rows].max(initial=0)
-        turned = np.zeros((len(rows), width, 4), np.float32)
-        hips = np.zeros((len(rows), 3), np.float32)
-        sent = people.rotations, people.hips, people.rest_hips
-        posing.retarget(rows, people.bindings, sent, (turned, hips))
-        slots, mouths = people.slots[rows].T.copy(), people.playheads["level"][rows]
-        positions = scene.set_joints(slots[FIGURE], turned, hips, mouths)
+        scene, people, viewer = self._scene, self._people, maths.vec3(frame.eyes.position)
+        rows, moving, solved, widest = showing.sort_out(people, nearest, frame.dt)
+        self._walking, time = rows[:_MOST_WALKERS], self.roster.clock
+        places = people.now, people.poses, people.floor_checks
+        if (row := choosing.most_moved(rows, _MOST_WALKERS, people.solved, *places, time)) >= 0:
+            find_floor(people, row, self._physics, time)
+        if len(solved):
+            solve_bodies(people, solved, frame.dt)
+        showing.move_joints(people, moving, widest, scene)
+        moved = showing.place_figures(people, rows, viewer, scene)
+        space = PERSONAL_SPACE if self.roster.choices.personal_space else _IN_THE_WAY
+        if showing.show(people, viewer, space, frame.settings.name_tags, scene):
+            self._draw_beams(rows[people.shown[rows]])
+        scene.mark_dirty(np.concatenate([moved, self._attachments.move()]))
 
-        transforms, viewer = np.empty((3, len(rows), 10)), maths.vec3(frame.eyes.position)
-        places = people.poses, people.scales, people.feet
-        posing.place_figures(rows, people.bindings, (turned, positions), places, transforms[FIGURE])
-        heads, tags = (people.poses, people.scales, people.playheads), transforms[TAG:]
-        posing.place_tags(rows, people.bindings, heads, viewer, (tags[0], tags[1]))
-        scene.write(slots.ravel(), pose=transforms.reshape(-1, 10))
-        self._show(rows, frame)
-        self._attachments.move(rows, transforms[FIGURE], positions)
-
-    def _show(self, rows: Rows, frame: Frame) -> None:
-        scene, people, (x, y, z) = self._scene, self._people, frame.eyes.position
-        eyes, feet = people.poses[rows, EYES], people.feet[rows, 1]
-        beyond = np.maximum(np.maximum(y - eyes[:, 1], feet - y), 0.0)
-        squares = (eyes[:, 0] - x) ** 2 + (eyes[:, 2] - z) ** 2 + beyond**2
-        nearest = PERSONAL_SPACE if self.roster.choices.personal_space else _IN_THE_WAY
-        shown = rows[squares > nearest**2]
-        people.shown[:] = False
-        people.shown[shown] = True
-        visible = np.empty(people.slots.shape, np.bool_)
-        visible[:, FIGURE], visible[:, TAG] = people.shown, people.shown & frame.settings.name_tags
-        visible[:, LEVEL] = visible[:, TAG] & (people.playheads["speaking"] > 0)
-        changed = (scene.visible[people.slots] != visible) & people.has_figure[:, None]
-        if changed.any():
-            scene.write(people.slots[changed], visible=visible[changed])
-        self._walking = rows[:_MOST_WALKERS]
-        if (beams := people.now["beams"][shown]).any():
-            self._draw_beams(shown, beams)
-
-    def _draw_beams(self, rows: Rows, lengths: Floats) -> None:
-        people = self._people
+    def _draw_beams(self, rows: Rows) -> None:
+        people, lengths = self._people, self._people.now["beams"][rows]
         for n, side in np.argwhere(lengths)[:_MOST_BEAMS].tolist():
             pose = people.poses[rows[n], POINTERS + side].tolist()
             if not math.isnan(pose[0]):

@@ -10,16 +10,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from worldbridge.base.humanoid import EYE_HEIGHT, HALF_TURN
-from worldbridge.base.kernels import kernel, lean_kernel
+from worldbridge.base.kernels import lean_kernel
+from worldbridge.base.vectors import Vec3
 from worldbridge.core.avatars.columns import (
     EYES,
     EYES_ABOVE_HIPS,
+    FIGURE,
+    LEVEL,
     ROOT,
+    TAG,
     Doubles,
     Floats,
     Records,
     Rows,
 )
+from worldbridge.scene_sync.components.entity import NO_PARENT
+from worldbridge.scene_sync.graph.hierarchy import Slots
 
 _FARTHEST_HIPS = 3.0
 """In metres of the model. Hips that are farther from rest were sent in some other unit."""
@@ -40,12 +46,15 @@ CARRIED = np.dtype(
 )
 
 
-@kernel
+@lean_kernel
 def place(now: Records, parents: Doubles, poses: Doubles, scales: Doubles, feet: Doubles) -> None:
     """Takes everybody's root and points into world space, and guesses at any eyes and feet."""
     for row in range(len(now)):
         sent, scale = now[row]["poses"], now[row]["scale"]
-        _compose(parents[row], sent[ROOT], 1.0, poses[row, ROOT])
+        for i in range(7):
+            poses[row, ROOT, i] = sent[ROOT, i]
+        if now[row]["parent"] != NO_PARENT:
+            _compose(parents[row], sent[ROOT], 1.0, poses[row, ROOT])
         for point in range(1, len(sent)):
             _compose(poses[row, ROOT], sent[point], 1.0, poses[row, point])
         root, eyes = poses[row, ROOT], poses[row, EYES]
@@ -56,7 +65,7 @@ def place(now: Records, parents: Doubles, poses: Doubles, scales: Doubles, feet:
         feet[row, 0], feet[row, 1], feet[row, 2] = eyes[0], eyes[1] - drop, eyes[2]
 
 
-@kernel
+@lean_kernel
 def retarget(
     rows: Rows, bindings: Records, sent: tuple[Floats, Floats, Floats], out: tuple[Floats, Floats]
 ) -> None:
@@ -78,88 +87,114 @@ def retarget(
             offsets[n, 0], offsets[n, 1], offsets[n, 2] = x * factor, y * factor, z * factor
 
 
-@kernel
+@lean_kernel
+def keep_positions(rows: Rows, bindings: Records, positions: Floats, kept: Floats) -> None:
+    """Keeps what `Scene.set_joints` returned, for the frames in which these joints hold still."""
+    for n, row in enumerate(rows):
+        for j in range(bindings[row]["joints"]):
+            for i in range(3):
+                kept[row, j, i] = positions[n, j, i]
+
+
+@lean_kernel
 def place_figures(
     rows: Rows,
     bindings: Records,
+    playheads: Records,
     joints: tuple[Floats, Floats],
     people: tuple[Doubles, Doubles, Doubles],
+    viewer: Vec3,
+    slots: Slots,
     transforms: Doubles,
-) -> None:
-    """Writes each figure's transform, and the eyes and feet that its posed joints give."""
-    (turned, positions), (poses, scales, feet) = joints, people
-    for n, row in enumerate(rows):
-        binding, root, figure = bindings[row], poses[row, ROOT], transforms[n]
+    moved: Slots,
+) -> int:
+    """Writes the transforms of figures and tags, and the eyes and feet that posed joints give.
+
+    It lists and counts the slots that it has moved.
+    """
+    (rotations, positions), (poses, scales, feet), count = joints, people, 0
+    for row in rows:
+        binding, root, figure = bindings[row], poses[row, ROOT], transforms[slots[row, FIGURE]]
         scale, anchor, head = scales[row] * binding["scale"], binding["anchor"], binding["head"]
         facing = _multiply(_rotation(root), HALF_TURN)
         _store(_moved(root, (anchor[0], -anchor[1], anchor[2]), scale), facing, figure)
-        figure[7:] = scale
+        figure[7] = figure[8] = figure[9] = scale
         below = _moved(root, (0.0, -binding["anchor_height"], 0.0), scale)
         feet[row, 0], feet[row, 1], feet[row, 2] = below
         if head >= 0 and binding["sources"][head] >= 0:
-            turn = _multiply(turned[n, head], _inverse(binding["head_rest"]))
-            (x, y, z), at = _rotate(turn, binding["eyes"]), positions[n, head]
+            turned = _multiply(
+                rotations[row, binding["sources"][head]], binding["corrections"][head]
+            )
+            turn = _multiply(turned, _inverse(binding["head_rest"]))
+            (x, y, z), at = _rotate(turn, binding["eyes"]), positions[row, head]
             eyes = _moved(figure, (at[0] + x, at[1] + y, at[2] + z), scale)
             _store(eyes, _multiply(_multiply(facing, turn), HALF_TURN), poses[row, EYES])
+        tag = transforms[slots[row, TAG]]
+        _place_tag(poses[row, EYES], binding["crown"] * scale, viewer, tag)
+        moved[count], moved[count + 1], count = slots[row, FIGURE], slots[row, TAG], count + 2
+        if playheads[row]["speaking"] > 0:
+            _place_level(tag, playheads[row]["level"], transforms[slots[row, LEVEL]])
+            moved[count], count = slots[row, LEVEL], count + 1
+    return count
 
 
-@kernel
-def place_tags(
-    rows: Rows,
-    bindings: Records,
-    people: tuple[Doubles, Doubles, Records],
-    viewer: tuple[float, float, float],
-    transforms: tuple[Doubles, Doubles],
-) -> None:
-    """Writes the transforms of each name tag, and of the bar under it that shows the voice."""
-    (poses, scales, playheads), (tags, levels) = people, transforms
-    for n, row in enumerate(rows):
-        eyes, binding = poses[row, EYES], bindings[row]
-        x, y, z = eyes[0] - viewer[0], eyes[1] - viewer[1], eyes[2] - viewer[2]
-        size = min(max(math.sqrt(x * x + y * y + z * z) / 3, 1.0), 6.0)
-        crown = binding["crown"] * binding["scale"] * scales[row]
-        rise = max(crown + _TAG_GAP, _LOWEST_TAG) + _TAG_HALF_HEIGHT * size
-        yaw, pitch = math.atan2(-x, -z) / 2, math.atan2(y, math.hypot(x, z)) / 2
-        facing = _multiply(
-            (0.0, math.sin(yaw), 0.0, math.cos(yaw)), (math.sin(pitch), 0.0, 0.0, math.cos(pitch))
-        )
-        _store((eyes[0], eyes[1] + rise, eyes[2]), facing, tags[n])
-        tags[n, 7:] = size
-        _store(_moved(tags[n], (0.0, -_LEVEL_DROP, 0.0), size), facing, levels[n])
-        least, most = _LEVEL_WIDTHS
-        levels[n, 7] = (least + (most - least) * playheads[row]["level"]) * size
-        levels[n, 8:] = _LEVEL_THICKNESS * size
+@lean_kernel
+def _place_tag(eyes: Doubles, crown: float, viewer: Vec3, tag: Doubles) -> None:
+    x, y, z = eyes[0] - viewer[0], eyes[1] - viewer[1], eyes[2] - viewer[2]
+    size = min(max(math.sqrt(x * x + y * y + z * z) / 3, 1.0), 6.0)
+    rise = max(crown + _TAG_GAP, _LOWEST_TAG) + _TAG_HALF_HEIGHT * size
+    yaw, pitch = math.atan2(-x, -z) / 2, math.atan2(y, math.sqrt(x * x + z * z)) / 2
+    facing = _multiply(
+        (0.0, math.sin(yaw), 0.0, math.cos(yaw)), (math.sin(pitch), 0.0, 0.0, math.cos(pitch))
+    )
+    _store((eyes[0], eyes[1] + rise, eyes[2]), facing, tag)
+    tag[7] = tag[8] = tag[9] = size
 
 
-@kernel
+@lean_kernel
+def _place_level(tag: Doubles, level: float, bar: Doubles) -> None:
+    """Places the bar under a tag that shows the voice."""
+    (least, most), size = _LEVEL_WIDTHS, tag[7]
+    _store(_moved(tag, (0.0, -_LEVEL_DROP, 0.0), size), _rotation(tag), bar)
+    bar[7] = (least + (most - least) * level) * size
+    bar[8] = bar[9] = _LEVEL_THICKNESS * size
+
+
+@lean_kernel
 def carry(
     carried: Records,
-    figures: tuple[Rows, Doubles, Floats],
-    people: tuple[Doubles, Doubles, Floats],
+    bindings: Records,
+    joints: tuple[Floats, Floats],
+    people: tuple[Doubles, Doubles, Slots],
     local: Doubles,
-    out: Doubles,
-) -> None:
-    """Writes the world transform of each carried entity. `order` finds a row among the figures."""
-    (order, transforms, positions), (poses, scales, rotations) = figures, people
-    joint = np.empty(7)
+    transforms: Doubles,
+    moved: Slots,
+) -> int:
+    """Writes the world transform of what each figure carries, and lists and counts those slots."""
+    (rotations, positions), (poses, scales, slots), count = joints, people, 0
     for n in range(len(carried)):
         item = carried[n]
-        row, own = item["row"], local[item["slot"]]
+        row = item["row"]
+        if row < 0 or not bindings[row]["joints"]:
+            continue
+        own, out = local[item["slot"]], transforms[item["slot"]]
         sent = item["point"] >= 0 and not np.isnan(poses[row, item["point"], 0])
         if sent or item["model_joint"] < 0:
             point = poses[row, item["point"] if sent else ROOT]
-            _store((point[0], point[1], point[2]), _rotation(point), joint)
+            _store((point[0], point[1], point[2]), _rotation(point), out)
         else:
-            figure = transforms[order[row]]
-            at = _moved(figure, positions[order[row], item["model_joint"]], figure[7])
-            _store(at, _multiply(_rotation(figure), rotations[row, item["joint"]]), joint)
+            figure = transforms[slots[row, FIGURE]]
+            at = _moved(figure, positions[row, item["model_joint"]], figure[7])
+            _store(at, _multiply(_rotation(figure), rotations[row, item["joint"]]), out)
         scale = scales[row] if item["worn"] else 1.0
         if item["worn"]:
-            _compose(joint, own, scale, out[n])
+            _compose(out, own, scale, out)
         else:
-            _compose(joint, item["held_at"], scale, out[n])
+            _compose(out, item["held_at"], scale, out)
         for i in range(7, 10):
-            out[n, i] = own[i] * scale
+            out[i] = own[i] * scale
+        moved[count], count = item["slot"], count + 1
+    return count
 
 
 @lean_kernel

@@ -86,8 +86,8 @@ class Roster:
                 self._waiting[id] = message
             return
         poses = np.frombuffer(message.rows, PEER_ROW)
-        counts = poses["joints"].view(np.uint32)
-        if counts.max() <= MOST_JOINTS and len(message.rotations) == 16 * counts.sum():
+        counts = poses["joints"].view(np.uint32).tolist()
+        if max(counts) <= MOST_JOINTS and len(message.rotations) == 16 * sum(counts):
             rows = np.array([people.rows.get(id, -1) for id in message.peers], np.int64)
             rotations = np.frombuffer(message.rotations, np.float32).reshape(-1, 4)
             history = people.playheads, people.samples, people.sampled_rotations

@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from worldbridge.base.vectors import ZERO
-from worldbridge.core.avatars import interpolation, posing
+from worldbridge.core.avatars import choosing, interpolation, posing, showing
 from worldbridge.core.avatars.bodies import solve_bodies
 from worldbridge.core.avatars.columns import NO_ROWS, PeopleColumns
 from worldbridge.core.kernel_warmup import KernelWarmup, compile_and_stamp, stamp_of
 from worldbridge.scene_sync.graph import poses
+from worldbridge.scene_sync.graph.columns import NO_SLOTS
 from worldbridge.scene_sync.graph.figure import figure
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.scene_sync.source.peer_poses import PEER_ROW
@@ -35,23 +36,28 @@ def compile_kernels(_: object) -> None:
 
 def _steps() -> Iterator[object]:
     """Runs each kernel for nobody, with arguments of the types that a frame gives it."""
-    p, transforms, joints = PeopleColumns(), np.zeros((0, 10)), np.zeros((0, 0, 4), np.float32)
+    p, scene, carried = PeopleColumns(), Scene(), np.zeros(0, posing.CARRIED)
     sent = np.frombuffer(b"", PEER_ROW), np.frombuffer(b"", np.float32).reshape(-1, 4)
-    samples, posed = (p.samples, p.sampled_rotations), (p.rotations, p.hips)
-    places, heads = (p.poses, p.scales, p.feet), (p.poses, p.scales, p.playheads)
-    carried, figures = np.zeros(0, posing.CARRIED), (NO_ROWS, transforms, joints)
+    joints, places = (p.rotations, p.joint_positions), (p.poses, p.scales)
+    transforms = scene.local, scene.pose
     for step in (
         figure,
-        lambda: interpolation.record(NO_ROWS, *sent, p.playheads, *samples),
-        lambda: interpolation.advance(p.playheads, p.samples, p.now, 0.0),
-        lambda: interpolation.advance_joints(NO_ROWS, p.playheads, samples, posed, posed),
+        lambda: interpolation.record(NO_ROWS, *sent, p.playheads, p.samples, p.sampled_rotations),
+        lambda: interpolation.advance(p.playheads, p.samples, p.now, p.placed, 0.0),
+        lambda: posing.place(p.now, p.parents, *places, p.feet),
+        lambda: showing.sort_out(p, showing.nearest(p, ZERO, 0), 0.0),
+        lambda: choosing.outgrown(NO_ROWS, p.has_figure, p.now, p.bound_to, NO_ROWS),
+        lambda: choosing.most_moved(NO_ROWS, 0, p.solved, p.now, p.poses, p.floor_checks, 0.0),
+        lambda: choosing.footings(NO_ROWS, p.placed, p.now, (*places, p.feet, p.floors), p.feet),
         lambda: solve_bodies(p, NO_ROWS, 0.0),
-        lambda: posing.place(p.now, transforms, *places),
-        lambda: posing.retarget(NO_ROWS, p.bindings, (*posed, p.hips), posed),
-        lambda: Scene().set_joints([], joints),
-        lambda: posing.place_figures(NO_ROWS, p.bindings, (joints, joints), places, transforms),
-        lambda: posing.place_tags(NO_ROWS, p.bindings, heads, ZERO, (transforms, transforms)),
-        lambda: posing.carry(carried, figures, (*places[:2], joints), transforms, transforms),
+        lambda: scene.set_joints([], np.zeros((0, 0, 4))),
+        lambda: showing.move_joints(p, NO_ROWS, 0, scene),
+        lambda: showing.place_figures(p, NO_ROWS, ZERO, scene),
+        lambda: showing.show(p, ZERO, 0.0, True, scene),
+        lambda: choosing.wrongly_worn(carried, p.shown, p.shown, p.shown, NO_SLOTS),
+        lambda: posing.carry(
+            carried, p.bindings, joints, (*places, p.slots), *transforms, NO_SLOTS
+        ),
     ):
         step()
         yield step

@@ -6,30 +6,28 @@ from typing import Any
 import numpy as np
 from OpenGL import GL
 
+from worldbridge.base import maths
+from worldbridge.base.vectors import ZERO
 from worldbridge.scene_sync.components.environment import Weather
 from worldbridge.scene_sync.components.visuals import Emitter
-from worldbridge.scene_sync.graph.emissions import first_span, living
-from worldbridge.scene_sync.graph.emitter_rows import AROUND_VIEWER, LAUNCH, LOOK
+from worldbridge.scene_sync.graph.emissions import first_span
+from worldbridge.scene_sync.graph.emitter_rows import AROUND_VIEWER
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.xr.render.camera import Camera
 from worldbridge.xr.render.gl.buffers import StreamBuffer, VertexArray
+from worldbridge.xr.render.passes.particle_rows import ROW, write_rows
 from worldbridge.xr.render.resources.gpu_assets import GpuAssets
 from worldbridge.xr.render.resources.layout import NONE, Binding
 from worldbridge.xr.render.resources.texture_slots import TextureSlots
 
 _WEATHER_REACH = 12.0
-_ROW = np.dtype(
-    [
-        ("poses", "<f4", (2, 3, 4)),
-        ("up", "<f4", 3),
-        ("oldest", "<u4"),
-        *((name, "<f4") for name in ("age", "interval", "along", "step")),
-        ("launch", LAUNCH),
-        ("look", LOOK),
-        ("handle", "<u4"),
-    ]
+_SKY = (
+    np.array([np.eye(3, 4)]),
+    np.ones(1, np.bool_),
+    np.zeros(1, np.bool_),
+    np.full(1, NONE, np.uint32),
 )
-"""The `Span` of particle.vert.glsl."""
+"""What stands for the weather's emitter."""
 
 
 class Particles:
@@ -51,27 +49,29 @@ class Particles:
         scene = self._scene
         scene.emissions.advance(scene, time)
         self._textures.need(scene.emissions.textures)
-        parts = [self._emitted(camera, time)] if len(scene.emissions.spans) else []
-        if weather := scene.environment.weather:
-            spans = _weather_span(weather)
-            parts.append(_rows(spans, spans["poses"], time))
-        self._count = 0
-        if not parts:
+        spans, weather = scene.emissions.spans, scene.environment.weather
+        self._count, count = 0, len(spans) + bool(weather)
+        if not count:
             return
-        table = np.concatenate([rows.view(np.uint8) for rows, _ in parts])
-        corners = np.concatenate([corners for _, corners in parts])
-        order = np.flatnonzero(corners)
-        places = table.view(_ROW)["poses"][order, 1, :, 3]
-        order = order[np.argsort(-np.linalg.norm(places, axis=1), kind="stable")]
-        commands = np.zeros((len(order), 4), np.uint32)
-        commands[:, 0], commands[:, 1], commands[:, 3] = corners[order], camera.eyes, 2 * order
-        if len(corners) > self._entry_count:
-            self._entry_count = 2 * len(corners)
+        table, commands = np.empty(count, ROW), np.zeros((count, 4), np.uint32)
+        keys, time = np.empty(count), float(time)
+        viewer, out = maths.vec3(camera.centre), (table, commands, keys)
+        if len(spans):
+            handles = [self._textures.handle(ref) for ref in scene.emissions.textures]
+            emitters = scene.world, scene.shown, scene.masked, np.array(handles, np.uint32)
+            write_rows(spans, emitters, viewer, time, out, 0)
+        if weather:
+            write_rows(_weather_span(weather), _SKY, ZERO, time, out, count - 1)
+        if not (drawn := int(np.count_nonzero(commands[:, 0]))):
+            return
+        if count > self._entry_count:
+            self._entry_count = 2 * count
             numbers = np.arange(self._entry_count)
             self._entries.fill((numbers[:, None] << 2 | (0, 1)).astype(np.uint32))
+        commands[:, 1] = camera.eyes
         self._table.fill(table)
-        self._commands.fill(commands)
-        self._count = len(order)
+        self._commands.fill(commands.take(keys.argsort(kind="stable")[:drawn], 0))
+        self._count = drawn
 
     def draw(self) -> None:
         if not self._count:
@@ -86,28 +86,6 @@ class Particles:
         self._vertices.close()
         for buffer in (self._table, self._commands, self._entries):
             buffer.close()
-
-    def _emitted(self, camera: Camera, time: float) -> tuple[Any, Any]:
-        scene, emissions = self._scene, self._scene.emissions
-        spans, poses = emissions.spans, emissions.poses(scene)
-        slots = spans["slot"]
-        poses[..., 3] -= camera.centre
-        rows, corners = _rows(spans, poses, time)
-        handles = np.array([self._textures.handle(ref) for ref in emissions.textures], np.uint32)
-        rows["handle"], rows["up"] = handles[spans["texture"]], scene.world[slots, :, 1]
-        return rows, corners * (scene.shown[slots] & ~scene.masked[slots])
-
-
-def _rows(spans: Any, poses: Any, time: float) -> tuple[Any, Any]:
-    """The shader's row for each span, and how many vertices that draws."""
-    count, oldest, born, interval = living(spans, time)
-    moving = np.maximum(spans["moved"] - spans["began"], 1e-6)
-    rows = np.zeros(len(spans), _ROW)
-    rows["poses"], rows["launch"], rows["look"] = poses, spans["launch"], spans["look"]
-    rows["oldest"], rows["age"], rows["interval"] = oldest % 2**32, time - born, interval
-    rows["along"], rows["step"] = (born - spans["began"]) / moving, interval / moving
-    rows["handle"] = NONE
-    return rows, 6 * count * spans["launch"]["segments"]
 
 
 @lru_cache(maxsize=2)

@@ -3,9 +3,14 @@
 import ctypes
 
 import numpy as np
+from numpy.typing import NDArray
 from OpenGL import GL
 
+from worldbridge.base import maths
+from worldbridge.base.kernels import lean_kernel
+from worldbridge.base.vectors import Vec3
 from worldbridge.cache.types.mesh import VERTEX
+from worldbridge.scene_sync.graph.hierarchy import Slots
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.xr.render.camera import Camera
 from worldbridge.xr.render.gl.buffers import StreamBuffer, VertexArray
@@ -13,6 +18,7 @@ from worldbridge.xr.render.instances import Instances
 from worldbridge.xr.render.resources.gpu_assets import GpuAssets
 from worldbridge.xr.render.resources.layout import COMMAND_BYTES, MaterialFlags
 
+Doubles = NDArray[np.float64]
 _FARTHEST = 1e30
 
 
@@ -37,13 +43,10 @@ class Transparent:
             self._gather()
         if not self._in_world + self._on_top:
             return
-        world = self._scene.world[self._slots]
-        places = (
-            np.einsum("nij,nj->ni", world[:, :, :3], self._centres) + world[:, :, 3] - camera.centre
-        )
-        distances = np.where(self._fixed != 0, self._fixed, np.einsum("ni,ni->n", places, places))
+        world, keys = self._scene.world, self._keys
+        _measure(self._slots, world, self._centres, self._fixed, maths.vec3(camera.centre), keys)
         self._commands[:, 1] = camera.eyes
-        self._buffer.fill(self._commands[np.argsort(-distances, kind="stable")])
+        self._buffer.fill(self._commands.take(keys.argsort(kind="stable"), 0))
 
     def draw(self, *, on_top: bool) -> None:
         first, count = (self._in_world, self._on_top) if on_top else (0, self._in_world)
@@ -88,9 +91,25 @@ class Transparent:
         on_top = materials["flags"] & int(MaterialFlags.ON_TOP) != 0
         self._fixed = np.where(materials["waves"] > 0, _FARTHEST, 0.0)
         self._fixed[on_top] = -1.0 - np.abs(scene.key[self._slots[on_top]])
+        self._keys = np.empty(len(numbers))
         self._on_top = int(on_top.sum())
         self._in_world = len(numbers) - self._on_top
         self._commands = np.zeros((len(numbers), 5), np.uint32)
         self._commands[:, 0], self._commands[:, 2] = meshes["length"][:, 0], meshes["first"][:, 0]
         self._commands[:, 3], self._commands[:, 4] = meshes["base"], 2 * np.arange(len(numbers))
         self._entries.fill((numbers[:, None] << 2 | (0, 1)).astype(np.uint32))
+
+
+@lean_kernel
+def _measure(
+    slots: Slots, world: Doubles, centres: Doubles, fixed: Doubles, viewer: Vec3, keys: Doubles
+) -> None:
+    """Writes keys that sort the parts from far to near."""
+    for n in range(len(slots)):
+        matrix, square = world[slots[n]], 0.0
+        for i in range(3):
+            place = matrix[i, 3] - viewer[i]
+            for k in range(3):
+                place += matrix[i, k] * centres[n, k]
+            square += place * place
+        keys[n] = -(fixed[n] or square)

@@ -35,14 +35,18 @@ class Gait:
 
     def advance(self, walker: Walker) -> tuple[Side, Vec3] | None:
         """Follows the walker for a tick. If a foot has landed, returns which and where."""
-        moved = math.dist(maths.add(self.feet, walker.carried), walker.feet)
+        before = self.feet
+        if any(walker.carried):
+            before = maths.add(before, walker.carried)
+            self.last_landing = maths.add(self.last_landing, walker.carried)
+        moved = math.dist(before, walker.feet)
         if walker.hovering:
             self.fall = self.feet[1] - walker.feet[1] if moved <= _LONGEST_MOVE else 0.0
-        self.feet, self.last_landing = walker.feet, maths.add(self.last_landing, walker.carried)
+        self.feet = walker.feet
         if walker.hovering or moved > _LONGEST_MOVE:
             self.last_landing = walker.feet
             return None
-        x, _, z = maths.subtract(walker.feet, self.last_landing)
+        x, z = walker.feet[0] - self.last_landing[0], walker.feet[2] - self.last_landing[2]
         if walker.scale <= 0 or math.hypot(x, z) < STEP * walker.scale - _ROUNDING:
             return None
         self.last_landing = walker.feet

@@ -11,13 +11,14 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 
 from worldbridge.base import maths
-from worldbridge.base.vectors import ZERO, Vec3
+from worldbridge.base.vectors import ONE, ZERO, Vec3
 from worldbridge.core.effects.decals.atlas import atlas, place_of
-from worldbridge.core.effects.decals.projector import ProjectionBox, pack_vertices, project
+from worldbridge.core.effects.decals.projector import Floats, ProjectionBox, pack_vertices, project
 from worldbridge.core.effects.settings import DecalSettings
 from worldbridge.core.effects.substances import is_fixed, is_liquid
 from worldbridge.core.physics import queries
@@ -29,6 +30,8 @@ NEVER = (1e30, 2e30)
 _PROJECTIONS_IN_A_TICK = 4
 _FARTHEST_FROM_ORIGIN = 256.0
 _TRIANGLE_BYTES = 3 * DECAL_VERTEX.itemsize
+_SLIDE, _FEW_TRIANGLES = 0.3, 32
+"""Where the ground has few triangles, a shadow moves this far before they are gathered again."""
 
 
 class Group(IntEnum):
@@ -46,6 +49,17 @@ _MOST_PRINTS = {Group.OWN_PRINTS: 64, Group.OTHERS_PRINTS: 512}
 _EVICTION_ORDER = (Group.MARKS, Group.OTHERS_PRINTS, Group.RINGS, Group.OWN_PRINTS, Group.POOLS)
 
 
+class Ground(NamedTuple):
+    """The triangles in and around a box."""
+
+    box: ProjectionBox
+    corners: Floats
+    receivers: tuple[int, ...]
+
+    def covers(self, box: ProjectionBox) -> bool:
+        return box[1:] == self.box[1:] and math.dist(box.centre, self.box.centre) <= _SLIDE
+
+
 @dataclass(eq=False, slots=True)
 class Decal:
     group: Group
@@ -58,6 +72,12 @@ class Decal:
     mirrored: bool = False
     vertices: bytes = b""
     receivers: tuple[int, ...] = ()
+    ground: Ground | None = None
+    """Kept for a shadow, which moves a little in every tick."""
+
+
+def _slides(decal: Decal) -> bool:
+    return decal.group == Group.SHADOWS and len(decal.vertices) <= _FEW_TRIANGLES * _TRIANGLE_BYTES
 
 
 class Decals:
@@ -109,6 +129,7 @@ class Decals:
 
     def remove(self, decal: Decal) -> None:
         self._fill(decal, b"", ())
+        decal.ground = None
         self.groups[decal.group].pop(decal, None)
         self._unprojected.pop(decal, None)
 
@@ -125,31 +146,47 @@ class Decals:
         return is_fixed(self._scene, slot) and not is_liquid(self._scene, slot)
 
     def _projected(self, decal: Decal) -> tuple[bytes, tuple[int, ...]]:
-        box = decal.box
-        patches = queries.triangles_in(self._scene, *box.bounds(), accept=self._receives)
-        if not 0 < sum(len(patch.corners) for patch in patches) <= self.settings.max_triangles // 4:
+        box, ground = decal.box, decal.ground
+        if not (ground and ground.covers(box)):
+            wider = self._gather(box, _SLIDE) if _slides(decal) else None
+            decal.ground = wider if wider and len(wider.corners) <= 4 * _FEW_TRIANGLES else None
+            ground = decal.ground or self._gather(box, 0.0)
+        if not ground:
             return b"", ()
-        rows = project(np.concatenate([patch.corners for patch in patches]), box)
+        rows = project(ground.corners, box)
         shift = maths.subtract(box.centre, self._origin)
         place, ramp = place_of(decal.picture, decal.mirrored), decal.group == Group.SHADOWS
         fade = float(decal.fade[0]), float(decal.fade[1])
         vertices: bytes = pack_vertices(rows, shift, place, decal.colour, fade, ramp).tobytes()
-        return vertices, tuple(patch.slot for patch in patches)
+        return vertices, ground.receivers
+
+    def _gather(self, box: ProjectionBox, margin: float) -> Ground | None:
+        low, high = box.bounds()
+        low, high = maths.add(low, ONE, -margin), maths.add(high, ONE, margin)
+        patches = queries.triangles_in(self._scene, low, high, accept=self._receives)
+        if not 0 < sum(len(patch.corners) for patch in patches) <= self.settings.max_triangles // 4:
+            return None
+        corners = np.concatenate([patch.corners for patch in patches])
+        return Ground(box, corners, tuple(patch.slot for patch in patches))
 
     def _fill(self, decal: Decal, vertices: bytes, receivers: tuple[int, ...]) -> None:
         """Replaces a decal's vertices and receivers, and keeps the totals in step."""
-        for slot in receivers:
-            self._receivers[slot] += 1
-            if slot not in self._states:
-                self._states[slot] = self._state_of(slot)
-        for slot in decal.receivers:
-            self._receivers[slot] -= 1
-            if not self._receivers[slot]:
-                del self._receivers[slot], self._states[slot]
+        if receivers != decal.receivers:
+            self._count_receivers(receivers, decal.receivers)
         if vertices != decal.vertices:
             self._bytes += len(vertices) - len(decal.vertices)
             self._batch = None
         decal.vertices, decal.receivers = vertices, receivers
+
+    def _count_receivers(self, added: tuple[int, ...], dropped: tuple[int, ...]) -> None:
+        for slot in added:
+            self._receivers[slot] += 1
+            if slot not in self._states:
+                self._states[slot] = self._state_of(slot)
+        for slot in dropped:
+            self._receivers[slot] -= 1
+            if not self._receivers[slot]:
+                del self._receivers[slot], self._states[slot]
 
     def _admit(self, decal: Decal) -> None:
         group = self.groups[decal.group]
@@ -174,8 +211,9 @@ class Decals:
         for slot in checked:
             if slot in self._states and (state := self._state_of(slot)) != self._states[slot]:
                 self._states[slot] = state
-                for group in self.groups:
-                    self._unprojected |= {d: None for d in group if slot in d.receivers}
+                for decal in itertools.chain(*self.groups):
+                    if slot in decal.receivers:
+                        self._unprojected[decal] = decal.ground = None
 
     def _move_origin(self, origin: Vec3) -> None:
         shift, self._origin = maths.subtract(self._origin, origin), origin

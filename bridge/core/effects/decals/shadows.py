@@ -3,14 +3,16 @@
 import math
 from collections.abc import Sequence
 
-from worldbridge.base.vectors import Vec3
+from worldbridge.base import maths
+from worldbridge.base.vectors import UP, Vec3
 from worldbridge.core.effects.decals.footprints import FARTHEST
 from worldbridge.core.effects.decals.layer import Decal, Decals, Group
-from worldbridge.core.effects.decals.projector import projection_box
+from worldbridge.core.effects.decals.projector import ProjectionBox
 from worldbridge.core.effects.types import Walker
 
 _RADIUS, _ABOVE, _BELOW = 0.42, 0.5, 1.5
 _LEAST_MOVE = 0.005
+_LEVEL = (1.0, 0.0, 0.0), UP, (0.0, 0.0, 1.0)
 
 
 class BlobShadows:
@@ -30,8 +32,8 @@ class BlobShadows:
         if shadow and math.dist(shadow.box.centre, walker.feet) < _LEAST_MOVE:
             return shadow
         radius = _RADIUS * max(walker.scale, 0.0)
-        box = projection_box(walker.feet, 0.0, (radius, _ABOVE, radius))
-        box = box._replace(low=(-radius, -_BELOW, -radius))
+        low, high = (-radius, -_BELOW, -radius), (radius, _ABOVE, radius)
+        box = ProjectionBox(maths.vec3(walker.feet), _LEVEL, low, high)
         shadow = shadow or Decal(Group.SHADOWS, box, "shadow", (0, 0, 0, 100))
         shadow.box = box
         if walker.id is None:

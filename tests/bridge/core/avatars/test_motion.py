@@ -112,3 +112,28 @@ def test_a_skeleton_or_a_message_that_makes_no_sense_is_passed_over():
     meeting.run(0.5)
     for n in range(len(skeletons)):
         assert meeting.vertices(n)[:, 1].min() == approx(0, abs=0.03)
+
+
+@pytest.mark.parametrize(("far", "rate"), [(3, 90), (9, 45), (20, 30)])
+def test_far_joints_move_less_often_but_keep_up_and_their_root_moves_in_every_frame(far, rate):
+    meeting, heads, places = Meeting(ANN), [], []
+    for n in range(135):
+        t = n * FRAME
+        meeting.move(1, standing(t / 4, -far, turns={"Head": maths.from_yaw_pitch(t / 2)}))
+        meeting.run(FRAME, dt=FRAME)
+        heads.append(maths.yaw_pitch(meeting.person().head.rotation)[0])
+        places.append(meeting.scene.position(meeting.slots()[0])[0])
+    assert np.count_nonzero(np.diff(heads[-91:])) == approx(rate, abs=1)
+    assert heads[-1] == approx(2 * places[-1], abs=0.02)
+    assert np.diff(places[-91:]).min() > 0
+
+
+def test_a_listing_is_of_the_frame_in_which_it_was_taken():
+    meeting = Meeting(ANN)
+    meeting.move(1, standing())
+    meeting.run()
+    then, listing = meeting.simulation.people.present(), meeting.simulation.people.listing()
+    meeting.list(BO)
+    meeting.move(2, standing(4))
+    meeting.run()
+    assert listing() == then != meeting.simulation.people.present()

@@ -230,6 +230,19 @@ def test_a_blob_shadow_follows_its_walker_and_fades_with_height():
     assert field.effects.decals is None
 
 
+def test_a_blob_shadow_stays_whole_from_tile_to_tile_and_follows_one_that_moves():
+    tiles = [structs.replace(FLOOR, position=(x, 0, 0), size=(1, 0, 2)) for x in range(-1, 5)]
+    field = Field(*tiles, blob_shadows=True)
+    for step in range(61):
+        field.tick(Walker(None, (step / 20, 0, 0), 0.0))
+        assert area(field.points()) == pytest.approx(0.84**2, abs=1e-4)
+    field.scene.write(field.scene.slots[4], position=(3, 0.2, 0))
+    field.scene.update()
+    for _ in range(2):
+        field.tick(Walker(None, (3, 0, 0), 0.0))
+    assert field.points()[:, 1] == pytest.approx(0.2)
+
+
 @pytest.mark.parametrize("wrong", [{"kind": "graffiti"}, {"size": 0}, {"point": (math.nan, 0, 0)}])
 def test_a_bad_decal_is_refused(wrong):
     with pytest.raises(WorldbridgeError, match="decal"):
