@@ -101,9 +101,12 @@ class Emissions:
                 added.append(span)
             self._known[slot] = key, emitter, appeared
         if gone:
-            self.spans = _joined(self.spans[~np.isin(self.spans["slot"], gone)], *added)
-        used, self.spans["texture"] = np.unique(self.spans["texture"], return_inverse=True)
-        self.textures = [self.textures[number] for number in used.tolist()]
+            kept = np.ones(scene.count, np.bool_)
+            kept[gone] = False
+            self.spans = _joined(self.spans[kept[self.spans["slot"]]], *added)
+        if len(self.textures) > 1 or not len(self.spans):
+            used, self.spans["texture"] = np.unique(self.spans["texture"], return_inverse=True)
+            self.textures = [self.textures[number] for number in used.tolist()]
 
     def _edit(self, slot: int, key: int, emitter: Emitter) -> None:
         """A new look shows on every particle at once. A new launch is for those yet to be born."""

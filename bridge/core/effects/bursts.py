@@ -19,6 +19,8 @@ from worldbridge.scene_sync.graph.scene import Scene
 
 _MOST_AT_ONCE = 64
 _CHANGES_IN_A_TICK = 2
+_KEPT_SECONDS = 0.5
+"""A spent emitter waits this long to fire again, since every system looks at a new entity."""
 
 
 class _Burst(NamedTuple):
@@ -40,6 +42,7 @@ class Bursts:
         self._scene = scene
         self._waiting: deque[tuple[Vec3, Vec3, Emitter]] = deque(maxlen=_MOST_AT_ONCE)
         self._live: list[_Burst] = []
+        self._spent: deque[_Burst] = deque()
         self._flashes = FlashGate()
         self._time, self._eyes = 0.0, Pose()
 
@@ -47,7 +50,9 @@ class Bursts:
         self._time, self._eyes = time, eyes
         for live in [live for live in self._live if live.ends <= time][:_CHANGES_IN_A_TICK]:
             self._live.remove(live)
-            self._scene.remove_local(live.slot)
+            self._spent.append(live)
+        while self._spent and self._spent[0].ends + _KEPT_SECONDS <= time:
+            self._scene.remove_local(self._spent.popleft().slot)
         for _ in range(min(len(self._waiting), _CHANGES_IN_A_TICK)):
             self._start(*self._waiting.popleft())
 
@@ -150,5 +155,8 @@ class Bursts:
             orientation=maths.looking(maths.scaled(direction, -1)),
             streak=emitter.streak if ribbons < carnage.max_ribbons else 0.0,
         )
-        slot = self._scene.add_local(Entity(kind="burst", position=point, emitter=emitter))
+        if self._spent:
+            self._scene.write(slot := self._spent.popleft().slot, position=point, emitter=emitter)
+        else:
+            slot = self._scene.add_local(Entity(kind="burst", position=point, emitter=emitter))
         self._live.append(_Burst(slot, self._time + emitter.lifetime, emitter.streak > 0))
