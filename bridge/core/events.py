@@ -110,6 +110,12 @@ class Struck(Struct, frozen=True):
     """False for a collision, which has already pushed what it hit."""
 
 
+class SharedBlowDue(Struct, frozen=True):
+    """The visitor has struck something, and the room is to decide what comes of it."""
+
+    impact: Impact
+
+
 class Touched(Struct, frozen=True):
     slots: list[int]
     """The entities that began to touch a dynamic body in this tick, and those bodies."""

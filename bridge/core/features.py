@@ -11,6 +11,7 @@ from worldbridge.core.motion import systems as motion
 from worldbridge.core.physics import systems as physics
 from worldbridge.core.pointers import systems as pointers
 from worldbridge.core.scripts import systems as scripts
+from worldbridge.core.sharing import systems as sharing
 from worldbridge.core.sound import systems as sound
 from worldbridge.core.tours import systems as tours
 from worldbridge.core.triggers import systems as triggers
@@ -30,6 +31,7 @@ FEATURES = (
     grab.install,  # after pointers, whose hits it uses
     body.install,  # after pointers, whose beams others see
     effects.install,
+    sharing.install,  # after triggers, grab and effects, which it keeps in step with a room
     tours.install,  # after effects, so that a walking tour leaves footprints
     sound.install,  # after effects, whose noises it plays
     hud.install,  # last, because it removes the immediate entities that nothing drew

@@ -35,6 +35,9 @@ class Frame:
     tick_fraction: float = 1.0
     """How far through the latest tick the frame's time lies, for interpolation."""
 
+    shared: bool = False
+    """Whether a room decides what triggers and blows do to the world."""
+
     rig_override: Rig | None = None
     """While this is set, the world is seen from it, and the visitor does not walk."""
     rig: Rig = field(default_factory=Rig)

@@ -124,10 +124,13 @@ class Scene(Columns):
         x, y, z = self.world[slot, :, 3].tolist()
         return x, y, z
 
-    def model_matrix(self, slot: int) -> NDArray[np.float64]:
-        """Returns the 3 × 4 matrix from the entity's model to world space."""
-        linear, (scale, shift) = self.world[slot, :, :3], self.fit[slot]
-        return np.column_stack([linear * scale, linear @ shift + self.world[slot, :, 3]])
+    def model_matrix(
+        self, slot: int, world: NDArray[np.float64] | None = None
+    ) -> NDArray[np.float64]:
+        """Returns the 3 × 4 matrix from the entity's model to world space, or through `world`."""
+        world = self.world[slot] if world is None else world
+        linear, (scale, shift) = world[:, :3], self.fit[slot]
+        return np.column_stack([linear * scale, linear @ shift + world[:, 3]])
 
     def expect_everything_again(self) -> None:
         """Starts a resync. Whatever the new source has not sent when it completes is removed."""

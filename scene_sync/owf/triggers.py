@@ -17,6 +17,7 @@ from worldbridge.scene_sync.owf.values import (
     Schema,
     Vector,
     Warn,
+    parse_json,
     read,
 )
 
@@ -42,6 +43,8 @@ _ACTIONS = {
 _VOLUMES = {"box": ("half_extents",), "sphere": ("radius",)}
 """Each kind, and the keys that it takes."""
 _PROXIMITY_COOLDOWN = 1.0
+MOST_ACTS = 8
+"""How many `act` actions may lie inside one another."""
 
 
 class _Volume(Schema, frozen=True, gc=False):
@@ -71,6 +74,11 @@ class _Action(Schema, frozen=True, gc=False):
     args: Any = None
 
 
+class _Act(Schema, frozen=True, gc=False):
+    entity: str
+    action: dict[str, Any]
+
+
 class _Trigger(Schema, frozen=True, gc=False):
     on: _Event
     action: _Action
@@ -95,6 +103,17 @@ def warn_of_unknowns(values: list[Any], warn: Warn) -> None:
             if key not in keys and item is not None and not key.startswith("ext-"):
                 warn(f"{where} has no key {key}, so that is ignored")
 
+    def check_action(action: Any, where: str) -> None:
+        for _ in range(MOST_ACTS + 1):
+            if (name := str(action.get("action"))) in _ACTIONS:
+                check(action, ("action", *_ACTIONS[name]), f"{where}: the action {name}")
+            match action:
+                case {"action": "host", "name": "act", "args": {"action": dict() as inner} as args}:
+                    check(args, _Act.__struct_fields__, f"{where}: the action act")
+                    action = inner
+                case _:
+                    return
+
     for index, value in enumerate(values):
         where = f"triggers[{index}]"
         match value:
@@ -102,13 +121,25 @@ def warn_of_unknowns(values: list[Any], warn: Warn) -> None:
                 warn(f"{where} is ignored: there is no event {event}")
             case {"action": {"action": name}} if str(name) not in _ACTIONS:
                 warn(f"{where} is ignored: there is no action {name}")
-            case {"on": {"event": event} as on, "action": {"action": name} as action}:
+            case {"on": {"event": event} as on, "action": {"action": _} as action}:
                 check(value, _Trigger.__struct_fields__, where)
                 check(on, ("event", *_EVENTS[event]), f"{where}: the event {event}")
-                check(action, ("action", *_ACTIONS[name]), f"{where}: the action {name}")
+                check_action(action, where)
                 match on.get("volume"):
                     case {"shape": str(shape)} as volume if shape in _VOLUMES:
                         check(volume, ("shape", *_VOLUMES[shape]), f"{where}: a {shape} volume")
+
+
+def follow_acts(action: triggers.Action) -> tuple[list[str], triggers.Action]:
+    """The entities that an `act` names, outermost first, and the action that it stands for."""
+    names: list[str] = []
+    while isinstance(action, triggers.Host) and action.name == "act":
+        if len(names) == MOST_ACTS:
+            raise FormatError(f"it is a chain of more than {MOST_ACTS} acts")
+        act = read(parse_json(action.args), _Act, "args")
+        names.append(act.entity)
+        action = read_action(act.action)
+    return names, action
 
 
 def read_triggers(values: list[Any], owner: Entity) -> tuple[triggers.Trigger, ...]:

@@ -5,9 +5,9 @@ one order for all. They never come before the entities that they name. A late gu
 and then the same events with `past` set. Motion travels as in `moves`.
 """
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from worldbridge.base.pose import Pose
 from worldbridge.base.vectors import UP, ZERO, Quat, Vec3
@@ -36,6 +36,8 @@ class Blow(_Tagged, frozen=True):
     """Where the entity was in its parent's frame, so that all guests cut it at the same place."""
     velocity: Vec3 = ZERO
     """The entity's, which its pieces keep."""
+    matrix: Annotated[tuple[float, ...], Meta(max_length=12)] = ()
+    """Its world matrix, row by row. A guest may be showing its parents or its scale elsewhere."""
 
 
 class Fire(_Tagged, frozen=True):

@@ -131,7 +131,7 @@ def beach(world):
     )
     words = (
         "Welcome to Worldbridge\nWalk the sand and the snow.\n"
-        "Strike a vase. Open the door.\nStep through the ring."
+        "Throw a vase. Open the door.\nStep through the ring."
     )
     text = {"text": words, "size": (1.85, 0.95), "line_height": 0.16, "color": (1, 0.93, 0.78)}
     world.add("welcome", (0, 0.95, 0.14), parent=sign, ours={"text": text})
@@ -317,6 +317,51 @@ def sailing(world):
     world.model("boat", waypoints[0], behaviors=[path, rolling], ours={"smooth_path": True})
 
 
+def table(world):
+    """Things to pick up, and a button, a step from the spawn point."""
+    x, z, top = 4.0, 7.7, 0.9
+    wood = {"surface": "wood"}
+    board = world.box("table", (x, top - 0.04, z), (1.6, 0.08, 0.7), paint(WOOD), ours=wood)
+    for side, offset in (("left", -0.65), ("right", 0.65)):
+        size = (0.08, top + 0.1, 0.55)
+        world.box(f"{side} leg", (offset, -0.52, 0), size, paint(WOOD), parent=board, ours=wood)
+
+    def loose(mass, **fields):
+        return {"ext-physics": {"body": "dynamic", "mass": mass, **fields}}
+
+    clay = breakable("clay", 12)
+    world.model("vase to throw", (x - 0.55, top, z + 0.1), scale=0.42, ours=clay, **loose(1))
+    for number, (offset, height, colour) in enumerate(
+        [(-0.16, 0, RED), (0.0, 0, (0.1, 0.4, 0.48)), (-0.08, 1, (0.9, 0.7, 0.25))], 1
+    ):
+        at = (x + offset, top + 0.07 + 0.14 * height, z + 0.12)
+        world.box(f"block {number}", at, (0.14,) * 3, paint(colour), ours=wood, **loose(0.4))
+    world.add(
+        "gem",
+        (x + 0.27, top + 0.07, z + 0.12),
+        shape={"Icosahedron": {"radius": 0.08}},
+        material=glowing(_GLOW),
+        ours={"grabbable": True},
+    )
+
+    beacon = next(entity["id"] for entity in world.entities if entity["name"] == "beacon")
+    light = paint((1, 0.9, 0.6), 0.35, emissive=(*_FLAME, 1))
+    unlit = {"solid": False, "shadow": False}
+    world.box("beam", (0, 0, 0), (36, 0.45, 0.45), light, parent=beacon, ours=unlit)
+    world.entities[-1]["transform"]["visible"] = False
+    switch = {"entity": "beam", "action": {"action": "toggle"}}
+    press = on(
+        {"event": "click", "prompt": "Switch the lighthouse's beam", "max_distance": 3},
+        {"action": "host", "name": "act", "args": switch},
+    )
+    plate = (0.22, 0.04, 0.22)
+    button = world.box(
+        "button", (0.6, 0.06, 0.12), plate, paint(IRON), parent=board, triggers=[press]
+    )
+    cap = {"Prism": {"sides": 12, "radius": 0.08, "height": 0.05}}
+    world.add("button cap", (0, 0.04, 0), parent=button, shape=cap, material=glowing((2, 0.1, 0.1)))
+
+
 def lantern():
     parts = Layout()
     parts.box("post", (0, 0.95, 0), (0.09, 1.9, 0.09), paint(IRON))
@@ -328,7 +373,7 @@ def lantern():
 
 def manifest():
     world = Layout()
-    for build in (land, beach, teleporters, snowfield, sailing):
+    for build in (land, beach, teleporters, snowfield, sailing, table):
         build(world)
     return {
         "version": 3,

@@ -16,3 +16,12 @@ def finish(work: Work[T]) -> T:
     except StopIteration as end:
         result: T = end.value
         return result
+
+
+def advanced(work: Work[None], budget: float) -> Work[None] | None:
+    """Runs one tick's share of the work. Returns the work, or None once it is finished."""
+    for cost in work:
+        budget -= cost
+        if budget <= 0:
+            return work
+    return None

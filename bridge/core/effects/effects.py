@@ -16,7 +16,7 @@ from worldbridge.core.effects.blood.spatter import Wound
 from worldbridge.core.effects.bursts import Bursts
 from worldbridge.core.effects.decals import marks
 from worldbridge.core.effects.decals.footprints import Footprints
-from worldbridge.core.effects.decals.layer import Decals
+from worldbridge.core.effects.decals.layer import Decal, Decals
 from worldbridge.core.effects.decals.shadows import BlobShadows
 from worldbridge.core.effects.feedback import Feedback
 from worldbridge.core.effects.fracture.breaker import Breaker
@@ -32,7 +32,7 @@ from worldbridge.core.ticks import TICKS_A_SECOND
 from worldbridge.scene_sync.graph.frame import DecalBatch
 from worldbridge.scene_sync.graph.scene import Scene
 
-_LEAST_TO_BREAK = 0.1
+LEAST_TO_BREAK = 0.1
 _MOST_NOISES = 64
 _FELT_WITHIN = 12.0
 _SPLASHED_WITHIN = 2.0
@@ -51,8 +51,8 @@ class Effects:
         self.footprints = Footprints(scene, self.layer, self._bursts, self.noises)
         self._shadows = BlobShadows(self.layer)
         self._bleeding = Bleeding(scene, self.layer, self._bursts, settings)
-        self._breaker = Breaker(scene, bodies, self._bursts, self._bleeding, settings)
-        self._scheduler = FractureScheduler(scene, self._breaker)
+        self.breaker = Breaker(scene, bodies, self._bursts, self._bleeding, settings)
+        self.scheduler = FractureScheduler(scene, self.breaker)
         self._warmup: dict[Part, KernelWarmup] = {}
         self._time, self._eyes = 0.0, Pose()
 
@@ -60,16 +60,16 @@ class Effects:
         self._settings = self.feedback.settings = self._bursts.settings = settings
         self.layer.settings = settings.decals
         self._bleeding.configure(settings)
-        self._breaker.configure(settings)
+        self.breaker.configure(settings)
 
     def warm_up(self) -> None:
         """Prepares for a live display: kernels load off the frame, and nearby things are precut.
 
         Without this, kernels are compiled when first used, and every run takes the same ticks.
         """
-        if not self._scheduler.looks_ahead:
+        if not self.scheduler.looks_ahead:
             self._warmup = {"decals": warmup_of("decals"), "fracture": warmup_of("fracture")}
-            self._scheduler.looks_ahead = True
+            self.scheduler.looks_ahead = True
 
     @property
     def decals(self) -> DecalBatch | None:
@@ -81,23 +81,27 @@ class Effects:
         return bool(self._warmup)
 
     @property
+    def can_cut(self) -> bool:
+        return "fracture" not in self._warmup
+
+    @property
     def busy(self) -> bool:
         """Whether something has been struck and has yet to break."""
-        return self._scheduler.busy
+        return self.scheduler.busy
 
     def tick(self, time: float, eyes: Pose, walkers: Sequence[Walker]) -> list[EffectEvent]:
         self._time, self._eyes = time, eyes
         self._warmup = {part: one for part, one in self._warmup.items() if not one.step()}
         events: list[EffectEvent] = []
-        if "fracture" not in self._warmup:
-            self._scheduler.tick(eyes.position)
-            events += self._breaker.events
-            for broken in self._breaker.events:
+        if self.can_cut:
+            self.scheduler.tick(eyes.position)
+            events += self.breaker.events
+            for broken in self.breaker.events:
                 size = min(0.4 + 2 * math.cbrt(broken.volume), 1.0)
                 self.noises.append(Noise("break", broken.material, broken.position, size))
-            self._breaker.events.clear()
-        self._breaker.debris.tick(self._settings.fracture.max_debris)
-        self._breaker.remnants.tick()
+            self.breaker.events.clear()
+        self.breaker.debris.tick(self._settings.fracture.max_debris)
+        self.breaker.remnants.tick()
         self._bleeding.tick(time)
         if "decals" not in self._warmup:
             self.layer.tick(time, eyes.position)
@@ -107,39 +111,42 @@ class Effects:
         self.feedback.tick()
         return events
 
-    def can_break(self, slot: int) -> bool:
-        scene, owner = self._scene, self._breaker.remnants.owner_of(slot)
+    def can_break(self, slot: int, *, as_authored: bool = False) -> bool:
+        scene, owner = self._scene, self.breaker.remnants.owner_of(slot)
         if owner != slot or inherited(scene, slot, "breakable"):
             return True
-        anything = self._settings.fracture.break_anything
+        anything = self._settings.fracture.break_anything and not as_authored
         return anything and bool(scene.key[slot] >= 0) and not is_liquid(scene, slot)
 
     def strike(self, impact: Impact, *, forced: bool = False) -> None:
         """Marks what is hit, and breaks it if it may be broken or is `forced` to."""
+        impact, breaks = self.judge(impact, breakable=forced or self.can_break(impact.slot))
+        self.show_hit(impact, breaks)
+        if breaks:
+            # Children are hidden with their parent, so they break first.
+            for slot in self.descendants(impact.slot):
+                if self._scene.renderable[slot] and self._scene.key[slot] >= 0:
+                    self.scheduler.add(structs.replace(impact, slot=slot, strength=1.0))
+            self.scheduler.add(impact)
+        else:
+            self.mark_hit(impact)
+
+    def judge(self, impact: Impact, *, breakable: bool) -> tuple[Impact, bool]:
+        """Returns the impact with unit vectors and on a remnant's owner, and whether it breaks."""
         if not all(map(math.isfinite, (*impact.point, *impact.sweep, impact.strength))):
             raise WorldbridgeError("an impact needs a finite place and strength")
-        breaks = forced or self.can_break(impact.slot)
         direction = maths.unit(impact.direction, (0.0, -1.0, 0.0))
         impact = structs.replace(
             impact,
-            slot=self._breaker.remnants.owner_of(impact.slot),
+            slot=self.breaker.remnants.owner_of(impact.slot),
             direction=direction,
             normal=maths.unit(impact.normal or maths.scaled(direction, -1), UP),
             strength=min(max(impact.strength, 0.0), 1.0),
         )
-        bleeds = self._breaker.substance_of(impact.slot).bleeds
+        bleeds = self.breaker.substance_of(impact.slot).bleeds
         if bleeds and impact.strength < 1 and not tier_of(self._settings).dismemberment:
-            breaks = False
-        breaks = breaks and impact.strength >= _LEAST_TO_BREAK
-        self._show_hit(impact, breaks)
-        material = material_of(self._scene, impact.slot)
-        self.noises.append(Noise("blow", material, impact.point, impact.strength))
-        if breaks:
-            # Children are hidden with their parent, so they break first.
-            for slot in self._descendants(impact.slot):
-                if self._scene.renderable[slot] and self._scene.key[slot] >= 0:
-                    self._scheduler.add(structs.replace(impact, slot=slot, strength=1.0))
-            self._scheduler.add(impact)
+            breakable = False
+        return impact, breakable and impact.strength >= LEAST_TO_BREAK
 
     def decal(
         self,
@@ -149,43 +156,57 @@ class Effects:
         size: float | None = None,
         colour: Rgb | None = None,
         yaw: float = 0.0,
-    ) -> None:
-        """Marks whatever fixed surface is at the point. `colour` is linear."""
+        age: float = 0.0,
+    ) -> Decal | None:
+        """Marks whatever fixed surface is at the point. `colour` is linear; `age`, in seconds."""
         found, tier = marks.kind_named(kind), tier_of(self._settings)
         colour = colour or found.colour
         seconds = self._settings.carnage.stain_lifetime_ticks / TICKS_A_SECOND
         if colour is None:
             if not self._settings.gore.blood_decals:
-                return
+                return None
             colour, seconds = tier.colour, seconds * tier.persistence
-        size, fade = found.size if size is None else size, marks.fade_times(self._time, seconds)
-        self.layer.queue(marks.mark(found, point, normal, yaw, size, colour, fade))
+        if age > seconds:
+            return None
+        fade = marks.fade_times(self._time - age, seconds)
+        size = found.size if size is None else size
+        self.layer.queue(decal := marks.mark(found, point, normal, yaw, size, colour, fade))
+        return decal
 
-    def _descendants(self, slot: int) -> list[int]:
+    def descendants(self, slot: int) -> list[int]:
         """Returns the entity's descendants, deepest first."""
         found = [slot]
         for parent in found:
             found += self._scene.children(parent) if self._scene.placed[parent] else []
         return found[:0:-1]
 
-    def _show_hit(self, impact: Impact, breaks: bool) -> None:
-        """Starts an impact's immediate effects: haptics, a wound or dust, and a mark."""
+    def show_hit(self, impact: Impact, breaks: bool) -> None:
+        """Starts an impact's immediate effects: its noise, haptics, and a wound or dust."""
         point, normal, strength = impact.point, impact.normal or UP, impact.strength
-        substance, tier = self._breaker.substance_of(impact.slot), tier_of(self._settings)
+        self.noises.append(Noise("blow", material_of(self._scene, impact.slot), point, strength))
+        substance, tier = self.breaker.substance_of(impact.slot), tier_of(self._settings)
         distance = math.dist(point, self._eyes.position)
         if impact.hand or distance <= _FELT_WITHIN:
             self.feedback.feel(
                 strength if breaks or substance.bleeds else strength / 3, impact.hand
             )
-        angle = random_at(point, "hit").random() * math.tau
         if substance.bleeds:
             self._bleeding.open(Wound(point, normal, _FLESH_WOUND, strength), impact.slot)
             if tier.screen_blood and distance <= _SPLASHED_WITHIN and not self.feedback.in_headset:
-                self._bursts.splash_view(angle, tier.colour)
+                self._bursts.splash_view(_angle_at(point), tier.colour)
             return
         self._bursts.chips(point, normal, substance.inside, strength)
         self._bursts.dust(point, normal, substance.inside, 0.1 + 0.1 * strength)
         if substance.sparks:
             self._bursts.flash(point, normal)
-        if not breaks:
-            self.decal("impact", point, normal, 0.12 + 0.2 * strength, yaw=angle)
+
+    def mark_hit(self, impact: Impact, age: float = 0.0) -> Decal | None:
+        """Leaves the mark of an impact that breaks nothing."""
+        if self.breaker.substance_of(impact.slot).bleeds:
+            return None
+        point, size = impact.point, 0.12 + 0.2 * impact.strength
+        return self.decal("impact", point, impact.normal or UP, size, yaw=_angle_at(point), age=age)
+
+
+def _angle_at(point: Vec3) -> float:
+    return random_at(point, "hit").random() * math.tau

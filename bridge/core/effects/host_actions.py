@@ -9,8 +9,10 @@ from worldbridge.base.maths import add
 from worldbridge.base.settings import Fraction
 from worldbridge.base.vectors import UP, Vec3
 from worldbridge.cache.types.material import linear_rgb
+from worldbridge.core.effects.decals.layer import Decal
 from worldbridge.core.effects.effects import Effects
 from worldbridge.core.effects.strikes import impact_at
+from worldbridge.core.effects.types import Impact
 from worldbridge.core.frame import Frame
 from worldbridge.core.physics.queries import cast
 from worldbridge.scene_sync.graph.scene import Scene
@@ -40,17 +42,28 @@ class EffectActions:
         self._scene, self._effects = scene, effects
 
     def fracture(self, args: FractureArgs, slot: int, frame: Frame) -> None:
+        self._effects.strike(self.impact_for(args, slot, frame), forced=True)
+
+    def decal(self, args: DecalArgs, slot: int, _frame: Frame) -> None:
+        self.leave_decal(args, self.surface_for(args, slot))
+
+    def impact_for(self, args: FractureArgs, slot: int, frame: Frame) -> Impact:
         target = slot if args.entity is None else self._scene.find(args.entity)
         if target is None:
             raise WorldbridgeError(f"no entity is called '{args.entity}'")
-        impact = impact_at(self._scene, target, frame.eyes.position, args.strength, args.kind)
-        self._effects.strike(impact, forced=True)
+        return impact_at(self._scene, target, frame.eyes.position, args.strength, args.kind)
 
-    def decal(self, args: DecalArgs, slot: int, _frame: Frame) -> None:
-        point, normal = args.position or self._scene.position(slot), args.normal
+    def surface_for(self, args: DecalArgs, slot: int) -> tuple[Vec3, Vec3]:
+        """Returns the point and the normal at which a decal goes."""
+        point = args.position or self._scene.position(slot)
         if args.position is None:
             above = add(point, UP, 0.05)
             if below := cast(self._scene, above, _DOWN, _DECAL_DROP, accept=slot.__ne__):
-                point, normal = below.point, below.normal
+                return below.point, below.normal
+        return point, args.normal
+
+    def leave_decal(
+        self, args: DecalArgs, surface: tuple[Vec3, Vec3], age: float = 0.0
+    ) -> Decal | None:
         colour = linear_rgb(args.color) if args.color else None
-        self._effects.decal(args.kind, point, normal, args.size, colour)
+        return self._effects.decal(args.kind, *surface, args.size, colour, age=age)

@@ -14,6 +14,7 @@ from worldbridge.core.events import (
     Event,
     FootprintEvent,
     FractureEvent,
+    SharedBlowDue,
     Struck,
 )
 from worldbridge.core.frame import Frame
@@ -34,14 +35,14 @@ def install(context: Context) -> None:
     schedule.subscribe(Struck, systems.on_struck)
     schedule.subscribe(EffectSettingsChanged, lambda event: effects.configure(event.settings))
 
-    host, actions = context.get(HostActions), EffectActions(scene, effects)
+    host, actions = context.get(HostActions), context.provide(EffectActions(scene, effects))
     host.register("fracture", FractureArgs, actions.fracture)
     host.register("decal", DecalArgs, actions.decal)
 
 
 class _EffectSystems:
     def __init__(self, context: Context, effects: Effects) -> None:
-        self._effects, self._physics = effects, context.physics
+        self._effects, self._physics, self._frame = effects, context.physics, context.frame
         self._visitor, self._peers = context.visitor, context.get(PeerAvatars)
 
     def apply_hit_stop(self, frame: Frame) -> None:
@@ -65,7 +66,10 @@ class _EffectSystems:
 
     def on_struck(self, event: Struck) -> None:
         impact = event.impact
-        self._effects.strike(impact)
+        if self._frame.shared:
+            self._frame.emit(SharedBlowDue(impact))
+        else:
+            self._effects.strike(impact)
         push = maths.scaled(maths.unit(impact.direction), _PUSH_SPEED * impact.strength)
         if event.pushes:
             self._physics.push(impact.slot, impact.point, push)

@@ -1,5 +1,7 @@
 """Follows the things that other people hold or have thrown, as columns."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from worldbridge.core.frame import Frame
@@ -68,10 +70,23 @@ class OthersThings:
             scene.notify(Topic.LOCAL, slots)
             scene.mark_dirty(slots)
             self._stop(ended)
+            for slot in ended.tolist():
+                self._carrying.lay_down(slot)
 
     def forget(self, slot: int) -> None:
         if slot in self._active:
             self._stop(as_slots(slot))
+
+    def forget_moves(self, keys: Collection[int]) -> None:
+        """Drops what was heard of some things, even if they have yet to arrive."""
+        if len(self._waiting) or len(self._active):
+            named = np.array(list(keys), np.int64)
+            self._waiting = self._waiting[~np.isin(self._waiting["key"], named)]
+            self._stop(self._active[np.isin(self._active, self._keys.slots_of(named))])
+
+    def look_again(self) -> None:
+        """Says that a thing has arrived, whose move may be waiting."""
+        self._retry_at = 0.0
 
     def forget_all(self) -> None:
         self._stop(self._active)

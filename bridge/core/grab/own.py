@@ -19,6 +19,8 @@ from worldbridge.scene_sync.source.moves import Move, MoveState, pack_moves
 _CLAIM = "visitor"
 _MOST_THINGS = 32
 """Beyond this many, what the visitor's things hit moves here only."""
+_MOST_PIECES = 128
+"""The same for pieces of debris, which are counted apart."""
 _STILL_SPEED, _STILL_SPIN, _STILL_TICKS = 0.02, 0.1, 20
 _REFUSED_TICKS = 120
 """For this long after a refusal, touching the thing does not ask for it again."""
@@ -58,6 +60,11 @@ class OwnThings:
         self._others.forget(slot)
         self._physics.carrying.begin(slot, in_hand=True)
         self._take(slot, held=True)
+
+    def set_moving(self, slot: int) -> None:
+        """Takes a body that the visitor has set going, such as a piece of what they broke."""
+        if slot not in self._owned and self._has_room_for(slot):
+            self._take(slot, held=False)
 
     def put(self, slot: int, pose: Pose, velocity: Vec3, spin: Vec3) -> None:
         """Moves a held thing. All is in world space."""
@@ -142,11 +149,22 @@ class OwnThings:
 
     def _take_if_free(self, slot: int) -> None:
         physics = self._physics
-        if slot in self._owned or len(self._owned) >= _MOST_THINGS or not physics.is_dynamic(slot):
+        if slot in self._owned or not self._is_loose(slot):
             return
         moves = math.hypot(*physics.velocity_of(slot)) > _STILL_SPEED
         if moves and self._frame.tick >= self._refused_until.get(slot, 0):
-            self._take(slot, held=False)
+            self.set_moving(slot)
+
+    def _is_loose(self, slot: int) -> bool:
+        if slot in self._physics.debris:
+            return self._keys.key_of(slot) is not None and not self._scene.claimed[slot]
+        return self._physics.is_dynamic(slot)
+
+    def _has_room_for(self, slot: int) -> bool:
+        pieces = len(self._owned.keys() & self._physics.debris)
+        if slot in self._physics.debris:
+            return pieces < _MOST_PIECES
+        return len(self._owned) - pieces < _MOST_THINGS
 
     def _take(self, slot: int, *, held: bool) -> None:
         scene = self._scene

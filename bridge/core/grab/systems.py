@@ -21,8 +21,8 @@ _SIDES: tuple[Side, ...] = ("left", "right")
 def install(context: Context) -> None:
     scene, physics, schedule = context.scene, context.physics, context.schedule
     keys = context.provide(ThingKeys(scene))
-    others = OthersThings(scene, physics, keys)
-    own = OwnThings(scene, physics, context.frame, keys, others)
+    others = context.provide(OthersThings(scene, physics, keys))
+    own = context.provide(OwnThings(scene, physics, context.frame, keys, others))
     things = Things(scene, physics, context.visitor.character, others)
     holds = context.provide(Holds(scene, physics, context.frame, things, own))
     hands = {side: GrabbingHand(side, things, holds, context.immediate) for side in _SIDES}

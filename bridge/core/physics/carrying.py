@@ -55,6 +55,11 @@ class Carrying:
             if any(velocity) or any(spin):
                 colliders.launches[slot] = velocity, spin
 
+    def lay_down(self, slot: int) -> None:
+        """Leaves a piece where it is until something disturbs it. Its ground may not be loaded."""
+        if slot in self._debris and (body := self._body(slot)):
+            body.sleep()
+
     def jump(self) -> None:
         """Says that what is held has just been put somewhere, and struck nothing on the way."""
         self._colliders.jumped = True

@@ -1,10 +1,10 @@
 """Fires the triggers that are due, in order, and runs their actions."""
 
+import logging
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
-import msgspec
-
+from worldbridge.base.errors import WorldbridgeError
 from worldbridge.base.vectors import Vec3
 from worldbridge.core.events import (
     CaptionRequested,
@@ -19,8 +19,10 @@ from worldbridge.core.pointers.tracing import Pointer
 from worldbridge.core.triggers.host import HostActions
 from worldbridge.core.triggers.inventory import Inventory
 from worldbridge.core.triggers.table import TriggerTable
+from worldbridge.core.triggers.tasks import Task, arguments_of, task_of
 from worldbridge.core.triggers.tweens import Tweens
 from worldbridge.scene_sync.components.triggers import (
+    Action,
     Animate,
     Click,
     Host,
@@ -33,15 +35,26 @@ from worldbridge.scene_sync.components.triggers import (
 from worldbridge.scene_sync.graph.hierarchy import PARENT
 from worldbridge.scene_sync.graph.scene import Scene
 
+_log = logging.getLogger(__name__)
+
+
+class SharedTriggerDue(NamedTuple):
+    """A trigger has passed the visitor's own gates, and the room is to decide."""
+
+    row: int
+    task: Task
+
 
 class Triggers:
     def __init__(self, scene: Scene, host: HostActions, inventory: Inventory) -> None:
         self._scene, self._host, self._items = scene, host, inventory.items
-        self._table = TriggerTable(scene)
+        self.table = TriggerTable(scene)
         self._clicked: list[tuple[int, int]] = []
         self.tweens = Tweens(scene)
         self._touched: list[int] = []
         self._teleport: Vec3 | None = None
+        self._removed: set[int] = set()
+        """The entities whose removal this tick asks of the room. Their later triggers wait."""
 
     def click(self, slot: int) -> None:
         """Clicks an entity. Its triggers fire in the next tick, if it is then in reach."""
@@ -61,12 +74,12 @@ class Triggers:
             math.dist(frame.eyes.position, self._scene.position(target)),
             _scale(frame),
         )
-        in_reach = any(distance <= on.max_distance * scale for on in self._table.clicks(target))
+        in_reach = any(distance <= on.max_distance * scale for on in self.table.clicks(target))
         return target if in_reach else None
 
     def offer_prompts(self, frame: Frame) -> None:
         """Offers the prompt of each trigger that a click would now fire."""
-        table = self._table
+        table = self.table
         for row in table.in_reach:
             slot, trigger = table.slot(row), table.trigger(row)
             usable = table.armed(row) and self._scene.shown[slot] and self._has_item(trigger)
@@ -74,16 +87,46 @@ class Triggers:
                 frame.prompts.append(Prompt(slot, trigger.on.prompt))
 
     def tick(self, frame: Frame) -> None:
-        table, time, generations = self._table, frame.tick_time, self._scene.generation
+        table, time, generations = self.table, frame.tick_time, self._scene.generation
         clicked = [slot for slot, generation in self._clicked if generations[slot] == generation]
         touched, self._clicked, self._touched = self._touched, [], []
         for row in table.sweep(time, frame.eyes.position, clicked, touched, _scale(frame)):
-            if table.armed(row) and self._has_item(table.trigger(row)):
+            armed = table.armed(row) and table.slot(row) not in self._removed
+            if armed and self._has_item(table.trigger(row)):
                 table.fired(row, time)
-                self._act(row, frame)
+                self._fire(row, frame)
+        self._removed.clear()
         if self._teleport:  # only the tick's last teleport happens, after all else
             frame.emit(TeleportRequested(self._teleport))
             self._teleport = None
+
+    def run(self, task: Task, frame: Frame) -> None:
+        scene, slot, time = self._scene, task.slot, frame.tick_time
+        match action := task.action:
+            case ShowText():
+                frame.emit(CaptionRequested(action.text, time + action.seconds))
+            case SetVisibility(change):
+                visible = not scene.visible[slot] if change == "toggle" else change == "show"
+                scene.write(slot, visible=visible)
+                if change == "remove":
+                    self.table.spend_all(slot)
+            case Animate():
+                self.tweens.begin(slot, action, time)
+            case Teleport():
+                self._teleport = action.destination
+            case Travel():
+                frame.emit(TravelRequested(action.address))
+            case Host():
+                self._host.run(slot, self.call_of(slot, action), frame)
+
+    def call_of(self, slot: int, action: Host) -> HostCall:
+        return HostCall(self._name_of(slot), action.name, arguments_of(action))
+
+    def report(self, row: int, frame: Frame) -> None:
+        """Emits the public event that says that a trigger has fired."""
+        table, time = self.table, round(frame.tick_time, 4)
+        entity, details = self._name_of(table.slot(row)), _details(table.trigger(row).action)
+        frame.emit(TriggerEvent(time, entity, table.event_name(row), **details))
 
     def _clickable(self, slot: int) -> int | None:
         """Returns the entity, or else its nearest ancestor, that has a click trigger."""
@@ -99,43 +142,42 @@ class Triggers:
     def _has_item(self, trigger: Trigger) -> bool:
         return trigger.requires_item is None or trigger.requires_item in self._items
 
-    def _act(self, row: int, frame: Frame) -> None:
-        scene, slot, time = self._scene, self._table.slot(row), frame.tick_time
-        entity = scene.values["name"][slot] or str(scene.values["id"][slot])
-        details: dict[str, Any]
-        match action := self._table.trigger(row).action:
-            case ShowText():
-                frame.emit(CaptionRequested(action.text, time + action.seconds))
-                details = {"action": "show_text", "text": action.text}
-            case SetVisibility(change):
-                visible = not scene.visible[slot] if change == "toggle" else change == "show"
-                scene.write(slot, visible=visible)
-                if change == "remove":
-                    self._table.spend_all(slot)
-                details = {"action": change}
-            case Animate():
-                self.tweens.begin(slot, action, time)
-                details = {"action": "animate"}
-            case Teleport():
-                self._teleport, details = action.destination, {"action": "teleport"}
-            case Travel():
-                frame.emit(TravelRequested(action.address))
-                details = {"action": "travel", "address": action.address}
-            case Host():
-                call = HostCall(entity, action.name, _parsed(action.args))
-                self._host.run(slot, call, frame)
-                details = {"action": "host", "name": call.name, "args": call.args}
-        on = self._table.event_name(row)
-        frame.emit(TriggerEvent(round(time, 4), entity, on, **details))
+    def _fire(self, row: int, frame: Frame) -> None:
+        slot = self.table.slot(row)
+        try:
+            task = task_of(self._scene, slot, self.table.trigger(row).action)
+        except WorldbridgeError as error:
+            _log.warning("the act action of '%s' failed: %s", self._name_of(slot), error)
+        else:
+            if frame.shared and task.is_shared and self._scene.key[slot] >= 0:
+                frame.emit(SharedTriggerDue(row, task))
+                if task.action == SetVisibility("remove") and task.slot == slot:
+                    self._removed.add(slot)
+                return
+            self.run(task, frame)
+        self.report(row, frame)
+
+    def _name_of(self, slot: int) -> str:
+        return str(self._scene.values["name"][slot] or self._scene.values["id"][slot])
+
+
+def _details(action: Action) -> dict[str, Any]:
+    """Returns the keys of an event line that describe an action."""
+    match action:
+        case ShowText():
+            return {"action": "show_text", "text": action.text}
+        case SetVisibility(change):
+            return {"action": change}
+        case Animate():
+            return {"action": "animate"}
+        case Teleport():
+            return {"action": "teleport"}
+        case Travel():
+            return {"action": "travel", "address": action.address}
+        case Host():
+            return {"action": "host", "name": action.name, "args": arguments_of(action)}
 
 
 def _scale(frame: Frame) -> float:
     """Returns the factor on a click's reach, which grows with the viewer of a tabletop."""
     return frame.rig_override.scale if frame.rig_override else 1.0
-
-
-def _parsed(text: str) -> Any:
-    try:
-        return msgspec.json.decode(text)
-    except (msgspec.DecodeError, RecursionError):
-        return None

@@ -27,8 +27,17 @@ class HostActions:
         """Adds an action. It is called with its checked arguments and the trigger's slot."""
         self._known[name] = args, action
 
-    def run(self, slot: int, call: HostCall, frame: Frame) -> None:
-        """Runs a registered action, and warns if it fails. Any other is emitted as an event."""
+    def run(
+        self,
+        slot: int,
+        call: HostCall,
+        frame: Frame,
+        instead: Callable[[Any, int, Frame], None] | None = None,
+    ) -> None:
+        """Runs a registered action, and warns if it fails. Any other is emitted as an event.
+
+        `instead` is given the checked arguments in the action's place.
+        """
         if call.name not in self._known:
             frame.emit(call)
             return
@@ -40,6 +49,6 @@ class HostActions:
             args = msgspec.convert(call.args or {}, kind)
             for key in sorted(set(call.args or ()).difference(kind.__struct_fields__)):
                 _log.warning("%s has no key %s, so that is ignored", subject, key)
-            action(args, slot, frame)
+            (instead or action)(args, slot, frame)
         except (msgspec.ValidationError, WorldbridgeError) as error:
             _log.warning("%s failed: %s", subject, error)

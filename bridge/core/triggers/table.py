@@ -59,6 +59,16 @@ class TriggerTable:
     def slot(self, row: int) -> int:
         return self._entries[row][2]
 
+    def index(self, row: int) -> int:
+        """Returns the trigger's place among those of its entity."""
+        return self._entries[row][1]
+
+    def rows_of(self, slot: int) -> list[int]:
+        """Returns the rows of the entity's triggers, in their order."""
+        if self._edited:
+            self._load(self._edited.take())
+        return self._by_slot.get(slot, [])
+
     def trigger(self, row: int) -> Trigger:
         return self._entries[row][3]
 
@@ -79,7 +89,19 @@ class TriggerTable:
         self._rows["armed"][row] = not trigger.once
 
     def spend_all(self, slot: int) -> None:
-        self._rows["armed"][self._by_slot[slot]] = False
+        self.set_armed(self.rows_of(slot), False)
+
+    def set_armed(self, rows: list[int], armed: bool) -> None:
+        self._rows["armed"][rows] = armed
+
+    def cool_down(self, row: int, until: float) -> None:
+        self._rows["ready_at"][row] = max(self._rows["ready_at"][row], until)
+
+    def restart(self, row: int) -> None:
+        """Makes a trigger as it was before it first fired."""
+        self._rows["armed"][row], self._rows["ready_at"][row] = True, 0
+        if self._rows["event"][row] == _START:
+            self._rows["inside"][row] = False
 
     def sweep(
         self, time: float, eyes: Vec3, clicked: list[int], touched: list[int], reach: float

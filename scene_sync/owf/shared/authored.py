@@ -4,7 +4,6 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Any
 
 from msgspec import DecodeError, Struct, json
 
@@ -16,7 +15,7 @@ from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.components.triggers import Action, Host, Trigger
 from worldbridge.scene_sync.owf.entities import translate
 from worldbridge.scene_sync.owf.revision import Revision
-from worldbridge.scene_sync.owf.triggers import read_action
+from worldbridge.scene_sync.owf.triggers import follow_acts
 from worldbridge.scene_sync.owf.values import FormatError
 from worldbridge.scene_sync.source.sharing import ImpactKind
 
@@ -32,11 +31,6 @@ class FractureArgs(Struct):
     entity: str | None = None
     strength: Fraction = 1.0
     kind: ImpactKind = "blunt"
-
-
-class _ActArgs(Struct):
-    entity: str
-    action: dict[str, Any]
 
 
 class AuthoredWorld:
@@ -87,12 +81,10 @@ class AuthoredWorld:
     def resolve(self, key: int, action: Action) -> tuple[int, Action]:
         """The entity that an action works on, and the action that an `act` stands for."""
         try:
-            while isinstance(action, Host) and action.name == "act":
-                args = json.decode(action.args, type=_ActArgs)
-                key, action = self.named(args.entity), read_action(args.action)
-        except (DecodeError, FormatError) as error:
+            names, action = follow_acts(action)
+        except FormatError as error:
             raise RequestError(f"its act action is not valid: {error}") from None
-        return key, action
+        return [key, *map(self.named, names)][-1], action
 
     def fracture(self, key: int, action: Host) -> tuple[int, FractureArgs]:
         """The entity that a `fracture` action breaks, and how."""

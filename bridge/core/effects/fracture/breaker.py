@@ -1,13 +1,14 @@
 """Carries out an impact: turns an entity in the scene into flying pieces and a remnant."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from msgspec import structs
 
 from worldbridge.base import maths
-from worldbridge.base.vectors import UP, Vec3
+from worldbridge.base.vectors import UP, ZERO, Vec3
 from worldbridge.core.effects.blood.bleeding import Bleeding
 from worldbridge.core.effects.blood.spatter import Wound
 from worldbridge.core.effects.bursts import Bursts
@@ -15,6 +16,7 @@ from worldbridge.core.effects.coroutines import Work
 from worldbridge.core.effects.fracture.damage import damage
 from worldbridge.core.effects.fracture.debris import Debris, Throw
 from worldbridge.core.effects.fracture.meshing import Piece
+from worldbridge.core.effects.fracture.polygons import Floats
 from worldbridge.core.effects.fracture.precut import Precut, PrecutCache, pieces_of
 from worldbridge.core.effects.fracture.remnants import Remnants, solid_piece
 from worldbridge.core.effects.fracture.transform import SubjectTransform, transform_of
@@ -29,6 +31,21 @@ _THROWING_SPEED = 6.0
 _GREATEST_BEND = 0.35
 """In radians."""
 _WOUNDS_WHEN_WHOLE = 4
+_FOR_EVER = 1 << 40
+"""The lifetime of shared pieces. Guests' clocks differ, so time must not remove them."""
+
+
+@dataclass(slots=True)
+class SharedBreak:
+    """What makes a break the same for all guests, wherever each is showing the entity."""
+
+    world: Floats
+    """The entity's world matrix when it was hit."""
+    velocity: Vec3
+    past: bool
+    """It happened before the visitor came, so nothing is thrown, heard or reported."""
+    on_piece: Callable[[int, int], None]
+    cancelled: bool = False
 
 
 class Breaker:
@@ -43,42 +60,52 @@ class Breaker:
         self._scene, self._bodies, self._bursts, self._bleeding = scene, bodies, bursts, bleeding
         self.debris, self.remnants = Debris(scene, bodies), Remnants(scene)
         self.events: list[Fracture] = []
+        self._shared = False
         self.configure(settings)
 
     def configure(self, settings: EffectSettings) -> None:
-        self._settings, self._precuts = settings, PrecutCache(self._scene, settings)
+        self._settings = settings
+        self._precuts = PrecutCache(self._scene, settings, shared=self._shared)
+
+    def share(self) -> None:
+        """From now on, cuts as every other guest of a shared room does."""
+        if not self._shared:
+            self._shared = True
+            self.configure(self._settings)
 
     def substance_of(self, slot: int) -> Substance:
         return SUBSTANCES.get(self._breakable(slot).material, STONE)
 
-    def has_geometry(self, slot: int) -> bool:
+    def has_geometry(self, slot: int, *, even_hidden: bool = False) -> bool:
         """Whether the entity, or its remnant, has anything solid to break."""
         scene = self._scene
         if self.remnants.of(slot):
             return True
         renderable = scene.renderables.of(slot)
-        if not (scene.shown[slot] and renderable.solid and renderable.model.triangles):
+        there = scene.shown[slot] or even_hidden
+        if not (there and renderable.solid and renderable.model.triangles):
             return False
         return bool(abs(np.linalg.det(scene.model_matrix(slot)[:, :3])) > 1e-15)
 
     def prepare(self, slot: int) -> Work[None]:
         """Precuts an entity for a blunt impact, so that one shows sooner."""
         if self._scene.shown[slot] and self.has_geometry(slot):
-            precut = yield from self._precut(Impact(slot, UP, UP))
+            precut = yield from self._precut(Impact(slot, UP, UP), transform_of(self._scene, slot))
             yield from precut.pieces()
 
-    def strike(self, impact: Impact) -> Work[None]:
+    def strike(self, impact: Impact, shared: SharedBreak | None = None) -> Work[None]:
         """Breaks the entity that was hit. The impact's direction must be of unit length."""
         scene, slot = self._scene, impact.slot
-        if not self.has_geometry(slot):
+        world, hidden_too = (shared.world, True) if shared else (None, False)
+        if not self.has_geometry(slot, even_hidden=hidden_too):
             return
         generation, substance = scene.generation[slot], self.substance_of(slot)
         name, colour = scene.values["name"][slot], tuple(scene.colour[slot].tolist())
-        transform, remnant = transform_of(scene, slot), self.remnants.of(slot)
+        transform, remnant = transform_of(scene, slot, world), self.remnants.of(slot)
         fixed = is_fixed(scene, slot)
-        precut = remnant.precut if remnant else (yield from self._precut(impact))
+        precut = remnant.precut if remnant else (yield from self._precut(impact, transform))
         if any(precut.bend):
-            if scene.generation[slot] == generation:
+            if scene.generation[slot] == generation and not (shared and shared.cancelled):
                 self._bend(slot, precut)
             return
         left, wounds = None, list[Wound]()
@@ -95,12 +122,14 @@ class Breaker:
         slots = yield from self.debris.prepare(pieces, name, colour)
 
         yield math.inf  # what follows has a tick to itself, and shows all at once
-        if scene.generation[slot] != generation or not self.has_geometry(slot):
+        void = scene.generation[slot] != generation or (shared and shared.cancelled)
+        if void or not self.has_geometry(slot, even_hidden=hidden_too):
             for unused in slots:
                 scene.remove_local(unused)
                 yield 150
             return
-        transform, throw = transform_of(scene, slot), self._throw(impact, precut, substance)
+        transform = transform_of(scene, slot, world)
+        throw = self._throw(impact, precut, substance, shared)
         scene.write(slot, visible=False)
         self.remnants.remove(slot)
         remnant_slot = self.remnants.put(slot, left, solid) if left and solid else None
@@ -109,6 +138,9 @@ class Breaker:
         volume = sum(piece.volume for piece in pieces)
         material = self._breakable(slot).material
         scene.write(slots, surface=material)  # so that each piece sounds right when it falls
+        if shared and shared.past:
+            yield from self.debris.throw(slots, pieces, transform, throw)
+            return
         self.events.append(Fracture(name, len(pieces), volume, impact.point, material))
         if not substance.bleeds:
             middle = maths.vec3(np.mean([piece.centre for piece in pieces], axis=0))
@@ -117,15 +149,15 @@ class Breaker:
         yield from self.debris.throw(slots, pieces, transform, throw)
         if substance.bleeds:
             yield math.inf  # wait for the scene to place the pieces
-            yield from self._bleed(wounds, remnant_slot, slots, pieces, transform)
+            if not (shared and shared.cancelled):
+                yield from self._bleed(wounds, remnant_slot, slots, pieces, transform)
 
     def _breakable(self, slot: int) -> Breakable:
         return inherited(self._scene, slot, "breakable") or Breakable()
 
-    def _precut(self, impact: Impact) -> Work[Precut]:
-        return self._precuts.of(
-            impact, self.substance_of(impact.slot), self._breakable(impact.slot).pieces
-        )
+    def _precut(self, impact: Impact, transform: SubjectTransform) -> Work[Precut]:
+        substance, pieces = self.substance_of(impact.slot), self._breakable(impact.slot).pieces
+        return self._precuts.of(impact, transform.stretch, substance, pieces)
 
     def _chip(
         self, precut: Precut, impact: Impact, up: Vec3 | None
@@ -151,11 +183,13 @@ class Breaker:
             slot, rotation=maths.multiply(self._scene.local[slot, 3:7].tolist(), lean)
         )
 
-    def _throw(self, impact: Impact, precut: Precut, substance: Substance) -> Throw:
+    def _throw(
+        self, impact: Impact, precut: Precut, substance: Substance, shared: SharedBreak | None
+    ) -> Throw:
         settings = self._settings
         speed = _THROWING_SPEED * settings.gore.ejection_profile * (0.4 + 0.6 * impact.strength)
         persistence = tier_of(settings).persistence if substance.bleeds else 1.0
-        return Throw(
+        throw = Throw(
             impact,
             speed * (2 if impact.kind in ("blast", "shot") else 1),
             2 * precut.half_extent,
@@ -163,6 +197,12 @@ class Breaker:
             substance.density,
             round(settings.carnage.chunk_lifetime_ticks * persistence),
         )
+        if shared is None:
+            return throw
+        throw = throw._replace(
+            carried=shared.velocity, lifetime=_FOR_EVER, on_piece=shared.on_piece
+        )
+        return throw._replace(speed=0.0, carried=ZERO) if shared.past else throw
 
     def _bleed(
         self,

@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -40,6 +40,8 @@ class Throw(NamedTuple):
     lifetime: int
     standing: Vec3 | None = None
     """The middle of the remnant, which the pieces have to get clear of."""
+    on_piece: Callable[[int, int], None] | None = None
+    """Called with each piece's slot and index, once it has a body."""
 
 
 class Debris:
@@ -97,7 +99,18 @@ class Debris:
             mass = max(pieces[i].volume * throw.density, 1e-3)
             self._bodies.add_debris(slots[i], pieces[i].hull * fit, mass, velocity, spin)
             heapq.heappush(self._expiries, (self._ticks + throw.lifetime, slots[i]))
+            if throw.on_piece:
+                throw.on_piece(slots[i], i)
             yield 200 if throw.standing else 100
+
+    def remove(self, slots: Collection[int] | None = None) -> None:
+        """Removes some pieces at once, or all."""
+        known = {*self._shrinking, *(slot for _, slot in self._expiries)}
+        gone = known if slots is None else known.intersection(slots)
+        self._expiries = sorted(entry for entry in self._expiries if entry[1] not in gone)
+        for slot in sorted(gone):
+            self._shrinking.pop(slot, None)
+            self._scene.remove_local(slot)
 
     def tick(self, most: int) -> None:
         self._ticks += 1

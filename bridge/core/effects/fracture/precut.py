@@ -20,10 +20,9 @@ from worldbridge.core.effects.fracture.cutting import Load, Mode, Tissue, cut
 from worldbridge.core.effects.fracture.fragment import Fragment, checked_cell
 from worldbridge.core.effects.fracture.meshing import Piece, PieceStyle, cost_of_piece, piece_of
 from worldbridge.core.effects.fracture.polygons import Floats, Polygons
-from worldbridge.core.effects.fracture.transform import transform_of
 from worldbridge.core.effects.policy import tier_of
 from worldbridge.core.effects.seeded_random import seed_of
-from worldbridge.core.effects.settings import MOST_PIECES, EffectSettings
+from worldbridge.core.effects.settings import MOST_PIECES, EffectSettings, FractureSettings
 from worldbridge.core.effects.substances import Substance
 from worldbridge.core.effects.types import Impact
 from worldbridge.scene_sync.components.visuals import ModelRef, Shape
@@ -102,16 +101,23 @@ def _median_colour(model: Model) -> Floats:
 class PrecutCache:
     """Makes precuts, and keeps those that were used most recently."""
 
-    def __init__(self, scene: Scene, settings: EffectSettings) -> None:
-        self._scene, self._settings = scene, settings
+    def __init__(self, scene: Scene, settings: EffectSettings, *, shared: bool = False) -> None:
+        """A `shared` cut depends on nothing but its key, so that every guest makes the same."""
+        if shared:
+            settings = structs.replace(settings, fracture=FractureSettings())
+        self._scene, self._settings, self._shared = scene, settings, shared
         self._cached: dict[_PrecutKey, Precut] = {}
 
-    def of(self, impact: Impact, substance: Substance, pieces: int | None) -> Work[Precut]:
-        stretch = transform_of(self._scene, impact.slot).stretch
+    def of(
+        self, impact: Impact, stretch: Floats, substance: Substance, pieces: int | None
+    ) -> Work[Precut]:
+        rounded = stretch.round(5) + 0.0
+        if self._shared and np.linalg.det(rounded):
+            stretch = rounded
         mode = _MODES.get(impact.kind, substance.grain)
         key = _PrecutKey(
             self._scene.renderables.of(impact.slot),
-            (stretch.round(5) + 0.0).tobytes(),
+            rounded.tobytes(),
             substance,
             pieces,
             mode,

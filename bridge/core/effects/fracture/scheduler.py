@@ -11,7 +11,7 @@ import numpy as np
 
 from worldbridge.base.vectors import Vec3
 from worldbridge.cache.types.reference import AssetRef
-from worldbridge.core.effects.coroutines import Work
+from worldbridge.core.effects.coroutines import Work, advanced, finish
 from worldbridge.core.effects.fracture.breaker import Breaker
 from worldbridge.core.effects.fracture.precut import cells_ref
 from worldbridge.core.effects.types import Impact
@@ -21,7 +21,7 @@ from worldbridge.scene_sync.graph.assets import Use
 from worldbridge.scene_sync.graph.columns import Topic
 from worldbridge.scene_sync.graph.scene import Scene
 
-_IMPACT_BUDGET, _IDLE_BUDGET = 1500, 500
+IMPACT_BUDGET, _IDLE_BUDGET = 1500, 500
 _MOST_IMPACTS_PER_ENTITY = 3
 _CELLS_TIMEOUT = 30 * TICKS_A_SECOND
 """The ticks that an impact waits for a model's cells, before it uses a box instead."""
@@ -61,14 +61,36 @@ class FractureScheduler:
             )
             self._want_cells(impact.slot)
 
+    def clear(self) -> None:
+        """Drops the impacts that wait, and finishes the one that is under way."""
+        self._impacts.clear()
+        self._impacts_on.clear()
+        if self._job:
+            finish(self._job)
+        self._job = self._ahead = None
+
+    def has_final_shape(self, slot: int) -> bool:
+        """Asks for what breaking the entity needs, and says whether no more of it will come."""
+        scene = self._scene
+        assets, renderable = scene.assets, scene.renderables.of(slot)
+        if not isinstance(geometry := scene.values["geometry"][slot], ModelRef):
+            return True
+        if geometry.asset in assets.failed:
+            return True
+        ref = cells_ref(renderable)
+        current = renderable.key.geometry == geometry and geometry.asset not in assets.rough
+        if ref is None or not current or int(scene.renderable[slot]) in assets.stale_renderables:
+            return False
+        return self._want_cells(slot) or ref in assets.failed
+
     def tick(self, eyes: Vec3) -> None:
         self._ticks += 1
         self.follow_scene()
         self._job = self._job or self._next_job()
         if self._job:
-            self._job, self._ahead = _advanced(self._job, _IMPACT_BUDGET), None
+            self._job, self._ahead = advanced(self._job, IMPACT_BUDGET), None
         elif self._ahead:
-            self._ahead = _advanced(self._ahead, _IDLE_BUDGET)
+            self._ahead = advanced(self._ahead, _IDLE_BUDGET)
         elif self.looks_ahead and len(self._marked) and self._ticks % _PRECUT_INTERVAL == 0:
             self._ahead = self._precut_nearby(eyes)
 
@@ -120,12 +142,3 @@ class FractureScheduler:
             ref = cells_ref(scene.renderables.of(slot))
             if ref is None or ref in scene.assets.loaded:
                 yield from self._breaker.prepare(slot)
-
-
-def _advanced(work: Work[None], budget: float) -> Work[None] | None:
-    """Runs one tick's share of the work. Returns the work, or None once it is finished."""
-    for cost in work:
-        budget -= cost
-        if budget <= 0:
-            return work
-    return None

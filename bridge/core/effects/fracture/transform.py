@@ -26,8 +26,9 @@ class SubjectTransform(NamedTuple):
         return maths.rotate(maths.inverse(self.rotation), direction)
 
 
-def transform_of(scene: Scene, slot: int) -> SubjectTransform:
-    matrix = scene.model_matrix(slot)
+def transform_of(scene: Scene, slot: int, world: Floats | None = None) -> SubjectTransform:
+    """`world` stands in for the entity's world matrix."""
+    matrix = scene.model_matrix(slot, world)
     first, second, _ = matrix[:, :3].T.tolist()
     x = maths.unit(first, (1.0, 0.0, 0.0))
     z = maths.unit(maths.cross(x, second), (0.0, 0.0, 1.0))
