@@ -71,7 +71,8 @@ class OthersThings:
             scene.mark_dirty(slots)
             self._stop(ended)
             for slot in ended.tolist():
-                self._carrying.lay_down(slot)
+                if self._followed["generation"][slot] == scene.generation[slot]:
+                    self._carrying.pin(slot)
 
     def forget(self, slot: int) -> None:
         if slot in self._active:

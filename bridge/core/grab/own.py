@@ -66,6 +66,21 @@ class OwnThings:
         if slot not in self._owned and self._has_room_for(slot):
             self._take(slot, held=False)
 
+    def wake(self, piece: int) -> None:
+        """Takes a piece that is pinned where it came to rest, so that it can be pushed or fall."""
+        if not self._scene.claimed[piece] and self._has_room_for(piece):
+            self._physics.carrying.end(piece)
+            self._take(piece, held=False)
+
+    def pushers(self) -> list[int]:
+        """Returns the things that move, except for pieces that are not held."""
+        return [
+            slot
+            for slot, owned in self._owned.items()
+            if (owned.held or slot not in self._physics.debris)
+            and math.hypot(*owned.velocity) > _STILL_SPEED
+        ]
+
     def put(self, slot: int, pose: Pose, velocity: Vec3, spin: Vec3) -> None:
         """Moves a held thing. All is in world space."""
         owned, local = self._owned[slot], in_parent(self._scene, slot, pose)
@@ -149,16 +164,11 @@ class OwnThings:
 
     def _take_if_free(self, slot: int) -> None:
         physics = self._physics
-        if slot in self._owned or not self._is_loose(slot):
+        if slot in self._owned or not physics.is_dynamic(slot):
             return
         moves = math.hypot(*physics.velocity_of(slot)) > _STILL_SPEED
         if moves and self._frame.tick >= self._refused_until.get(slot, 0):
             self.set_moving(slot)
-
-    def _is_loose(self, slot: int) -> bool:
-        if slot in self._physics.debris:
-            return self._keys.key_of(slot) is not None and not self._scene.claimed[slot]
-        return self._physics.is_dynamic(slot)
 
     def _has_room_for(self, slot: int) -> bool:
         pieces = len(self._owned.keys() & self._physics.debris)

@@ -55,10 +55,10 @@ class Carrying:
             if any(velocity) or any(spin):
                 colliders.launches[slot] = velocity, spin
 
-    def lay_down(self, slot: int) -> None:
-        """Leaves a piece where it is until something disturbs it. Its ground may not be loaded."""
+    def pin(self, slot: int) -> None:
+        """Fixes a piece where it is until `end`, since each guest's solver would shift it anew."""
         if slot in self._debris and (body := self._body(slot)):
-            body.sleep()
+            body.body_type = rapier.RigidBodyType.FIXED
 
     def jump(self) -> None:
         """Says that what is held has just been put somewhere, and struck nothing on the way."""

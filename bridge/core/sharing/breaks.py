@@ -92,6 +92,7 @@ class SharedBreaks:
     def tick(self, frame: Frame) -> None:
         if not self._struck:
             return
+        self._pieces.wake_nearby()
         if frame.tick % TICKS_A_SECOND == 0:
             self._pieces.remove_lost()
         if not self._job and self._waiting and frame.tick >= self._retry_at:

@@ -3,13 +3,19 @@
 from collections.abc import Container
 from typing import NamedTuple
 
+import numpy as np
+
 from worldbridge.core.effects.fracture.debris import Debris
 from worldbridge.core.grab.keys import ThingKeys
 from worldbridge.core.grab.others import OthersThings
 from worldbridge.core.grab.own import OwnThings
-from worldbridge.scene_sync.graph.scene import Scene
+from worldbridge.core.physics.compounds import family_of
+from worldbridge.scene_sync.graph.scene import Scene, as_slots
 from worldbridge.scene_sync.source.sharing import Hit, piece_key
 
+_WAKING_GAP = 0.15
+_MOST_PUSHING = 8
+"""Of a thing's parts."""
 _LOST_DEPTH = 200.0
 """A piece that has fallen this many metres has left the world."""
 
@@ -41,6 +47,19 @@ class Pieces:
 
     def remove(self, entities: Container[int]) -> None:
         self._remove([slot for slot, piece in self._pieces.items() if piece.entity in entities])
+
+    def wake_nearby(self) -> None:
+        """Hands the visitor the resting pieces that something of theirs is about to push."""
+        if not (self._pieces and (pushers := self._own.pushers())):
+            return
+        scene, slots = self._scene, as_slots(list(self._pieces))
+        parts = [part for thing in pushers for part in family_of(scene, thing)[:_MOST_PUSHING]]
+        own, boxes = scene.boxes[parts][:, None], scene.boxes[slots]
+        gaps = np.maximum(own[..., 0, :] - boxes[:, 1], boxes[:, 0] - own[..., 1, :])
+        near = (gaps.max(axis=2) < _WAKING_GAP).any(axis=0) & ~scene.claimed[slots]
+        for slot in slots[near].tolist():
+            if self._pieces[slot].generation == scene.generation[slot]:
+                self._own.wake(slot)
 
     def remove_lost(self) -> None:
         heights = self._scene.local[list(self._pieces), 1].tolist()

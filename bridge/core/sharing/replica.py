@@ -128,6 +128,7 @@ class Replica:
         blow, effects = hit.blow, self._effects
         if (slot := self._scene.slots.get(blow.entity)) is None or blow.entity < 0:
             return
+        self._scene.update()  # the entity may have come in the same delta, and not be placed yet
         impact = Impact(
             slot, blow.point, blow.direction, blow.normal, blow.strength, blow.kind, blow.sweep
         )

@@ -33,6 +33,9 @@ def test_the_demo_has_something_of_everything():
 
 def test_a_visitor_can_climb_the_steps_enter_the_cabin_teleport_and_smash(tmp_path):
     script = [
+        {"t": 0, "click": "button cap"},
+        {"t": 0, "grab": "vase to throw"},
+        {"t": 0, "release": True},
         {"t": 0, "walk": [0, 1.7, 1]},
         {"t": 4, "walk": [0, 3.14, -13]},
         {"t": 11, "walk": [-2.5, 3.14, -16]},
@@ -51,7 +54,15 @@ def test_a_visitor_can_climb_the_steps_enter_the_cabin_teleport_and_smash(tmp_pa
     events = [json.loads(line) for line in subprocess.check_output(command).splitlines()]
     assert {event.get("surface") for event in events} == {None, "sand", "snow"}
     met = dict.fromkeys(event["entity"] for event in events if event["event"] != "footprint")
-    assert list(met) == ["door", "star", "teleporter", "way down", "vase 1"]
+    assert list(met) == [
+        "vase to throw",
+        "button",
+        "door",
+        "star",
+        "teleporter",
+        "way down",
+        "vase 1",
+    ]
 
 
 def test_the_manuals_example_and_every_key_that_it_shows_are_accepted(pytestconfig):

@@ -93,7 +93,7 @@ class Party:
         for other in rest:
             assert other.keys() == first.keys()
             for key, values in first.items():
-                np.testing.assert_allclose(other[key], values, atol=0.02, err_msg=str(key))
+                np.testing.assert_allclose(other[key], values, atol=0.002, err_msg=str(key))
 
 
 class Guest:

@@ -4,10 +4,12 @@ import pytest
 
 from tests.bridge.core.sharing.rooms import Party, act, breakable, click, host
 from tests.scene_sync.owf.kit import box
+from worldbridge.base.pose import Pose
 from worldbridge.cache.types.material import Material
 from worldbridge.cache.types.model import model_of
 from worldbridge.core.effects.fracture.precut import cells_ref
 from worldbridge.core.effects.settings import EffectSettings, FractureSettings
+from worldbridge.core.ticks import TICK
 from worldbridge.scene_sync.components.visuals import Shape
 from worldbridge.scene_sync.graph import primitives
 
@@ -18,7 +20,7 @@ ODD_SETTINGS = EffectSettings(fracture=FractureSettings(pieces_base=30, plane_ji
 
 
 def test_a_break_gives_every_guest_the_same_pieces_in_the_same_places():
-    lid = box(4, "lid", (0, 0.6, 0), parent=1, shape={"Cuboid": {"y": 0.2}})
+    lid = box(4, "lid", (0, 0.6, 0), parent=1, shape={"Cuboid": {"x": 1, "y": 0.2, "z": 1}})
     party = Party(CRATE, lid)
     ada, _ = party.join(lag=0.05), party.join(stride=4, effects=ODD_SETTINGS)
     ada.strike("crate")
@@ -59,12 +61,12 @@ def test_a_break_waits_for_a_model_and_is_cut_as_it_was_when_hit():
         scene, slot = guest.scene, guest.scene.find("statue")
         scene.assets.provide(scene.values["geometry"][slot].asset, model)
         party.run(0.1)
-        scene.assets.provide(cells_ref(scene.renderables.of(slot)), model)
+        scene.assets.fail(cells_ref(scene.renderables.of(slot)))  # so it is cut as its box
 
     ada, ben = party.join(), party.join()
     load(ada)
     ada.strike("statue")
-    party.settle()
+    party.run(1)
     assert not ben.pieces()
     load(ben)
     party.settle()
@@ -81,6 +83,14 @@ def test_a_piece_can_be_carried_by_another_guest_and_mending_takes_all_away():
     assert ben.simulation.grab(ben.pieces()[key])
     party.run(0.2)
     assert not ada.simulation.grab(ada.pieces()[key])
+    before = ada.state()[key]
+    for x in range(30):
+        ben.simulation.place(Pose((x / 20, 1.7, 6)))
+        party.run(TICK)
+    ben.simulation.release()
+    party.settle()
+    assert ada.state()[key] != before
+    party.assert_alike()
     ada.click("mender")
     party.run(0.2)
     assert [(guest.sees("crate"), guest.pieces()) for guest in party.guests] == [(True, {})] * 2
