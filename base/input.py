@@ -13,6 +13,7 @@ from worldbridge.base.vectors import ZERO, Vec3
 
 STANDING_EYE_HEIGHT = 1.7
 Side = Literal["left", "right"]
+HandKind = Literal["index", "touch", "vive", "simple", "bare"]
 
 
 class EditKey(Enum):
@@ -49,6 +50,7 @@ class Hand(Struct, frozen=True, gc=False):
     """OpenXR's grip pose: the middle of the fist, with -Z up through it and +X to the right."""
     fingers: tuple[Vec3, ...] | None = None
     """If they are tracked: three joints and the tip of each finger, from the thumb on."""
+    kind: HandKind | None = None
 
 
 class Input(Struct, frozen=True, gc=False):

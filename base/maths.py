@@ -127,6 +127,11 @@ def compose(outer: Pose, inner: Pose) -> Pose:
     return Pose(position, multiply(outer.rotation, inner.rotation))
 
 
+def in_room(rig: Rig, point: Vector) -> Vec3:
+    """Where a point of the world lies in the user's room."""
+    return scaled(rotate(inverse(rig.rotation), subtract(point, rig.position)), 1 / rig.scale)
+
+
 def in_world(rig: Rig, pose: Pose) -> Pose:
     """Converts a pose from stage space to world space."""
     position = add(rig.position, rotate(rig.rotation, pose.position), rig.scale)

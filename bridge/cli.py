@@ -19,6 +19,8 @@ COMMANDS = {
     "leave": "Leave the current world.",
     "unmute": "Open the microphone.",
     "mute": "Close the microphone.",
+    "pause": "Ignore the controllers and hands.",
+    "resume": "Obey the controllers and hands again.",
     "bookmark": "List, add or remove bookmarks.",
     "screenshot": "Save what the running Worldbridge shows.",
     "events": "Stream what happens in the world, as JSON lines.",

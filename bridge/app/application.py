@@ -70,6 +70,8 @@ class App:
         self.microphone = self.sound.microphone
         self._microphone_calls: list[tuple[ClientConnection, bool]] = []
         """The clients that wait for the microphone, and whether each asked for it to open."""
+        self.paused = False
+        """Whether the controllers and hands are left to another program."""
         self.screenshot: Callable[[messages.Screenshot], None] | None = None
         self._control, self._daemon = control, daemon
         self.asset_process = AssetProcess()
@@ -318,6 +320,9 @@ class App:
             case messages.Unmute():
                 self.microphone.open()
                 self._microphone_calls.append((client, True))
+            case messages.Pause() | messages.Resume():
+                self.paused = isinstance(command, messages.Pause)
+                self._answer(client, None)
             case messages.Bookmark():
                 self._control.answer(client, name=self.add_bookmark(command.name).name)
             case messages.Say():
@@ -346,7 +351,7 @@ class App:
         self._control.answer(client, error=failure)
 
     def _publish(self) -> None:
-        report = with_microphone(self._report, self.microphone)
+        report = with_microphone(structs.replace(self._report, paused=self.paused), self.microphone)
         self._control.publish(report, with_worlds(self._worlds, self.found))
 
     def _resolve(self, address: str, options: OpenOptions) -> Bookmark:

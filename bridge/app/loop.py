@@ -64,10 +64,12 @@ class Loop:
 
         budget.begin(seconds)
         input = self._interface.before(seconds, frame.input)
-        input = replace(input, watched=frame.watched, hands=(frame.input.left, frame.input.right))
+        # What the hands do in another program is not for other people to see.
+        hands = (None, None) if self._app.paused else (frame.input.left, frame.input.right)
+        input = replace(input, watched=frame.watched, hands=hands)
         state = self._app.advance(seconds, input, budget)
         self._follow_world()
-        self._interface.after(state, frame.input, timings.usual)
+        self._interface.after(state, timings.usual)
         if display is self.displays.null_display:
             self._app.sound.idle()
         else:

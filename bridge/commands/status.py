@@ -27,6 +27,8 @@ def _rows(report: Report) -> Iterator[tuple[str, str]]:
     if report.error and not any(world.reason == report.error for world in report.worlds):
         yield "Last join", f"failed: {report.error}"
     yield "Headset", report.headset
+    if report.paused:
+        yield "Controllers", "paused"
     reason = report.microphone_reason
     yield "Microphone", report.microphone + (f": {reason}" if reason else "")
     yield "Frames", f"{report.frames:,}"

@@ -38,6 +38,14 @@ class Unmute(Command, frozen=True):
     """Opens the microphone."""
 
 
+class Pause(Command, frozen=True):
+    """Ignores the controllers and hands."""
+
+
+class Resume(Command, frozen=True):
+    pass
+
+
 class Bookmark(Command, frozen=True):
     """Remembers the current world, and the visitor's place in it."""
 
@@ -70,7 +78,19 @@ class Stop(Command, frozen=True):
 
 
 AnyCommand = (
-    Status | Join | Leave | Mute | Unmute | Bookmark | Screenshot | Inspect | Say | Events | Stop
+    Status
+    | Join
+    | Leave
+    | Mute
+    | Unmute
+    | Pause
+    | Resume
+    | Bookmark
+    | Screenshot
+    | Inspect
+    | Say
+    | Events
+    | Stop
 )
 
 
@@ -118,6 +138,8 @@ class Report(Struct, frozen=True, kw_only=True):
     microphone: Literal["closed", "open"] = "closed"
     microphone_reason: str = ""
     """Why it is closed, unless the user closed it."""
+    paused: bool = False
+    """Whether the controllers and hands are ignored."""
     frames: int = 0
     timings: dict[str, float] = {}
     """Milliseconds a frame, by stage."""

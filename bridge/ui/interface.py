@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from worldbridge.app.application import App
 from worldbridge.base import maths
-from worldbridge.base.input import Haptic, Input
+from worldbridge.base.input import EditKey, Haptic, Input
 from worldbridge.base.pose import Pose
 from worldbridge.core.simulation import softened
 from worldbridge.core.visitor.controls import Button, hands_of
@@ -13,11 +13,14 @@ from worldbridge.scene_sync.graph.frame import FrameState
 from worldbridge.ui import overlays
 from worldbridge.ui.canvas import Canvas
 from worldbridge.ui.chat_overlay import ChatOverlay
+from worldbridge.ui.control_labels import ControlLabels
 from worldbridge.ui.menu import Menu
 from worldbridge.ui.microphone import MicrophoneButtons, draw_sign, state_of
 from worldbridge.ui.panel import Area
+from worldbridge.ui.pause import Pause
 from worldbridge.ui.question import TravelQuestion
 from worldbridge.ui.tabletop import Tabletop
+from worldbridge.ui.tape_measure import TapeMeasure, without_clicks
 
 _NEWS_SECONDS, _ERROR_SECONDS = 3.0, 8.0
 _PROGRESS_DELAY = 1.5
@@ -42,6 +45,9 @@ class Interface:
         self._question = TravelQuestion(app)
         self._chat = ChatOverlay(app, self.tell)
         self._microphone_buttons = MicrophoneButtons(app.microphone)
+        self._pause, self._tape, self._labels = Pause(app), TapeMeasure(), ControlLabels()
+        self._input = Input()
+        """The frame's input, less what pausing withholds."""
         self.tabletop = Tabletop() if tabletop else None
         self.aspect = 16 / 9
         """The mirror's width over its height, so that overlays keep to its corners."""
@@ -59,6 +65,7 @@ class Interface:
 
     def toggle_help(self) -> None:
         self._help = not self._help
+        self._labels.note_keys_seen()
 
     def toggle_timings(self) -> None:
         self._timings = not self._timings
@@ -70,16 +77,18 @@ class Interface:
     def before(self, dt: float, input: Input) -> Input:
         """Gives the menu its input, and returns the input that the world is to get."""
         self._clock += dt
-        menu = self.menu
-        if self._menu_button.pressed(input.menu):
-            menu.close() if menu.is_open else menu.open()
-        self._offer_menu()
+        menu, input = self.menu, self._pause.filter(dt, input)
+        self._input = input
+        if self._labels.follow(input, in_menu=menu.is_open):
+            self.tell("Look at a hand to see its controls.", _ERROR_SECONDS)
+        self._open_or_close_menu(input)
         was_open, typing = menu.is_open, self.is_typing
         for typed in input.typed:
             (menu if menu.is_open else self._chat).type(typed)
             typing |= self.is_typing
         self._chat.field.focused &= not menu.is_open
-        self._haptics = menu.point(input)
+        self._haptics = menu.point(input) + self._pause.haptics
+        self._serve_request(input)
         answering = self._question.point(dt, input, hidden=was_open)
         push_to_talk = self._app.settings.voice.push_to_talk
         self._microphone_buttons.read(input, push_to_talk=push_to_talk, typing=typing)
@@ -91,16 +100,24 @@ class Interface:
         elif self._capturing_input:
             recentre, menu.wants_recentring = input.recentre or menu.wants_recentring, False
             input = Input(input.head, input.in_headset, recentre=recentre)
+        if self._tape.is_out:
+            input = without_clicks(input)
         if self.tabletop:
             self._handle_tabletop(self.tabletop, input, dt)
         return input
 
-    def after(self, state: FrameState, input: Input, timings: Mapping[str, float]) -> None:
+    def after(self, state: FrameState, timings: Mapping[str, float]) -> None:
         """Draws the interface's layer, and adds its haptics to the world's."""
         self._follow_app()
+        input, in_menu = self._input, self.menu.is_open
         news = self._news if self._clock < self._news_until else ""
+        if self._tape.is_out:
+            self._haptics += self._tape.point(self._app.world.scene, state.rig, input)
+            self._tape.draw(self.canvas, state.rig, input.head)
+            news = self._tape.prompt(input)
         self.menu.draw(self.canvas, input, news or self._progress)
         self._question.draw(self.canvas, input)
+        self._labels.draw(self.canvas, input, in_menu=in_menu)
         self._draw_overlays(input, news, timings)
         self.canvas.finish()
         state.haptics += softened(self._haptics, self._app.settings.visitor)
@@ -112,6 +129,35 @@ class Interface:
     def enter_world(self) -> None:
         self._offered = False
         self.menu.enter_world()
+        self._tape.put_away()
+
+    def _open_or_close_menu(self, input: Input) -> None:
+        menu, pressed = self.menu, self._menu_button.pressed(input.menu)
+        if self._app.paused and input.in_headset:  # where nothing could work the menu or the tape
+            self._tape.put_away()
+            if menu.is_open:
+                self._offered = False
+                menu.close()
+            return
+        if self._tape.is_out:
+            if pressed or menu.is_open or (EditKey.ESCAPE in input.typed and not self.is_typing):
+                self._tape.put_away()
+        elif pressed:
+            menu.close() if menu.is_open else menu.open()
+        self._offer_menu()
+
+    def _serve_request(self, input: Input) -> None:
+        match self.menu.take_request():
+            case "measure":
+                self._tape.take_out()
+            case "show controls":
+                self._labels.show_again()
+                self._help = not input.in_headset
+            case "hide controls":
+                self._labels.dismiss()
+                self._help = False
+            case "pause":
+                self._app.paused = True
 
     def _offer_menu(self) -> None:
         """Opens the menu, once, when there is no world to show."""
@@ -170,6 +216,11 @@ class Interface:
                 overlays.draw_timings(panel, aspect, timings)
             if news:
                 overlays.draw_news(panel, news)
+
+        if self._pause.shows:
+            self._pause.draw(self.canvas.panel(pose, unit))
+        elif input.pointer and self._labels.offers_keys and not (self._help or self.menu.is_open):
+            overlays.draw_keys_hint(self.canvas.panel(pose, unit), aspect)
 
         sign = Area(left, bottom + _SIGN_SIZE, _SIGN_SIZE, _SIGN_SIZE)
         state = state_of(self._app.microphone)

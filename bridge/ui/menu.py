@@ -20,21 +20,25 @@ from worldbridge.ui.pages.chat import ChatPage
 from worldbridge.ui.pages.comfort import ComfortPage
 from worldbridge.ui.pages.files import FilesPage
 from worldbridge.ui.pages.host import HostPage
-from worldbridge.ui.pages.page import Page
+from worldbridge.ui.pages.map import MapPage
+from worldbridge.ui.pages.page import Page, Request
 from worldbridge.ui.pages.people import PeoplePage
 from worldbridge.ui.pages.places import PlacesPage
 from worldbridge.ui.pages.quality import QualityPage
 from worldbridge.ui.pages.scripts import ScriptsPage
 from worldbridge.ui.pages.sound import SoundPage
+from worldbridge.ui.pages.tools import ToolsPage
 from worldbridge.ui.pages.worlds import RecentPage, WorldsPage
 from worldbridge.ui.panel import ALARM, BACKGROUND, FAINT, TEXT, Area, intersect, shorten
 from worldbridge.ui.text_field import TextField
-from worldbridge.ui.widgets import Choice, Layout, Pressable, Widget, rows_in, side_by_side
+from worldbridge.ui.widgets import Choice, Layout, Pressable, Surface, Widget, rows_in, side_by_side
 
 TABS: dict[str, tuple[type[Page], ...]] = {
     "Worlds": (WorldsPage, PlacesPage, RecentPage, FilesPage, AddressPage, HostPage),
+    "Map": (MapPage,),
     "Chat": (ChatPage,),
     "People": (PeoplePage,),
+    "Tools": (ToolsPage,),
     "Settings": (ComfortPage, SoundPage, QualityPage, ScriptsPage, AccountPage),
 }
 """A tab that has several pages lists them down its left side."""
@@ -108,6 +112,13 @@ class Menu:
         page.refresh()
         self._focus_on(page.field)
 
+    def take_request(self) -> Request | None:
+        """Closes the menu if its page has asked for that, and returns what else the page wants."""
+        request, self._page.request = self._page.request, None
+        if request:
+            self.close()
+        return request
+
     def clear_remark(self) -> None:
         """Makes way for an error, which shows in the same place."""
         self._page.remark = ""
@@ -139,10 +150,10 @@ class Menu:
                 continue
             x, y, self._distances[side] = hit
             for area, widget in self._layout:
-                if area.holds(x, y) and isinstance(widget, Pressable):
+                if area.holds(x, y) and isinstance(widget, Pressable | Surface):
                     self._hovered[side] = area
                     if side in clicks:
-                        self._press(widget, (x - area.left) / area.width)
+                        self._press(widget, area, x, y)
                     if side and (side in clicks or before.get(side) != area):
                         haptics.append(Haptic(side, 0.6 if side in clicks else 0.15, 0.02))
         return haptics
@@ -170,7 +181,10 @@ class Menu:
         self._last_used = {title: pages[0] for title, pages in self._tabs.items()}
         self._tab, self._page = next(iter(self._last_used.items()))
 
-    def _press(self, widget: Pressable, across: float) -> None:
+    def _press(self, widget: Pressable | Surface, area: Area, x: float, y: float) -> None:
+        across = (x - area.left) / area.width
+        if isinstance(widget, Surface):
+            return widget.press_at(across - 0.5, (y - area.top + area.height / 2) / area.width)
         if isinstance(widget, TextField):
             self._page.field = widget
             self._focus_on(widget)

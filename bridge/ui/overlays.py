@@ -24,6 +24,11 @@ def draw_help(panel: Panel, aspect: float) -> None:
         panel.words(meaning, Area(area.left + 0.52, top, 0.98, _ROW), _LINE, FAINT)
 
 
+def draw_keys_hint(panel: Panel, aspect: float) -> None:
+    area = Area(2 * _MARGIN - aspect, 1 - _MARGIN, 1.5, _ROW)
+    panel.words("F1 lists the keys. Tab opens the menu.", area, _LINE, backing=BACKGROUND)
+
+
 def draw_timings(panel: Panel, aspect: float, timings: Mapping[str, float]) -> None:
     """Shows each stage's milliseconds. A full bar is one frame at 90 Hz."""
     area = Area(aspect - _MARGIN - 0.7, 1 - _MARGIN, 0.7, _ROW * (len(timings) + 2))

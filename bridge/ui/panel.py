@@ -10,7 +10,7 @@ from worldbridge.base import maths
 from worldbridge.base.pose import Pose
 from worldbridge.cache.types.material import Rgba
 from worldbridge.cache.types.reference import TextLayout
-from worldbridge.scene_sync.graph.frame import AtlasImage, PanelBatch
+from worldbridge.scene_sync.graph.frame import AtlasImage, Overhead, PanelBatch
 from worldbridge.ui.glyph_atlas import GlyphAtlas, Label
 from worldbridge.ui.icons import Icon
 
@@ -60,6 +60,7 @@ class Panel:
         self._placements: list[tuple[float, ...]] = []
         """For each array of quads: its scale in x and y, its origin, and its colour."""
         self._pictures: AtlasImage | None = None
+        self._overhead: Overhead | None = None
 
     def card(self, area: Area, colour: Rgba) -> None:
         self._quads.append(_CARD)
@@ -75,6 +76,12 @@ class Panel:
         rows, edge = rows or range(height), 0.5 / width  # so that no neighbour bleeds in
         corners = edge, (rows.start + 0.5) / height, 1 - edge, (rows.stop - 0.5) / height
         self._quads.append(np.array([(0, 0, 1, -1, *corners)], np.float32))
+        self._placements.append((area.width, area.height, area.left, area.top, 0, 0, 0, -1))
+
+    def overhead(self, view: Overhead, area: Area) -> None:
+        """Draws the world from above, as the panel's one picture."""
+        self._pictures, self._overhead = view.image, view
+        self._quads.append(np.array([(0, 0, 1, -1, 0, 1, 1, 0)], np.float32))
         self._placements.append((area.width, area.height, area.left, area.top, 0, 0, 0, -1))
 
     def width_of(self, text: str, line: float) -> float:
@@ -125,7 +132,9 @@ class Panel:
         for corner in (quads[:, 0:2], quads[:, 2:4]):
             corner[:] = corner * placements[:, 0:2] + placements[:, 2:4]
         rows = np.hstack([quads, placements[:, 4:]])
-        return PanelBatch(rows, self._pose, self._unit, self._atlas.image, self._pictures)
+        return PanelBatch(
+            rows, self._pose, self._unit, self._atlas.image, self._pictures, self._overhead
+        )
 
 
 def intersect(panel: Pose, unit: float, aim: Pose) -> tuple[float, float, float] | None:

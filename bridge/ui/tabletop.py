@@ -64,10 +64,7 @@ class Tabletop:
             self._move(start, end, turn, math.exp(up))
 
     def in_room(self, point: Vec3) -> Vec3:
-        offset = maths.subtract(point, self.rig.position)
-        return maths.scaled(
-            maths.rotate(maths.inverse(self.rig.rotation), offset), 1 / self.rig.scale
-        )
+        return maths.in_room(self.rig, point)
 
     def _move(self, start: Vec3, end: Vec3, turn: float, growth: float) -> None:
         point = maths.in_world(self.rig, Pose(start)).position

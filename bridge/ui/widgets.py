@@ -30,6 +30,12 @@ class Pressable(Widget, Protocol):
         """Takes a click, from 0 at the widget's left edge to 1 at its right."""
 
 
+@runtime_checkable
+class Surface(Widget, Protocol):
+    def press_at(self, right: float, up: float) -> None:
+        """Takes a click, measured from the widget's middle in units of its width."""
+
+
 class Choice(NamedTuple):
     """A button. With a detail it reads as a row of a list."""
 

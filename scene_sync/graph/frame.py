@@ -1,5 +1,6 @@
 """What the renderer is given in each frame: layers, each a scene with its state."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -57,6 +58,21 @@ class AtlasImage:
         self.written.append(range(y, y + height))
 
 
+class Overhead(NamedTuple):
+    """A view of the world from straight above, with -Z at the top, for the renderer to draw."""
+
+    image: AtlasImage
+    """Stands for the picture, and gives its size. The pixels stay on the GPU."""
+    centre: Vec3
+    """Walls are outlined at this height."""
+    width: float
+    top: float
+    """Whatever is higher than this is cut away."""
+    depth: float
+    contents: Hashable
+    """The picture is drawn again only when this or another field changes."""
+
+
 class PanelBatch(NamedTuple):
     """Cards and glyphs in one plane, which are drawn in order, over the world and its fade."""
 
@@ -68,6 +84,8 @@ class PanelBatch(NamedTuple):
     glyphs: AtlasImage
     pictures: AtlasImage | None = None
     """What the quads with a negative alpha show."""
+    overhead: Overhead | None = None
+    """What the renderer is to draw into `pictures`."""
 
 
 @dataclass(slots=True)

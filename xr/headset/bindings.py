@@ -1,5 +1,13 @@
 """Which control does what, on each kind of controller. A pair is left and right."""
 
+from worldbridge.base.input import HandKind
+
+KINDS: dict[str, HandKind] = {
+    "valve/index_controller": "index",
+    "oculus/touch_controller": "touch",
+    "htc/vive_controller": "vive",
+    "khr/simple_controller": "simple",
+}
 _COMMON = {"aim": "input/aim/pose", "grip": "input/grip/pose", "haptic": "output/haptic"}
 
 PROFILES: dict[str, dict[str, str | tuple[str, str]]] = {

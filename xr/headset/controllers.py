@@ -6,9 +6,9 @@ from typing import Any
 
 import xr
 
-from worldbridge.base.input import Hand, Haptic
+from worldbridge.base.input import Hand, HandKind, Haptic
 from worldbridge.base.vectors import ZERO
-from worldbridge.xr.headset.bindings import PROFILES
+from worldbridge.xr.headset.bindings import KINDS, PROFILES
 from worldbridge.xr.headset.spaces import located
 
 SIDES = ("left", "right")
@@ -40,6 +40,16 @@ class Controllers:
         ]
         self._velocity = xr.SpaceVelocity()
         self._location = xr.SpaceLocation(next=self._velocity)
+        self._hand_kinds: list[HandKind | None] = [None, None]
+
+    def identify(self) -> None:
+        """Asks which controllers the runtime has bound. Call it when that changes."""
+        kinds = {
+            xr.string_to_path(self._instance, f"/interaction_profiles/{profile}").value: kind
+            for profile, kind in KINDS.items()
+        }
+        states = (xr.get_current_interaction_profile(self._session, path) for path in self._paths)
+        self._hand_kinds = [kinds.get(state.interaction_profile) for state in states]
 
     def read(self, stage: Any, when: int) -> tuple[Hand | None, Hand | None, bool | None]:
         """Both hands, and whether the menu button is down: None if there is no such button."""
@@ -90,6 +100,7 @@ class Controllers:
             stick_click,
             has_stick=bool(stick.is_active),
             grip=located(xr.locate_space(self._grips[side], stage, when)),
+            kind=self._hand_kinds[side],
         )
 
     def _spaces(self, action: str) -> list[Any]:

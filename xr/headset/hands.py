@@ -32,7 +32,7 @@ class TrackedHand(NamedTuple):
         """A bare hand that the runtime also calls a controller keeps that one's aim and click."""
         if controller is None:
             return self.hand
-        return replace(controller, grip=self.hand.grip, fingers=self.hand.fingers)
+        return replace(controller, grip=self.hand.grip, fingers=self.hand.fingers, kind="bare")
 
 
 class Hands:
@@ -65,7 +65,7 @@ class Hands:
         wrist = Pose((located(self._joints[_WRIST]) or palm).position, palm.rotation)
         places = (self._joints[joint].pose.position for joint in _FINGER_JOINTS)
         fingers = tuple((place.x, place.y, place.z) for place in places)
-        hand = replace(hand, grip=grip_of(side, wrist), fingers=fingers)
+        hand = replace(hand, grip=grip_of(side, wrist), fingers=fingers, kind="bare")
         to_face = maths.unit(maths.subtract(head.position, palm.position))
         faces_user = maths.dot(maths.rotate(palm.rotation, (0, -1, 0)), to_face) > 0.8
         return TrackedHand(hand, faces_user, gap < _PINCHED)

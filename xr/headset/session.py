@@ -33,6 +33,7 @@ log = logging.getLogger(__name__)
 State, Blend = xr.SessionState, xr.EnvironmentBlendMode
 _COLOUR_FORMATS = GL.GL_SRGB8_ALPHA8, GL.GL_RGBA16F, GL.GL_RGBA16, GL.GL_RGB10_A2, GL.GL_RGBA8
 _OVERLAY_PLACEMENT = 5
+"""Below StardustXR's Telescope, at 6. Without `--overlay` we are below every overlay."""
 _LAYER_REFUSALS = xr.LayerInvalidError, xr.ValidationFailureError, xr.SwapchainRectInvalidError
 
 
@@ -87,6 +88,8 @@ class HeadsetSession:
                 # A headset's own recentre may move only the local spaces, and not our stage.
                 change = xr.EventDataReferenceSpaceChangePending.from_buffer(event)
                 self._recentre_at = change.change_time
+            elif event.type == xr.StructureType.EVENT_DATA_INTERACTION_PROFILE_CHANGED:
+                self.controllers.identify()
             elif event.type == xr.StructureType.EVENT_DATA_SESSION_STATE_CHANGED:
                 self.state = State(xr.EventDataSessionStateChanged.from_buffer(event).state)
                 if self.state == State.READY:

@@ -99,6 +99,10 @@ class GpuScene:
         self.lights.sort_into_cells()
         return camera
 
+    def uniforms(self) -> NDArray[np.void]:
+        """Returns a copy of the prepared uniforms."""
+        return self._frames.copy()
+
     def uniforms_for_bloom(self, focal_length: float, samples: int) -> NDArray[np.void]:
         """Returns the prepared uniforms, changed to draw bloom's small picture of plain light."""
         frames = self._frames.copy()

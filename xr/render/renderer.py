@@ -25,6 +25,7 @@ from worldbridge.xr.render.gl.target import RenderedFrame, Target
 from worldbridge.xr.render.gpu_scene import GpuScene
 from worldbridge.xr.render.passes.bloom import BloomPass
 from worldbridge.xr.render.passes.culling import Culling
+from worldbridge.xr.render.passes.overhead import OverheadPass
 from worldbridge.xr.render.passes.panels import Panels
 from worldbridge.xr.render.passes.screen import Screen
 from worldbridge.xr.render.passes.shadows import Shadows
@@ -56,6 +57,7 @@ class Renderer:
         self._screen = Screen(programs)
         self._bloom = BloomPass(programs.bloom)
         self._panels = Panels(programs.panel, self._staging)
+        self._overhead = OverheadPass(programs, self._culling, self._uniforms, self._samples)
         self._panel_frame = np.zeros(1, FRAME)
         self._targets: dict[tuple[int, int], Target] = {}
         self._gpu_scenes: dict[Scene, GpuScene] = {}
@@ -97,6 +99,15 @@ class Renderer:
         GL.glEnable(GL.GL_FRAMEBUFFER_SRGB)
         gpu_scene = self._bind(world.scene)
         self._upload(gpu_scene, budget)
+        for panel in (panel for overlay in overlays for panel in overlay.state.panels):
+            if panel.overhead:
+                self._overhead.advance(
+                    panel.overhead,
+                    gpu_scene,
+                    world.state.time,
+                    self._panels,
+                    uploading=self.pending,
+                )
         self._draw_passes(gpu_scene, world.state, view, picture, background=True)
         for overlay in overlays:
             if self._needs_passes(overlay):
@@ -123,7 +134,7 @@ class Renderer:
         self.keep_only()
         passes = self._culling, self._shadows, self._screen, self._bloom, self._panels
         shared = self._gpu_assets, self._programs, self._staging, self._uniforms, self.timer
-        for thing in (*passes, *shared):
+        for thing in (*passes, self._overhead, *shared):
             thing.close()
         for target in self._targets.values():
             target.close()

@@ -40,6 +40,8 @@ class _VisitorSystems:
         intent = self._controls.read(frame.input, frame.dt, frame.settings, flying, pointing)
         if frame.rig_override:
             intent = Intent()
+        if frame.aiming_hand and getattr(frame.input, frame.aiming_hand) is None:
+            self._arc.release()  # the hand is lost, paused or in the menu: it did not let go
         self._aim, frame.aiming_hand = intent.aim, intent.aiming_hand
         self._visitor.apply(intent, frame.dt)
 

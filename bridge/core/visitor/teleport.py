@@ -8,13 +8,13 @@ from worldbridge.base.pose import Pose
 from worldbridge.base.vectors import UP, Vec3
 from worldbridge.core.hud.immediate import ImmediateEntities, glowing
 from worldbridge.core.physics.dynamics import Physics
+from worldbridge.core.visitor.landing import fault_of
 from worldbridge.core.visitor.locomotion import CharacterController
 
 _SPEED = 11.0
 _GRAVITY = 9.81
 _SEGMENTS = 14
 _SEGMENT_SECONDS = 0.2
-_HEADROOM = 1.2
 _DOTS = 16
 _GOOD, _BAD = (0.2, 0.85, 1.0, 0.9), (1.0, 0.15, 0.1, 0.7)
 _DOT = {good: glowing("sphere", _GOOD if good else _BAD, (0.035,) * 3) for good in (True, False)}
@@ -40,9 +40,7 @@ class TeleportArc:
             length = math.dist(start, end)
             if hit := self._physics.cast(start, maths.unit(maths.subtract(end, start)), length):
                 seconds = (index + hit.distance / length) * _SEGMENT_SECONDS
-                level = hit.normal[1] > 0 and self._character.can_stand_on(hit.normal)
-                above = maths.add(hit.point, UP, 0.05)
-                if level and not self._physics.cast(above, UP, _HEADROOM):
+                if not fault_of(hit, self._physics, self._character):
                     self._landing = hit.point
                 break
         for index in range(1, _DOTS + 1):

@@ -3,12 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from functools import partial
+from typing import Literal
 
 from worldbridge.app.application import App
 from worldbridge.ui.panel import Area
 from worldbridge.ui.text_field import TextField
 from worldbridge.ui.widgets import Choice, Layout
 
+Request = Literal["nothing", "measure", "show controls", "hide controls", "pause"]
+"""What a page may ask of the interface as it closes the menu."""
 ON_OFF: dict[object, str] = {True: "On", False: "Off"}
 
 
@@ -25,6 +28,7 @@ class Page(ABC):
         self.app, self.turn_to = app, turn_to
         self.remark = ""
         """A line under the title, which says what the last choice did."""
+        self.request: Request | None = None
 
     def refresh(self) -> None:
         """Called when the page opens, and when the menu has changed what it may show."""
@@ -36,6 +40,9 @@ class Page(ABC):
     @abstractmethod
     def lay_out(self, area: Area) -> Layout:
         """The page's widgets for this frame. The area is lower while a keyboard shows."""
+
+    def close_menu(self, request: Request = "nothing") -> None:
+        self.request = request
 
     def join(self, address: str) -> None:
         """The remark makes way for the visit's progress."""

@@ -39,7 +39,7 @@ class User:
             self.ui.enter_world()
         self._words = {}
         with mock.patch.object(Panel, "words", self._reading(Panel.words)):
-            self.ui.after(self.shown, input, {"world": 1.25, "draw": 3.5})
+            self.ui.after(self.shown, {"world": 1.25, "draw": 3.5})
 
     def _reading(self, draw):
         def words(panel, text, *arguments, **options):

@@ -98,7 +98,7 @@ def test_the_microphone_follows_its_buttons_and_its_sign_follows_it(start):
 
     def after(**fields):
         user.ui.before(0.0, input := Input(in_headset=True, **fields))
-        user.ui.after(user.shown, input, {})
+        user.ui.after(user.shown, {})
         return microphone.wanted
 
     def sign():

@@ -11,6 +11,7 @@ from worldbridge.xr.render.camera import Camera
 from worldbridge.xr.render.gl.buffers import StreamBuffer, VertexArray
 from worldbridge.xr.render.gl.objects import delete, texture_2d
 from worldbridge.xr.render.gl.staging import STEP_BYTES, StagingRing, bytes_of
+from worldbridge.xr.render.gl.target import RenderedFrame
 from worldbridge.xr.render.resources.layout import Unit
 
 
@@ -29,7 +30,7 @@ class Panels:
         self._vertices.bind()
         # Each quad is one instance for each eye.
         GL.glVertexArrayBindingDivisor(self._vertices.name, 0, camera.eyes)
-        for quads, pose, unit, glyphs, pictures in panels:
+        for quads, pose, unit, glyphs, pictures, _ in panels:
             self._glyphs.send(glyphs)
             if pictures:
                 self._pictures.send(pictures)
@@ -38,6 +39,11 @@ class Panels:
             GL.glUniform3f(1, *maths.rotate(pose.rotation, (unit, 0.0, 0.0)))
             GL.glUniform3f(2, *maths.rotate(pose.rotation, (0.0, unit, 0.0)))
             GL.glDrawArraysInstanced(GL.GL_TRIANGLE_STRIP, 0, 4, len(quads) * camera.eyes)
+
+    def take_picture(self, image: AtlasImage, picture: RenderedFrame) -> None:
+        """Has the image show what was drawn, bottom row first. Nothing is read back."""
+        self._pictures.send(image)
+        self._pictures.copy(picture)
 
     def close(self) -> None:
         self._glyphs.close()
@@ -75,6 +81,10 @@ class _AtlasTexture:
                 rows = image.pixels[y : min(y + step, bottom)]
                 source = ctypes.c_void_p(self._staging.stage(bytes_of(rows)))
                 raw.glTextureSubImage2D(texture, 0, 0, y, width, len(rows), layout, byte, source)
+
+    def copy(self, picture: RenderedFrame) -> None:
+        GL.glBindFramebuffer(GL.GL_READ_FRAMEBUFFER, picture.target.resolved)
+        GL.glCopyTextureSubImage2D(self._texture, 0, 0, 0, *picture.box)
 
     def close(self) -> None:
         delete(GL.glDeleteTextures, self._texture)

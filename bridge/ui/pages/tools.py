@@ -1,0 +1,25 @@
+"""The page for the tape measure, the controls' labels and pausing."""
+
+from functools import partial
+
+from worldbridge.ui.pages.page import Page, Request
+from worldbridge.ui.panel import Area
+from worldbridge.ui.pause import GESTURE
+from worldbridge.ui.widgets import Choice, Layout, Note, rows_in
+
+_TOOLS: tuple[tuple[str, str, Request], ...] = (
+    ("Tape measure", "Pick two points", "measure"),
+    ("Show the controls", "On your hands, or as a list of keys", "show controls"),
+    ("Hide the controls", "Until you ask for them here", "hide controls"),
+    ("Pause", "Leave the controllers to another program", "pause"),
+)
+
+
+class ToolsPage(Page):
+    title = "Tools"
+
+    def lay_out(self, area: Area) -> Layout:
+        rows = rows_in(area)
+        for row, (label, detail, request) in zip(rows, _TOOLS, strict=False):
+            yield row, Choice(label, partial(self.close_menu, request), detail)
+        yield rows[len(_TOOLS)], Note(f"To pause or resume at any time, {GESTURE}.")
