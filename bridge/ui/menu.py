@@ -184,7 +184,8 @@ class Menu:
     def _press(self, widget: Pressable | Surface, area: Area, x: float, y: float) -> None:
         across = (x - area.left) / area.width
         if isinstance(widget, Surface):
-            return widget.press_at(across - 0.5, (y - area.top + area.height / 2) / area.width)
+            widget.press_at(across - 0.5, (y - area.top + area.height / 2) / area.width)
+            return
         if isinstance(widget, TextField):
             self._page.field = widget
             self._focus_on(widget)

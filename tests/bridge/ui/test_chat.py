@@ -97,7 +97,7 @@ def test_the_microphone_follows_its_buttons_and_its_sign_follows_it(start):
     microphone = user.app.microphone
 
     def after(**fields):
-        user.ui.before(0.0, input := Input(in_headset=True, **fields))
+        user.ui.before(0.0, Input(in_headset=True, **fields))
         user.ui.after(user.shown, {})
         return microphone.wanted
 
