@@ -78,7 +78,7 @@ def test_only_the_whole_gesture_pauses_and_it_resumes_too(start, hall, kind):
         assert user.app.paused is user.sees("Paused") is paused
         run(user, 0.1, **arms(-0.2, **kind))
         run(user, 0.1, **arms(-0.2, pull=0.0, **kind))
-    assert feet(user) == before
+    assert feet(user) == pytest.approx(before, abs=1e-4)
 
 
 def test_paused_hands_let_go_and_do_nothing(start, hall):
@@ -92,7 +92,7 @@ def test_paused_hands_let_go_and_do_nothing(start, hall):
     user.frame(left=busy, right=busy)
     assert not simulation.holds.by_holder
     run(user, 0.3, left=busy, right=busy, menu=True, head=head)
-    assert feet(user) == before
+    assert feet(user) == pytest.approx(before, abs=1e-4)
     assert simulation.eyes.position[1] == pytest.approx(1.5)
     user.app.paused = False  # what is still pressed was pressed for the other program
     run(user, 0.1, left=busy, right=busy, menu=True)

@@ -20,13 +20,14 @@ def block(colour, position, size):
     )
 
 
-def test_it_cuts_roofs_away_outlines_walls_and_is_drawn_only_on_change(renderer):
+def test_it_cuts_roofs_away_outlines_walls_and_is_drawn_only_on_change(studio):
     scene = make_scene(
         block(GREEN, (0, -0.5, 0), (20, 1, 20)),
         block(BLUE, (4, 0.2, -4), (2, 0.4, 2)),
         block(BLUE, (-4, 1.5, 0), (0.01, 3, 20)),
         block(RED, (0, 3, 0), (20, 0.2, 20)),
     )
+    renderer = studio.renderer
     canvas, view = Canvas(), view_of(size=(64, 64), fov=90)
     layers = [Layer(scene, FrameState()), canvas.layer]
     image = AtlasImage(np.zeros((64, 64, 4), np.uint8))
