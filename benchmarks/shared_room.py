@@ -142,19 +142,22 @@ def measure(address, server, options):
 
         def all_carried():
             lifted = all(scene.position(slot)[1] > 0.8 for slot in others)
-            return lifted and len(app.world.peers) == options.guests
+            figures = (
+                sum(bool(scene.shown[slot]) for slot in scene.poses.blocks) if scene.poses else 0
+            )
+            return lifted and figures >= options.guests
 
         with beside(visit, address, options.guests):
             deadline = time.monotonic() + _PATIENCE
             while not all_carried() and time.monotonic() < deadline:
                 loop.turn()
             simulation.grab(own)
-            time_frames(app, loop, 2.0)  # the figures' kernels and shaders load
+            time_frames(app, loop, 2.0)  # the figures' shaders load
             began, used = time.monotonic(), sum(server.cpu_times()[:2])
             together = time_frames(app, loop, options.seconds)
             share = (sum(server.cpu_times()[:2]) - used) / (time.monotonic() - began)
             if not (all_carried() and simulation.holds.by_holder):
-                raise SystemExit("the crates were not all being carried")
+                raise SystemExit("the guests did not all appear with their crates")
             if options.picture:
                 from worldbridge.xr.offscreen import save
 
