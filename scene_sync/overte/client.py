@@ -150,7 +150,7 @@ class DomainClient:
 
     def _receive_data(self, data: transport.Data, source: Address) -> None:
         packet = read_packet(data.body)
-        node = self._sender_of(packet)
+        node = self._sender_of(packet, source)
         if node is None and (packet.sender is not None or source != self._domain):
             return
         if node:
@@ -165,10 +165,12 @@ class DomainClient:
         else:
             self._receive_from_domain(packet.kind, Reader(payload))
 
-    def _sender_of(self, packet: Packet) -> Node | None:
+    def _sender_of(self, packet: Packet, source: Address) -> Node | None:
         listed = self._membership.latest
         for node in self._nodes.values():
             if listed and node.listing.local_id == packet.sender:
+                if packet.kind == Kind.EDIT_NACK:  # it has no hash
+                    return node if node.is_at(source) else None
                 genuine = not listed.authenticate or packet.is_signed_by(node.listing.secret)
                 return node if genuine else None
         return None
@@ -215,6 +217,7 @@ class DomainClient:
             connected_at=self._began,
             session_id=self._membership.session_id,
             permissions=lambda: self._membership.permissions,
+            clock_offset=lambda: node.clock_offset,
         )
 
     def _emit_for_handler(self, event: events.Event) -> None:

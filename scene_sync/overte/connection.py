@@ -6,6 +6,7 @@ Each attempt has a new UDP port and a new `DomainClient`, whose events go to the
 
 import asyncio
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
@@ -18,6 +19,8 @@ from worldbridge.scene_sync.overte import account, domain_messages, events, udp
 from worldbridge.scene_sync.overte.asset_queue import AssetQueue
 from worldbridge.scene_sync.overte.atp import AssetHandler
 from worldbridge.scene_sync.overte.client import DomainClient
+from worldbridge.scene_sync.overte.grab.handler import EditingHandler
+from worldbridge.scene_sync.overte.handler import HandlerFactory
 from worldbridge.scene_sync.overte.ice import IceClient, StunQuery, stun_helps
 from worldbridge.scene_sync.overte.mixers import MIXERS
 from worldbridge.scene_sync.overte.places import (
@@ -88,7 +91,9 @@ class _Connector:
         self._backoff = Backoff(session.request.link.longest_retry)
         self._visit = Visit(session, world_sync.store)
         mixers = {role: make(self._visit) for role, make in MIXERS.items()}
-        self._mixers = {role: mixer.connect for role, mixer in mixers.items()}
+        self._mixers: dict[bytes, HandlerFactory] = {r: m.connect for r, m in mixers.items()}
+        self._mixers[domain_messages.ENTITY_SERVER] = partial(EditingHandler, world_sync.things)
+        world_sync.things.visit = self._visit
         world_sync.scripts.domain = DomainLink(self._visit, mixers)
 
     async def run(self) -> None:

@@ -36,6 +36,13 @@ def read_bits(data: bytes, at: int) -> tuple[int, int]:
     return (stream & ((1 << 8 * length) - 1)) >> length, at + length
 
 
+def write_bits(number: int) -> bytes:
+    """What `read_bits` reads, in the fewest bytes."""
+    length = max(-(-number.bit_length() // 7), 1)
+    stream = number << length | (1 << length - 1) - 1
+    return stream.to_bytes(length, "little").translate(_REVERSED)
+
+
 def sections_of(payload: bytes) -> Iterator[bytes]:
     reader = Reader(payload)
     if not reader.unpack(HEADER.format)[0] & COMPRESSED and reader.left:
@@ -56,11 +63,15 @@ def sections_of(payload: bytes) -> Iterator[bytes]:
         yield section
 
 
+def _acted_on(kind: str) -> Container[str]:
+    return {*defaults_of(kind), "simulationOwner"}
+
+
 class Decoder:
     """Decodes entity packets by one protocol's table, and reports bytes that do not fit it."""
 
     def __init__(
-        self, protocol: Protocol, wanted: Callable[[str], Container[str]] = defaults_of
+        self, protocol: Protocol, wanted: Callable[[str], Container[str]] = _acted_on
     ) -> None:
         self._protocol, self._wanted = protocol, wanted
         self._plan = lru_cache(maxsize=1024)(self._make_plan)

@@ -15,6 +15,7 @@ from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.components.motion import Motion
 from worldbridge.scene_sync.components.visuals import MaterialOverride
 from worldbridge.scene_sync.overte import material_entities
+from worldbridge.scene_sync.overte.grab import rules
 from worldbridge.scene_sync.overte.properties import MOVEMENT, Properties, defaults_of, is_finite
 from worldbridge.scene_sync.overte.translate import TranslationContext, key_of, motion_of, translate
 from worldbridge.scene_sync.overte.visuals import is_supported
@@ -33,6 +34,12 @@ class Item:
     """The server's values of the properties that scripts have edited."""
     added: bool = False
     """Whether a script added it."""
+    owner: bytes = rules.NO_OWNER
+    """Who simulates it, as the server last said."""
+    taken_at: Properties | None = None
+    """While the visitor moves it, the pose that the world is given, whatever `values` say."""
+    withheld: Properties | None = None
+    """The server's latest movement, for as long as that may be only the echo of our own."""
 
 
 class EntityStore:
@@ -82,7 +89,8 @@ class EntityStore:
         item = self.items.get(identity)
         if item is None or item.kind != kind or item.added:
             item = self.create(identity, kind, created)
-        elif item.served:
+        given = self._without_simulation(identity, item, given)
+        if item.served:
             given = _uncovered(given, item.served)
             self.refresh(identity)
         if "lifetime" in self.write(identity, given, age):
@@ -97,6 +105,7 @@ class EntityStore:
         self._publisher.limits.check("entities", len(self.items) + 1, "the world has {} entities")
         item = Item(kind, defaults_of(kind).copy(), key_of(identity), created)
         self.items[identity], self._changed[identity] = item, True
+        self.refresh_children(identity)
         for watcher in self.watchers:
             watcher(identity, None)
         return item
@@ -130,6 +139,8 @@ class EntityStore:
             self._changed[values["parentID"]] = True
         if not changed.keys().isdisjoint(MOVEMENT):
             item.motion = motion_of(values, age, lambda: self._world_rotation(values["parentID"]))
+        if not rules.GRAB_PROPERTIES.isdisjoint(changed):
+            self.refresh_children(identity)
         only_moved = changed.keys() <= MOVEMENT.keys() and kind != "Zone"  # its sky turns with it
         self._changed[identity] = self._changed.get(identity, False) or not only_moved
         for watcher in self.watchers:
@@ -144,6 +155,7 @@ class EntityStore:
             if item := self.items.pop(one, None):
                 doomed += (child for child in self.children_of(one) if self._is_added(child))
                 self._detach(one, item)
+                self.refresh_children(one)
                 self.worn.discard(one)
                 self.on_script(one, "")
                 self._publisher.remove(item.key)
@@ -188,7 +200,7 @@ class EntityStore:
     def publish(self) -> None:
         changed, self._changed = self._changed, {}
         for identity, fully in changed.items():
-            if (item := self.items.get(identity)) is None:
+            if (item := self.items.get(identity)) is None or (item.taken_at and not fully):
                 continue
             values = item.values
             # The publisher blanks and hides an entity that strays too far, so that one is redone.
@@ -218,12 +230,35 @@ class EntityStore:
         elif item.served and "userData" in item.served:
             values = values | {"userData": item.served["userData"]}
         overrides = self._overrides(identity, item)
-        entity = translate(identity, item.kind, values, item.motion, overrides, self._context)
+        parent = self.items.get(values["parentID"])
+        grabbable = _can_be_taken(item)
+        mark = rules.mark_of(
+            values, grabbable=grabbable, parent_grabbable=bool(parent and _can_be_taken(parent))
+        )
+        ours = bool(item.taken_at) or (grabbable and self._context.simulates and not item.added)
+        values, motion = (values | item.taken_at, None) if item.taken_at else (values, item.motion)
+        entity = translate(
+            identity, item.kind, values, motion, overrides, self._context, grabbable=mark, ours=ours
+        )
         if item.added and entity.zone:  # in Overte, only a domain's own zones rule on flying
             entity = structs.replace(entity, zone=structs.replace(entity.zone, flight=None))
         if local:
             entity = structs.replace(entity, scripted=True)
         return self.attach(identity, entity, values) if self.attach else entity
+
+    def _without_simulation(self, identity: bytes, item: Item, given: Properties) -> Properties:
+        """Notes the entity's owner, and keeps back its movement while that is ours."""
+        if "simulationOwner" in given:
+            given, could = dict(given), _can_be_taken(item)
+            owner = given.pop("simulationOwner")
+            item.owner = owner if len(owner) == len(rules.NO_OWNER) else rules.NO_OWNER
+            if _can_be_taken(item) != could:
+                self.refresh(identity)
+                self.refresh_children(identity)
+        if item.withheld is None:
+            return given
+        item.withheld |= {name: given[name] for name in given.keys() & MOVEMENT.keys()}
+        return {name: value for name, value in given.items() if name not in MOVEMENT}
 
     def _is_added(self, identity: bytes) -> bool:
         return identity in self.items and self.items[identity].added
@@ -259,6 +294,11 @@ class EntityStore:
             rotation = maths.multiply(maths.normalised(item.values["rotation"]), rotation)
             identity = item.values["parentID"]
         return rotation
+
+
+def _can_be_taken(item: Item) -> bool:
+    held_by_another = item.owner[-1] >= rules.HELD_PRIORITY and item.withheld is None
+    return not held_by_another and rules.is_grabbable(item.kind, item.values)
 
 
 def _uncovered(given: Properties, served: Properties) -> Properties:

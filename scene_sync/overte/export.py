@@ -14,8 +14,12 @@ _OLD_NAMES = {
     "localRotation": "rotation",
     "localDimensions": "dimensions",
     "ignoreForCollisions": "collisionless",
+    "collisionsWillMove": "dynamic",
 }
-_GROUPS = "animation", "keyLight", "ambientLight", "skybox", "haze", "audio", "bloom", "tonemapping"
+_GROUPS = (
+    *("animation", "grab", "keyLight", "ambientLight", "skybox"),
+    *("haze", "audio", "bloom", "tonemapping"),
+)
 _COLLISION_GROUPS = ("dynamic", "static", "kinematic", "myAvatar", "otherAvatar")
 _COMPONENT_NAMES = ("xyzw", ("red", "green", "blue"), "rgb", "uv")
 

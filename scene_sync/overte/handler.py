@@ -31,6 +31,8 @@ class HandlerContext(NamedTuple):
     session_id: bytes
     """The UUID by which the domain's servers and other visitors know us."""
     permissions: Callable[[], int]
+    clock_offset: Callable[[], float]
+    """Seconds that the server's clock is ahead of ours."""
 
 
 class Handler(ABC):

@@ -1,9 +1,12 @@
 """Converts the entities of old exports, as Overte does when it reads them."""
 
+import json
+from contextlib import suppress
 from typing import Any
 
 # The first version of the format with each change.
-_ZONE_MODES, _MATERIAL_DATA, _PARTICLE_SPREADS, _TURNED_BILLBOARDS = 82, 87, 91, 132
+_ZONE_MODES, _MATERIAL_DATA, _CLONING, _PARTICLE_SPREADS = 82, 87, 88, 91
+_GRABBING, _TURNED_BILLBOARDS = 94, 132
 
 
 def upgraded(listed: list[Any], version: Any) -> list[Any]:
@@ -23,6 +26,8 @@ def _upgraded(source: dict[str, Any], version: float) -> dict[str, Any]:
         entity["materialData"] = source.get("userData")
     if version < _PARTICLE_SPREADS:  # they had no effect
         entity |= dict.fromkeys(("radiusSpread", "alphaSpread", "colorSpread"))
+    if version < _GRABBING:
+        entity |= _grab_properties(source, version)
     if source.get("billboardMode") in ("yaw", "full"):  # billboards ignored their rotation
         entity |= {"rotation": [0, 0, 0, 1]}
     return entity
@@ -36,6 +41,17 @@ def _zone_modes(source: dict[str, Any]) -> dict[str, Any]:
         "ambientLight.ambientURL": image,
         "skyboxMode": "enabled" if source.get("backgroundMode") == "skybox" else "inherit",
     }
+
+
+def _grab_properties(source: dict[str, Any], version: float) -> dict[str, Any]:
+    """These were kept in `userData`."""
+    given: dict[str, Any] = {}
+    with suppress(ValueError, RecursionError, TypeError, KeyError):
+        given = dict(json.loads(source["userData"])["grabbableKey"])
+    names = {"grabbable": "grab.grabbable"}
+    if version < _CLONING:
+        names["cloneable"] = "cloneable"
+    return {new: given[old] for old, new in names.items() if isinstance(given.get(old), bool)}
 
 
 def _member(source: dict[str, Any], group: str, name: str) -> Any:

@@ -37,6 +37,7 @@ class Kind(IntEnum):
     CONNECT_REQUEST = 31
     NACK = 34
     AUDIO_ENVIRONMENT = 36
+    EDIT_NACK = 37
     ICE_PING = 39
     ICE_PING_REPLY = 40
     ENTITY_DATA = 41
@@ -59,6 +60,7 @@ class Kind(IntEnum):
     RADIUS_IGNORE = 69
     AVATAR_QUERY = 72
     AVATAR_GAIN = 74
+    ENTITY_PHYSICS = 78
     CALL_METHOD = 92
     PASS_COMPLETE = 99
     BULK_TRAITS = 100

@@ -44,14 +44,19 @@ _COMMON: Properties = MOVEMENT | {
     "collisionMask": 31,
     "script": "",
     "scriptTimestamp": 0,
+    "locked": False,
+    "cloneable": False,
+    "grab.grabbable": True,
+    "grab.grabDelegateToParent": True,
+    "dynamic": False,
+    "gravity": ZERO,
+    "density": 1000.0,
     # Only scripts read these.
     "description": "",
     "tags": (),
-    "locked": False,
     "lastEditedBy": None,
     "serverScripts": "",
     "ignorePickIntersection": False,
-    "cloneable": False,
     "cloneLifetime": 300.0,
 }
 _SHAPE = _TINT | {"unlit": False, "shape": "sphere", "innerRadius": 0.25}

@@ -34,9 +34,8 @@ async def run_export(session: Session, parsed: dict[str, Any], url: str, origin:
     path = parse_qs(query).get("location", ["/"])[0]
     name = PurePosixPath(unquote(urlsplit(url).path)).name.partition(".json")[0]
 
-    async with WorldSync(
-        session, name, origin, TranslationContext(url, address, session.warn, paths)
-    ) as world_sync:
+    context = TranslationContext(url, address, session.warn, paths, simulates=True)
+    async with WorldSync(session, name, origin, context) as world_sync:
         world_sync.spawn_at(viewpoint_of(path) or viewpoint_of(paths.get(path, paths.get("/", ""))))
         if path != "/" and path not in paths and not viewpoint_of(path):
             session.warn(f"the world has no spot called {path}")

@@ -13,9 +13,10 @@ from worldbridge.cache.net import urls
 from worldbridge.cache.types.reference import AssetRef
 from worldbridge.scene_sync.components.entity import NO_PARENT, VISITOR_KEY, Entity, Viewpoint
 from worldbridge.scene_sync.components.motion import Motion
-from worldbridge.scene_sync.components.physics import Body
+from worldbridge.scene_sync.components.physics import Body, Grabbable
 from worldbridge.scene_sync.components.triggers import Click, Teleport, Travel, Trigger
 from worldbridge.scene_sync.components.visuals import MaterialOverride
+from worldbridge.scene_sync.overte.grab.rules import simulated
 from worldbridge.scene_sync.overte.places import link_destination, viewpoint_of
 from worldbridge.scene_sync.overte.properties import Properties
 from worldbridge.scene_sync.overte.sounds import sound_of
@@ -50,6 +51,8 @@ class TranslationContext:
     server_mixes: bool = False
     """Whether a server plays the world's sounds into an audio mixer's stream."""
     runs_scripts: bool = False
+    simulates: bool = False
+    """Whether we simulate what can be thrown from the start, since nobody else is there to."""
 
 
 def key_of(identity: bytes) -> int:
@@ -70,7 +73,11 @@ def translate(
     motion: Motion | None,
     overrides: Sequence[MaterialOverride],
     context: TranslationContext,
+    *,
+    grabbable: Grabbable | None = None,
+    ours: bool = False,
 ) -> Entity:
+    """With `ours`, we simulate the entity if it is dynamic."""
     x, y, z = values["dimensions"]
     size = x, y, z = max(x, _SMALLEST), max(y, _SMALLEST), max(z, _SMALLEST)
     u, v, w = values["registrationPoint"]
@@ -79,6 +86,8 @@ def translate(
     given = VisualInput(values, size, context.base, overrides, context.runs_scripts)
     visuals = visual_fields(kind, given)
     drawn = "geometry" in visuals or "text" in visuals
+    solid = _collider(kind, values), values["friction"], values["restitution"]
+    body = _body(*solid) if drawn else None
     entity = Entity(
         key=key_of(identity),
         id=id_text(identity),
@@ -95,9 +104,8 @@ def translate(
         motion=motion,
         sound=sound_of(values, context.base, context.server_mixes) if kind == "Sound" else None,
         triggers=_link(values["href"], context) if values["href"] else None,
-        body=_body(_collider(kind, values), values["friction"], values["restitution"])
-        if drawn
-        else None,
+        body=simulated(body, values) if ours else body,
+        grabbable=grabbable,
         **(fields | visuals),
     )
     if "worldbridge" in values["userData"]:
@@ -137,7 +145,7 @@ def _collider(kind: str, values: Properties) -> str:
 
 @lru_cache(maxsize=1024)
 def _body(collider: Any, friction: float, restitution: float) -> Body:
-    """The entity's body. It is never dynamic, because the domain simulates and we follow."""
+    """The entity's body while we do not simulate it."""
     if collider == "none":
         return Body(collider="none")
     friction, restitution = min(max(friction, 0.0), 10.0), min(max(restitution, 0.0), 1.0)

@@ -142,6 +142,15 @@ class ReadPlan:
         return values, at + self._tail.size
 
 
+def write_value(value: Any, encoding: str) -> bytes:
+    """Encodes a value of a fixed size, or one that is given as bytes."""
+    if encoding == "quat":
+        value = tuple(int((min(max(part, -1), 1) + 1) * 32767.5) for part in value)
+    if codes := _FIXED.get(encoding):
+        return struct.pack("<" + codes, *(value if len(codes) > 1 else (value,)))
+    return struct.pack(f"<H{len(value)}s", len(value), value)
+
+
 def _conversion(encoding: str, enum: str) -> Callable[[Any], Any] | None:
     if names := ENUMS.get(enum):
         return lambda number: names[number] if number < len(names) else names[0]

@@ -16,6 +16,7 @@ from worldbridge.cache.types.reference import Origin
 from worldbridge.scene_sync.components.entity import Viewpoint, WorldInfo
 from worldbridge.scene_sync.overte import events
 from worldbridge.scene_sync.overte.entity_store import EntityStore
+from worldbridge.scene_sync.overte.grab.things import MovedThings
 from worldbridge.scene_sync.overte.lighting import DAYLIGHT
 from worldbridge.scene_sync.overte.material_entities import MaterialFile
 from worldbridge.scene_sync.overte.places import overview_of, viewpoint_of
@@ -36,6 +37,7 @@ class WorldSync:
         self._session = session
         context = replace(context, runs_scripts=session.request.scripts.enabled)
         self.store = EntityStore(session.publisher, context)
+        self.things = MovedThings(session, self.store)
         self._table_check = TableCheck()
         self._fetcher = Fetcher(session.request.access, origin)
         self.scripts = ScriptHost(session, self.store, context, self._fetcher, self._publish_store)
@@ -50,6 +52,7 @@ class WorldSync:
 
     async def __aexit__(self, *_: object) -> None:
         self.interrupt()
+        self.things.close()
         await self.scripts.close()
         self._stepper.close()
         for task in self._fetches:

@@ -33,8 +33,9 @@ _NAMED_JOINTS = _FAR_GRABS | {
     **dict.fromkeys((65532, 65530), "left_hand"),
     _CAMERA: "Head",
 }
-# No visitor may send another elsewhere, or block their way.
+# No visitor may send another elsewhere, or block their way. What is theirs cannot be taken.
 _HARMLESS: Properties = {"href": "", "userData": "", "script": "", "collisionless": True}
+_HARMLESS["grab.grabbable"] = False
 
 
 class Belongings:
@@ -113,7 +114,7 @@ class Belongings:
 
     def _put_play_space(self, person: bytes) -> None:
         """An entity for the floor of the person's room, in which their tablet floats."""
-        values: Properties = {}
+        values: Properties = {"grab.grabbable": False}
         if packed := self._play_spaces.get(person):
             values["rotation"] = coding.read_rotation(packed[:6])
             values["position"] = VECTOR.unpack(packed[8:])

@@ -2,6 +2,7 @@
 
 import random
 import struct
+from functools import partial
 
 import pytest
 from hypothesis import given
@@ -18,6 +19,8 @@ from worldbridge.scene_sync.overte import domain_messages, events, transport
 from worldbridge.scene_sync.overte.client import HANDLERS, DomainClient
 from worldbridge.scene_sync.overte.entity_data import Decoder, read_bits
 from worldbridge.scene_sync.overte.entity_stream import EntityStream
+from worldbridge.scene_sync.overte.grab.handler import EditingHandler
+from worldbridge.scene_sync.overte.grab.things import MovedThings
 from worldbridge.scene_sync.overte.handler import Handler
 from worldbridge.scene_sync.overte.mixers import MIXERS
 from worldbridge.scene_sync.overte.packets import Kind
@@ -36,7 +39,7 @@ class Caller:
     the session's own collect in `messages`.
     """
 
-    def __init__(self, domain, path=None, credentials=None, limits=None, roles=()):
+    def __init__(self, domain, path=None, credentials=None, limits=None, roles=(), editing=False):
         self.network, self.domain = domain.network, domain
         self.address = self.network.listen(self)
         protocol = next(p for p in protocols() if p.number == domain.protocol)
@@ -50,6 +53,10 @@ class Caller:
         self.visit = Visit(self.session, self.world.store)
         self.mixers = {role: MIXERS[role](self.visit) for role in roles}
         connects = {role: mixer.connect for role, mixer in self.mixers.items()}
+        self.things = MovedThings(self.session, self.world.store)
+        self.things.visit = self.visit
+        if editing:
+            connects[domain_messages.ENTITY_SERVER] = partial(EditingHandler, self.things)
         self.client = DomainClient(
             domain.address, protocol, me, path, OverteSettings(), limits, self.network.now, connects
         )

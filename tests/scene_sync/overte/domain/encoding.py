@@ -70,6 +70,10 @@ def encode(value, encoding, enum=None):
     if encoding == "rect":
         x, y, width, height = value.values() if isinstance(value, dict) else value
         return struct.pack("<4i", x, y, x + width - 1, y + height - 1)
+    if encoding == "aacube" and isinstance(value, list):
+        return struct.pack("<4f", *value)
+    if encoding == "simulationOwner" and isinstance(value, bytes):
+        return counted(value)
     if encoding in OPAQUE:
         return bytes(OPAQUE[encoding])
     return counted(bytes(17 if encoding == "simulationOwner" else 0))

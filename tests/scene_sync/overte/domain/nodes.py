@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from urllib.parse import unquote, urlsplit
 
+from tests.scene_sync.overte.domain.editing import Editing
 from tests.scene_sync.overte.domain.encoding import bodies, encode
 from tests.scene_sync.overte.domain.peers import SILENCE, Server
 
@@ -129,7 +130,7 @@ class EntityServer(Node):
 
     def __init__(self, domain, network):
         super().__init__(domain, network)
-        self.ticked = network.now
+        self.ticked, self.editing = network.now, Editing(self)
 
     def serve(self, kind, payload, guest):
         if kind == 42:
@@ -140,6 +141,8 @@ class EntityServer(Node):
                 *centre, radius = struct.unpack_from("<3f16xf", payload, 3)
                 guest.view = tuple(centre), radius, detail
             guest.query = rate, flags & 1
+        elif kind == 78:
+            self.editing.take(payload, guest)
         elif kind == 34:
             for (sequence,) in struct.iter_unpack("<H", payload):
                 if (old := guest.history.get(sequence)) and old[2]:
@@ -166,6 +169,7 @@ class EntityServer(Node):
         for guest in self.guests.values():
             if guest.query and guest.address and not self.domain.loading:
                 self.feed(guest, elapsed)
+        self.editing.tick()
         super().tick()
 
     def feed(self, guest, elapsed):

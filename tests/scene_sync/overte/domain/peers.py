@@ -10,7 +10,7 @@ from tests.scene_sync.overte.domain.encoding import table
 WRAP = 1 << 27
 KEYS = [bytes.fromhex(k) for k in ("7465737369726263", "6164726172696273", "6e616d6666756872")]
 ANONYMOUS = {2, 16, 19, 20, 21, 22, 23, 31, 39, 40, 46, 56}
-UNHASHED = {13, 34, 42, 55}
+UNHASHED = {13, 34, 37, 42, 55}
 RELIABLE = {5, 25, 29, 30, 57, 58, 59, 69, 74, 102}
 WINDOW, RESENT_AT_ONCE, RESEND_AFTER, SILENCE = 96, 48, 0.05, 10.0
 
@@ -131,7 +131,7 @@ class Server:
         start = bytes([kind, table(self.domain.protocol)["versions"][kind]])
         if kind in ANONYMOUS:
             return start + payload
-        digest = hmac.new(secret, payload, "md5").digest()
+        digest = b"" if kind == 37 else hmac.new(secret, payload, "md5").digest()
         return start + struct.pack("<H", self.local_id) + digest + payload
 
     def send(self, kind, payload, address, secret=None, *, reliable=False, message=False):
