@@ -54,6 +54,10 @@ class ScriptLink:
             case _:
                 self._visitor.receive(message)
 
+    def wake(self, _: object) -> None:
+        """Says that the source has been sent something that scripts hear of, such as a grab."""
+        self.due = 0.0
+
     def report(self) -> None:
         """Tells the scripts what has happened, and at their own rate where the visitor is."""
         if self.active and (self._visitor.outbox or time.monotonic() >= self._state_due):

@@ -94,6 +94,8 @@ class World:
             send: Callable[[Any], None] = self.source.send
             for kind in (Say, PeopleChoices, Taken, OwnMoves, Released, Rested):
                 self.simulation.subscribe(kind, send)
+            for kind in (Taken, Released):
+                self.simulation.subscribe(kind, self.scripts.wake)
             self.simulation.subscribe(Fire, lambda fire: send(RoomRequest(fire)))
             self.simulation.subscribe(Blow, lambda blow: send(RoomRequest(blow)))
         self.zones = Zones(self.scene)

@@ -3,7 +3,6 @@
 import heapq
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from functools import partial
 
 from msgspec import structs
@@ -12,34 +11,14 @@ from worldbridge.base import maths
 from worldbridge.base.vectors import IDENTITY, Quat
 from worldbridge.cache.errors import AssetError
 from worldbridge.scene_sync.components.entity import Entity
-from worldbridge.scene_sync.components.motion import Motion
 from worldbridge.scene_sync.components.visuals import MaterialOverride
 from worldbridge.scene_sync.overte import material_entities
-from worldbridge.scene_sync.overte.grab import rules
+from worldbridge.scene_sync.overte.grab.rules import mark_of
+from worldbridge.scene_sync.overte.item import Item
 from worldbridge.scene_sync.overte.properties import MOVEMENT, Properties, defaults_of, is_finite
 from worldbridge.scene_sync.overte.translate import TranslationContext, key_of, motion_of, translate
 from worldbridge.scene_sync.overte.visuals import is_supported
 from worldbridge.scene_sync.source.publisher import Publisher
-
-
-@dataclass(slots=True)
-class Item:
-    kind: str
-    values: Properties
-    key: int
-    created: float
-    motion: Motion | None = None
-    expires: float | None = None
-    served: Properties | None = None
-    """The server's values of the properties that scripts have edited."""
-    added: bool = False
-    """Whether a script added it."""
-    owner: bytes = rules.NO_OWNER
-    """Who simulates it, as the server last said."""
-    taken_at: Properties | None = None
-    """While the visitor moves it, the pose that the world is given, whatever `values` say."""
-    withheld: Properties | None = None
-    """The server's latest movement, for as long as that may be only the echo of our own."""
 
 
 class EntityStore:
@@ -89,10 +68,10 @@ class EntityStore:
         item = self.items.get(identity)
         if item is None or item.kind != kind or item.added:
             item = self.create(identity, kind, created)
-        given = self._without_simulation(identity, item, given)
-        if item.served:
-            given = _uncovered(given, item.served)
+        elif item.served:
             self.refresh(identity)
+        could_be_taken, given = item.can_be_taken, item.screen(given)
+        self._refresh_grabbing(identity, could_be_taken)
         if "lifetime" in self.write(identity, given, age):
             lifetime = item.values["lifetime"]
             item.expires = created + lifetime if lifetime >= 0 else None
@@ -129,7 +108,9 @@ class EntityStore:
             return changed
         if kind == "Material" or "parentID" in changed:
             self._detach(identity, item)
+        could_be_taken = item.can_be_taken
         values |= changed
+        self._refresh_grabbing(identity, could_be_taken)
         if "script" in changed or "scriptTimestamp" in changed:
             self.on_script(identity, values["script"])
         if values["parentID"]:
@@ -139,8 +120,6 @@ class EntityStore:
             self._changed[values["parentID"]] = True
         if not changed.keys().isdisjoint(MOVEMENT):
             item.motion = motion_of(values, age, lambda: self._world_rotation(values["parentID"]))
-        if not rules.GRAB_PROPERTIES.isdisjoint(changed):
-            self.refresh_children(identity)
         only_moved = changed.keys() <= MOVEMENT.keys() and kind != "Zone"  # its sky turns with it
         self._changed[identity] = self._changed.get(identity, False) or not only_moved
         for watcher in self.watchers:
@@ -231,9 +210,9 @@ class EntityStore:
             values = values | {"userData": item.served["userData"]}
         overrides = self._overrides(identity, item)
         parent = self.items.get(values["parentID"])
-        grabbable = _can_be_taken(item)
-        mark = rules.mark_of(
-            values, grabbable=grabbable, parent_grabbable=bool(parent and _can_be_taken(parent))
+        grabbable = item.can_be_taken
+        mark = mark_of(
+            values, grabbable=grabbable, parent_grabbable=bool(parent and parent.can_be_taken)
         )
         ours = bool(item.taken_at) or (grabbable and self._context.simulates and not item.added)
         values, motion = (values | item.taken_at, None) if item.taken_at else (values, item.motion)
@@ -246,19 +225,10 @@ class EntityStore:
             entity = structs.replace(entity, scripted=True)
         return self.attach(identity, entity, values) if self.attach else entity
 
-    def _without_simulation(self, identity: bytes, item: Item, given: Properties) -> Properties:
-        """Notes the entity's owner, and keeps back its movement while that is ours."""
-        if "simulationOwner" in given:
-            given, could = dict(given), _can_be_taken(item)
-            owner = given.pop("simulationOwner")
-            item.owner = owner if len(owner) == len(rules.NO_OWNER) else rules.NO_OWNER
-            if _can_be_taken(item) != could:
-                self.refresh(identity)
-                self.refresh_children(identity)
-        if item.withheld is None:
-            return given
-        item.withheld |= {name: given[name] for name in given.keys() & MOVEMENT.keys()}
-        return {name: value for name, value in given.items() if name not in MOVEMENT}
+    def _refresh_grabbing(self, identity: bytes, could_be_taken: bool) -> None:
+        if self.items[identity].can_be_taken != could_be_taken:
+            self.refresh(identity)
+            self.refresh_children(identity)
 
     def _is_added(self, identity: bytes) -> bool:
         return identity in self.items and self.items[identity].added
@@ -294,16 +264,3 @@ class EntityStore:
             rotation = maths.multiply(maths.normalised(item.values["rotation"]), rotation)
             identity = item.values["parentID"]
         return rotation
-
-
-def _can_be_taken(item: Item) -> bool:
-    held_by_another = item.owner[-1] >= rules.HELD_PRIORITY and item.withheld is None
-    return not held_by_another and rules.is_grabbable(item.kind, item.values)
-
-
-def _uncovered(given: Properties, served: Properties) -> Properties:
-    """Leaves out what the server only repeats beneath a script's edit. A change ends the edit."""
-    repeated = {name for name in served.keys() & given.keys() if given[name] == served[name]}
-    for name in served.keys() & given.keys() - repeated:
-        del served[name]
-    return {name: value for name, value in given.items() if name not in repeated}

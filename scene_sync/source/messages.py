@@ -185,6 +185,10 @@ class Taken(Message, frozen=True):
     """The visitor now moves a thing: it is `HELD`, or `FREE` if something of theirs hit it."""
 
     move: Move
+    hand: str = ""
+    """`left` or `right`, if a hand holds it."""
+    near: bool = False
+    """Whether the hand touched it."""
 
 
 class OwnMoves(Message, frozen=True):

@@ -45,7 +45,7 @@ class Holds:
         else:
             pose = world_pose(scene, slot)
             clearance = self._clearance(slot, pose)
-            self._own.hold(slot)
+            self._own.hold(slot, who if who in ("left", "right") else "", near=target.near)
             self._names[slot] = scene.values["name"][slot] or str(scene.values["id"][slot])
             self._frame.emit(GrabEvent(round(time, 4), self._names[slot], _rounded(pose.position)))
         self.by_holder[who] = Hold(slot, pose, clearance, holder, facing, target.point)

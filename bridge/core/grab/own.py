@@ -56,10 +56,10 @@ class OwnThings:
         owned = self._owned.get(slot)
         return owned is not None and owned.held and self._is_there(slot, owned)
 
-    def hold(self, slot: int) -> None:
+    def hold(self, slot: int, hand: str, *, near: bool) -> None:
         self._others.forget(slot)
         self._physics.carrying.begin(slot, in_hand=True)
-        self._take(slot, held=True)
+        self._take(slot, held=True, hand=hand, near=near)
 
     def set_moving(self, slot: int) -> None:
         """Takes a body that the visitor has set going, such as a piece of what they broke."""
@@ -176,7 +176,7 @@ class OwnThings:
             return pieces < _MOST_PIECES
         return len(self._owned) - pieces < _MOST_THINGS
 
-    def _take(self, slot: int, *, held: bool) -> None:
+    def _take(self, slot: int, *, held: bool, hand: str = "", near: bool = False) -> None:
         scene = self._scene
         start = scene.local[slot, :7].tolist()
         owned = self._owned[slot] = _Owned(int(scene.generation[slot]), start, held)
@@ -184,7 +184,7 @@ class OwnThings:
             owned.velocity, owned.spin = self._physics.carrying.motion_of(slot)
         scene.claim(slot, _CLAIM)
         if move := self._move(slot, MoveState.HELD if held else MoveState.FREE):
-            self._frame.emit(Taken(move))
+            self._frame.emit(Taken(move, hand, near))
 
     def _move(self, slot: int, state: MoveState) -> Move | None:
         scene, owned = self._scene, self._owned[slot]

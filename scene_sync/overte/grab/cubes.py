@@ -4,7 +4,8 @@ import math
 
 from worldbridge.base import maths
 from worldbridge.base.pose import Pose
-from worldbridge.scene_sync.overte.entity_store import EntityStore, Item
+from worldbridge.scene_sync.overte.entity_store import EntityStore
+from worldbridge.scene_sync.overte.item import Item
 from worldbridge.scene_sync.overte.properties import Properties
 
 Cube = tuple[float, float, float, float]

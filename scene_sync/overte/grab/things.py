@@ -5,8 +5,9 @@ from uuid import UUID
 
 from worldbridge.base.vectors import ZERO
 from worldbridge.scene_sync.overte import local_layer
-from worldbridge.scene_sync.overte.entity_store import EntityStore, Item
+from worldbridge.scene_sync.overte.entity_store import EntityStore
 from worldbridge.scene_sync.overte.grab.rules import GRAB_PROPERTIES, HELD_PRIORITY, is_grabbable
+from worldbridge.scene_sync.overte.item import Item
 from worldbridge.scene_sync.overte.properties import MOVEMENT, is_finite
 from worldbridge.scene_sync.overte.visit import Visit
 from worldbridge.scene_sync.source.messages import OwnMoves, Refused, Released, Rested, Taken
@@ -66,6 +67,7 @@ class MovedThings:
         withheld, item.withheld, item.taken_at = item.withheld, None, None
         if withheld and self.store.items.get(thing.identity) is item:
             self.store.refresh(thing.identity)
+            self.store.refresh_children(thing.identity)
             self.store.merge(thing.identity, item.kind, withheld, item.created)
 
     def _take(self, message: Taken) -> None:
@@ -84,7 +86,7 @@ class MovedThings:
     def _begin(self, move: Move) -> Thing | None:
         if (entity := self._session.publisher.entities.get(move.key)) is None:
             return None
-        if (item := self.store.items.get(identity := UUID(entity.id).bytes)) is None:
+        if (item := self.store.items.get(identity := UUID(str(entity.id)).bytes)) is None:
             return None
         shared = self.visit is not None and not _is_scripted(item)
         thing = Thing(identity, item, item.values["parentID"], move, shared)

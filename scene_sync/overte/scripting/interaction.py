@@ -1,16 +1,18 @@
-"""Tells scripts when the visitor enters, leaves, points at or clicks an entity."""
+"""Tells scripts when the visitor enters, leaves, points at, clicks or holds an entity."""
 
 import secrets
 from collections.abc import Iterable
 from typing import Literal
 
 from worldbridge.base.vectors import Vec3
-from worldbridge.scene_sync.overte.entity_store import Item
+from worldbridge.scene_sync.overte.item import Item
 from worldbridge.scene_sync.overte.scripting.avatar import id_text
 from worldbridge.scene_sync.overte.scripting.host import ScriptHost
 from worldbridge.scene_sync.overte.scripting.namespace import Namespace, Script
 from worldbridge.scene_sync.overte.scripting.protocol import Command, Event
 from worldbridge.scene_sync.overte.translate import key_of
+from worldbridge.scene_sync.source.messages import Released, Taken
+from worldbridge.scene_sync.source.moves import MoveState
 from worldbridge.scene_sync.source.scripts import (
     Crossed,
     Listeners,
@@ -32,6 +34,7 @@ _ROUND_AXES: dict[str, RoundAxes] = {
 _POINTER_IDS = {None: 0, "left": 1, "right": 2}
 _WATCHED = frozenset({"shape", "shapeType", "ignorePickIntersection"})
 _Topic = Literal["enter", "click", "hover"]
+_GrabMethod = Literal["startNearGrab", "startDistanceGrab", "releaseGrab"]
 
 
 class Listen(Command, frozen=True):
@@ -55,6 +58,12 @@ class Pointer(Event, frozen=True):
     held: bool
 
 
+class Grab(Event, frozen=True):
+    entity: str
+    method: _GrabMethod
+    hand: str
+
+
 def round_axes(item: Item) -> RoundAxes | None:
     """The shape that Overte tests a point against. With None, nothing is ever inside."""
     shape = item.values.get("shape") or item.values.get("shapeType", "none")
@@ -75,6 +84,8 @@ class Interaction(Namespace):
         """Every entity, by its key."""
         self._special: set[bytes] = set()
         """The zones, and what pointers pass through."""
+        self._hands: dict[bytes, str] = {}
+        """The hand in which each held entity was taken."""
         self._first_run = secrets.randbits(48)
         """Tells these runs of scripts from those of a file's last version, or of a lost process."""
         for identity in self._items:
@@ -83,6 +94,8 @@ class Interaction(Namespace):
         host.handle(Listen, self._listen)
         host.listen(Crossed, self._cross)
         host.listen(Pointed, self._point)
+        host.listen(Taken, self._grab)
+        host.listen(Released, self._release)
 
     def after_tick(self) -> None:
         if self._stale:
@@ -111,6 +124,7 @@ class Interaction(Namespace):
                 self._stale = True
         else:
             self._identities.pop(key_of(identity), None)
+            self._hands.pop(identity, None)
 
     def _listeners(self) -> Listeners:
         items = self._items
@@ -144,6 +158,17 @@ class Interaction(Namespace):
     def _cross(self, crossed: Crossed) -> None:
         if identity := self._identities.get(crossed.entity):
             self._host.send(Crossing(id_text(identity), crossed.entered))
+
+    def _grab(self, taken: Taken) -> None:
+        identity, hand = self._identities.get(taken.move.key), taken.hand or "mouse"
+        if identity and taken.move.state == MoveState.HELD:
+            self._hands[identity] = hand
+            method: _GrabMethod = "startNearGrab" if taken.near else "startDistanceGrab"
+            self._host.send(Grab(id_text(identity), method, hand))
+
+    def _release(self, released: Released) -> None:
+        if (identity := self._identities.get(released.move.key)) in self._hands:
+            self._host.send(Grab(id_text(identity), "releaseGrab", self._hands.pop(identity)))
 
     def _point(self, event: Pointed) -> None:
         if identity := self._identities.get(event.entity):

@@ -48,6 +48,10 @@ function deliver(name, entity, ...rest) {
 
 host.on("Crossing", ({ entity, entered }) => deliver(TOPICS.enter[entered ? 0 : 1], entity));
 
+host.on("Grab", ({ entity, method, hand }) => {
+  host.callMethod(entity, method, entity, [hand, host.visitor.session]);
+});
+
 host.on("Pointer", ({ entity, phase, id, point, normal, direction, held }) => {
   const [type, ...names] = PHASES[phase];
   const primary = type !== "Move";
