@@ -269,7 +269,7 @@ def test_counts_and_flags_round_trip(value, after):
     [
         (lambda rows: rows.pop("fadeOutMode"), "no Box entity came with fadeOutMode"),
         (lambda rows: rows.update(extra=[99, "u8"]), "has property 99, which the table lacks"),
-        (lambda rows: rows.update(serverScripts=[95, "u8"]), "so some entities are missing"),
+        (lambda rows: rows.update(scriptTimestamp=[94, "u8"]), "so some entities are missing"),
     ],
 )
 def test_a_table_that_does_not_fit_is_noticed(monkeypatch, change, words):
