@@ -109,5 +109,7 @@ def _draw(canvas: Canvas, head: Pose, side: Side, hand: Hand, controls: list[Con
 def _place_of(control: Control, side: Side, hand: Hand) -> Vec3:
     if hand.kind == "bare" and hand.fingers:
         return hand.fingers[_INDEX_TIP]
+    if control.action == "grab" and hand.grip:
+        return hand.grip.position
     x, y, z = control.place
     return maths.compose(hand.aim, Pose((x if side == "right" else -x, y, z))).position

@@ -34,7 +34,7 @@ _STICK, _UPPER, _LOWER = (0.012, 0.012, 0.04), (-0.016, 0.004, 0.045), (-0.01, -
 _PAD, _ABOVE_PAD = (0.0, 0.005, 0.06), (0.0, 0.008, 0.03)
 _CLICK = Control("click", "Trigger", "click", _TRIGGER)
 _GRAB = Control("grab", "Grip", "pick up", _GRIP)
-_MENU = "menu; Tools hides these"
+_MENU = "menu (to hide labels: Tools)"
 _TELEPORT = "turn; forward teleports"
 _POINT = "click, pick up, teleport"
 

@@ -11,15 +11,15 @@ from worldbridge.base import maths
 from worldbridge.base.input import Hand, Haptic, Input, Side
 from worldbridge.cache.types.material import Rgba
 from worldbridge.core.visitor.controls import hands_of
-from worldbridge.ui.panel import BACKGROUND, TEXT, Area, Panel
+from worldbridge.ui.panel import BACKGROUND, HOVERED, TEXT, Area, Panel
 
 GESTURE = "cross your raised arms, and hold both triggers or pinches"
 _HOLD_SECONDS, _HINT_SECONDS = 1.5, 8.0
 _CROSSED_BY, _BELOW_EYES = 0.1, 0.35
 _TOUCHED, _PRESSED = 0.3, 0.7
 _SIDES: tuple[Side, ...] = ("left", "right")
-_AMBER: Rgba = (1.0, 0.55, 0.04, 1.0)
-_SIGN, _HINT = Area(-0.25, 0.92, 0.5, 0.12), Area(-1.0, 0.77, 2.0, 0.09)
+_AMBER: Rgba = (0.6, 0.2, 0.0, 1.0)
+_SIGN, _HINT = Area(-0.3, 0.94, 0.6, 0.14), Area(-0.75, 0.77, 1.5, 0.18)
 
 
 class Pause:
@@ -41,11 +41,11 @@ class Pause:
         self._follow_gesture(dt, min(pulls))
         paused = self._app.paused
         if paused != self._was_paused:
-            self._was_paused, self._paused_for = paused, 0.0
+            self._was_paused = paused
             self.haptics = [Haptic(side, 0.8, 0.15) for side in _SIDES]
             if paused:
                 self._let_go()
-        self._paused_for += dt
+        self._paused_for = self._paused_for + dt if paused else 0.0
         if paused or max(pulls) > _TOUCHED:
             self._withheld = {*_SIDES, "menu"}
         elif self._withheld:
@@ -65,10 +65,10 @@ class Pause:
         changing = "Resuming…" if paused else "Pausing…"
         panel.card(_SIGN, _AMBER)
         if self._held_for:
-            panel.card(_SIGN._replace(width=_SIGN.width * self._held_for / _HOLD_SECONDS), TEXT)
-        panel.words(changing if self._held_for else "Paused", _SIGN, 0.09, BACKGROUND, "centre")
+            panel.card(_SIGN._replace(width=_SIGN.width * self._held_for / _HOLD_SECONDS), HOVERED)
+        panel.words(changing if self._held_for else "Paused", _SIGN, 0.11, TEXT, "centre")
         if paused and self._paused_for < _HINT_SECONDS:
-            panel.words(f"To resume, {GESTURE}", _HINT, 0.065, TEXT, "centre", BACKGROUND)
+            panel.words(f"To resume, {GESTURE}", _HINT, 0.075, TEXT, "centre", BACKGROUND)
 
     def _follow_gesture(self, dt: float, pull: float) -> None:
         self.haptics = []

@@ -24,7 +24,7 @@ from worldbridge.xr.render.passes.panels import Panels
 from worldbridge.xr.render.passes.solids import draw_solids
 
 _SHEARS = [(math.cos(turn * math.tau / 3), math.sin(turn * math.tau / 3)) for turn in range(3)]
-_SLICE_METRES, _LINE_PIXELS = 0.02, 2.5
+_SLICE_METRES, _LINE_PIXELS = 0.02, 3.5
 _LEAST_LIGHT = 0.35
 """So that a world at night has a map too."""
 _DOWNWARDS = maths.from_yaw_pitch(0.0, -math.pi / 2)
