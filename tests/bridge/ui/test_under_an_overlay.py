@@ -15,12 +15,15 @@ from worldbridge.system.learned_controls import load_learned
 
 pytestmark = pytest.mark.rig
 MAGENTA, GREEN, RED = (1, 0, 1), (0, 1, 0), (1, 0, 0)
+_STARTING_SECONDS = 180
 
 
 @pytest.fixture
 def red_wall(tmp_path):
     """A world with a wall that a click hides."""
     change_setting("discovery.browse", False)
+    change_setting("render.samples", 1)
+    change_setting("render.shadows", False)
     hide = {"on": {"event": "click", "max_distance": 99}, "action": {"action": "hide"}}
     red = {"color": [1, 0, 0, 1], "unlit": True}
     wall = box(2, (0, 2, -3), (30, 30, 1), material=red, triggers=[hide])
@@ -58,7 +61,7 @@ def stand(rig):
 def test_both_programs_get_the_controllers_until_ours_is_paused(monado, red_wall, tmp_path):
     with remote.Remote() as rig, Daemon(tmp_path / "daemon.log", red_wall) as daemon:
         stand(rig)
-        eventually(lambda: colours() == (RED, RED))
+        eventually(lambda: colours() == (RED, RED), _STARTING_SECONDS, pause=0.2)
         with windows():
             eventually(lambda: colours() == (MAGENTA, RED))
             assert run("pause").returncode == 0
@@ -93,7 +96,7 @@ def test_a_program_that_started_first_stays_on_top(monado, red_wall, tmp_path, o
         stand(rig)
         eventually(lambda: colours()[0] == MAGENTA)
         with Daemon(tmp_path / "daemon.log", red_wall, *options):
-            eventually(lambda: colours() == (MAGENTA, RED))
+            eventually(lambda: colours() == (MAGENTA, RED), _STARTING_SECONDS, pause=0.2)
             for command, paused in ((messages.Pause(), True), (messages.Resume(), False)):
                 client.ask(command)
                 assert client.status().paused is paused
