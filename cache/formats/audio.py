@@ -18,16 +18,24 @@ _BLOCK = 1 << 14
 _BANDS = ((20.0, 250.0), (2000.0, 16_000.0))
 _QUIETEST_DECIBELS = -60.0
 _UNKNOWN_LENGTH = 1 << 62
-_OGG_HEADER = 27
+_ID3_HEADER, _OGG_HEADER = 10, 27
+_OGG_FIRST_PAGE, _OGG_LATER_PAGE = b"OggS\0\2", b"OggS\0\0"
 _MP3_LENGTH_TAG = re.compile(rb"(?:Xing|Info)\0\0\0")
 _SHORT_CHUNK = re.compile(r"^\s*(?:data|SSND)\s*: (\d+) \(should be \d+\)", re.MULTILINE)
 _STREAMED_SIZE = 0x7FFF_0000
 """A program that writes a WAV file to a pipe cannot know its size, and claims at least this."""
 
 
+class _File(soundfile.SoundFile):  # type: ignore[misc]
+    def seekable(self) -> bool:
+        """soundfile would seek after each read, which fails in a FLAC of unstated length."""
+        return False
+
+
 def load_audio(data: bytes, limits: Limits) -> Audio:
+    data = _without_padding(data)
     try:
-        file = soundfile.SoundFile(io.BytesIO(data))
+        file = _File(io.BytesIO(data))
     except soundfile.LibsndfileError as error:
         raise AssetError(
             f"it is not a WAV, MP3, Ogg or FLAC file, or is damaged: {error.error_string}"
@@ -41,9 +49,11 @@ def load_audio(data: bytes, limits: Limits) -> Audio:
         samples, whole = _decode(file, data, limits)
         if not len(samples):
             raise AssetError("it holds no sound" if whole else "it is damaged or cut short")
-        rate = file.samplerate
-        warning = f"it is damaged or cut short, and ends after {len(samples) / rate:.1f} s"
-        return Audio(samples, rate, _levels(samples, rate), () if whole else (warning,))
+        rate, fault = file.samplerate, "" if whole else "it is damaged or cut short"
+        if _is_joined(file, data):
+            fault = "it is several files joined together"
+        warnings = (f"{fault}, and ends after {len(samples) / rate:.1f} s",) if fault else ()
+        return Audio(samples, rate, _levels(samples, rate), warnings)
 
 
 def duration_of(path: str) -> float:
@@ -56,6 +66,15 @@ def duration_of(path: str) -> float:
         return float(header.duration)
     except (soundfile.LibsndfileError, miniaudio.DecodeError):
         raise AssetError("it is not a WAV, MP3, Ogg or FLAC file, or is damaged") from None
+
+
+def _without_padding(data: bytes) -> bytes:
+    """Some taggers leave zeros between an ID3 tag and the sound, and libsndfile stops at them."""
+    if not data.startswith(b"ID3"):
+        return data
+    size = sum(byte << shift for byte, shift in zip(data[6:10], (21, 14, 7, 0), strict=False))
+    end = _ID3_HEADER + size
+    return data[end:].lstrip(b"\0") if data.startswith(b"\0", end) else data
 
 
 def _decode(
@@ -93,12 +112,20 @@ def _is_cut_short(file: soundfile.SoundFile, decoded: int, data: bytes) -> bool:
     if file.format == "OGG":
         page = data[data.rfind(b"OggS") :].ljust(_OGG_HEADER, b"\xff")
         sizes_end = _OGG_HEADER + page[_OGG_HEADER - 1]
-        return len(page) < sizes_end + sum(page[_OGG_HEADER:sizes_end])
+        if len(page) < sizes_end + sum(page[_OGG_HEADER:sizes_end]):
+            return True
     if file.format == "MP3":  # without a tag, its length is only a guess
         return bool(_MP3_LENGTH_TAG.search(data) and decoded < file.frames - file.samplerate / 4)
     if short := _SHORT_CHUNK.search(file.extra_info):
         return int(short[1]) < _STREAMED_SIZE
     return bool(decoded < file.frames < _UNKNOWN_LENGTH)
+
+
+def _is_joined(file: soundfile.SoundFile, data: bytes) -> bool:
+    """Whether another file follows the first, where the decoders stop."""
+    if file.format == "OGG":
+        return data.rfind(_OGG_FIRST_PAGE) > data.find(_OGG_LATER_PAGE) >= 0
+    return bool(file.format == "MP3" and len(_MP3_LENGTH_TAG.findall(data)) > 1)
 
 
 def _levels(samples: NDArray[np.int16], rate: int) -> NDArray[np.float32]:

@@ -54,6 +54,31 @@ def test_a_wav_file_that_was_written_to_a_pipe_is_whole():
     assert load_audio(bytes(data), Limits()).samples.ravel().tolist() == [0, 16384, -16384, 0]
 
 
+def test_a_flac_file_that_was_written_to_a_pipe_is_whole():
+    data = bytearray(encoded(tone(440, 2), "FLAC"))
+    data[22:26] = bytes(4)  # its count of samples
+    audio = load_audio(bytes(data), Limits())
+    assert (audio.duration, audio.warnings) == (2, ())
+
+
+def test_an_mp3_is_read_past_padding_that_its_tag_does_not_count():
+    tag = b"ID3\3\0\0\0\0\1\0" + bytes(128)
+    audio = load_audio(tag + bytes(700) + encoded(tone(440), "MP3"), Limits())
+    assert (audio.duration, audio.warnings) == (1, ())
+
+
+@pytest.mark.parametrize("kind", ["MP3", "OGG VORBIS", "OGG OPUS"])
+def test_files_that_were_joined_say_where_they_end(kind):
+    audio = load_audio(encoded(tone(440), kind) + encoded(tone(660, 2), kind), Limits())
+    assert audio.warnings == ("it is several files joined together, and ends after 1.0 s",)
+
+
+def test_an_ogg_file_with_a_damaged_page_says_so():
+    data = bytearray(encoded(noise(4), "OGG VORBIS"))
+    data[len(data) // 2] ^= 1
+    assert "damaged" in load_audio(bytes(data), Limits()).warnings[0]
+
+
 def test_more_than_two_channels_become_one():
     audio = load_audio(encoded(np.tile([0.6, 0, 0, 0, 0, 0], (100, 1))), Limits())
     assert audio.samples.shape == (100, 1)
