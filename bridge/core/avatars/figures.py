@@ -166,10 +166,10 @@ class Figures:
 
 def _bound(peer: Peer, count: int, hips_height: float, model: Model, own: bool) -> Bound:
     assert model.skeleton is not None
-    joints, (bottom, top) = RestJoints.of_model(model.skeleton), model.bounds[:, 1].tolist()
+    joints = RestJoints.of_model(model.skeleton)
     stated = described(peer.skeleton) if peer.skeleton else None
     sent = choose_joints(count, stated, joints if own else None)
-    return Bound(sent, model.skeleton, bind(sent, joints, (bottom, top), hips_height, own))
+    return Bound(sent, model.skeleton, bind(sent, joints, model.bounds, hips_height, own))
 
 
 def _name(peer: Peer) -> str:

@@ -10,6 +10,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from worldbridge.base import humanoid, maths
 from worldbridge.base.vectors import IDENTITY, Quat, Vec3
@@ -33,6 +34,7 @@ _UNITS = (1.0, 0.01, 0.001)
 _CAPSULE_TOLERANCE = 1.2
 """The ratio within which a skeleton's height confirms the rougher one that a pose gives."""
 _EYES_FROM_HEAD = (0.0, 0.075, 0.08)
+_LARGEST_WITHOUT_HIPS = 2.0
 
 
 def choose_joints(count: int, stated: RestJoints | None, own: RestJoints | None) -> RestJoints:
@@ -47,13 +49,13 @@ def choose_joints(count: int, stated: RestJoints | None, own: RestJoints | None)
 
 
 def bind(
-    sent: RestJoints, model: RestJoints, extent: tuple[float, float], hips_height: float, own: bool
+    sent: RestJoints, model: RestJoints, bounds: NDArray[Any], hips_height: float, own: bool
 ) -> Any:
-    """Returns a `BINDING` to a model, which may be their `own`, with this lowest and highest point.
+    """Returns a `BINDING` to a model, which may be their `own`, and has these bounds.
 
     `hips_height` is what the person's poses say at a scale of 1, or 0.
     """
-    binding, (bottom, top) = np.zeros(1, BINDING)[0], extent
+    binding, (bottom, top) = np.zeros(1, BINDING)[0], bounds[:, 1].tolist()
     same = own and _is_same_skeleton(sent, model)
     sources = _matches(sent, model, by_name=same)[:MOST_MODEL_JOINTS]
     corrections = corrections_for(sent, model, sources)
@@ -79,7 +81,19 @@ def bind(
         binding["anchor"], binding["anchor_height"] = (x, y - height, z), 0.0
         eye_height = eyes[1] - (y - height)
         binding["scale"] = humanoid.EYE_HEIGHT / eye_height if eye_height > 1e-6 else 1.0
+    if not same and "Hips" not in model.standard:
+        hips = 0.0 if sent is STANDARD else _in_metres(max(sent_height, 1e-6), hips_height)
+        _stand_on_ground(binding, bounds, hips)
     return binding
+
+
+def _stand_on_ground(binding: Any, bounds: NDArray[Any], root_height: float) -> None:
+    """Places a model that has no hips to size it by. It keeps its size, unless that is too big."""
+    (x, _, z), (bottom, top) = bounds.mean(axis=0).tolist(), bounds[:, 1].tolist()
+    shrink = max(float(np.ptp(bounds, axis=0).max()) / _LARGEST_WITHOUT_HIPS, 1.0)
+    binding["scale"], binding["anchor_height"] = 1 / shrink, root_height * shrink
+    binding["anchor"] = x, bottom + root_height * shrink, z
+    binding["head"], binding["crown"] = -1, top - bottom - humanoid.EYE_HEIGHT * shrink
 
 
 def _matches(sent: RestJoints, model: RestJoints, *, by_name: bool) -> list[int]:

@@ -116,6 +116,23 @@ def test_our_figure_stays_for_a_model_that_fails_or_has_no_skeleton():
     assert meeting.scene.warnings == ["Bo's avatar is not shown: it has no skeleton"]
 
 
+@pytest.mark.parametrize("sends_joints", [False, True])
+@pytest.mark.parametrize(("size", "height"), [(0.5, 0.5), (100, 2 / 3)])
+def test_a_model_without_hips_stands_on_the_ground_and_is_no_giant(
+    tmp_path, sends_joints, size, height
+):
+    # It is three times as wide as it is high, and its origin is just above its lowest point.
+    model = rigs.avatar_of(rigs.person("abc"), tmp_path, f"scale = {size}\nty = {-size - 0.01}")
+    meeting = Meeting(Peer(1, "Ann", model="own", skeleton=standard()))
+    meeting.move(1, standing() if sends_joints else PeerPose(eyes=Pose((0, 1.645, -3))))
+    meeting.run()
+    meeting.provide("own", model)
+    meeting.run()
+    heights = meeting.vertices()[:, 1]
+    assert np.array([heights.min(), heights.max()]) == near(0, height, within=0.03)
+    assert 1.8 < meeting.scene.position(meeting.slots()[1])[1] < 2.2
+
+
 def test_someone_with_only_a_camera_stands_on_the_floor_under_it():
     meeting = Meeting(Peer(1, "Ann", (1, 1.5, -3), maths.from_yaw_pitch(1.0, 0.2)))
     meeting.run(1)
