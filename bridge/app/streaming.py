@@ -169,9 +169,9 @@ class Streamer:
                 self._outlines.setdefault(ref, self._shown_seconds + _OUTLINE_SECONDS)
             return
         self.failures.pop(ref, None)
-        self.warnings += result.warnings if isinstance(result, Model) else ()
-        if isinstance(result, Audio):
-            self.warnings += [f"{short_name(ref.url)}: {warning}" for warning in result.warnings]
+        if isinstance(result, Model | Audio):
+            named = f"{short_name(ref.url)}: " if ref.kind in ("avatar", "sound") else ""
+            self.warnings += [named + warning for warning in result.warnings]
         need, size = self._needs[ref], size_of(result)
         self._arrived_bytes, need.size = self._arrived_bytes + size - need.size, size
         self._scene.assets.provide(ref, result, rough=self._assets.is_refining(ref))

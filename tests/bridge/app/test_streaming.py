@@ -6,12 +6,15 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.cache.kit import plain_image
+from tests.cache.kit import Gltf, plain_image
 from tests.support.daemon import eventually, model, write_ball, write_world
 from worldbridge.app.open_options import OpenOptions
 from worldbridge.app.streaming import size_of
 from worldbridge.app.world import World
 from worldbridge.base.budget import FrameBudget
+from worldbridge.cache.types.reference import AssetRef
+from worldbridge.scene_sync.components.entity import Entity
+from worldbridge.scene_sync.components.visuals import ModelRef
 from worldbridge.settings import Settings, StreamingSettings
 
 
@@ -81,6 +84,14 @@ def test_a_broken_sky_or_particle_image_gives_a_warning_with_nothing_drawn(tmp_p
         assert sorted(world.warnings) == [
             f"{name}.png: there is no such file" for name in ("sky", "smoke")
         ]
+
+
+def test_a_warning_about_an_avatar_names_its_file(tmp_path):
+    (path := tmp_path / "clip.glb").write_bytes(Gltf().glb())
+    with overte_world(tmp_path, []) as world:
+        world.scene.add_local(Entity(geometry=ModelRef(AssetRef(path.as_uri(), "avatar"))))
+        world.settle(timeout=120)
+        assert list(world.warnings) == ["clip.glb: it holds nothing to draw"]
 
 
 def test_the_budget_keeps_the_nearest(tmp_path):
