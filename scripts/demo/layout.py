@@ -345,9 +345,9 @@ def table(world):
     )
 
     beacon = next(entity["id"] for entity in world.entities if entity["name"] == "beacon")
-    light = paint((1, 0.9, 0.6), 0.35, emissive=(*_FLAME, 1))
+    light = paint((1, 0.8, 0.3), 0.75, emissive=(*_FLAME, 1))
     unlit = {"solid": False, "shadow": False}
-    world.box("beam", (0, 0, 0), (36, 0.45, 0.45), light, parent=beacon, ours=unlit)
+    world.box("beam", (0, 0, 0), (36, 0.6, 0.6), light, parent=beacon, ours=unlit)
     world.entities[-1]["transform"]["visible"] = False
     switch = {"entity": "beam", "action": {"action": "toggle"}}
     press = on(

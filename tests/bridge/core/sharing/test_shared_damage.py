@@ -4,7 +4,7 @@ import pytest
 
 from tests.bridge.core.sharing.rooms import Party, act, breakable, click, host
 from tests.scene_sync.owf.kit import box
-from worldbridge.base.pose import Pose
+from worldbridge.base.pose import Pose, Rig
 from worldbridge.cache.types.material import Material
 from worldbridge.cache.types.model import model_of
 from worldbridge.core.effects.fracture.precut import cells_ref
@@ -161,4 +161,27 @@ def test_random_acts_converge(seed):
     party.settle()
     party.join()
     party.settle()
+    party.assert_alike()
+
+
+def test_a_dropped_crate_breaks_for_all_and_a_carried_thing_wakes_its_pieces():
+    loose = {"ext-physics": {"body": "dynamic"}}
+    party = Party(CRATE | loose, box(2, "broom", (0, 0.5, 4), **loose))
+    ada, ben = party.join(lag=0.05), party.join()
+    assert ada.simulation.grab(ada.scene.find("crate"))
+    ada.simulation.rig_override = Rig(position=(0, 9, 6))
+    party.run(0.5)
+    ada.simulation.release()
+    party.settle()
+    assert len(ben.pieces()) == 5
+    party.assert_alike()
+    before = ada.state()
+    assert ben.simulation.grab(ben.scene.find("broom"))
+    x, _, z = ben.scene.position(ben.pieces()[max(ben.pieces())])
+    for step in range(41):
+        ben.simulation.place(Pose((x * step / 40, 1.7, 6 + (z - 4) * step / 40)))
+        party.run(TICK)
+    ben.simulation.release()
+    party.settle()
+    assert any(ada.state()[key] != before[key] for key in ben.pieces())
     party.assert_alike()
