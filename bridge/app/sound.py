@@ -18,6 +18,7 @@ from worldbridge.xr.settings import SoundSettings, VoiceSettings
 
 log = logging.getLogger(__name__)
 
+_NO_SOUND = "WORLDBRIDGE_NO_SOUND"
 _SEND_SECONDS = 0.015
 _UNWATCHED_SECONDS = 2.0
 _FROZEN_SECONDS = 20.0
@@ -48,7 +49,8 @@ class SoundOutput:
         self.microphone = Microphone()
         self._voice = VoiceRequest()
         """What the process has been told."""
-        self._allowed = not os.environ.get("WORLDBRIDGE_NO_SOUND")
+        self._refusal = f"{_NO_SOUND} is set" if os.environ.get(_NO_SOUND) else ""
+        """Why there can be no sound, whatever the settings say."""
         self._encoder = FrameEncoder()
         self._settings: SoundSettings | None = None
         """Those that the process has been told."""
@@ -61,9 +63,9 @@ class SoundOutput:
     def play(self, world: World, state: FrameState, settings: SoundSettings) -> None:
         """Plays a frame that a display shows."""
         self._shown_at = now = time.monotonic()
-        self._enabled = settings.enabled and self._allowed
+        self._enabled = settings.enabled and not self._refusal
         if not self._enabled:
-            return self.close("there is no sound")
+            return self.close(self._refusal or "the setting sound.enabled is off")
         world.streamer.load_sounds()
         audible = state.audible if world.arrived else None
         if audible and (audible.sounds or audible.shots):
@@ -128,7 +130,7 @@ class SoundOutput:
                     self.microphone.note_closed("the audio process stopped")
                     self._forget_process()
                     if message.fatal:
-                        self._allowed = False
+                        self._refusal = message.fatal
                         log.warning("There is no sound: %s", message.fatal)
                 case AudioStatus():
                     self._take_status(message, world)

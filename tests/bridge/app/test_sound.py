@@ -128,6 +128,15 @@ def test_no_process_starts_until_there_is_something_to_hear(tmp_path, monkeypatc
         assert visit.output.process.starts == 0
 
 
+@pytest.mark.parametrize(("variable", "cause"), [("", "sound.enabled"), ("1", "NO_SOUND")])
+def test_with_sound_off_the_microphone_names_the_cause(tmp_path, monkeypatch, variable, cause):
+    with visiting(tmp_path, monkeypatch, {"WORLDBRIDGE_NO_SOUND": variable}) as visit:
+        visit.settings = SoundSettings(enabled=bool(variable))
+        visit.output.microphone.open()
+        visit.frame()
+        assert cause in visit.output.microphone.failure
+
+
 def test_the_one_shot_that_starts_the_process_is_heard(tmp_path, monkeypatch):
     monkeypatch.setattr(sound, "_SHOT_WAIT_SECONDS", 60.0)
     with SoundServer() as server, visiting(tmp_path, monkeypatch, server.environment) as visit:
