@@ -224,6 +224,14 @@ def test_each_cascade_shadows_what_is_behind_a_caster_and_nothing_else(studio, d
     assert np.abs(lit[..., 0] - 188).max() <= 2
 
 
+@pytest.mark.parametrize(("away", "shaded"), [(300, True), (6000, False)])
+def test_a_ball_that_stands_for_the_sun_casts_no_shadow(studio, away, shaded):
+    sun = Entity(light=Light("directional", intensity=3, direction=(-1, 0, -1), shadows=True))
+    ball = Entity(geometry=Shape("sphere"), position=(away, 0, away), size=(200, 200, 200))
+    scene = make_scene(quad(GREY, MATTE, (9, 9, 1)), ball, sun)
+    assert (studio.middle(scene, view_of(fov=2)) == (0, 0, 0)) == shaded
+
+
 def test_an_intangible_entity_casts_a_shadow_until_it_is_told_not_to(studio):
     sun = Entity(light=Light("directional", intensity=3, direction=(-1, 0, -1), shadows=True))
     scene, view = make_scene(quad(GREY, MATTE, (9, 9, 1)), sun), view_of(fov=2)

@@ -19,12 +19,21 @@ layout(std430, binding = 7) writeonly buffer Records { Record records[]; };
 layout(std430, binding = 16) readonly buffer Poses { vec4 poses[]; };
 
 const float SMALLEST_PIXELS = 0.6;
+const float FARTHEST_CASTER = 500;
 
 bool sees(uint view, vec3 centre, vec3 extent) {
     for (uint side = 4 * view; side < 4 * view + 4; side++) {
         if (dot(planes[side], vec4(centre, 1)) + dot(abs(planes[side].xyz), extent) < 0) return false;
     }
     return true;
+}
+
+// Worlds hang a ball in the sky for their sun, which would put everything in its shade.
+bool shades(uint view, vec3 centre, vec3 extent) {
+    vec3 sun = sunDirections[0].xyz;
+    float sunward = dot(sun, centre) - dot(abs(sun), extent);
+    bool inDepth = (clipFromWorld[view] * vec4(sun * sunward, 1)).z < 1;
+    return (inDepth || sunward < FARTHEST_CASTER) && sees(view, centre, extent);
 }
 
 void animate(inout Record record, Entity entity, Part part, Clip clip) {
@@ -87,7 +96,7 @@ void main() {
     for (uint eye = 0; eye < eyeCount; eye++) seen |= uint(sees(eye, centre, extent)) << eye;
     if ((uint(entity.playing.w) & CASTS) != 0 && (flags & BLEND) == 0 && corners == 3) {
         for (uint i = 0; i < cascades; i++) {
-            shading |= uint(size > 1.5 * shadowTexels[i] && sees(2 + i, centre, extent)) << i;
+            shading |= uint(size > 1.5 * shadowTexels[i] && shades(2 + i, centre, extent)) << i;
         }
     }
     if ((seen | shading) == 0) return;
