@@ -3,7 +3,12 @@
 let here = { address: "", protocol: "" };
 host.on("Here", (event) => (here = event));
 
-const go = (address) => host.command("Go", { address: String(address) });
+// An empty address leads nowhere. A name that we lack reads as one, and has been reported already.
+function go(given) {
+  const address = String(given);
+  if (address) host.command("Go", { address });
+}
+
 const path = () => {
   const [[x, y, z], orientation] = [host.visitor.position, host.visitor.orientation];
   const feet = [x, y - 1, z];

@@ -77,6 +77,13 @@ def test_a_script_leads_only_where_a_link_may(visit, address):
     assert "is not the address of a world" in world.warnings[0]
 
 
+def test_an_empty_address_leads_nowhere_and_is_no_mistake(visit):
+    code = "location = ''; location.handleLookupString(LocationBookmarks.getHomeLocationAddress())"
+    world = visit(area(on(clickDownOnEntity=code))).play(click="area")
+    assert world.journeys == []
+    assert len(world.warnings) == 1 and "uses LocationBookmarks" in world.warnings[0]
+
+
 def test_the_microphone_and_the_avatar_are_out_of_reach(scripted):
     tries = """Audio.muted = false; Audio.pushToTalk = false; MyAvatar.skeletonModelURL = "a.fst";
         MyAvatar.useFullAvatarURL("https://a.example/a.fst"); print("went on");"""
