@@ -15,7 +15,7 @@ _PAUSE = 0.05
 def start_scripts(world: World) -> None:
     """Loads the scripts of a settled world, and puts the visitor on any floor that they add."""
     if world.scripts.active:
-        _run_until_quiet(world, 0.0)
+        run_until_quiet(world, 0.0)
         world.settle()
         world.simulation.spawn()
 
@@ -33,14 +33,15 @@ def run_scripts(world: World, seconds: float, eyes: Pose | None = None) -> None:
         return
     world.simulation.scripts.camera = eyes or world.simulation.eyes
     time = 0.0
-    _run_until_quiet(world, time)
+    run_until_quiet(world, time)
     while time < seconds:
         time = min(max(time + _LONGEST_STRIDE, world.scripts.due), seconds)
-        _run_until_quiet(world, time)
+        run_until_quiet(world, time)
     world.settle()
 
 
-def _run_until_quiet(world: World, time: float) -> None:
+def run_until_quiet(world: World, time: float) -> None:
+    """Runs scripts up to a time, and lets them answer whatever the visitor is then found in."""
     visitor = world.simulation.scripts
     for _ in range(MOST_ROUNDS):
         _advance(world, time)
