@@ -16,6 +16,8 @@ from worldbridge.core.ticks import TICK
 from worldbridge.core.visitor.placement import Placement
 from worldbridge.core.visitor.visitor import Visitor
 from worldbridge.scene_sync.components.entity import VISITOR_KEY
+from worldbridge.scene_sync.components.triggers import Teleport, Travel
+from worldbridge.scene_sync.graph.hierarchy import PARENT
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.scene_sync.source.scripts import (
     HIPS_HEIGHT,
@@ -86,8 +88,7 @@ class ScriptedVisitor:
     def tick(self, frame: Frame) -> None:
         if not self.active:
             return
-        if self._own_moves != self._visitor.own_moves:
-            self._own_moves, self._own_move_at = self._visitor.own_moves, frame.time
+        self._note_own_moves()
         while self._requests:
             self._obey(self._requests.popleft())
         if self._visitor.character.pushed:
@@ -108,12 +109,35 @@ class ScriptedVisitor:
 
     def check_volumes(self) -> None:
         """Notes the entities that the visitor has entered and left."""
-        time = self._frame.time
-        since = max(time - _COASTING_SECONDS, self._moved_at + STILL_SECONDS)
-        for crossing in self._volumes.check(self._hips, time):
+        for crossing in self._volumes.check(self._hips, self._frame.time):
             self.outbox.append(Crossed(crossing.key, crossing.entered))
-            if crossing.approached and self._own_move_at >= since:
+            if crossing.approached and self._came_by_themselves:
                 self.consent.note_act()
+
+    def vet_trigger(self, slot: int, action: Teleport | Travel) -> bool:
+        """Whether a trigger may act. One that a script may have set off counts as that script."""
+        self._note_own_moves()
+        if not self._is_scripted(slot) and (self._came_by_themselves or not self.active):
+            return True
+        if isinstance(action, Travel):
+            self.consent.request(action.address)
+            return False
+        self._moved_at = self._frame.time
+        return True
+
+    def _is_scripted(self, slot: int) -> bool:
+        while slot >= 0 and not self._scene.values["scripted"][slot]:
+            slot = int(self._scene.links[slot, PARENT])
+        return slot >= 0
+
+    def _note_own_moves(self) -> None:
+        if self._own_moves != self._visitor.own_moves:
+            self._own_moves, self._own_move_at = self._visitor.own_moves, self._frame.time
+
+    @property
+    def _came_by_themselves(self) -> bool:
+        since = max(self._frame.time - _COASTING_SECONDS, self._moved_at + STILL_SECONDS)
+        return self._own_move_at >= since
 
     @property
     def _hips(self) -> Vec3:

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from worldbridge.base.errors import WorldbridgeError
@@ -55,6 +56,8 @@ class Triggers:
         self._teleport: Vec3 | None = None
         self._removed: set[int] = set()
         """The entities whose removal this tick asks of the room. Their later triggers wait."""
+        self.may_move_visitor: Callable[[int, Teleport | Travel], bool] = lambda slot, action: True
+        """Is asked before an entity that was not clicked sends the visitor anywhere."""
 
     def click(self, slot: int) -> None:
         """Clicks an entity. Its triggers fire in the next tick, if it is then in reach."""
@@ -143,12 +146,18 @@ class Triggers:
         return trigger.requires_item is None or trigger.requires_item in self._items
 
     def _fire(self, row: int, frame: Frame) -> None:
-        slot = self.table.slot(row)
+        slot, trigger = self.table.slot(row), self.table.trigger(row)
         try:
-            task = task_of(self._scene, slot, self.table.trigger(row).action)
+            task = task_of(self._scene, slot, trigger.action)
         except WorldbridgeError as error:
             _log.warning("the act action of '%s' failed: %s", self._name_of(slot), error)
         else:
+            if (
+                isinstance(task.action, Teleport | Travel)
+                and not isinstance(trigger.on, Click)
+                and not self.may_move_visitor(slot, task.action)
+            ):
+                return
             if frame.shared and task.is_shared and self._scene.key[slot] >= 0:
                 frame.emit(SharedTriggerDue(row, task))
                 if task.action == SetVisibility("remove") and task.slot == slot:

@@ -121,11 +121,8 @@ host.define("Camera", {
     if (!String(mode).startsWith("first person")) host.missing("Camera.mode");
   },
   get cameraEntity() { return "{00000000-0000-0000-0000-000000000000}"; },
-  set cameraEntity(_) { host.missing("Camera.cameraEntity"); },
   get position() { return vector(visitor.eyes); },
-  set position(_) { host.missing("Camera.position"); },
   get orientation() { return quaternion(visitor.view); },
-  set orientation(_) { host.missing("Camera.orientation"); },
   getPosition: () => vector(visitor.eyes),
   getOrientation: () => quaternion(visitor.view),
   modeUpdated: host.signal(),

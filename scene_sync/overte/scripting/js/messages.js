@@ -21,8 +21,9 @@ host.define("Messages", {
 
 Object.defineProperty(host.globals.get("Entities").value, "callEntityServerMethod", {
   enumerable: true,
-  value(id, method, given = []) {
+  value(id, method, given) {
     const entity = text(id).replace(/[{}]/g, "");
-    host.command("CallServer", { entity, method: text(method), arguments: Array.from(given, text) });
+    const texts = Array.from(given ?? [], text);
+    host.command("CallServer", { entity, method: text(method), arguments: texts });
   },
 });

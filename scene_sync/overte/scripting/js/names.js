@@ -80,9 +80,20 @@ host.namespace = (name, object) => {
   return Object.setPrototypeOf(object, fallback);
 };
 
+// In strict code, writing to a value that is only for reading would throw.
+function refuseWrites(name, object) {
+  for (const [key, member] of Object.entries(Object.getOwnPropertyDescriptors(object))) {
+    const { value, get = () => value, set, configurable } = member;
+    if (set || !configurable || Object(value) === value) continue;
+    Object.defineProperty(object, key, { get, set: () => void host.missing(`${name}.${key}`) });
+  }
+}
+
 // lockdown.js makes them global, so until then any file may add members to them.
 host.globals = new Map();
 host.define = (name, value, setter) => {
   host.globals.set(name, { value, setter });
-  return typeof value === "object" ? host.namespace(name, value) : value;
+  if (typeof value !== "object") return value;
+  refuseWrites(name, value);
+  return host.namespace(name, value);
 };

@@ -1,5 +1,7 @@
 """What a script may not do to the visitor, or in their name."""
 
+import json
+
 import pytest
 
 from tests.scene_sync.overte.domain.messages_mixer import MessagesMixer, ScriptServer
@@ -8,6 +10,7 @@ from tests.scene_sync.overte.domain.server import Domain
 from tests.scene_sync.overte.scripting.harness import id_text, identity, on_preload
 from tests.scene_sync.overte.scripting.visiting import after, area, on
 from tests.scene_sync.overte.worlds import Visiting, entity
+from worldbridge.core.events import TravelRequested
 from worldbridge.core.scripts.consent import ACT_SECONDS, FIRST_PAUSE
 from worldbridge.scene_sync.overte.scripting import stored_values
 from worldbridge.scene_sync.overte.scripting.messaging import DOMAIN_RATE
@@ -51,6 +54,40 @@ def test_what_a_walking_visitor_did_not_do_themselves_only_asks(visit, entities)
     assert world.run(0.1).journeys == [THERE]
 
 
+@pytest.mark.parametrize(
+    "code",
+    [
+        "",
+        f"Entities.editEntity('{id_text(2)}', {{position: MyAvatar.position}})",
+        f"Entities.editEntity('{id_text(3)}', {{dimensions: [99, 9, 99]}})",
+        f"Entities.editEntity('{id_text(4)}', {{position: MyAvatar.position}})",
+        "MyAvatar.position = [20, 1, 0]",
+    ],
+    ids=["walked in", "parent brought", "grown", "teleporter brought", "visitor carried"],
+)
+def test_a_link_that_a_script_sets_off_only_asks(visit, code):
+    def extended(**keys):
+        return json.dumps({"worldbridge": keys})
+
+    to_the_link = {"action": "teleport", "destination": [20, 1.7, 0]}
+    teleporter = extended(triggers=[{"on": {"event": "area_enter"}, "action": to_the_link}])
+    link = extended(link={"address": THERE, "on": "enter"})
+    world = visit(
+        area("", at=(20, 1, 0)),
+        area("", at=(0, 0, 0), parentID=id_text(2), userData=link),
+        area("", at=(-20, 1, 0), userData=teleporter),
+        after(0.2, code),
+    )
+    requests = []
+    world.simulation.subscribe(TravelRequested, requests.append)
+    world.run(0.5, move=(0, 0, 1))
+    if code:
+        assert not requests and world.consent.question.address == THERE
+    else:
+        world.play(move=(20, 1.7, 0))
+        assert requests == [TravelRequested(THERE)] and not world.consent.question
+
+
 def test_an_old_click_allows_nothing(visit):
     late = f"Script.setTimeout(() => {GO}, {ACT_SECONDS * 1000 + 200})"
     world = visit(area(on(clickDownOnEntity=late))).play(click="area").run(ACT_SECONDS + 0.5)
@@ -90,6 +127,14 @@ def test_the_microphone_and_the_avatar_are_out_of_reach(scripted):
     world = scripted(on_preload(tries)).advance(0.1)
     assert world.printed == ["went on"] and len(world.warnings) == 4
     assert {type(message) for message in world.messages} <= {Warned, ScriptStatus, Listeners}
+
+
+def test_a_refused_write_is_reported_and_does_not_stop_strict_code(scripted):
+    names = ["MyAvatar.scale", "MyAvatar.displayName", "location.href", "Camera.position"]
+    writes = "".join(f"{name} = 2;" for name in names)
+    world = scripted(on_preload(f"'use strict'; {writes} print(MyAvatar.scale)")).advance()
+    assert world.printed == ["1"]
+    assert [warning.split(" uses ")[1].split(",")[0] for warning in world.warnings] == names
 
 
 def test_messages_pass_between_scripts_but_not_on_any_chat_channel(scripted):
