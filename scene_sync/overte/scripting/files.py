@@ -19,7 +19,9 @@ from worldbridge.scene_sync.settings import ScriptSettings
 _KEPT_BYTES = 64 << 20
 _ENDINGS = (".js", ".json")
 """A local world's folder may hold anything, and a script can pass on what it reads."""
-_ADDRESS = re.compile(r"(https?|atp|file|qrc):[^\n]*|[^\n(){};=?]*(\?\S*)?", re.IGNORECASE)
+_ADDRESS = re.compile(
+    r"(https?|atp|file|qrc):[^\n]*|([^\n(){};=?]*|[^\n{};=?]*\.js)(\?\S*)?", re.IGNORECASE
+)
 _INCLUSION = re.compile(r"\b(?:Script\.include|require)\s*\(([^()]{1,2000})\)")
 _FILE_NAME = re.compile(r"""["']([^"'\s]+\.js(?:on)?(?:\?[\w=.&-]*\w)?)["']""")
 

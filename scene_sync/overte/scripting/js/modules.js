@@ -5,7 +5,10 @@ delete globalThis.ask;
 
 const LONGEST_URL = 4096;
 const URL_PARTS = /^([a-z][a-z0-9+.-]*:)(\/\/[^/?#]*)?([^?#]*)/i;
-const TOP_LEVEL_NAME = /^(?:const|let|class|async function|function\*)\s+([A-Za-z_$][\w$]*)/gm;
+// These find too many names rather than too few: `shareNames` passes over those of inner scopes.
+const DECLARATION = /\b(?:const|let)\b[^;]*|\b(?:class|async\s+function|function\s*\*)[^({]*/g;
+const DECLARED_NAME =
+  /(?:[,{[:*]|\.{3}|\b(?:const|let|class|function))(?:\s|\/\/.*$)*([\p{IDS}_$][\p{IDC}$]*)/gmu;
 
 host.resolve = (base, reference) => {
   const parts = URL_PARTS.exec(base);
@@ -46,6 +49,23 @@ host.run = (url, text, ending = "") => {
   }
 };
 
+// Only `var` and plain functions leave a block by themselves. `inBlock` evaluates code in it.
+function shareNames(text, inBlock) {
+  const declarations = text.match(DECLARATION)?.join(";") ?? "";
+  const names = new Set(Array.from(declarations.matchAll(DECLARED_NAME), ([, name]) => name));
+  for (const name of names) {
+    try {
+      const [get, set] = inBlock(`[() => ${name}, (value$) => { ${name} = value$; }]`);
+      const value = get();
+      if (!(name in globalThis)) {
+        Object.defineProperty(globalThis, name, { get, set, enumerable: true, configurable: true });
+      } else if (!Object.is(globalThis[name], value) && name !== "location") {
+        globalThis[name] = value;
+      }
+    } catch {}
+  }
+}
+
 // As in Overte, a file is included once, and one that cannot be fetched is passed over.
 host.include = (url) => {
   const included = (host.current.included ??= new Set());
@@ -53,12 +73,7 @@ host.include = (url) => {
   included.add(url);
   const { text, error } = fetchFile(url);
   if (error) return host.command("Threw", { text: `it cannot include ${error}` });
-  // Only `var` and plain functions leave a block by themselves.
-  const exported = Array.from(
-    text.matchAll(TOP_LEVEL_NAME),
-    ([, name]) => `try { globalThis.${name} = ${name}; } catch {}`,
-  );
-  host.run(url, text, `;${exported.join("")}`);
+  shareNames(text, host.run(url, text, ";(code$) => eval(code$)"));
 };
 
 host.require = (base, name) => {

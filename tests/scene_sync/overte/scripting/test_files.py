@@ -41,6 +41,22 @@ def test_an_included_file_declares_names_once_and_keeps_its_own_paths(scripted, 
     assert world.warnings == []
 
 
+def test_an_included_file_shares_its_names_however_they_are_declared(scripted):
+    library = """const a = 1, // the first
+              b = 2; const {c, x: d} = {c: 3, x: 4}, [größe] = [5]
+        let n = 0
+        async function count() { const inner = true; n += 1; }"""
+    code = "Script.include('a.js'); n = 5; count(); print(a, b, c, d, größe, n, typeof inner)"
+    other = on_preload("print(typeof a)")
+    world = scripted(on_preload(code), other, files={"a.js": library}).advance()
+    assert world.printed == ["1 2 3 4 5 6 undefined", "undefined"] and not world.warnings
+
+
+def test_a_file_name_with_brackets_is_not_taken_for_code(scripted):
+    world = scripted("door (1).js?v=2", files={"door (1).js": on_preload("print('door')")})
+    assert world.advance().printed == ["door"]
+
+
 def test_an_empty_path_is_the_scripts_own_address_with_its_query(scripted, tmp_path):
     world = scripted("a.js?n=1", files={"a.js": on_preload('print(Script.resolvePath(""));')})
     assert world.advance().printed == [f"{tmp_path.as_uri()}/a.js?n=1"]
