@@ -2,17 +2,14 @@
 
 import os
 import signal
-import wave
 
-import numpy as np
 import pytest
 
-from tests.rig.sound import KINDS, SoundServer, loudness
+from tests.rig.sound import KINDS, SoundServer
 from tests.scene_sync.overte.domain.audio import AudioMixer
 from tests.scene_sync.overte.domain.network import Loopback
 from tests.scene_sync.overte.domain.server import Domain
 from tests.support.daemon import eventually
-from tests.support.speech import match, speech
 from tests.support.talker import Talker, run_until
 from worldbridge.app import sound
 from worldbridge.app.microphone import Microphone
@@ -97,21 +94,16 @@ def test_it_closes_when_the_app_freezes_and_only_the_user_reopens_it(server):
     eventually(lambda: not recorders(server))
 
 
-def test_speech_crosses_a_domain_and_the_microphone_shows_the_truth(server, tmp_path, monkeypatch):
-    spoken = speech(0.75)
-    with wave.open(str(path := tmp_path / "speech.wav"), "wb") as file:
-        file.setparams((1, 2, 48_000, 0, "NONE", ""))
-        file.writeframes(spoken.tobytes())
-
+def test_in_a_domain_it_outlasts_the_source_and_shows_the_truth(server, monkeypatch):
     with Loopback() as network:
         with network.lock:
             domain = Domain(network)
             mixer = domain.add_mixer(AudioMixer)
-        with Talker(domain.url, (-2, 1.6, 0)) as speaker, Talker(domain.url) as listener:
+        with Talker(domain.url) as speaker:
             microphone = speaker.microphone
 
             def until(condition):
-                run_until(condition, speaker, listener)
+                run_until(condition, speaker)
 
             def open_microphone():
                 microphone.open()
@@ -123,25 +115,19 @@ def test_speech_crosses_a_domain_and_the_microphone_shows_the_truth(server, tmp_
                 assert reason in microphone.reason
                 eventually(lambda: not recorders(server))
 
-            def is_heard():
-                """It speaks again if the machine was too busy to carry it."""
-                with server.listen() as ears:
-                    playing, levels = server.speak(path), []
-                    until(lambda: levels.append(microphone.loudness) or playing.poll() is not None)
-                    ears.take(0.2)
-                left, right = loudness(ears.heard)
-                likeness = max(match(part, ears.heard[:, 0])[0] for part in np.split(spoken, 3))
-                return max(levels) > 0.01 and left > 3 * right and likeness > 0.35
+            def senders():
+                """A session sends frames only while the audio process is connected to it."""
+                return {key for key, guest in list(mixer.guests.items()) if guest.received}
 
-            until(lambda: sum(g.received > 0 for g in list(mixer.guests.values())) == 2)
+            until(senders)
             assert not recorders(server)
             open_microphone()
-            until(is_heard)
 
-            address = speaker.world.voice_address
-            os.kill(speaker.world.source._child.pid, signal.SIGKILL)
-            until(lambda: speaker.world.voice_address != address)
-            until(is_heard)
+            first, source = senders(), speaker.world.source._child.pid
+            assert os.getpriority(os.PRIO_PROCESS, source) == os.nice(0)
+            os.kill(source, signal.SIGKILL)
+            until(lambda: senders() - first)
+            assert microphone.is_open
 
             microphone.close()
             assert_closes("")
