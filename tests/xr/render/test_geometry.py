@@ -190,8 +190,8 @@ def test_models_that_come_and_go_reuse_their_memory(studio):
     assert sizes[-1] == sizes[2]
 
 
-def test_the_texture_budget_drops_top_mips(studio):
-    studio.renderer.keep_only()
+def test_the_texture_budget_drops_top_mips(studio, monkeypatch):
+    monkeypatch.setattr(GL, "glBindTextureUnit", lambda *_: None)  # the studio's renderer has them
     textures, image = Textures(4, 4096, 1), texture(np.zeros((1024, 1024, 3)))
     for _ in range(40):
         textures.reserve(image)
