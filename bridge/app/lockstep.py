@@ -27,15 +27,25 @@ def keep_up(world: World) -> None:
         _advance(world, simulation.time)
 
 
-def run_scripts(world: World, seconds: float, eyes: Pose | None = None) -> None:
-    """Runs a settled world's scripts for a visitor who stays put, and loads what they add."""
+def run_scripts(
+    world: World, seconds: float, eyes: Pose | None = None, *, pictured: float = 0.0
+) -> None:
+    """Runs a settled world's scripts for a visitor who stays put, and loads what they add.
+
+    Up to the time of a picture the world is posed too, so what they move drifts and leaves trails.
+    """
     if not world.scripts.active:
         return
     world.simulation.scripts.camera = eyes or world.simulation.eyes
-    time = 0.0
+    scene, time = world.scene, 0.0
     run_until_quiet(world, time)
     while time < seconds:
-        time = min(max(time + _LONGEST_STRIDE, world.scripts.due), seconds)
+        stops = [seconds]
+        if time < pictured:
+            world.simulation.show_at(time)
+            scene.emissions.advance(scene, time)
+            stops += scene.emissions.replay_times(scene, pictured)
+        time = min(max(time + _LONGEST_STRIDE, world.scripts.due), *stops)
         run_until_quiet(world, time)
     world.settle()
 

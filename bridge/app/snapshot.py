@@ -60,7 +60,7 @@ def snapshot_pixels(
     position = options.at or usual.position
     turned = options.look_at and maths.looking(maths.subtract(options.look_at, position))
     head = Pose(position, turned or usual.rotation)
-    run_scripts(world, max(options.time, SCENERY_SECONDS), head)
+    run_scripts(world, max(options.time, SCENERY_SECONDS), head, pictured=options.time)
     fov = options.fov or _usual_fov(world.scene, usual, options)
     view = flat_view(head, options.width, options.height, fov, stereo=options.stereo)
     while True:

@@ -8,6 +8,7 @@ from pytest import approx
 
 from tests.scene_sync.overte.scripting.harness import on_preload
 from tests.scene_sync.overte.scripting.visiting import after, area, on
+from worldbridge.app.lockstep import run_scripts
 from worldbridge.base import maths
 from worldbridge.base.humanoid import INDEX, REST_POSITIONS
 from worldbridge.base.input import Hand
@@ -165,3 +166,17 @@ def test_idle_ticks_are_skipped_and_a_late_event_has_its_own_time(visit):
 def test_scripts_that_throw_or_cannot_be_loaded_count_as_failed(visit):
     status = visit("({})", "({})", "(function () { syntax error })", "missing.js").scripts.status
     assert (status.running, status.failed) == (2, 2)
+
+
+def test_by_the_time_of_a_picture_what_scripts_move_has_drifted_and_left_a_trail(visit):
+    code = """let x = 0;
+        const comet = Entities.addEntity({type: "ParticleEffect", emitterShouldTrail: true});
+        Script.update.connect((dt) => Entities.editEntity(comet, {position: [x += dt, 0, 0]}));"""
+    raft = 'Entities.addEntity({type: "Box", name: "raft", velocity: [1, 0, 0], damping: 0})'
+    world = visit(on_preload(code), after(1, raft))
+    run_scripts(world, 2, pictured=2)
+    world.simulation.show_at(2)
+    spans = world.scene.emissions.spans[1:]
+    assert len(spans) > 4 and spans["poses"][:, 0, 0, 3] == approx(spans["began"], abs=0.15)
+    slot = world.scene.values["name"].tolist().index("raft")
+    assert world.scene.position(slot) == approx((1, 0, 0), abs=0.15)
