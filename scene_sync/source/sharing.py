@@ -10,11 +10,20 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from worldbridge.base.pose import Pose
+from worldbridge.base.settings import Fraction
 from worldbridge.base.vectors import UP, ZERO, Quat, Vec3
 from worldbridge.scene_sync.components.triggers import Animate
 
 ImpactKind = Literal["blunt", "shot", "slash", "blade", "blast", "pull", "twist", "bend", "crush"]
 MOST_PARTS = MOST_PIECES_A_PART = 1024
+
+
+class FractureArgs(Struct):
+    """The `args` of a `fracture` action, which a world and a room's host both read."""
+
+    entity: str | None = None
+    strength: Fraction = 1.0
+    kind: ImpactKind = "blunt"
 
 
 class _Tagged(Struct, frozen=True, omit_defaults=True, tag=str.lower):

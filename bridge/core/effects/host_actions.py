@@ -16,17 +16,11 @@ from worldbridge.core.effects.types import Impact
 from worldbridge.core.frame import Frame
 from worldbridge.core.physics.queries import cast
 from worldbridge.scene_sync.graph.scene import Scene
-from worldbridge.scene_sync.source.sharing import ImpactKind
+from worldbridge.scene_sync.source.sharing import FractureArgs
 
 _DOWN: Vec3 = (0.0, -1.0, 0.0)
 _DECAL_DROP = 5.0
 _Coordinate = Annotated[float, Meta(ge=-1e9, le=1e9)]
-
-
-class FractureArgs(Struct):
-    entity: str | None = None
-    strength: Fraction = 1.0
-    kind: ImpactKind = "blunt"
 
 
 class DecalArgs(Struct):

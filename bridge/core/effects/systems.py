@@ -6,7 +6,7 @@ from worldbridge.base import maths
 from worldbridge.core.avatars.peers import PeerAvatars
 from worldbridge.core.context import Context
 from worldbridge.core.effects.effects import Effects
-from worldbridge.core.effects.host_actions import DecalArgs, EffectActions, FractureArgs
+from worldbridge.core.effects.host_actions import DecalArgs, EffectActions
 from worldbridge.core.effects.strikes import Strikes
 from worldbridge.core.effects.types import EffectEvent, Footprint
 from worldbridge.core.events import (
@@ -20,6 +20,7 @@ from worldbridge.core.events import (
 from worldbridge.core.frame import Frame
 from worldbridge.core.schedule import Phase
 from worldbridge.core.triggers.host import HostActions
+from worldbridge.scene_sync.source.sharing import FractureArgs
 
 _PUSH_SPEED = 5.0
 """The speed, in m/s, that a full-strength impact gives to a light body."""

@@ -12,7 +12,7 @@ from worldbridge.core.context import Context
 from worldbridge.core.effects.decals.layer import Group
 from worldbridge.core.effects.decals.marks import kind_named
 from worldbridge.core.effects.effects import LEAST_TO_BREAK, Effects
-from worldbridge.core.effects.host_actions import DecalArgs, EffectActions, FractureArgs
+from worldbridge.core.effects.host_actions import DecalArgs, EffectActions
 from worldbridge.core.effects.types import Impact
 from worldbridge.core.events import SharedBlowDue
 from worldbridge.core.frame import Frame
@@ -34,6 +34,7 @@ from worldbridge.scene_sync.source.sharing import (
     Denied,
     Fire,
     Fired,
+    FractureArgs,
     Hit,
     Restored,
     Sharing,

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from worldbridge.base.errors import LimitError
-from worldbridge.scene_sync.overte.scripting.allowance import Allowance
+from worldbridge.base.token_bucket import TokenBucket
 from worldbridge.scene_sync.overte.scripting.namespace import Script
 from worldbridge.scene_sync.overte.scripting.protocol import Command
 from worldbridge.scene_sync.settings import ScriptSettings
@@ -20,7 +20,7 @@ class Commands:
         self._rates = {"commands": limits.commands, "command_bytes": limits.command_bytes}
         self._warn = warn
         self._handlers: dict[str, tuple[type[Command], Callable[[Script, Any], None]]] = {}
-        self._allowances: dict[tuple[Script, str], Allowance] = {}
+        self._allowances: dict[tuple[Script, str], TokenBucket] = {}
         self._mistaken: set[tuple[str, str]] = set()
 
     def register(self, kind: type[Command], handler: Callable[[Script, Any], None]) -> None:
@@ -47,6 +47,6 @@ class Commands:
     def _charge(self, script: Script, limit: str, amount: int, now: float) -> None:
         rate = self._rates[limit]
         if (script, limit) not in self._allowances:
-            self._allowances[script, limit] = Allowance(rate, rate)
-        if self._allowances[script, limit].spend(amount, now) < 0:
+            self._allowances[script, limit] = TokenBucket(rate, rate)
+        if self._allowances[script, limit].spend(now, amount) < 0:
             raise LimitError(f"it asked for over the limit of {rate:,} a second (scripts.{limit})")

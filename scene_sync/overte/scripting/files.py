@@ -9,10 +9,10 @@ from urllib.parse import urlsplit
 
 from worldbridge.base.errors import LimitError, WorldbridgeError
 from worldbridge.base.text import as_text
+from worldbridge.base.token_bucket import TokenBucket
 from worldbridge.cache.errors import AssetError
 from worldbridge.cache.net import urls
 from worldbridge.cache.net.fetch import Fetcher
-from worldbridge.scene_sync.overte.scripting.allowance import Allowance
 from worldbridge.scene_sync.overte.scripting.protocol import File
 from worldbridge.scene_sync.settings import ScriptSettings
 
@@ -41,7 +41,7 @@ class ScriptFiles:
         self._fetcher, self._limits = fetcher, limits
         self._fetches: dict[str, asyncio.Task[File]] = {}
         self._sizes: dict[str, int] = {}
-        self._allowance = Allowance(limits.fetches, limits.fetches / 3600)
+        self._allowance = TokenBucket(limits.fetches / 3600, limits.fetches)
 
     def get(self, url: str) -> asyncio.Task[File]:
         """The fetch of a file, which all who want it share. A failure is a `File` too."""
@@ -82,7 +82,7 @@ class ScriptFiles:
         return file
 
     async def _read(self, url: str) -> str:
-        if self._allowance.spend(1, time.monotonic()) < 0:
+        if self._allowance.spend(time.monotonic(), 1) < 0:
             limit = f"{self._limits.fetches:,} files (scripts.fetches)"
             raise LimitError(f"scripts have fetched over the limit of {limit}")
         fetched = await self._fetcher.fetch(url, limit="script_bytes")

@@ -13,9 +13,9 @@ from msgspec import json
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.base.memory_cap import exit_if_exhausted
 from worldbridge.base.process import load
+from worldbridge.base.token_bucket import TokenBucket
 from worldbridge.cache.net.fetch import Fetcher
 from worldbridge.scene_sync.overte.entity_store import EntityStore
-from worldbridge.scene_sync.overte.scripting.allowance import Allowance
 from worldbridge.scene_sync.overte.scripting.commands import BATCH, Commands
 from worldbridge.scene_sync.overte.scripting.domain_link import DomainLink
 from worldbridge.scene_sync.overte.scripting.files import ScriptFiles
@@ -194,14 +194,15 @@ class ScriptHost:
         async with self._ticking:
             await self._boot()
         share = self.limits.core_share
-        allowance = Allowance(self.limits.seconds, share)
+        allowance = TokenBucket(share, self.limits.seconds)
         while not self.lockstep:
             pause = None if self._due == math.inf else self._due - self._now
             with suppress(TimeoutError):
                 async with asyncio.timeout(pause):
                     await self._woken.wait()
             self.time = self._now
-            left = allowance.spend(await self._tick(), self.time)
+            used = await self._tick()
+            left = allowance.spend(self.time, used)
             await asyncio.sleep(self.time + max(1 / RATE, -left / share) - self._now)
 
     @property

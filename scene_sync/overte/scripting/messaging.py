@@ -9,8 +9,8 @@ from uuid import UUID
 from msgspec import Meta
 
 from worldbridge.base.errors import LimitError
+from worldbridge.base.token_bucket import TokenBucket
 from worldbridge.scene_sync.overte.messages.channels import ChannelMessage
-from worldbridge.scene_sync.overte.scripting.allowance import Allowance
 from worldbridge.scene_sync.overte.scripting.avatar import Avatar, id_text
 from worldbridge.scene_sync.overte.scripting.host import ScriptHost
 from worldbridge.scene_sync.overte.scripting.namespace import Namespace, Script
@@ -58,8 +58,8 @@ def is_chat(channel: str) -> bool:
     return not channel.isprintable() or bool(_CHAT.search(folded))
 
 
-def _allowance(rate: int) -> Allowance:
-    return Allowance(rate * _BURST_SECONDS, rate)
+def _allowance(rate: int) -> TokenBucket:
+    return TokenBucket(rate, rate * _BURST_SECONDS)
 
 
 def _cost(characters: int) -> int:
@@ -75,7 +75,7 @@ class Messaging(Namespace):
         self._host, self._avatar, self._domain = host, host.namespace(Avatar), host.domain
         self._warn = host.session.warn
         self._subscribers: dict[str, set[Script]] = {}
-        self._allowances: dict[Script, Allowance] = defaultdict(lambda: _allowance(SCRIPT_RATE))
+        self._allowances: dict[Script, TokenBucket] = defaultdict(lambda: _allowance(SCRIPT_RATE))
         self._outgoing, self._incoming = _allowance(DOMAIN_RATE), _allowance(INCOMING_RATE)
         host.handle(Subscribe, self._subscribe)
         host.handle(SendMessage, self._send)
@@ -155,7 +155,7 @@ class Messaging(Namespace):
             self._domain.visit.wake()
         return True
 
-    def _affords(self, allowance: Allowance, characters: int) -> bool:
+    def _affords(self, allowance: TokenBucket, characters: int) -> bool:
         """What is refused costs nothing, so a flood leaves no debt behind it."""
         now, cost = self._host.now, _cost(characters)
-        return allowance.spend(0, now) >= cost and allowance.spend(cost, now) >= 0
+        return allowance.take(now, cost)

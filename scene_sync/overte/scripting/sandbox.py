@@ -12,8 +12,8 @@ from msgspec import Raw, json
 from wasmtime import Trap, WasmtimeError
 
 from worldbridge.base.process import Channel
+from worldbridge.base.token_bucket import TokenBucket
 from worldbridge.scene_sync.overte.scripting import quickjs
-from worldbridge.scene_sync.overte.scripting.allowance import Allowance
 from worldbridge.scene_sync.overte.scripting.protocol import Boot, Done, File, Need, Tick
 
 _EARNED_SHARE = 0.1
@@ -48,10 +48,10 @@ class _Sandbox:
         self._deadline = math.inf
         """The process's CPU time at which the running code is interrupted."""
         self._halted = False
-        self._time: defaultdict[int, Allowance] = defaultdict(
-            lambda: Allowance(boot.limits.seconds, _EARNED_SHARE)
+        self._time: defaultdict[int, TokenBucket] = defaultdict(
+            lambda: TokenBucket(_EARNED_SHARE, boot.limits.seconds)
         )
-        self._shared_time = Allowance(_SHARED_ALLOWANCES * boot.limits.seconds, 1.0)
+        self._shared_time = TokenBucket(1.0, _SHARED_ALLOWANCES * boot.limits.seconds)
         """Bounds scripts that start other scripts, each of which has time of its own."""
         self._growth: Counter[int] = Counter()
         """How much the engine's memory has grown in each script's turns."""
@@ -95,8 +95,8 @@ class _Sandbox:
     def _turn(self, script: int, now: float) -> str:
         """Runs what a script has waiting. Returns why it must stop, if it must."""
         engine = self._engine
-        shared = max(self._shared_time.spend(0, now), _LEAST_TURN_SECONDS)
-        self._allow(script, allowed := min(self._time[script].spend(0, now), shared))
+        shared = max(self._shared_time.left(now), _LEAST_TURN_SECONDS)
+        self._allow(script, allowed := min(self._time[script].left(now), shared))
         began, size = time.process_time(), self._size
         try:
             with suppress(quickjs.ScriptError):  # only an interruption gets this far
@@ -110,8 +110,8 @@ class _Sandbox:
         self._allow(script, self._limits.seconds)
         engine.call(self._leave)
         used = time.process_time() - began
-        self._time[script].spend(used, now)
-        self._shared_time.spend(used, now)
+        self._time[script].spend(now, used)
+        self._shared_time.spend(now, used)
         return self._too_slow if used > allowed else ""
 
     @property

@@ -5,10 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from msgspec import DecodeError, Struct, json
+from msgspec import DecodeError, json
 
 from worldbridge.base.errors import WorldbridgeError
-from worldbridge.base.settings import Fraction
 from worldbridge.base.vectors import Vec3
 from worldbridge.cache.types.reference import AssetRef
 from worldbridge.scene_sync.components.entity import Entity
@@ -17,7 +16,7 @@ from worldbridge.scene_sync.owf.entities import translate
 from worldbridge.scene_sync.owf.revision import Revision
 from worldbridge.scene_sync.owf.triggers import follow_acts
 from worldbridge.scene_sync.owf.values import FormatError
-from worldbridge.scene_sync.source.sharing import ImpactKind
+from worldbridge.scene_sync.source.sharing import FractureArgs
 
 _MARGIN = 10_000.0
 """The metres beyond its entities that count as the world. The host knows no model's size."""
@@ -25,12 +24,6 @@ _MARGIN = 10_000.0
 
 class RequestError(WorldbridgeError):
     """The room refuses a guest's request."""
-
-
-class FractureArgs(Struct):
-    entity: str | None = None
-    strength: Fraction = 1.0
-    kind: ImpactKind = "blunt"
 
 
 class AuthoredWorld:
