@@ -13,6 +13,7 @@ from worldbridge.base.pose import Pose
 from worldbridge.base.settings import Fraction
 from worldbridge.base.vectors import UP, ZERO, Quat, Vec3
 from worldbridge.scene_sync.components.triggers import Animate
+from worldbridge.scene_sync.source.moves import MOST_MOVES
 
 ImpactKind = Literal["blunt", "shot", "slash", "blade", "blast", "pull", "twist", "bend", "crush"]
 MOST_PARTS = MOST_PIECES_A_PART = 1024
@@ -141,7 +142,16 @@ class Denied(_Tagged, frozen=True):
     trigger: int | None = None
 
 
-RoomEvent = Sharing | Restored | Fired | Changed | Hit | Denied
+class Abandoned(_Tagged, frozen=True):
+    """Whoever moved these things has gone, and may have left them in the air.
+
+    Each world takes them once they have stopped. The first to ask lets them fall for all.
+    """
+
+    things: Annotated[tuple[int, ...], Meta(max_length=MOST_MOVES)]
+
+
+RoomEvent = Sharing | Restored | Fired | Changed | Hit | Denied | Abandoned
 
 
 def piece_key(number: int, part: int, index: int) -> int:

@@ -3,14 +3,25 @@
 from worldbridge.core.context import Context
 from worldbridge.core.events import SharedBlowDue, SourceRestarted
 from worldbridge.core.schedule import Phase
+from worldbridge.core.sharing.abandoned import AbandonedThings
 from worldbridge.core.sharing.replica import Replica
 from worldbridge.core.triggers.engine import SharedTriggerDue
-from worldbridge.scene_sync.source.sharing import Changed, Denied, Fired, Hit, Restored, Sharing
+from worldbridge.scene_sync.source.sharing import (
+    Abandoned,
+    Changed,
+    Denied,
+    Fired,
+    Hit,
+    Restored,
+    Sharing,
+)
 
 
 def install(context: Context) -> None:
     replica, schedule = Replica(context), context.schedule
-    schedule.add(Phase.LOGIC, replica.breaks.tick, replica.marks.tick)
+    abandoned = AbandonedThings(context)
+    schedule.add(Phase.LOGIC, replica.breaks.tick, replica.marks.tick, abandoned.tick)
+    schedule.subscribe(Abandoned, abandoned.add)
     schedule.subscribe(SharedTriggerDue, replica.ask_to_fire)
     schedule.subscribe(SharedBlowDue, replica.ask_to_strike)
     schedule.subscribe(Sharing, replica.on_sharing)

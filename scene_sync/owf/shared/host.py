@@ -17,7 +17,7 @@ from worldbridge.scene_sync.owf.shared.frames import Ask, Event, Lost, News, Res
 from worldbridge.scene_sync.owf.shared.state import SharedState
 from worldbridge.scene_sync.owf.shared.things import MOST_OWNED, Things
 from worldbridge.scene_sync.source.moves import MoveState
-from worldbridge.scene_sync.source.sharing import Blow, Denied, Fire, Fired, Hit
+from worldbridge.scene_sync.source.sharing import Abandoned, Blow, Denied, Fire, Fired, Hit
 
 ASKS_A_SECOND, ASKS_AT_ONCE = 20, 60
 _TAKES_A_SECOND = 200
@@ -47,7 +47,7 @@ class SharedHost:
 
     def leave(self, id_: int) -> None:
         if self._guests.pop(id_, None):
-            self._things.free(self._things.owned_by(id_), "its owner has left")
+            self._abandon(self._things.owned_by(id_), "its owner has left")
 
     def publish(self, revision: Revision) -> None:
         """Follows a save, whose edits the guests have just been sent."""
@@ -56,8 +56,7 @@ class SharedHost:
 
     def free_neglected(self) -> None:
         """Frees each thing whose owner has stopped saying where it is."""
-        self._things.free(self._things.unheard_of(self._clock()), "nothing was heard of it")
-        self._flush()
+        self._abandon(self._things.unheard_of(self._clock()), "nothing was heard of it")
 
     def receive(self, id_: int, data: bytes) -> None:
         """Takes a binary frame. One that is not a shared room's is ignored."""
@@ -76,6 +75,13 @@ class SharedHost:
             self._move(id_, row, now)
         self._asker = None
         self._flush()
+
+    def _abandon(self, keys: list[int], reason: str) -> None:
+        if keys:
+            self._things.free(keys, reason)
+            self._things.abandoned.update(keys)
+            self._announce(Abandoned(tuple(keys)))
+            self._flush()
 
     def _take(self, id_: int, take: Take, now: float) -> None:
         guest, key = self._guests[id_], take.row.key

@@ -15,7 +15,15 @@ from worldbridge.scene_sync.owf.shared.damage import Damage
 from worldbridge.scene_sync.owf.shared.frames import Event, Placed, Row, Take, is_rotation, row_of
 from worldbridge.scene_sync.owf.shared.things import Things
 from worldbridge.scene_sync.source.moves import Move, MoveState
-from worldbridge.scene_sync.source.sharing import Blow, Changed, Fire, Fired, Hit, Restored
+from worldbridge.scene_sync.source.sharing import (
+    Abandoned,
+    Blow,
+    Changed,
+    Fire,
+    Fired,
+    Hit,
+    Restored,
+)
 
 
 class SharedState:
@@ -30,8 +38,9 @@ class SharedState:
 
     def events(self, now: float) -> list[Event]:
         """What takes a late guest from the authored world to this one."""
-        changed = self._changed(self._changes, now)
-        return [*changed, *self._damage.events(now), *map(Placed, self._things.rows.values())]
+        changed, things = self._changed(self._changes, now), self._things
+        abandoned = [Abandoned(tuple(sorted(things.abandoned)))] if things.abandoned else []
+        return [*changed, *self._damage.events(now), *map(Placed, things.rows.values()), *abandoned]
 
     def publish(self, revision: Revision) -> None:
         """Resets the entities that a save changes. A broken one takes its children with it."""

@@ -38,6 +38,8 @@ class Things:
         """The keys of the rows that are pieces, the least recently taken first."""
         self._claims: dict[int, _Claim] = {}
         self._counts: dict[int, int] = {}
+        self.abandoned: set[int] = set()
+        """What nobody has taken since its owner went."""
 
     def owns(self, guest: int, key: int) -> bool:
         return key in self._claims and self._claims[key].guest == guest
@@ -56,6 +58,7 @@ class Things:
             self._end_claim(key, "somebody else has caught it")
             self._counts[guest] = self._counts.get(guest, 0) + 1
         self._claims[key] = _Claim(guest, serial, now)
+        self.abandoned.discard(key)
         self.rows[key] = row
         self._unshow(key)
         self._show(row, guest)
@@ -89,6 +92,7 @@ class Things:
         """Drops a thing's record, and returns its last move."""
         self._end_claim(key, reason)
         self._pieces.pop(key, None)
+        self.abandoned.discard(key)
         if row := self.rows.pop(key, None):
             self._unshow(key)
         return row

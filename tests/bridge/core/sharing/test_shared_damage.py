@@ -185,3 +185,24 @@ def test_a_dropped_crate_breaks_for_all_and_a_carried_thing_wakes_its_pieces():
     party.settle()
     assert any(ada.state()[key] != before[key] for key in ben.pieces())
     party.assert_alike()
+
+
+@pytest.mark.parametrize(("what", "watchers"), [("crate", 2), ("piece", 1), ("piece", 0)])
+def test_what_a_vanished_guest_held_falls_for_everybody(what, watchers):
+    party = Party(CRATE | {"ext-physics": {"body": "dynamic"}})
+    ada, *_ = (party.join(lag=0.05 * n) for n in range(1 + watchers))
+    if what == "piece":
+        ada.strike("crate")
+        party.settle()
+    assert ada.simulation.grab(max(ada.pieces().values(), default=ada.scene.find("crate")))
+    ada.simulation.rig_override = Rig(position=(4, 2, 6))
+    party.run(0.5)
+    ada.disconnect()
+    party.guests.remove(ada)
+    for _ in range(2):
+        late = party.join()
+        party.settle()
+        party.assert_alike()
+    slots = list(late.pieces().values()) or [late.scene.find("crate")]
+    assert late.scene.boxes[slots, 0, 1].max() < 0.8
+    assert max(row.position[1] for row in party.room.shared._things.rows.values()) < 1.5
