@@ -53,6 +53,8 @@ class Physics:
         self.carrying = Carrying(scene, self.space, self._colliders, self._debris)
         self.pushed: set[int] = set()
         """The bodies that the visitor has pushed, until somebody takes them."""
+        self._put_at: dict[int, NDArray[np.float64]] = {}
+        """Where each body was last put, by a hand, a trigger or a room."""
         self._cells: set[Cell] = set()
         self._regions = np.zeros((0, 2, 3))
         self._cells_stale, self._ticks_to_update = True, 0
@@ -182,33 +184,43 @@ class Physics:
         colliders = self._colliders
         self._drop_removed_debris()
         reshaped, lost_collider = colliders.drop_reshaped()
+        self._drop_overridden()
         if reshaped:
             self._cells_stale, self._ticks_to_update = True, 0
             self._reset_fallen()
+            self._drop_overridden()
         self.ready &= not lost_collider
-        if colliders.dynamic:
-            for slot in colliders.dynamic.intersection(self._overridden.take().tolist()):
-                colliders.drop(slot)
-                self._ticks_to_update = 0
         if self._moved.clear():
             self._cells_stale = True
             if colliders.bodies:
                 colliders.follow_scene()
         self._overridden.clear()
 
+    def _drop_overridden(self) -> None:
+        """A body that was put somewhere from outside starts again there."""
+        scene, colliders = self._scene, self._colliders
+        if colliders.dynamic:
+            for slot in colliders.dynamic.intersection(self._overridden.take().tolist()):
+                colliders.drop(slot)
+                self._put_at[slot], self._ticks_to_update = scene.local[slot].copy(), 0
+
     def _reset_fallen(self) -> None:
         """Puts back bodies that fell out of the world, since their ground may just have loaded."""
         scene, slots = self._scene, as_slots(sorted(self._colliders.dynamic))
-        for slot in slots[scene.local[slots, 1] < scene.served[slots, 1] - _FALLEN].tolist():
+        starts = scene.served[slots]
+        if put := sorted(self._put_at.keys() & self._colliders.dynamic):
+            starts[slots.searchsorted(put)] = [self._put_at[slot] for slot in put]
+        fallen = scene.local[slots, 1] < starts[:, 1] - _FALLEN
+        for slot, start in zip(slots[fallen].tolist(), starts[fallen], strict=True):
             x, _, z = scene.position(slot)
             underside = (x, float(scene.boxes[slot, 0, 1]) + 0.1, z)
             if not self.cast(underside, (0.0, -1.0, 0.0), _LOST_DISTANCE, ignore=slot):
-                start = scene.served[slot]
                 scene.write(slot, position=start[POSITION], rotation=start[ROTATION])
         scene.update()
 
     def _drop_removed_debris(self) -> None:
         for slot in self._removed.take().tolist():
+            self._put_at.pop(slot, None)
             if slot in self._debris and self._debris[slot][1] != self._scene.generation[slot]:
                 self.space.world.remove_body(self._debris.pop(slot)[0])
                 self._colliders.changed = True

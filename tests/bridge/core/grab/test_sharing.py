@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pytest
+from msgspec import structs
 
 from tests.bridge.core.grab.handling import ON_TABLE, TABLE, cube, events, hand, move, pick_up
 from tests.bridge.core.visits import FLOOR, run, visit
@@ -107,3 +108,13 @@ def test_a_move_waits_for_its_thing_and_a_bad_one_costs_only_itself():
     sync(simulation.publisher, simulation.scene)
     run(simulation, 0.2)
     assert simulation.scene.local[:3, :3].tolist() == [[0, 0, 0], list(ON_TABLE), list(RAISED)]
+
+
+def test_a_thing_that_others_left_on_ground_that_loads_late_is_put_back_there():
+    simulation = visit(TABLE, cube())
+    tell(simulation, Move(1, MoveState.RESTING, (2, 0.1, -2)))
+    run(simulation, 1)
+    simulation.publisher.put(structs.replace(FLOOR, key=7))
+    sync(simulation.publisher, simulation.scene)
+    run(simulation, 0.5)
+    assert simulation.scene.position(1) == pytest.approx((2, 0.1, -2), abs=0.01)
