@@ -42,6 +42,17 @@ _ACTIONS = {
 }
 _VOLUMES = {"box": ("half_extents",), "sphere": ("radius",)}
 """Each kind, and the keys that it takes."""
+_HOST_ACTIONS = {
+    "act",
+    "give_item",
+    "add_score",
+    "set_state",
+    "fracture",
+    "decal",
+    "play_sound",
+    "start_tour",
+}
+"""Authors take these for actions of their own."""
 _PROXIMITY_COOLDOWN = 1.0
 MOST_ACTS = 8
 """How many `act` actions may lie inside one another."""
@@ -120,7 +131,7 @@ def warn_of_unknowns(values: list[Any], warn: Warn) -> None:
             case {"on": {"event": event}} if str(event) not in _EVENTS:
                 warn(f"{where} is ignored: there is no event {event}")
             case {"action": {"action": name}} if str(name) not in _ACTIONS:
-                warn(f"{where} is ignored: there is no action {name}")
+                warn(f"{where} is ignored: {_no_such_action(str(name))}")
             case {"on": {"event": event} as on, "action": {"action": _} as action}:
                 check(value, _Trigger.__struct_fields__, where)
                 check(on, ("event", *_EVENTS[event]), f"{where}: the event {event}")
@@ -155,8 +166,13 @@ def read_action(value: Any) -> triggers.Action:
     """Reads an action by itself, as `act` holds one."""
     action = read(value, _Action, "action")
     if action.action not in _ACTIONS:
-        raise FormatError(f"there is no action {action.action}")
+        raise FormatError(_no_such_action(action.action))
     return _action(action)
+
+
+def _no_such_action(name: str) -> str:
+    hint = f'. Write {{"action": "host", "name": "{name}", "args": {{...}}}}'
+    return f"there is no action {name}" + hint * (name in _HOST_ACTIONS)
 
 
 def box_of(entity: Entity) -> Vec3 | None:

@@ -35,6 +35,7 @@ def test_act_works_on_the_entity_that_it_names(action):
     [
         (act("dor", HIDE), "no entity is called 'dor'"),
         (act("door", {"action": "open"}), "there is no action open"),
+        (act("door", {"action": "fracture"}), 'Write {"action": "host", "name": "fracture"'),
         (act("door", "hide"), "args.action: expected object, got str"),
         (act("door", {"action": "teleport"}), "a teleport needs a destination"),
         (chain(9), "a chain of more than 8 acts"),
