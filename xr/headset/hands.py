@@ -17,7 +17,7 @@ _PALM, _WRIST, _THUMB_TIP, _INDEX_KNUCKLE, _INDEX_TIP = 0, 1, 5, 7, 10
 _FINGER_JOINTS = [first + joint for first in (2, 7, 12, 17, 22) for joint in range(4)]
 _AS_HAND_BONE = (0.0, math.sqrt(0.5), -math.sqrt(0.5), 0.0)
 """OpenXR's joints point along -Z, with +Y out of the back of the hand."""
-_PINCHED, _APART = 0.015, 0.045
+_PINCHED, _RELEASED, _APART = 0.015, 0.03, 0.045
 """Metres between the surfaces of the fingertips."""
 _SHOULDER = 0.16, -0.18
 
@@ -46,6 +46,7 @@ class Hands:
         self._locate = ctypes.cast(function, xr.PFN_xrLocateHandJointsEXT)
         self._joints = (xr.HandJointLocationEXT * xr.HAND_JOINT_COUNT_EXT)()
         self._result = xr.HandJointLocationsEXT(joint_locations=self._joints)
+        self._pinched = [False, False]
 
     def read(self, side: int, head: Pose, stage: Any, when: int) -> TrackedHand | None:
         query = xr.HandJointsLocateInfoEXT(stage, when)
@@ -68,7 +69,13 @@ class Hands:
         hand = replace(hand, grip=grip_of(side, wrist), fingers=fingers, kind="bare")
         to_face = maths.unit(maths.subtract(head.position, palm.position))
         faces_user = maths.dot(maths.rotate(palm.rotation, (0, -1, 0)), to_face) > 0.8
-        return TrackedHand(hand, faces_user, gap < _PINCHED)
+        self._pinched[side] = is_pinched(gap, was=self._pinched[side])
+        return TrackedHand(hand, faces_user, self._pinched[side])
+
+
+def is_pinched(gap: float, *, was: bool) -> bool:
+    """A pinch lasts until the fingers part clearly, or jitter would open and close the menu."""
+    return gap < (_RELEASED if was else _PINCHED)
 
 
 def grip_of(side: int, wrist: Pose) -> Pose:
