@@ -1,14 +1,15 @@
 """The interface as a whole: it takes the input that is meant for it, and draws its own layer."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import product
 
 from worldbridge.app.application import App
 from worldbridge.base import maths
 from worldbridge.base.input import EditKey, Haptic, Input
 from worldbridge.base.pose import Pose
 from worldbridge.core.simulation import softened
-from worldbridge.core.visitor.controls import Button, hands_of
+from worldbridge.core.visitor.controls import Button
 from worldbridge.scene_sync.graph.frame import FrameState
 from worldbridge.ui import overlays
 from worldbridge.ui.canvas import Canvas
@@ -93,7 +94,7 @@ class Interface:
         push_to_talk = self._app.settings.voice.push_to_talk
         self._microphone_buttons.read(input, push_to_talk=push_to_talk, typing=typing)
         # The click that closed the menu must not reach what lay behind it.
-        held = input.click or any(hand.trigger > 0.1 for _, hand in hands_of(input))
+        held = input.click or menu.click_is_down
         self._capturing_input = was_open or answering or (self._capturing_input and held)
         if typing and not self._capturing_input:
             input = Input(input.head, input.in_headset, input.left, input.right)
@@ -158,6 +159,8 @@ class Interface:
                 self._help = False
             case "pause":
                 self._app.paused = True
+            case "resume":
+                self._app.paused = False
 
     def _offer_menu(self) -> None:
         """Opens the menu, once, when there is no world to show."""
@@ -223,5 +226,14 @@ class Interface:
             overlays.draw_keys_hint(self.canvas.panel(pose, unit), aspect)
 
         sign = Area(left, bottom + _SIGN_SIZE, _SIGN_SIZE, _SIGN_SIZE)
+        if self.menu.is_open and any(map(self.menu.covers, _aims_at_corners(sign, head, unit))):
+            return  # the menu has a sign of its own
         state = state_of(self._app.microphone)
         self.canvas.sign((sign, state), pose, unit, lambda panel: draw_sign(panel, sign, state))
+
+
+def _aims_at_corners(area: Area, head: Pose, unit: float) -> Iterator[Pose]:
+    """The rays from the eyes through the corners of an area of the overlays' panel."""
+    for x, y in product((area.left, area.left + area.width), (area.top, area.top - area.height)):
+        way = maths.rotate(head.rotation, (x * unit, y * unit, -_OVERLAY_DISTANCE))
+        yield Pose(head.position, maths.looking(way))

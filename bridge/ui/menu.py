@@ -14,6 +14,7 @@ from worldbridge.core.hud.ray import draw_ray
 from worldbridge.core.visitor.controls import Button, hands_of
 from worldbridge.ui.canvas import Canvas
 from worldbridge.ui.keyboard import OnScreenKeyboard
+from worldbridge.ui.microphone import draw_sign, state_of
 from worldbridge.ui.pages.account import AccountPage
 from worldbridge.ui.pages.address import AddressPage
 from worldbridge.ui.pages.chat import ChatPage
@@ -44,7 +45,8 @@ TABS: dict[str, tuple[type[Page], ...]] = {
 """A tab that has several pages lists them down its left side."""
 
 _PANEL = Area(-0.61, 0.56, 1.22, 1.06)
-_TITLE = Area(-0.57, 0.548, 1.14, 0.07)
+_TITLE = Area(-0.57, 0.548, 1.06, 0.07)
+_MICROPHONE = Area(0.5, 0.548, 0.07, 0.07)
 _TABS = Area(-0.57, 0.468, 1.14, 0.066)
 _STATUS = Area(-0.57, 0.395, 1.14, 0.1)
 _BODY = Area(-0.57, 0.285, 1.14, 0.64)
@@ -72,7 +74,7 @@ class Menu:
         self._rewind()
         self.keyboard = OnScreenKeyboard(self.type, partial(self._focus_on, None))
         self._focus: TextField | None = None
-        self.is_open = False
+        self.is_open = self.click_is_down = False
         self.wants_recentring = False
         self._pose: Pose | None = None
         self._size = 1.0
@@ -140,6 +142,7 @@ class Menu:
         if input.pointer or not input.in_headset:
             aims.append((None, input.pointer or input.head, input.click))
         clicks = {side for side, _, level in aims if self._buttons[side].pressed(level)}
+        self.click_is_down = any(self._buttons[side].down for side, _, _ in aims)
         if not self.is_open:
             return []
         pose, self._layout = self._place(input), list(self._lay_out())
@@ -158,6 +161,10 @@ class Menu:
                         haptics.append(Haptic(side, 0.6 if side in clicks else 0.15, 0.02))
         return haptics
 
+    def covers(self, aim: Pose) -> bool:
+        hit = self.is_open and self._pose and intersect(self._pose, self._size, aim)
+        return bool(hit and self._panel.holds(*hit[:2]))
+
     def draw(self, canvas: Canvas, input: Input, news: str) -> None:
         if not (self.is_open and self._pose):
             return
@@ -167,6 +174,7 @@ class Menu:
         panel.words(
             panel.fitted(app.world.name or "Worldbridge", _TITLE.width, 0.056), _TITLE, 0.056
         )
+        draw_sign(panel, _MICROPHONE, state_of(app.microphone))
         status = remark or app.error or news or app.world.address or "Choose a world."
         colour = TEXT if remark else ALARM if app.error else FAINT
         panel.words(shorten(status, 190), _STATUS, 0.03, colour)

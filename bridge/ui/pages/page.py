@@ -10,7 +10,7 @@ from worldbridge.ui.panel import Area
 from worldbridge.ui.text_field import TextField
 from worldbridge.ui.widgets import Choice, Layout
 
-Request = Literal["nothing", "measure", "show controls", "hide controls", "pause"]
+Request = Literal["nothing", "measure", "show controls", "hide controls", "pause", "resume"]
 """What a page may ask of the interface as it closes the menu."""
 ON_OFF: dict[object, str] = {True: "On", False: "Off"}
 

@@ -9,9 +9,12 @@ from tests.scene_sync.overte.domain.messages_mixer import MessagesMixer
 from tests.scene_sync.overte.domain.network import Loopback
 from tests.scene_sync.overte.domain.server import Domain
 from tests.scene_sync.overte.worlds import boxes
+from worldbridge import cli
+from worldbridge.base import maths
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.base.input import EditKey, Hand, Input
 from worldbridge.base.pose import Pose
+from worldbridge.control import client, messages
 from worldbridge.core.chat.conversation import Line
 from worldbridge.core.events import ChatEvent
 from worldbridge.settings import load_settings
@@ -108,6 +111,7 @@ def test_the_microphone_follows_its_buttons_and_its_sign_follows_it(start):
     user.choose("Sound")
     user.choose("Voices")
     user.until(lambda: load_settings().sound.voices < 0.2)
+    user.choose("Close")
     closed, button = sign(), Hand(Pose(), primary=True)
     assert not after() and sign() is closed
     assert [after(mute=True), after(mute=True), after()] == [True] * 3
@@ -118,6 +122,21 @@ def test_the_microphone_follows_its_buttons_and_its_sign_follows_it(start):
     assert [after(left=button), after(), after(left=button)] == [True, False, True]
     user.ui.release_buttons()
     assert not microphone.wanted
+
+
+def test_the_microphones_sign_never_lies_over_the_menu(start):
+    user = start()
+    for yaw, panels in ((0.0, 1), (1.5, 2)):
+        user.frame(head=Pose(Input().head.position, maths.from_yaw_pitch(yaw)))
+        assert user.ui.menu.is_open and len(user.ui.canvas.layer.state.panels) == panels
+
+
+def test_say_takes_words_that_begin_with_a_dash_but_no_mistyped_option(monkeypatch, capsys):
+    monkeypatch.setattr(client, "ask", (asked := []).append)
+    assert cli.run(["say", "Hello", "-5.5", "degrees", "--everywhere", "-_-"]) == 0
+    assert cli.run(["say", "--evrywhere", "Hello"]) == cli.USAGE_STATUS
+    assert "no option --evrywhere" in capsys.readouterr().err
+    assert asked == [messages.Say("Hello -5.5 degrees -_-", True)]
 
 
 def test_a_long_line_appears_whole_over_several_frames():

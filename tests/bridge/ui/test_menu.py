@@ -74,3 +74,14 @@ def test_the_menu_and_its_rays_put_nothing_in_the_world_and_outlive_it(start, ya
     assert user.ui.canvas.layer.scene is own and own.shown.sum() == 2
     user.press_menu(right=hand)
     assert not own.alive.any()
+
+
+def test_a_relaxed_bare_hand_does_not_keep_the_input_from_the_world(start, yard):
+    user, aim = start(yard), Pose((0, 1.5, 0))
+    relaxed, pinching = (Hand(aim, trigger=pull, has_stick=False) for pull in (0.3, 1.0))
+    for _ in range(2):
+        user.press_menu(left=relaxed, right=relaxed)
+    for right in (relaxed, pinching, pinching):
+        user.frame(left=relaxed, right=right)
+    scene = user.app.world.scene
+    assert not scene.shown[scene.find("wall")]

@@ -173,3 +173,10 @@ def test_labels_stay_until_used_or_dismissed_and_come_back(start, hall):
     assert sees("jump")
     learned_path().write_text("{")
     assert ControlLabels().offers_keys
+
+
+def test_the_mouse_alone_can_resume(start, hall):
+    user = start(hall)
+    for choice, paused in (("Pause", True), ("Resume", False)):
+        open_page(user, "Tools", choice, mouse=True)
+        assert user.app.paused is paused
