@@ -1,3 +1,4 @@
+import logging
 import os
 import runpy
 import sys
@@ -58,6 +59,12 @@ def no_sound_devices(monkeypatch):
     monkeypatch.setenv("WORLDBRIDGE_NO_SOUND", "1")
     monkeypatch.setenv("PULSE_SERVER", "unix:/dev/null")
     monkeypatch.setenv("ALSOFT_DRIVERS", "pulse")
+
+
+@pytest.fixture(autouse=True)
+def world_warnings(caplog):
+    """`inspect` turns a world's warnings off for the whole process. This undoes that afterwards."""
+    caplog.set_level(logging.NOTSET, "worldbridge.app.world")
 
 
 @pytest.fixture

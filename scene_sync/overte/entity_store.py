@@ -20,6 +20,9 @@ from worldbridge.scene_sync.overte.translate import TranslationContext, key_of, 
 from worldbridge.scene_sync.overte.visuals import is_supported
 from worldbridge.scene_sync.source.publisher import Publisher
 
+_UNSEEN = ("density", "gravity", "cloneLifetime")
+"""These matter only once an entity is thrown or cloned, so a bad value is worth no warning."""
+
 
 class EntityStore:
     """Collects changes until `publish`. Times are seconds on the server's clock."""
@@ -97,7 +100,7 @@ class EntityStore:
         for name, value in list(changed.items()):
             if value is None or not is_finite(value):
                 changed[name] = default = defaults_of(kind)[name]
-                if default is not None:
+                if default is not None and name not in _UNSEEN:
                     label = given.get("name") or values["name"] or f"a {kind} entity"
                     self._context.warn(
                         f"{label}: its {name} is not finite, so the default stands in"

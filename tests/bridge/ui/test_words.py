@@ -74,7 +74,7 @@ def test_the_menus_first_frame_has_its_words_while_the_asset_process_is_stopped(
         bright = renderer.draw(layers, view, NOTHING).read()[..., 0] > 130
     finally:
         assets.resume()
-    assert {"Test", "Worlds", "Comfort", "Demo", "built in", "Leave"} <= user.words().keys()
+    assert {"Test", "Worlds", "Settings", "Demo", "built in", "Leave"} <= user.words().keys()
     for words, place in user.words().items():
         x, y, z = np.subtract(place, Input().head.position)
         column, row = (round(200 + 200 * 3**0.5 * along / -z) for along in (x, -y))
