@@ -33,7 +33,8 @@ class EntityBody:
         shape = shape.friction(max(body.friction, 0)).restitution(min(max(body.restitution, 0), 1))
         if self.dynamic:
             shape = shape.mass(min(max(body.mass, 1e-3), 1e9) * share)
-            return shape.active_events(rapier.ActiveEvents.COLLISION_EVENTS)
+            # One with no share lies within another, which reports their collisions.
+            return shape.active_events(rapier.ActiveEvents.COLLISION_EVENTS) if share else shape
         if body is SCENERY:  # it has no say in how things bounce off it
             return shape.restitution_combine_rule(rapier.CoefficientCombineRule.MAX)
         return shape

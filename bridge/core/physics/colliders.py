@@ -214,6 +214,9 @@ class Colliders:
                 )
             for index, (part, shape) in enumerate(hulls):
                 self._attach(slot, solid, _WHOLE - index, shape.user_data(part), 1 / len(hulls))
+            if solid.dynamic and solid.kind == "hull" and shapes.is_solid(scene, slot):
+                for index, shape in enumerate(shapes.supports(scene, slot, solid.stretch)):
+                    self._attach(slot, solid, _WHOLE - len(hulls) - index, shape.user_data(slot), 0)
             return _LEAST_COST * len(parts) + _TRIANGLES_A_TICK // 4 * (solid.kind == "hull")
         if number == _WHOLE:
             self._cover_chunks(slot, solid, regions)

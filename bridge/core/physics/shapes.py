@@ -1,5 +1,7 @@
 """Chooses and builds an entity's collider. Rapier cannot scale one, so scale is baked in."""
 
+from itertools import product
+
 import numpy as np
 import rapier3d as rapier
 from numpy.typing import NDArray
@@ -18,6 +20,8 @@ _ROOM_SIZE = 1.5
 """A box at least this large each way may be a room, so it collides hollow."""
 _LOWEST_DOORWAY = 0.9
 _HULL_POINTS = 2000
+_FLATNESS = 1e-3
+_DIAGONALS = np.array([(1, 1), (1, -1), (-1, 1), (-1, -1)])
 _TRIMESH_FLAGS = (
     rapier.TriMeshFlags.MERGE_DUPLICATE_VERTICES | rapier.TriMeshFlags.DELETE_DEGENERATE_TRIANGLES
 )
@@ -64,9 +68,7 @@ def whole(
 ) -> rapier.ColliderBuilder:
     renderable = scene.renderables.of(slot)
     if kind == "hull" and renderable.chunks:
-        step = 1 + sum(len(chunk.positions) for chunk in renderable.chunks) // _HULL_POINTS
-        points = np.concatenate([chunk.positions[::step] for chunk in renderable.chunks])
-        return hull(_stretched(scene, slot, points, stretch))
+        return hull(_hull_points(scene, slot, stretch))
     size, middle = scene.size[slot], scene.offset[slot]
     if body.extent is not None:
         size = np.array(body.extent)
@@ -91,8 +93,7 @@ def triangles(
 
 def hull(points: NDArray[np.float32]) -> rapier.ColliderBuilder:
     """Returns the points' convex hull, or their box if they are too flat to have one."""
-    spread = points - points.mean(axis=0)
-    if len(points) > 3 and np.linalg.eigvalsh(spread.T @ spread)[0] > len(points) * 1e-7:
+    if _has_volume(points):
         try:
             return rapier.Collider.convex_hull(np.ascontiguousarray(points, np.float32))
         except rapier.RapierError:
@@ -100,6 +101,39 @@ def hull(points: NDArray[np.float32]) -> rapier.ColliderBuilder:
     low, high = points.min(axis=0), points.max(axis=0)
     half = np.maximum((high - low) / 2, _THINNEST).tolist()
     return rapier.Collider.cuboid(*half).translation(vec3((low + high) / 2))
+
+
+def supports(scene: Scene, slot: int, stretch: Floats) -> list[rapier.ColliderBuilder]:
+    """Returns a pyramid within the entity's hull for each flat side that has many corners.
+
+    Rapier touches a face at only four neighbouring corners, so a round base would rock for ever.
+    A pyramid's base is four corners that are far apart.
+    """
+    if not scene.renderables.of(slot).chunks:
+        return []
+    points, found = _hull_points(scene, slot, stretch), []
+    low, high = points.min(axis=0), points.max(axis=0)
+    within = (points - low) / np.maximum(high - low, _THINNEST)
+    for axis, end in product(range(3), (0, 1)):
+        side = np.flatnonzero(np.abs(within[:, axis] - end) < _FLATNESS)
+        if len(set(map(tuple, points[side].tolist()))) > len(_DIAGONALS):
+            across = np.delete(within[side], axis, axis=1)
+            base = points[side[(across @ _DIAGONALS.T).argmax(axis=0)]]
+            pyramid = np.vstack([base, points.mean(axis=0)])
+            found += [hull(pyramid)] if _has_volume(pyramid) else []
+    return found
+
+
+def _has_volume(points: NDArray[np.float32]) -> bool:
+    spread = points - points.mean(axis=0)
+    return bool(len(points) > 3 and np.linalg.eigvalsh(spread.T @ spread)[0] > len(points) * 1e-7)
+
+
+def _hull_points(scene: Scene, slot: int, stretch: Floats) -> NDArray[np.float32]:
+    chunks = scene.renderables.of(slot).chunks
+    step = 1 + sum(len(chunk.positions) for chunk in chunks) // _HULL_POINTS
+    points = np.concatenate([chunk.positions[::step] for chunk in chunks])
+    return _stretched(scene, slot, points, stretch)
 
 
 def _stretched(

@@ -118,3 +118,11 @@ def test_among_many_bodies_the_visitor_waits_only_for_their_own_ground(x, height
     run(simulation, 0.4)
     assert simulation.physics.building
     assert simulation.eyes.position == pytest.approx((x, height + 1.7, x), abs=0.01)
+
+
+@pytest.mark.parametrize("kind", ["cylinder", "cone"])
+def test_a_body_with_a_round_base_stands_still(kind):
+    vase = Entity(geometry=Shape(kind), position=(0, 1.2, -2), size=(0.15, 0.4, 0.15), body=DYNAMIC)
+    simulation = visit(FLOOR, box((0, 0.5, -2)), vase)
+    run(simulation, 2)
+    assert simulation.scene.local[2, :7] == pytest.approx((0, 1.2, -2, 0, 0, 0, 1), abs=0.005)
