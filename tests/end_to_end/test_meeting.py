@@ -18,7 +18,6 @@ from tests.support.speech import match
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.base.pose import Pose
 from worldbridge.control.messages import Say, Unmute
-from worldbridge.core.avatars import warmup
 
 pytestmark = [pytest.mark.rig, pytest.mark.timeout(900)]
 APART, EYES = 3.5, see.EYE_HEIGHT
@@ -32,22 +31,8 @@ BUBBLE = (-0.1, 0.1, 2.22, 2.32)
 
 
 @pytest.fixture
-def few_frames(monkeypatch):
-    """Ten a second leave the processor to the voices."""
-    monkeypatch.setenv("XRT_COMPOSITOR_DEFAULT_FRAMERATE", "10")
-    monkeypatch.setenv("U_PACING_APP_USE_MIN_FRAME_PERIOD", "1")  # even after a very slow frame
-
-
-@pytest.fixture
-def monado(few_frames, monado):
+def monado(few_frames, compiled_kernels, monado):
     """The rig's runtime, started at that rate."""
-
-
-@pytest.fixture(scope="module", autouse=True)
-def compiled_kernels():
-    """Or each daemon would compile them, in a child that a busy machine starves."""
-    if not warmup.stamp().exists():
-        warmup.compile_kernels(None)
 
 
 class Meeting:

@@ -94,10 +94,10 @@ def has_ended(process):
 class Daemon:
     """`worldbridge daemon`, from when its frame loop runs."""
 
-    def __init__(self, log: Path, *arguments, **options):
+    def __init__(self, log: Path, *arguments, program=PROGRAM, **options):
         self._log = log
         with log.open("w") as file:
-            command = [*PROGRAM, "daemon", *map(str, arguments)]
+            command = [*program, "daemon", *map(str, arguments)]
             self.process = psutil.Popen(command, stdout=file, stderr=file, **options)
         try:
             eventually(self._is_up, seconds=180)

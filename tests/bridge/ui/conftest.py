@@ -1,18 +1,17 @@
 import json
 import time
-from unittest import mock
 
 import pytest
 
+from tests.support.reading import reading
 from worldbridge.app.application import App
 from worldbridge.app.open_options import OpenOptions
 from worldbridge.base import maths
 from worldbridge.base.input import Hand, Input
-from worldbridge.base.pose import Pose, Rig
+from worldbridge.base.pose import Pose
 from worldbridge.control.server import Control
 from worldbridge.settings import change_setting
 from worldbridge.ui.interface import Interface
-from worldbridge.ui.panel import Panel
 
 HAND = (0.2, 1.3, -0.2)
 BUTTON = {
@@ -37,22 +36,8 @@ class User:
         if self.app.world is not self._world:
             self._world = self.app.world
             self.ui.enter_world()
-        self._words = {}
-        with mock.patch.object(Panel, "words", self._reading(Panel.words)):
+        with reading() as self._words:
             self.ui.after(self.shown, {"world": 1.25, "draw": 3.5})
-
-    def _reading(self, draw):
-        def words(panel, text, *arguments, **options):
-            draw(panel, text, *arguments, **options)
-            if not len(panel._quads[-1]):
-                return
-            batch = panel.batch()
-            glyphs = batch.quads[-len(panel._quads[-1]) :, :4].reshape(-1, 2)
-            x, y = ((glyphs.min(axis=0) + glyphs.max(axis=0)) / 2).tolist()
-            space = Rig(batch.pose.position, batch.pose.rotation, batch.unit)
-            self._words[text] = maths.in_world(space, Pose((x, y, 0.0))).position
-
-        return words
 
     def until(self, condition, **fields):
         deadline = time.monotonic() + 120

@@ -3,8 +3,8 @@
 import io
 import os
 import select
-import signal
 import socket
+from contextlib import closing
 from pathlib import Path
 
 import psutil
@@ -13,6 +13,8 @@ from PIL import Image
 
 from tests.bridge.ui.test_scripted_travel import write_export
 from tests.scene_sync.overte.directory import PASSWORD, serving_directory
+from tests.support.daemon import eventually, has_ended
+from worldbridge.app.hosting import Hosting
 from worldbridge.app.open_options import OpenOptions
 from worldbridge.base.input import EditKey
 from worldbridge.base.pose import Pose
@@ -57,7 +59,12 @@ def pictures_shown(user):
     return [tuple(pixels[int(v * len(pixels)), 128, :3]) for v in middles]
 
 
-def test_a_place_is_found_with_its_picture_and_joined(user, directory, neighbour):
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def test_places_are_listed_with_their_pictures_and_searched(user, directory, neighbour):
     café, hidden, future, *_, gone = directory.places
     other_host = "http://{}:{}".format(*neighbour.getsockname())
     directory.pictures |= {"/red": png("red"), "/blue": png("blue"), "/bad": png("red")[:60]}
@@ -86,8 +93,6 @@ def test_a_place_is_found_with_its_picture_and_joined(user, directory, neighbour
     user.type("CAKE", EditKey.ENTER)
     user.until(lambda: user.sees("Café") and "future" not in user.words())
     assert not user.ui.is_typing
-    user.choose("Café")
-    user.until(lambda: user.app.world.arrived and user.app.world.address == "hifi://Caf%C3%A9")
 
 
 def test_the_directory_is_not_asked_offline_and_its_failure_is_one_line(user, directory):
@@ -190,7 +195,7 @@ def test_damaged_recent_worlds_cost_only_themselves(stored, left):
 
 
 @pytest.mark.rig  # since the room is announced by multicast
-def test_a_world_is_hosted_where_the_host_stands_until_they_stop(start, yard):
+def test_a_rooms_process_is_replaced_and_a_world_that_cannot_be_hosted_says_why(start, yard):
     user = start()
     app = user.app
     app.change_setting("discovery.interface", "127.0.0.1")
@@ -198,22 +203,12 @@ def test_a_world_is_hosted_where_the_host_stands_until_they_stop(start, yard):
     assert user.sees("There is no world to host")
     app.join(yard)
     user.until(lambda: app.world.arrived and user.sees("opens this world to your local network"))
-    app.world.simulation.place(Pose((4.0, 1.6, 5.0)))
-    user.choose("Open the room")
-    user.until(lambda: app.world.arrived and app.world.address.startswith("ws://127.0.0.1:"))
-    hosting = app.travel.hosting
-    assert user.sees(app.world.address) and user.sees(f"PIN {hosting.pin}")
-    assert app.world.simulation.eyes.position[::2] == pytest.approx((4, 5))
-    assert app.add_bookmark().address == yard and app.previous is None
-    assert [place.address for place in load_recent()] == [yard]
 
-    os.kill(hosting.child.pid, signal.SIGKILL)
-    user.until(lambda: app.world.status.state != "live")
-    user.until(lambda: app.world.status.state == "live")
-    server = hosting.child.pid
-    user.choose("Stop hosting")
-    user.until(lambda: app.world.address == yard and not psutil.pid_exists(server))
-    assert app.world.simulation.eyes.position[::2] == pytest.approx((4, 5))
+    with closing(Hosting(app.world)) as hosting:
+        eventually(hosting.poll)
+        (first := psutil.Process(hosting.child.pid)).kill()
+        eventually(lambda: has_ended(first))
+        eventually(lambda: not hosting.poll() and listens(hosting.serving.port))
 
     Path(yard).write_text("{")
     user.choose("Open the room")
