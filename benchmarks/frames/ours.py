@@ -16,7 +16,7 @@ from frames.layouts import FOV_DEGREES
 
 
 @contextmanager
-def running_loop(eye, *, shadows, quality="high", source="frames.source:publish"):
+def running_loop(eye, *, shadows, quality="high", fly=True, source="frames.source:publish"):
     """The app and its loop, apart from the user's own daemon, cache and network."""
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(XDG_RUNTIME_DIR=folder, XDG_CACHE_HOME=folder, XDG_DATA_HOME=folder)
@@ -37,7 +37,7 @@ def running_loop(eye, *, shadows, quality="high", source="frames.source:publish"
         chosen = {
             "sources": {"bench": source},
             "discovery": {"browse": False},
-            "visitor": {"fly": True},
+            "visitor": {"fly": fly},
             "effects": {"decals": {"blob_shadows": shadows}},
             "render": {"shadows": shadows, "quality": quality},
         }

@@ -14,6 +14,7 @@ from OpenGL import GL
 
 from worldbridge.base.budget import UNLIMITED, Budget
 from worldbridge.base.view import View
+from worldbridge.scene_sync.components.environment import Bloom
 from worldbridge.scene_sync.graph.frame import FrameState, Layer
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.xr.render.camera import Camera, aim_eyes
@@ -154,12 +155,7 @@ class Renderer:
         self._culling.run(gpu_scene.instances.count, camera.eyes + gpu_scene.cascades)
         self._shadows.draw(gpu_scene.cascades)
         if gpu_scene.bloom:
-            focal_length = self._bloom.begin(view)
-            self._uniforms.fill(gpu_scene.uniforms_for_bloom(focal_length, self._bloom.samples))
-            self._draw_with_depth(gpu_scene, state, view, camera, background=True)
-            GL.glDisable(GL.GL_BLEND)
-            GL.glDepthMask(True)
-            self._bloom.finish(gpu_scene.bloom, focal_length)
+            self._make_bloom(gpu_scene, gpu_scene.bloom, state, view, camera)
             self._uniforms.fill(gpu_scene.uniforms_with_bloom(picture))
             self._culling.bind()
         picture.bind()
@@ -172,6 +168,16 @@ class Renderer:
         gpu_scene.transparent.draw(on_top=True)
         GL.glDisable(GL.GL_BLEND)
         GL.glDepthMask(True)
+
+    def _make_bloom(
+        self, gpu_scene: GpuScene, bloom: Bloom, state: FrameState, view: View, camera: Camera
+    ) -> None:
+        focal_length = self._bloom.begin(view)
+        self._uniforms.fill(gpu_scene.uniforms_for_bloom(focal_length, self._bloom.samples))
+        self._draw_with_depth(gpu_scene, state, view, camera, background=True)
+        GL.glDisable(GL.GL_BLEND)
+        GL.glDepthMask(True)
+        self._bloom.finish(bloom, focal_length)
 
     def _draw_with_depth(
         self,
