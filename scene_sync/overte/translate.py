@@ -51,6 +51,8 @@ class TranslationContext:
     server_mixes: bool = False
     """Whether a server plays the world's sounds into an audio mixer's stream."""
     runs_scripts: bool = False
+    lacking_scripts: set[bytes] = field(default_factory=set)
+    """The entities whose scripts could not be loaded."""
     simulates: bool = False
     """Whether we simulate what can be thrown from the start, since nobody else is there to."""
 
@@ -83,7 +85,8 @@ def translate(
     u, v, w = values["registrationPoint"]
     parent = values["parentID"]
     fields: Fields = {"size": size, "offset": (x * (0.5 - u), y * (0.5 - v), z * (0.5 - w))}
-    given = VisualInput(values, size, context.base, overrides, context.runs_scripts)
+    scripted = context.runs_scripts and identity not in context.lacking_scripts
+    given = VisualInput(values, size, context.base, overrides, scripted)
     visuals = visual_fields(kind, given)
     drawn = "geometry" in visuals or "text" in visuals
     solid = _collider(kind, values), values["friction"], values["restitution"]

@@ -146,6 +146,12 @@ class ScriptHost:
         for namespace in self.namespaces:
             namespace.script_ended(script, undo=undo)
 
+    def script_missing(self, entity: bytes) -> None:
+        """Shows the entity as it would be with scripts off."""
+        self.context.lacking_scripts.add(entity)
+        self.store.refresh(entity)
+        self._publish()
+
     def warn_if_disabled(self) -> None:
         if count := len(self._not_run):
             self.session.warn(f"scripts are turned off, so {count:,} did not run (scripts.enabled)")
@@ -184,6 +190,7 @@ class ScriptHost:
 
     def _assign(self, entity: bytes, source: str) -> None:
         source = source.strip()
+        self.context.lacking_scripts.discard(entity)
         if not self.limits.enabled:
             (self._not_run.add if source else self._not_run.discard)(entity)
         elif self._restarts <= MOST_RESTARTS:

@@ -46,6 +46,7 @@ class _Host(Protocol):
     def wake(self) -> None: ...
     def stop(self, script: Script, reason: str) -> None: ...
     def script_ended(self, script: Script, *, undo: bool) -> None: ...
+    def script_missing(self, entity: bytes) -> None: ...
 
 
 class Roster:
@@ -184,6 +185,8 @@ class Roster:
         if file.error:
             self._host.session.warn(f"a script cannot be loaded: {file.error}")
             self.failed.add(script.entity)
+            if self.current.get(script.entity) is script:
+                self._host.script_missing(script.entity)
             return
         await self._files.prefetch(file)
         self._ready[script] = file

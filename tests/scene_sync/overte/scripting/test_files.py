@@ -132,3 +132,10 @@ def test_a_script_whose_files_are_always_late_is_stopped(scripted, serve, monkey
     world = scripted(on_preload(code), origin=HOME, request={"lockstep": False})
     world.wait_until(lambda: world.warnings)
     assert world.warnings[0].endswith("keep coming too late") and len(requests) <= 6
+
+
+def test_a_zone_whose_script_is_missing_does_not_put_out_the_sun(scripted):
+    zone = {"type": "Zone", "name": "zone", "keyLightMode": "disabled"}
+    dark = scripted(zone | {"script": "here.js"}, files={"here.js": "(function () {})"})
+    assert dark.advance().entities["zone"].zone.sun is not None
+    assert scripted(zone | {"script": "gone.js"}).advance().entities["zone"].zone.sun is None
