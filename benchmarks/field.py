@@ -3,4 +3,4 @@
 from frames.timing import main
 
 if __name__ == "__main__":
-    main("field", 10_000, __doc__)
+    main("field", 10_000, "panda3d_instanced", __doc__)

@@ -3,4 +3,4 @@
 from frames.timing import main
 
 if __name__ == "__main__":
-    main("town", 5_000, __doc__)
+    main("town", 5_000, "panda3d", __doc__)

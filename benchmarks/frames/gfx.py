@@ -34,7 +34,7 @@ def measure(name, count, eye, seconds, picture):
         pygfx.PerspectiveCamera(layouts.FOV_DEGREES, width / height, depth_range=(0.05, 1000))
         for _ in range(2)
     ]
-    cameras[0].local.x, cameras[1].local.x = -0.0315, 0.0315
+    cameras[0].local.x, cameras[1].local.x = -layouts.EYE_SPACING / 2, layouts.EYE_SPACING / 2
     fence = renderer.device.create_buffer(size=4, usage=wgpu.BufferUsage.COPY_SRC)
 
     def frame():

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-FOV_DEGREES = 100
+FOV_DEGREES, EYE_SPACING = 100, 0.063
 BOB_METRES, BOB_HERTZ = 0.3, 0.5
 JOINTS, JOINT_SPACING, SWAY_RADIANS = 16, 0.11, 0.08
 LAMP_RANGE = 14.0

@@ -3,65 +3,35 @@
 It lights each vertex, with the sun and the four nearest lamps, which is less work than ours.
 """
 
-import ctypes
 import math
 import time
 
 import numpy as np
-from panda3d import simulation as p3d
+from panda3d import core as p3d
 
 from frames import layouts
-from frames.timing import time_frames
+from frames.panda_stage import Stage
 
 _CELL_METRES = 16
 
 
 def measure(name, count, eye, seconds, picture, *, flatten=False):
-    p3d.load_prc_file_data("", "coordinate-system y-up-right\nsync-video 0\nnotify-level fatal")
-    scene = layouts.layout(name, count)
-    root = p3d.NodePath("root")
-    root.set_depth_test(True)
-    root.set_two_sided(False)
-    engine, output = _open(root, *eye)
+    scene, stage = layouts.layout(name, count), Stage(*eye)
+    for side in (0, 1):
+        stage.add_camera(layouts.EYE_SPACING * (side - 0.5), side / 2, (side + 1) / 2)
     bones = [p3d.UserVertexTransform(str(n)) for n in range(layouts.JOINTS)]
-    nodes = _build(root, scene, bones, flatten)
+    nodes = _build(stage.root, scene, bones, flatten)
     movers = [(nodes[i], scene.position[i, 1], i % 7) for i in scene.moving.tolist()]
-    finish = ctypes.CDLL("libOpenGL.so.0").glFinish
 
-    def frame():
+    def move():
         now = time.perf_counter()
         angle = now * math.tau * layouts.BOB_HERTZ
         for node, height, phase in movers:
             node.set_y(height + layouts.BOB_METRES * math.sin(angle + phase))
         if scene.shapes[-1].skinned:
             _sway(bones, now)
-        engine.render_frame()
-        finish()
 
-    result = time_frames(frame, seconds) | {"samples": output.get_fb_properties().multisamples}
-    if picture:
-        output.save_screenshot(picture)
-    return result
-
-
-def _open(root, width, height):
-    pipe = p3d.GraphicsPipeSelection.get_global_ptr().make_module_pipe("p3headlessgl")
-    engine, wanted = p3d.GraphicsEngine(pipe), p3d.FrameBufferProperties()
-    wanted.set_rgba_bits(8, 8, 8, 8)
-    wanted.depth_bits, wanted.multisamples = 24, 4
-    size = p3d.WindowProperties(size=(2 * width, height))
-    output = engine.make_output(pipe, "eyes", 0, wanted, size, p3d.GraphicsPipe.BF_refuse_window)
-    output.set_clear_color((0.35, 0.4, 0.48, 1))
-    root.set_antialias(p3d.AntialiasAttrib.M_multisample)
-    for side in (0, 1):
-        lens = p3d.PerspectiveLens()
-        across = 2 * math.atan(math.tan(math.radians(layouts.FOV_DEGREES / 2)) * width / height)
-        lens.set_fov(math.degrees(across), layouts.FOV_DEGREES)
-        lens.set_near_far(0.05, 1000)
-        camera = root.attach_new_node(p3d.Camera("eye", lens))
-        camera.set_x(0.063 * (side - 0.5))
-        output.make_display_region(side / 2, (side + 1) / 2, 0, 1).camera = camera
-    return engine, output
+    return stage.measure(move, seconds, picture)
 
 
 def _build(root, scene, bones, flatten):
@@ -73,7 +43,7 @@ def _build(root, scene, bones, flatten):
     for lamp, place in zip(lamps, scene.lamps, strict=True):
         lamp.set_pos(*place)
         lamp.node().attenuation = 1, 0, 0.25
-    models = [_model(shape, bones) for shape in scene.shapes]
+    models = [model_of(shape, bones) for shape in scene.shapes]
     moving, cells, nodes = set(scene.moving.tolist()), {}, []
     for index, (shape, parent, place) in enumerate(
         zip(scene.shape, scene.parent, scene.position, strict=True)
@@ -84,7 +54,7 @@ def _build(root, scene, bones, flatten):
             cell = tuple(place // _CELL_METRES)
             above = cells[cell] = cells.get(cell) or root.attach_new_node("cell")
         # Each character is skinned for itself, as it would be if they were out of step.
-        node = (_model(scene.shapes[shape], bones) if skinned else models[shape]).copy_to(above)
+        node = (model_of(scene.shapes[shape], bones) if skinned else models[shape]).copy_to(above)
         node.set_pos(*place)
         node.set_color(*scene.colour[index], 1)
         if parent < 0:
@@ -96,7 +66,7 @@ def _build(root, scene, bones, flatten):
     return nodes
 
 
-def _model(shape, bones):
+def model_of(shape, bones):
     layout = p3d.GeomVertexFormat(p3d.GeomVertexFormat.get_v3n3t2())
     if shape.skinned:
         blend = p3d.GeomVertexArrayFormat()

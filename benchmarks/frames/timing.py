@@ -14,6 +14,7 @@ ENGINES = {
     "worldbridge_shadows": ("ours", {"shadows": True}),
     "panda3d": ("panda", {}),
     "panda3d_flattened": ("panda", {"flatten": True}),
+    "panda3d_instanced": ("panda_instanced", {}),
     "pygfx": ("gfx", {}),
 }
 _PEER_SECONDS = 5.0
@@ -34,7 +35,7 @@ def eye_size(text):
     return width, height
 
 
-def main(scene, entities, description):
+def main(scene, entities, peer, description):
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--entities", type=int, default=entities)
     parser.add_argument("--eye", type=eye_size, default=(516, 552), metavar="WxH")
@@ -47,7 +48,7 @@ def main(scene, entities, description):
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
     results = {}
-    for name in ("worldbridge", *([] if options.no_peers else ["panda3d"]), *options.also):
+    for name in ("worldbridge", *([] if options.no_peers else [peer]), *options.also):
         picture = options.pictures and str(options.pictures / f"{scene}-{name}.png")
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             seconds = (
