@@ -11,7 +11,8 @@ from worldbridge.base.vectors import Vec3
 from worldbridge.cache.types.reference import AssetRef
 from worldbridge.scene_sync.components.visuals import ModelRef
 from worldbridge.scene_sync.graph.assets import Owner, Use
-from worldbridge.scene_sync.graph.scene import Scene, as_slots
+from worldbridge.scene_sync.graph.columns import as_slots
+from worldbridge.scene_sync.graph.scene import Scene
 
 REFS_AT_ONCE = 24
 _SLOTS_AT_ONCE = 4096

@@ -5,8 +5,9 @@ import numpy as np
 from worldbridge.base.maths import vec3
 from worldbridge.scene_sync.components.entity import Viewpoint
 from worldbridge.scene_sync.graph import overview
+from worldbridge.scene_sync.graph.columns import as_slots
 from worldbridge.scene_sync.graph.hierarchy import Slots
-from worldbridge.scene_sync.graph.scene import Scene, as_slots
+from worldbridge.scene_sync.graph.scene import Scene
 
 
 def start_view(scene: Scene, for_picture: bool) -> Viewpoint:

@@ -17,7 +17,8 @@ from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.components.motion import Bob
 from worldbridge.scene_sync.components.triggers import ShowText, Start, Trigger
 from worldbridge.scene_sync.components.visuals import Shape
-from worldbridge.scene_sync.graph.scene import Scene, as_slots
+from worldbridge.scene_sync.graph.columns import as_slots
+from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.scene_sync.source.moves import MOVE_ROW
 
 

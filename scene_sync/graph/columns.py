@@ -1,19 +1,25 @@
-"""The scene's storage: arrays indexed by slot, and trackers that collect the slots that change."""
+"""The scene's storage: an array for each field, indexed by slot."""
 
 from collections import defaultdict
-from enum import StrEnum, auto
+from collections.abc import Container
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from worldbridge.scene_sync.components.entity import COMPONENTS, LABELS
-from worldbridge.scene_sync.graph.hierarchy import Slots
+from worldbridge.scene_sync.graph.changes import ChangeTracker, Topic
+from worldbridge.scene_sync.graph.hierarchy import FIRST_CHILD, NEXT, Slots
+from worldbridge.scene_sync.graph.slot_pool import SlotPool
 
 T = TypeVar("T", bound=np.generic)
 NO_SLOTS: Slots = np.empty(0, np.int32)
 _FIRST_CAPACITY = 16_384  # growing copies every column, which costs a frame several milliseconds
 _PREPARED_AT_ONCE = 3
+
+
+def as_slots(slots: ArrayLike) -> Slots:
+    return np.asarray(slots, np.int32).reshape(-1)
 
 
 def grown(array: NDArray[T], length: int, fill: Any = 0) -> NDArray[T]:
@@ -28,81 +34,15 @@ def grown(array: NDArray[T], length: int, fill: Any = 0) -> NDArray[T]:
     return larger
 
 
+def _all_none(length: int) -> NDArray[Any]:
+    """Returns a read-only column that takes no memory."""
+    return np.broadcast_to(np.array(None), length)
+
+
 def _grown_column(name: str, array: NDArray[Any], length: int) -> NDArray[Any]:
+    if not array.flags.writeable:
+        return array if len(array) >= length else _all_none(max(length, 2 * len(array)))
     return grown(array, length, None if array.dtype == object else -1 if name == "links" else 0)
-
-
-def distinct(batches: list[Slots]) -> Slots:
-    """Returns the union of batches, each of which holds no slot twice."""
-    if len(batches) < 2:
-        return batches[0] if batches else NO_SLOTS
-    slots = np.sort(np.concatenate(batches))
-    return slots.compress(np.concatenate([[True], slots[1:] != slots[:-1]]))
-
-
-class Topic(StrEnum):
-    """A kind of change that a tracker can follow."""
-
-    SERVED = auto()
-    """A row arrived from the source."""
-    LOCAL = auto()
-    """The local transform or visibility was written, or a row may have replaced it."""
-    FIT = auto()
-    """The size or offset changed."""
-    RENDERABLE = auto()
-    """What the entity draws changed, or how that is fitted to its box."""
-    MOVED = auto()
-    """The world matrix, colour or fit changed, or whether the entity is drawn."""
-    REMOVED = auto()
-
-    # One for each component of `Entity`.
-    GEOMETRY = auto()
-    MATERIAL = auto()
-    PLAYBACK = auto()
-    TEXT = auto()
-    LIGHT = auto()
-    EMITTER = auto()
-    SOUND = auto()
-    ZONE = auto()
-    ONLY_IN_ZONES = auto()
-    OWN_VISIBILITY = auto()
-    NO_SHADOW = auto()
-    BILLBOARD = auto()
-    MOTION = auto()
-    BEHAVIOURS = auto()
-    MODULATIONS = auto()
-    TRIGGERS = auto()
-    BODY = auto()
-    BREAKABLE = auto()
-    GRABBABLE = auto()
-    SURFACE = auto()
-    ATTACHMENT = auto()
-    SCRIPTED = auto()
-
-
-class ChangeTracker:
-    """Collects the slots that change, until its owner takes them."""
-
-    def __init__(self, batches: list[Slots]) -> None:
-        self.batches = batches
-        """Code that runs several times a frame tests this, which is faster than `__bool__`."""
-
-    def __bool__(self) -> bool:
-        return bool(self.batches)
-
-    def note(self, slots: Slots) -> None:
-        self.batches.append(slots)
-        if len(self.batches) > 64:
-            self.batches = [distinct(self.batches)]
-
-    def clear(self) -> bool:
-        """Forgets the changes, and returns whether there were any. It is cheaper than `take`."""
-        batches, self.batches = self.batches, []
-        return bool(batches)
-
-    def take(self) -> Slots:
-        batches, self.batches = self.batches, []
-        return distinct(batches)
 
 
 class Columns:
@@ -111,6 +51,8 @@ class Columns:
     def __init__(self) -> None:
         self.count = 0
         """Every slot in use is below this."""
+        self.slots: dict[int, int] = {}
+        """Each entity's slot, by its key."""
         self.alive = np.zeros(0, np.bool_)
         self.generation = np.zeros(0, np.int32)
         """A number that rises when the slot is emptied, so that its reuse can be noticed."""
@@ -156,12 +98,28 @@ class Columns:
         self._marks = np.zeros(0, np.uint8)
         self._changed, self._depths = np.zeros(0, np.int32), np.zeros(0, np.int32)
 
-        self.values: dict[str, NDArray[Any]] = {n: np.empty(0, object) for n in LABELS + COMPONENTS}
-        """Each label and component, by its name in `Entity`."""
+        self.values = {n: np.empty(0, object) for n in LABELS} | {
+            n: _all_none(0) for n in COMPONENTS
+        }
+        """Each label and component, by its name in `Entity`. Most worlds use few components, so a
+        column is replaced by a real one when it is first written."""
         self._prepared: list[NDArray[Any]] = []
-        self._free: list[int] = []
+        self._pool = SlotPool()
         self._dirty = ChangeTracker([])
         self._trackers: defaultdict[Topic, list[ChangeTracker]] = defaultdict(list)
+
+    def children(self, slot: int) -> list[int]:
+        found, child = [], int(self.links[slot, FIRST_CHILD])
+        while child >= 0:
+            found.append(child)
+            child = int(self.links[child, NEXT])
+        return found
+
+    def writable(self, component: str) -> NDArray[Any]:
+        """Returns the component's column, to store values in. Other code uses `Scene.write`."""
+        if not self.values[component].flags.writeable:
+            self.values[component] = np.empty(len(self.alive), object)
+        return self.values[component]
 
     def track(self, *topics: Topic) -> ChangeTracker:
         """Returns a tracker that starts with every slot in use. Removals always reach it."""
@@ -204,25 +162,26 @@ class Columns:
             array = self._prepared.pop(0) if self._prepared else owner[name]
             owner[name] = _grown_column(name, array, max(self.count, _FIRST_CAPACITY))
 
-    def _allocate(self, count: int) -> Slots:
-        reused = [self._free.pop() for _ in range(min(count, len(self._free)))]
-        start, self.count = self.count, self.count + count - len(reused)
+    def _allocate(self, keys: list[int], moving: Container[int]) -> None:
+        """Gives each key a slot. `moving` has the keys of those that move by themselves."""
+        taken = self._pool.take(key in moving for key in keys)
+        self.slots.update(zip(keys, taken, strict=True))
+        slots, self.count = as_slots(taken), self._pool.end
         if self.count > len(self.alive):
             self._grow()
-        slots = np.array([*reused, *range(start, self.count)], np.int32)
         self.alive[slots] = self.tangible[slots] = True
         self.served[slots] = self.served_appearance[slots] = np.nan
         self.parent_key[slots] = -1
         self.glow[slots] = 1
         self.served_visible[slots] = self.visible[slots] = True
-        return slots
 
     def _release(self, slots: Slots) -> None:
         for flags in (self.alive, self.visible, self.own_visibility, self.shown, self.masked):
             flags[slots] = False
         self.worn[slots] = False
         for array in self.values.values():
-            array[slots] = None
+            if array.flags.writeable:
+                array[slots] = None
         self.generation[slots] += 1
-        self._free += slots.tolist()
+        self._pool.give_back(slots.tolist())
         self.notify(Topic.REMOVED, slots)

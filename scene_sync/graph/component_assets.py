@@ -7,7 +7,8 @@ from worldbridge.cache.types.reference import AssetRef
 from worldbridge.scene_sync.components.entity import WorldInfo
 from worldbridge.scene_sync.components.environment import Environment, Zone
 from worldbridge.scene_sync.graph.assets import SceneAssets, Use
-from worldbridge.scene_sync.graph.columns import Columns, Topic
+from worldbridge.scene_sync.graph.changes import Topic
+from worldbridge.scene_sync.graph.columns import Columns
 
 
 def images_of(surroundings: Environment | Zone) -> list[AssetRef | None]:

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from worldbridge.cache.types.reference import AssetRef
 from worldbridge.scene_sync.components.visuals import Emitter
-from worldbridge.scene_sync.graph.columns import Columns, Topic
+from worldbridge.scene_sync.graph.changes import Topic
+from worldbridge.scene_sync.graph.columns import Columns
 from worldbridge.scene_sync.graph.emitter_rows import LAUNCH, LOOK, launch_of, look_of
 
 _SPANS_IN_A_LIFE = 32

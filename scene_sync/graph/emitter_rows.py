@@ -1,15 +1,15 @@
 """An emitter as numbers: the `Launch` and the `Look` of particle.vert.glsl."""
 
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from worldbridge.scene_sync.components.visuals import Emitter
+from worldbridge.scene_sync.components.visuals import Emitter, EmitterVolume
 
 _MOST_PARTICLES = 100_000
 _RIBBON_SEGMENTS = 6
-_VOLUMES = ("ellipsoid", "box", "cylinder_x", "cylinder_y", "cylinder_z", "disc", "rectangle")
+_VOLUMES = get_args(EmitterVolume)
 _ADDITIVE, _EASED, _TILTS = 1, 2, 4
 AROUND_VIEWER = 8
 

@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from worldbridge.base.kernels import lean_kernel
 from worldbridge.cache.types.skeleton import Skeleton
-from worldbridge.scene_sync.graph.columns import Columns, Topic, grown
+from worldbridge.scene_sync.graph.changes import Topic
+from worldbridge.scene_sync.graph.columns import Columns, grown
 from worldbridge.scene_sync.graph.hierarchy import Slots
 from worldbridge.scene_sync.graph.renderables import Renderables
 

@@ -9,7 +9,6 @@ import numpy as np
 from msgspec import structs
 from numpy.typing import NDArray
 
-from worldbridge.base.kernels import lean_kernel
 from worldbridge.cache.disk.baked import Asset
 from worldbridge.cache.processing.collision import chunks_of
 from worldbridge.cache.types.material import (
@@ -26,7 +25,6 @@ from worldbridge.cache.types.reference import AssetRef
 from worldbridge.cache.types.texture import Texture
 from worldbridge.scene_sync.components.visuals import Geometry, InlineMesh, ModelRef, Shape, Text
 from worldbridge.scene_sync.graph import primitives
-from worldbridge.scene_sync.graph.hierarchy import Slots
 from worldbridge.scene_sync.graph.mapping import cropped, projected_from_mesh
 from worldbridge.scene_sync.graph.text_panel import text_panel
 
@@ -98,33 +96,6 @@ class Renderable:
         geometry = self.key.geometry
         keeps = isinstance(geometry, Shape) and geometry.keep_aspect and self.model.textures
         return self.model.textures[0].aspect if keeps else 0.0
-
-
-@lean_kernel
-def fit(
-    slots: Slots,
-    renderables: NDArray[np.int32],
-    stretches: NDArray[np.float32],
-    aspects: NDArray[np.float32],
-    sizes: NDArray[np.float32],
-    offsets: NDArray[np.float32],
-    fits: NDArray[np.float32],
-) -> None:
-    """Writes each entity's scale and shift, from its model's space to its own.
-
-    A model that stays as authored has a stretch of zeros.
-    """
-    for slot in slots:
-        renderable = renderables[slot]
-        for axis in range(3):
-            low, high = stretches[renderable, 0, axis], stretches[renderable, 1, axis]
-            scale = sizes[slot, axis] / (high - low) if high - low > 1e-7 else 1.0
-            if aspects[renderable] and axis < 2:
-                width = min(sizes[slot, 0], sizes[slot, 1] * aspects[renderable])
-                scale = width / aspects[renderable] if axis else width
-            # A flat shape may have no size across itself, but its normals need some.
-            fits[slot, 0, axis] = scale if abs(scale) >= 1e-9 else 1e-4
-            fits[slot, 1, axis] = offsets[slot, axis] - fits[slot, 0, axis] * (low + high) / 2
 
 
 def _chunks(model: Model) -> Chunks:

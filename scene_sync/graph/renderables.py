@@ -19,9 +19,11 @@ from numpy.typing import NDArray
 from worldbridge.cache.disk.baked import Asset
 from worldbridge.cache.types.reference import AssetRef
 from worldbridge.scene_sync.graph.assets import SceneAssets
-from worldbridge.scene_sync.graph.columns import Columns, Topic, grown
+from worldbridge.scene_sync.graph.changes import Topic
+from worldbridge.scene_sync.graph.columns import Columns, grown
+from worldbridge.scene_sync.graph.fitting import fit
 from worldbridge.scene_sync.graph.hierarchy import Slots
-from worldbridge.scene_sync.graph.renderable import Renderable, RenderableKey, fit, make_renderable
+from worldbridge.scene_sync.graph.renderable import Renderable, RenderableKey, make_renderable
 from worldbridge.scene_sync.graph.replacements import Replacements
 
 

@@ -28,8 +28,8 @@ def write_rows(
 ) -> tuple[int, int]:
     """Stores the rows. Only a field that the server has changed replaces its local value.
 
-    Fills `resized` and `reparented` with the slots whose box or parent differs, and returns the
-    length of each list. The caller changes the parents.
+    Fills `resized` with the slots whose box differs, and `reparented` with the indices of the rows
+    whose parent does, and returns the length of each. The caller changes the parents.
     """
     (served, local, pose), (served_visible, visible) = layers, visibility
     (served_appearance, size, offset, colour), (claimed, deferred) = appearance, claims
@@ -53,7 +53,7 @@ def write_rows(
         new_size = _store_if_changed(row["size"], served_appearance, 0, size, slot)
         new_offset = _store_if_changed(row["offset"], served_appearance, 3, offset, slot)
         _store_if_changed(row["colour"], served_appearance, 6, colour, slot)
-        resized[resizes] = reparented[reparentings] = slot
+        resized[resizes], reparented[reparentings] = slot, n
         resizes += new_size | new_offset
         reparentings += parent_keys[slot] != row["parent"]
     return resizes, reparentings

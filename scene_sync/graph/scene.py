@@ -6,7 +6,8 @@ mark slots as dirty, and `update` then derives world matrices, boxes and visibil
 """
 
 import itertools
-from collections import defaultdict
+import sys
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -15,20 +16,17 @@ from numpy.typing import ArrayLike, NDArray
 from worldbridge.base.vectors import Vec3
 from worldbridge.cache.settings import Limits
 from worldbridge.cache.types.model import Model
-from worldbridge.scene_sync.components.entity import (
-    COMPONENTS,
-    LABELS,
-    NO_PARENT,
-    Entity,
-    WorldInfo,
-)
+from worldbridge.scene_sync.components.entity import COMPONENTS, LABELS, Entity, WorldInfo
 from worldbridge.scene_sync.components.environment import Environment
 from worldbridge.scene_sync.graph import hierarchy
 from worldbridge.scene_sync.graph.assets import SceneAssets, Use
-from worldbridge.scene_sync.graph.columns import Columns, Topic
+from worldbridge.scene_sync.graph.changes import Topic
+from worldbridge.scene_sync.graph.columns import Columns, as_slots
 from worldbridge.scene_sync.graph.component_assets import ComponentAssets, images_of, sounds_of
+from worldbridge.scene_sync.graph.component_layers import COMPONENT_TOPICS, ComponentLayers
 from worldbridge.scene_sync.graph.emissions import Emissions
-from worldbridge.scene_sync.graph.hierarchy import FIRST_CHILD, MISSING, NEXT, ROOT, Slots
+from worldbridge.scene_sync.graph.hierarchy import Slots
+from worldbridge.scene_sync.graph.parents import Parents
 from worldbridge.scene_sync.graph.poses import Poses
 from worldbridge.scene_sync.graph.renderables import Renderables
 from worldbridge.scene_sync.graph.rows import write_rows
@@ -50,11 +48,8 @@ _ARRAY_TOPICS = {
     "glow": None,
 }
 """The other arrays that `write` accepts, each with the topic that it notifies besides MOVED."""
-_COMPONENT_TOPICS = {name: Topic(name) for name in COMPONENTS}
-
-
-def as_slots(slots: ArrayLike) -> Slots:
-    return np.asarray(slots, np.int32).reshape(-1)
+_MOVERS = ("behaviours", "motion")
+"""The components that move an entity in every frame."""
 
 
 class Scene(Columns):
@@ -68,8 +63,6 @@ class Scene(Columns):
         """The world's environment, as the zones around the viewer change it."""
         self.complete = False
         """Whether the whole world has arrived at least once."""
-        self.slots: dict[int, int] = {}
-        """Each entity's slot, by its key."""
         self.assets = SceneAssets()
         self.renderables = Renderables(self, self.assets)
         self.poses: Poses | None = None
@@ -78,13 +71,11 @@ class Scene(Columns):
         self._component_assets = ComponentAssets(self, self.assets)
         self.warnings: list[str] = []
         """New warnings. Whoever shows them clears the list."""
-        self._relinked = self._said_too_deep = False
-        self._orphans: defaultdict[int, set[int]] = defaultdict(set)
+        self._parents, self._components = Parents(self), ComponentLayers(self)
+        self._said_too_deep = False
         self._unconfirmed: set[int] = set()
         self._local_keys = itertools.count(-2, -1)
         self._local_count = 0
-        self._overridden: defaultdict[str, dict[int, Any]] = defaultdict(dict)
-        """The server's value of each component that has been written here, by name and slot."""
         self._claims: dict[int, str] = {}
         """The owner of each claimed slot."""
 
@@ -112,13 +103,6 @@ class Scene(Columns):
         slots = as_slots(np.flatnonzero(own))
         return slots[np.argsort(self.key[slots])]
 
-    def children(self, slot: int) -> list[int]:
-        found, child = [], int(self.links[slot, FIRST_CHILD])
-        while child >= 0:
-            found.append(child)
-            child = int(self.links[child, NEXT])
-        return found
-
     def position(self, slot: int) -> Vec3:
         """Returns the entity's origin in world space."""
         x, y, z = self.world[slot, :, 3].tolist()
@@ -144,17 +128,19 @@ class Scene(Columns):
             self.assets.require(Use("ambience"), sounds_of(delta.info))
             self.info = delta.info
         self._remove(delta.removed)
-        keys = self._write_rows(delta.rows) if delta.rows else []
+        columns = {type(column).__name__: column for column in delta.columns}
+        moving = {key for name in _MOVERS if name in columns for key in columns[name].keys}
+        keys = self._write_rows(delta.rows, moving) if delta.rows else []
         if delta.labels:
-            labelled, *labels = zip(*delta.labels, strict=True)
-            slots = [self.slots[key] for key in labelled]
-            for name, column in zip(LABELS, labels, strict=True):
-                self.values[name][slots] = column
+            labelled, ids, names, kinds = zip(*delta.labels, strict=True)
+            slots = as_slots([self.slots[key] for key in labelled])
+            self.values["id"][slots], self.values["name"][slots] = ids, names
+            self.values["kind"][slots] = list(map(sys.intern, kinds))
         if self._unconfirmed:
-            self._confirm(keys, delta)
-        for column in delta.columns:
+            self._confirm(keys, {name: column.keys for name, column in columns.items()})
+        for name, column in columns.items():
             values = np.fromiter(column.values, object, len(column.values))[column.picks]
-            self._assign(type(column).__name__, [self.slots[key] for key in column.keys], values)
+            self._components.write_served(name, [self.slots[key] for key in column.keys], values)
         if delta.complete:
             self._remove(list(self._unconfirmed))
             self._unconfirmed, self.complete = set(), True
@@ -177,8 +163,8 @@ class Scene(Columns):
                 rows = slice(one := slots.item(), one + 1) if len(slots) == 1 else slots
                 self.local[rows, columns] = self.pose[rows, columns] = value
                 placed = True
-            elif name in _COMPONENT_TOPICS:
-                self._write_component(name, slots, value)
+            elif name in COMPONENT_TOPICS:
+                self._components.write_local(name, slots, value)
             elif name in _ARRAY_TOPICS:
                 getattr(self, name)[slots] = value
                 dirty = True
@@ -279,24 +265,24 @@ class Scene(Columns):
             (self.fit, self.renderable, self.renderables.bounds, self.boxes),
         )
         self.notify(Topic.MOVED, self._changed[:count].copy())
-        relinked, self._relinked = self._relinked, False
-        if (
-            relinked
-            and not self._said_too_deep
-            and self._depths[:count].max(initial=0) > self.limits.depth
-        ):
+        if self._parents.relinked:
+            self._parents.relinked = False
+            self._warn_if_too_deep(self._depths[:count].max(initial=0))
+
+    def _warn_if_too_deep(self, depth: int) -> None:
+        if depth > self.limits.depth and not self._said_too_deep:
             self._said_too_deep = True
             self.warnings.append(
                 "some entities are not shown: their parents form a cycle, or a chain "
                 f"over the limit of {self.limits.depth:,} levels (limits.depth)"
             )
 
-    def _write_rows(self, packed: bytes) -> list[int]:
+    def _write_rows(self, packed: bytes, moving: Container[int] = ()) -> list[int]:
         """Stores packed rows, creating entities as needed, and returns their keys."""
         rows = np.frombuffer(packed, ROW)
         keys: list[int] = rows["key"].tolist()
         if new := [key for key in keys if key not in self.slots]:
-            self.slots.update(zip(new, self._allocate(len(new)).tolist(), strict=True))
+            self._allocate(new, moving)
         slots = as_slots([self.slots[key] for key in keys])
         resized, reparented = np.empty_like(slots), np.empty_like(slots)
         resizes, reparentings = write_rows(
@@ -311,11 +297,10 @@ class Scene(Columns):
             resized,
             reparented,
         )
-        adopted = [slot for key in new for slot in self._orphans.pop(key, ())]
-        if (moved := reparented[:reparentings].tolist()) or adopted:
-            self._forget_orphans(moved)
-            self.parent_key[slots] = rows["parent"]
-            self._relink(list({*moved, *adopted}))
+        if reparentings:
+            changed = reparented[:reparentings]
+            self._parents.change(slots[changed].tolist(), rows["parent"][changed].tolist())
+        self._parents.adopt_orphans(new)
         self.notify(Topic.FIT, resized[:resizes])
         unclaimed = slots[~self.claimed[slots]] if self._claims else slots
         self.notify(Topic.SERVED, unclaimed)
@@ -323,88 +308,26 @@ class Scene(Columns):
         self.mark_dirty(slots)
         return keys
 
-    def _relink(self, slots: list[int]) -> None:
-        parents = []
-        for slot, key in zip(slots, self.parent_key[slots].tolist(), strict=True):
-            parents.append(ROOT if key == NO_PARENT else self.slots.get(key, MISSING))
-            if parents[-1] == MISSING:
-                self._orphans[key].add(slot)
-        hierarchy.relink(self.links, as_slots(slots), as_slots(parents))
-        self._relinked = True
-        self.mark_dirty(as_slots(slots))
-
-    def _forget_orphans(self, slots: list[int]) -> None:
-        for slot, key in zip(slots, self.parent_key[slots].tolist(), strict=True):
-            if key in self._orphans:
-                self._orphans[key].discard(slot)
-                if not self._orphans[key]:
-                    del self._orphans[key]
-
     def _remove(self, keys: list[int]) -> None:
         slots = [self.slots.pop(key) for key in keys if key in self.slots]
         if slots:
-            self._forget_orphans(slots)
-            self.parent_key[slots] = NO_PARENT
-            self._relink(slots)
-            self._relink([child for slot in slots for child in self.children(slot)])
+            self._parents.unlink(slots)
             for slot in self._claims.keys() & slots if self._claims else ():
                 self._drop_claim(slot)
-            for overridden in self._overridden.values():
-                for slot in overridden.keys() & slots:
-                    del overridden[slot]
+            self._components.forget(slots)
             self._release(as_slots(slots))
 
     def _drop_claim(self, slot: int) -> None:
         del self._claims[slot]
         self.claimed[slot] = self.deferred[slot] = False
 
-    def _write_component(self, name: str, slots: Slots, value: Any) -> None:
-        column = self.values[name]
-        for slot in slots.tolist():
-            if self.key[slot] >= 0:
-                self._overridden[name].setdefault(slot, column[slot])
-            column[slot] = value
-        self._component_changed(name, slots)
-
-    def _assign(self, name: str, slots: list[int], values: NDArray[Any]) -> None:
-        """Stores the server's values of a component, ignoring any that it has sent before.
-
-        A resync therefore restarts no trigger or animation, and clears no local value.
-        """
-        column = self.values[name]
-        if overridden := self._overridden.get(name):
-            for index, slot in enumerate(slots):
-                if slot in overridden and overridden[slot] == values[index]:
-                    values[index] = column[slot]
-                else:
-                    overridden.pop(slot, None)
-        changed = column[slots] != values
-        column[slots] = values
-        self._component_changed(name, as_slots(slots)[changed])
-
-    def _component_changed(self, name: str, slots: Slots) -> None:
-        self.notify(_COMPONENT_TOPICS[name], slots)
-        if name == "own_visibility":
-            self.own_visibility[slots] = self.values[name][slots].astype(bool)
-            self.mark_dirty(slots)
-        elif name == "attachment":
-            self._note_worn(slots)
-
-    def _note_worn(self, slots: Slots) -> None:
-        """What is worn is out of reach, and stays hidden until its wearer is shown."""
-        worn = [bool(a and not a.held_at) for a in self.values["attachment"][slots]]
-        changed = slots[self.worn[slots] != np.array(worn, np.bool_)]
-        self.worn[changed], self.tangible[changed] = ~self.worn[changed], self.worn[changed]
-        self.write(changed, visible=self.served_visible[changed] & ~self.worn[changed])
-
-    def _confirm(self, keys: list[int], delta: Delta) -> None:
+    def _confirm(self, keys: list[int], sent: dict[str, list[int]]) -> None:
         """Notes the entities that a resync has sent, and clears the components that it left out.
 
         A new source cannot report a component that was removed before it started.
         """
         again = self._unconfirmed.intersection(keys)
         self._unconfirmed -= again
-        sent = {type(column).__name__: column.keys for column in delta.columns}
         for name in COMPONENTS:
             slots = [self.slots[key] for key in again.difference(sent.get(name, ()))]
-            self._assign(name, slots, np.empty(len(slots), object))
+            self._components.write_served(name, slots, np.empty(len(slots), object))

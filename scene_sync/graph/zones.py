@@ -9,9 +9,10 @@ from msgspec import structs
 from worldbridge.base import maths
 from worldbridge.base.vectors import Vec3
 from worldbridge.scene_sync.components.environment import Environment, Fog, Zone
-from worldbridge.scene_sync.graph.columns import NO_SLOTS, Topic, grown
+from worldbridge.scene_sync.graph.changes import Topic
+from worldbridge.scene_sync.graph.columns import NO_SLOTS, as_slots, grown
 from worldbridge.scene_sync.graph.hierarchy import Slots
-from worldbridge.scene_sync.graph.scene import Scene, as_slots
+from worldbridge.scene_sync.graph.scene import Scene
 
 # For each volume, the axes in which it is round.
 _ROUND_AXES = {"box": (0, 0, 0), "ellipsoid": (1, 1, 1), "cylinder": (1, 0, 1)}

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 
 from worldbridge.base.token_bucket import TokenBucket
+from worldbridge.scene_sync.components.people import PeerId
 from worldbridge.scene_sync.source.messages import Chat, ChatStatus
 
 LONGEST_LINE = 1000
@@ -43,7 +44,7 @@ class IncomingChat:
     ) -> None:
         self._emit, self._warn, self._clock = emit, warn, clock
         self._everyone = _bucket(_LINES_A_SECOND)
-        self._senders: dict[int | str, TokenBucket] = {}
+        self._senders: dict[PeerId, TokenBucket] = {}
 
     def set_available(self, available: bool) -> None:
         """Tells the world whether what the visitor says would be passed on now."""

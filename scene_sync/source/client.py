@@ -13,11 +13,11 @@ from worldbridge.scene_sync.source.messages import (
     ChatStatus,
     ConnectionStatus,
     FromSource,
-    Outbox,
     Peers,
     ToSource,
     VisitorPose,
 )
+from worldbridge.scene_sync.source.outbox import Outbox
 from worldbridge.scene_sync.source.session import Request
 
 FIRST_COST_LIMIT = 1000

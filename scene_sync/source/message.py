@@ -1,6 +1,7 @@
 """The base of all that passes between a world and its source."""
 
 from collections.abc import Hashable
+from typing import TypeVar
 
 from msgspec import Struct
 
@@ -12,3 +13,6 @@ class Message(Struct, frozen=True, tag=True):
         To a source, a keyed message is state: it is sent on a change, and again after a restart.
         """
         return None
+
+
+M = TypeVar("M", bound=Message)

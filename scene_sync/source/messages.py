@@ -4,7 +4,7 @@ To add one, define it here and list it in `FromSource` or `ToSource`.
 """
 
 from collections.abc import Hashable
-from typing import Generic, Literal, TypeVar
+from typing import Literal
 
 from msgspec import Struct
 
@@ -141,7 +141,7 @@ class VisitorBody(Message, frozen=True):
 class Chat(Message, frozen=True):
     """A line that somebody else typed. A source sends it with `session.chat.show`."""
 
-    sender: int | str
+    sender: PeerId
     """Their `Peer.id`, though they need not be among the peers."""
     name: str
     text: str
@@ -170,9 +170,9 @@ class Say(Message, frozen=True):
 class PeopleChoices(Message, frozen=True):
     """All that the visitor has chosen about other people, each named by `Peer.id`."""
 
-    muted: frozenset[int | str] = frozenset()
+    muted: frozenset[PeerId] = frozenset()
     """Those whose voice is not heard."""
-    ignored: frozenset[int | str] = frozenset()
+    ignored: frozenset[PeerId] = frozenset()
     """Those who are not seen, heard or read."""
     personal_space: bool = True
     """Whoever comes too close is not seen or heard."""
@@ -270,25 +270,3 @@ ToSource = (
     | RoomRequest
     | ToScripts
 )
-
-M = TypeVar("M", bound=Message)
-
-
-class Outbox(Generic[M]):
-    """Unsent messages, in the order in which they were put."""
-
-    def __init__(self) -> None:
-        self._messages: dict[Hashable, M] = {}
-
-    def __bool__(self) -> bool:
-        return bool(self._messages)
-
-    def put(self, message: M) -> None:
-        if (key := message.key()) is None:
-            key = object()
-        self._messages.pop(key, None)  # so that it does not overtake what was put in between
-        self._messages[key] = message
-
-    def take(self) -> list[M]:
-        messages, self._messages = self._messages, {}
-        return list(messages.values())

@@ -22,8 +22,9 @@ from worldbridge.scene_sync.components.entity import (
     WorldInfo,
 )
 from worldbridge.scene_sync.source.delta import COLUMN_TYPES, ROW, Delta
-from worldbridge.scene_sync.source.messages import ConnectionStatus, FromSource, OthersMoved, Outbox
+from worldbridge.scene_sync.source.messages import ConnectionStatus, FromSource, OthersMoved
 from worldbridge.scene_sync.source.moves import OthersMoves
+from worldbridge.scene_sync.source.outbox import Outbox
 from worldbridge.scene_sync.source.peer_poses import PeerPoses
 from worldbridge.scene_sync.source.room_events import RoomEventQueue
 

@@ -19,10 +19,10 @@ from worldbridge.scene_sync.settings import (
 )
 from worldbridge.scene_sync.source.chat import IncomingChat
 from worldbridge.scene_sync.source.checked import CheckedPublisher, checked
+from worldbridge.scene_sync.source.message import M
 from worldbridge.scene_sync.source.messages import (
     BodyWanted,
     ConnectionStatus,
-    M,
     Message,
     Peers,
     PeopleChoices,

@@ -5,15 +5,10 @@ import socket
 import time
 from collections.abc import Callable
 
+from worldbridge.scene_sync.components.people import PeerId
 from worldbridge.scene_sync.source.messages import FromSource, PeopleChoices, Silenced, VoiceOffered
-from worldbridge.scene_sync.source.voice_frames import (
-    FrameSocket,
-    Heard,
-    MicrophoneFrame,
-    MixReverb,
-    VoiceFrame,
-    listen,
-)
+from worldbridge.scene_sync.source.voice_frames import Heard, MicrophoneFrame, MixReverb, VoiceFrame
+from worldbridge.scene_sync.source.voice_socket import FrameSocket, listen
 
 _LOUDNESS_SECONDS = 0.1
 
@@ -26,7 +21,7 @@ class VoiceLink:
     """
 
     def __init__(self, emit: Callable[[FromSource], None]) -> None:
-        self._unheard: frozenset[int | str] = frozenset()
+        self._unheard: frozenset[PeerId] = frozenset()
         self._emit = emit
         self._on_microphone: Callable[[MicrophoneFrame], None] | None = None
         self._listener: socket.socket | None = None

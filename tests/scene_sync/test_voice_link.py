@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from worldbridge.scene_sync.source import voice_frames
+from worldbridge.scene_sync.source import voice_socket
 from worldbridge.scene_sync.source.messages import PeopleChoices
 from worldbridge.scene_sync.source.session import Request, Session
 from worldbridge.scene_sync.source.voice_frames import MicrophoneFrame, MixReverb, VoiceFrame
@@ -36,7 +36,7 @@ def test_frames_pass_both_ways_to_each_audio_process_in_turn():
         session.voice.play(MixReverb(2.0, 0.5))
         session.receive(PeopleChoices(muted=frozenset({2}), ignored=frozenset({"three"})))
         for _ in range(2):
-            audio = voice_frames.connect(address)
+            audio = voice_socket.connect(address)
             audio.socket.send(b"not a frame")
             audio.send(MicrophoneFrame(7, b"mine", 0.25))
             await until(lambda: spoken)
@@ -48,7 +48,7 @@ def test_frames_pass_both_ways_to_each_audio_process_in_turn():
             await until(lambda: not session.voice.connected and not session.voice.loudness)
         session.voice.close()
         with pytest.raises(ConnectionRefusedError):
-            voice_frames.connect(address)
+            voice_socket.connect(address)
 
     asyncio.run(run())
 
@@ -56,7 +56,7 @@ def test_frames_pass_both_ways_to_each_audio_process_in_turn():
 def test_a_frozen_audio_process_never_holds_up_the_source():
     async def run():
         session, address = offered(print)
-        audio = voice_frames.connect(address)
+        audio = voice_socket.connect(address)
         await until(lambda: session.voice.connected)
         for _ in range(20_000):
             session.voice.play(voice_of(1))
@@ -69,7 +69,7 @@ def test_a_frozen_audio_process_never_holds_up_the_source():
 
 
 def test_the_microphone_never_goes_to_another_user(monkeypatch):
-    listener, address = voice_frames.listen()
+    listener, address = voice_socket.listen()
     monkeypatch.setattr(os, "getuid", lambda: os.geteuid() + 1)
     with listener, pytest.raises(PermissionError, match="another user"):
-        voice_frames.connect(address)
+        voice_socket.connect(address)

@@ -14,7 +14,8 @@ from OpenGL import GL
 
 from worldbridge.base.kernels import AHEAD, lean_kernel, prefetch
 from worldbridge.cache.types.model import Model
-from worldbridge.scene_sync.graph.columns import Topic, distinct, grown
+from worldbridge.scene_sync.graph.changes import Topic, distinct
+from worldbridge.scene_sync.graph.columns import grown
 from worldbridge.scene_sync.graph.hierarchy import Slots
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.xr.render.gl.buffers import Buffer, StreamBuffer

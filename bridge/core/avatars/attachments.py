@@ -13,7 +13,8 @@ from worldbridge.core.avatars.skeletons import STANDARD
 from worldbridge.core.motion.posing import rotation_of
 from worldbridge.scene_sync.components.entity import NO_PARENT
 from worldbridge.scene_sync.components.people import Attachment
-from worldbridge.scene_sync.graph.columns import NO_SLOTS, Topic
+from worldbridge.scene_sync.graph.changes import Topic
+from worldbridge.scene_sync.graph.columns import NO_SLOTS
 from worldbridge.scene_sync.graph.hierarchy import Slots
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.scene_sync.source.peer_poses import POINTS

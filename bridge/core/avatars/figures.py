@@ -22,7 +22,7 @@ from worldbridge.core.avatars.skeletons import STANDARD, RestJoints, described
 from worldbridge.core.hud.captions import label
 from worldbridge.scene_sync.components.entity import Entity, Peer
 from worldbridge.scene_sync.components.visuals import ModelRef, Shape
-from worldbridge.scene_sync.graph.columns import Topic
+from worldbridge.scene_sync.graph.changes import Topic
 from worldbridge.scene_sync.graph.figure import figure
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.scene_sync.source.chat import as_line

@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from worldbridge.scene_sync.graph.columns import as_slots
 from worldbridge.scene_sync.graph.hierarchy import Slots
-from worldbridge.scene_sync.graph.scene import Scene, as_slots
+from worldbridge.scene_sync.graph.scene import Scene
 
 
 class ThingKeys:

@@ -9,9 +9,10 @@ from worldbridge.core.grab import smoothing
 from worldbridge.core.grab.keys import ThingKeys
 from worldbridge.core.grab.smoothing import FOLLOWED, Rows
 from worldbridge.core.physics.dynamics import Physics
-from worldbridge.scene_sync.graph.columns import NO_SLOTS, Topic, grown
+from worldbridge.scene_sync.graph.changes import Topic
+from worldbridge.scene_sync.graph.columns import NO_SLOTS, as_slots, grown
 from worldbridge.scene_sync.graph.hierarchy import Slots
-from worldbridge.scene_sync.graph.scene import Scene, as_slots
+from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.scene_sync.source.moves import MOST_MOVES, MOVE_ROW, MoveState
 
 _CLAIM = "others"

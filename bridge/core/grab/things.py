@@ -15,8 +15,9 @@ from worldbridge.core.physics.compounds import MOST_PARTS, family_of
 from worldbridge.core.physics.dynamics import Physics
 from worldbridge.core.physics.queries import Hit
 from worldbridge.core.visitor.locomotion import CharacterController
-from worldbridge.scene_sync.graph.columns import Topic
-from worldbridge.scene_sync.graph.scene import Scene, as_slots
+from worldbridge.scene_sync.graph.changes import Topic
+from worldbridge.scene_sync.graph.columns import as_slots
+from worldbridge.scene_sync.graph.scene import Scene
 
 FARTHEST = 30.0
 HANDY = 3.0

@@ -7,9 +7,10 @@ from numpy.typing import NDArray
 
 from worldbridge.core.modulation.signals import SIGNALS, signals_at
 from worldbridge.scene_sync.components.modulation import Target
-from worldbridge.scene_sync.graph.columns import NO_SLOTS, Topic
+from worldbridge.scene_sync.graph.changes import Topic
+from worldbridge.scene_sync.graph.columns import NO_SLOTS, as_slots
 from worldbridge.scene_sync.graph.hierarchy import Slots
-from worldbridge.scene_sync.graph.scene import Scene, as_slots
+from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.scene_sync.source.delta import SCALE
 
 _TARGETS = get_args(Target)

@@ -7,9 +7,10 @@ programs lie in one array. A new one is appended, and the array is compacted whe
 import numpy as np
 
 from worldbridge.core.motion import posing, programs
-from worldbridge.scene_sync.graph.columns import NO_SLOTS, Topic, grown
+from worldbridge.scene_sync.graph.changes import Topic
+from worldbridge.scene_sync.graph.columns import NO_SLOTS, as_slots, grown
 from worldbridge.scene_sync.graph.hierarchy import Slots
-from worldbridge.scene_sync.graph.scene import Scene, as_slots
+from worldbridge.scene_sync.graph.scene import Scene
 
 _LONGEST_CHAIN = 16
 

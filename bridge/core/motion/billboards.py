@@ -5,7 +5,8 @@ import numpy as np
 from worldbridge.base.maths import vec3
 from worldbridge.base.vectors import Vec3
 from worldbridge.core.motion import posing
-from worldbridge.scene_sync.graph.columns import NO_SLOTS, Topic
+from worldbridge.scene_sync.graph.changes import Topic
+from worldbridge.scene_sync.graph.columns import NO_SLOTS
 from worldbridge.scene_sync.graph.hierarchy import Slots
 from worldbridge.scene_sync.graph.scene import Scene
 

@@ -20,9 +20,10 @@ from worldbridge.core.physics.frames import split
 from worldbridge.core.physics.queries import chunks_in, slots_in
 from worldbridge.core.physics.shapes import Floats
 from worldbridge.core.physics.space import HELD_GROUPS, WORLD_GROUPS, Space
-from worldbridge.scene_sync.graph.columns import Topic, grown
+from worldbridge.scene_sync.graph.changes import Topic
+from worldbridge.scene_sync.graph.columns import as_slots, grown
 from worldbridge.scene_sync.graph.hierarchy import Slots
-from worldbridge.scene_sync.graph.scene import Scene, as_slots
+from worldbridge.scene_sync.graph.scene import Scene
 
 _TRIANGLES_A_TICK = 2500
 _LEAST_COST = 150

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from worldbridge.base import maths
 from worldbridge.base.pose import Pose
 from worldbridge.core.physics import shapes
+from worldbridge.scene_sync.graph.columns import as_slots
 from worldbridge.scene_sync.graph.hierarchy import FIRST_CHILD
-from worldbridge.scene_sync.graph.scene import Scene, as_slots
+from worldbridge.scene_sync.graph.scene import Scene
 
 MOST_PARTS = 256
 _POINTS_A_PART = 500

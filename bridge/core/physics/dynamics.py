@@ -21,9 +21,10 @@ from worldbridge.core.physics.carrying import Carrying, DebrisBodies
 from worldbridge.core.physics.colliders import Colliders
 from worldbridge.core.physics.queries import Hit
 from worldbridge.core.physics.space import DEBRIS_GROUPS, Space
-from worldbridge.scene_sync.graph.columns import NO_SLOTS, Topic
+from worldbridge.scene_sync.graph.changes import Topic
+from worldbridge.scene_sync.graph.columns import NO_SLOTS, as_slots
 from worldbridge.scene_sync.graph.hierarchy import PARENT, Slots
-from worldbridge.scene_sync.graph.scene import Scene, as_slots
+from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.scene_sync.source.delta import POSITION, ROTATION
 
 Cell = tuple[int, ...]

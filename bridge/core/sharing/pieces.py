@@ -10,7 +10,8 @@ from worldbridge.core.grab.keys import ThingKeys
 from worldbridge.core.grab.others import OthersThings
 from worldbridge.core.grab.own import OwnThings
 from worldbridge.core.physics.compounds import family_of
-from worldbridge.scene_sync.graph.scene import Scene, as_slots
+from worldbridge.scene_sync.graph.columns import as_slots
+from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.scene_sync.source.sharing import Hit, piece_key
 
 _WAKING_GAP = 0.15

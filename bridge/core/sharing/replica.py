@@ -27,8 +27,8 @@ from worldbridge.core.triggers.engine import SharedTriggerDue, Triggers
 from worldbridge.core.triggers.host import HostActions
 from worldbridge.core.triggers.tasks import Task, task_of
 from worldbridge.scene_sync.components.triggers import Host, Proximity, Start, Timer
+from worldbridge.scene_sync.graph.columns import as_slots
 from worldbridge.scene_sync.graph.hierarchy import Slots
-from worldbridge.scene_sync.graph.scene import as_slots
 from worldbridge.scene_sync.source.sharing import (
     Blow,
     Denied,

@@ -13,9 +13,10 @@ from worldbridge.base.vectors import Vec3
 from worldbridge.cache.types.audio import Audio
 from worldbridge.scene_sync.components.sound import Sound
 from worldbridge.scene_sync.graph.audible import Playing
-from worldbridge.scene_sync.graph.columns import NO_SLOTS, Topic
+from worldbridge.scene_sync.graph.changes import Topic
+from worldbridge.scene_sync.graph.columns import NO_SLOTS, as_slots
 from worldbridge.scene_sync.graph.hierarchy import Slots
-from worldbridge.scene_sync.graph.scene import Scene, as_slots
+from worldbridge.scene_sync.graph.scene import Scene
 
 MOST_PLAYING = 64
 _MOST_CANDIDATES = 4 * MOST_PLAYING

@@ -21,7 +21,8 @@ from worldbridge.scene_sync.components.triggers import (
     Timer,
     Trigger,
 )
-from worldbridge.scene_sync.graph.columns import Topic, grown
+from worldbridge.scene_sync.graph.changes import Topic
+from worldbridge.scene_sync.graph.columns import grown
 from worldbridge.scene_sync.graph.hierarchy import Slots
 from worldbridge.scene_sync.graph.scene import Scene
 

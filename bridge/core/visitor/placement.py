@@ -5,7 +5,7 @@ from worldbridge.base.pose import Pose
 from worldbridge.core.frame import Frame
 from worldbridge.core.viewpoint import start_view
 from worldbridge.core.visitor.visitor import Arrival, Visitor
-from worldbridge.scene_sync.graph.columns import Topic
+from worldbridge.scene_sync.graph.changes import Topic
 from worldbridge.scene_sync.graph.scene import Scene
 
 _TICKS_BETWEEN_CHECKS = 20

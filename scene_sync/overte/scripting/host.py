@@ -24,7 +24,7 @@ from worldbridge.scene_sync.overte.scripting.process import ScriptProcess
 from worldbridge.scene_sync.overte.scripting.protocol import Boot, Command, Done, Event, Tick
 from worldbridge.scene_sync.overte.scripting.roster import Roster
 from worldbridge.scene_sync.overte.translate import TranslationContext
-from worldbridge.scene_sync.source.messages import M
+from worldbridge.scene_sync.source.message import M
 from worldbridge.scene_sync.source.session import Session
 
 C = TypeVar("C", bound=Command)

@@ -13,7 +13,7 @@ from worldbridge.cache.settings import Limits
 from worldbridge.cache.types.matrices import composed
 from worldbridge.scene_sync.components.entity import NO_PARENT, Entity
 from worldbridge.scene_sync.components.visuals import Light, Shape
-from worldbridge.scene_sync.graph.columns import Topic
+from worldbridge.scene_sync.graph.changes import Topic
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.scene_sync.source.publisher import Publisher
 

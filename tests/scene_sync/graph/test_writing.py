@@ -7,7 +7,7 @@ from tests.support.scenes import scene_of, sync
 from worldbridge.cache.settings import Limits
 from worldbridge.scene_sync.components.entity import COMPONENTS, Entity
 from worldbridge.scene_sync.components.visuals import Light, Shape, Text
-from worldbridge.scene_sync.graph.columns import Topic
+from worldbridge.scene_sync.graph.changes import Topic
 from worldbridge.scene_sync.source.delta import POSITION, ROTATION, SCALE
 from worldbridge.scene_sync.source.publisher import Publisher
 

@@ -27,7 +27,7 @@ from worldbridge.scene_sync.owf.messages import LIVE_KEY
 from worldbridge.scene_sync.owf.other_guests import OtherGuests
 from worldbridge.scene_sync.owf.room import Room
 from worldbridge.scene_sync.settings import LinkSettings
-from worldbridge.scene_sync.source import voice_frames
+from worldbridge.scene_sync.source import voice_socket
 from worldbridge.scene_sync.source.messages import (
     Chat,
     ChatStatus,
@@ -69,7 +69,7 @@ def latest_row(visit):
 async def audio_link(visit):
     """Stands where the audio process does."""
     await visit.until(lambda: sent(visit, VoiceOffered))
-    link = voice_frames.connect(sent(visit, VoiceOffered)[0].address)
+    link = voice_socket.connect(sent(visit, VoiceOffered)[0].address)
     await visit.until(lambda: visit.session.voice.connected)
     return link
 

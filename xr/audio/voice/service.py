@@ -3,8 +3,8 @@
 from contextlib import suppress
 from socket import socket
 
-from worldbridge.scene_sync.source import voice_frames
-from worldbridge.scene_sync.source.voice_frames import FrameSocket
+from worldbridge.scene_sync.source import voice_socket
+from worldbridge.scene_sync.source.voice_socket import FrameSocket
 from worldbridge.xr.audio.voice.capture import Capture, MicrophoneError
 from worldbridge.xr.audio.voice.encoder import VoiceEncoder
 from worldbridge.xr.audio.voice.messages import MicrophoneReport, VoiceRequest
@@ -54,7 +54,7 @@ class VoiceService:
         if self._link is None and self._request.address and now >= self._connect_at:
             self._connect_at = now + _CONNECT_PAUSE
             with suppress(OSError):  # the source is restarting, and will have a new address
-                self._link = voice_frames.connect(self._request.address)
+                self._link = voice_socket.connect(self._request.address)
         if self._capture:
             self._send_speech(self._capture, now)
         if self._link:

@@ -12,7 +12,8 @@ from worldbridge.base import maths
 from worldbridge.base.vectors import Vec3
 from worldbridge.cache.types.light import LIGHT_KINDS
 from worldbridge.scene_sync.components.visuals import Light
-from worldbridge.scene_sync.graph.columns import NO_SLOTS, Topic, grown
+from worldbridge.scene_sync.graph.changes import Topic
+from worldbridge.scene_sync.graph.columns import NO_SLOTS, grown
 from worldbridge.scene_sync.graph.hierarchy import Slots
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.xr.render.camera import Camera

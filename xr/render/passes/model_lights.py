@@ -10,7 +10,8 @@ from worldbridge.base import maths
 from worldbridge.base.vectors import Vec3
 from worldbridge.cache.types.light import LIGHT, LIGHT_KINDS, MOST_MODEL_LIGHTS
 from worldbridge.scene_sync.components.visuals import Light
-from worldbridge.scene_sync.graph.columns import NO_SLOTS, ChangeTracker, Topic
+from worldbridge.scene_sync.graph.changes import ChangeTracker, Topic
+from worldbridge.scene_sync.graph.columns import NO_SLOTS
 from worldbridge.scene_sync.graph.hierarchy import Slots
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.xr.render.resources.layout import MOST_SUNS

@@ -18,7 +18,7 @@ from worldbridge.core.effects.types import Impact
 from worldbridge.core.ticks import TICKS_A_SECOND
 from worldbridge.scene_sync.components.visuals import ModelRef
 from worldbridge.scene_sync.graph.assets import Use
-from worldbridge.scene_sync.graph.columns import Topic
+from worldbridge.scene_sync.graph.changes import Topic
 from worldbridge.scene_sync.graph.scene import Scene
 
 IMPACT_BUDGET, _IDLE_BUDGET = 1500, 500
