@@ -10,7 +10,8 @@ from worldbridge.scene_sync.components import motion
 from worldbridge.scene_sync.owf.values import Amount, Id, Number, Raw, Schema, Vector, read, variant
 
 _RIGHT: Vec3 = (1.0, 0.0, 0.0)
-_REFERENCES = {"Orbit": "center", "LookAt": "target"}
+REFERENCES = {"Orbit": "center", "LookAt": "target"}
+"""The key with which each of these behaviours names another entity."""
 
 
 class _Spin(Schema, frozen=True, gc=False):
@@ -133,7 +134,7 @@ def with_references(entity: Raw, rebind: Callable[[int | str], int | str]) -> Ra
 
     def rebound(value: Any) -> Any:
         name, body = variant(value)
-        key = _REFERENCES.get(name)
+        key = REFERENCES.get(name)
         if key and isinstance(body, dict) and isinstance(body.get(key), int | str):
             return {name: body | {key: rebind(body[key])}}
         return value

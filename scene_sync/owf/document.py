@@ -44,6 +44,8 @@ def read_entities(values: Any, limits: Limits, warn: Warn) -> dict[int, Raw]:
         elif value["id"] in entities:
             warn(f"{value.get('name')} is left out: another entity has the id {value['id']}")
         else:
+            if not isinstance(value.get("name"), str | None):
+                warn(f"entity {value['id']}: its name is ignored, because it is not text")
             entities[value["id"]] = _normalised(value)
     depths = depths_of(entities, warn)
     limits.check("depth", max(depths.values(), default=0), "the hierarchy is {} levels deep")

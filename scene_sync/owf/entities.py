@@ -20,6 +20,7 @@ from worldbridge.scene_sync.components.visuals import Light, ModelRef, NodeOverr
 from worldbridge.scene_sync.owf.audio import Find, read_audio
 from worldbridge.scene_sync.owf.behaviours import read_behaviours
 from worldbridge.scene_sync.owf.extension import apply_extension
+from worldbridge.scene_sync.owf.lint import lint_entity
 from worldbridge.scene_sync.owf.modulations import MOST_MODULATIONS, read_modulation
 from worldbridge.scene_sync.owf.shapes import read_shape
 from worldbridge.scene_sync.owf.triggers import read_triggers, warn_of_unknowns
@@ -174,6 +175,7 @@ def read_entity(raw: Raw, locate: Locate, warn: Warn) -> Entity:
         fields |= _modulated(given, fields.get("material"), named)
     if given.physics:
         fields["body"] = _body(given.physics)
+    lint_entity(raw, named)
     entity = _placed(raw, given.transform, fields)
     if given.triggers:
         warn_of_unknowns(given.triggers, named)

@@ -18,6 +18,7 @@ from worldbridge.scene_sync.components.physics import Body, Breakable, Grabbable
 from worldbridge.scene_sync.components.triggers import Area, Click, Travel, Trigger
 from worldbridge.scene_sync.components.visuals import Emitter, Playback, Text
 from worldbridge.scene_sync.owf.audio import Find, SoundFile, with_sound_file
+from worldbridge.scene_sync.owf.lint import lint_colours
 from worldbridge.scene_sync.owf.triggers import box_of, read_triggers, warn_of_unknowns
 from worldbridge.scene_sync.owf.values import (
     Amount,
@@ -68,6 +69,7 @@ def _apply(
         if value.get(key) is not None:
             try:
                 subject = change(subject, read(value[key], kind, key))
+                lint_colours(value[key], key, warn)
             except FormatError as error:
                 warn(f"the worldbridge extension's {key} is ignored: {error}")
     return subject

@@ -109,6 +109,9 @@ class Expander:
             except FormatError as error:
                 warn(f"{owner['name']} is an empty instance: {error}")
                 continue
+            for override in instance.overrides:
+                if override.part not in creations[wanted].ids:
+                    warn(f"{owner['name']}: creation {wanted} has no part {override.part}")
             kept, sizes = creations[wanted].kept_by(instance), creations[wanted].sizes
             total += len(kept)
             document.limits.check("entities", total, "its instances make at least {} entities")

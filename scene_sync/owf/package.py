@@ -102,6 +102,8 @@ class Package(ABC):
                 return version, head
             case {"format_version": int(version)}:
                 return version, None
+            case {"format_version": version} if version is not None:
+                warn("package.json is ignored: its format_version is not a whole number")
         return _NEWEST_FORMAT, None
 
     def _optional(self, name: str) -> bytes | None:

@@ -19,6 +19,7 @@ from worldbridge.scene_sync.owf.behaviours import BEHAVIOURS, read_behaviours
 from worldbridge.scene_sync.owf.document import NEWEST_VERSION, WorldDocument, depths_of
 from worldbridge.scene_sync.owf.entities import FILE_VERSIONS, Locate, read_entity
 from worldbridge.scene_sync.owf.instances import Expander
+from worldbridge.scene_sync.owf.lint import LIGHT_TYPES
 from worldbridge.scene_sync.owf.modulations import read_modulation
 from worldbridge.scene_sync.owf.shapes import SHAPES
 from worldbridge.scene_sync.owf.tours import read_tour
@@ -34,7 +35,6 @@ from worldbridge.scene_sync.owf.world_info import describe, name_of
 
 _NOT_SERVED = ("creations", "next_entity_id")
 _DEEPEST_VALUE = 256
-_LIGHTS = ("directional", "point", "spot")
 _COLOURS = ("color", "emissive", "background_color", "ambient_color", "fog_color")
 _CLEARED: Raw = {"transform": {}, "behaviors": [], "triggers": [], "modulations": []}
 """What a patch sends in place of null, for the fields that may not be null."""
@@ -141,7 +141,7 @@ def _portable(raw: Raw, locate: Locate, warn: Warn) -> Raw:
         entity.pop("shape", None)
     for key in entity.keys() & ("transform", "material", "light", "mesh_asset"):
         entity[key] = _with_alphas(without_nulls(entity[key]))
-    if entity.get("light", {}).get("light_type", _LIGHTS[0]) not in _LIGHTS:
+    if entity.get("light", {}).get("light_type", LIGHT_TYPES[0]) not in LIGHT_TYPES:
         del entity["light"]
     if "behaviors" in entity:
         known = (value for value in entity["behaviors"] if variant(value)[0] in BEHAVIOURS)

@@ -53,6 +53,7 @@ _HOST_ACTIONS = {
     "start_tour",
 }
 """Authors take these for actions of their own."""
+_ANIMATIONS = "a property of position, rotation or scale, and three numbers to go to"
 _PROXIMITY_COOLDOWN = 1.0
 MOST_ACTS = 8
 """How many `act` actions may lie inside one another."""
@@ -119,6 +120,9 @@ def warn_of_unknowns(values: list[Any], warn: Warn) -> None:
             if (name := str(action.get("action"))) in _ACTIONS:
                 check(action, ("action", *_ACTIONS[name]), f"{where}: the action {name}")
             match action:
+                case {"action": "animate"} if _animates_nothing(action):
+                    warn(f"{where}: the action animate needs {_ANIMATIONS}, so it does nothing")
+                    return
                 case {"action": "host", "name": "act", "args": {"action": dict() as inner} as args}:
                     check(args, _Act.__struct_fields__, f"{where}: the action act")
                     action = inner
@@ -139,6 +143,13 @@ def warn_of_unknowns(values: list[Any], warn: Warn) -> None:
                 match on.get("volume"):
                     case {"shape": str(shape)} as volume if shape in _VOLUMES:
                         check(volume, ("shape", *_VOLUMES[shape]), f"{where}: a {shape} volume")
+
+
+def _animates_nothing(action: Any) -> bool:
+    try:
+        return _animation(read(action, _Action)).channel is None
+    except FormatError:  # reading the trigger will say what is wrong
+        return False
 
 
 def follow_acts(action: triggers.Action) -> tuple[list[str], triggers.Action]:

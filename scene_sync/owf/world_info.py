@@ -15,6 +15,7 @@ from worldbridge.scene_sync.components.environment import Ambient, Environment, 
 from worldbridge.scene_sync.owf.audio import read_layer, read_soundtrack
 from worldbridge.scene_sync.owf.entities import FILE_VERSIONS, Locate, finder
 from worldbridge.scene_sync.owf.extension import apply_to_environment
+from worldbridge.scene_sync.owf.lint import lint_colours
 from worldbridge.scene_sync.owf.tours import read_tour
 from worldbridge.scene_sync.owf.values import (
     Amount,
@@ -75,6 +76,7 @@ def name_of(header: Raw) -> str:
 
 def describe(header: Raw, locate: Locate, origin: Origin, warn: Warn) -> WorldInfo:
     environment = _section(header, "environment", _Environment, warn)
+    lint_colours(header.get("environment"), "environment", warn)
     camera = _section(header, "camera", _Camera, warn)
     avatar = _section(header, "avatar", _Avatar, warn)
     rotation = looking(subtract(camera.look_at, camera.position))
@@ -83,7 +85,7 @@ def describe(header: Raw, locate: Locate, origin: Origin, warn: Warn) -> WorldIn
     find = finder(locate, versions, warn)
     layer, track = partial(read_layer, find=find), partial(read_soundtrack, find=find)
     return WorldInfo(
-        name=name_of(header),
+        name=_section(header, "meta", _Meta, warn).name,
         origin=origin,
         environment=_environment(environment, warn),
         camera=view if "camera" in header or "avatar" not in header else None,
