@@ -55,6 +55,8 @@ def load(data: bytes, url: str, context: LoadContext) -> Model:
         except AssetError as error:
             context.warn(str(error))
             continue
+        for warning in layer.warnings:
+            context.warn(warning)
         for target in hifi_material.targets_of(targets):
             for part, material in enumerate(part_materials):
                 if target in (None, part, material.name):

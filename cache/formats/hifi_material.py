@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from worldbridge.cache.errors import AssetError
@@ -38,6 +39,10 @@ _MODES: dict[str, AlphaMode] = {
     "OPACITY_MAP_BLEND": "blend",
 }
 
+_CULL_MODES = ("CULL_NONE", "CULL_FRONT", "CULL_BACK")
+_BRIGHTEST_ALBEDO = 4.0
+"""A channel above this was meant as a byte."""
+
 
 class MaterialLayer(NamedTuple):
     """A material that is laid over another."""
@@ -45,6 +50,7 @@ class MaterialLayer(NamedTuple):
     material: Material
     keep: tuple[str, ...]
     """The fields that fall through to the material below."""
+    warnings: tuple[str, ...]
 
 
 def parse(document: Any, base: str, name: str = "") -> MaterialLayer:
@@ -104,7 +110,17 @@ def _layer(source: dict[str, Any], base: str) -> MaterialLayer:
         double_sided=source.get("cullFaceMode") in ("CULL_NONE", "CULL_FRONT"),
         **maps,
     )
-    return MaterialLayer(material, keep)
+    return MaterialLayer(material, keep, _warnings(source))
+
+
+def _warnings(source: dict[str, Any]) -> tuple[str, ...]:
+    """Names each value of the wrong form."""
+    return tuple(
+        f"its material's {key} should be {form}"
+        for keys, form, is_valid in _FORMS
+        for key in keys
+        if source.get(key) not in (None, "fallthrough") and not is_valid(source[key])
+    )
 
 
 def _texture(value: Any, key: str, base: str) -> TextureUse | None:
@@ -126,11 +142,32 @@ def _fraction(value: Any, default: float) -> float:
     return float(min(max(value, 0), 1)) if _is_number(value) else default
 
 
-def _colour(value: Any, default: float) -> Rgb:
+def _channels(value: Any) -> list[Any] | None:
     if isinstance(value, dict):
         value = [value.get(name, value.get(name[0])) for name in ("red", "green", "blue")]
-    if not isinstance(value, list) or len(value) < 3 or not all(map(_is_number, value[:3])):
+    usable = isinstance(value, list) and len(value) >= 3 and all(map(_is_number, value[:3]))
+    return value if usable else None
+
+
+def _is_reflectance(value: Any) -> bool:
+    channels = _channels(value)
+    return channels is not None and max(channels[:3]) <= _BRIGHTEST_ALBEDO
+
+
+def _colour(value: Any, default: float) -> Rgb:
+    if (channels := _channels(value)) is None:
         return default, default, default
-    if value[3:4] == [False]:
-        return float(value[0]), float(value[1]), float(value[2])
-    return linear_rgb(value)
+    if channels[3:4] == [False]:
+        return float(channels[0]), float(channels[1]), float(channels[2])
+    return linear_rgb(channels)
+
+
+_FORMS: tuple[tuple[Iterable[str], str, Callable[[Any], object]], ...] = (
+    (("albedo",), "three numbers from 0 to 1", _is_reflectance),
+    (("emissive",), "three numbers", _channels),
+    (("opacity", "opacityCutoff", "metallic", "roughness"), "a number", _is_number),
+    (("unlit",), "true or false", lambda value: isinstance(value, bool)),
+    (("opacityMapMode",), f"one of {', '.join(_MODES)}", lambda value: str(value) in _MODES),
+    (("cullFaceMode",), f"one of {', '.join(_CULL_MODES)}", _CULL_MODES.__contains__),
+    (_MAPS, "a URL", lambda value: isinstance(value, str | dict)),
+)

@@ -9,7 +9,6 @@ from msgspec import structs
 
 from worldbridge.base import maths
 from worldbridge.base.vectors import IDENTITY, Quat
-from worldbridge.cache.errors import AssetError
 from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.components.visuals import MaterialOverride
 from worldbridge.scene_sync.overte import material_entities
@@ -249,14 +248,11 @@ class EntityStore:
         own = item.kind == "Material" and not item.values["parentID"]
         if not own and identity not in self._materials:
             return []
-        lookup = partial(self._files.lookup, identity)
+        context, lookup = self._context, partial(self._files.lookup, identity)
         found: list[MaterialOverride] = []
         sources = [identity] if own else sorted(self._materials[identity])
         for values in sorted((self.items[i].values for i in sources), key=lambda v: v["priority"]):
-            try:
-                found += material_entities.overrides_of(values, self._context.base, lookup)
-            except AssetError as error:
-                self._context.warn(str(error))
+            found += material_entities.overrides_of(values, context.base, lookup, context.warn)
         return found
 
     def _world_rotation(self, identity: bytes) -> Quat:

@@ -58,8 +58,10 @@ class MaterialFiles:
 _parsed = lru_cache(maxsize=512)(hifi_material.parse)
 
 
-def overrides_of(values: Properties, base: str, lookup: Lookup) -> Sequence[MaterialOverride]:
-    """Raises AssetError if the entity's material is not valid."""
+def overrides_of(
+    values: Properties, base: str, lookup: Lookup, warn: Callable[[str], None]
+) -> Sequence[MaterialOverride]:
+    """What a Material entity lays over its parent. One that is not valid gives a warning."""
     url, _, name = values["materialURL"].strip().partition("#")
     if url.partition("?")[0] == "materialData" or not url:
         file = MaterialFile(values["materialData"], base) if values["materialData"] else None
@@ -68,10 +70,14 @@ def overrides_of(values: Properties, base: str, lookup: Lookup) -> Sequence[Mate
         file = lookup(urls.resolve(base, url))
     if file is None:
         return ()
+    label = values["name"] or "a Material entity"
     try:
         layer = _parsed(file.text, file.url, unquote(name))
     except AssetError as error:
-        raise AssetError(f"{values['name'] or 'a Material entity'}: {error}") from None
+        warn(f"{label}: {error}")
+        return ()
+    for warning in layer.warnings:
+        warn(f"{label}: {warning}")
     material = _mapped(layer.material, values)
     targets = hifi_material.targets_of(values["parentMaterialName"])
     return [MaterialOverride(target, material, layer.keep) for target in targets]

@@ -86,7 +86,7 @@ def translate(
     parent = values["parentID"]
     fields: Fields = {"size": size, "offset": (x * (0.5 - u), y * (0.5 - v), z * (0.5 - w))}
     scripted = context.runs_scripts and identity not in context.lacking_scripts
-    given = VisualInput(values, size, context.base, overrides, scripted)
+    given = VisualInput(values, size, context.base, overrides, scripted, context.warn)
     visuals = visual_fields(kind, given)
     drawn = "geometry" in visuals or "text" in visuals
     solid = _collider(kind, values), values["friction"], values["restitution"]

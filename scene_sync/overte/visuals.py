@@ -34,6 +34,7 @@ class VisualInput(NamedTuple):
     overrides: Sequence[MaterialOverride]
     """From Material entities, lowest first."""
     runs_scripts: bool
+    warn: Callable[[str], None]
 
 
 _SHAPES = {
@@ -123,7 +124,7 @@ def _model(given: VisualInput) -> Fields:
         asset_at(given.base, values["modelURL"], "model"),
         "pivot" if values["useOriginalPivot"] else "box",
         materials=material_entities.fitted(given.overrides, values, given.size),
-        textures=_texture_overrides(values["textures"], given.base) if values["textures"] else (),
+        textures=_texture_overrides(given) if values["textures"].strip() else (),
     )
     if not (values["animation.running"] and values["animation.url"]):
         return {"geometry": geometry}
@@ -131,13 +132,15 @@ def _model(given: VisualInput) -> Fields:
     return {"geometry": geometry, "playback": playback}
 
 
-def _texture_overrides(text: str, base: str) -> tuple[tuple[str, AssetRef], ...]:
+def _texture_overrides(given: VisualInput) -> tuple[tuple[str, AssetRef], ...]:
     try:
-        named = json.loads(text).items()
+        named = json.loads(given.values["textures"]).items()
     except (ValueError, AttributeError, RecursionError):
+        label = given.values["name"] or "a Model entity"
+        given.warn(f"{label}: its textures are not a JSON object, so they are ignored")
         return ()
     return tuple(
-        (name, asset_at(base, url, "data" if _DATA_MAP.search(name) else "colour"))
+        (name, asset_at(given.base, url, "data" if _DATA_MAP.search(name) else "colour"))
         for name, url in named
         if isinstance(url, str) and url and (name + url).isprintable()
     )

@@ -9,7 +9,7 @@ from msgspec import Meta
 
 from worldbridge.base.errors import LimitError
 from worldbridge.scene_sync.overte import local_layer
-from worldbridge.scene_sync.overte.export import known_properties, read_properties
+from worldbridge.scene_sync.overte.json_properties import known_properties, read_properties
 from worldbridge.scene_sync.overte.properties import MOVEMENT, Properties, is_finite
 from worldbridge.scene_sync.overte.protocols import protocols
 from worldbridge.scene_sync.overte.scripting.host import ScriptHost
@@ -42,6 +42,12 @@ class DeleteEntity(Command, frozen=True):
     id: Id
 
 
+class UnusableProperty(Command, frozen=True):
+    """JavaScript could not read a property's value, and has left it out."""
+
+    name: Annotated[str, Meta(max_length=100)]
+
+
 class Entities(Namespace):
     files = ("entity_search.js", "entities.js")
 
@@ -57,6 +63,7 @@ class Entities(Namespace):
         host.handle(AddEntity, self._add)
         host.handle(EditEntity, self._edit)
         host.handle(DeleteEntity, self._delete)
+        host.handle(UnusableProperty, lambda script, bad: self._warn_unusable(script, bad.name))
 
     def account_of(self, script: Script) -> bytes:
         """A script on an entity that another added shares that one's limits."""
@@ -124,7 +131,7 @@ class Entities(Namespace):
             if given[name] is None:  # NaN, or no parent
                 values[name] = None
             else:
-                warn(f"the script {script.name} gave an entity a {name} that is not usable")
+                self._warn_unusable(script, name)
         self._mirror.writing = identity
         try:
             local_layer.edit(self._store, identity, values)
@@ -143,6 +150,11 @@ class Entities(Namespace):
             if (lifetime := item.values["lifetime"]) >= 0:
                 self._expiries[identity] = item.created + self._mirror.epoch + lifetime
         return True
+
+    def _warn_unusable(self, script: Script, name: str) -> None:
+        self._host.session.warn(
+            f"the script {script.name} gave an entity a {name} that is not usable"
+        )
 
     def _charge(
         self, account: bytes, identity: bytes, values: Properties, sizes: dict[str, int]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from worldbridge.scene_sync.overte.export import known_properties
+from worldbridge.scene_sync.overte.json_properties import known_properties, named_colours
 from worldbridge.scene_sync.overte.properties import MOVEMENT, Properties, defaults_of
 from worldbridge.scene_sync.overte.protocols import protocols
 from worldbridge.scene_sync.overte.scripting.host import ScriptHost
@@ -17,6 +17,10 @@ _IDS = ("parentID", "lastEditedBy")
 class EntityTypes(Event, frozen=True):
     types: dict[str, dict[str, Any]]
     """For each type, the `encodings` and the `defaults` of its properties."""
+
+
+class NamedColours(Event, frozen=True):
+    colours: dict[str, tuple[int, ...]]
 
 
 class EntitiesChanged(Event, frozen=True):
@@ -53,6 +57,7 @@ class Mirror(Namespace):
         self._stale[identity] = None
 
     def engine_started(self) -> None:
+        self._host.send(NamedColours(named_colours()), wake=False)
         self._whole = True
 
     def script_ended(self, script: Script, *, undo: bool) -> None:

@@ -1,6 +1,7 @@
 // `Entities`. A change is made in the mirror at once, and Python is asked to make it too.
 
-const { vec3, toVec3, toQuat, sum, subtract, product, rotate, inverse } = host.maths;
+const { vec3, toVec3, toQuat, readVec3, readQuat } = host.maths;
+const { sum, subtract, product, rotate, inverse } = host.maths;
 const { NONE, SELF, generate } = host.uuid;
 const { typeNamed, split, read } = host.properties;
 const { mirror } = host;
@@ -86,8 +87,9 @@ function inOwnTerms(given, entity, isNew) {
   const before = !isNew && parent !== entity.values.parentID ? pose(entity) : {};
   for (const [name, local] of Object.entries(LOCAL_NAMES)) {
     const inWorld = own[name] ?? before[name];
-    const inParent = parent && inWorld ? intoFrame[name](frameOf(parent), inWorld) : inWorld;
-    own[name] = own[local] ?? inParent;
+    // What cannot be read is passed on as it is, for `split` to report.
+    const readable = parent && (name === "rotation" ? readQuat : readVec3)(inWorld);
+    own[name] = own[local] ?? (readable ? intoFrame[name](frameOf(parent), readable) : inWorld);
   }
   // Any change of movement starts it afresh, from where the entity has got to.
   if (mirror.isMoving(entity) && MOVEMENT.some((name) => own[name] !== undefined)) {

@@ -34,25 +34,41 @@ const vec3 = (x, y, z) => new Vector(x, y, z);
 const colour = (red, green, blue) => ({ __proto__: COLOUR, red, green, blue });
 const quat = (x, y, z, w) => ({ x, y, z, w });
 
-function toVec3(v) {
-  if (typeof v === "number") return vec3(v, v, v);
-  if (typeof v === "string" && /^#[0-9a-f]{6}$/i.test(v)) {
-    return vec3(...[1, 3, 5].map((at) => parseInt(v.slice(at, at + 2), 16)));
-  }
-  if (typeof v !== "object" || v === null) return vec3(0, 0, 0);
-  if (Array.isArray(v)) return v.length === 3 ? vec3(+v[0], +v[1], +v[2]) : vec3(0, 0, 0);
-  return vec3(
-    +(v.x ?? v.r ?? v.red ?? 0),
-    +(v.y ?? v.g ?? v.green ?? 0),
-    +(v.z ?? v.b ?? v.blue ?? 0),
-  );
+let namedColours = new Map();
+host.on("NamedColours", ({ colours }) => (namedColours = new Map(Object.entries(colours))));
+
+function readColourText(text) {
+  const [, digits] = /^#([0-9a-f]{3}|[0-9a-f]{6})$/.exec(text) ?? [];
+  const pairs = (digits?.length === 3 ? digits.replace(/./g, "$&$&") : digits)?.match(/../g);
+  const channels = pairs?.map((pair) => parseInt(pair, 16)) ?? namedColours.get(text);
+  return channels && vec3(...channels);
 }
+
+// Returns undefined for what is neither a vector nor a colour.
+function readVec3(v) {
+  if (typeof v === "number") return vec3(v, v, v);
+  if (typeof v === "string") return readColourText(v.toLowerCase());
+  if (typeof v !== "object" || v === null) return undefined;
+  if (Array.isArray(v)) return v.length === 3 ? vec3(+v[0], +v[1], +v[2]) : undefined;
+  const x = v.x ?? v.r ?? v.red, y = v.y ?? v.g ?? v.green, z = v.z ?? v.b ?? v.blue;
+  // An export has nulls for a colour that is not set, and scripts copy those.
+  if ((x ?? y ?? z) === undefined && v.x !== null && v.red !== null) return undefined;
+  return vec3(+(x ?? 0), +(y ?? 0), +(z ?? 0));
+}
+
+const toVec3 = (v) => readVec3(v) ?? vec3(0, 0, 0);
 
 // Overte normalises a quaternion as it reads it, and takes one with no length as no rotation.
 function toQuat(q) {
   const x = +(q?.x ?? 0), y = +(q?.y ?? 0), z = +(q?.z ?? 0), w = +(q?.w ?? 0);
   const size = Math.hypot(x, y, z, w);
   return size > EPSILON ? quat(x / size, y / size, z / size, w / size) : quat(0, 0, 0, 1);
+}
+
+// Returns undefined for what is not a quaternion, such as three angles.
+function readQuat(q) {
+  if (Array.isArray(q)) return q.length === 4 ? toQuat(quat(...q)) : undefined;
+  return q?.w === undefined ? undefined : toQuat(q);
 }
 
 const sum = (a, b) => vec3(a.x + b.x, a.y + b.y, a.z + b.z);
@@ -152,6 +168,7 @@ function toPolar(v) {
 }
 
 host.maths = {
+  readVec3, readQuat,
   vec3, colour, quat, toVec3, toQuat, sum, subtract, times, scaled, dot, cross, length, unit,
   clamped, angleBetween, inverse, quatDot, product, rotate, about, fromEuler, toEuler,
   rotationBetween, looking, upright, slerp, fromPolar, toPolar, X, Y, Z, FRONT,

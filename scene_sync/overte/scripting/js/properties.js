@@ -1,38 +1,71 @@
 // Converts an entity's properties between what scripts see and what the mirror keeps, which is
 // what Python reads: flat names, with vectors as arrays.
 
-const { vec3, colour, quat, toVec3, toQuat } = host.maths;
+const { vec3, colour, quat, readVec3, readQuat } = host.maths;
 const { NONE, read: readId } = host.uuid;
+
+const FLAGS = new Map([["true", true], ["1", true], ["false", false], ["0", false], ["", false]]);
 
 const same = (value) => value;
 const toText = (value) => (typeof value === "object" ? JSON.stringify(value) : String(value));
-const toWhole = (value) => Math.round(Number(value)) || 0;
-const parts = ({ x, y, z }) => [x, y, z];
+const parts = (v) => v && [v.x, v.y, v.z];
+const ifWhole = (list) => (list?.includes(undefined) ? undefined : list);
 
-function toPair(v) {
-  return typeof v === "number" ? [v, v] : [+(v.x ?? v.u ?? v[0] ?? 0), +(v.y ?? v.v ?? v[1] ?? 0)];
+function toFlag(value) {
+  if (typeof value === "string") return FLAGS.get(value.toLowerCase());
+  return typeof value === "object" ? undefined : Boolean(value);
 }
 
-// For each encoding, how a script's value is kept and how it is given back.
+// NaN is a value: it means that a property is not set.
+function toNumber(value) {
+  if (typeof value === "number") return value;
+  return value === "" || typeof value === "object" || Number.isNaN(+value) ? undefined : +value;
+}
+
+function toWhole(value) {
+  const number = toNumber(value);
+  return Number.isFinite(number) ? Math.round(number) : undefined;
+}
+
+function toPair(v) {
+  if (typeof v === "number") return [v, v];
+  const x = v.x ?? v.u ?? v[0], y = v.y ?? v.v ?? v[1];
+  return typeof v === "object" && (x ?? y) !== undefined ? [+(x ?? 0), +(y ?? 0)] : undefined;
+}
+
+function toColour(value) {
+  const isOpaque = Array.isArray(value) && value.length === 4 && [1, 255].includes(value[3]);
+  const channels = parts(readVec3(isOpaque ? value.slice(0, 3) : value));
+  return ifWhole(channels?.map(toWhole))?.map((channel) => channel & 255);
+}
+
+function toRotation(value) {
+  const q = readQuat(value);
+  return q && [q.x, q.y, q.z, q.w];
+}
+
+// For each encoding, how a script's value is kept and how it is given back. A value of the wrong
+// form is kept as undefined.
 const CODECS = {
-  bool: [(value) => Boolean(value) && value !== "false" && value !== "0", same],
-  f32: [Number, same],
+  bool: [toFlag, same],
+  f32: [toNumber, same],
   string: [(value) => toText(value).toWellFormed(), same],
   enum: [(value) => toText(value).toLowerCase().toWellFormed(), same],
   uuid: [readId, same],
   vec2: [toPair, ([x, y]) => ({ x, y })],
-  vec3: [(value) => parts(toVec3(value)), ([x, y, z]) => vec3(x, y, z)],
-  color: [(value) => parts(toVec3(value)).map((c) => toWhole(c) & 255), (rgb) => colour(...rgb)],
-  quat: [(value) => Object.values(toQuat(value)), (q) => quat(...q)],
+  vec3: [(value) => parts(readVec3(value)), ([x, y, z]) => vec3(x, y, z)],
+  color: [toColour, (rgb) => colour(...rgb)],
+  quat: [toRotation, (q) => quat(...q)],
   rect: [
-    (rect) => [rect.x, rect.y, rect.width, rect.height].map(toWhole),
+    (rect) => ifWhole([rect.x ?? 0, rect.y ?? 0, rect.width, rect.height].map(toWhole)),
     ([x, y, width, height]) => ({ x, y, width, height }),
   ],
 };
 for (const whole of ["u8", "u16", "u32", "u64"]) CODECS[whole] = [toWhole, same];
 for (const [encoding, [keep, give]] of Object.entries(CODECS)) {
+  const keepAll = (list) => ifWhole(Array.from(list, keep).filter((item) => item !== null));
   CODECS[`${encoding}[]`] = [
-    (list) => (Array.isArray(list) ? Array.from(list, keep).filter((item) => item !== null) : []),
+    (list) => (Array.isArray(list) ? keepAll(list) : undefined),
     (list) => list.map(give),
   ];
 }
@@ -56,14 +89,19 @@ const typeNamed = (name) => types.get(String(name).toLowerCase());
 // Splits what a script gives into the values that Python acts on, and the rest.
 function split(type, given) {
   const values = {}, others = new Map();
+  const keep = (name, value) => {
+    if (value === undefined) host.command("UnusableProperty", { name });
+    else values[name] = value;
+  };
   const take = (name, value) => {
     if (value === undefined) return;
     const encoding = type.encodings.get(name);
     if (!encoding) others.set(name, host.copy(typeof value === "function" ? null : value));
-    else if (value !== null || encoding === "uuid") values[name] = CODECS[encoding][0](value);
+    else if (value !== null || encoding === "uuid") keep(name, CODECS[encoding][0](value));
   };
   for (const [name, value] of Object.entries(given)) {
     if (!type.groups.has(name)) take(name, value);
+    else if (typeof (value ?? {}) !== "object") host.command("UnusableProperty", { name });
     else for (const [member, each] of Object.entries(value ?? {})) take(`${name}.${member}`, each);
   }
   return { values, others };

@@ -1,0 +1,45 @@
+"""Properties as people write them by hand, in an export or in a script."""
+
+READABLE = [
+    ("Box", "color", "red", (255, 0, 0)),
+    ("Box", "color", "DarkOrange", (255, 140, 0)),
+    ("Box", "color", "#0080FF", (0, 128, 255)),
+    ("Box", "color", "#08f", (0, 136, 255)),
+    ("Box", "color", 13, (13, 13, 13)),
+    ("Box", "color", {"green": 255}, (0, 255, 0)),
+    ("Box", "color", {"g": 1, "b": "2"}, (0, 1, 2)),
+    ("Box", "color", [255, 0, 0, 255], (255, 0, 0)),
+    ("ParticleEffect", "colorStart", "blue", (0, 0, 255)),
+    ("Box", "dimensions", 2, (2, 2, 2)),
+    ("Box", "rotation", [0, 1, 0, 0], (0, 1, 0, 0)),
+    ("Box", "alpha", "0.5", 0.5),
+    ("Material", "materialMappingScale", {"v": 2}, (0, 2)),
+]
+"""The entity's type, the property, what is written, and what that means."""
+
+UNUSABLE = [
+    ("Box", "color", "reddish"),
+    ("Box", "color", "255,0,0"),
+    ("Box", "color", {"R": 255}),
+    ("Box", "color", {"red": "full"}),
+    ("Box", "color", [255, 0]),
+    ("Box", "color", [255, 0, 0, 128]),
+    ("Box", "color", True),
+    ("Box", "position", "1 2 3"),
+    ("Box", "position", [1, 2, 3, 4]),
+    ("Box", "dimensions", {"width": 2}),
+    ("Box", "rotation", {"x": 0, "y": 90, "z": 0}),
+    ("Box", "rotation", [0, 90, 0]),
+    ("Box", "alpha", "50%"),
+    ("Box", "alpha", []),
+    ("Box", "visible", "no"),
+    ("Box", "collisionMask", "all"),
+    ("Box", "billboardMode", "upright"),
+    ("Shape", "shape", "Pyramid"),
+    ("Zone", "skyboxMode", "on"),
+    ("Zone", "skybox", "sky.jpg"),
+    ("Line", "linePoints", "none"),
+    ("Line", "linePoints", [[0, 0, 0], [1, 1]]),
+    ("Image", "subImage", {"w": 4, "h": 4}),
+    ("Material", "materialMappingScale", {"wide": 2}),
+]
