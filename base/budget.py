@@ -7,6 +7,9 @@ step asks for time with `grant`, and reports what it took with `spent`.
 A step costs most the first time that a frame runs it, since its code and data are not in the
 processor's caches. So apart from deltas, which cannot wait, a frame runs one step for as many
 models as fit. A later step goes before an earlier one, so that work does not pile up between them.
+
+Loading goes by time, and not by frames. A frame that lasts as long as several gets as much as
+they would have together, and runs every step. So does one that shows only darkness.
 """
 
 import math
@@ -31,7 +34,9 @@ _TARGET_SECONDS = 2.8e-3
 _USUAL_SPARE_SECONDS = 1.15e-3
 """What a usual frame leaves of the target. A grant is in proportion to what this frame leaves."""
 _LEAST_PROPORTION, _MOST_PROPORTION = 0.4, 2.0
-_LARGEST_SCALE = 20.0
+_LONG_SCALE = 1.4
+"""Frames of 60 Hz and slower are long."""
+_DARK_SCALE, _UNWATCHED_SCALE, _LARGEST_SCALE = 8.0, 20.0, 90.0
 _SMOOTHING = 0.05
 
 
@@ -40,6 +45,11 @@ class Budget:
 
     def __init__(self, scale: float) -> None:
         self.scale = scale
+
+    @property
+    def long(self) -> bool:
+        """Whether the frame has room for work that would otherwise get a frame to itself."""
+        return self.scale >= _LONG_SCALE
 
     def grant(self, step: Step) -> float:
         """Returns the seconds that the step may take now. With zero it must wait."""
@@ -51,7 +61,7 @@ class Budget:
 
 UNLIMITED = Budget(math.inf)
 """For a picture that must show everything."""
-UNWATCHED = Budget(_LARGEST_SCALE)
+UNWATCHED = Budget(_UNWATCHED_SCALE)
 """For loading with no display. It returns often enough for progress and commands."""
 NOTHING = Budget(0.0)
 
@@ -73,11 +83,11 @@ class FrameBudget(Budget):
         # The usual seconds of a frame's other work, before and after its uploads.
         self._simulating = self._drawing = _TARGET_SECONDS / 4
 
-    def begin(self, period: float) -> None:
-        """`period` is the time since the last frame. Slow frames get more, in proportion."""
+    def begin(self, period: float, *, dark: bool = False) -> None:
+        """`period` is the time since the last frame. Nobody sees a `dark` frame come late."""
         self._periods.append(period)
         # The shortest counts, so that one late frame does not make the next late too.
-        self.scale = min(max(min(self._periods) * 90, 1.0), _LARGEST_SCALE)
+        self.scale = min(max(min(self._periods) * 90, _DARK_SCALE * dark, 1.0), _LARGEST_SCALE)
         self._frames_deferred = self._frames_deferred + 1 if self._deferred else 0
         self._left_unfinished, self._unfinished = self._unfinished, set()
         self._granted, self._spent, self._ran, self._deferred = {}, {}, set(), False
@@ -90,10 +100,12 @@ class FrameBudget(Budget):
             if step == "upload":
                 self._upload_began = time.perf_counter()
                 simulating = max(simulating, self._upload_began - self._began)
-            if self._hold_back(step):
+            if not self.long and self._hold_back(step):
                 return 0.0
-            spare = (_TARGET_SECONDS - simulating - self._drawing) / _USUAL_SPARE_SECONDS
-            seconds *= min(max(spare, _LEAST_PROPORTION), _MOST_PROPORTION)
+            spare = _TARGET_SECONDS - (simulating + self._drawing) / self.scale
+            if self.long and step != "upload" and "upload" in self._left_unfinished:
+                spare = 0.0  # a later step goes first
+            seconds *= min(max(spare / _USUAL_SPARE_SECONDS, _LEAST_PROPORTION), _MOST_PROPORTION)
         self._granted[step] = seconds
         # While the visitor travels, two worlds load. They share all but the deltas' time.
         return seconds if step == "deltas" else max(seconds - self._spent.get(step, 0.0), 0.0)

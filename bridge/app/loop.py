@@ -22,7 +22,7 @@ class Loop:
     def __init__(self, app: App, options: DisplayOptions, *, daemon: bool) -> None:
         self._app, self._world = app, app.world
         self._interface = Interface(app, tabletop=options.tabletop)
-        self._budget = FrameBudget()
+        self._budget, self._dark = FrameBudget(), False
         self.displays = Displays(app, self._interface, options, daemon=daemon)
         self.timings = Timings()
 
@@ -62,12 +62,13 @@ class Loop:
         seconds = min(max(frame.seconds, 0.0), _LONGEST_STEP)
         timings.lap("wait")
 
-        budget.begin(seconds)
+        budget.begin(frame.seconds, dark=self._dark)
         input = self._interface.before(seconds, frame.input)
         # What the hands do in another program is not for other people to see.
         hands = (None, None) if self._app.paused else (frame.input.left, frame.input.right)
         input = replace(input, watched=frame.watched, hands=hands)
         state = self._app.advance(seconds, input, budget)
+        self._dark = state.fade >= 1 and not self._interface.menu.is_open
         self._follow_world()
         self._interface.after(state, timings.usual)
         if display is self.displays.null_display:

@@ -15,9 +15,9 @@ class Frames:
     def perf_counter(self):
         return self.now
 
-    def run(self, *busy, period=1 / 90, simulating=0.0005, drawing=0.0005):
+    def run(self, *busy, period=1 / 90, simulating=0.0005, drawing=0.0005, dark=False):
         """The busy steps use all that they get, and want more. Returns each step's grant."""
-        self.budget.begin(period)
+        self.budget.begin(period, dark=dark)
         self.now += simulating
         grants = {}
         for step in STEPS:
@@ -64,6 +64,33 @@ def test_one_late_frame_earns_no_more_loading_but_steadily_slow_frames_do(frames
     usual, *late = (frames.run(period=period)["deltas"] for period in (1 / 90, 0.2, 1 / 90))
     assert late == pytest.approx([usual, usual])
     assert [frames.run(period=0.1)["deltas"] for _ in range(3)][-1] == pytest.approx(9 * usual)
+
+
+@pytest.mark.parametrize("period", [1 / 60, 1 / 45, 0.1, 0.65])
+@pytest.mark.parametrize("work", [0.0002, 0.001, 0.004])
+@pytest.mark.parametrize("step", STEPS)
+def test_slow_frames_give_each_step_no_less_of_a_second_than_quick_ones(frames, period, work, step):
+    def share(period):
+        busy = "assets", "upload", step
+        ran = [frames.run(*busy, period=period, simulating=work, drawing=work) for _ in range(300)]
+        return sum(grants[step] for grants in ran[200:]) / (100 * period)
+
+    assert share(period) > 0.999 * share(1 / 90)
+
+
+def test_loading_cannot_hold_a_headset_at_half_its_rate(frames):
+    for _ in range(200):
+        began = frames.now
+        frames.run("assets", "rebuild", "upload", period=1 / 45, simulating=0.001, drawing=0.001)
+        assert frames.now - began < 0.75 / 90
+
+
+def test_a_dark_frame_runs_every_step_for_longer_and_the_next_is_as_usual(frames):
+    usual = frames.run("upload")["upload"]
+    dark = frames.run("assets", "rebuild", "upload", dark=True)
+    assert all(dark.values()) and dark["upload"] > 3 * usual
+    frames.run(period=0.04)
+    assert not frames.budget.long
 
 
 def test_loading_gets_what_the_rest_of_the_frame_leaves_but_never_nothing(frames):

@@ -56,18 +56,19 @@ class GpuScene:
         for part in (self.instances, self.lights, self.atmosphere, self.particles):
             part.bind()
 
-    def synchronise(self, most_bytes: float, seconds: float) -> None:
+    def synchronise(self, most_bytes: float, seconds: float, *, long: bool) -> None:
         """Sends the scene's changes, and runs the uploads of all scenes within these limits.
 
         Showing new models costs as much for one as for ten. So while uploads fill the frames,
-        it is done only every few frames.
+        it is done only every few frames, unless those are `long`.
         """
         began = time.perf_counter()
         if self.instances.request() or self._frames_unshown >= _MOST_FRAMES_UNSHOWN:
             self._show()
-        self._gpu_assets.upload(most_bytes, seconds - (time.perf_counter() - began))
+        left = seconds - (time.perf_counter() - began)
+        self._gpu_assets.upload(most_bytes, left, pausing=not long)
         self._frames_unshown += seconds > 0
-        if time.perf_counter() - began < seconds * _LIGHT_UPLOAD:
+        if long or time.perf_counter() - began < seconds * _LIGHT_UPLOAD:
             self._show()
         self.instances.update()
 

@@ -215,7 +215,7 @@ class Renderer:
     def _upload(self, gpu_scene: GpuScene, budget: Budget) -> None:
         began, seconds = time.perf_counter(), budget.grant("upload")
         most_bytes = self.settings.upload_megabytes * (1 << 20) * budget.scale if seconds else 0
-        gpu_scene.synchronise(most_bytes, seconds)
+        gpu_scene.synchronise(most_bytes, seconds, long=budget.long)
         budget.spent("upload", time.perf_counter() - began, more=self.pending)
 
     def _draw_panels_alone(self, state: FrameState, view: View, picture: RenderedFrame) -> None:

@@ -118,6 +118,16 @@ def test_textures_keep_showing_while_their_array_grows(studio, monkeypatch):
     assert studio.middle(scene, view_of((25, 0, 2), (25, 0, 0))) == (0, 0, 255)
 
 
+@pytest.mark.parametrize(("scale", "at_once"), [(1, False), (2, True)])
+def test_growing_an_array_takes_frames_of_its_own_only_if_they_are_short(studio, scale, at_once):
+    ref, budget = AssetRef("tile"), Budget(scale)
+    budget.grant = lambda _: 60.0
+    studio.renderer.keep_only()
+    scene = make_scene(Entity(geometry=ModelRef(ref)), assets={ref: tile((9, 9, 9))})
+    studio.draw(scene, view_of(), budget)
+    assert studio.renderer.pending != at_once
+
+
 def test_a_programs_model_is_shown_though_it_changes_faster_than_it_uploads(studio):
     scene = make_scene(Entity(name="tile"))
     scene.info, seen = WorldInfo(origin=Origin(prebaked="folder")), []

@@ -23,7 +23,7 @@ from worldbridge.xr.render.gl.arena import Arena, Table
 from worldbridge.xr.render.gl.staging import STEP_BYTES, StagingRing, bytes_of
 from worldbridge.xr.render.resources import layout
 from worldbridge.xr.render.resources.layout import NONE, Batch, Binding, MaterialFlags
-from worldbridge.xr.render.resources.textures import Textures
+from worldbridge.xr.render.resources.textures import PAUSE, Textures
 
 Steps = Generator[int, None, int]
 """An upload that yields the bytes of each step, and returns a handle."""
@@ -100,13 +100,17 @@ class GpuAssets:
             while resident.undo:
                 resident.undo.pop()()
 
-    def upload(self, most_bytes: float, seconds: float) -> None:
+    def upload(self, most_bytes: float, seconds: float, *, pausing: bool) -> None:
+        """Uploads within these limits. If `pausing`, it also stops at a `PAUSE`."""
         if not self.pending:
             return
         deadline = time.perf_counter() + seconds
         with self.staging.as_pixel_source():
             while self.pending and most_bytes > 0 and time.perf_counter() < deadline:
-                most_bytes -= self._step()
+                if (sent := self._step()) != PAUSE:
+                    most_bytes -= sent
+                elif pausing:
+                    break
         self._flush()
 
     def shrink(self) -> None:

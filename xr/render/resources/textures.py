@@ -20,8 +20,8 @@ _MAX_ANISOTROPY = 0x84FE
 _MOST_LAYERS = 2048
 _LEAST_GROWTH = 16 << 20
 """The fewest bytes that an array grows by. Allocating is slow, so it is done seldom."""
-_REST_OF_THE_FRAME = 1 << 50
-"""Bytes that use up any frame's budget, unless it is unlimited."""
+PAUSE = -1
+"""Yielded in place of a step's bytes, around work that needs a short frame to itself."""
 _CROWDED_SIDES = ((0.5, 4096), (0.7, 1024), (0.85, 512), (1.0, 256))
 """Up to each fraction of the budget, the largest side that a new texture keeps."""
 
@@ -81,7 +81,7 @@ class _Array:
 
     def _grow(self, capacity: int) -> Generator[int]:
         """Moves to a larger array. Allocating it takes a frame, while the old one is drawn from."""
-        yield _REST_OF_THE_FRAME
+        yield PAUSE
         self._abandon_growth()
         kind, levels = GL.GL_TEXTURE_2D_ARRAY, self.side.bit_length()
         name = self._larger = create(GL.glCreateTextures, kind)
@@ -93,7 +93,7 @@ class _Array:
             GL.glTextureParameterf(name, _MAX_ANISOTROPY, self._anisotropy)
         # Unless the GPU has used it first, NVIDIA's driver takes pixels by way of host memory.
         GL.glCopyImageSubData(name, kind, 0, 0, 0, 0, name, kind, 0, 4, 0, 0, 4, 4, 1)
-        yield _REST_OF_THE_FRAME
+        yield PAUSE
         for level in range(levels if self.name else 0):
             side, corner = self.side >> level, (kind, level, 0, 0, 0)
             GL.glCopyImageSubData(self.name, *corner, name, *corner, side, side, self.capacity)
