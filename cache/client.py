@@ -78,7 +78,7 @@ class AssetClient:
         return self._tickets.get(ref) in self._refining
 
     def start_early(self) -> None:
-        """Starts the asset process and a worker, which takes longer than loading most models."""
+        """Starts the asset process and its workers, which takes longer than loading most models."""
         if world := self._world or self._open({}):
             self._process.child.send(messages.StandBy(world))
 

@@ -1,7 +1,7 @@
 """The worker processes that all worlds share.
 
-A worker is started when a job finds none idle, and is stopped once it has been idle for a while,
-which gives its memory back. One that dies or hangs costs only its own job.
+A worker is started when a world opens or a job finds none idle. It is stopped once it has been idle
+for a while, which gives its memory back. One that dies or hangs costs only its own job.
 """
 
 import asyncio
@@ -19,6 +19,8 @@ from worldbridge.cache.errors import AssetError, EvictedError
 from worldbridge.cache.pipeline.messages import Answer, Baked, Job, Needs, Preload, Refine, Refused
 
 _IDLE_SECONDS = 20.0
+_USUAL_WORKERS = 6
+"""The most that start unless the settings allow more, and the most that start ahead of jobs."""
 _HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 """Without them, much of a large model's load goes on page faults."""
 
@@ -55,19 +57,22 @@ class Pool:
     def __init__(self) -> None:
         self._places, self._refining_places = PrioritySemaphore(1), PrioritySemaphore(1)
         self._idle: list[_Worker] = []
+        self._size, self._running = 1, 0
+        """How many jobs may run at once, and how many do."""
 
     def resize(self, workers: int) -> None:
         """Sets how many jobs may run at once. With 0, the number of cores decides."""
-        workers = workers or min(max(len(os.sched_getaffinity(0)) - 2, 2), 6)
-        self._places.resize(workers)
+        self._size = workers or min(max(len(os.sched_getaffinity(0)) - 2, 2), _USUAL_WORKERS)
+        self._places.resize(self._size)
         # Refining is slow, so it leaves a worker free for assets that are not shown at all yet.
-        self._refining_places.resize(max(workers - 1, 1))
+        self._refining_places.resize(max(self._size - 1, 1))
 
     async def stand_by(self, memory: MemoryCap) -> None:
-        """Gets one worker ready for a job."""
-        worker = await self._acquire(memory)
-        worker.stream.send(Preload())
-        self._release(worker)
+        """Gets the workers ready, since starting one takes longer than most of its jobs."""
+        count = min(self._size, _USUAL_WORKERS) - self._running
+        for worker in [await self._acquire(memory) for _ in range(count)]:
+            worker.stream.send(Preload())
+            self._release(worker)
 
     async def run(self, job: Job, priority: Priority) -> Baked | Needs:
         """Runs a job when its turn comes. Cancelling it kills its worker."""
@@ -97,6 +102,7 @@ class Pool:
     async def _try(self, job: Job) -> Answer | None:
         worker = await self._acquire(job.access.limits.worker_memory)
         seconds = job.access.limits.worker_seconds
+        self._running += 1
         try:
             worker.stream.send(job)
             answer = await worker.answer(seconds)
@@ -107,6 +113,8 @@ class Pool:
         except asyncio.CancelledError:
             worker.end()
             raise
+        finally:
+            self._running -= 1
         if answer is None:
             worker.end()
             if worker.child.out_of_memory:
