@@ -135,8 +135,13 @@ def test_say_takes_words_that_begin_with_a_dash_but_no_mistyped_option(monkeypat
     monkeypatch.setattr(client, "ask", (asked := []).append)
     assert cli.run(["say", "Hello", "-5.5", "degrees", "--everywhere", "-_-"]) == 0
     assert cli.run(["say", "--evrywhere", "Hello"]) == cli.USAGE_STATUS
-    assert "no option --evrywhere" in capsys.readouterr().err
-    assert asked == [messages.Say("Hello -5.5 degrees -_-", True)]
+    assert "--evrywhere" in capsys.readouterr().err
+    assert cli.run(["say", "-hot", "-5h", "--", "--everywhere", "-h"]) == 0
+    assert cli.run(["say", "-h"]) == 0 and "Usage" in capsys.readouterr().out
+    assert asked == [
+        messages.Say("Hello -5.5 degrees -_-", True),
+        messages.Say("-hot -5h --everywhere -h"),
+    ]
 
 
 def test_a_long_line_appears_whole_over_several_frames():
