@@ -220,7 +220,7 @@ class Interface:
             if news:
                 overlays.draw_news(panel, news)
 
-        if self._pause.shows:
+        if input.in_headset and self._pause.shows:
             self._pause.draw(self.canvas.panel(pose, unit))
         elif input.pointer and self._labels.offers_keys and not (self._help or self.menu.is_open):
             overlays.draw_keys_hint(self.canvas.panel(pose, unit), aspect)

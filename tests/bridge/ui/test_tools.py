@@ -180,3 +180,5 @@ def test_the_mouse_alone_can_resume(start, hall):
     for choice, paused in (("Pause", True), ("Resume", False)):
         open_page(user, "Tools", choice, mouse=True)
         assert user.app.paused is paused
+        user.frame(in_headset=False)
+        assert not user.sees("Paused")  # with no headset there are no controllers to ignore
