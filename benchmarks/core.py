@@ -80,9 +80,6 @@ def simulation_of(entities, assets=None):
     simulation = Simulation(scene, effects=EffectSettings(fracture=UNSOFTENED))
     simulation.warm_up()
     simulation.spawn()
-    while simulation.effects.compiling:
-        time.sleep(0.05)
-        simulation.advance(TICK, Input())
     gc.collect()
     gc.freeze()
     return simulation

@@ -168,8 +168,6 @@ def main():
         tempfile.tempdir = "/dev/shm"
     with running_loop(options.eye, shadows=True) as (app, loop, folder):
         loop.turn()
-        while app.world.simulation.effects.compiling:
-            loop.turn()
         results = {f"move {_PARTS} parts": moving(app, loop)}
         for label, rate in (("20 times a second", 20), ("as fast as it can", float("inf"))):
             found = replacing(app, loop, folder, options.triangles, rate, options.seconds)

@@ -25,7 +25,7 @@ def running_loop(eye, *, shadows, quality="high", fly=True, source="frames.sourc
         from msgspec import convert
 
         from worldbridge.app.application import App
-        from worldbridge.app.displays import DisplayOptions
+        from worldbridge.app.display_options import DisplayOptions
         from worldbridge.app.loop import Loop
         from worldbridge.app.open_options import OpenOptions
         from worldbridge.base.input import Input
@@ -65,7 +65,6 @@ def load(app, loop, address):
         if app.error:
             raise SystemExit(app.error)
         busy = world.busy or world.assets.busy or loop.displays.graphics.renderer().pending
-        busy |= world.simulation.effects.compiling  # as on a first run
         calm = calm + 1 if world is not old and world.arrived and not busy else 0
     if world.warnings:
         raise SystemExit(next(iter(world.warnings)))

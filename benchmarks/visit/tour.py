@@ -26,8 +26,6 @@ def tour(address, options):
 
         loop.displays.null_display = wearer = Wearer(options.eye)
         loop.turn()
-        while app.world.simulation.effects.compiling:  # as on a first run
-            loop.turn()
         empty = _empty_frame(loop, wearer)
         mappings = tuple(tuple(pair.rsplit("=", 1)) for pair in options.map_url)
         app.travel.options = OpenOptions(mappings=mappings, offline=options.offline)

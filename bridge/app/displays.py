@@ -2,72 +2,42 @@
 
 import logging
 import math
-import os
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 import platformdirs
 
 from worldbridge.app.application import App
+from worldbridge.app.devices import Devices
 from worldbridge.app.failures import explain_failure
-from worldbridge.app.graphics import Graphics
 from worldbridge.base.budget import NOTHING, Budget
 from worldbridge.base.input import Input
 from worldbridge.base.pose import Pose
-from worldbridge.control.messages import HeadsetState, Screenshot
+from worldbridge.control.messages import Screenshot
 from worldbridge.scene_sync.graph.frame import FrameState, Layer
-from worldbridge.system.terminal import one_line
 from worldbridge.ui.interface import Interface
 from worldbridge.xr.desktop.keyboard import read_clipboard
-from worldbridge.xr.desktop.mirror import Mirror, Request
+from worldbridge.xr.desktop.mirror import Request
 from worldbridge.xr.display import Display, FrameRequest
 from worldbridge.xr.null_display import NullDisplay
 from worldbridge.xr.offscreen import flat_view
-from worldbridge.xr.render.gl.context import DisplayError
 from worldbridge.xr.render.gl.target import RenderedFrame
-
-if TYPE_CHECKING:
-    from worldbridge.xr.headset.headset import Headset
 
 log = logging.getLogger(__name__)
 
 _NULL_DISPLAY_EYE = 516, 552
-_LOGOUT_SECONDS = 1.0
-
-
-class DisplayOptions(NamedTuple):
-    headset: bool = True
-    mirror: bool = False
-    overlay: bool = False
-    tabletop: bool = False
 
 
 class Displays:
-    def __init__(
-        self, app: App, interface: Interface, options: DisplayOptions, *, daemon: bool
-    ) -> None:
-        self._app, self._interface, self._daemon = app, interface, daemon
+    def __init__(self, app: App, interface: Interface, devices: Devices) -> None:
+        self._app, self._interface, self._devices = app, interface, devices
         self._state = FrameState()
-        self.graphics = graphics = Graphics(app.settings, self._end_without_x_server)
-        self.mirror = Mirror(graphics.window(), app.settings.display) if options.mirror else None
-        self.headset = _open_headset(graphics, options) if options.headset else None
+        self.graphics, self.mirror, self.headset = devices.graphics, devices.mirror, devices.headset
         self.null_display: Display | None = None
         """Takes the frames that no other display wants."""
-        self.closed_by_user = False
-        """The user has closed the mirror, or quit from the runtime. That never ends a daemon."""
         self.frames = 0
         self.last_picture: RenderedFrame | None = None
         app.screenshot = self._screenshot
-
-    @property
-    def state(self) -> HeadsetState:
-        return self.headset.state if self.headset else "absent"
-
-    @property
-    def expects_frames(self) -> bool:
-        """A headset is attaching or idle, and may want frames at any moment."""
-        return bool(self.headset and (self.headset.session or self.headset.undecided))
 
     def ensure_one(self) -> None:
         """Waits to learn whether there is a headset, and adds a null display if nothing shows."""
@@ -82,7 +52,7 @@ class Displays:
     def wait_for_frame(self) -> tuple[Display, FrameRequest] | None:
         """Begins a frame on the first display that wants one."""
         self._poll()
-        if self.state == "running":
+        if self._devices.state == "running":
             # Not within a frame: after one that took seconds, Monado holds the next ones back.
             self.graphics.renderer()
             self._app.world.warm_up()
@@ -130,30 +100,17 @@ class Displays:
         if self.mirror:
             self.mirror.keyboard.level()
 
-    def close(self) -> None:
-        # In the other order, the runtime crashes on a context that has gone.
-        if self.headset:
-            self.headset.close()
-        self.graphics.close()
-
     def _layers(self) -> tuple[Layer, ...]:
         return Layer(self._app.world.scene, self._state), self._interface.canvas.layer
 
     def _poll(self) -> None:
-        app = self._app
-        settings = self.graphics.settings = app.settings
-        self._interface.menu.keyboard.clipboard = (
-            read_clipboard if self.graphics.has_window else None
-        )
+        app, interface = self._app, self._interface
+        interface.menu.keyboard.clipboard = read_clipboard if self.graphics.has_window else None
         if self.mirror:
-            self.mirror.settings, self._interface.aspect = settings.display, self.mirror.aspect
-            self.mirror.keyboard.typing = self._interface.is_typing
-            title = " – ".join(filter(None, (app.world.name, app.progress, "Worldbridge")))
-            for request in self.mirror.poll(one_line(title)[-200:]):
-                self._handle_key(request)
-        if self.headset:
-            self.headset.poll(settings.display, settings.render.scale)
-            self.closed_by_user |= self.headset.dismissed and not self._daemon
+            interface.aspect, self.mirror.keyboard.typing = self.mirror.aspect, interface.is_typing
+        title = (app.world.name, app.progress) if self.mirror else ()
+        for request in self._devices.poll(app.settings, *title):
+            self._handle_key(request)
 
     def _handle_key(self, request: Request) -> None:
         match request:
@@ -161,8 +118,6 @@ class Displays:
                 self._interface.toggle_help()
             case "timings":
                 self._interface.toggle_timings()
-            case "close":
-                self.closed_by_user |= not self._daemon
             case "screenshot":
                 folder = platformdirs.user_pictures_path()
                 name = time.strftime("worldbridge-%Y%m%d-%H%M%S.png")
@@ -179,26 +134,3 @@ class Displays:
         self.graphics.screenshot(
             self._app.world, self._state, Path(asked.path), asked.size, stereo=asked.stereo
         )
-
-    def _end_without_x_server(self) -> NoReturn:
-        """At log-out the order to stop comes at about the same time, and then it is no failure."""
-        deadline = time.monotonic() + _LOGOUT_SECONDS
-        while not self._app.stopping and time.monotonic() < deadline:
-            time.sleep(0.02)
-        if failed := not self._app.stopping:
-            log.error("the X server has gone, and Worldbridge cannot draw without it")
-        try:
-            self._app.close()
-        finally:
-            os._exit(int(failed))
-
-
-def _open_headset(graphics: Graphics, options: DisplayOptions) -> "Headset | None":
-    try:
-        from worldbridge.xr.headset.headset import Headset
-    except (ImportError, OSError, NotImplementedError) as error:
-        if not options.mirror:
-            raise DisplayError(f"cannot load OpenXR: {error}") from None
-        log.warning("cannot load OpenXR, so there will be no headset: %s", error)
-        return None
-    return Headset(graphics.context, overlay=options.overlay, see_through=options.tabletop)

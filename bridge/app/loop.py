@@ -7,7 +7,9 @@ from msgspec.structs import replace
 
 from worldbridge.app import memory
 from worldbridge.app.application import App
-from worldbridge.app.displays import DisplayOptions, Displays
+from worldbridge.app.devices import Devices
+from worldbridge.app.display_options import DisplayOptions
+from worldbridge.app.displays import Displays
 from worldbridge.app.timings import Timings
 from worldbridge.base.budget import FrameBudget
 from worldbridge.ui.interface import Interface
@@ -19,25 +21,35 @@ _LONGEST_STEP = 0.25
 class Loop:
     """The headset paces the loop if there is one, or else the mirror. With neither it sleeps."""
 
-    def __init__(self, app: App, options: DisplayOptions, *, daemon: bool) -> None:
-        self._app, self._world = app, app.world
+    def __init__(
+        self, app: App, options: DisplayOptions, *, daemon: bool, devices: Devices | None = None
+    ) -> None:
+        """It takes over `devices`, if they are open already."""
+        self._app, self._world, self._daemon = app, app.world, daemon
         self._interface = Interface(app, tabletop=options.tabletop)
         self._budget, self._dark = FrameBudget(), False
-        self.displays = Displays(app, self._interface, options, daemon=daemon)
+        self._devices = devices or Devices(app.settings, options, lambda: app.stopping)
+        self._devices.before_exit = app.close
+        self.displays = Displays(app, self._interface, self._devices)
         self.timings = Timings()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.displays.close()
+        self._devices.close()
+
+    @property
+    def _ending(self) -> bool:
+        """Closing the mirror, or quitting from the runtime, never ends a daemon."""
+        return self._app.stopping or (self._devices.dismissed and not self._daemon)
 
     def run(self, frames: int | None = None) -> None:
         """Runs until it is stopped, or has shown so many frames of a world that has arrived."""
         if frames is not None:
             self.displays.ensure_one()
         counted = 0
-        while not (self._app.stopping or self.displays.closed_by_user) and counted != frames:
+        while not self._ending and counted != frames:
             counted += self.turn() and self._app.world.arrived
 
     def turn(self) -> bool:
@@ -47,11 +59,11 @@ class Loop:
             self._make_frame(*wanted)
         else:
             self._interface.release_buttons()
-            self._app.idle(briefly=displays.expects_frames)
+            self._app.idle(briefly=self._devices.expects_frames)
             self._follow_world()
             self._app.sound.idle()
         self._app.publish(
-            headset=displays.state, frames=displays.frames, timings=self.timings.usual
+            headset=self._devices.state, frames=displays.frames, timings=self.timings.usual
         )
         return displays.frames > drawn
 

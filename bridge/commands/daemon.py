@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from worldbridge.app.display_options import DisplayOptions
 from worldbridge.commands.options import (
     MapUrl,
     NoHeadset,
@@ -18,7 +19,7 @@ from worldbridge.commands.options import (
 )
 from worldbridge.control.server import Control
 from worldbridge.settings import load_settings
-from worldbridge.system.error_log import keep_errors
+from worldbridge.startup.launch import launch
 
 
 def command(
@@ -38,14 +39,6 @@ def command(
 ) -> None:
     """Run as a service: wait for a headset, show it the world, and outlive it."""
     settings, how = load_settings(), open_options(map_url, offline, record, units, up, no_scripts)
-    with Control() as control, keep_errors():
-        from worldbridge.app.application import App
-
-        with App(control, settings, how, address, daemon=True) as app:
-            from worldbridge.app.displays import DisplayOptions
-            from worldbridge.app.loop import Loop
-
-            with Loop(
-                app, DisplayOptions(not no_headset, mirror, overlay, tabletop), daemon=True
-            ) as loop:
-                loop.run()
+    displays = DisplayOptions(not no_headset, mirror, overlay, tabletop)
+    with Control() as control:
+        launch(control, settings, how, address, displays, daemon=True)

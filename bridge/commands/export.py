@@ -15,6 +15,7 @@ from worldbridge.commands.options import (
     open_options,
 )
 from worldbridge.settings import load_settings
+from worldbridge.startup.compiler import compile_if_watched
 
 
 def command(
@@ -38,6 +39,7 @@ def command(
     settings = load_settings()
     how = open_options(map_url, offline, None, units, up, no_scripts)
     request = how.request(address, settings, lockstep=True, silent=True)
+    compile_if_watched()
     with World(request, settings) as world:
         world.settle()
         run_scripts(world, SCENERY_SECONDS)

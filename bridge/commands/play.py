@@ -16,6 +16,7 @@ from worldbridge.commands.options import (
     open_options,
 )
 from worldbridge.settings import load_settings
+from worldbridge.startup.compiler import compile_if_watched
 from worldbridge.system.terminal import print_json
 
 Script = Annotated[
@@ -56,6 +57,7 @@ def command(
     steps, settings = read_script(data, str(script)), load_settings()
     how = open_options(map_url, offline, record, units, up, no_scripts)
     request = how.request(address, settings, lockstep=True)
+    compile_if_watched()
     with World(request, settings) as world, ExitStack() as stack:
 
         def load_what_is_needed() -> None:

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from worldbridge.startup.compiler import compile_all
 from worldbridge.system import service
 
 command = typer.Typer(help="Install or remove the user service and the desktop entry.")
@@ -16,6 +17,7 @@ def install(
     ] = True,
 ) -> None:
     """Start Worldbridge with your session, and list it in launchers."""
+    compile_all()  # or the first to put the headset on would wait for it
     for line in service.install(enable=enable):
         print(line)
 

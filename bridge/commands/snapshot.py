@@ -19,6 +19,7 @@ from worldbridge.commands.options import (
     picture_size,
 )
 from worldbridge.settings import load_settings
+from worldbridge.startup.compiler import compile_if_watched
 from worldbridge.xr.picture_formats import format_for
 
 
@@ -52,6 +53,7 @@ def command(
     from worldbridge.app.world import World
 
     options = SnapshotOptions(width, height, stereo, eyes, target, fov and math.radians(fov), time)
+    compile_if_watched()
     with World(request, settings) as world:
         save_snapshot(world, settings.render, options, output)
 

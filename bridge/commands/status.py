@@ -18,6 +18,8 @@ def command(json: Json = False) -> None:
 
 
 def _rows(report: Report) -> Iterator[tuple[str, str]]:
+    if report.compiling is not None:
+        yield "First start", f"{report.compiling}% compiled"
     for world in report.worlds:
         yield from _world_rows("World", world)
     if not report.worlds:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from worldbridge.app.display_options import DisplayOptions
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.commands.options import (
     MapUrl,
@@ -21,7 +22,8 @@ from worldbridge.commands.options import (
 from worldbridge.control import client
 from worldbridge.control.server import AlreadyRunning, Control
 from worldbridge.settings import load_settings
-from worldbridge.system.error_log import keep_errors
+from worldbridge.startup.launch import launch
+from worldbridge.xr.desktop.window_system import has_desktop
 
 log = logging.getLogger(__name__)
 
@@ -57,21 +59,10 @@ def command(
             client.join(world, how)
         log.info("Worldbridge was running already; 'worldbridge status' shows where it is")
         return
-    with control, keep_errors():
-        from worldbridge.app.application import App
-
-        # The world loads in its own process while the renderer is imported.
-        with App(control, settings, how, world, daemon=False) as app:
-            from worldbridge.app.displays import DisplayOptions
-            from worldbridge.app.loop import Loop
-            from worldbridge.xr.desktop.window_system import has_desktop
-
-            wanted = DisplayOptions(
-                not no_headset, has_desktop() and not no_mirror, overlay, tabletop
+    displays = DisplayOptions(not no_headset, has_desktop() and not no_mirror, overlay, tabletop)
+    with control:
+        if frames is None and not (displays.headset or displays.mirror):
+            raise WorldbridgeError(
+                "there is no display to use: 'worldbridge snapshot' saves a picture"
             )
-            with Loop(app, wanted, daemon=False) as loop:
-                if frames is None and not (wanted.headset or wanted.mirror):
-                    raise WorldbridgeError(
-                        "there is no display to use: 'worldbridge snapshot' saves a picture"
-                    )
-                loop.run(frames)
+        launch(control, settings, how, world, displays, daemon=False, frames=frames)

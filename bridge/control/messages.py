@@ -144,3 +144,5 @@ class Report(Struct, frozen=True, kw_only=True):
     timings: dict[str, float] = {}
     """Milliseconds a frame, by stage."""
     discovered: tuple[Listing, ...] = ()
+    compiling: int | None = None
+    """On a machine's first start, the percentage of the kernels that is compiled."""

@@ -14,7 +14,9 @@ from worldbridge.base.input import Haptic, Input
 from worldbridge.base.pose import Pose, Rig
 from worldbridge.base.vectors import Vec3
 from worldbridge.core.avatars.peers import PeerAvatars
+from worldbridge.core.avatars.warmup import warm_up_avatars
 from worldbridge.core.body.figure import VisitorFigure
+from worldbridge.core.body.warmup import warm_up_body
 from worldbridge.core.chat.choices import Choices
 from worldbridge.core.chat.conversation import Conversation
 from worldbridge.core.context import Context
@@ -96,10 +98,11 @@ class Simulation:
         self.send(EffectSettingsChanged(effects))
 
     def warm_up(self) -> None:
-        """Compiles kernels ahead, so that no frame of a world that is shown live waits for one."""
+        """Loads the kernels ahead, so that no frame of a world that is shown live waits for one."""
         warm_up_kernels()
         self.effects.warm_up()
-        self.people.warm_up()
+        warm_up_body()
+        warm_up_avatars()
 
     def send(self, event: object) -> None:
         """Delivers an event from outside the simulation, at once."""

@@ -4,9 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from worldbridge.base.tracking import TRACKING
 from worldbridge.base.vectors import ONE, UP, ZERO
-from worldbridge.core.body.solver import BODY, solve
 from worldbridge.core.grab import smoothing
 from worldbridge.core.motion.behaviours import Behaviours
 from worldbridge.core.motion.billboards import Billboards
@@ -37,4 +35,3 @@ def warm_up_kernels() -> None:
     smoothing.accept(followed, none, np.zeros(0, MOVE_ROW), scene.generation, scene.local, 0.0)
     smoothing.advance(followed, none, scene.generation, 0.0, scene.local, scene.pose)
     scene.remove_local(slot)
-    solve(np.zeros(0, TRACKING), np.zeros(0, BODY), 0.0)

@@ -1,7 +1,7 @@
 import pytest
 
-from worldbridge.core.avatars import warmup
 from worldbridge.settings import change_setting
+from worldbridge.startup.compiler import compile_all
 
 
 @pytest.fixture(autouse=True)
@@ -22,6 +22,5 @@ def few_frames(monkeypatch):
 
 @pytest.fixture(scope="session")
 def compiled_kernels():
-    """Or each daemon would compile them, in a child that a busy machine starves."""
-    if not warmup.stamp().exists():
-        warmup.compile_kernels(None)
+    """Before Monado starts, which would take the processor from the compilers."""
+    compile_all()

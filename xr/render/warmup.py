@@ -1,6 +1,7 @@
 """Draws with every shader once. Drivers finish compiling one when it is first used."""
 
 import numpy as np
+from OpenGL import GL
 
 from worldbridge.base.pose import Pose
 from worldbridge.base.vectors import ZERO
@@ -21,6 +22,7 @@ from worldbridge.scene_sync.graph.frame import (
     PanelBatch,
 )
 from worldbridge.scene_sync.graph.scene import Scene
+from worldbridge.xr.render.gl.objects import create, delete
 from worldbridge.xr.render.passes.lights import WORTH_CLUSTERING
 from worldbridge.xr.render.renderer import Renderer
 
@@ -40,6 +42,21 @@ def warm_up_shaders(renderer: Renderer, *, fully: bool) -> None:
         picture = renderer.draw([Layer(scene, state)], _VIEW)
     picture.read()
     renderer.keep_only()
+
+
+def warm_up_renderer(renderer: Renderer) -> None:
+    """Runs each of the renderer's kernels. A GPU's driver fills its cache of shaders too."""
+    if not renderer.in_software:
+        warm_up_shaders(renderer, fully=True)
+        return
+    # Drawing on the condition of an empty query draws nothing, and so finishes no shader.
+    nothing = create(GL.glCreateQueries, GL.GL_SAMPLES_PASSED)
+    GL.glBeginQuery(GL.GL_SAMPLES_PASSED, nothing)
+    GL.glEndQuery(GL.GL_SAMPLES_PASSED)
+    GL.glBeginConditionalRender(nothing, GL.GL_QUERY_WAIT)
+    warm_up_shaders(renderer, fully=True)
+    GL.glEndConditionalRender()
+    delete(GL.glDeleteQueries, nothing)
 
 
 def _add_everything(scene: Scene) -> FrameState:

@@ -11,12 +11,12 @@ import numpy as np
 
 from worldbridge.base import maths
 from worldbridge.base.pose import Pose
-from worldbridge.core.avatars import choosing, interpolation, posing, showing, warmup
+from worldbridge.core.avatars import choosing, interpolation, posing, showing
 from worldbridge.core.avatars.attachments import Attachments
 from worldbridge.core.avatars.bodies import find_floor, solve_bodies
 from worldbridge.core.avatars.columns import EYES, NO_ROWS, POINTERS, PeopleColumns, Rows
 from worldbridge.core.avatars.figures import Figures
-from worldbridge.core.avatars.person import Person, unposed
+from worldbridge.core.avatars.person import Person
 from worldbridge.core.avatars.roster import Roster
 from worldbridge.core.effects.types import Walker
 from worldbridge.core.frame import Frame
@@ -47,24 +47,14 @@ class PeerAvatars:
         self._walking = NO_ROWS
         self._was_drawn = False
 
-    def warm_up(self) -> None:
-        """Prepares for a live display. On a first run, a child compiles once somebody comes."""
-        self.roster.paused = not (warmup.stamp().exists() and warmup.warmup().step())
-
     def present(self) -> list[Person]:
         """Lists everybody whose place is known, including those who are not shown."""
         return self.listing()()
 
     def listing(self) -> Callable[[], list[Person]]:
         """Copies what `present` needs, and returns what makes the list later, in any thread."""
-        if self.roster.paused or not self._people.rows:
-            waiting = [
-                person
-                for peer, sent in self.roster.waiting()
-                if (parent := self._pose_of(int(sent["parent"])))
-                and (person := unposed(peer, sent, parent))
-            ]
-            return lambda: waiting
+        if not self._people.rows:
+            return list
         people = self._people
         if np.count_nonzero(people.playheads["count"][people.playheads["jumped"]]):
             self._place(0.0)  # no frame has run since they came
@@ -101,10 +91,6 @@ class PeerAvatars:
         if not (people.rows or self._was_drawn):
             return
         self.roster.clock += frame.dt
-        if self.roster.paused:
-            if not warmup.warmup().step():
-                return
-            self.roster.resume()
         self._was_drawn = bool(people.rows)  # one more frame puts away what the last of them had
         self._place(frame.dt)
         nearest = showing.nearest(

@@ -1,7 +1,6 @@
 """Takes in what sources say of people: who is there, and their poses."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -24,9 +23,6 @@ class Roster:
         self.choices = PeopleChoices()
         self.clock = 0.0
         """Seconds, which time the moves of those who have only `Peer.position`."""
-        self.paused = False
-        """While this is set, each person's latest pose waits, and no kernel runs."""
-        self._waiting: dict[PeerId, PeersMoved] = {}
         self._posed: set[PeerId] = set()
         """Those for whom a source has sent a pose."""
 
@@ -36,7 +32,6 @@ class Roster:
             self._figures.remove(people.rows[id])
             people.remove(people.rows[id])
             self._posed.discard(id)
-            self._waiting.pop(id, None)
         self.clock += 1e-6  # two rosters in one frame are still two moments
         ids, poses = [], []
         for id, peer in listed.items():
@@ -64,26 +59,9 @@ class Roster:
         for id, row in self._people.rows.items():
             self._people.ignored[row] = id in choices.ignored
 
-    def resume(self) -> None:
-        self.paused, waiting, self._waiting = False, self._waiting, {}
-        for message in dict.fromkeys(waiting.values()):
-            self._record(message)
-
-    def waiting(self) -> Iterator[tuple[Peer, Any]]:
-        """Yields each person whose pose waits, with that `PEER_ROW`."""
-        people = self._people
-        for id, message in self._waiting.items():
-            pose = np.frombuffer(message.rows, PEER_ROW)[message.peers.index(id)]
-            yield people.peers[people.rows[id]], pose
-
     def _record(self, message: PeersMoved) -> None:
         people = self._people
         if not message.peers or len(message.rows) != len(message.peers) * PEER_ROW.itemsize:
-            return
-        if self.paused:
-            for id in people.rows.keys() & message.peers:
-                self._waiting.pop(id, None)  # so that the messages stay in order
-                self._waiting[id] = message
             return
         poses = np.frombuffer(message.rows, PEER_ROW)
         counts = poses["joints"].view(np.uint32).tolist()

@@ -26,8 +26,7 @@ from worldbridge.core.effects.seeded_random import random_at
 from worldbridge.core.effects.settings import EffectSettings
 from worldbridge.core.effects.substances import inherited, is_liquid, material_of
 from worldbridge.core.effects.types import Bodies, EffectEvent, Impact, Noise, Walker
-from worldbridge.core.effects.warmup import Part, warmup_of
-from worldbridge.core.kernel_warmup import KernelWarmup
+from worldbridge.core.effects.warmup import warm_up_decals, warm_up_fracture
 from worldbridge.core.ticks import TICKS_A_SECOND
 from worldbridge.scene_sync.graph.frame import DecalBatch
 from worldbridge.scene_sync.graph.scene import Scene
@@ -53,7 +52,6 @@ class Effects:
         self._bleeding = Bleeding(scene, self.layer, self._bursts, settings)
         self.breaker = Breaker(scene, bodies, self._bursts, self._bleeding, settings)
         self.scheduler = FractureScheduler(scene, self.breaker)
-        self._warmup: dict[Part, KernelWarmup] = {}
         self._time, self._eyes = 0.0, Pose()
 
     def configure(self, settings: EffectSettings) -> None:
@@ -63,26 +61,17 @@ class Effects:
         self.breaker.configure(settings)
 
     def warm_up(self) -> None:
-        """Prepares for a live display: kernels load off the frame, and nearby things are precut.
+        """Prepares for a live display: kernels load now, and nearby things will be precut.
 
-        Without this, kernels are compiled when first used, and every run takes the same ticks.
+        Without this, kernels load when first used, and every run takes the same ticks.
         """
-        if not self.scheduler.looks_ahead:
-            self._warmup = {"decals": warmup_of("decals"), "fracture": warmup_of("fracture")}
-            self.scheduler.looks_ahead = True
+        warm_up_decals()
+        warm_up_fracture()
+        self.scheduler.looks_ahead = True
 
     @property
     def decals(self) -> DecalBatch | None:
         return self.layer.batch
-
-    @property
-    def compiling(self) -> bool:
-        """Whether decals and fractures are waiting for the kernels that `warm_up` compiles."""
-        return bool(self._warmup)
-
-    @property
-    def can_cut(self) -> bool:
-        return "fracture" not in self._warmup
 
     @property
     def busy(self) -> bool:
@@ -91,22 +80,18 @@ class Effects:
 
     def tick(self, time: float, eyes: Pose, walkers: Sequence[Walker]) -> list[EffectEvent]:
         self._time, self._eyes = time, eyes
-        self._warmup = {part: one for part, one in self._warmup.items() if not one.step()}
-        events: list[EffectEvent] = []
-        if self.can_cut:
-            self.scheduler.tick(eyes.position)
-            events += self.breaker.events
-            for broken in self.breaker.events:
-                size = min(0.4 + 2 * math.cbrt(broken.volume), 1.0)
-                self.noises.append(Noise("break", broken.material, broken.position, size))
-            self.breaker.events.clear()
+        self.scheduler.tick(eyes.position)
+        events: list[EffectEvent] = [*self.breaker.events]
+        for broken in self.breaker.events:
+            size = min(0.4 + 2 * math.cbrt(broken.volume), 1.0)
+            self.noises.append(Noise("break", broken.material, broken.position, size))
+        self.breaker.events.clear()
         self.breaker.debris.tick(self._settings.fracture.max_debris)
         self.breaker.remnants.tick()
         self._bleeding.tick(time)
-        if "decals" not in self._warmup:
-            self.layer.tick(time, eyes.position)
-            events += self.footprints.tick(time, eyes.position, walkers)
-            self._shadows.tick(eyes.position, walkers)
+        self.layer.tick(time, eyes.position)
+        events += self.footprints.tick(time, eyes.position, walkers)
+        self._shadows.tick(eyes.position, walkers)
         self._bursts.tick(time, eyes)
         self.feedback.tick()
         return events

@@ -102,7 +102,7 @@ class SharedBreaks:
 
     def _start_next(self, tick: int) -> None:
         scene, effects, blocked = self._scene, self._effects, set[int]()
-        for place, cut in enumerate(self._waiting if effects.can_cut else ()):
+        for place, cut in enumerate(self._waiting):
             slot, keys = cut.impact.slot, (cut.key, cut.hit)
             if scene.slots.get(cut.key) != slot:  # it is gone, and the room will say so
                 continue

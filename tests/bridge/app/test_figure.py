@@ -10,7 +10,8 @@ from tests.scene_sync.owf.test_rooms import serving
 from tests.support.asynchronous import asynchronous
 from worldbridge.app.world import World
 from worldbridge.base.input import Input
-from worldbridge.core.warmup import warm_up_kernels
+from worldbridge.core.simulation import Simulation
+from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.scene_sync.settings import LinkSettings
 from worldbridge.scene_sync.source.session import Request
 from worldbridge.settings import Settings
@@ -23,7 +24,7 @@ async def test_the_figure_is_there_only_while_watched_and_outlasts_the_sources_p
         await other.until(lambda: world.advance(0.0, Input(watched=watched)) and condition())
 
     settings = Settings()
-    warm_up_kernels()  # or compiling them would hold up the room, which shares this thread
+    Simulation(Scene()).warm_up()  # or compiling would hold up the room, in this thread
     async with serving(save(tmp_path, manifest(box(1)))) as address, visiting(address) as other:
         with World(Request(address=address, link=LinkSettings(name="Ann")), settings) as world:
             await until(lambda: world.arrived and world.has_chat, False)

@@ -3,7 +3,7 @@ import psutil
 from tests.support.daemon import box, eventually, model, write_ball, write_world
 from worldbridge.app import memory
 from worldbridge.app.application import App
-from worldbridge.app.displays import DisplayOptions
+from worldbridge.app.display_options import DisplayOptions
 from worldbridge.app.loop import Loop
 from worldbridge.app.open_options import OpenOptions
 from worldbridge.control.server import Control

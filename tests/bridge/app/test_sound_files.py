@@ -12,7 +12,7 @@ from tests.support.daemon import box, write_world
 from tests.support.sounds import RATE, noise
 from tests.support.sources import InProcessSource
 from worldbridge.app.application import App
-from worldbridge.app.displays import DisplayOptions
+from worldbridge.app.display_options import DisplayOptions
 from worldbridge.app.loop import Loop
 from worldbridge.app.open_options import OpenOptions
 from worldbridge.app.world import World

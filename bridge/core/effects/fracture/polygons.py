@@ -7,10 +7,9 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import int64
 from numpy.typing import ArrayLike, NDArray
 
-from worldbridge.base.kernels import kernel
+from worldbridge.base.kernels import int64, kernel
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int32]

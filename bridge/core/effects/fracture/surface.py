@@ -4,10 +4,9 @@ A cap is the drawn surface of a cut face. Nothing here alters a cell.
 """
 
 import numpy as np
-from numba import int64
 from numpy.typing import NDArray
 
-from worldbridge.base.kernels import kernel
+from worldbridge.base.kernels import int64, kernel
 from worldbridge.core.effects.fracture.fragment import (
     ANCHOR,
     COLOUR,

@@ -7,8 +7,10 @@ from pytest import approx
 from tests.bridge.core.avatars.kit import Meeting, standard, standing
 from tests.bridge.core.visits import FLOOR, box, words_shown
 from worldbridge.base import humanoid, maths
+from worldbridge.base.kernels import Kernel
 from worldbridge.base.pose import Pose
-from worldbridge.core.avatars import choosing, interpolation, posing, warmup
+from worldbridge.core.avatars import choosing, interpolation, posing
+from worldbridge.core.avatars.warmup import warm_up_avatars
 from worldbridge.core.physics import queries
 from worldbridge.export.graph import to_trimesh
 from worldbridge.scene_sync.components.entity import Peer
@@ -108,24 +110,13 @@ def test_someone_who_sends_joints_leaves_prints_only_on_the_ground():
     assert [(one.walker, round(one.position[1], 2)) for one in prints] == [(1, 0)] * 3
 
 
-def test_those_who_come_while_kernels_compile_are_listed_at_once_and_appear_afterwards(
-    monkeypatch,
-):
-    steps = warmup._steps()
-    kernels = [one for module in (choosing, interpolation, posing) for one in vars(module).values()]
-    monkeypatch.setattr(warmup, "stamp", lambda: warmup.Path("/nonexistent"))
-    monkeypatch.setattr(warmup, "warmup", lambda: warmup)
-    monkeypatch.setattr(warmup, "step", lambda: next(steps, None) is None, raising=False)
+def test_warming_up_leaves_no_kernel_for_a_meeting_to_compile():
+    warm_up_avatars()
     meeting = Meeting(entities=(FLOOR, HAT))
-    meeting.simulation.people.warm_up()
     meeting.list(ANN, *guests(4))
     meeting.move(1, standing())
-    meeting.run(0.05)
-    early = {person.name: person for person in meeting.simulation.people.present()}
-    assert not any(person.shown for person in early.values())
     meeting.run(0.4)
-    for person in meeting.simulation.people.present():
-        assert early[person.name].head.position == approx(person.head.position, abs=0.15)
     assert sorted(words_shown(meeting.scene)) == ["Ann", "guest 0"]
-    entries = [one for one in kernels if hasattr(one, "signatures") and one.__name__[0] != "_"]
-    assert [len(one.signatures) for one in entries] == [1] * 16
+    kernels = [one for module in (choosing, interpolation, posing) for one in vars(module).values()]
+    entries = [one for one in kernels if isinstance(one, Kernel) and one.__name__[0] != "_"]
+    assert [len(one.dispatcher.signatures) for one in entries] == [1] * 16

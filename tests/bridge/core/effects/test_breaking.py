@@ -2,7 +2,6 @@ import json
 import math
 import subprocess
 import sys
-import time
 from typing import get_args
 
 import numpy as np
@@ -14,6 +13,7 @@ from tests.bridge.core.visits import FLOOR, box, run, visit
 from tests.support.scenes import sync
 from worldbridge.base import maths
 from worldbridge.base.errors import WorldbridgeError
+from worldbridge.base.kernels import KERNELS
 from worldbridge.core.effects import warmup
 from worldbridge.core.effects.decals.layer import Group
 from worldbridge.core.effects.settings import (
@@ -233,9 +233,6 @@ def test_what_the_visitor_is_near_is_cut_in_advance():
         simulation = visit(FLOOR, WALL)
         if warm:
             simulation.effects.warm_up()
-            while simulation.effects.compiling:
-                time.sleep(0.02)
-                run(simulation)
         run(simulation, 3)
         start = simulation.time
         return smash(simulation)[0].t - start
@@ -305,12 +302,11 @@ def test_play_breaks_a_concave_model_by_cells_that_a_worker_makes(tmp_path):
 
 def test_warming_up_leaves_no_kernel_for_a_frame_to_compile():
     def signatures():
-        modules = [m for name, m in sys.modules.items() if ".effects." in name or "shells" in name]
-        kernels = (k for module in modules for k in vars(module).values() if hasattr(k, "py_func"))
-        return {k.__name__: len(k.signatures) for k in kernels}
+        ours = (one for one in KERNELS if ".effects." in one.__module__)
+        return {one.__name__: len(one.dispatcher.signatures) for one in ours}
 
-    for steps in warmup._WARMUPS.values():
-        list(steps())
+    warmup.warm_up_decals()
+    warmup.warm_up_fracture()
     ring = structs.replace(crate("flesh"), geometry=Shape("torus", ratio=0.3), position=(5, 1, 0))
     simulation = visit(structs.replace(FLOOR, surface="snow"), WALL, ring)
     before = signatures()

@@ -1,0 +1,1 @@
+"""From a command to the frame loop, and compiling the kernels on a machine's first start."""

@@ -1,0 +1,37 @@
+"""The first seconds of a start with nothing compiled. None of these waits for the end."""
+
+import psutil
+import pytest
+
+from tests.end_to_end import watching as see
+from tests.support.daemon import PROGRAM, eventually, has_ended
+from worldbridge.control import client
+from worldbridge.xr.render.splash import CARD
+
+pytestmark = pytest.mark.rig
+
+
+def test_a_first_start_shows_progress_and_can_be_stopped(few_frames, monado, tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "kernels"))
+    monkeypatch.setenv("NUMBA_CACHE_LOCATOR_CLASSES", "UserProvidedCacheLocator")
+    with see.wearing(), (log := tmp_path / "log").open("w") as file:
+        process = psutil.Popen([*PROGRAM, "view", "--offline"], stdout=file, stderr=file)
+        try:
+            eventually(lambda: see.on_desktop(CARD) and all(see.in_eyes(CARD)), 120, pause=0.3)
+            left, right = see.in_eyes(CARD)
+            expected = [see.projected((0, 0, -2), side)[0] for side in (0, 1)]
+            assert left[0] - right[0] == pytest.approx(expected[0] - expected[1], abs=2)
+            report = client.status()
+            assert 0 <= report.compiling < 100 and report.headset == "running"
+            assert [(world.address, world.state) for world in report.worlds] == [
+                ("demo", "connecting")
+            ]
+            children = process.children()
+            client.stop()
+            assert process.wait(10) == 0
+        finally:
+            if process.poll() is None:
+                process.kill()
+    assert children and eventually(lambda: all(map(has_ended, children)))
+    assert not see.complaints(log.read_text())
+    assert not list(tmp_path.rglob("compiled-*"))  # so the next start goes on with it
