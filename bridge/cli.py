@@ -1,5 +1,6 @@
 """The command line. Only the command that runs is imported, so `status` never loads a renderer."""
 
+import gc
 import os
 import sys
 from difflib import get_close_matches
@@ -44,11 +45,14 @@ INTERRUPTED_STATUS = 130
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # starting makes many objects and next to no garbage
     start_logging()
     try:
         sys.exit(run(sys.argv[1:]))
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED_STATUS)
+    finally:
+        gc.freeze()  # or Python would search them all on its way out
 
 
 def run(arguments: list[str]) -> int:

@@ -16,12 +16,12 @@ DEMO_FOLDER = Path(__file__).resolve().parent / "demo.world"
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://")
 _SECRET = re.compile(r"[#?&](?:t|pin)=.*|(?<=://)[^/?#:]*:[^/?#]*@", re.DOTALL)
 _UNUSABLE = re.compile("[\0\ud800-\udfff]")
-FILE_ENDINGS = (
-    *(".world", ".zip", ".json", ".gz", ".tar", ".tgz", ".bz2", ".xz"),
+MODEL_ENDINGS = (
     *(".glb", ".gltf", ".vrm", ".fbx", ".fst", ".obj", ".ply", ".stl"),
     *(".dae", ".zae", ".3mf", ".3dxml", ".xaml", ".off", ".dxf", ".binvox", ".ctm"),
     *(".step", ".stp"),
 )
+FILE_ENDINGS = (".world", ".zip", ".json", ".gz", ".tar", ".tgz", ".bz2", ".xz", *MODEL_ENDINGS)
 _WORLD_SCHEMES = ("http", "https", "ws", "wss", "hifi")
 
 

@@ -74,7 +74,7 @@ def test_the_core_has_no_sockets_and_no_clock():
         ("commands.join", {"numpy", "numba", *GRAPHICS}),
         ("control.server", {"numpy", "numba", *GRAPHICS}),
         ("settings", {"numba", *GRAPHICS}),
-        ("commands.inspect", GRAPHICS),
+        ("commands.inspect", {"numba", *GRAPHICS}),
         ("api", GRAPHICS),
     ],
 )

@@ -111,6 +111,8 @@ class World:
         """It was opened with `--no-scripts`, which holds for the worlds that it links to."""
         self.arrived = False
         """The world is whole, and the visitor has been put in it."""
+        self.has_visitor = True
+        """Clear it if nobody will stand in the world, so that no ground is sought for them."""
         self.expects_assets = False
         """Set it to have the asset processes start beside the source's, and not after it."""
         self.ended = ""
@@ -292,7 +294,8 @@ class World:
         self.arrived = True
         if request and request.axes and not self.scene.info.sole_asset:
             self.warn("--units and --up are ignored: the address is not a model")
-        self._place_visitor()
+        if self.has_visitor or self.scripts.active:
+            self._place_visitor()
 
     def _place_visitor(self) -> None:
         self.simulation.spawn()

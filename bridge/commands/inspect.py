@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from contextlib import nullcontext
 from typing import Annotated
 
 import typer
@@ -9,6 +10,7 @@ import typer
 from worldbridge.app.lockstep import run_scripts
 from worldbridge.app.scene_report import SceneReport, report_scene
 from worldbridge.app.world import World
+from worldbridge.base import kernels
 from worldbridge.commands.options import (
     Address,
     Json,
@@ -20,7 +22,9 @@ from worldbridge.commands.options import (
     Up,
     open_options,
 )
+from worldbridge.scene_sync.address import MODEL_ENDINGS
 from worldbridge.settings import load_settings
+from worldbridge.startup.compiler import compile_if_watched
 from worldbridge.system.terminal import print_json, print_table
 
 _LONGEST_TIME = 86400
@@ -43,7 +47,13 @@ def command(
     settings = load_settings()
     logging.getLogger(World.__module__).setLevel(logging.ERROR)  # the report has the warnings
     how = open_options(map_url, offline, record, units, up, no_scripts)
-    with World(how.request(address, settings, lockstep=True, silent=True), settings) as world:
+    request = how.request(address, settings, lockstep=True, silent=True)
+    lone_model = address.lower().endswith(MODEL_ENDINGS)
+    if not lone_model:
+        compile_if_watched()
+    # One entity is too little work to be worth starting Numba for.
+    with kernels.interpreted() if lone_model else nullcontext(), World(request, settings) as world:
+        world.has_visitor = not lone_model
         world.settle()
         run_scripts(world, time)
         world.simulation.show_at(time)

@@ -3,6 +3,8 @@
 import gzip
 import json
 import math
+import subprocess
+import sys
 import uuid
 import zipfile
 
@@ -21,6 +23,17 @@ def report(capsys):
         return json.loads(capsys.readouterr().out)
 
     return run
+
+
+@pytest.mark.parametrize("options", [[], ["--units", "in", "--up", "z", "--time", "2.5"]])
+def test_a_model_is_inspected_without_numba_and_with_the_same_result(report, tmp_path, options):
+    write_ball(path := tmp_path / "ball.glb", 2, 0.37)
+    program = "import sys; sys.modules['numba'] = None; from worldbridge.cli import main; main()"
+    command = [sys.executable, "-P", "-c", program, "inspect", path, "--json", *options]
+    interpreted = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert interpreted.stderr == ""
+    unmarked = path.rename(path.with_suffix(""))  # which might be a world, so kernels run
+    assert json.loads(interpreted.stdout) == report("inspect", unmarked, *options)
 
 
 @pytest.mark.parametrize("name", cli.COMMANDS)
