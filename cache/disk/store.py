@@ -42,6 +42,12 @@ def digest_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def identity_of(path: Path) -> str:
+    """Returns a name that changes whenever a local file does. None of the file is read."""
+    status = path.stat()
+    return name_for(str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
 def _with_room(action: Callable[[], T], make_room: Callable[[], bool]) -> T:
     while True:
         try:

@@ -17,7 +17,7 @@ from urllib.parse import unquote, urlsplit
 
 from worldbridge.base.semaphore import Priority, PrioritySemaphore
 from worldbridge.cache.disk.archive import Archive
-from worldbridge.cache.disk.store import Store, digest_of, name_for
+from worldbridge.cache.disk.store import Store, digest_of, identity_of, name_for
 from worldbridge.cache.errors import AssetError
 from worldbridge.cache.net import urls
 from worldbridge.cache.net.relay import ask_relay
@@ -105,7 +105,7 @@ class Fetcher:
         return fetched if when > since and self.store.find_download(fetched.identity) else None
 
     def _digest(self, fetched: Fetched) -> str:
-        if Path(fetched.path).name == fetched.identity:
+        if fetched.is_download:
             return fetched.identity
         name = name_for("digest", fetched.identity)
         digest = self.store.read_record(name, str)
@@ -215,7 +215,5 @@ class Fetcher:
         return Fetched(str(path), url, path.name)
 
     def _local(self, path: Path, url: str) -> Fetched:
-        status = path.stat()
-        self.access.limits.check("download_bytes", status.st_size, "the file is {} bytes")
-        stamp = str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns
-        return Fetched(str(path), url, name_for(*stamp))
+        self.access.limits.check("download_bytes", path.stat().st_size, "the file is {} bytes")
+        return Fetched(str(path), url, identity_of(path))

@@ -23,6 +23,7 @@ from worldbridge.cache.errors import AssetError, EvictedError, UnreachableError
 from worldbridge.cache.net import urls
 from worldbridge.cache.net.fetch import Fetcher
 from worldbridge.cache.pipeline import messages
+from worldbridge.cache.pipeline.local_files import LocalFiles
 from worldbridge.cache.pipeline.pool import Pool
 from worldbridge.cache.settings import Limits
 from worldbridge.cache.types.reference import AssetRef, Fetched
@@ -55,13 +56,14 @@ class LoadTask:
         ref: AssetRef,
         fetcher: Fetcher,
         pool: Pool,
+        local_files: LocalFiles,
         *,
         priority: Priority,
         show: Callable[[str, bool], None],
     ) -> None:
         """`show` is given a baked file's path, and whether it is final."""
         self._ref, self._fetcher, self._store, self._pool = ref, fetcher, fetcher.store, pool
-        self._priority, self._show = priority, show
+        self._local_files, self._priority, self._show = local_files, priority, show
         self._wanted_at = time.monotonic()
         self._outage: UnreachableError | None = None
         self.shown = ""
@@ -88,7 +90,9 @@ class LoadTask:
         source = None if ref.kind == "words" else await self._source()
         content = source.identity if source else ref.url
         self_contained = self._name("self-contained", content)
-        if self._show_baked(self_contained):
+        if source and not source.is_download:
+            self._local_files.note(source)
+        if self._show_baked(self_contained) or await self._show_local_copy(source):
             return
         # References are resolved while it is baked, against all of its URL but the query.
         base = urls.without_query(source.url) if source else ""
@@ -126,7 +130,7 @@ class LoadTask:
     def _latest_version(self, source: Fetched | None) -> LatestVersion | None:
         """Returns None unless the source is a file on this machine, or in a zip file there."""
         origin = self._fetcher.origin
-        if source and Path(source.path).name != source.identity:
+        if source and not source.is_download:
             # A file: URL names its file, which may be read from a new copy each time.
             file = "" if source.url.startswith("file:") else source.path
         elif source and source.url.startswith("package:") and origin.local and origin.archive:
@@ -140,6 +144,10 @@ class LoadTask:
             self.shown = name
             self._show(str(path), True)
         return name == self.shown
+
+    async def _show_local_copy(self, source: Fetched | None) -> bool:
+        copies = await self._local_files.equal_to(source) if source and source.is_download else []
+        return any(self._show_baked(self._name("self-contained", one.identity)) for one in copies)
 
     async def _bake(self, job: messages.Bake) -> messages.Baked | messages.Needs:
         try:

@@ -28,7 +28,7 @@ class Close(WorldMessage):
 
 
 class StandBy(WorldMessage):
-    """Starts a worker, since work is likely to follow."""
+    """Starts the workers, since work is likely to follow."""
 
 
 class Want(WorldMessage):

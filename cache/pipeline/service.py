@@ -15,6 +15,7 @@ from worldbridge.cache.errors import EvictedError, UnreachableError
 from worldbridge.cache.net.fetch import Fetcher
 from worldbridge.cache.pipeline import messages
 from worldbridge.cache.pipeline.load_task import LoadTask
+from worldbridge.cache.pipeline.local_files import LocalFiles
 from worldbridge.cache.pipeline.pool import Pool
 from worldbridge.cache.settings import Access
 from worldbridge.cache.types.reference import AssetRef
@@ -28,9 +29,11 @@ _LONGEST_PAUSE = 60.0
 class WorldRequests:
     """The requests of one world, each of which is a task."""
 
-    def __init__(self, opened: messages.Open, stream: Stream, pool: Pool) -> None:
+    def __init__(
+        self, opened: messages.Open, stream: Stream, pool: Pool, local_files: LocalFiles
+    ) -> None:
         self._world, self._stream, self._pool = opened.world, stream, pool
-        self.access = opened.access
+        self.access, self._local_files = opened.access, local_files
         self._fetcher = Fetcher(opened.access, opened.origin)
         self._tasks: dict[int, asyncio.Task[None]] = {}
         self._priorities: dict[int, float] = {}
@@ -84,7 +87,9 @@ class WorldRequests:
         def priority() -> float:
             return self._priorities.get(ticket, 0.0)
 
-        load_task = LoadTask(ref, self._fetcher, self._pool, priority=priority, show=show)
+        load_task = LoadTask(
+            ref, self._fetcher, self._pool, self._local_files, priority=priority, show=show
+        )
         pause, evictions = 1.0, 0
         while True:
             try:
@@ -115,12 +120,12 @@ def _configure(pool: Pool, newest: Access) -> None:
 
 
 async def _serve(connection: socket.socket) -> None:
-    stream, pool = await Stream.over(connection), Pool()
+    stream, pool, local_files = await Stream.over(connection), Pool(), LocalFiles()
     worlds: dict[int, WorldRequests] = {}
     while request := await stream.receive(messages.Request):
         if isinstance(request, messages.Open):
             _configure(pool, request.access)
-            worlds[request.world] = WorldRequests(request, stream, pool)
+            worlds[request.world] = WorldRequests(request, stream, pool, local_files)
         elif request.world not in worlds:
             continue  # it was opened in a process that died, and will be opened again
         elif isinstance(request, messages.Close):

@@ -11,6 +11,7 @@ from worldbridge.cache.disk.store import name_for
 from worldbridge.cache.errors import AssetError
 from worldbridge.cache.net.fetch import Fetcher
 from worldbridge.cache.pipeline.load_task import LoadTask
+from worldbridge.cache.pipeline.local_files import LocalFiles
 from worldbridge.cache.pipeline.pool import Pool
 from worldbridge.cache.settings import Access
 from worldbridge.cache.types.model import Model
@@ -61,7 +62,7 @@ async def survey(
             shown.set_result(baked.read(Path(path)))
 
     async with _CopyingFetcher(access, origin, copies) as fetcher:
-        task = LoadTask(ref, fetcher, pool, priority=lambda: 0.0, show=show)
+        task = LoadTask(ref, fetcher, pool, LocalFiles(), priority=lambda: 0.0, show=show)
         loading = asyncio.create_task(task.attempt())
         await asyncio.wait([loading, shown], return_when=asyncio.FIRST_COMPLETED)
         loading.cancel()

@@ -77,6 +77,11 @@ class Fetched(Struct, frozen=True):
     identity: str
     """Changes whenever the bytes do: their SHA-256, or a hash of a local file's size and times."""
 
+    @property
+    def is_download(self) -> bool:
+        """Whether it lies in the cache under its SHA-256. If not, it is a local file."""
+        return Path(self.path).name == self.identity
+
     def read(self) -> bytes:
         try:
             return Path(self.path).read_bytes()

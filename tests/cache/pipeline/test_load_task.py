@@ -6,6 +6,8 @@ import itertools
 import os
 from contextlib import closing
 
+import pytest
+
 from tests.cache.kit import ACCESS, TRIANGLE, Gltf, arrivals, running
 from tests.cache.rigs import person
 from tests.cache.sites import HOME, reply, site
@@ -67,6 +69,23 @@ async def test_a_model_behind_changing_links_is_baked_once_and_its_digest_spares
             assert "not supported" in unrelated
         with started(Origin(hosts=("world.test",))) as assets:
             assert "private address" in (await loaded(assets, declared))[0]
+
+
+@pytest.mark.parametrize(("saved_again", "bakes"), [(False, 1), (True, 2)])
+@asynchronous
+async def test_a_local_model_that_is_then_served_is_baked_again_only_if_it_has_changed(
+    tmp_path, saved_again, bakes
+):
+    (path := tmp_path / "a.obj").write_bytes(OBJ)
+    async with site(lambda _: reply(path.read_bytes())) as (base, _):
+        with started(Origin(folder=str(tmp_path), local=True)) as assets:
+            await loaded(assets, AssetRef(path.as_uri()))
+            if saved_again:  # at the same size
+                path.write_bytes(OBJ.replace(b"v 1", b"v 2"))
+            assets.set_origin(HOME)
+            (served,) = await loaded(assets, AssetRef(f"{base}/a.obj"))
+    assert served.bounds.max() == 1 + saved_again
+    assert Store(1).usage()["baked"][0] == bakes
 
 
 @asynchronous
