@@ -33,7 +33,7 @@ _TARGET_SECONDS = 2.8e-3
 """The CPU time of a whole frame while a world loads."""
 _USUAL_SPARE_SECONDS = 1.15e-3
 """What a usual frame leaves of the target. A grant is in proportion to what this frame leaves."""
-_LEAST_PROPORTION, _MOST_PROPORTION = 0.4, 2.0
+_LEAST_PROPORTION, _MOST_PROPORTION = 0.6, 2.0
 _LONG_SCALE = 1.4
 """Frames of 60 Hz and slower are long."""
 _DARK_SCALE, _UNWATCHED_SCALE, _LARGEST_SCALE = 8.0, 20.0, 90.0

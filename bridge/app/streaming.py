@@ -26,6 +26,8 @@ from worldbridge.settings import StreamingSettings
 _RERANK_METRES = 4.0
 _RERANK_SECONDS = 2.0
 _OUTLINE_SECONDS = 5.0
+_DERIVED = ("words", "cells")
+"""The kinds of asset that show no new file, and so are no part of the progress."""
 _WORTH_REBUILDING = 8
 """While more assets wait to be read, no fewer renderables than this are rebuilt at once."""
 
@@ -44,7 +46,7 @@ class Streamer:
         """When each failed model's outline goes, on `_shown_seconds`. The soonest is first."""
         self._shown_seconds = 0.0
         self._needs: dict[AssetRef, Need] = {}
-        self._awaited_text: set[AssetRef] = set()
+        self._awaited_derived: set[AssetRef] = set()
         self._ranking: Iterator[None] | None = None
         self._ranked_from: Vec3 = (0.0, 0.0, 0.0)
         self._rerank_at = math.inf
@@ -76,8 +78,8 @@ class Streamer:
 
     @property
     def awaits_files(self) -> bool:
-        """Whether anything but text is loading. A caption that changes is no download."""
-        return self._assets.progress.loading > len(self._awaited_text)
+        """Whether any file is loading. A caption that changes is no download."""
+        return self._assets.progress.loading > len(self._awaited_derived)
 
     def advance(self, eyes: Vec3, budget: Budget) -> None:
         """Reads the assets that have arrived, or rebuilds the renderables that waited for them."""
@@ -159,7 +161,7 @@ class Streamer:
         self._request(urgent)
 
     def _receive(self, ref: AssetRef, result: Asset | str) -> None:
-        self._awaited_text.discard(ref)
+        self._awaited_derived.discard(ref)
         if isinstance(result, str):
             name = "text" if ref.kind == "words" else short_name(ref.url)
             self.failures[ref] = result if name in result else f"{name}: {result}"
@@ -181,11 +183,11 @@ class Streamer:
 
     def _request(self, priorities: dict[AssetRef, float]) -> None:
         if priorities:
-            self._awaited_text.update(ref for ref in priorities if ref.kind == "words")
+            self._awaited_derived.update(ref for ref in priorities if ref.kind in _DERIVED)
             self._assets.want(priorities)
 
     def _unload(self, refs: list[AssetRef]) -> None:
-        self._awaited_text.difference_update(refs)
+        self._awaited_derived.difference_update(refs)
         self._assets.drop(refs)
         for ref in refs:
             if self.failures.pop(ref, None) or ref in self._scene.assets.loaded:

@@ -3,11 +3,7 @@
 Layout: the header; the index, as MessagePack; the arrays, each on a 64-byte boundary.
 """
 
-import ctypes
-import mmap
-import os
 import struct
-import weakref
 import zlib
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,9 +11,9 @@ from typing import Any, BinaryIO
 
 import numpy as np
 from msgspec import MsgspecError, msgpack
-from numpy.typing import NDArray
 
 from worldbridge.cache.disk.baked_header import HEADER, MAGIC, VERSION
+from worldbridge.cache.disk.memory_map import map_file
 from worldbridge.cache.errors import AssetError
 from worldbridge.cache.types.audio import Audio
 from worldbridge.cache.types.light import LIGHT
@@ -28,11 +24,6 @@ from worldbridge.cache.types.texture import Texture
 Asset = Model | Texture | Audio
 _ALIGNMENT = 64
 _RECORDS = {"vertex": VERTEX, "skin": SKIN_WEIGHTS, "part": PART, "light": LIGHT}
-
-_libc = ctypes.CDLL(None, use_errno=True)
-_libc.mmap.restype = ctypes.c_void_p
-_libc.mmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t, *[ctypes.c_int] * 3, ctypes.c_long]
-_libc.munmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t]
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +69,7 @@ def read(path: Path) -> Asset:
         return np.ndarray(shape, _RECORDS.get(kind, kind), data, start + offset)
 
     try:
-        data = _mapped(path)
+        data = map_file(path)
         end = HEADER.size + HEADER.unpack_from(data.data)[2]
         start = end + -end % _ALIGNMENT
         index = msgpack.decode(data[HEADER.size : end].data, type=_Index, dec_hook=view)
@@ -89,27 +80,3 @@ def read(path: Path) -> Asset:
     if (asset := index.model or index.texture) is None:
         raise AssetError("its cached copy cannot be read: it holds nothing")
     return asset
-
-
-def _mapped(path: Path) -> NDArray[np.uint8]:
-    """Maps a file. Python's mmap would hold a descriptor open for each of thousands of assets."""
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        size = os.fstat(descriptor).st_size
-        address = _libc.mmap(None, size, mmap.PROT_READ, mmap.MAP_PRIVATE, descriptor, 0)
-    finally:
-        os.close(descriptor)
-    if address == ctypes.c_void_p(-1).value:
-        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
-    return np.asarray(_Mapping(address, size))
-
-
-class _Mapping:
-    def __init__(self, address: int, size: int) -> None:
-        self.__array_interface__ = {
-            "shape": (size,),
-            "typestr": "|u1",
-            "data": (address, True),
-            "version": 3,
-        }
-        weakref.finalize(self, _libc.munmap, address, size)

@@ -10,7 +10,7 @@ from worldbridge.cache.errors import AssetError
 from worldbridge.cache.net import urls
 from worldbridge.cache.settings import Limits
 from worldbridge.cache.types.reference import Fetched
-from worldbridge.cache.types.texture import Texture
+from worldbridge.cache.types.texture import SIZE_CLASSES, Texture
 
 
 class NeedsFilesError(Exception):
@@ -31,6 +31,8 @@ class LoadContext:
         """The point that a distant model was moved from. Models that load together share it."""
         self.restores_origin = False
         """Whether the caller puts a distant model back, so that moving it needs no warning."""
+        self.largest_image = SIZE_CLASSES[-1]
+        """The largest side for an image that is an asset by itself."""
         self.avatar = False
         """Whether the model is to have a skeleton in place of clips."""
         self.mouth_shapes: dict[str, float] = {}

@@ -55,7 +55,8 @@ def load_texture(data: bytes, url: str, ref: AssetRef, context: LoadContext) -> 
         image = as_panorama(image)
     elif ref.kind == "bump":
         image = as_normal_map(image)
-    return texture_of(image, srgb=ref.kind not in ("data", "bump"), sharp=ref.sharp)
+    srgb = ref.kind not in ("data", "bump")
+    return texture_of(image, srgb=srgb, sharp=ref.sharp, largest=context.largest_image)
 
 
 def load_thumbnail(data: bytes, limits: Limits) -> Texture:
@@ -159,10 +160,12 @@ def _bytes_of_halves() -> NDArray[np.uint8]:
     return srgb_bytes(light[:, None].repeat(3, axis=1).astype(np.float32))[:, 0]
 
 
-def texture_of(image: Image.Image, *, srgb: bool = True, sharp: bool = False) -> Texture:
+def texture_of(
+    image: Image.Image, *, srgb: bool = True, sharp: bool = False, largest: int = SIZE_CLASSES[-1]
+) -> Texture:
     """Resamples an image to a size class, with quick mipmaps that optimising replaces later."""
     palette = not sharp and _may_be_palette(image)
-    side = _side_for(image.size, sharp=sharp, palette=palette)
+    side = min(_side_for(image.size, sharp=sharp, palette=palette), largest)
     alpha = _kind_of_alpha(np.asarray(image.getchannel("A"))) if image.mode == "RGBA" else "none"
     # As CMYK, Pillow filters four channels alike instead of premultiplying by the last.
     pixels = image.tobytes("raw", "RGBA" if image.mode == "RGBA" else "RGBX")

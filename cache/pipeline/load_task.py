@@ -107,11 +107,11 @@ class LoadTask:
                 return
             if latest and source:
                 latest.replace(_entries_for(source, list_name, name, self_contained))
-            answer = await self._bake(
-                messages.Bake(self._fetcher.access, ref, name, self_contained, source, dependencies)
-            )
+            access = self._fetcher.access
+            job = messages.Bake(access, ref, name, self_contained, source, dependencies)
+            answer = await self._bake(job)
             if isinstance(answer, messages.Baked):
-                await self._finish(answer)
+                await self._finish(job, answer)
                 if latest:
                     latest.add(("baked", self.shown))
                 return
@@ -159,12 +159,12 @@ class LoadTask:
                 raise EvictedError("its download is damaged on the disk") from None
             raise
 
-    async def _finish(self, answer: messages.Baked) -> None:
+    async def _finish(self, job: messages.Bake, answer: messages.Baked) -> None:
         if not answer.final:
             self._show(answer.path, False)
             with suppress(WorldbridgeError):  # the rough file is already shown, and will do
                 refined = await self._pool.run(
-                    messages.Refine(self._fetcher.access, answer.name, answer.path),
+                    messages.Refine(job, answer.name, answer.path),
                     lambda: _REFINING_PRIORITY + self._priority(),
                 )
                 answer = refined if isinstance(refined, messages.Baked) else answer

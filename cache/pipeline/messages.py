@@ -87,9 +87,14 @@ class Bake(PipelineMessage):
 class Refine(PipelineMessage):
     """Has a worker compress a rough baked file, and add its levels of detail."""
 
-    access: Access
+    bake: Bake
+    """The job that made it, in case its source must be read again."""
     name: str
     rough_path: str
+
+    @property
+    def access(self) -> Access:
+        return self.bake.access
 
 
 class Needs(PipelineMessage):

@@ -19,7 +19,7 @@ from worldbridge.cache.errors import AssetError, EvictedError
 from worldbridge.cache.pipeline.messages import Answer, Baked, Job, Needs, Preload, Refine, Refused
 
 _IDLE_SECONDS = 20.0
-_USUAL_WORKERS = 6
+_USUAL_WORKERS = 8
 """The most that start unless the settings allow more, and the most that start ahead of jobs."""
 _HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 """Without them, much of a large model's load goes on page faults."""
@@ -64,8 +64,8 @@ class Pool:
         """Sets how many jobs may run at once. With 0, the number of cores decides."""
         self._size = workers or min(max(len(os.sched_getaffinity(0)) - 2, 2), _USUAL_WORKERS)
         self._places.resize(self._size)
-        # Refining is slow, so it leaves a worker free for assets that are not shown at all yet.
-        self._refining_places.resize(max(self._size - 1, 1))
+        # Refining is slow, so it leaves half of the workers to assets that are not shown yet.
+        self._refining_places.resize(max(self._size // 2, 1))
 
     async def stand_by(self, memory: MemoryCap) -> None:
         """Gets the workers ready, since starting one takes longer than most of its jobs."""

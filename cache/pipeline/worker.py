@@ -20,10 +20,15 @@ from worldbridge.cache.formats import LOADERS, load
 from worldbridge.cache.formats.context import LoadContext, NeedsFilesError
 from worldbridge.cache.pipeline import messages
 from worldbridge.cache.processing.optimise import is_quick_to_refine, refine
+from worldbridge.cache.settings import Access
 from worldbridge.cache.types.audio import Audio
 from worldbridge.cache.types.material import texture_uses
 from worldbridge.cache.types.model import Model
 from worldbridge.cache.types.reference import AssetRef
+from worldbridge.cache.types.texture import SIZE_CLASSES, Texture
+
+_LARGEST_ROUGH_IMAGE = 2048
+"""At the next size an uncompressed image takes 89 MB, and a second each to make and to upload."""
 
 
 def main(connection: socket.socket) -> None:
@@ -42,7 +47,7 @@ def main(connection: socket.socket) -> None:
 
 def _answer(job: messages.Job) -> messages.Answer:
     try:
-        return _work(job)
+        return _refine(job) if isinstance(job, messages.Refine) else _bake(job)
     except NeedsFilesError as error:
         return messages.Needs(error.urls)
     except WorldbridgeError as error:
@@ -53,24 +58,38 @@ def _answer(job: messages.Job) -> messages.Answer:
         return messages.Refused(f"the file is damaged ({type(error).__name__}: {str(error)[:200]})")
 
 
-def _work(job: messages.Job) -> messages.Baked:
-    name, optimise = job.name, True
-    if isinstance(job, messages.Refine):
-        asset, final = baked.read(Path(job.rough_path)), True
-    else:
-        asset = load(job.ref, job.source, LoadContext(job.access.limits, job.dependencies))
-        optimise = LOADERS[job.ref.kind].optimise
-        final = not optimise or isinstance(asset, Audio) or is_quick_to_refine(asset)
-        if not job.dependencies and not _has_separate_images(asset):
-            name = job.self_contained_name
-    if final and optimise and not isinstance(asset, Audio):
+def _bake(job: messages.Bake) -> messages.Baked:
+    asset, final = _load(job, _LARGEST_ROUGH_IMAGE), True
+    self_contained = not (job.dependencies or _has_separate_images(asset))
+    optimise = LOADERS[job.ref.kind].optimise
+    if optimise and not isinstance(asset, Audio) and (final := is_quick_to_refine(asset)):
         asset = refine(asset, compress=job.access.cache.compress_textures)
-    store = Store(job.access.cache.megabytes)
+    name = job.self_contained_name if self_contained else job.name
+    return _write(asset, name, job.access, final=final)
+
+
+def _refine(job: messages.Refine) -> messages.Baked:
+    asset = baked.read(Path(job.rough_path))
+    if isinstance(asset, Texture) and asset.side == _LARGEST_ROUGH_IMAGE:
+        asset = _load(job.bake, SIZE_CLASSES[-1])
+    assert not isinstance(asset, Audio)
+    asset = refine(asset, compress=job.access.cache.compress_textures)
+    answer = _write(asset, job.name, job.access, final=True)
+    Path(job.rough_path).unlink(missing_ok=True)
+    return answer
+
+
+def _load(job: messages.Bake, largest_image: int) -> baked.Asset:
+    context = LoadContext(job.access.limits, job.dependencies)
+    context.largest_image = largest_image
+    return load(job.ref, job.source, context)
+
+
+def _write(asset: baked.Asset, name: str, access: Access, *, final: bool) -> messages.Baked:
+    store = Store(access.cache.megabytes)
     with store.draft(room=0) as file:
         baked.write(file, asset, lasting=final)
         path = store.keep(file, "baked", name if final else f"{name}-rough")
-    if isinstance(job, messages.Refine):
-        Path(job.rough_path).unlink(missing_ok=True)
     return messages.Baked(name, str(path), final)
 
 

@@ -102,5 +102,5 @@ def test_loading_gets_what_the_rest_of_the_frame_leaves_but_never_nothing(frames
 
 def test_a_long_step_takes_from_its_own_frame_and_hardly_from_the_next(frames):
     before = [frames.run() for _ in range(200)][-1]["upload"]
-    assert frames.run(simulating=0.5)["upload"] < before / 3
+    assert frames.run(simulating=0.5)["upload"] < before / 2
     assert frames.run()["upload"] > before * 0.9
