@@ -15,6 +15,7 @@ from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.components.motion import Bob
 from worldbridge.scene_sync.components.triggers import ShowText, Start, Trigger
 from worldbridge.scene_sync.components.visuals import Shape
+from worldbridge.scene_sync.graph import volumes
 from worldbridge.scene_sync.graph.columns import as_slots
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.scene_sync.source.moves import MOVE_ROW
@@ -29,6 +30,7 @@ def warm_up_kernels() -> None:
     Billboards(scene).face(ONE)
     rotation_of(scene.world[slot])
     TriggerTable(scene).sweep(0.0, ZERO, [], [], 1.0)
+    volumes.measure(scene, as_slots([slot]), np.zeros((1, 3), np.bool_), ZERO)
     queries.cast(scene, ZERO, UP, 2.0)
     queries.triangles_in(scene, ZERO, ONE)
     followed, none = np.zeros(0, smoothing.FOLLOWED), as_slots(())

@@ -13,6 +13,7 @@ from worldbridge.scene_sync.graph.changes import Topic
 from worldbridge.scene_sync.graph.columns import NO_SLOTS, as_slots, grown
 from worldbridge.scene_sync.graph.hierarchy import Slots
 from worldbridge.scene_sync.graph.scene import Scene
+from worldbridge.scene_sync.graph.volumes import measure
 
 # For each volume, the axes in which it is round.
 _ROUND_AXES = {"box": (0, 0, 0), "ellipsoid": (1, 1, 1), "cylinder": (1, 0, 1)}
@@ -30,7 +31,7 @@ class Zones:
         self._moves = scene.track(Topic.MOVED)
         self._rule_changes = scene.track(Topic.ONLY_IN_ZONES)
         self._is_zone = np.zeros(0, np.bool_)
-        self._zones = NO_SLOTS
+        self._zones, self._round_axes = NO_SLOTS, np.zeros((0, 3), np.bool_)
         self._rules: dict[tuple[int, ...], int] = {}
         """Each distinct `only_in_zones`, numbered from 1."""
         self._rule_of = np.zeros(0, np.int32)
@@ -69,6 +70,8 @@ class Zones:
             if changed := bool(now.any() or self._is_zone[slots].any()):
                 self._is_zone[slots] = now
                 self._zones = np.flatnonzero(self._is_zone).astype(np.int32)
+                zones = self._scene.values["zone"][self._zones]
+                self._round_axes = np.array([_ROUND_AXES[zone.volume] for zone in zones], np.bool_)
                 self._existing = frozenset(self._scene.key[self._zones].tolist())
         if self._moves and len(self._zones):
             self._is_zone = grown(self._is_zone, self._scene.count)
@@ -79,22 +82,15 @@ class Zones:
     def _around(self, eyes: Vec3) -> Slots:
         """Returns the zones that hold the point, largest first. Notes how near any edge is."""
         scene = self._scene
-        slots = self._zones[scene.placed[self._zones]]
-        if not len(slots):
+        if not len(slots := self._zones):
             self._to_nearest_edge = math.inf
             return slots
-        volumes = [zone.volume for zone in scene.values["zone"][slots]]
-        linear, origins = scene.world[slots, :, :3], scene.world[slots, :, 3]
-        scale = np.maximum(np.linalg.norm(linear, axis=1), 1e-9)
-        half = np.maximum(np.abs(scene.size[slots]) * scale / 2, 1e-9)
-        local = np.einsum("nij,ni->nj", linear, eyes - origins) / scale
-        spans = np.abs(local - scene.offset[slots] * scale) / half
-        round_spans = spans * [_ROUND_AXES[volume] for volume in volumes]
-        reach = np.maximum(spans.max(axis=1), np.linalg.norm(round_spans, axis=1))
-        self._to_nearest_edge = float((np.abs(reach - 1) * half.min(axis=1)).min())
-        room = half.prod(axis=1)  # Overte ranks zones by their boxes, whatever their shapes
-        order = np.lexsort((scene.key[slots], -room))
-        return as_slots(slots[order][reach[order] <= 1])
+        reach, boxes, self._to_nearest_edge = measure(scene, slots, self._round_axes, eyes)
+        within = reach <= 1
+        sizes, slots = boxes[within, 3:].tolist(), slots[within]
+        # Overte ranks zones by their boxes, whatever their shapes.
+        ranks = [-math.prod(half) for half in sizes]
+        return as_slots(slots[np.lexsort((scene.key[slots], ranks))])
 
     def _environment(self, slots: Slots) -> Environment:
         scene = self._scene

@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from worldbridge.base.vectors import Vec3
+from worldbridge.scene_sync.graph.columns import as_slots
 from worldbridge.scene_sync.graph.scene import Scene
+from worldbridge.scene_sync.graph.volumes import measure
 from worldbridge.scene_sync.source.scripts import Volume
 
 _LONGEST_REST = 0.1
@@ -57,31 +58,16 @@ class Volumes:
     def check(self, point: Vec3, time: float) -> list[Crossing]:
         """Returns what the point has left since the last check, and then what it has entered."""
         scene = self._scene
-        slots = np.array([scene.slots.get(key, -1) for key in self._keys], np.intp)
-        matrices = scene.world[slots]
-        linear = matrices[:, :, :3]
-        scale = np.maximum(np.linalg.norm(linear, axis=1), 1e-9)
-        half = np.maximum(np.abs(scene.size[slots]) * scale / 2, 1e-9)
-        centres = matrices[:, :, 3] + np.einsum("nij,nj->ni", linear, scene.offset[slots])
-        present = (slots >= 0) & scene.placed[slots]
-
-        def reach_of(at: Vec3) -> NDArray[np.float64]:
-            """Is 1 on each one's surface, and less within."""
-            spans = np.abs(np.einsum("nij,ni->nj", linear, at - centres)) / (scale * half)
-            reach = np.maximum(spans.max(axis=1), np.linalg.norm(spans * self._round, axis=1))
-            return np.where(present, reach, np.inf)
-
-        boxes = np.hstack([centres, half])
+        slots = as_slots([scene.slots.get(key, -1) for key in self._keys])
+        reach, boxes, self._to_nearest_edge = measure(scene, slots, self._round, point)
         changed = np.abs(boxes - self._boxes).max(axis=1) > _LEAST_CHANGE
         self._boxes[changed] = boxes[changed]
         self._changed_at[changed] = time or -math.inf  # what is there on arrival has always been
-        reach = reach_of(point)
         inside = {self._keys[row]: row for row in np.flatnonzero(reach <= 1).tolist()}
         crossings = [Crossing(key, False) for key in sorted(self._inside - inside.keys())]
         if entered := sorted(inside.keys() - self._inside):
-            was_outside = reach_of(self._point or point) > 1
+            was_outside = measure(scene, slots, self._round, self._point or point).reach > 1
             approached = was_outside & (self._changed_at <= time - STILL_SECONDS)
             crossings += (Crossing(key, True, bool(approached[inside[key]])) for key in entered)
         self._inside, self._point, self._due = set(inside), point, time + _LONGEST_REST
-        self._to_nearest_edge = float((np.abs(reach - 1) * half.min(axis=1)).min(initial=np.inf))
         return crossings

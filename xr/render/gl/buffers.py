@@ -46,7 +46,9 @@ class StreamBuffer(_Bindable):
 
     def fill(self, array: NDArray[Any]) -> None:
         if array.nbytes:
-            raw.glNamedBufferData(self.name, array.nbytes, address(array), GL.GL_STREAM_DRAW)
+            # Copying a small array is quicker than asking NumPy for its address.
+            data = array.tobytes() if array.nbytes <= _SMALLEST else address(array)
+            raw.glNamedBufferData(self.name, array.nbytes, data, GL.GL_STREAM_DRAW)
 
 
 class Buffer(_Bindable):

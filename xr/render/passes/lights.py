@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from OpenGL import GL
 
 from worldbridge.base import maths
+from worldbridge.base.kernels import lean_kernel
 from worldbridge.base.vectors import Vec3
 from worldbridge.cache.types.light import LIGHT_KINDS
 from worldbridge.scene_sync.components.visuals import Light
@@ -125,7 +126,7 @@ class Lights:
         if not len(lamps) + len(models):
             self._count, self._state = 0, b""
             return
-        world, glow = scene.world[lamps], scene.glow[lamps, 1]
+        world, glow = scene.world.take(lamps, 0), scene.glow[lamps, 1]
         state = lamps.tobytes() + world.tobytes() + glow.tobytes()
         if len(models):
             state += models.tobytes() + scene.world[models].tobytes()
@@ -133,17 +134,38 @@ class Lights:
             self._centre = camera.centre
         elif state == self._state:
             return
-        rows = self._rows[lamps]
-        rows[:, 0, :3] = world[:, :, 3] - self._centre
-        rows[:, 1, :3] *= glow[:, None]
-        rows[:, 2, :3] = np.einsum("nij,nj->ni", world[:, :, :3], rows[:, 2, :3])
+        rows = self._rows.take(lamps, 0)
+        _place(rows, world, glow, maths.vec3(self._centre))
         if len(models):
             rows = np.concatenate([rows, _rows_of(self._in_models.lamps(models, self._centre))])
-        rows[:, 2, :3] /= np.maximum(np.linalg.norm(rows[:, 2, :3], axis=1), 1e-12)[:, None]
+        _normalise(rows, distances := np.empty(len(rows)))
         # Nearest first, so that a cell that overflows loses the lights that matter least.
-        nearest = np.argsort(np.linalg.norm(rows[:, 0, :3], axis=1))[:_MOST_LIGHTS]
-        self._buffer.fill(rows[nearest].astype(np.float32))
+        nearest = distances.argsort()[:_MOST_LIGHTS]
+        self._buffer.fill(rows.take(nearest, 0).astype(np.float32))
         self._count, self._state, self._stale_cells = len(nearest), state, True
+
+
+@lean_kernel
+def _place(
+    rows: NDArray[np.float64], world: NDArray[np.float64], glow: NDArray[np.float32], centre: Vec3
+) -> None:
+    """Moves, turns and brightens each lamp as its entity is, about the centre."""
+    for n in range(len(rows)):
+        x, y, z = rows[n, 2, 0], rows[n, 2, 1], rows[n, 2, 2]
+        for i in range(3):
+            rows[n, 0, i] = world[n, i, 3] - centre[i]
+            rows[n, 1, i] *= glow[n]
+            rows[n, 2, i] = world[n, i, 0] * x + world[n, i, 1] * y + world[n, i, 2] * z
+
+
+@lean_kernel
+def _normalise(rows: NDArray[np.float64], distances: NDArray[np.float64]) -> None:
+    """Gives each direction a length of 1, and writes each lamp's distance from the centre."""
+    for n in range(len(rows)):
+        length = math.sqrt(rows[n, 2, 0] ** 2 + rows[n, 2, 1] ** 2 + rows[n, 2, 2] ** 2)
+        for i in range(3):
+            rows[n, 2, i] /= max(length, 1e-12)
+        distances[n] = math.sqrt(rows[n, 0, 0] ** 2 + rows[n, 0, 1] ** 2 + rows[n, 0, 2] ** 2)
 
 
 def _cone(inner_angle: Any, outer_angle: Any) -> tuple[Any, Any]:

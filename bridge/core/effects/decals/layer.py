@@ -30,7 +30,7 @@ NEVER = (1e30, 2e30)
 _PROJECTIONS_IN_A_TICK = 4
 _FARTHEST_FROM_ORIGIN = 256.0
 _TRIANGLE_BYTES = 3 * DECAL_VERTEX.itemsize
-_SLIDE, _FEW_TRIANGLES = 0.3, 32
+_SLIDE, _FEW_TRIANGLES = 0.3, 128
 """Where the ground has few triangles, a shadow moves this far before they are gathered again."""
 
 
@@ -151,7 +151,7 @@ class Decals:
             wider = self._gather(box, _SLIDE) if _slides(decal) else None
             decal.ground = wider if wider and len(wider.corners) <= 4 * _FEW_TRIANGLES else None
             ground = decal.ground or self._gather(box, 0.0)
-        if not ground:
+        if not (ground and ground.receivers):
             return b"", ()
         rows = project(ground.corners, box)
         shift = maths.subtract(box.centre, self._origin)
@@ -164,9 +164,9 @@ class Decals:
         low, high = box.bounds()
         low, high = maths.add(low, ONE, -margin), maths.add(high, ONE, margin)
         patches = queries.triangles_in(self._scene, low, high, accept=self._receives)
-        if not 0 < sum(len(patch.corners) for patch in patches) <= self.settings.max_triangles // 4:
+        if sum(len(patch.corners) for patch in patches) > self.settings.max_triangles // 4:
             return None
-        corners = np.concatenate([patch.corners for patch in patches])
+        corners = np.concatenate([patch.corners for patch in patches] or [np.empty((0, 3, 3))])
         return Ground(box, corners, tuple(patch.slot for patch in patches))
 
     def _fill(self, decal: Decal, vertices: bytes, receivers: tuple[int, ...]) -> None:
