@@ -73,10 +73,6 @@ def _row(entry: os.DirEntry[bytes]) -> Row:
 
 
 def _size(size: int) -> str:
-    return (
-        f"{size / 1e6:,.1f} MB"
-        if size >= 1e6
-        else f"{size / 1e3:.0f} kB"
-        if size >= 1e3
-        else f"{size} B"
-    )
+    if size >= 999_500:  # which would round to 1000 kB
+        return f"{size / 1e6:,.1f} MB"
+    return f"{size / 1e3:.0f} kB" if size >= 1000 else f"{size} B"

@@ -6,8 +6,8 @@ from msgspec import Struct
 
 from worldbridge.base.responder import Responder
 
-_PATIENCE = 60.0
-_WINDOW = 24
+_TIMEOUT = 60.0
+_WINDOW_ROWS = 24
 """Rows come in windows that overlap, so that the next screen is usually there already."""
 
 
@@ -41,7 +41,7 @@ class Listing:
     """Call `follow` in each frame that shows it. Nothing here blocks."""
 
     def __init__(self, target: str) -> None:
-        self._child = Responder(target, Window, patience=_PATIENCE)
+        self._child = Responder(target, Window, patience=_TIMEOUT)
         self._source: bytes | None = None
         self._asked: Query | None = None
         self.window: Window | None = None
@@ -64,17 +64,14 @@ class Listing:
             case str() as failure:
                 self.window, self.failure = None, failure
         if self._source is not None and not (self._child.waiting or self.failure):
-            query = Query(self._source, search, max(first - _WINDOW // 3, 0))
+            query = Query(self._source, search, max(first - _WINDOW_ROWS // 3, 0))
             if query != self._asked:
                 self._ask(query)
 
     def row(self, index: int) -> Row | None:
         window = self.window or Window()
-        return (
-            window.rows[index - window.first]
-            if 0 <= index - window.first < len(window.rows)
-            else None
-        )
+        offset = index - window.first
+        return window.rows[offset] if 0 <= offset < len(window.rows) else None
 
     def _ask(self, query: Query) -> None:
         self._asked = query
@@ -85,4 +82,4 @@ def window_of(query: Query, texts: Sequence[str], row: Callable[[int], Row]) -> 
     """The rows whose case-folded text holds every word of the search."""
     words = query.search.casefold().split()
     found = [index for index, text in enumerate(texts) if all(word in text for word in words)]
-    return Window(len(found), query.first, tuple(map(row, found[query.first :][:_WINDOW])))
+    return Window(len(found), query.first, tuple(map(row, found[query.first :][:_WINDOW_ROWS])))

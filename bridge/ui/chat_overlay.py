@@ -46,5 +46,6 @@ class ChatOverlay:
             try:
                 self._app.world.say(text)
             except WorldbridgeError as error:
-                return self._tell(f"Not sent: {error}")
-        return self.field.clear()
+                self._tell(f"Not sent: {error}")
+                return
+        self.field.clear()

@@ -11,9 +11,10 @@ from worldbridge.system.learned_controls import load_learned, save_learned
 from worldbridge.ui.canvas import Canvas
 from worldbridge.ui.control_layouts import IN_THE_MENU, LAYOUTS, USES, Control
 from worldbridge.ui.lines import draw_dot, draw_line, facing
-from worldbridge.ui.panel import BACKGROUND, Area
+from worldbridge.ui.panel import BACKGROUND, HIGHLIGHT, Area
 
 _KEYS = "mirror keys"
+"""The name under which the mirror's list of keys is remembered as learned."""
 _ALL = {_KEYS} | {
     f"{kind} {control.action}"
     for kind, layout in LAYOUTS.items()
@@ -23,7 +24,6 @@ _ALL = {_KEYS} | {
 _LOOKED_AT = math.cos(math.radians(35))
 _LINE, _ROW, _ASIDE = 0.04, 0.058, 0.12
 """In units of the hand's distance from the eyes."""
-_NAME = (1.0, 0.72, 0.05, 1.0)
 _INDEX_TIP = 7
 
 
@@ -99,7 +99,7 @@ def _draw(canvas: Canvas, head: Pose, side: Side, hand: Hand, controls: list[Con
         card = Area(_ASIDE if inwards > 0 else -_ASIDE - width, y + _ROW * 0.45, width, _ROW * 0.9)
         panel.card(card, BACKGROUND)
         words = card._replace(left=card.left + _LINE / 2)
-        panel.words(control.name, words, _LINE, _NAME)
+        panel.words(control.name, words, _LINE, HIGHLIGHT)
         panel.words(control.does, words._replace(left=words.left + named), _LINE)
         edge = maths.compose(pose, Pose((inwards * _ASIDE * unit, y * unit, 0.0))).position
         draw_line(canvas, control.action, places[control], edge, 0.003 * unit)

@@ -20,14 +20,10 @@ from worldbridge.ui.microphone import MicrophoneButtons, draw_sign, state_of
 from worldbridge.ui.panel import Area
 from worldbridge.ui.pause import Pause
 from worldbridge.ui.question import TravelQuestion
+from worldbridge.ui.status_line import LONG_SECONDS, SHORT_SECONDS, StatusLine
 from worldbridge.ui.tabletop import Tabletop
 from worldbridge.ui.tape_measure import TapeMeasure, without_clicks
 
-_NEWS_SECONDS, _ERROR_SECONDS = 3.0, 8.0
-_PROGRESS_DELAY = 1.5
-"""Loading that takes fewer seconds than this shows no progress."""
-_PROGRESS_INTERVAL = 0.5
-"""Seconds between changes to its figures, so that they can be read."""
 _OVERLAY_DISTANCE = 1.5
 _HEADSET_OVERLAY_SIZE = 0.68
 _HEADSET_CORNER = (-1.1, -1.0)
@@ -43,6 +39,7 @@ class Interface:
         self._app = app
         self.canvas = Canvas()
         self.menu = Menu(app)
+        self._status = StatusLine(app)
         self._question = TravelQuestion(app)
         self._chat = ChatOverlay(app, self.tell)
         self._microphone_buttons = MicrophoneButtons(app.microphone)
@@ -55,8 +52,6 @@ class Interface:
         self._menu_button = Button()
         self._help = self._timings = self._capturing_input = False
         self._haptics: list[Haptic] = []
-        self._clock = self._news_until = self._progress_due = self._idle_at = 0.0
-        self._news = self._progress = self._error = self._microphone_fault = ""
         self._offered = self._loading = False
         self._set_out_for: object = None
 
@@ -71,17 +66,17 @@ class Interface:
     def toggle_timings(self) -> None:
         self._timings = not self._timings
 
-    def tell(self, text: str, seconds: float = _NEWS_SECONDS) -> None:
+    def tell(self, text: str, seconds: float = SHORT_SECONDS) -> None:
         """Shows a line of news near the bottom of the view."""
-        self._news, self._news_until = text, self._clock + seconds
+        self._status.tell(text, seconds)
 
     def before(self, dt: float, input: Input) -> Input:
         """Gives the menu its input, and returns the input that the world is to get."""
-        self._clock += dt
+        self._status.advance(dt)
         menu, input = self.menu, self._pause.filter(dt, input)
         self._input = input
         if self._labels.follow(input, in_menu=menu.is_open):
-            self.tell("Look at a hand to see its controls.", _ERROR_SECONDS)
+            self.tell("Look at a hand to see its controls.", LONG_SECONDS)
         self._open_or_close_menu(input)
         was_open, typing = menu.is_open, self.is_typing
         for typed in input.typed:
@@ -109,14 +104,15 @@ class Interface:
 
     def after(self, state: FrameState, timings: Mapping[str, float]) -> None:
         """Draws the interface's layer, and adds its haptics to the world's."""
-        self._follow_app()
+        if self._status.follow_app():
+            self.menu.clear_remark()
         input, in_menu = self._input, self.menu.is_open
-        news = self._news if self._clock < self._news_until else ""
+        news = self._status.news
         if self._tape.is_out:
             self._haptics += self._tape.point(self._app.world.scene, state.rig, input)
             self._tape.draw(self.canvas, state.rig, input.head)
             news = self._tape.prompt(input)
-        self.menu.draw(self.canvas, input, news or self._progress)
+        self.menu.draw(self.canvas, input, news or self._status.progress)
         self._question.draw(self.canvas, input)
         self._labels.draw(self.canvas, input, in_menu=in_menu)
         self._draw_overlays(input, news, timings)
@@ -144,7 +140,7 @@ class Interface:
             if pressed or menu.is_open or (EditKey.ESCAPE in input.typed and not self.is_typing):
                 self._tape.put_away()
         elif pressed:
-            menu.close() if menu.is_open else menu.open()
+            (menu.close if menu.is_open else menu.open)()
         self._offer_menu()
 
     def _serve_request(self, input: Input) -> None:
@@ -173,29 +169,13 @@ class Interface:
         world = self._app.world
         # It is set out again for a new world or display, and after loading if nobody moved it.
         situation = (id(world), world.arrived, input.in_headset)
-        loaded, self._loading = self._loading and not self._progress, bool(self._progress)
+        was_loading, self._loading = self._loading, bool(self._status.progress)
+        loaded = was_loading and not self._loading
         if input.recentre or situation != self._set_out_for or (loaded and not tabletop.moved):
             self._set_out_for = situation
             tabletop.set_out(world.scene, input.head)
         tabletop.handle(input, dt)
         world.simulation.rig_override = tabletop.rig
-
-    def _follow_app(self) -> None:
-        app = self._app
-        if app.error != self._error:
-            self._error = app.error
-            self.tell(app.error, _ERROR_SECONDS)
-            if app.error:
-                self.menu.clear_remark()
-        if (fault := app.microphone.reason) != self._microphone_fault:
-            self._microphone_fault = fault
-            self.tell(fault and f"The microphone is closed: {fault}", _ERROR_SECONDS)
-        progress = app.progress
-        if self._clock >= self._progress_due or not (progress and self._progress):
-            self._progress_due = self._clock + _PROGRESS_INTERVAL
-            self._progress = progress[:1].upper() + progress[1:]
-        if not self._progress:
-            self._idle_at = self._clock
 
     def _draw_overlays(self, input: Input, news: str, timings: Mapping[str, float]) -> None:
         head, fov = input.head, math.radians(self._app.settings.display.fov_degrees)
@@ -205,8 +185,7 @@ class Interface:
         aspect = 1.2 if input.in_headset else self.aspect
         left, bottom = _HEADSET_CORNER if input.in_headset else (0.03 - aspect, -0.97)
 
-        waiting = self._clock - self._idle_at > _PROGRESS_DELAY
-        news, lines = news or self._progress * waiting, self._chat.lines()
+        news, lines = news or self._status.lasting_progress, self._chat.lines()
         if self.menu.is_open:  # it has places of its own for these
             news, lines = "", []
         if news or lines or self._chat.field.focused or self._help or self._timings:

@@ -8,9 +8,9 @@ from worldbridge.base.pose import Pose
 from worldbridge.base.vectors import Vec3
 from worldbridge.core.hud.immediate import glowing
 from worldbridge.ui.canvas import Canvas
+from worldbridge.ui.panel import HIGHLIGHT
 
-_YELLOW = (1.0, 0.72, 0.05, 1.0)
-_LINE, _DOT = glowing("box", _YELLOW, on_top=True), glowing("sphere", _YELLOW, on_top=True)
+_LINE, _DOT = glowing("box", HIGHLIGHT, on_top=True), glowing("sphere", HIGHLIGHT, on_top=True)
 
 
 def draw_line(canvas: Canvas, name: Hashable, start: Vec3, end: Vec3, width: float) -> None:

@@ -31,6 +31,7 @@ from worldbridge.ui.pages.sound import SoundPage
 from worldbridge.ui.pages.tools import ToolsPage
 from worldbridge.ui.pages.worlds import RecentPage, WorldsPage
 from worldbridge.ui.panel import ALARM, BACKGROUND, FAINT, TEXT, Area, intersect, shorten
+from worldbridge.ui.pointers import pointers_of
 from worldbridge.ui.text_field import TextField
 from worldbridge.ui.widgets import Choice, Layout, Pressable, Surface, Widget, rows_in, side_by_side
 
@@ -71,7 +72,7 @@ class Menu:
             title: [kind(app, self.turn_to) for kind in kinds] for title, kinds in TABS.items()
         }
         self._page: Page
-        self._rewind()
+        self._reset_tabs()
         self.keyboard = OnScreenKeyboard(self.type, partial(self._focus_on, None))
         self._focus: TextField | None = None
         self.is_open = self.click_is_down = False
@@ -102,7 +103,7 @@ class Menu:
     def enter_world(self) -> None:
         if not (self.is_open and self._page.outlasts_world):
             self.close()
-            self._rewind()
+            self._reset_tabs()
 
     def turn_to(self, page: Page) -> None:
         """A page that no tab lists, such as a question, shows under the current one."""
@@ -136,18 +137,14 @@ class Menu:
 
     def point(self, input: Input) -> list[Haptic]:
         """Hovers and clicks. Call it in every frame, so that a trigger held already is no click."""
-        aims: list[tuple[Side | None, Pose, float]] = [
-            (side, hand.aim, hand.trigger) for side, hand in hands_of(input)
-        ]
-        if input.pointer or not input.in_headset:
-            aims.append((None, input.pointer or input.head, input.click))
-        clicks = {side for side, _, level in aims if self._buttons[side].pressed(level)}
-        self.click_is_down = any(self._buttons[side].down for side, _, _ in aims)
+        pointers = pointers_of(input, with_mouse=bool(input.pointer) or not input.in_headset)
+        clicks = {side for side, _, level in pointers if self._buttons[side].pressed(level)}
+        self.click_is_down = any(self._buttons[side].down for side, _, _ in pointers)
         if not self.is_open:
             return []
         pose, self._layout = self._place(input), list(self._lay_out())
         before, self._hovered, self._distances, haptics = self._hovered, {}, {}, []
-        for side, aim, _ in aims:
+        for side, aim, _ in pointers:
             hit = intersect(pose, self._size, aim)
             if hit is None or not self._panel.holds(*hit[:2]):
                 continue
@@ -185,7 +182,7 @@ class Menu:
             lit = distance is not None
             draw_ray(canvas.entities, side, hand.aim, distance, 1.0, lit=lit, on_top=True)
 
-    def _rewind(self) -> None:
+    def _reset_tabs(self) -> None:
         self._last_used = {title: pages[0] for title, pages in self._tabs.items()}
         self._tab, self._page = next(iter(self._last_used.items()))
 

@@ -22,6 +22,7 @@ ALARM: Rgba = (1.0, 0.3, 0.22, 1.0)
 ACCENT: Rgba = (0.02, 0.2, 0.42, 1.0)
 BUTTON: Rgba = (0.03, 0.04, 0.065, 1.0)
 HOVERED: Rgba = (0.05, 0.36, 0.7, 1.0)
+HIGHLIGHT: Rgba = (1.0, 0.72, 0.05, 1.0)
 _LONGEST_FITTED = 120
 _ENDLESS = 1000
 """A size, in lines, that any text fits in."""

@@ -26,7 +26,9 @@ class Pause:
     def __init__(self, app: App) -> None:
         self._app = app
         self.haptics: list[Haptic] = []
-        self._was_paused = self._spent = False
+        self._was_paused = False
+        self._must_release = False
+        """The gesture has acted, and counts again only once a trigger has been let go."""
         self._held_for = self._paused_for = 0.0
         self._withheld: set[str] = set()
         """The hands, and the menu button, that stay ignored until they let go."""
@@ -44,7 +46,7 @@ class Pause:
             self._was_paused = paused
             self.haptics = [Haptic(side, 0.8, 0.15) for side in _SIDES]
             if paused:
-                self._let_go()
+                self._release_holds()
         self._paused_for = self._paused_for + dt if paused else 0.0
         if paused or max(pulls) > _TOUCHED:
             self._withheld = {*_SIDES, "menu"}
@@ -72,15 +74,15 @@ class Pause:
 
     def _follow_gesture(self, dt: float, pull: float) -> None:
         self.haptics = []
-        if pull < (_TOUCHED if self._held_for or self._spent else _PRESSED):
-            self._held_for, self._spent = 0.0, False
-        elif not self._spent:
+        if pull < (_TOUCHED if self._held_for or self._must_release else _PRESSED):
+            self._held_for, self._must_release = 0.0, False
+        elif not self._must_release:
             self._held_for += dt
             if self._held_for >= _HOLD_SECONDS:
                 self._app.paused = not self._app.paused
-                self._held_for, self._spent = 0.0, True
+                self._held_for, self._must_release = 0.0, True
 
-    def _let_go(self) -> None:
+    def _release_holds(self) -> None:
         simulation = self._app.world.simulation
         for side in _SIDES:
             if side in simulation.holds.by_holder:

@@ -13,6 +13,7 @@ from worldbridge.core.visitor.controls import Button, hands_of
 from worldbridge.scene_sync.address import without_secret
 from worldbridge.ui.canvas import Canvas
 from worldbridge.ui.panel import BACKGROUND, FAINT, Area, intersect
+from worldbridge.ui.pointers import pointers_of
 from worldbridge.ui.widgets import LINE, Choice
 
 _PANEL = Area(-0.4, 0.14, 0.8, 0.28)
@@ -41,11 +42,7 @@ class TravelQuestion:
             return False
         self._shown_for += dt
         pose, self._hits, clicked = self._place(input), {}, False
-        aims: list[tuple[Side | None, Pose, float]] = [
-            (side, hand.aim, hand.trigger) for side, hand in hands_of(input)
-        ]
-        aims.append((None, input.pointer or input.head, input.click))
-        for side, aim, level in aims:
+        for side, aim, level in pointers_of(input, with_mouse=True):
             pressed = self._buttons[side].pressed(level)
             if (hit := intersect(pose, 1.0, aim)) and _PANEL.holds(*hit[:2]):
                 self._hits[side], clicked = hit, clicked or pressed

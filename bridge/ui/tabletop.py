@@ -36,7 +36,7 @@ class Tabletop:
 
     def set_out(self, scene: Scene, head: Pose) -> None:
         """Puts the world before the user, at about the height of a table."""
-        low, high = _trim(scene)
+        low, high = _hide_backdrop(scene)
         self._middle = ((low[0] + high[0]) / 2, low[1], (low[2] + high[2]) / 2)
         yaw = maths.yaw_pitch(head.rotation)[0]
         place = maths.add(head.position, maths.rotate(maths.about(UP, yaw), _PLACE))
@@ -77,7 +77,7 @@ class Tabletop:
         self.rig = Rig(maths.add(point, maths.rotate(rotation, place), -scale), rotation, scale)
 
 
-def _trim(scene: Scene) -> tuple[Vec3, Vec3]:
+def _hide_backdrop(scene: Scene) -> tuple[Vec3, Vec3]:
     """Hides seas, sky domes and far mountains, and returns the corners of what is left."""
     if not len(slots := drawn_slots(scene)):
         return (-1.0, 0.0, -1.0), (1.0, 1.0, 1.0)

@@ -10,11 +10,12 @@ from worldbridge.base.input import Haptic, Input, Side
 from worldbridge.base.pose import Pose, Rig
 from worldbridge.base.vectors import Vec3
 from worldbridge.core.physics.queries import cast
-from worldbridge.core.visitor.controls import Button, hands_of
+from worldbridge.core.visitor.controls import Button
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.ui.canvas import Canvas
 from worldbridge.ui.lines import draw_dot, draw_line, facing
 from worldbridge.ui.panel import BACKGROUND, TEXT, Area
+from worldbridge.ui.pointers import pointers_of
 
 _REACH = 10_000.0
 _READING = Area(-0.3, 0.085, 0.6, 0.06)
@@ -49,13 +50,8 @@ class TapeMeasure:
 
     def point(self, scene: Scene, rig: Rig, input: Input) -> list[Haptic]:
         """Picks points. `rig` is the one that the frame shows."""
-        aims: list[tuple[Side | None, Pose, float]] = [
-            (side, hand.aim, hand.trigger) for side, hand in hands_of(input)
-        ]
-        if not input.in_headset:
-            aims.append((None, input.pointer or input.head, input.click))
         self._aimed_at, haptics = None, []
-        for side, aim, level in aims:
+        for side, aim, level in pointers_of(input, with_mouse=not input.in_headset):
             clicked = self._buttons[side].pressed(level)
             if not (clicked or (len(self._ends) == 1 and side == self._pointer)):
                 continue

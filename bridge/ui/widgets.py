@@ -78,11 +78,6 @@ class Note(NamedTuple):
         panel.words(self.text, inner, self.line, self.colour, self.align)
 
 
-def sentence(reason: str) -> str:
-    """An error's words, fit for a page."""
-    return as_line(reason[:1].upper() + reason[1:], _LONGEST_SENTENCE)
-
-
 class Slider(NamedTuple):
     """A value from 0 to 1, which goes to where it is clicked."""
 
@@ -97,6 +92,11 @@ class Slider(NamedTuple):
         panel.card(area, BUTTON)
         panel.card(area._replace(width=area.width * self.value), HOVERED if hovered else ACCENT)
         draw_row(panel, area, self.label, f"{self.value:.0%}", bright=True)
+
+
+def sentence(reason: str) -> str:
+    """An error's words, fit for a page."""
+    return as_line(reason[:1].upper() + reason[1:], _LONGEST_SENTENCE)
 
 
 def draw_row(panel: Panel, area: Area, label: str, detail: str, *, bright: bool) -> None:

@@ -36,7 +36,7 @@ class SearchablePage(Page):
         super().__init__(app, turn_to)
         self.listing = Listing(self.target)
         self._search = TextField(
-            "Search", longest=_LONGEST_SEARCH, on_change=self._rewind, on_enter=self._stop_typing
+            "Search", longest=_LONGEST_SEARCH, on_change=self._go_to_top, on_enter=self._stop_typing
         )
         self._first = 0
 
@@ -82,7 +82,7 @@ class SearchablePage(Page):
     def _go_to(self, first: int) -> None:
         self._first = first
 
-    def _rewind(self, _: str) -> None:
+    def _go_to_top(self, _: str) -> None:
         self._first = 0
 
     def _stop_typing(self, _: str) -> None:
