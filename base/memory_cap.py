@@ -30,13 +30,13 @@ class MemoryCap(NamedTuple):
 HELPER_CAP = MemoryCap(4096, "the memory of a helper process")
 """The cap for children that read no data from a world."""
 
-_alarm: int | None = None
+_exhaustion_fd: int | None = None
 
 
 def report_exhaustion_to(descriptor: int) -> None:
     """Makes `exit_if_exhausted` signal this eventfd, which takes no memory to do."""
-    global _alarm
-    _alarm = descriptor
+    global _exhaustion_fd
+    _exhaustion_fd = descriptor
 
 
 def exit_if_exhausted(error: BaseException | None) -> None:
@@ -44,8 +44,8 @@ def exit_if_exhausted(error: BaseException | None) -> None:
     if isinstance(error, BaseExceptionGroup):
         for part in error.exceptions:
             exit_if_exhausted(part)
-    elif isinstance(error, MemoryError) and _alarm is not None:
-        os.eventfd_write(_alarm, 1)
+    elif isinstance(error, MemoryError) and _exhaustion_fd is not None:
+        os.eventfd_write(_exhaustion_fd, 1)
         os._exit(1)
 
 

@@ -109,16 +109,22 @@ class Child:
         memory: MemoryCap = HELPER_CAP,
         niceness: int = NICENESS,
     ) -> None:
-        self._alarm = os.eventfd(0)
-        weakref.finalize(self, os.close, self._alarm)
+        self._exhaustion_fd = os.eventfd(0)
+        weakref.finalize(self, os.close, self._exhaustion_fd)
         self.socket, theirs = socket.socketpair()
         self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1 << 21)
         theirs.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1 << 21)
         with theirs:
-            arguments = theirs.fileno(), os.getpid(), self._alarm, memory.megabytes, niceness
+            arguments = (
+                theirs.fileno(),
+                os.getpid(),
+                self._exhaustion_fd,
+                memory.megabytes,
+                niceness,
+            )
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__, target, *map(str, arguments)],
-                pass_fds=[theirs.fileno(), self._alarm],
+                pass_fds=[theirs.fileno(), self._exhaustion_fd],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 env={
@@ -133,7 +139,7 @@ class Child:
     def out_of_memory(self) -> bool:
         """Whether it ended because it reached its memory cap."""
         poll = select.poll()
-        poll.register(self._alarm, select.POLLIN)
+        poll.register(self._exhaustion_fd, select.POLLIN)
         return bool(poll.poll(0))
 
     def end(self, grace: float = 0.0) -> None:
@@ -165,7 +171,7 @@ def load(target: str) -> Callable[..., Any]:
 
 
 def _main(
-    target: str, descriptor: int, parent: int, alarm: int, megabytes: int, niceness: int
+    target: str, descriptor: int, parent: int, exhaustion_fd: int, megabytes: int, niceness: int
 ) -> None:
     ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
     if os.getppid() != parent:
@@ -175,10 +181,10 @@ def _main(
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     os.nice(niceness)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    report_exhaustion_to(alarm)
+    report_exhaustion_to(exhaustion_fd)
     MemoryCap(megabytes, target).apply()
     # The copy keeps the socket open while the target unwinds, so the parent sees the
-    # out-of-memory alarm before it sees the socket close.
+    # exhaustion signal before it sees the socket close.
     os.dup(descriptor)
     try:
         load(target)(socket.socket(fileno=descriptor))

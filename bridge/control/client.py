@@ -13,7 +13,7 @@ from worldbridge.control import messages
 from worldbridge.control.socket_path import socket_address
 
 Answer = dict[str, Any]
-_PATIENCE = 30.0
+_TIMEOUT = 30.0
 
 
 class NotRunning(WorldbridgeError):
@@ -24,7 +24,7 @@ class NoAnswer(WorldbridgeError):
     """It did not answer in time."""
 
 
-def ask(command: messages.Command, timeout: float = _PATIENCE) -> Answer:
+def ask(command: messages.Command, timeout: float = _TIMEOUT) -> Answer:
     """Sends one command and returns its answer, or raises its error."""
     with closing(Conversation(command, timeout)) as conversation:
         return conversation.answer()
@@ -34,14 +34,14 @@ def status() -> messages.Report:
     return msgspec.convert(ask(messages.Status()), messages.Report)
 
 
-def join(address: str, opening: OpenOptions | None = None, timeout: float = _PATIENCE) -> bool:
+def join(address: str, opening: OpenOptions | None = None, timeout: float = _TIMEOUT) -> bool:
     """Sends it to a world, and says whether that arrived in time. If not, it keeps trying."""
     from worldbridge.scene_sync.address import normalise
 
     try:
         ask(
             messages.Join(normalise(address), opening or OpenOptions(), timeout > 0),
-            timeout or _PATIENCE,
+            timeout or _TIMEOUT,
         )
     except NoAnswer:
         if timeout == 0 or status().headset == "stalled":
@@ -52,14 +52,14 @@ def join(address: str, opening: OpenOptions | None = None, timeout: float = _PAT
 
 def events() -> Iterator[Answer]:
     """Subscribes at once, and then yields what happens until it stops."""
-    conversation = Conversation(messages.Events(), _PATIENCE)
+    conversation = Conversation(messages.Events(), _TIMEOUT)
     conversation.answer()
     return conversation.rest()
 
 
 def stop() -> None:
     """Returns once it has let go of everything, so that another can start."""
-    with closing(Conversation(messages.Stop(), _PATIENCE)) as conversation:
+    with closing(Conversation(messages.Stop(), _TIMEOUT)) as conversation:
         conversation.answer()
         for _ in conversation.rest():
             pass
@@ -68,7 +68,7 @@ def stop() -> None:
 class Conversation:
     """One command on a connection of its own, with its answer and whatever follows."""
 
-    def __init__(self, command: messages.Command, timeout: float = _PATIENCE) -> None:
+    def __init__(self, command: messages.Command, timeout: float = _TIMEOUT) -> None:
         line = msgspec.json.encode(command) + b"\n"
         self._socket = socket.socket(socket.AF_UNIX)
         self._socket.settimeout(timeout)

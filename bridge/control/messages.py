@@ -8,7 +8,7 @@ from worldbridge.app.open_options import OpenOptions
 
 VERSION = 1
 HeadsetState = Literal["absent", "idle", "running", "stalled"]
-Side = Annotated[int, Meta(ge=1, le=16384)]
+Pixels = Annotated[int, Meta(ge=1, le=16384)]
 
 
 class Command(Struct, frozen=True, tag_field="command", tag=str.lower, forbid_unknown_fields=True):
@@ -55,7 +55,7 @@ class Bookmark(Command, frozen=True):
 class Screenshot(Command, frozen=True):
     path: str
     stereo: bool = False
-    size: tuple[Side, Side] | None = None
+    size: tuple[Pixels, Pixels] | None = None
     """Of each eye."""
 
 

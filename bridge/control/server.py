@@ -65,21 +65,21 @@ class Control:
         self.descriptor = os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC)
         """Readable when the frame loop has something to do."""
         self._calls: deque[tuple[ClientConnection, messages.Command]] = deque()
-        self._mail: deque[tuple[ClientConnection | None, bytes]] = deque()
+        self._outgoing: deque[tuple[ClientConnection | None, bytes]] = deque()
         self._clients: dict[int, ClientConnection] = {}
         self._report, self._published = messages.Report(pid=os.getpid()), 0.0
-        self._finished: Callable[[], messages.Report] = messages.Report
+        self._full_report: Callable[[], messages.Report] = messages.Report
         self._notifier = Notifier()
         self._exit_at = self._watchdog_at = float("inf")
         self._closed = False
 
         # Python's own handlers run only on the main thread; this socket hears a signal at once.
-        self._bell, self._rope = socket.socketpair()
-        self._rope.setblocking(False)
+        self._wake_reader, self._wake_writer = socket.socketpair()
+        self._wake_writer.setblocking(False)
         self._handlers = {number: signal.signal(number, lambda *_: None) for number in _SIGNALS}
         for number in _SIGNALS:
             signal.siginterrupt(number, False)  # an interrupted call can cost the OpenXR instance
-        signal.set_wakeup_fd(self._rope.fileno(), warn_on_full_buffer=False)
+        signal.set_wakeup_fd(self._wake_writer.fileno(), warn_on_full_buffer=False)
         self._thread = threading.Thread(target=self._run, name="control", daemon=True)
         self._thread.start()
 
@@ -93,12 +93,12 @@ class Control:
         """`finish` runs in this thread when somebody asks, so it may read only copies."""
         first = not self._published
         self._report, self._published = report, time.monotonic()
-        self._finished = partial(finish, report)
+        self._full_report = partial(finish, report)
         if first:
             self._notifier.send("READY=1")
             if self._notifier.interval:
                 self._watchdog_at = self._published
-            self._ring()
+            self._wake()
 
     def take(self) -> tuple[ClientConnection, messages.Command] | None:
         """The next command for the frame loop, which must `answer` it."""
@@ -113,17 +113,17 @@ class Control:
             os.eventfd_read(self.descriptor)
 
     def answer(self, client: ClientConnection, *, error: str | None = None, **fields: Any) -> None:
-        self._mail.append((client, encode_answer(error, **fields)))
-        self._ring()
+        self._outgoing.append((client, encode_answer(error, **fields)))
+        self._wake()
 
     def emit(self, events: list[Any]) -> None:
         if events and self.has_subscribers:
-            self._mail.append((None, msgspec.json.Encoder().encode_lines(events)))
-            self._ring()
+            self._outgoing.append((None, msgspec.json.Encoder().encode_lines(events)))
+            self._wake()
 
     def close(self) -> None:
         self._closed = True
-        self._ring()
+        self._wake()
         self._thread.join()
         signal.set_wakeup_fd(-1)
         for number, handler in self._handlers.items():
@@ -133,7 +133,7 @@ class Control:
         # The lock goes before the clients, one of which may be waiting to start another of us.
         self._lock.close()
         clients = (client.socket for client in self._clients.values())
-        for connection in (self._listener, self._bell, self._rope, *clients):
+        for connection in (self._listener, self._wake_reader, self._wake_writer, *clients):
             connection.close()
 
     def _listen(self) -> socket.socket:
@@ -146,9 +146,9 @@ class Control:
         listener.listen(socket.SOMAXCONN)
         return listener
 
-    def _ring(self) -> None:
+    def _wake(self) -> None:
         with suppress(BlockingIOError):
-            self._rope.send(b"\0")
+            self._wake_writer.send(b"\0")
 
     def _run(self) -> None:
         while not self._closed:
@@ -156,13 +156,13 @@ class Control:
                 self._serve(self._sleep())
             except Exception:  # without this thread, not even a signal would end the program
                 log.exception("the control socket failed")
-            self._keep_time()
+            self._check_deadlines()
             time.sleep(_PAUSE_SECONDS)
         self._deliver()
 
     def _serve(self, ready: dict[int, int]) -> None:
-        if self._bell.fileno() in ready:
-            self._hear_signals(self._bell.recv(4096))
+        if self._wake_reader.fileno() in ready:
+            self._handle_signals(self._wake_reader.recv(4096))
         for descriptor in ready.keys() & self._clients.keys():
             self._clients[descriptor].receive(ready[descriptor])
         self._deliver()
@@ -171,7 +171,7 @@ class Control:
 
     def _sleep(self) -> dict[int, int]:
         poll = select.poll()
-        poll.register(self._bell, select.POLLIN)
+        poll.register(self._wake_reader, select.POLLIN)
         # Until there is a report, callers wait in the queue rather than hear of no world.
         if self._published:
             poll.register(self._listener, select.POLLIN)
@@ -182,7 +182,7 @@ class Control:
             seconds = 0
         return dict(poll.poll(min(max(seconds, 0), 3600) * 1000))
 
-    def _hear_signals(self, numbers: bytes) -> None:
+    def _handle_signals(self, numbers: bytes) -> None:
         if signal.SIGHUP in numbers:
             self.reload_wanted = True
             os.eventfd_write(self.descriptor, 1)
@@ -195,7 +195,7 @@ class Control:
         self._notifier.send("STOPPING=1")
         os.eventfd_write(self.descriptor, 1)
 
-    def _keep_time(self) -> None:
+    def _check_deadlines(self) -> None:
         now = time.monotonic()
         if now >= self._exit_at:
             (self._folder / SOCKET_NAME).unlink(missing_ok=True)
@@ -222,8 +222,8 @@ class Control:
         self._drop(client)
 
     def _deliver(self) -> None:
-        while self._mail:
-            addressee, data = self._mail.popleft()
+        while self._outgoing:
+            addressee, data = self._outgoing.popleft()
             if addressee:
                 addressee.waiting = False
                 addressee.outbox += data
@@ -252,14 +252,14 @@ class Control:
             client.outbox += encode_answer(f"not a command: {error}")
             return
         try:
-            self._obey(client, command)
+            self._handle(client, command)
         except Exception as error:
             client.outbox += encode_answer(explain_failure(messages.name_of(command), error))
 
-    def _obey(self, client: ClientConnection, command: messages.Command) -> None:
+    def _handle(self, client: ClientConnection, command: messages.Command) -> None:
         match command:
             case messages.Status():
-                report = self._finished()
+                report = self._full_report()
                 silent = time.monotonic() - self._published > _STALLED_AFTER
                 if silent and report.headset != "absent":
                     report = structs.replace(report, headset="stalled")

@@ -3,11 +3,11 @@
 import os
 import stat
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from worldbridge.base.errors import WorldbridgeError
+from worldbridge.base.unix_socket import short_address
 
 SOCKET_NAME = "control.sock"
 
@@ -26,11 +26,5 @@ def runtime_folder() -> Path:
     return folder
 
 
-@contextmanager
-def socket_address() -> Iterator[str]:
-    """A short name for the socket, since the real path may be longer than an address can be."""
-    folder = os.open(runtime_folder(), os.O_PATH)
-    try:
-        yield f"/proc/self/fd/{folder}/{SOCKET_NAME}"
-    finally:
-        os.close(folder)
+def socket_address() -> AbstractContextManager[str]:
+    return short_address(runtime_folder(), SOCKET_NAME)

@@ -34,7 +34,7 @@ class Link:
         self.address = address_of(self.folder)
         self.ended = threading.Event()
         self._reason = ""
-        self._room = threading.Semaphore(_MOST_UNACKNOWLEDGED)
+        self._send_permits = threading.Semaphore(_MOST_UNACKNOWLEDGED)
         self._connection: socket.socket | None = None
         self._listener = socket.socket(socket.AF_UNIX)
         with socket_in(self.folder) as address:
@@ -62,7 +62,7 @@ class Link:
         self.check()
         assert self._connection
         if change.files:
-            self._room.acquire()
+            self._send_permits.acquire()
         try:
             self._connection.sendall(framed(change), socket.MSG_NOSIGNAL)
         except OSError:
@@ -88,7 +88,7 @@ class Link:
                 if isinstance(msgpack.decode(body, type=Taken | Left), Left):
                     reason = "the visitor left or closed Worldbridge, or another `show` replaced it"
                     break
-                self._room.release()
+                self._send_permits.release()
         if not self._reason:
             self._reason = reason
             log.warning("The viewer has closed: %s", reason)
@@ -98,7 +98,7 @@ class Link:
         self._listener.close()
         shutil.rmtree(self.folder, ignore_errors=True)
         self.ended.set()
-        self._room.release()
+        self._send_permits.release()
 
 
 def _remove_abandoned_folders() -> None:

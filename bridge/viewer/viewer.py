@@ -62,7 +62,7 @@ class Viewer:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+    def __exit__(self, kind: object, error: BaseException | None, _: object) -> bool:
         """Closes the viewer. A block that its closing has cut short ends with no error."""
         cut_short = isinstance(error, ViewerClosed) and self.closed
         self.close()

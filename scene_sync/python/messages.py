@@ -4,14 +4,13 @@ The program owns a private folder, which holds its socket and its baked models. 
 names that folder.
 """
 
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 from urllib.parse import quote
 
 from msgspec import Struct
 
+from worldbridge.base.unix_socket import short_address
 from worldbridge.scene_sync.address import PYTHON_SCHEME
 from worldbridge.scene_sync.components.entity import Entity
 
@@ -39,11 +38,5 @@ def address_of(folder: Path) -> str:
     return f"{PYTHON_SCHEME}://{quote(str(folder))}"
 
 
-@contextmanager
-def socket_in(folder: Path) -> Iterator[str]:
-    """Gives a short name for the socket, since its path may be longer than an address can be."""
-    descriptor = os.open(folder, os.O_PATH)
-    try:
-        yield f"/proc/self/fd/{descriptor}/{SOCKET_NAME}"
-    finally:
-        os.close(descriptor)
+def socket_in(folder: Path) -> AbstractContextManager[str]:
+    return short_address(folder, SOCKET_NAME)
