@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from worldbridge.cache.disk import baked
 from worldbridge.cache.types.audio import Audio
 from worldbridge.scene_sync.components.recipe import Recipe
-from worldbridge.xr.audio.device import RATE, Device
+from worldbridge.xr.audio.device import Device
 from worldbridge.xr.audio.openal import SoundError, generate, one
+from worldbridge.xr.audio.pcm import RATE, as_int16
 from worldbridge.xr.audio.synthesis import synthesise
 
 _IDLE_BYTES = 128 << 20
@@ -106,9 +107,3 @@ def _prepare(key: BufferKey) -> Samples:
     if samples.shape[1] == 1:
         return samples if key.placed else samples.repeat(2, axis=1), rate
     return (samples[:, 0] >> 1) + (samples[:, 1] >> 1) if key.placed else samples, rate
-
-
-def as_int16(samples: NDArray[np.floating]) -> NDArray[np.int16]:
-    """Converts samples whose full scale is 1."""
-    converted: NDArray[np.int16] = (samples.clip(-1, 1) * 32767).round().astype(np.int16)
-    return converted

@@ -19,9 +19,9 @@ from worldbridge.scene_sync.components.sound import Reverb
 from worldbridge.xr.audio import openal
 from worldbridge.xr.audio.loudness import LOUDEST, SILENT, within
 from worldbridge.xr.audio.openal import SoundError, generate, one
+from worldbridge.xr.audio.pcm import RATE
 from worldbridge.xr.audio.server import require_server
 
-RATE = 48_000
 _SOURCE_RADIUS = 0.1
 """A sound that passes through the head surrounds it, and does not jump from ear to ear."""
 

@@ -30,7 +30,7 @@ _MOST_FADING = 64
 _FADE_SECONDS = 0.03
 _REVERB_FADE_SECONDS = 0.1
 """In these times, a gain goes 63% of the way to its target."""
-_INCUMBENT = 1.25
+_HYSTERESIS = 1.25
 """A sound with a channel counts as this much louder, so that two equals do not take turns."""
 
 
@@ -133,7 +133,7 @@ class Engine:
         before, self._channels, begun = self._channels, {}, []
         audible = np.flatnonzero(gains > loudness.SILENT)
         if len(audible) > MOST_SOUNDS:
-            bonus = [_INCUMBENT if playbacks[index] in before else 1 for index in audible.tolist()]
+            bonus = [_HYSTERESIS if playbacks[index] in before else 1 for index in audible.tolist()]
             audible = audible[np.argsort(-gains[audible] * bonus, kind="stable")]
         for index in audible.tolist():
             playback, gain = playbacks[index], gains.item(index)

@@ -8,11 +8,11 @@ from typing import Self
 
 from worldbridge.scene_sync.graph.assets import SceneAssets
 from worldbridge.scene_sync.graph.audible import Audible
-from worldbridge.xr.audio.buffers import as_int16
-from worldbridge.xr.audio.device import RATE, Loopback
+from worldbridge.xr.audio.device import Loopback
 from worldbridge.xr.audio.engine import Engine
 from worldbridge.xr.audio.frames import FrameEncoder
 from worldbridge.xr.audio.openal import SoundError
+from worldbridge.xr.audio.pcm import RATE, as_int16
 from worldbridge.xr.settings import SoundSettings
 
 _MOST_HOURS = 6

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from worldbridge.base.vectors import ZERO, Vec3
 from worldbridge.scene_sync.components.sound import Sound
 from worldbridge.xr.audio import openal
-from worldbridge.xr.audio.device import RATE, Device, Source
+from worldbridge.xr.audio.device import Device, Source
 from worldbridge.xr.audio.openal import generate, one
+from worldbridge.xr.audio.pcm import RATE
 
 MOST_STREAMS = 100
 VOICE = Sound(near=2.0, range=60.0)

@@ -15,11 +15,11 @@ from worldbridge.scene_sync.components.recipe import Recipe
 from worldbridge.scene_sync.components.sound import Reverb, Sound
 from worldbridge.scene_sync.graph.assets import SceneAssets
 from worldbridge.scene_sync.graph.audible import Audible, OneShot, Playing
-from worldbridge.xr.audio.buffers import as_int16
-from worldbridge.xr.audio.device import RATE, Loopback
+from worldbridge.xr.audio.device import Loopback
 from worldbridge.xr.audio.engine import MOST_SOUNDS, Engine
 from worldbridge.xr.audio.frames import FrameEncoder
 from worldbridge.xr.audio.messages import NewWorld
+from worldbridge.xr.audio.pcm import RATE, as_int16
 from worldbridge.xr.settings import SoundSettings
 
 AHEAD, RIGHT = (0.0, 0.0, -1.0), (1.0, 0.0, 0.0)

@@ -5,7 +5,8 @@ import pytest
 from pytest import approx
 
 from worldbridge.scene_sync.components.recipe import Hit, Loop, Recipe, Tone
-from worldbridge.xr.audio.synthesis import RATE, nature, synthesise
+from worldbridge.xr.audio.pcm import RATE
+from worldbridge.xr.audio.synthesis import nature, synthesise
 
 
 @pytest.fixture(autouse=True)

@@ -10,10 +10,7 @@ from numpy.typing import NDArray
 from worldbridge.scene_sync.components.recipe import Recipe
 from worldbridge.xr.audio.synthesis.hits import HITS
 from worldbridge.xr.audio.synthesis.nature import NATURE
-from worldbridge.xr.audio.synthesis.signals import RATE
 from worldbridge.xr.audio.synthesis.tones import TONES
-
-__all__ = ["RATE", "synthesise"]
 
 _GENERATORS = NATURE | TONES | HITS
 _CEILING = 0.95
@@ -21,7 +18,7 @@ _CROSSFEED = np.array([[0.95, 0.31], [0.31, 0.95]])
 
 
 def synthesise(recipe: Recipe, *, wide: bool = False) -> NDArray[np.float32]:
-    """Returns mono samples at `RATE`, between -1 and 1.
+    """Returns mono samples at `pcm.RATE`, between -1 and 1.
 
     With `wide`, weather and places have two channels, so that they lie all round the listener.
     """

@@ -7,8 +7,8 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from worldbridge.scene_sync.components.recipe import Recipe
+from worldbridge.xr.audio.pcm import RATE
 
-RATE = 48_000
 Samples = NDArray[np.float64]
 Synthesiser = Callable[[Recipe, Generator], Samples]
 _LOWEST_HEARD = 25.0

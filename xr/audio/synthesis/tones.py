@@ -4,8 +4,8 @@ import numpy as np
 from numpy.random import Generator
 
 from worldbridge.scene_sync.components.recipe import Recipe
+from worldbridge.xr.audio.pcm import RATE
 from worldbridge.xr.audio.synthesis.signals import (
-    RATE,
     Samples,
     Synthesiser,
     add,

@@ -5,7 +5,8 @@ from queue import SimpleQueue
 from typing import Any
 
 from worldbridge.base.errors import WorldbridgeError
-from worldbridge.xr.audio.voice.samples import FRAME_SAMPLES, RATE, Samples, samples_of
+from worldbridge.xr.audio.pcm import RATE
+from worldbridge.xr.audio.voice.samples import FRAME_SAMPLES, Samples, samples_of
 
 _FRAME_BYTES = 2 * FRAME_SAMPLES
 _PERIOD_MILLISECONDS = 5

@@ -4,7 +4,8 @@ import numpy as np
 from opuslib_next import Decoder, OpusError
 
 from worldbridge.scene_sync.source.voice_frames import MIX_RATE, MixFrame, VoiceFrame
-from worldbridge.xr.audio.voice.samples import FRAME_SAMPLES, RATE, Samples, samples_of, silence
+from worldbridge.xr.audio.pcm import RATE
+from worldbridge.xr.audio.voice.samples import FRAME_SAMPLES, Samples, samples_of, silence
 
 Encoded = VoiceFrame | MixFrame
 _PCM_BYTES = 4 * FRAME_SAMPLES * MIX_RATE // RATE

@@ -4,7 +4,8 @@ from opuslib_next import Encoder
 from pywebrtc_audio import AudioProcessor
 
 from worldbridge.scene_sync.source.voice_frames import SEQUENCES, MicrophoneFrame
-from worldbridge.xr.audio.voice.samples import FRAME_SAMPLES, RATE, Samples, loudness_of
+from worldbridge.xr.audio.pcm import RATE
+from worldbridge.xr.audio.voice.samples import FRAME_SAMPLES, Samples, loudness_of
 from worldbridge.xr.settings import VoiceSettings
 
 _BITS_A_SECOND = 32_000

@@ -3,7 +3,7 @@
 The output's own queue is the buffer: a frame goes there as soon as those before it have. Only when
 that queue is about to run dry is a missing frame made up. If later frames have come, it was lost,
 and the stream moves on. If not, it may only be late, so the stream waits for it, and the delay has
-grown by a frame. Delay that was not needed for two seconds is shed again, in the pauses of speech.
+grown by a frame. Delay that was not needed for two seconds is dropped, in the pauses of speech.
 """
 
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ _SPARE_FRAMES = 1
 _WINDOW_FRAMES = 200
 _MOST_CONCEALED = 12
 _QUIET = 0.003
-_SHED_AT_ONCE_ABOVE = 8
+_DROP_AT_ONCE_ABOVE = 8
 """With this many frames too many, it does not wait for a pause, which music never has."""
 
 
@@ -36,7 +36,7 @@ class JitterBuffer:
         self._concealed = 0
         """Frames made up in a row while nothing came."""
         self._surplus = 0
-        self._shallowest, self._window_left = MOST_FRAMES, _WINDOW_FRAMES
+        self._least_depth, self._window_left = MOST_FRAMES, _WINDOW_FRAMES
 
     @property
     def idle(self) -> bool:
@@ -65,7 +65,7 @@ class JitterBuffer:
             if frame := self._held.pop(self._next, None):
                 self._next, self._concealed = (self._next + 1) % SEQUENCES, 0
                 samples = self._decoder.decode(frame)
-                if self._sheds(samples, queued):
+                if self._should_drop(samples, queued):
                     continue
             elif queued < self._least_queued:
                 samples = self._conceal(self._next)
@@ -86,17 +86,17 @@ class JitterBuffer:
         self._surplus = 0
         return self._decoder.conceal(self._held.get(following))
 
-    def _sheds(self, samples: Samples, queued: int) -> bool:
+    def _should_drop(self, samples: Samples, queued: int) -> bool:
         if queued >= MOST_FRAMES:
             return True
-        if self._surplus > _SHED_AT_ONCE_ABOVE or (self._surplus and loudness_of(samples) < _QUIET):
+        if self._surplus > _DROP_AT_ONCE_ABOVE or (self._surplus and loudness_of(samples) < _QUIET):
             self._surplus -= 1
             return True
         return False
 
     def _note_depth(self, queued: int) -> None:
-        self._shallowest = min(self._shallowest, queued)
+        self._least_depth = min(self._least_depth, queued)
         self._window_left -= 1
         if not self._window_left:
-            self._surplus = max(self._shallowest - self._least_queued - _SPARE_FRAMES, 0)
-            self._shallowest, self._window_left = MOST_FRAMES, _WINDOW_FRAMES
+            self._surplus = max(self._least_depth - self._least_queued - _SPARE_FRAMES, 0)
+            self._least_depth, self._window_left = MOST_FRAMES, _WINDOW_FRAMES

@@ -14,9 +14,11 @@ from worldbridge.xr.audio.voice.samples import FRAME_SAMPLES, Samples
 
 MOST_SPEAKERS = 32
 _MIX = None
+"""The key of a server's mix among the speakers."""
 _ECHO_SLACK_FRAMES = 3
 """The microphone takes its frames at other moments than the device, so it may lag by this."""
 _RECORDING_TURNS = 20
+"""After so many turns with no `take_played`, the microphone counts as closed."""
 
 
 class Stream(Protocol):
@@ -52,7 +54,7 @@ class _Speaker(NamedTuple):
     """What the stream was given, and the echo canceller has not seen."""
 
 
-class Playback:
+class VoicePlayback:
     def __init__(self, output: Output) -> None:
         self._output = output
         self._speakers: dict[Hashable, _Speaker] = {}

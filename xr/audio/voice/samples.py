@@ -3,7 +3,6 @@
 import numpy as np
 from numpy.typing import NDArray
 
-RATE = 48_000
 FRAME_SAMPLES = 480
 Samples = NDArray[np.int16]
 """One frame, with a column for each channel."""

@@ -8,12 +8,12 @@ from worldbridge.scene_sync.source.voice_socket import FrameSocket
 from worldbridge.xr.audio.voice.capture import Capture, MicrophoneError
 from worldbridge.xr.audio.voice.encoder import VoiceEncoder
 from worldbridge.xr.audio.voice.messages import MicrophoneReport, VoiceRequest
-from worldbridge.xr.audio.voice.playback import Output, Playback
+from worldbridge.xr.audio.voice.playback import Output, VoicePlayback
 
 TURN_SECONDS = 0.005
 _CONNECT_PAUSE = 0.25
 _LOUDNESS_PAUSE = 0.04
-_UNSEEN_SECONDS = 15.0
+_FROZEN_SECONDS = 15.0
 
 
 class VoiceService:
@@ -22,7 +22,7 @@ class VoiceService:
     def __init__(self, output: Output) -> None:
         self.reports: list[MicrophoneReport] = []
         self._request = VoiceRequest()
-        self._playback = Playback(output)
+        self._playback = VoicePlayback(output)
         self._link: FrameSocket | None = None
         self._capture: Capture | None = None
         self._encoder: VoiceEncoder | None = None
@@ -49,7 +49,7 @@ class VoiceService:
 
     def turn(self, now: float, shown_at: float) -> None:
         """`shown_at` is when the app last showed a frame."""
-        if self._capture and now - shown_at > _UNSEEN_SECONDS:
+        if self._capture and now - shown_at > _FROZEN_SECONDS:
             self._close_microphone("the picture froze")  # a frozen app could not obey `mute`
         if self._link is None and self._request.address and now >= self._connect_at:
             self._connect_at = now + _CONNECT_PAUSE
@@ -70,13 +70,14 @@ class VoiceService:
 
     def _switch_microphone(self, wanted: bool, now: float) -> None:
         if not wanted:
-            return self._close_microphone()
+            self._close_microphone()
+            return
         try:
             self._capture = self._capture or Capture(now)
         except MicrophoneError as error:
-            return self._close_microphone(str(error))
+            self._close_microphone(str(error))
+            return
         self.reports.append(MicrophoneReport(self._request.serial, True))
-        return None
 
     def _close_microphone(self, reason: str = "") -> None:
         if self._capture:
@@ -88,7 +89,8 @@ class VoiceService:
         try:
             recorded = capture.read(now)
         except MicrophoneError as error:
-            return self._close_microphone(str(error))
+            self._close_microphone(str(error))
+            return
         self._encoder = self._encoder or VoiceEncoder(self._request.settings)
         for samples in recorded:
             frame = self._encoder.encode(samples, self._playback.take_played())
@@ -98,7 +100,6 @@ class VoiceService:
         if now >= self._report_at:
             self.reports.append(MicrophoneReport(self._request.serial, True, "", self._loudness))
             self._report_at, self._loudness = now + _LOUDNESS_PAUSE, 0.0
-        return None
 
     def _disconnect(self) -> None:
         if self._link:

@@ -10,7 +10,7 @@ from tests.support.speech import FRAME, decibels, match, speech
 from worldbridge.scene_sync.source.voice_frames import MixFrame, VoiceFrame
 from worldbridge.xr.audio.voice.encoder import VoiceEncoder
 from worldbridge.xr.audio.voice.jitter_buffer import MOST_FRAMES
-from worldbridge.xr.audio.voice.playback import MOST_SPEAKERS, Playback
+from worldbridge.xr.audio.voice.playback import MOST_SPEAKERS, VoicePlayback
 from worldbridge.xr.audio.voice.samples import silence
 from worldbridge.xr.settings import VoiceSettings
 
@@ -36,7 +36,7 @@ class Ear:
 
     def __init__(self):
         self.streams, self.heard, self.depths = [], [], []
-        self.playback = Playback(self)
+        self.playback = VoicePlayback(self)
 
     def open_stream(self, channels):
         self.streams.append(Queue())
