@@ -29,12 +29,12 @@ from worldbridge.scene_sync.overte.places import (
     host_and_port,
     is_private,
     parse_address,
-    viewpoint_of,
 )
 from worldbridge.scene_sync.overte.protocols import Protocol, protocols
 from worldbridge.scene_sync.overte.recording import Recorder
 from worldbridge.scene_sync.overte.scripting.domain_link import DomainLink
 from worldbridge.scene_sync.overte.translate import TranslationContext
+from worldbridge.scene_sync.overte.viewpoints import viewpoint_of
 from worldbridge.scene_sync.overte.visit import Visit
 from worldbridge.scene_sync.overte.wire import Address
 from worldbridge.scene_sync.overte.world_sync import WorldSync

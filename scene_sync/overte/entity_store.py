@@ -19,7 +19,7 @@ from worldbridge.scene_sync.overte.translate import TranslationContext, key_of, 
 from worldbridge.scene_sync.overte.visuals import is_supported
 from worldbridge.scene_sync.source.publisher import Publisher
 
-_UNSEEN = ("density", "gravity", "cloneLifetime")
+_RARELY_USED = ("density", "gravity", "cloneLifetime")
 """These matter only once an entity is thrown or cloned, so a bad value is worth no warning."""
 
 
@@ -72,7 +72,7 @@ class EntityStore:
             item = self.create(identity, kind, created)
         elif item.served:
             self.refresh(identity)
-        could_be_taken, given = item.can_be_taken, item.screen(given)
+        could_be_taken, given = item.can_be_taken, item.accept(given)
         self._refresh_grabbing(identity, could_be_taken)
         if "lifetime" in self.write(identity, given, age):
             lifetime = item.values["lifetime"]
@@ -99,7 +99,7 @@ class EntityStore:
         for name, value in list(changed.items()):
             if value is None or not is_finite(value):
                 changed[name] = default = defaults_of(kind)[name]
-                if default is not None and name not in _UNSEEN:
+                if default is not None and name not in _RARELY_USED:
                     label = given.get("name") or values["name"] or f"a {kind} entity"
                     self._context.warn(
                         f"{label}: its {name} is not finite, so the default stands in"
@@ -131,10 +131,10 @@ class EntityStore:
     def erase(self, identity: bytes) -> None:
         """Removes an entity, with whatever scripts have added under it."""
         self.deleted.discard(identity)
-        doomed = [identity]
-        for one in doomed:
+        removed = [identity]
+        for one in removed:
             if item := self.items.pop(one, None):
-                doomed += (child for child in self.children_of(one) if self._is_added(child))
+                removed += (child for child in self.children_of(one) if self._is_added(child))
                 self._detach(one, item)
                 self.refresh_children(one)
                 self.worn.discard(one)

@@ -31,7 +31,7 @@ class Item:
         held_by_another = self.owner[-1] >= HELD_PRIORITY and self.withheld is None
         return not held_by_another and is_grabbable(self.kind, self.values)
 
-    def screen(self, given: Properties) -> Properties:
+    def accept(self, given: Properties) -> Properties:
         """Notes what a server says, and returns the properties that are to take effect.
 
         Movement is kept back while it is ours. So is what the server only repeats beneath a

@@ -24,6 +24,7 @@ MOVEMENT: Properties = {
     "damping": 0.39347,
     "angularDamping": 0.39347,
 }
+STILL: Properties = dict.fromkeys(("velocity", "angularVelocity", "acceleration"), ZERO)
 _COMMON: Properties = MOVEMENT | {
     "parentID": None,
     "parentJointIndex": 65535,

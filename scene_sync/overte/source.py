@@ -12,8 +12,8 @@ from worldbridge.scene_sync.overte import recording
 from worldbridge.scene_sync.overte.events import PassEnded
 from worldbridge.scene_sync.overte.export import entities_of
 from worldbridge.scene_sync.overte.legacy import upgraded
-from worldbridge.scene_sync.overte.places import viewpoint_of
 from worldbridge.scene_sync.overte.translate import TranslationContext
+from worldbridge.scene_sync.overte.viewpoints import viewpoint_of
 from worldbridge.scene_sync.overte.world_sync import WorldSync
 from worldbridge.scene_sync.source.session import Session
 

@@ -17,7 +17,7 @@ class TableCheck:
         self._mismatches = 0
         self._fits: bool | None = None
 
-    def screen(self, event: events.Event) -> list[events.Event]:
+    def filter(self, event: events.Event) -> list[events.Event]:
         """Takes an event, and returns those that can now be acted on."""
         is_change = isinstance(event, events.Entities | events.Erased)
         if isinstance(event, events.PassBegan):

@@ -17,9 +17,9 @@ from worldbridge.scene_sync.components.physics import Body, Grabbable
 from worldbridge.scene_sync.components.triggers import Click, Teleport, Travel, Trigger
 from worldbridge.scene_sync.components.visuals import MaterialOverride
 from worldbridge.scene_sync.overte.grab.rules import simulated
-from worldbridge.scene_sync.overte.places import link_destination, viewpoint_of
 from worldbridge.scene_sync.overte.properties import Properties
 from worldbridge.scene_sync.overte.sounds import sound_of
+from worldbridge.scene_sync.overte.viewpoints import link_destination, viewpoint_of
 from worldbridge.scene_sync.overte.visuals import Fields, VisualInput, visual_fields
 from worldbridge.scene_sync.owf.extension import apply_extension
 

@@ -59,6 +59,11 @@ def short_text(text: str) -> bytes:
     return struct.pack("<H", len(data)) + data
 
 
+def long_text(text: str) -> bytes:
+    data = text.encode(errors="replace")
+    return struct.pack("<I", len(data)) + data
+
+
 def qt_bytes(data: bytes) -> bytes:
     return struct.pack(">I", len(data)) + data
 

@@ -19,11 +19,11 @@ from worldbridge.scene_sync.overte.entity_store import EntityStore
 from worldbridge.scene_sync.overte.grab.things import MovedThings
 from worldbridge.scene_sync.overte.lighting import DAYLIGHT
 from worldbridge.scene_sync.overte.material_entities import MaterialFile
-from worldbridge.scene_sync.overte.places import overview_of, viewpoint_of
 from worldbridge.scene_sync.overte.scripting.host import ScriptHost
 from worldbridge.scene_sync.overte.scripting.stepping import Stepper
 from worldbridge.scene_sync.overte.table_check import TableCheck
 from worldbridge.scene_sync.overte.translate import TranslationContext
+from worldbridge.scene_sync.overte.viewpoints import overview_of, viewpoint_of
 from worldbridge.scene_sync.source.session import Session
 
 _MATERIALS_TIMEOUT = 5.0
@@ -68,8 +68,8 @@ class WorldSync:
 
     def take(self, event: events.Event, now: float) -> None:
         """Applies an event from a domain. `now` is on the domain's clock."""
-        for screened in self._table_check.screen(event):
-            self._apply(screened, now)
+        for passed in self._table_check.filter(event):
+            self._apply(passed, now)
 
     def _apply(self, event: events.Event, now: float) -> None:
         match event:

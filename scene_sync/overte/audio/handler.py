@@ -23,7 +23,7 @@ from worldbridge.scene_sync.source.voice_frames import (
 _NEGOTIATION_PAUSE = 0.5
 _MOST_FRAMES_AT_ONCE = 8
 """The mixer would play a longer burst late, for as long as we then kept speaking."""
-_SPEECH_PATIENCE = 0.06
+_SPEECH_TIMEOUT = 0.06
 """The microphone keeps its own time. Silence takes over when it has said nothing for so long."""
 _QUIET, _PAUSE_FRAMES = 0.001, 10
 _BODY_SIZE = (0.4, 1.8, 0.4)
@@ -90,13 +90,13 @@ class AudioHandler(Handler):
             self._negotiate_at = now + _NEGOTIATION_PAUSE
             self._context.send(Kind.NEGOTIATE_AUDIO, packets.write_negotiation(codecs.CODECS))
         if self._told is not self._outgoing.choices:
-            self._tell(self._outgoing.choices)
+            self._send_choices(self._outgoing.choices)
         self._send_frames(head, now)
 
     def _send_frames(self, head: Pose, now: float) -> None:
         while self._outgoing.speech:
             self._send_speech(self._outgoing.speech.popleft(), head)
-            self.due = now + _SPEECH_PATIENCE
+            self.due = now + _SPEECH_TIMEOUT
         if abs(now - self.due) > _MOST_FRAMES_AT_ONCE * FRAME_SECONDS:
             self.due = now
         while self.due <= now:
@@ -109,18 +109,20 @@ class AudioHandler(Handler):
         if self._quiet_frames > _PAUSE_FRAMES:
             self._send_silence(head)  # only in silent frames does the mixer shed its backlog
         else:
-            payload = packets.write_speech(self._count(), self._codec, head, _box(head), sound)
+            payload = packets.write_speech(
+                self._next_sequence(), self._codec, head, _box(head), sound
+            )
             self._context.send(Kind.MICROPHONE_AUDIO, payload)
 
     def _send_silence(self, head: Pose) -> None:
-        payload = packets.write_silence(self._count(), self._codec, head, _box(head))
+        payload = packets.write_silence(self._next_sequence(), self._codec, head, _box(head))
         self._context.send(Kind.SILENT_AUDIO, payload)
 
-    def _count(self) -> int:
+    def _next_sequence(self) -> int:
         sequence, self._sequence = self._sequence, (self._sequence + 1) % SEQUENCES
         return sequence
 
-    def _tell(self, choices: PeopleChoices) -> None:
+    def _send_choices(self, choices: PeopleChoices) -> None:
         told, self._told = self._told, choices
         if told is None or told.personal_space != choices.personal_space:
             self._context.send_reliably(Kind.RADIUS_IGNORE, bytes([choices.personal_space]))

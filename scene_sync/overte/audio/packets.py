@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from worldbridge.base.pose import Pose
 from worldbridge.base.vectors import Vec3
 from worldbridge.scene_sync.overte.audio.codecs import FRAME_SAMPLES
-from worldbridge.scene_sync.overte.wire import PacketError, Reader
+from worldbridge.scene_sync.overte.wire import PacketError, Reader, long_text
 from worldbridge.scene_sync.source.voice_frames import MixReverb
 
 Box = tuple[Vec3, Vec3]
@@ -18,16 +18,16 @@ _MONO = b"\0"
 
 
 def write_negotiation(codecs: Sequence[str]) -> bytes:
-    return bytes([len(codecs)]) + b"".join(map(_text, codecs))
+    return bytes([len(codecs)]) + b"".join(map(long_text, codecs))
 
 
 def write_speech(sequence: int, codec: str, head: Pose, box: Box, sound: bytes) -> bytes:
-    return struct.pack("<H", sequence) + _text(codec) + _MONO + _place(head, box) + sound
+    return struct.pack("<H", sequence) + long_text(codec) + _MONO + _place(head, box) + sound
 
 
 def write_silence(sequence: int, codec: str, head: Pose, box: Box) -> bytes:
     count = struct.pack("<H", FRAME_SAMPLES)  # twice as many would declare a stereo microphone
-    return struct.pack("<H", sequence) + _text(codec) + count + _place(head, box)
+    return struct.pack("<H", sequence) + long_text(codec) + count + _place(head, box)
 
 
 def read_selection(reader: Reader) -> str:
@@ -63,11 +63,6 @@ def _finite(reader: Reader, count: int) -> tuple[float, ...]:
     if not all(map(math.isfinite, numbers)):
         raise PacketError("a number from the audio mixer is not finite")
     return numbers
-
-
-def _text(text: str) -> bytes:
-    data = text.encode()
-    return struct.pack("<I", len(data)) + data
 
 
 def _place(head: Pose, box: Box) -> bytes:

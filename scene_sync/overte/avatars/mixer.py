@@ -4,7 +4,7 @@ from worldbridge.scene_sync.overte import ignoring
 from worldbridge.scene_sync.overte.avatars.belongings import Belongings
 from worldbridge.scene_sync.overte.avatars.crowd import Crowd
 from worldbridge.scene_sync.overte.avatars.identity import read_identities
-from worldbridge.scene_sync.overte.avatars.presence import Presence, Wishes
+from worldbridge.scene_sync.overte.avatars.presence import Presence, Requested
 from worldbridge.scene_sync.overte.avatars.records import read_records
 from worldbridge.scene_sync.overte.avatars.traits import read_bulk_traits, read_trait
 from worldbridge.scene_sync.overte.handler import Handler, HandlerContext
@@ -16,7 +16,7 @@ from worldbridge.scene_sync.source.messages import PeopleChoices, VisitorBody, V
 
 class AvatarClient:
     def __init__(self, visit: Visit) -> None:
-        self._visit, self._wishes = visit, Wishes()
+        self._visit, self._requested = visit, Requested()
         self._listening = False
 
     def connect(self, context: HandlerContext) -> Handler:
@@ -25,30 +25,30 @@ class AvatarClient:
             session.handle(PeopleChoices, self._take_choices)
             session.handle(VisitorModel, self._take_model)
             session.handle(VisitorBody, self._take_body)
-        return AvatarHandler(self._visit, context, self._wishes)
+        return AvatarHandler(self._visit, context, self._requested)
 
     def _take_choices(self, choices: PeopleChoices) -> None:
-        self._wishes.ignored = ignoring.session_ids(choices.ignored)
-        self._wishes.personal_space = choices.personal_space
+        self._requested.ignored = ignoring.session_ids(choices.ignored)
+        self._requested.personal_space = choices.personal_space
         self._visit.wake()
 
     def _take_model(self, model: VisitorModel) -> None:
-        self._wishes.model = model
+        self._requested.model = model
 
     def _take_body(self, body: VisitorBody) -> None:
-        if (body.figure is None) != (self._wishes.figure is None):
+        if (body.figure is None) != (self._requested.figure is None):
             self._visit.wake()
-        self._wishes.figure = body.figure
+        self._requested.figure = body.figure
 
 
 class AvatarHandler(Handler):
     expected_bytes = 4 << 20  # on arrival, many people's traits come at once
 
-    def __init__(self, visit: Visit, context: HandlerContext, wishes: Wishes) -> None:
-        self._context, self._wishes = context, wishes
+    def __init__(self, visit: Visit, context: HandlerContext, requested: Requested) -> None:
+        self._context, self._requested = context, requested
         belongings = Belongings(visit.store, context.protocol, visit.session.warn)
         self._crowd = Crowd(visit.session, belongings)
-        self._presence = Presence(visit, context, wishes)
+        self._presence = Presence(visit, context, requested)
         self._ignored: frozenset[bytes] = frozenset()
 
     def receive(self, kind: int, payload: bytes) -> None:
@@ -79,8 +79,8 @@ class AvatarHandler(Handler):
                 self._presence.take_replacement(read_trait(reader, *reader.unpack("b")))
 
     def tick(self, now: float) -> None:
-        if self._wishes.ignored is not self._ignored:
-            self._ignored = self._wishes.ignored
+        if self._requested.ignored is not self._ignored:
+            self._ignored = self._requested.ignored
             for owner in self._ignored:
                 self._crowd.remove(owner)
         self._presence.tick(now)
@@ -98,4 +98,4 @@ class AvatarHandler(Handler):
         self._crowd.clear()
 
     def _is_wanted(self, owner: bytes) -> bool:
-        return owner != self._context.session_id and owner not in self._wishes.ignored
+        return owner != self._context.session_id and owner not in self._requested.ignored

@@ -30,7 +30,7 @@ _SEQUENCE_STEP = 16  # the mixer raises the number too, and ignores one that is 
 
 
 @dataclass
-class Wishes:
+class Requested:
     """What the world has last asked for."""
 
     figure: Figure | None = None
@@ -42,8 +42,8 @@ class Wishes:
 class Presence:
     """Tells one mixer whatever differs from what it has been told."""
 
-    def __init__(self, visit: Visit, context: HandlerContext, wishes: Wishes) -> None:
-        self._visit, self._context, self._wishes = visit, context, wishes
+    def __init__(self, visit: Visit, context: HandlerContext, requested: Requested) -> None:
+        self._visit, self._context, self._requested = visit, context, requested
         self.due = math.inf
         """When the next record is to be sent."""
         self._identity_sequence = self._traits_version = self._record_sequence = 0
@@ -56,19 +56,19 @@ class Presence:
         """Has everything sent again, for a mixer that has forgotten it."""
         self._named = self._personal_space = False
         self._model: VisitorModel | None = None
-        self._ignored -= self._wishes.ignored
+        self._ignored -= self._requested.ignored
         self._view, self._queried_at = Pose(), -math.inf
 
     def tick(self, now: float) -> None:
         session = self._visit.session
         shared = session.request.link.share_presence
-        figure = self._wishes.figure if shared else None
+        figure = self._requested.figure if shared else None
         if figure is None:
             self.hide()
         if shared and not self._named:
             self._send_identity()
         self._send_query(session.visitor or Pose(self._context.eyes()), now)
-        self._send_choices(personal_space=self._wishes.personal_space and figure is not None)
+        self._send_choices(personal_space=self._requested.personal_space and figure is not None)
         if figure:
             self._send_figure(figure, now)
 
@@ -113,13 +113,13 @@ class Presence:
         if personal_space != self._personal_space:
             self._personal_space = personal_space
             self._context.send_reliably(Kind.RADIUS_IGNORE, bytes([personal_space]))
-        if (wanted := self._wishes.ignored) is not self._ignored:
+        if (wanted := self._requested.ignored) is not self._ignored:
             for payload in ignoring.write_changes(self._ignored, wanted):
                 self._context.send_reliably(Kind.IGNORE, payload)
             self._ignored = wanted
 
     def _send_figure(self, figure: Figure, now: float) -> None:
-        if (model := self._wishes.model) is not self._model:
+        if (model := self._requested.model) is not self._model:
             self._model, self.due = model, min(self.due, now + _RECORD_PAUSE / 2)
             url = {TraitKind.MODEL: model.url.encode()}
             self._send_traits(OwnAvatar(model.skeleton, model.url), url)

@@ -7,16 +7,13 @@ from worldbridge.base.vectors import ZERO, Vec3
 from worldbridge.scene_sync.overte.grab.cubes import Cube
 from worldbridge.scene_sync.overte.grab.rules import HELD_PRIORITY, NO_OWNER
 from worldbridge.scene_sync.overte.grab.things import Thing
-from worldbridge.scene_sync.overte.properties import Properties
+from worldbridge.scene_sync.overte.properties import STILL, Properties
 from worldbridge.scene_sync.source.moves import Move, MoveState
 
-GIVING_UP: Properties = {
-    "simulationOwner": NO_OWNER,
-    **dict.fromkeys(("velocity", "angularVelocity", "acceleration"), ZERO),
-}
+GIVING_UP: Properties = STILL | {"simulationOwner": NO_OWNER}
 _THROWN_PRIORITY = HELD_PRIORITY - 1
 _BID_PAUSE, _REST_PAUSE, _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.2, 0.5, 0.05, 9.0
-_PATIENCE = 2.0
+_BID_TIMEOUT = 2.0
 _LATEST_ECHO = 1.0
 """How long after a rest one of our own edits may still overtake the last."""
 _LEAST_ERROR, _LEAST_LAG, _SAME_TURN = 0.002, 0.05, 0.99999
@@ -56,9 +53,9 @@ class Bid:
             self._rest_confirmed |= gap < _SAME_PLACE
         if rests:
             self._owned_at = now  # so that taking it again has the whole time for its bid
-            return now - self._moved_at < (_LATEST_ECHO if self._rest_confirmed else _PATIENCE)
+            return now - self._moved_at < (_LATEST_ECHO if self._rest_confirmed else _BID_TIMEOUT)
         self._moved_at, self._rest_confirmed = now, False
-        return now - self._owned_at < _PATIENCE
+        return now - self._owned_at < _BID_TIMEOUT
 
     def edit(self, now: float) -> Properties | None:
         """The properties to send now, if any are due."""
@@ -95,9 +92,12 @@ class Bid:
         if not self.is_owned:
             return elapsed >= _BID_PAUSE
         # Others simulate a dynamic entity too, so one that is held still would fall for them.
-        sags = move.state == MoveState.HELD and self._gravity != ZERO
+        would_fall = move.state == MoveState.HELD and self._gravity != ZERO
         return elapsed >= _SHORTEST_PAUSE and (
-            self._resend or sags or elapsed >= _LONGEST_PAUSE or self._has_strayed(sent, elapsed)
+            self._resend
+            or would_fall
+            or elapsed >= _LONGEST_PAUSE
+            or self._has_drifted(sent, elapsed)
         )
 
     @property
@@ -115,20 +115,20 @@ class Bid:
         gained = maths.dot(maths.subtract(move.velocity, sent.velocity), gravity)
         return gravity if gained > 0.5 * elapsed * maths.dot(gravity, gravity) else ZERO
 
-    def _has_strayed(self, sent: Move, elapsed: float) -> bool:
+    def _has_drifted(self, sent: Move, elapsed: float) -> bool:
         """Whether it is far from where others have extrapolated it to."""
         move, values = self._thing.move, self._thing.item.values
-        coasted = _coasted(values["damping"], elapsed)
-        position = maths.add(sent.position, sent.velocity, coasted)
-        position = maths.add(position, self._acceleration, elapsed * coasted / 2)
+        damped = _damped_seconds(values["damping"], elapsed)
+        position = maths.add(sent.position, sent.velocity, damped)
+        position = maths.add(position, self._acceleration, elapsed * damped / 2)
         allowed = max(_LEAST_ERROR, _LEAST_LAG * math.hypot(*sent.velocity))
-        angle = math.hypot(*sent.spin) * _coasted(values["angularDamping"], elapsed)
+        angle = math.hypot(*sent.spin) * _damped_seconds(values["angularDamping"], elapsed)
         rotation = maths.multiply(maths.about(maths.unit(sent.spin), angle), sent.rotation)
         alike = abs(math.fsum(a * b for a, b in zip(rotation, move.rotation, strict=True)))
         return math.dist(position, move.position) > allowed or alike < _SAME_TURN
 
 
-def _coasted(damping: float, seconds: float) -> float:
+def _damped_seconds(damping: float, seconds: float) -> float:
     """How far a unit of velocity carries something that loses this share of it each second."""
     rate = -math.log(1 - min(max(damping, 1e-9), 0.999))
     return -math.expm1(-rate * seconds) / rate

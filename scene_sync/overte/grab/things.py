@@ -3,18 +3,16 @@
 from dataclasses import dataclass
 from uuid import UUID
 
-from worldbridge.base.vectors import ZERO
 from worldbridge.scene_sync.overte import local_layer
 from worldbridge.scene_sync.overte.entity_store import EntityStore
 from worldbridge.scene_sync.overte.grab.rules import GRAB_PROPERTIES, HELD_PRIORITY, is_grabbable
 from worldbridge.scene_sync.overte.item import Item
-from worldbridge.scene_sync.overte.properties import MOVEMENT, is_finite
+from worldbridge.scene_sync.overte.properties import MOVEMENT, STILL, is_finite
 from worldbridge.scene_sync.overte.visit import Visit
 from worldbridge.scene_sync.source.messages import OwnMoves, Refused, Released, Rested, Taken
 from worldbridge.scene_sync.source.moves import Move, MoveState, unpack_moves
 from worldbridge.scene_sync.source.session import Session
 
-_STILL = dict.fromkeys(("velocity", "angularVelocity", "acceleration"), ZERO)
 _PHYSICAL = GRAB_PROPERTIES | MOVEMENT.keys() | {"dynamic", "gravity"}
 
 
@@ -121,7 +119,7 @@ class MovedThings:
             move = Move(move.key, move.state, thing.item.values["position"])
         thing.move = move
         if self.store.items.get(thing.identity) is thing.item:
-            values = _STILL | {"position": move.position, "rotation": move.rotation}
+            values = STILL | {"position": move.position, "rotation": move.rotation}
             if self.visit and not thing.shared:
                 local_layer.edit(self.store, thing.identity, values)
             else:

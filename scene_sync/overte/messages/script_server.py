@@ -7,6 +7,7 @@ from worldbridge.scene_sync.overte.handler import Handler, HandlerContext
 from worldbridge.scene_sync.overte.packets import Kind
 from worldbridge.scene_sync.overte.transport import OverrunError
 from worldbridge.scene_sync.overte.visit import Visit
+from worldbridge.scene_sync.overte.wire import long_text
 
 
 class ScriptServer(Handler):
@@ -16,8 +17,10 @@ class ScriptServer(Handler):
     def call(self, entity: bytes, method: str, arguments: Sequence[str]) -> bool:
         """Returns whether there is a server to take the call. None is ever answered."""
         if self.context:
-            parts = [entity, _text(method), struct.pack("<H", len(arguments))]
-            self.context.send_reliably(Kind.CALL_METHOD, b"".join([*parts, *map(_text, arguments)]))
+            parts = [entity, long_text(method), struct.pack("<H", len(arguments))]
+            self.context.send_reliably(
+                Kind.CALL_METHOD, b"".join([*parts, *map(long_text, arguments)])
+            )
         return self.context is not None
 
     def connect(self, context: HandlerContext) -> Handler:
@@ -35,8 +38,3 @@ class ScriptServer(Handler):
 
     def on_overrun(self, error: OverrunError) -> None:
         """Any server script can make a huge call, so it costs only itself."""
-
-
-def _text(text: str) -> bytes:
-    data = text.encode()
-    return struct.pack("<I", len(data)) + data

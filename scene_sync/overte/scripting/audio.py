@@ -117,7 +117,7 @@ class Audio(Namespace):
     def _load(self, script: Script, command: LoadSound | PlaySound) -> None:
         if (url := command.url) in self._asked:
             return
-        if refusal := self._files.take(self._account_of(script), url.encode(), {"": 1}):
+        if refusal := self._files.take_one(self._account_of(script), url.encode()):
             self._host.session.warn(f"the script {script.name} could not load a sound: {refusal}")
             return
         self._asked.add(url)
@@ -154,7 +154,7 @@ class Audio(Namespace):
         failed = command.url not in self._asked or self._durations.get(command.url, 0) is None
         if failed or not local_layer.is_free(self._store, identity):
             return False
-        if refusal := self._count.take(self._account_of(script), identity, {"": 1}):
+        if refusal := self._count.take_one(self._account_of(script), identity):
             self._host.session.warn(f"the script {script.name} could not play a sound: {refusal}")
             return False
         self._playing[identity] = playing = _Playing(script, command)

@@ -17,6 +17,7 @@ from worldbridge.scene_sync.components.entity import Viewpoint
 from worldbridge.scene_sync.overte.scripting.host import ScriptHost
 from worldbridge.scene_sync.overte.scripting.namespace import Namespace, Script
 from worldbridge.scene_sync.overte.scripting.protocol import Command, Event
+from worldbridge.scene_sync.overte.translate import id_text
 from worldbridge.scene_sync.source.scripts import HIPS_HEIGHT, MoveVisitor, SetGravity, VisitorState
 
 SELF = UUID(int=1).bytes
@@ -57,10 +58,6 @@ class Visitor(Event, frozen=True):
 class People(Event, frozen=True):
     people: list[tuple[str, str, Vec3, Quat]]
     """Each one's ID, name, hips and orientation."""
-
-
-def id_text(identity: bytes) -> str:
-    return f"{{{UUID(bytes=identity)}}}"
 
 
 def hips_under(eyes: Vec3) -> Vec3:

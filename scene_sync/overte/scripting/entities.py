@@ -85,9 +85,8 @@ class Entities(Namespace):
 
     def _add(self, script: Script, command: AddEntity) -> None:
         identity, account = UUID(command.id).bytes, self.account_of(script)
-        if command.type not in protocols()[0].types or not local_layer.is_free(
-            self._store, identity
-        ):
+        is_known = command.type in protocols()[0].types
+        if not (is_known and local_layer.is_free(self._store, identity)):
             self._mirror.resend(identity)
             return
         created = self._host.time - self._mirror.epoch
@@ -97,7 +96,7 @@ class Entities(Namespace):
         finally:
             self._mirror.writing = None
         self._makers[identity] = script, account
-        if refusal := self._count.take(account, identity, {"": 1}):
+        if refusal := self._count.take_one(account, identity):
             self._host.session.warn(f"the script {script.name} could not add an entity: {refusal}")
         if refusal or not self._write(script, identity, command.values):
             self._store.erase(identity)
@@ -163,7 +162,7 @@ class Entities(Namespace):
         for name, value in values.items():
             if value and name.lower().endswith(("url", "textures")):
                 digest = hashlib.blake2b(value.encode(), digest_size=16).digest()
-                if refusal := self._files.take(account, digest, {"": 1}):
+                if refusal := self._files.take_one(account, digest):
                     return refusal
         return self._size.take(account, identity, sizes)
 

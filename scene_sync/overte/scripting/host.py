@@ -119,7 +119,7 @@ class ScriptHost:
     @property
     def now(self) -> float:
         """The present time, which in a visit is later than the latest tick's."""
-        return self.time if self.lockstep else self._now
+        return self.time if self.lockstep else self._wall_time
 
     @property
     def due(self) -> float:
@@ -203,17 +203,17 @@ class ScriptHost:
         share = self.limits.core_share
         allowance = TokenBucket(share, self.limits.seconds)
         while not self.lockstep:
-            pause = None if self._due == math.inf else self._due - self._now
+            pause = None if self._due == math.inf else self._due - self._wall_time
             with suppress(TimeoutError):
                 async with asyncio.timeout(pause):
                     await self._woken.wait()
-            self.time = self._now
+            self.time = self._wall_time
             used = await self._tick()
             left = allowance.spend(self.time, used)
-            await asyncio.sleep(self.time + max(1 / RATE, -left / share) - self._now)
+            await asyncio.sleep(self.time + max(1 / RATE, -left / share) - self._wall_time)
 
     @property
-    def _now(self) -> float:
+    def _wall_time(self) -> float:
         return time.monotonic() - self._opened
 
     async def _settle(self) -> None:

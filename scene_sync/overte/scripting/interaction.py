@@ -6,11 +6,10 @@ from typing import Literal
 
 from worldbridge.base.vectors import Vec3
 from worldbridge.scene_sync.overte.item import Item
-from worldbridge.scene_sync.overte.scripting.avatar import id_text
 from worldbridge.scene_sync.overte.scripting.host import ScriptHost
 from worldbridge.scene_sync.overte.scripting.namespace import Namespace, Script
 from worldbridge.scene_sync.overte.scripting.protocol import Command, Event
-from worldbridge.scene_sync.overte.translate import key_of
+from worldbridge.scene_sync.overte.translate import id_text, key_of
 from worldbridge.scene_sync.source.messages import Released, Taken
 from worldbridge.scene_sync.source.moves import MoveState
 from worldbridge.scene_sync.source.scripts import (
@@ -77,13 +76,12 @@ class Interaction(Namespace):
 
     def __init__(self, host: ScriptHost) -> None:
         self._host, self._items = host, host.store.items
-        self._wishes: dict[Script, set[Listen]] = {}
+        self._subscriptions: dict[Script, set[Listen]] = {}
         self._told = Listeners()
         self._stale = True
         self._identities: dict[int, bytes] = {}
         """Every entity, by its key."""
-        self._special: set[bytes] = set()
-        """The zones, and what pointers pass through."""
+        self._zones_and_unpickable: set[bytes] = set()
         self._hands: dict[bytes, str] = {}
         """The hand in which each held entity was taken."""
         self._first_run = secrets.randbits(48)
@@ -105,22 +103,24 @@ class Interaction(Namespace):
                 self._host.session.publisher.emit(listeners)
 
     def script_ended(self, script: Script, *, undo: bool) -> None:
-        self._stale |= self._wishes.pop(script, None) is not None
+        self._stale |= self._subscriptions.pop(script, None) is not None
 
-    def _listen(self, script: Script, wish: Listen) -> None:
-        wishes = self._wishes.setdefault(script, set())
-        self._stale |= wish not in wishes
-        wishes.add(wish)
+    def _listen(self, script: Script, listen: Listen) -> None:
+        subscriptions = self._subscriptions.setdefault(script, set())
+        self._stale |= listen not in subscriptions
+        subscriptions.add(listen)
 
     def _note_change(self, identity: bytes, names: Iterable[str] | None) -> None:
         if names is not None and _WATCHED.isdisjoint(names):
             return
-        self._stale |= identity in self._special or identity in self._host.roster.current
-        self._special.discard(identity)
+        self._stale |= (
+            identity in self._zones_and_unpickable or identity in self._host.roster.current
+        )
+        self._zones_and_unpickable.discard(identity)
         if item := self._items.get(identity):
             self._identities[item.key] = identity
             if item.kind == "Zone" or item.values["ignorePickIntersection"]:
-                self._special.add(identity)
+                self._zones_and_unpickable.add(identity)
                 self._stale = True
         else:
             self._identities.pop(key_of(identity), None)
@@ -128,31 +128,39 @@ class Interaction(Namespace):
 
     def _listeners(self) -> Listeners:
         items = self._items
-        anywhere = {w.topic for wishes in self._wishes.values() for w in wishes if w.everywhere}
+        anywhere = {
+            one.topic for own in self._subscriptions.values() for one in own if one.everywhere
+        }
         runs: dict[bytes, int] = {}
         if "enter" in anywhere:
-            runs = {identity: 0 for identity in self._special if items[identity].kind == "Zone"}
+            runs = {
+                identity: 0
+                for identity in self._zones_and_unpickable
+                if items[identity].kind == "Zone"
+            }
             runs |= {s.entity: s.number for s in self._host.roster.running.values()}
         keys: dict[_Topic, set[int]] = {"click": set(), "hover": set()}
-        for script, wishes in self._wishes.items():
-            for wish in wishes if script.entity in items else ():
-                if wish.topic == "enter":
+        for script, subscriptions in self._subscriptions.items():
+            for listen in subscriptions if script.entity in items else ():
+                if listen.topic == "enter":
                     runs[script.entity] = script.number
                 else:
-                    keys[wish.topic].add(items[script.entity].key)
+                    keys[listen.topic].add(items[script.entity].key)
         volumes = {
             item.key: Volume(axes, self._first_run + run)
             for identity, run in runs.items()
             if (item := items.get(identity)) and (axes := round_axes(item))
         }
-        special = (items[one] for one in self._special if anywhere or any(keys.values()))
+        candidates = (
+            items[one] for one in self._zones_and_unpickable if anywhere or any(keys.values())
+        )
         return Listeners(
             volumes,
             frozenset(keys["click"]),
             frozenset(keys["hover"]),
             "click" in anywhere,
             "hover" in anywhere,
-            frozenset(item.key for item in special if item.values["ignorePickIntersection"]),
+            frozenset(item.key for item in candidates if item.values["ignorePickIntersection"]),
         )
 
     def _cross(self, crossed: Crossed) -> None:

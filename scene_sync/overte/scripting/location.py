@@ -13,11 +13,12 @@ from worldbridge.scene_sync.address import (
     without_secret,
 )
 from worldbridge.scene_sync.components.entity import Viewpoint
-from worldbridge.scene_sync.overte.places import link_destination, parse_address, viewpoint_of
+from worldbridge.scene_sync.overte.places import parse_address
 from worldbridge.scene_sync.overte.scripting.avatar import Avatar, hips_under
 from worldbridge.scene_sync.overte.scripting.host import ScriptHost
 from worldbridge.scene_sync.overte.scripting.namespace import Namespace, Script
 from worldbridge.scene_sync.overte.scripting.protocol import Command, Event
+from worldbridge.scene_sync.overte.viewpoints import link_destination, viewpoint_of
 from worldbridge.scene_sync.source.scripts import SendVisitor
 
 LONGEST_ADDRESS = 1000

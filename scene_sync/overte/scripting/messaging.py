@@ -11,10 +11,11 @@ from msgspec import Meta
 from worldbridge.base.errors import LimitError
 from worldbridge.base.token_bucket import TokenBucket
 from worldbridge.scene_sync.overte.messages.channels import ChannelMessage
-from worldbridge.scene_sync.overte.scripting.avatar import Avatar, id_text
+from worldbridge.scene_sync.overte.scripting.avatar import Avatar
 from worldbridge.scene_sync.overte.scripting.host import ScriptHost
 from worldbridge.scene_sync.overte.scripting.namespace import Namespace, Script
 from worldbridge.scene_sync.overte.scripting.protocol import Command, Event
+from worldbridge.scene_sync.overte.translate import id_text
 
 LONGEST_MESSAGE = 65_536
 MOST_CHANNELS = 100
@@ -60,10 +61,6 @@ def is_chat(channel: str) -> bool:
 
 def _allowance(rate: int) -> TokenBucket:
     return TokenBucket(rate, rate * _BURST_SECONDS)
-
-
-def _cost(characters: int) -> int:
-    return 1 + characters // _CHARACTERS_A_MESSAGE
 
 
 class Messaging(Namespace):
@@ -157,5 +154,4 @@ class Messaging(Namespace):
 
     def _affords(self, allowance: TokenBucket, characters: int) -> bool:
         """What is refused costs nothing, so a flood leaves no debt behind it."""
-        now, cost = self._host.now, _cost(characters)
-        return allowance.take(now, cost)
+        return allowance.take(self._host.now, 1 + characters // _CHARACTERS_A_MESSAGE)

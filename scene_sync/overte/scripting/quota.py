@@ -35,6 +35,9 @@ class Quota:
         self._total += wanted
         return None
 
+    def take_one(self, account: bytes, entity: bytes) -> str | None:
+        return self.take(account, entity, {"": 1})
+
     def release(self, entity: bytes) -> None:
         self._give_back(self._held.pop(entity, {}).values())
 

@@ -10,6 +10,7 @@ from worldbridge.cache.net import urls
 from worldbridge.scene_sync.overte.scripting.files import ScriptFiles, is_inline
 from worldbridge.scene_sync.overte.scripting.namespace import Script
 from worldbridge.scene_sync.overte.scripting.protocol import Event, File, Need
+from worldbridge.scene_sync.overte.translate import id_text
 from worldbridge.scene_sync.settings import ScriptSettings
 from worldbridge.scene_sync.source.session import Session
 
@@ -95,7 +96,7 @@ class Roster:
         for script in sorted(ready, key=lambda script: script.number):
             if self.current.get(script.entity) is script:
                 self.running[script.number] = script
-                entity, file = f"{{{uuid.UUID(bytes=script.entity)}}}", ready[script]
+                entity, file = id_text(script.entity), ready[script]
                 events.append(Load(script.number, entity, file.url, file.text, self._host.seed))
         return events
 

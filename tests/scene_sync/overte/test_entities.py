@@ -1,9 +1,6 @@
 import gzip
 import json
 import math
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
@@ -11,6 +8,7 @@ from pytest import approx
 
 from tests.scene_sync.overte.worlds import EXPORTS, Opened, Visiting, entity, id_of
 from tests.scene_sync.overte.zoo import RED, TURNED, ZOO
+from tests.support.web_server import web_server
 from worldbridge.cache.formats import load_model
 from worldbridge.cache.formats.context import LoadContext
 from worldbridge.cache.settings import Limits
@@ -63,15 +61,11 @@ def test_a_gzipped_export_opens_by_url_at_a_named_spot(tmp_path):
     }
     (tmp_path / "w.json.gz").write_bytes(gzip.compress(json.dumps(world).encode()))
     (tmp_path / "m.json").write_text('{"materials": [{}, {"name": "second", "metallic": 1}]}')
-    with ThreadingHTTPServer(
-        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)
-    ) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        with Visiting(
-            f"http://127.0.0.1:{server.server_port}/w.json.gz?location=/top", offline=False
-        ) as visit:
-            assert visit.settle().state == "live"
-        server.shutdown()
+    with (
+        web_server(tmp_path) as site,
+        Visiting(f"http://{site}/w.json.gz?location=/top", offline=False) as visit,
+    ):
+        assert visit.settle().state == "live"
     assert visit.scene.info.spawn.position == approx((0, 10.7, 0))
     assert abs(visit.scene.info.spawn.rotation[1]) == approx(1)
     assert visit.scene.values["material"][visit.scene.find("wall")].metallic == 1

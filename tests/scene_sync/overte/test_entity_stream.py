@@ -174,7 +174,7 @@ def shown_of(entities):
     world, check, decoder, warnings = Opened(), TableCheck(), Decoder(protocols()[0]), []
     bodies = encoding.bodies(entities, 154, 1)
     heard = [e for body in bodies for e in decoder.events_of(41, b"\xc0" + bytes(10) + body)]
-    for event in (e for one in [*heard, events.PassEnded()] for e in check.screen(one)):
+    for event in (e for one in [*heard, events.PassEnded()] for e in check.filter(one)):
         warnings += [event.text] if isinstance(event, events.Trouble) else []
         for record in getattr(event, "records", ()):
             world.store.merge(record.id, record.kind, record.values, record.created)

@@ -20,9 +20,10 @@ from worldbridge.scene_sync.overte import events, recording
 from worldbridge.scene_sync.overte.atp import AssetHandler
 from worldbridge.scene_sync.overte.entity_data import Decoder, sections_of
 from worldbridge.scene_sync.overte.ice import IceClient
-from worldbridge.scene_sync.overte.places import link_destination, parse_address, viewpoint_of
+from worldbridge.scene_sync.overte.places import parse_address
 from worldbridge.scene_sync.overte.properties import defaults_of
 from worldbridge.scene_sync.overte.protocols import protocols
+from worldbridge.scene_sync.overte.viewpoints import link_destination, viewpoint_of
 from worldbridge.scene_sync.overte.wire import PacketError
 
 EFFORT = int(os.environ.get("WORLDBRIDGE_FUZZ", "1"))
