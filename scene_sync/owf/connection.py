@@ -34,9 +34,9 @@ class _People:
     """The parts of a visit that outlast a connection."""
 
     def __init__(self, session: Session) -> None:
-        self.has_news = asyncio.Event()
-        self.own, self.others = OwnGuest(session, self.has_news.set), OtherGuests(session)
-        self.shared = SharedGuest(session, self.has_news.set)
+        self.has_output = asyncio.Event()
+        self.own, self.others = OwnGuest(session, self.has_output.set), OtherGuests(session)
+        self.shared = SharedGuest(session, self.has_output.set)
 
     def receive(self, frame: Raw) -> None:
         self.others.receive(frame)
@@ -145,7 +145,7 @@ class _Connection:
         people = self._people
         with suppress(aiohttp.ClientError, OSError):
             while True:
-                people.has_news.clear()
+                people.has_output.clear()
                 people.others.tick(time.monotonic())
                 for frame in (*people.shared.take(), *people.own.take()):
                     if isinstance(frame, str):
@@ -156,7 +156,7 @@ class _Connection:
                     break
                 with suppress(TimeoutError):
                     async with asyncio.timeout(PRESENCE_INTERVAL):
-                        await people.has_news.wait()
+                        await people.has_output.wait()
             await socket.close()
 
 

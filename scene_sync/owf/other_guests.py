@@ -42,8 +42,8 @@ class _Guest:
 
     def lateness(self, sent: float, now: float) -> float:
         """How long a frame was held up. A lasting delay comes to count as none."""
-        creep, self.timed_at = 0.1 * min(now - self.timed_at, 0.1), now
-        self.least_delay = min(self.least_delay + creep, now - sent)
+        drift, self.timed_at = 0.1 * min(now - self.timed_at, 0.1), now
+        self.least_delay = min(self.least_delay + drift, now - sent)
         return now - sent - self.least_delay
 
 

@@ -21,7 +21,8 @@ from worldbridge.scene_sync.owf.messages import (
     RoomMessage,
 )
 from worldbridge.scene_sync.owf.relay import Relay
-from worldbridge.scene_sync.owf.revision import Revision, edits_between
+from worldbridge.scene_sync.owf.revision import Revision
+from worldbridge.scene_sync.owf.revision_diff import edits_between
 from worldbridge.scene_sync.owf.shared.host import SharedHost
 
 MOST_PEERS = 16
@@ -186,11 +187,8 @@ class Room:
                     messages.Said({"name": member.name, "peer": member.id}, text, "human")
                 )
             case messages.Resync():
-                connection.send(
-                    _encode(
-                        messages.Snapshot(self.revision_number, msgspec.Raw(self.revision.encoded))
-                    )
-                )
+                world = msgspec.Raw(self.revision.encoded)
+                connection.send(_encode(messages.Snapshot(self.revision_number, world)))
             case messages.Ping(t):
                 connection.send(_encode(messages.Pong(t)))
             case messages.Submit(sequence, ops) if bytes(ops).strip(b"[] \t\r\n"):

@@ -80,7 +80,7 @@ class Server:
             stack.callback(self._remotes.disconnect)
             stack.callback(asyncio.create_task(self._follow_saves()).cancel)
             if self.room.shared:
-                stack.callback(asyncio.create_task(_free_neglected(self.room.shared)).cancel)
+                stack.callback(asyncio.create_task(_free_timed_out(self.room.shared)).cancel)
             assert runner.server
             admission = partial(Admission, self._remotes, runner.server)
             try:
@@ -156,7 +156,7 @@ class Server:
         return await serve_guest(request, self.room, self._remote(request))
 
 
-async def _free_neglected(shared: SharedHost) -> None:
+async def _free_timed_out(shared: SharedHost) -> None:
     while True:
         await asyncio.sleep(_FREEING_INTERVAL)
-        shared.free_neglected()
+        shared.free_timed_out()

@@ -87,7 +87,7 @@ SHAPES: dict[str, tuple[type[Schema], Callable[[Any], Solid]]] = {
 
 
 def read_shape(value: Any) -> Solid | None:
-    """None for a shape that the format did not have when this was written."""
+    """None for a shape that we do not know."""
     name, body = variant(value)
     if name not in SHAPES:
         return None

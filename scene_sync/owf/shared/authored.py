@@ -58,7 +58,7 @@ class AuthoredWorld:
         while (key := self._raw[key].get("parent", -1)) in self._raw:
             yield self.entity(key)
 
-    def families(self, keys: Iterable[int]) -> list[int]:
+    def subtrees(self, keys: Iterable[int]) -> list[int]:
         """The entities and their descendants."""
         found = list(keys)
         for key in found:

@@ -12,9 +12,10 @@ from worldbridge.scene_sync.components.triggers import Animate, Proximity, Start
 from worldbridge.scene_sync.owf.shared.authored import RequestError
 from worldbridge.scene_sync.source.sharing import Changed
 
-_AT_ONCE = 0.25
+_SIMULTANEOUS_SECONDS = 0.25
 """Two guests who fire a trigger within this many seconds have seen the same thing happen."""
 _JITTER = 0.1
+"""How many seconds early a request may come."""
 _SHORTEST_TIMER, _SHORTEST_PROXIMITY = 1 / 60, 0.2
 
 
@@ -49,7 +50,9 @@ class EntityChanges:
         firing = self._firings.get(index) or _Firing()
         if index in self.spent:
             raise RequestError("the trigger is spent")
-        if now < firing.ready_at or (guest != firing.guest and now < firing.at + _AT_ONCE):
+        if now < firing.ready_at or (
+            guest != firing.guest and now < firing.at + _SIMULTANEOUS_SECONDS
+        ):
             raise RequestError("the trigger has only just fired")
 
     def note_fired(self, index: int, trigger: Trigger, guest: int, now: float) -> None:
@@ -73,7 +76,7 @@ class EntityChanges:
         self._transform.setdefault(animation.channel, getattr(self.authored, animation.channel))
         self._animation, self._began = animation, now
 
-    def give_way(self, now: float) -> bool:
+    def release_pose(self, now: float) -> bool:
         """Leaves its pose to a guest who has taken it. Returns whether an animation was running."""
         running = self.event(now).animation is not None
         self._stop(now)

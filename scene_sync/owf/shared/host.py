@@ -37,7 +37,7 @@ class SharedHost:
         self._clock = clock
         self._guests: dict[int, _Guest] = {}
         self._asker: _Guest | None = None
-        self._things = Things(self._show, self._unshow, self._tell)
+        self._things = Things(self._show, self._withdraw, self._tell)
         self._state = SharedState(revision, self._things, self._announce)
 
     def join(self, id_: int, send: Callable[[bytes], None], queue: LiveQueue) -> list[Event]:
@@ -54,9 +54,9 @@ class SharedHost:
         self._state.publish(revision)
         self._flush()
 
-    def free_neglected(self) -> None:
+    def free_timed_out(self) -> None:
         """Frees each thing whose owner has stopped saying where it is."""
-        self._abandon(self._things.unheard_of(self._clock()), "nothing was heard of it")
+        self._abandon(self._things.timed_out(self._clock()), "nothing was heard of it")
 
     def receive(self, id_: int, data: bytes) -> None:
         """Takes a binary frame. One that is not a shared room's is ignored."""
@@ -139,7 +139,7 @@ class SharedHost:
             if id_ != but:
                 guest.queue.put_move(row.key, data)
 
-    def _unshow(self, key: int) -> None:
+    def _withdraw(self, key: int) -> None:
         for guest in self._guests.values():
             guest.queue.forget_move(key)
 

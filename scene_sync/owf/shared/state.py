@@ -46,7 +46,7 @@ class SharedState:
         """Resets the entities that a save changes. A broken one takes its children with it."""
         edited, before = self.world.changed_in(revision), self.world
         self.world = AuthoredWorld(revision)
-        keys = {*edited, *before.families(key for key in edited if key in self._damage)}
+        keys = {*edited, *before.subtrees(key for key in edited if key in self._damage)}
         for key in keys:
             self._changes.pop(key, None)
             self._things.forget(key, "its author has changed it")
@@ -68,9 +68,9 @@ class SharedState:
         if take.row.state == MoveState.RESTING:
             raise RequestError("what is taken is held or free")
         if key >= 0:
-            self._check_there(key)
+            self._check_present(key)
         self._things.take(guest, take.row, take.serial, now)
-        if key in self._changes and self._changes[key].give_way(now):
+        if key in self._changes and self._changes[key].release_pose(now):
             self._announce_change(key, now)
 
     def unmoved(self, key: int, now: float) -> Changed | None:
@@ -84,7 +84,7 @@ class SharedState:
     def strike(self, blow: Blow, breaks_seen: int, now: float) -> None:
         if blow.breaks:
             self.world.check_breakable(blow.entity)
-        self._announce(self._land(blow, breaks_seen, now))
+        self._announce(self._record_blow(blow, breaks_seen, now))
 
     def check_ready(self, guest: int, fire: Fire, now: float) -> None:
         if changes := self._changes.get(fire.entity):
@@ -149,11 +149,11 @@ class SharedState:
         if blow is None or blow.entity != key:
             raise RequestError("a fracture needs a blow on the entity that it breaks")
         blow = replace(blow, strength=args.strength, kind=args.kind, breaks=True)
-        return self._land(blow, breaks_seen, now)
+        return self._record_blow(blow, breaks_seen, now)
 
-    def _land(self, blow: Blow, breaks_seen: int, now: float) -> Hit:
+    def _record_blow(self, blow: Blow, breaks_seen: int, now: float) -> Hit:
         key, pose = blow.entity, blow.pose
-        self._check_there(key)
+        self._check_present(key)
         self.world.check_inside(blow.point)
         self.world.check_inside(pose.position, key)
         if not (0 <= blow.strength <= 1 and is_rotation(pose.rotation)):
@@ -161,9 +161,9 @@ class SharedState:
         if not blow.breaks:
             self._damage.add_mark(key, Hit(blow), now)
             return Hit(blow)
-        family = self.world.families([key])
-        hit = self._damage.add_break(blow, breaks_seen, len(family), now)
-        self._things.free(family[1:], "it has been broken")
+        subtree = self.world.subtrees([key])
+        hit = self._damage.add_break(blow, breaks_seen, len(subtree), now)
+        self._things.free(subtree[1:], "it has been broken")
         if key in self._things.rows:
             place = row_of(Move(key, MoveState.RESTING, pose.position, pose.rotation))
             self._things.rest(place, "it has been broken")
@@ -171,11 +171,11 @@ class SharedState:
 
     def _mend(self, key: int, now: float) -> None:
         """Undoes an entity's breaks. `Restored` undoes more, so the rest is told again."""
-        family, things = self.world.families([key]), self._things
-        self._restore(set(family))
-        for event in self._changed([key for key in family[1:] if key in self._changes], now):
+        subtree, things = self.world.subtrees([key]), self._things
+        self._restore(set(subtree))
+        for event in self._changed([key for key in subtree[1:] if key in self._changes], now):
             self._announce(event)
-        for part in family:
+        for part in subtree:
             if part in things.rows:
                 things.rest(things.rows[part], "it has been mended")
 
@@ -186,7 +186,7 @@ class SharedState:
                 self._things.forget(key, "what it is a piece of is whole again")
         self._announce(Restored(tuple(sorted(keys))))
 
-    def _check_there(self, key: int) -> None:
+    def _check_present(self, key: int) -> None:
         for entity in self.world.lineage(key):
             # An ancestor that is only chipped is hidden too, and its remnant stands alone.
             if self._damage.is_destroyed(entity.key) or (

@@ -23,16 +23,16 @@ class _Claim:
 class Things:
     """`show` is called with each move, and the guest who need not hear of it, if any.
 
-    `unshow` withdraws a thing's move if it is yet to be sent, and `tell` speaks to one guest.
+    `withdraw` withdraws a thing's move if it is yet to be sent, and `tell` speaks to one guest.
     """
 
     def __init__(
         self,
         show: Callable[[Row, int | None], None],
-        unshow: Callable[[int], None],
+        withdraw: Callable[[int], None],
         tell: Callable[[int, Lost], None],
     ) -> None:
-        self._show, self._unshow, self._tell = show, unshow, tell
+        self._show, self._withdraw, self._tell = show, withdraw, tell
         self.rows: dict[int, Row] = {}
         self._pieces: dict[int, None] = {}
         """The keys of the rows that are pieces, the least recently taken first."""
@@ -60,7 +60,7 @@ class Things:
         self._claims[key] = _Claim(guest, serial, now)
         self.abandoned.discard(key)
         self.rows[key] = row
-        self._unshow(key)
+        self._withdraw(key)
         self._show(row, guest)
 
     def move(self, row: Row, now: float) -> None:
@@ -85,7 +85,7 @@ class Things:
     def owned_by(self, guest: int) -> list[int]:
         return [key for key, claim in self._claims.items() if claim.guest == guest]
 
-    def unheard_of(self, now: float) -> list[int]:
+    def timed_out(self, now: float) -> list[int]:
         return [key for key, c in self._claims.items() if now - c.heard_at > SILENT_SECONDS]
 
     def forget(self, key: int, reason: str) -> Row | None:
@@ -94,7 +94,7 @@ class Things:
         self._pieces.pop(key, None)
         self.abandoned.discard(key)
         if row := self.rows.pop(key, None):
-            self._unshow(key)
+            self._withdraw(key)
         return row
 
     def _make_room(self, key: int) -> None:

@@ -111,7 +111,7 @@ class Party:
             for guest in self.guests:
                 guest.upload()
             if self.room.shared:
-                self.room.shared.free_neglected()
+                self.room.shared.free_timed_out()
             for guest in self.guests:
                 guest.download()
                 guest.frame()

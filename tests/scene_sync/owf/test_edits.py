@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from tests.scene_sync.owf.kit import LIMITS, LOCATE, Shown, box, manifest
 from worldbridge.scene_sync.owf.document import WorldDocument
 from worldbridge.scene_sync.owf.instances import Expander
-from worldbridge.scene_sync.owf.revision import edits_between, revision_of
+from worldbridge.scene_sync.owf.revision import revision_of
+from worldbridge.scene_sync.owf.revision_diff import edits_between
 from worldbridge.scene_sync.owf.values import FormatError
 
 

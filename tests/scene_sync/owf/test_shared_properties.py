@@ -48,7 +48,7 @@ def upset(chance, party, guest):
             party.save()
         case 6:
             party.now += 6
-            party.room.shared.free_neglected()
+            party.room.shared.free_timed_out()
         case 7 if chance.random() < 0.3:
             party.restart()
 
