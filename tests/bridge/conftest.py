@@ -2,7 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.support.daemon import Daemon
+from tests.support.daemon import Daemon, box, write_world
 from worldbridge.settings import change_setting
 
 
@@ -20,3 +20,8 @@ def start_daemon(tmp_path, private_folders):
         yield lambda *arguments, **options: stack.enter_context(
             Daemon(tmp_path / "daemon.log", *arguments, **options)
         )
+
+
+@pytest.fixture
+def one(tmp_path):
+    return write_world(tmp_path / "one.world", [box(1)], name="One")

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.support.daemon import box, eventually, write_world
+from tests.support.daemon import eventually
 from worldbridge import cli
 from worldbridge.app.application import App
 from worldbridge.app.open_options import OpenOptions
@@ -54,11 +54,6 @@ def refusal(capsys):
         return line
 
     return refusal
-
-
-@pytest.fixture
-def one(tmp_path):
-    return write_world(tmp_path / "one.world", [box(1)], name="One")
 
 
 class Running:

@@ -4,10 +4,6 @@ import json
 import math
 import signal
 import subprocess
-import threading
-from contextlib import contextmanager
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -21,16 +17,12 @@ from tests.support.daemon import (
     write_ball,
     write_world,
 )
+from tests.support.web_server import web_server
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.base.pose import Pose
 from worldbridge.control import client, messages
 from worldbridge.settings import change_setting, settings_path
 from worldbridge.system.bookmarks import Bookmark, add_bookmark
-
-
-@pytest.fixture
-def one(tmp_path):
-    return write_world(tmp_path / "one.world", [box(1)], name="One")
 
 
 @pytest.fixture
@@ -134,15 +126,6 @@ def test_a_link_in_a_world_takes_the_visitor_on(start_daemon, tmp_path, two):
     events = client.events()  # world time runs while someone listens
     eventually(lambda: addresses() == [two])
     events.close()
-
-
-@contextmanager
-def web_server(folder, host):
-    handler = partial(SimpleHTTPRequestHandler, directory=folder)
-    with ThreadingHTTPServer((host, 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield f"{host}:{server.server_port}"
-        server.shutdown()
 
 
 def test_a_remote_worlds_link_reaches_no_private_host_but_its_own(start_daemon, tmp_path, one):

@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from tests.bridge.core.visits import FLOOR, box, run, visit, words_shown
+from tests.bridge.core.visits import FLOOR, box, heading, run, visit, words_shown
 from worldbridge.base import maths
 from worldbridge.base.input import Hand
 from worldbridge.base.pose import Pose
@@ -18,10 +18,6 @@ def hand(x=0.0, y=0.0, **fields):
 
 def wear(simulation, seconds=1 / 60, **input):
     return run(simulation, seconds, in_headset=True, **input)
-
-
-def heading(simulation):
-    return math.degrees(maths.yaw_pitch(simulation.eyes.rotation)[0])
 
 
 def test_the_stick_has_a_dead_zone_and_brings_in_the_vignette():

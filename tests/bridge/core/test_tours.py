@@ -1,11 +1,8 @@
-import math
-
 import pytest
 from msgspec.structs import replace
 from pytest import approx
 
-from tests.bridge.core.visits import FLOOR, run, visit, words_shown
-from worldbridge.base import maths
+from tests.bridge.core.visits import FLOOR, heading, run, visit, words_shown
 from worldbridge.base.input import Input
 from worldbridge.base.pose import Pose
 from worldbridge.core.ticks import TICK
@@ -22,10 +19,6 @@ def touring(*entities, **options):
     tour = Tour("round", STOPS, **{"mode": "fly", "speed": 6, "autostart": True} | options)
     simulation.scene.info = replace(simulation.scene.info, tours=(tour,))
     return simulation
-
-
-def heading(simulation):
-    return math.degrees(maths.yaw_pitch(simulation.eyes.rotation)[0])
 
 
 @pytest.mark.parametrize(("mode", "height"), [("fly", 5), ("walk", 1.7)])

@@ -1,8 +1,11 @@
 """A simulation of a few entities, and short ways to drive it."""
 
+import math
+
 from msgspec import structs
 
 from tests.support.scenes import scene_of
+from worldbridge.base import maths
 from worldbridge.base.input import Input
 from worldbridge.core.settings import VisitorSettings
 from worldbridge.core.simulation import Simulation
@@ -40,3 +43,7 @@ def fired(simulation):
 
 def words_shown(scene):
     return [text.text for text in scene.values["text"][scene.shown] if text]
+
+
+def heading(simulation):
+    return math.degrees(maths.yaw_pitch(simulation.eyes.rotation)[0])
