@@ -86,11 +86,9 @@ class Zones:
             self._to_nearest_edge = math.inf
             return slots
         reach, boxes, self._to_nearest_edge = measure(scene, slots, self._round_axes, eyes)
-        within = reach <= 1
-        sizes, slots = boxes[within, 3:].tolist(), slots[within]
-        # Overte ranks zones by their boxes, whatever their shapes.
-        ranks = [-math.prod(half) for half in sizes]
-        return as_slots(slots[np.lexsort((scene.key[slots], ranks))])
+        room = boxes[:, 3] * boxes[:, 4] * boxes[:, 5]  # Overte ranks zones so, whatever the shape
+        order = np.lexsort((scene.key[slots], -room))
+        return as_slots(slots[order[reach[order] <= 1]])
 
     def _environment(self, slots: Slots) -> Environment:
         scene = self._scene
