@@ -45,7 +45,9 @@ def test_chatting_with_someone_and_ignoring_them(start):
         ann_says("Привет")
         user.until(lambda: user.sees("Привет") and "Привет" in bubbles())
         user.app._publish()
-        assert [person.name for person in user.app._control._full_report().worlds[0].people] == ["Ann"]
+        assert [person.name for person in user.app._control._full_report().worlds[0].people] == [
+            "Ann"
+        ]
 
         eyes = world.simulation.eyes.position
         user.frame(in_headset=False, typed=(EditKey.ENTER, "w"), move=(0, 0, 1))
