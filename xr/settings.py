@@ -15,12 +15,14 @@ class Preset(NamedTuple):
     detail_pixels: float
     """How far a coarser level of detail may stray on screen."""
     largest_texture: int
+    particle_pixels: int
+    """How many pixels particles may fill at full resolution."""
 
 
 PRESETS = {
-    "low": Preset((10.0, 50.0), 1024, 1, 2.0, 1024),
-    "medium": Preset((6.0, 22.0, 80.0), 1536, 4, 1.0, 2048),
-    "high": Preset((5.0, 16.0, 50.0, 180.0), 2048, 16, 0.75, 4096),
+    "low": Preset((10.0, 50.0), 1024, 1, 2.0, 1024, 2_000_000),
+    "medium": Preset((6.0, 22.0, 80.0), 1536, 4, 1.0, 2048, 3_000_000),
+    "high": Preset((5.0, 16.0, 50.0, 180.0), 2048, 16, 0.75, 4096, 4_000_000),
 }
 
 

@@ -14,11 +14,13 @@ _PASSES = {
     "cull": ["passes.culling:Culling.run"],
     "shadows": ["passes.shadows:Shadows.draw"],
     "bloom": ["renderer:Renderer._make_bloom"],
-    "clear": ["passes.screen:Screen.clear"],
+    "clear": ["passes.screen:Screen.clear", "passes.screen:Screen.clear_depth"],
+    "depth": ["renderer:draw_depth"],
     "solids": ["renderer:draw_solids"],
-    "sky": ["passes.screen:Screen.draw_sky"],
+    "sky": ["passes.screen:Screen.draw_sky", "passes.screen:Screen.draw_backdrop"],
     "blended": ["passes.transparent:Transparent.draw", "passes.decals:Decals.draw"],
-    "particles": ["passes.particles:Particles.draw"],
+    "particle volume": ["passes.particles:Particles.run"],
+    "sharp particles": ["passes.particles:Particles.draw"],
     "resolve": ["gl.target:RenderedFrame.resolve"],
 }
 

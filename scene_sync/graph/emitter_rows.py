@@ -1,4 +1,4 @@
-"""An emitter as numbers: the `Launch` and the `Look` of particle.vert.glsl."""
+"""An emitter as numbers: the `Launch` and the `Look` of particle.comp.glsl."""
 
 from typing import Any, get_args
 

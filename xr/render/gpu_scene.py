@@ -16,15 +16,14 @@ from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.xr.render.camera import Camera, aim_cascades, aim_eyes
 from worldbridge.xr.render.gl.buffers import StreamBuffer
 from worldbridge.xr.render.gl.programs import Programs
-from worldbridge.xr.render.gl.target import RenderedFrame
 from worldbridge.xr.render.instances import Instances
 from worldbridge.xr.render.passes.atmosphere import Atmosphere
 from worldbridge.xr.render.passes.decals import Decals
+from worldbridge.xr.render.passes.emitters import Emitters
 from worldbridge.xr.render.passes.lights import Lights
-from worldbridge.xr.render.passes.particles import Particles
 from worldbridge.xr.render.passes.transparent import Transparent
 from worldbridge.xr.render.resources.gpu_assets import GpuAssets
-from worldbridge.xr.render.resources.layout import FRAME, TONE_MAPS
+from worldbridge.xr.render.resources.layout import FRAME
 from worldbridge.xr.settings import Preset
 
 _MOST_FRAMES_UNSHOWN = 4
@@ -43,7 +42,7 @@ class GpuScene:
         self.transparent = Transparent(scene, gpu_assets, self.instances, programs.blended)
         self.lights = Lights(scene, programs.cluster)
         self.atmosphere = Atmosphere(scene, gpu_assets, programs.sky_light)
-        self.particles = Particles(scene, gpu_assets, programs.particle)
+        self.emitters = Emitters(scene, gpu_assets)
         self.decals = Decals(gpu_assets, programs.decal)
         self._frames = np.zeros(1, FRAME)
         self._frame: Any = self._frames[0]
@@ -53,7 +52,7 @@ class GpuScene:
         """The bloom of the prepared frame, if it has any."""
 
     def bind(self) -> None:
-        for part in (self.instances, self.lights, self.atmosphere, self.particles):
+        for part in (self.instances, self.lights, self.atmosphere, self.emitters):
             part.bind()
 
     def synchronise(self, most_bytes: float, seconds: float, *, long: bool) -> None:
@@ -93,9 +92,12 @@ class GpuScene:
         self.bloom = bloom if foggy and bloom.intensity > 0 else None
         frame["time"], frame["darkening"][:2] = state.time, (state.vignette, state.fade)
         frame["instances"], frame["meshes"] = self.instances.count, self._gpu_assets.meshes.top
+        self.emitters.update(camera, state.time)
+        frame["spans"], frame["quads"] = self.emitters.spans, self.emitters.quads
+        frame["eye_pixels"] = height * height * view.width / view.height
+        frame["rig_scale"] = camera.scale
         uniforms.fill(self._frames)
         self.transparent.sort(camera)
-        self.particles.update(camera, state.time)
         self.atmosphere.bake()
         self.lights.sort_into_cells()
         return camera
@@ -104,17 +106,11 @@ class GpuScene:
         """Returns a copy of the prepared uniforms."""
         return self._frames.copy()
 
-    def uniforms_for_bloom(self, focal_length: float, samples: int) -> NDArray[np.void]:
-        """Returns the prepared uniforms, changed to draw bloom's small picture of plain light."""
+    def uniforms_for(self, size: tuple[int, int], volume_width: int) -> NDArray[np.void]:
+        """Returns the prepared uniforms, changed to add bloom and the particles' volume."""
         frames = self._frames.copy()
-        frames["tone_map"], frames["exposure"] = TONE_MAPS.index("linear"), 1
-        frames["focal_pixels"], frames["samples"] = focal_length, samples
-        return frames
-
-    def uniforms_with_bloom(self, picture: RenderedFrame) -> NDArray[np.void]:
-        """Returns the prepared uniforms, changed to add the finished bloom to a picture."""
-        frames = self._frames.copy()
-        frames["bloom_scale"] = 1 / picture.eye_width, 1 / picture.height, 0, 0
+        frames["per_pixel"], frames["bloom_shows"] = (1 / size[0], 1 / size[1]), bool(self.bloom)
+        frames["volume_margin"] = volume_width and 0.5 / volume_width
         return frames
 
     @property
@@ -125,7 +121,7 @@ class GpuScene:
     def close(self) -> None:
         for part in (self.instances, self.transparent, self.lights, self.atmosphere):
             part.close()
-        self.particles.close()
+        self.emitters.close()
         self.decals.close()
 
     def _show(self) -> None:

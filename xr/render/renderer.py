@@ -6,6 +6,7 @@ overlays, such as the menu, and are drawn over it with the same passes and the s
 there. What it keeps for each scene goes in `GpuScene`; what all scenes share goes in `Renderer`.
 """
 
+import math
 import time
 from collections.abc import Sequence
 
@@ -21,6 +22,7 @@ from worldbridge.xr.render.camera import Camera, aim_eyes
 from worldbridge.xr.render.dynamic_resolution import GpuTimer, RenderScale
 from worldbridge.xr.render.gl.buffers import StreamBuffer
 from worldbridge.xr.render.gl.programs import Programs
+from worldbridge.xr.render.gl.sizes import BySize, focal_length
 from worldbridge.xr.render.gl.staging import StagingRing
 from worldbridge.xr.render.gl.target import RenderedFrame, Target
 from worldbridge.xr.render.gpu_scene import GpuScene
@@ -28,15 +30,14 @@ from worldbridge.xr.render.passes.bloom import BloomPass
 from worldbridge.xr.render.passes.culling import Culling
 from worldbridge.xr.render.passes.overhead import OverheadPass
 from worldbridge.xr.render.passes.panels import Panels
+from worldbridge.xr.render.passes.particles import Particles
 from worldbridge.xr.render.passes.screen import Screen
 from worldbridge.xr.render.passes.shadows import Shadows
-from worldbridge.xr.render.passes.solids import draw_solids
+from worldbridge.xr.render.passes.solids import draw_depth, draw_solids
 from worldbridge.xr.render.resources.gpu_assets import GpuAssets
-from worldbridge.xr.render.resources.layout import FRAME
+from worldbridge.xr.render.resources.layout import FRAME, TONE_MAPS
 from worldbridge.xr.render.resources.textures import Textures
 from worldbridge.xr.settings import PRESETS, Preset, RenderSettings
-
-_KEPT_TARGETS = 2
 
 
 class Renderer:
@@ -57,10 +58,11 @@ class Renderer:
         self._shadows = Shadows(programs, self._culling, preset)
         self._screen = Screen(programs)
         self._bloom = BloomPass(programs.bloom)
+        self._particles = Particles(programs)
         self._panels = Panels(programs.panel, self._staging)
         self._overhead = OverheadPass(programs, self._culling, self._uniforms, self._samples)
         self._panel_frame = np.zeros(1, FRAME)
-        self._targets: dict[tuple[int, int], Target] = {}
+        self._targets = BySize(Target)
         self._gpu_scenes: dict[Scene, GpuScene] = {}
         self._bound: GpuScene | None = None
         self._drawn: list[GpuScene] = []
@@ -130,15 +132,15 @@ class Renderer:
             self._gpu_assets.shrink()
             self._culling.shrink()
             self._bloom.release()
+            self._particles.release()
 
     def close(self) -> None:
         self.keep_only()
         passes = self._culling, self._shadows, self._screen, self._bloom, self._panels
         shared = self._gpu_assets, self._programs, self._staging, self._uniforms, self.timer
-        for thing in (*passes, self._overhead, *shared):
+        for thing in (*passes, self._particles, self._overhead, *shared):
             thing.close()
-        for target in self._targets.values():
-            target.close()
+        self._targets.clear()
 
     def _draw_passes(
         self,
@@ -152,12 +154,17 @@ class Renderer:
         """Draws one layer. A pass with nothing to draw makes no GL call."""
         camera = gpu_scene.prepare(state, view, picture.height, self._uniforms)
         GL.glEnable(GL.GL_DEPTH_TEST)
-        self._culling.run(gpu_scene.instances.count, camera.eyes + gpu_scene.cascades)
+        self._culling.run(gpu_scene.instances.count, camera.eyes, gpu_scene.cascades)
         self._shadows.draw(gpu_scene.cascades)
+        # The budget shrinks with the dynamic resolution, so the same particles stay sharp.
+        pixels = self._preset.particle_pixels * (picture.height / view.height) ** 2
+        self._particles.run(gpu_scene.emitters.quads, view, pixels if background else math.inf)
         if gpu_scene.bloom:
             self._make_bloom(gpu_scene, gpu_scene.bloom, state, view, camera)
-            self._uniforms.fill(gpu_scene.uniforms_with_bloom(picture))
             self._culling.bind()
+        if gpu_scene.bloom or self._particles.volume_width:
+            size = picture.eye_width, picture.height
+            self._uniforms.fill(gpu_scene.uniforms_for(size, self._particles.volume_width))
         picture.bind()
         self._draw_with_depth(gpu_scene, state, view, camera, background=background)
 
@@ -172,12 +179,17 @@ class Renderer:
     def _make_bloom(
         self, gpu_scene: GpuScene, bloom: Bloom, state: FrameState, view: View, camera: Camera
     ) -> None:
-        focal_length = self._bloom.begin(view)
-        self._uniforms.fill(gpu_scene.uniforms_for_bloom(focal_length, self._bloom.samples))
+        size = self._bloom.begin(view)
+        focal_pixels = focal_length(view, size[1])
+        frames = gpu_scene.uniforms_for(size, self._particles.volume_width)
+        frames["tone_map"], frames["exposure"] = TONE_MAPS.index("linear"), 1
+        frames["focal_pixels"], frames["samples"] = focal_pixels, self._bloom.samples
+        frames["bloom_shows"] = False
+        self._uniforms.fill(frames)
         self._draw_with_depth(gpu_scene, state, view, camera, background=True)
         GL.glDisable(GL.GL_BLEND)
         GL.glDepthMask(True)
-        self._bloom.finish(bloom, focal_length)
+        self._bloom.finish(bloom, focal_pixels)
 
     def _draw_with_depth(
         self,
@@ -190,16 +202,23 @@ class Renderer:
     ) -> None:
         """Draws the passes that test depth. It leaves blending on, and the writing of depth off."""
         atmosphere = gpu_scene.atmosphere
-        if background:
+        sky = background and not (atmosphere.plain or view.clear_background)
+        if sky:
+            self._screen.clear_depth()
+        elif background:
             self._screen.clear(None if view.clear_background else atmosphere.colour)
+        if background:
+            draw_depth(self._programs, self._culling)
         draw_solids(self._programs, self._culling, gpu_scene.instances.batches)
         GL.glDepthMask(False)
-        if background and not (atmosphere.plain or view.clear_background):
+        if sky:
             self._screen.draw_sky(camera)
         GL.glEnable(GL.GL_BLEND)
+        if self._particles.volume_width and not sky:
+            self._screen.draw_backdrop(camera)
         gpu_scene.decals.draw(state.decals, camera)
         gpu_scene.transparent.draw(on_top=False)
-        gpu_scene.particles.draw()
+        self._particles.draw(camera.eyes)
 
     def _bind(self, scene: Scene) -> GpuScene:
         if (gpu_scene := self._gpu_scenes.get(scene)) is None:
@@ -235,11 +254,7 @@ class Renderer:
 
     def _picture(self, view: View, *, scaled: bool) -> RenderedFrame:
         eyes, factor = len(view.eyes), self.scale.value if scaled else 1.0
-        size = eyes * view.width, view.height
-        target = self._targets.pop(size, None) or Target(*size, self._samples)
-        if len(self._targets) >= _KEPT_TARGETS:
-            self._targets.pop(next(iter(self._targets))).close()
-        self._targets[size] = target
+        target = self._targets.get(eyes * view.width, view.height, self._samples)
         return RenderedFrame(target, eyes, round(view.width * factor), round(view.height * factor))
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 from OpenGL import GL
+from msgspec.structs import replace
 
 from worldbridge.base.pose import Pose
 from worldbridge.base.vectors import ZERO
@@ -38,8 +39,9 @@ def warm_up_shaders(renderer: Renderer, *, fully: bool) -> None:
     if fully:
         state = _add_everything(scene)
     scene.update()
-    for _ in range(2):  # the decals' atlas is asked for in the first
-        picture = renderer.draw([Layer(scene, state)], _VIEW)
+    # The decals' atlas is asked for in the first frame.
+    for view in (replace(_VIEW, clear_background=True), _VIEW):
+        picture = renderer.draw([Layer(scene, state)], view)
     picture.read()
     renderer.keep_only()
 

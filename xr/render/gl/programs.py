@@ -18,12 +18,17 @@ class Programs:
         self.rich = self._make(*surface, RICH=True)
         self.cut_out = self._make(*surface, RICH=True, CUT_OUT=True)
         self.blended = self._make(*surface, RICH=True, BLENDED=True)
+        self.depth = self._make("depth.vert")
         self.shadow = self._make("surface.vert", SHADOW=True)
         self.shadow_cut_out = self._make("surface.vert", "shadow.frag", SHADOW=True, RICH=True)
         self.sky = self._make("screen.vert", "sky.frag")
         self.fade_overlay = self._make("screen.vert", "fade.frag")
         self.decal = self._make("decal.vert", "decal.frag")
         self.panel = self._make("panel.vert", "panel.frag")
+        self.backdrop = self._make("screen.vert", "backdrop.frag", BACKDROP=True)
+        self.particle_quads = self._make("particle.comp")
+        self.particle_budget = self._make("particle_budget.comp")
+        self.particle_volume = self._make("particle_volume.comp")
         self.particle = self._make("particle.vert", "particle.frag")
 
     def close(self) -> None:

@@ -13,14 +13,13 @@ from OpenGL import GL
 from worldbridge.base.view import View
 from worldbridge.scene_sync.components.environment import Bloom
 from worldbridge.xr.render.gl.objects import create, delete, framebuffer, texture_2d
+from worldbridge.xr.render.gl.sizes import BySize, coarse_size
 from worldbridge.xr.render.resources.layout import Unit
 
 _LEVELS = 3
 _TEXELS_A_RADIAN = 256
-"""About how fine the small picture is. It is never more than half as fine as the main one."""
 _SAMPLES = 8
 """The more there are, the steadier is the glow of a light that is smaller than a texel."""
-_KEPT_SIZES = 2
 
 
 class _Step(IntEnum):
@@ -57,34 +56,24 @@ class BloomPass:
     def __init__(self, program: int) -> None:
         self._program = program
         self.samples = min(_SAMPLES, int(GL.glGetIntegerv(GL.GL_MAX_COLOR_TEXTURE_SAMPLES)))
-        self._sizes: dict[tuple[int, int, int], _Buffers] = {}
+        self._buffers = BySize(_Buffers)
         self._blank = _layers(1, 1, 1, 1)  # drivers complain of a sampler with no texture
         self.release()
 
-    def begin(self, view: View) -> float:
-        """Directs drawing to the small picture, and returns its focal length in texels.
-
-        Its size ignores the dynamic resolution, so that bloom stays the same when that changes.
-        """
-        _, _, up, down = view.eyes[0].fov
-        span = math.tan(up) - math.tan(down)
-        shrink = max(round(view.height / span / _TEXELS_A_RADIAN), 2)
+    def begin(self, view: View) -> tuple[int, int]:
+        """Directs drawing to the small picture, and returns the size of an eye in it."""
         block = 1 << (_LEVELS - 1)  # so that each level is exactly half of the last
-        width, height = (math.ceil(n / shrink / block) * block for n in (view.width, view.height))
-        size = len(view.eyes), width, height
-        buffers = self._sizes.pop(size, None) or _Buffers(*size, self.samples)
-        if len(self._sizes) >= _KEPT_SIZES:
-            self._sizes.pop(next(iter(self._sizes))).close()
-        self._sizes[size] = buffers
+        width, height = coarse_size(view, _TEXELS_A_RADIAN, block)
+        buffers = self._buffers.get(len(view.eyes), width, height, self.samples)
         GL.glBindTextureUnit(Unit.BLOOM, buffers.half_blurred)
         GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, buffers.framebuffer)
         for eye in range(buffers.eyes):
             GL.glViewportIndexedf(eye, eye * width, 0, width, height)
-        return height / span
+        return width, height
 
     def finish(self, bloom: Bloom, focal_length: float) -> None:
         """Makes the bloom of what has been drawn since `begin`."""
-        buffers = next(reversed(self._sizes.values()))
+        buffers = self._buffers.latest
         GL.glUseProgram(self._program)
         GL.glBindTextureUnit(Unit.BLOOM_BLURRED, buffers.blurred)
         GL.glBindTextureUnit(Unit.BLOOM_PICTURE, buffers.colour)
@@ -101,8 +90,7 @@ class BloomPass:
 
     def release(self) -> None:
         """Frees the buffers until they are next needed."""
-        while self._sizes:
-            self._sizes.popitem()[1].close()
+        self._buffers.clear()
         GL.glBindTextureUnit(Unit.BLOOM, self._blank)
 
     def close(self) -> None:

@@ -43,16 +43,16 @@ class Culling:
         self.instances = 0
         """How many the last run looked at."""
 
-    def run(self, instances: int, views: int) -> None:
-        """Culls the bound scene's instances for the eyes and the cascades."""
+    def run(self, instances: int, eyes: int, cascades: int = 0) -> None:
+        """Culls the bound scene's instances for the eyes, their depth pass and the cascades."""
         self.instances, self._cells = instances, self._meshes.top * MAX_LEVELS
         if not instances:
             return
         self._records.discard(instances * RECORD_BYTES)
-        self._places.discard(instances * 8)
+        self._places.discard(instances * 12)
         self._counts.discard(len(Batch) * self._cells * 8)
         self._commands.discard(_HEADER_BYTES + len(Batch) * self._cells * COMMAND_BYTES)
-        self._entries.discard(instances * views * 4)
+        self._entries.discard(instances * (2 * eyes + cascades) * 4)
         groups = -(-instances // 128)
         for program, count in zip(self._programs, (groups, len(Batch), groups), strict=True):
             GL.glUseProgram(program)

@@ -1,4 +1,4 @@
-"""Turns emitters' spans into the particle shader's rows and draw commands, for one moment."""
+"""Turns emitters' spans into the particle shader's rows, for one moment."""
 
 from typing import Any
 
@@ -18,10 +18,12 @@ ROW = np.dtype(
         *((name, "<f4") for name in ("age", "interval", "along", "step")),
         ("launch", LAUNCH),
         ("look", LOOK),
-        ("handle", "<u4"),
+        *((name, "<u4") for name in ("handle", "first_quad", "stride")),
+        ("quads", "<u4"),
+        ("unused", "<u4"),
     ]
 )
-"""The `Span` of particle.vert.glsl."""
+"""The `Span` of particle.comp.glsl."""
 _POSE, _NOTHING = FOLLOWS["pose"], FOLLOWS["nothing"]
 
 
@@ -31,11 +33,16 @@ def write_rows(
     emitters: tuple[NDArray[Any], ...],
     viewer: Vec3,
     time: float,
+    most: float,
     out: tuple[NDArray[Any], ...],
     first: int,
 ) -> None:
-    """Writes a row, a command and a key for each span. Keys sort far to near, and undrawn last."""
-    (world, shown, masked, handles), (rows, commands, keys) = emitters, out
+    """Writes a row and a key for each span. Keys sort far to near, and undrawn last.
+
+    An emitter that would have more than `most` quads shows only every second particle, or fourth,
+    and so on. The same ones stay from frame to frame.
+    """
+    (world, shown, masked, handles), (rows, keys) = emitters, out
     for n in range(len(spans)):
         span, row, slot, square = spans[n], rows[first + n], spans[n]["slot"], 0.0
         for i in range(3):
@@ -46,15 +53,20 @@ def write_rows(
                     value = world[slot, i, k] if follows else span["poses"][end, i, k]
                     row["poses"][end, i, k] = value - viewer[i] if k == 3 else value
             row["up"][i], square = world[slot, i, 1], square + row["poses"][1, i, 3] ** 2
+        launch = span["launch"]
+        excess = launch["rate"] * launch["survival"] * launch["segments"] / most
+        row["stride"] = stride = 2 ** np.ceil(np.log2(max(excess, 1.0)))
         count, oldest, born, interval = _living(span, time)
+        skipped = -oldest % stride
+        count, oldest = np.ceil((count - skipped) / stride), oldest + skipped
+        born, interval = born + skipped * interval, interval * stride
         moving = max(span["moved"] - span["began"], 1e-6)
         row["oldest"], row["age"], row["interval"] = oldest % 2**32, time - born, interval
         row["along"], row["step"] = (born - span["began"]) / moving, interval / moving
         row["handle"] = handles[span["texture"]]
-        row["launch"], row["look"] = span["launch"], span["look"]
+        row["launch"], row["look"] = launch, span["look"]
         drawn = count > 0 and shown[slot] and not masked[slot]
-        commands[first + n, 0] = 6 * count * span["launch"]["segments"] if drawn else 0
-        commands[first + n, 3] = 2 * (first + n)
+        row["quads"] = count * launch["segments"] if drawn else 0
         keys[first + n] = (-square if square > 0 else 0.0) if drawn else np.inf
 
 

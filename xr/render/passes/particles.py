@@ -1,113 +1,105 @@
-"""Particles, ribbons, rain and snow. Each is a function of time, worked out in the shader."""
+"""Particles, ribbons, rain and snow, within a budget of pixels.
 
-from functools import lru_cache
-from typing import Any
+Each is a function of time. One compute shader places them as quads, and tallies their sizes on
+screen. The next keeps the smallest sharp, as many as the budget allows, and those are drawn as
+triangles. The rest are large, so they lose little at a lower resolution: a third shader adds them
+up in a coarse volume that fills the view. Every surface looks up what lies between it and the eye
+(`tone.glsl`), so the volume needs neither the depth buffer nor a pass over all the pixels.
+"""
 
-import numpy as np
+import math
+
 from OpenGL import GL
 
-from worldbridge.base import maths
-from worldbridge.base.vectors import ZERO
-from worldbridge.scene_sync.components.environment import Weather
-from worldbridge.scene_sync.components.visuals import Emitter
-from worldbridge.scene_sync.graph.emissions import first_span
-from worldbridge.scene_sync.graph.emitter_rows import AROUND_VIEWER
-from worldbridge.scene_sync.graph.scene import Scene
-from worldbridge.xr.render.camera import Camera
-from worldbridge.xr.render.gl.buffers import StreamBuffer, VertexArray
-from worldbridge.xr.render.passes.particle_rows import ROW, write_rows
-from worldbridge.xr.render.resources.gpu_assets import GpuAssets
-from worldbridge.xr.render.resources.layout import NONE, Binding
-from worldbridge.xr.render.resources.texture_slots import TextureSlots
+from worldbridge.base.view import View
+from worldbridge.xr.render.gl.buffers import Buffer
+from worldbridge.xr.render.gl.objects import create, delete
+from worldbridge.xr.render.gl.programs import Programs
+from worldbridge.xr.render.gl.sizes import BySize, coarse_size
+from worldbridge.xr.render.resources.layout import Binding, Unit
 
-_WEATHER_REACH = 12.0
-_SKY = (
-    np.array([np.eye(3, 4)]),
-    np.ones(1, np.bool_),
-    np.zeros(1, np.bool_),
-    np.full(1, NONE, np.uint32),
-)
-"""What stands for the weather's emitter."""
+_TEXELS_A_RADIAN = 160
+# These mirror quads.glsl and the compute shaders.
+_QUAD_BYTES, _GROUP, _TILE, _SLICES = 96, 64, 8, 32
+_COUNTER_BYTES, _LIST_BYTES = 16 + 64 * 8 + _SLICES * 4, _SLICES * 16384 * 4
+_VOLUME_UNIFORMS = 1
+
+
+class _Volume:
+    def __init__(self, width: int, height: int) -> None:
+        self.name = name = create(GL.glCreateTextures, GL.GL_TEXTURE_3D)
+        GL.glTextureStorage3D(name, 1, GL.GL_RGBA16F, width, height, _SLICES)
+        GL.glTextureParameteri(name, GL.GL_TEXTURE_MIN_FILTER, GL.GL_LINEAR)
+        for axis in (GL.GL_TEXTURE_WRAP_T, GL.GL_TEXTURE_WRAP_R):
+            GL.glTextureParameteri(name, axis, GL.GL_CLAMP_TO_EDGE)
+
+    def close(self) -> None:
+        delete(GL.glDeleteTextures, self.name)
 
 
 class Particles:
-    def __init__(self, scene: Scene, gpu_assets: GpuAssets, program: int) -> None:
-        self._scene, self._program = scene, program
-        self._textures = TextureSlots(scene, gpu_assets)
-        self._table, self._commands, self._entries = (
-            StreamBuffer(Binding.EMITTERS),
-            StreamBuffer(),
-            StreamBuffer(),
+    """The buffers hold only the results for one scene, so all layers share them."""
+
+    def __init__(self, programs: Programs) -> None:
+        self._programs = programs
+        self._quads, self._tally = Buffer(Binding.QUADS), Buffer(Binding.TALLY, zeroed=True)
+        self._tally.discard(_COUNTER_BYTES + _LIST_BYTES)
+        GL.glBindBufferRange(GL.GL_UNIFORM_BUFFER, _VOLUME_UNIFORMS, self._tally.name, 0, 16)
+        GL.glBindBuffer(GL.GL_DISPATCH_INDIRECT_BUFFER, self._tally.name)
+        self._no_vertices = create(GL.glCreateVertexArrays)
+        self._volumes = BySize(_Volume)
+        self._blank = _Volume(1, 1)  # drivers complain of a sampler with no texture
+        self._count = 0
+        self.volume_width = 0
+        """For each eye, in texels, or 0 if the last run could not have used the volume."""
+        self.release()
+
+    def run(self, quads: int, view: View, budget: float) -> None:
+        """Places the bound scene's particles. With an infinite budget, all are sharp."""
+        self._count, self.volume_width = quads, 0
+        if not quads:
+            return
+        width, height = (_TILE, _TILE) if budget == math.inf else self._use_volume(view)
+        self._quads.discard(quads * _QUAD_BYTES)
+        GL.glClearNamedBufferSubData(
+            self._tally.name, GL.GL_R8, 0, _COUNTER_BYTES, GL.GL_RED, GL.GL_UNSIGNED_BYTE, None
         )
-        self._vertices = VertexArray(self._entries, np.dtype("u4"), entries=self._entries)
-        self._count = self._entry_count = 0
+        GL.glUseProgram(self._programs.particle_quads)
+        GL.glDispatchCompute(math.ceil(quads / _GROUP), 1, 1)
+        GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT)
+        GL.glUseProgram(self._programs.particle_budget)
+        GL.glUniform1f(0, budget)
+        GL.glUniform2ui(1, width // _TILE, height // _TILE)
+        GL.glDispatchCompute(math.ceil(quads / _GROUP), 1, 1)
+        GL.glMemoryBarrier(GL.GL_ALL_BARRIER_BITS)
+        GL.glUseProgram(self._programs.particle_volume)
+        GL.glDispatchComputeIndirect(4)  # no groups, if all are sharp
+        GL.glMemoryBarrier(GL.GL_TEXTURE_FETCH_BARRIER_BIT)
 
-    def bind(self) -> None:
-        self._table.bind()
+    def draw(self, eyes: int) -> None:
+        """Draws the sharp ones."""
+        if self._count:
+            GL.glUseProgram(self._programs.particle)
+            GL.glBindVertexArray(self._no_vertices)
+            GL.glDrawArraysInstanced(GL.GL_TRIANGLES, 0, 6 * self._count, eyes)
 
-    def update(self, camera: Camera, time: float) -> None:
-        scene = self._scene
-        scene.emissions.advance(scene, time)
-        self._textures.need(scene.emissions.textures)
-        spans, weather = scene.emissions.spans, scene.environment.weather
-        self._count, count = 0, len(spans) + bool(weather)
-        if not count:
-            return
-        table, commands = np.empty(count, ROW), np.zeros((count, 4), np.uint32)
-        keys, time = np.empty(count), float(time)
-        viewer, out = maths.vec3(camera.centre), (table, commands, keys)
-        if len(spans):
-            handles = [self._textures.handle(ref) for ref in scene.emissions.textures]
-            emitters = scene.world, scene.shown, scene.masked, np.array(handles, np.uint32)
-            write_rows(spans, emitters, viewer, time, out, 0)
-        if weather:
-            write_rows(_weather_span(weather), _SKY, ZERO, time, out, count - 1)
-        if not (drawn := int(np.count_nonzero(commands[:, 0]))):
-            return
-        if count > self._entry_count:
-            self._entry_count = 2 * count
-            numbers = np.arange(self._entry_count)
-            self._entries.fill((numbers[:, None] << 2 | (0, 1)).astype(np.uint32))
-        commands[:, 1] = camera.eyes
-        self._table.fill(table)
-        self._commands.fill(commands.take(keys.argsort(kind="stable")[:drawn], 0))
-        self._count = drawn
-
-    def draw(self) -> None:
-        if not self._count:
-            return
-        GL.glUseProgram(self._program)
-        self._vertices.bind()
-        GL.glBindBuffer(GL.GL_DRAW_INDIRECT_BUFFER, self._commands.name)
-        GL.glMultiDrawArraysIndirect(GL.GL_TRIANGLES, None, self._count, 0)
+    def release(self) -> None:
+        """Frees the volumes and the quads until they are next needed."""
+        self._volumes.clear()
+        self._quads.shrink(0)
+        GL.glBindTextureUnit(Unit.VOLUME, self._blank.name)
 
     def close(self) -> None:
-        self._textures.close()
-        self._vertices.close()
-        for buffer in (self._table, self._commands, self._entries):
-            buffer.close()
+        self.release()
+        self._blank.close()
+        delete(GL.glDeleteVertexArrays, self._no_vertices)
+        self._quads.close()
+        self._tally.close()
 
-
-@lru_cache(maxsize=2)
-def _weather_span(weather: Weather) -> Any:
-    span = first_span(_falling(weather), 0)
-    span["poses"], span["look"]["switches"] = np.eye(3, 4), AROUND_VIEWER
-    return span
-
-
-def _falling(weather: Weather) -> Emitter:
-    rain = weather.kind == "rain"
-    colour = (0.6, 0.66, 0.75, 0.4) if rain else (0.95, 0.96, 1.0, 0.9)
-    return Emitter(
-        count=round(min(max(weather.intensity, 0), 1) * 24_000),
-        lifetime=64.0,
-        extent=(2 * _WEATHER_REACH,) * 3,
-        volume="box",
-        polar=(3.08, 3.12) if rain else (2.7, 3.14),
-        azimuth=(-0.4, 0.4) if rain else (-3.14, 3.14),
-        speed=8.0 if rain else 0.9,
-        speed_spread=1.0 if rain else 0.3,
-        radii=(0.004 if rain else 0.016,) * 3,
-        colours=(colour,) * 3,
-        streak=0.04 if rain else 0.0,
-    )
+    def _use_volume(self, view: View) -> tuple[int, int]:
+        width, height = coarse_size(view, _TEXELS_A_RADIAN, _TILE)
+        name = self._volumes.get(len(view.eyes) * width, height).name
+        GL.glBindTextureUnit(Unit.VOLUME, name)
+        GL.glBindImageTexture(0, name, 0, True, 0, GL.GL_WRITE_ONLY, GL.GL_RGBA16F)
+        self.volume_width = width
+        return width, height

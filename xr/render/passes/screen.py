@@ -19,8 +19,16 @@ class Screen:
         GL.glClearColor(*((0, 0, 0, 0) if colour is None else (*colour, 1)))
         GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
 
+    def clear_depth(self) -> None:
+        """Enough where the sky will cover all that nothing else does."""
+        GL.glClear(GL.GL_DEPTH_BUFFER_BIT)
+
     def draw_sky(self, camera: Camera) -> None:
         self._cover(self._programs.sky, camera)
+
+    def draw_backdrop(self, camera: Camera) -> None:
+        """Blends the particles' volume over a background that has no sky to show it."""
+        self._cover(self._programs.backdrop, camera)
 
     def draw_fade(self, state: FrameState, camera: Camera) -> None:
         if state.vignette or state.fade:

@@ -7,6 +7,18 @@ from worldbridge.xr.render.passes.culling import Culling
 from worldbridge.xr.render.resources.layout import Batch
 
 
+def draw_depth(programs: Programs, culling: Culling) -> None:
+    """Draws the depth of the large solids, so that nothing behind them is shaded."""
+    if not culling.instances:
+        return
+    GL.glUseProgram(programs.depth)
+    GL.glColorMask(False, False, False, False)
+    culling.draw(Batch.DEPTH_TWO_SIDED)
+    GL.glEnable(GL.GL_CULL_FACE)
+    culling.draw(Batch.DEPTH)
+    GL.glColorMask(True, True, True, True)
+
+
 def draw_solids(programs: Programs, culling: Culling, used: set[Batch]) -> None:
     if not culling.instances:
         return

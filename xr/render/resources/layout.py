@@ -13,7 +13,7 @@ class Binding(IntEnum):
 
     ENTITIES, INSTANCES, PARTS, MESHES, MATERIALS, CLIPS, EXTRAS, RECORDS = range(8)
     PLACES, COUNTS, COMMANDS, ENTRIES, STAGING, LIGHTS, CLUSTERS, EMITTERS = range(8, 16)
-    POSES = 16
+    POSES, QUADS, TALLY = range(16, 19)
 
 
 class Unit(IntEnum):
@@ -21,14 +21,14 @@ class Unit(IntEnum):
 
     SHADOWS, ENVIRONMENT, SKY_CUBE, GLYPHS = range(12, 16)
     BLOOM_BLURRED, BLOOM, BLOOM_PICTURE = range(16, 19)
-    PICTURES = 19
+    PICTURES, VOLUME = 19, 20
 
 
 class Batch(IntEnum):
     """A list of draws that share all state."""
 
     PLAIN, PLAIN_TWO_SIDED, RICH, RICH_TWO_SIDED, CUT_OUT, LINES, POINTS = range(7)
-    SHADOW, SHADOW_CUT_OUT = 7, 8
+    SHADOW, SHADOW_CUT_OUT, DEPTH, DEPTH_TWO_SIDED = range(7, 11)
 
 
 class MaterialFlags(IntFlag):
@@ -93,7 +93,10 @@ FRAME = np.dtype(
         *_vectors(("planes", 24), ("eyes", 2), ("rays", 6), "centre_high", "centre_low"),
         *_vectors(("sun_directions", MOST_SUNS), ("sun_colours", MOST_SUNS), "shadow_texels"),
         *_vectors("ambient", "fog", "fog_shape", "glare", "sky", "sky_sun", ("sky_turn", 3)),
-        *_vectors(("ambient_turn", 3), "sky_light", "cluster_centre", "darkening", "bloom_scale"),
+        *_vectors(("ambient_turn", 3), "sky_light", "cluster_centre", "darkening"),
+        ("per_pixel", "<f4", 2),
+        *((name, "<f4") for name in ("bloom_shows", "volume_margin", "eye_pixels", "rig_scale")),
+        *((name, "<u4") for name in ("spans", "quads")),
         *((name, "<f4") for name in ("time", "exposure", "focal_pixels", "detail_pixels")),
         *((name, "<u4") for name in ("eye_count", "cascades", "suns", "lights")),
         *((name, "<u4") for name in ("instances", "meshes", "tone_map", "clustered")),

@@ -20,6 +20,8 @@ layout(std430, binding = 16) readonly buffer Poses { vec4 poses[]; };
 
 const float SMALLEST_PIXELS = 0.6;
 const float FARTHEST_CASTER = 500;
+// Drawing depth first pays only for what is large on screen, and has few corners for its size.
+const float SMALLEST_OCCLUDER = 0.25, OCCLUDER_PIXELS_A_CORNER = 50;
 
 bool sees(uint view, vec3 centre, vec3 extent) {
     for (uint side = 4 * view; side < 4 * view + 4; side++) {
@@ -58,7 +60,7 @@ void main() {
     uint index = gl_GlobalInvocationID.x;
     if (index == 0) entryCount = 0;
     if (index >= instanceCount) return;
-    places[index] = uvec2(0);
+    places[index] = uint[](0u, 0u, 0u);
     ivec2 instance = instances[index];
     if (instance.x < 0) return;
     Entity entity = entities[instance.x];
@@ -125,7 +127,7 @@ void main() {
     records[index] = record;
     if (sorted) {
         if (record.colour.a >= SOLID_ALPHA && solidWhereOpaque(part.material)) {
-            places[index].x = enter(CUT_OUT_BATCH, 0, part.mesh, seen);
+            places[index][0] = enter(CUT_OUT_BATCH, 0, part.mesh, seen);
         }
         return;
     }
@@ -141,7 +143,11 @@ void main() {
     // Projections go there too, so that the usual shaders need not know of them.
     if (masked || (mirrored && !twoSided) || (flags & PROJECTED) != 0) batch = CUT_OUT_BATCH;
     if (corners < 3) batch = corners == 2 ? LINE_BATCH : POINT_BATCH;
-    places[index] = uvec2(
+    float pixels = min(size * pixelsInMetre, 2 * focalPixels);
+    bool occludes = batch < CUT_OUT_BATCH && !animated && !posed && pixels > SMALLEST_OCCLUDER * focalPixels
+        && pixels * pixels > OCCLUDER_PIXELS_A_CORNER * meshes[part.mesh].count[level];
+    places[index] = uint[](
         enter(batch, level, part.mesh, seen),
-        enter(SHADOW_BATCH + uint(masked), level, part.mesh, shading));
+        enter(SHADOW_BATCH + uint(masked), level, part.mesh, shading),
+        enter(DEPTH_BATCH + uint(twoSided), level, part.mesh, occludes ? seen : 0u));
 }

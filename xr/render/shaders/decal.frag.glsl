@@ -10,7 +10,8 @@ layout(location = 0, index = 0) out vec4 added;
 layout(location = 0, index = 1) out vec4 kept;
 
 void main() {
-    vec4 ink = clamp(colour, 0.0, 1.0) * fetch(atlas, uv, dFdx(uv), dFdy(uv)), air = fogAlong(position);
-    added = vec4(graded(mix(ink.rgb, air.rgb, air.w) + bloomHere()), 1) * ink.a;
+    vec4 ink = clamp(colour, 0.0, 1.0) * fetch(atlas, uv), air = fogAlong(position);
+    vec3 shown = graded(mix(ink.rgb, air.rgb, air.w) + bloomHere());
+    added = vec4(seenThrough(volumeBefore(length(position)), shown), 1) * ink.a;
     kept = vec4(1 - ink.a);
 }

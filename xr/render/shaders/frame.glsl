@@ -17,7 +17,11 @@ layout(std140, row_major, binding = 0) uniform Frame {
     vec4 skyLight;          // that share of the sky's light, tinted
     vec4 clusterCentre;
     vec4 darkening;         // vignette, fade
-    vec4 bloomScale;        // one over an eye's size in pixels, or 0 where there is no bloom
+    vec2 perPixel;          // one over an eye's size, where there is bloom or a volume
+    float bloomShows;
+    float volumeMargin;     // half a texel of the particles' volume, or 0 where there is none
+    float eyePixels, rigScale;
+    uint spanCount, quadCount;
     float time, exposure, focalPixels, detailPixels;
     uint eyeCount, cascades, suns, lights;
     uint instanceCount, meshCount, toneMap, clustered;

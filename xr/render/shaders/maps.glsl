@@ -4,6 +4,7 @@ const uint CLAMP = 1, MIRROR = 2, SECOND_SET = 64, NEAREST = 128, INVERTED = 256
 
 struct Place {
     vec4 uvs, dx, dy;  // both sets, and how they change across the screen
+    bool altered;      // whether those changes are not the plain ones
 };
 
 // Rows: the map's coordinates, and their two derivatives.
@@ -18,15 +19,17 @@ mat3x2 placeIn(Map map, Place place) {
 
 vec4 sampleMap(Map map, Place place) {
     mat3x2 at = placeIn(map, place);
-    if ((map.options & (15u | NEAREST)) != 0) {
+    vec4 texel;
+    if (false && !place.altered && (map.options & (15u | NEAREST)) == 0) texel = fetch(map.handle, at[0]);
+    else {
         float side = sideOf(map.handle);
         uvec2 wrap = uvec2(map.options, map.options >> 2) & 3u;
         float margin = clamp(max(length(at[1]), length(at[2])), 0.5 / side, 0.5);
         vec2 uv = mix(at[0], 1 - abs(mod(at[0], 2.0) - 1), equal(wrap, uvec2(MIRROR)));
         at[0] = mix(clamp(uv, margin, 1 - margin), uv, equal(wrap, uvec2(0)));
         if ((map.options & NEAREST) != 0) at[0] = (floor(at[0] * side) + 0.5) / side;
+        texel = fetch(map.handle, at[0], at[1], at[2]);
     }
-    vec4 texel = fetch(map.handle, at[0], at[1], at[2]);
     if ((map.options & NOT_COLOUR) != 0) texel.rgb = toEncoded(texel.rgb);
     return texel;
 }

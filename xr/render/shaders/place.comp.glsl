@@ -7,7 +7,7 @@ layout(std430, binding = 11) writeonly buffer Entries { uint entries[]; };
 void main() {
     uint index = gl_GlobalInvocationID.x;
     if (index >= instanceCount) return;
-    for (int pass = 0; pass < 2; pass++) {
+    for (int pass = 0; pass < 3; pass++) {
         uint place = places[index][pass], views = place & 15u;
         if (views == 0) continue;
         uint entry = atomicAdd(cells[place >> 4].cursor, bitCount(views));

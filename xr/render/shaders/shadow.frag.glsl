@@ -7,7 +7,7 @@ in vec4 uvs;
 
 void main() {
     uint index = marks & MATERIAL_BITS;
-    Place place = Place(uvs, dFdx(uvs), dFdy(uvs));
+    Place place = Place(uvs, dFdx(uvs), dFdy(uvs), false);
     float alpha = colour.a;
     for (uint left = materials[index].present & 3u; left != 0; left &= left - 1) {
         Map map = materials[index].maps[findLSB(left)];

@@ -4,7 +4,7 @@
 vec3 panorama(uint handle, vec3 d, float blur) {
     float margin = 0.5 / sideOf(handle) + blur;
     vec2 uv = vec2(atan(d.x, -d.z) / (2 * PI), clamp(acos(clamp(d.y, -1.0, 1.0)) / PI, margin, 1 - margin));
-    return fetch(handle, uv, vec2(blur, 0), vec2(0, blur)).rgb;
+    return fetchBlurred(handle, uv, blur).rgb;
 }
 
 float smoothNoise(vec2 p) {

@@ -57,7 +57,7 @@ void main() {
     float metallic = materials[index].metallic;
 
 #ifdef RICH
-    Place place = Place(uvs, dFdx(uvs), dFdy(uvs));
+    Place place = Place(uvs, dFdx(uvs), dFdy(uvs), false);
 #if defined(CUT_OUT) || defined(BLENDED)
     bool triplanar = (flags & TRIPLANAR) != 0;
     Place solid = place;
@@ -71,7 +71,7 @@ void main() {
         uint kind = findLSB(left);
         Map map = materials[index].maps[kind];
         // A distance field stays sharp only in its finer mips.
-        Place at = (flags & GLYPHS) != 0 ? Place(uvs, place.dx / 3, place.dy / 3) : place;
+        Place at = (flags & GLYPHS) != 0 ? Place(uvs, place.dx / 3, place.dy / 3, true) : place;
 #if defined(CUT_OUT) || defined(BLENDED)
         // Bumps from different planes cannot be averaged, so they come from the nearest one.
         bool blends = triplanar && kind != NORMAL;
@@ -138,17 +138,19 @@ void main() {
     vec4 air = (flags & ON_TOP) != 0 ? vec4(0) : fogAlong(position);
     vec3 bloom = (flags & ON_TOP) != 0 ? vec3(0) : bloomHere();
     added = vec4(lit ? graded(mix(shown, air.rgb, air.w) + bloom) : mix(shown + bloom, graded(air.rgb + bloom), air.w), 1);
+    vec4 before = (flags & ON_TOP) != 0 ? vec4(0, 0, 0, 1) : volumeBefore(length(position));
+    added.rgb = seenThrough(before, added.rgb);
 #ifdef BLENDED
     if (lit) shown = graded(shown);
     float alpha = min(base.a, 1.0);
     if ((flags & ADD) != 0) {
-        added = vec4(shown * alpha * (1 - air.w), 0);
+        added = vec4(shown * alpha * (1 - air.w) * before.w, 0);
         kept = vec4(1);
     } else if ((flags & MULTIPLY) != 0) {
-        added = vec4(0);
         kept = vec4(mix(vec3(1), shown, alpha * (1 - air.w)), 1);
+        added = vec4(before.rgb * (1 - kept.rgb), 0);
     } else {
-        added = added * alpha + vec4(gleam * (1 - air.w), 0);
+        added = added * alpha + vec4(gleam * (1 - air.w) * before.w, 0);
         kept = vec4(1 - alpha);
     }
 #endif

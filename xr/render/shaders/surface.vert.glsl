@@ -9,6 +9,7 @@ layout(location = 7) in uint entry;
 layout(std430, binding = 6) readonly buffer Extras { uvec4 extras[]; };
 layout(std430, binding = 7) readonly buffer Records { Record records[]; };
 layout(std430, binding = 16) readonly buffer Poses { vec4 poses[]; };
+invariant gl_Position;
 
 #if defined(RICH) || !defined(SHADOW)
 flat out uint marks;

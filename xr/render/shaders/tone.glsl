@@ -1,4 +1,5 @@
-// The last steps of a colour: bloom and the tone curve.
+// The last steps of a colour: bloom, the tone curve and the particles' volume.
+#include "volume.glsl"
 layout(binding = 17) uniform sampler2DArray bloomMap;
 const uint NEUTRAL = 1, ACES = 2, LINEAR = 3, GAMMA = 4, REINHARD = 5, FILMIC = 6;
 
@@ -37,7 +38,18 @@ vec3 graded(vec3 c) {
 
 // The bloom over this pixel. Whatever covers a pixel adds it, so it needs no pass of its own.
 vec3 bloomHere() {
-    if (bloomScale.x == 0) return vec3(0);
-    vec2 at = gl_FragCoord.xy * bloomScale.xy;
+    if (bloomShows == 0) return vec3(0);
+    vec2 at = gl_FragCoord.xy * perPixel;
     return textureLod(bloomMap, vec3(fract(at.x), at.y, floor(at.x)), 0.0).rgb;
+}
+
+// The volume between the eye and a surface at this pixel. Like bloom, it needs no pass of its own.
+vec4 volumeBefore(float away) {
+    vec4 before = volumeAt(gl_FragCoord.xy, away);
+    if (before.w < 1) before.rgb += bloomHere() * (1 - before.w);
+    return before;
+}
+
+vec3 seenThrough(vec4 before, vec3 colour) {
+    return colour * before.w + before.rgb;
 }
