@@ -273,7 +273,8 @@ def _material_row(
         texture = textures[use.source]
         usual = 3 if name == "opacity_map" and texture.alpha != "none" else _CHANNELS.get(name, 0)
         channel = usual if use.channel is None else use.channel
-        switches = use.uv_set, use.nearest, use.inverted, not texture.srgb
+        transformed = tuple(use.transform) != (1, 0, 0, 0, 1, 0)
+        switches = use.uv_set, use.nearest, use.inverted, not texture.srgb, transformed
         options = _WRAPS[use.wrap[0]] | _WRAPS[use.wrap[1]] << 2 | channel << 4
         options |= sum(bool(on) << n for n, on in enumerate(switches, 6))
         maps.append((use.transform[:3], handles[use.source], use.transform[3:], options))

@@ -16,17 +16,22 @@ struct Reflected {
     vec3 diffuse, specular;
 };
 
-void shine(inout Reflected sum, Surface s, vec3 toLight, vec3 colour) {
-    float nl = max(dot(s.normal, toLight), 0.0), nv = max(dot(s.normal, s.toEye), 1e-4);
-    vec3 halfway = normalize(toLight + s.toEye);
-    float nh = max(dot(s.normal, halfway), 0.0), a = s.roughness * s.roughness;
-    float spread = a / (nh * nh * (a * a - 1) + 1);
-    float visible = 0.5 / max(mix(2 * nl * nv, nl + nv, a), 1e-5);
-    float grazing = 1 - max(dot(s.toEye, halfway), 0.0);
-    vec3 fresnel = mix(s.specular, vec3(1), grazing * grazing * grazing * grazing * grazing);
-    colour *= nl / PI;
-    sum.diffuse += colour * s.diffuse;
-    sum.specular += colour * fresnel * (spread * spread * visible);
+// What the lights add up to, before the surface's colours and the division by pi.
+struct Shine {
+    vec3 matte, gloss, grazing;
+};
+
+// It runs for every lamp at every pixel, so it needs no halfway vector and only one division.
+void shine(inout Shine sum, Surface s, vec3 toLight, float nl, vec3 colour) {
+    float nv = dot(s.normal, s.toEye), lv = dot(toLight, s.toEye), a = s.roughness * s.roughness;
+    float halved = inversesqrt(max(2 + 2 * lv, 1e-6)), nh = clamp((nl + nv) * halved, 0.0, 1.0);
+    float spread = nh * nh * (a * a - 1) + 1, grazing = 1 - (1 + lv) * halved;
+    nv = max(nv, 1e-4);
+    float gloss = 0.5 * a * a / (spread * spread * max(mix(2 * nl * nv, nl + nv, a), 1e-5));
+    colour *= nl;
+    sum.matte += colour;
+    sum.gloss += colour * gloss;
+    sum.grazing += colour * (gloss * grazing * (grazing * grazing) * (grazing * grazing));
 }
 
 float sunlit(Surface s) {
@@ -49,25 +54,27 @@ float sunlit(Surface s) {
     return lit + weight;
 }
 
-void addLamps(inout Reflected sum, Surface s) {
+void addLamps(inout Shine sum, Surface s) {
     vec3 p = s.position - clusterCentre.xyz;
     uint start = clustered != 0 ? cellStart(cellAt(p)) : 0;
     uint count = clustered != 0 ? clusters[start] : lights;
     for (uint i = 0; i < count; i++) {
-        uint index = clustered != 0 ? clusters[start + 1 + i] : i;
-        vec3 toLight = lamps[index].position - p;
-        float squared = dot(toLight, toLight), range = lamps[index].range;
-        if (squared >= range * range || dot(toLight, s.normal) <= 0) continue;
-        Lamp lamp = lamps[index];
-        float away = sqrt(squared), window = squared / (range * range);
-        toLight /= away;
-        window = 1 - window * window;
-        window = lamp.edge > 0 ? min((range - away) / lamp.edge, 1.0) : window * window;
-        float cosine = dot(-toLight, lamp.direction.xyz);
-        float cone = smoothstep(0.0, 1.0, cosine * lamp.cone.x + lamp.cone.y);
-        if (lamp.exponent > 0) cone *= pow(max(cosine, 1e-6), lamp.exponent);
+        Lamp lamp = lamps[clustered != 0 ? clusters[start + 1 + i] : i];
+        vec3 toLight = lamp.position - p;
+        float squared = dot(toLight, toLight), nearness = inversesqrt(squared), away = squared * nearness;
+        toLight *= nearness;
+        float nl = dot(toLight, s.normal), cosine = -dot(toLight, lamp.direction.xyz);
+        float cone = min(cosine * lamp.cone.x + lamp.cone.y, 1.0);
+        if (!(min(min(lamp.range - away, nl), cone) > 0)) continue;
+        float strength = cone * cone * (3 - 2 * cone);
+        if (lamp.edge > 0) strength *= min((lamp.range - away) / lamp.edge, 1.0);
+        else {
+            float window = squared / (lamp.range * lamp.range);
+            strength *= (1 - window * window) * (1 - window * window);
+        }
+        if (lamp.exponent > 0) strength *= pow(max(cosine, 1e-6), lamp.exponent);
         away = max(away + lamp.radius, 0.1);
-        shine(sum, s, toLight, lamp.colour * (cone * window / (away * away)));
+        shine(sum, s, toLight, nl, lamp.colour * (strength / (away * away)));
     }
 }
 
@@ -83,11 +90,14 @@ Reflected reflected(Surface s) {
     float nv = max(dot(s.normal, s.toEye), 0.0);
     vec2 fit = vec2(-1.04, 1.04) * (min(r.x * r.x, exp2(-9.28 * nv)) * r.x + r.y) + r.zw;
     vec3 mirrored = max(s.specular * fit.x + fit.y, 0.0);
-    Reflected sum = Reflected(matte * s.diffuse * (1 - mirrored) * s.occlusion, mirror * mirrored * s.occlusion);
+    Shine sum = Shine(vec3(0), vec3(0), vec3(0));
     for (uint i = 0; i < suns; i++) {
-        if (dot(s.normal, sunDirections[i].xyz) <= 0) continue;
-        shine(sum, s, sunDirections[i].xyz, sunColours[i].rgb * (i == 0 && cascades > 0 ? sunlit(s) : 1));
+        float nl = dot(s.normal, sunDirections[i].xyz);
+        float lit = nl <= 0 ? 0 : i == 0 && cascades > 0 ? sunlit(s) : 1;
+        if (lit > 0) shine(sum, s, sunDirections[i].xyz, nl, sunColours[i].rgb * lit);
     }
     if (lights > 0) addLamps(sum, s);
-    return sum;
+    return Reflected(
+        s.diffuse * (matte * (1 - mirrored) * s.occlusion + sum.matte / PI),
+        mirror * mirrored * s.occlusion + mix(sum.grazing, sum.gloss, s.specular) / PI);
 }

@@ -23,10 +23,10 @@ in vec4 uvs;
 vec3 bumped(vec3 n, vec3 bump, mat3x2 at, vec3 dx, vec3 dy) {
     vec3 a = cross(dy, n), b = cross(n, dx);
     vec3 right = a * at[1].x + b * at[2].x, down = a * at[1].y + b * at[2].y;
-    float size = min(dot(right, right), dot(down, down));
-    if (!(size > 0)) return n;
-    float side = sign(dot(cross(dx, dy), n));
-    return normalize(side * (normalize(right) * bump.x - normalize(down) * bump.y) + n * bump.z);
+    vec2 sizes = vec2(dot(right, right), dot(down, down));
+    if (!(min(sizes.x, sizes.y) > 0)) return n;
+    bump.xy *= inversesqrt(sizes) * (dot(dx, a) < 0 ? -1 : 1);
+    return normalize(right * bump.x - down * bump.y + n * bump.z);
 }
 
 vec3 rippled(vec3 n, float choppiness, float footprint) {
@@ -39,12 +39,35 @@ vec3 rippled(vec3 n, float choppiness, float footprint) {
     }
     return normalize(n + vec3(slope.x, 0, slope.y) * 0.035 * choppiness);
 }
+
+// Reads a map that is not plain, or is laid on in another way. `at` says how it lies.
+vec4 sampleAnyMap(Map map, uint kind, uint flags, Place place, vec3 shares, out mat3x2 at) {
+#if defined(CUT_OUT) || defined(BLENDED)
+    bool triplanar = (flags & TRIPLANAR) != 0, blends = triplanar && kind != NORMAL;
+    // Bumps from different planes cannot be averaged, so they come from the nearest one.
+    int nearest = shares.x > max(shares.y, shares.z) ? 0 : shares.y > shares.z ? 1 : 2;
+    vec4 texel = vec4(0);
+    for (int plane = 0; plane < (blends ? 3 : 1); plane++) {
+        at = placeIn(map, triplanar ? onPlane(place, blends ? plane : nearest) : place);
+        // A distance field stays sharp only in its finer mips.
+        float finer = (flags & GLYPHS) != 0 ? 1 / 3.0 : 1;
+        texel += sampleMap(map, mat3x2(at[0], at[1] * finer, at[2] * finer)) * (blends ? shares[plane] : 1.0);
+    }
+    return texel;
+#else
+    at = placeIn(map, place);
+    return sampleMap(map, at);
+#endif
+}
 #endif
 
 void main() {
     uint index = marks & MATERIAL_BITS, flags = materials[index].flags;
-    vec3 dx = dFdx(position), dy = dFdy(position);
     bool front = gl_FrontFacing != ((marks & MIRRORED) != 0) || (marks & THIN) != 0;
+#if defined(CUT_OUT) || defined(BLENDED)
+    if (!front && (flags & TWO_SIDED) == 0) discard;
+#endif
+    vec3 dx = dFdx(position), dy = dFdy(position);
     Surface s;
     s.position = position;
     s.toEye = normalize(eyes[uint((marks & SECOND_EYE) != 0)].xyz - position);
@@ -57,50 +80,39 @@ void main() {
     float metallic = materials[index].metallic;
 
 #ifdef RICH
-    Place place = Place(uvs, dFdx(uvs), dFdy(uvs), false);
-#if defined(CUT_OUT) || defined(BLENDED)
-    bool triplanar = (flags & TRIPLANAR) != 0;
-    Place solid = place;
+    Place place = placeOf(uvs);
     vec3 shares = vec3(1, 0, 0);
-    if (triplanar) {
-        shares = planeShares(solid, dx, dy, s.facing);
-        place = onPlane(solid, shares.x > max(shares.y, shares.z) ? 0 : shares.y > shares.z ? 1 : 2);
-    }
+#if defined(CUT_OUT) || defined(BLENDED)
+    if ((flags & TRIPLANAR) != 0) shares = planeShares(place, dx, dy, s.facing);
 #endif
     for (uint left = materials[index].present; left != 0; left &= left - 1) {
         uint kind = findLSB(left);
         Map map = materials[index].maps[kind];
-        // A distance field stays sharp only in its finer mips.
-        Place at = (flags & GLYPHS) != 0 ? Place(uvs, place.dx / 3, place.dy / 3, true) : place;
-#if defined(CUT_OUT) || defined(BLENDED)
-        // Bumps from different planes cannot be averaged, so they come from the nearest one.
-        bool blends = triplanar && kind != NORMAL;
-        vec4 texel = vec4(0);
-        for (int plane = 0; plane < (blends ? 3 : 1); plane++) {
-            texel += sampleMap(map, blends ? onPlane(solid, plane) : at) * (blends ? shares[plane] : 1.0);
-        }
-#else
-        vec4 texel = sampleMap(map, at);
-#endif
-        float value = channelOf(map, texel);
+        mat3x2 at = mat3x2(uvs.xy, place.dx.xy, place.dy.xy);
+        vec4 texel;
+        if (isPlain(map) && (flags & (GLYPHS | TRIPLANAR)) == 0) texel = fetch(map.handle, uvs.xy);
+        else texel = sampleAnyMap(map, kind, flags, place, shares, at);
         if (kind == COLOUR && (flags & GLYPHS) != 0) {
-            vec4 slopes = vec4(place.dx.xy, place.dy.xy) * sideOf(map.handle);
+            vec4 slopes = vec4(at[1], at[2]) * sideOf(map.handle);
             float inner = (flags & HOLLOW) != 0 ? glyphCoverage(texel.a, 0.5, slopes) : 0.0;
             base.a *= max(glyphCoverage(texel.a, materials[index].cutoff, slopes) - inner, 0.0);
-        } else if (kind == COLOUR) base *= texel;
-        else if (kind == OPACITY) base.a *= value;
-        else if (kind == ROUGHNESS) s.roughness *= value;
-        else if (kind == METALLIC) metallic *= value;
-        else if (kind == OCCLUSION) s.occlusion = mix(1.0, value, materials[index].occlusionStrength);
-        else if (kind == EMISSIVE) emissive *= texel.rgb;
-        else {
-            vec3 bump = texel.xyz * 2 - 1;
-            if (texel.z < 0.02) bump.z = sqrt(max(1 - dot(bump.xy, bump.xy), 0.0));  // a map of two channels
+        } else if (kind == COLOUR) base *= vec4(channelsOf(map, texel), texel.a);
+        else if (kind == EMISSIVE) emissive *= channelsOf(map, texel);
+        else if (kind == NORMAL) {
+            vec3 bump = channelsOf(map, texel) * 2 - 1;
+            if (bump.z < -0.96) bump.z = sqrt(max(1 - dot(bump.xy, bump.xy), 0.0));  // a map of two channels
             bump.xy *= materials[index].normalScale * (front ? 1 : -1);
-            s.normal = bumped(s.facing, bump, placeIn(map, place), dx, dy);
+            s.normal = bumped(s.facing, bump, at, dx, dy);
+        } else {
+            float value = channelOf(map, texel);
+            if (kind == OPACITY) base.a *= value;
+            else if (kind == ROUGHNESS) s.roughness *= value;
+            else if (kind == METALLIC) metallic *= value;
+            else s.occlusion = mix(1.0, value, materials[index].occlusionStrength);
         }
     }
-    if (materials[index].waves > 0) s.normal = rippled(s.normal, materials[index].waves, length(dx) + length(dy));
+    float waves = materials[index].waves;
+    if (waves > 0) s.normal = rippled(s.normal, waves, length(dx) + length(dy));
 #endif
 #ifdef CUT_OUT
     // Covering some of a pixel's samples smooths the edge, and needs no sorting.
@@ -116,9 +128,6 @@ void main() {
 #ifdef BLENDED
     // The solids' pass has drawn these. The margin keeps rounding from leaving a gap between the two.
     if (base.a > SOLID_ALPHA + 0.005 && solidWhereOpaque(index)) discard;
-#endif
-#if defined(CUT_OUT) || defined(BLENDED)
-    if (!front && (flags & TWO_SIDED) == 0) discard;
 #endif
 
     vec3 shown = base.rgb, gleam = vec3(0);

@@ -3,7 +3,7 @@
 // The map's coordinates on the plane across an axis.
 Place onPlane(Place solid, int axis) {
     mat3x2 flatten = axis == 0 ? mat3x2(0, 0, 0, -1, 1, 0) : axis == 1 ? mat3x2(-1, 0, 0, 0, 0, 1) : mat3x2(-1, 0, 0, -1, 0, 0);
-    return Place((flatten * solid.uvs.xyz).xyxy, (flatten * solid.dx.xyz).xyxy, (flatten * solid.dy.xyz).xyxy, true);
+    return Place((flatten * solid.uvs.xyz).xyxy, (flatten * solid.dx.xyz).xyxy, (flatten * solid.dy.xyz).xyxy);
 }
 
 // Axes in a surface and across it, from two steps along it.
