@@ -17,6 +17,7 @@ from worldbridge.xr.settings import Preset
 NEAR = 0.05
 """The near plane, in metres of the user's room. There is no far plane."""
 _SHADOW_DEPTH_IN_RADII = 4.0
+_STEPS_A_CASCADE = 32
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +41,8 @@ def aim_eyes(frames: NDArray[np.void], view: View, rig: Rig, height: int) -> Cam
 def aim_cascades(
     frames: NDArray[np.void], camera: Camera, towards_sun: Vec3, preset: Preset
 ) -> None:
-    """Centres each cascade on the viewer, snapped to its texels, so that shadows never swim."""
+    """Keeps each cascade about the viewer. It moves in steps of many whole texels, so that shadows
+    never swim, and it can be kept from frame to frame."""
     x = maths.unit(maths.cross((0.0, 1.0, 0.0), towards_sun), (1.0, 0.0, 0.0))
     axes = np.array([x, maths.cross(towards_sun, x), towards_sun], np.float64)
     radii = np.array([metres * camera.scale for metres in preset.shadow_radii])
@@ -89,17 +91,18 @@ def _aim_cascades(
     frame = frames[0]
     for cascade in range(len(radii)):
         radius, clip = radii[cascade], frame["clip_from_world"][2 + cascade]
-        texel = 2 * radius / side
-        for row in range(2):
+        step, key = 2 * radius / _STEPS_A_CASCADE, int(radius * 1e4)
+        for row in range(3):
+            scale = 1 / radius if row < 2 else 0.5 / (_SHADOW_DEPTH_IN_RADII * radius)
             along = 0.0
             for axis in range(3):
-                clip[row, axis] = axes[row, axis] / radius
+                clip[row, axis] = axes[row, axis] * scale
                 along += axes[row, axis] * centre[axis]
-            clip[row, 3] = along % texel / radius
-        for axis in range(3):
-            clip[2, axis] = axes[2, axis] * 0.5 / (_SHADOW_DEPTH_IN_RADII * radius)
-        clip[2, 3], clip[3, 3] = 0.5, 1
-        frame["shadow_texels"][cascade] = texel
+            steps = round(along / step)
+            clip[row, 3] = (along - steps * step) * scale + (0.5 if row == 2 else 0.0)
+            key = ((key * 1_000_003 + steps) * 1_000_003 + int(axes[2, row] * 1e7)) & 0xFFFFFFFF
+        clip[3, 3] = 1
+        frame["shadow_texels"][cascade], frame["shadow_keys"][cascade] = 2 * radius / side, key
         _derive_planes(frame, 2 + cascade)
     frame["cascades"] = len(radii)
 

@@ -95,7 +95,8 @@ class GpuScene:
         self.emitters.update(camera, state.time)
         frame["spans"], frame["quads"] = self.emitters.spans, self.emitters.quads
         frame["eye_pixels"] = height * height * view.width / view.height
-        frame["rig_scale"] = camera.scale
+        frame["rig_scale"], frame["uploads"] = camera.scale, self._gpu_assets.finished
+        frame["frame_number"] = (int(frame["frame_number"]) + 1) % 2**24
         uniforms.fill(self._frames)
         self.transparent.sort(camera)
         self.atmosphere.bake()

@@ -50,7 +50,7 @@ class Renderer:
         self.scale = RenderScale(settings.lowest_scale)
         self._preset = preset = _choose_preset(settings, in_software=self.in_software)
         self._samples = min(settings.samples, int(GL.glGetIntegerv(GL.GL_MAX_SAMPLES)))
-        self._programs = programs = Programs()
+        self._programs = programs = Programs(in_software=self.in_software)
         self._staging, self._uniforms = StagingRing(), StreamBuffer()
         textures = Textures(settings.texture_megabytes, preset.largest_texture, preset.anisotropy)
         self._gpu_assets = GpuAssets(self._staging, textures)

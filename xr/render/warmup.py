@@ -1,8 +1,8 @@
 """Draws with every shader once. Drivers finish compiling one when it is first used."""
 
 import numpy as np
-from OpenGL import GL
 from msgspec.structs import replace
+from OpenGL import GL
 
 from worldbridge.base.pose import Pose
 from worldbridge.base.vectors import ZERO

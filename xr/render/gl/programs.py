@@ -6,10 +6,11 @@ from worldbridge.xr.render.gl.objects import program
 
 
 class Programs:
-    def __init__(self) -> None:
+    def __init__(self, *, in_software: bool) -> None:
+        self._defines = {"SOFTWARE": True} if in_software else {}
         self._all: list[int] = []
         self.scatter = self._make("scatter.comp")
-        self.culling = self._make("cull.comp"), self._make("command.comp"), self._make("place.comp")
+        self.culling = [self._make(f"{n}.comp") for n in ("cull", "command", "place", "order")]
         self.cluster = self._make("cluster.comp")
         self.sky_light = self._make("sky_light.comp")
         self.bloom = self._make("bloom.comp")
@@ -19,6 +20,7 @@ class Programs:
         self.cut_out = self._make(*surface, RICH=True, CUT_OUT=True)
         self.blended = self._make(*surface, RICH=True, BLENDED=True)
         self.depth = self._make("depth.vert")
+        self.shadow_clear = self._make("shadow_clear.vert")
         self.shadow = self._make("surface.vert", SHADOW=True)
         self.shadow_cut_out = self._make("surface.vert", "shadow.frag", SHADOW=True, RICH=True)
         self.sky = self._make("screen.vert", "sky.frag")
@@ -37,5 +39,5 @@ class Programs:
             GL.glDeleteProgram(name)
 
     def _make(self, *stages: str, **defines: int) -> int:
-        self._all.append(program(*stages, **defines))
+        self._all.append(program(*stages, **defines, **self._defines))
         return self._all[-1]

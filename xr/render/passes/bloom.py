@@ -17,7 +17,7 @@ from worldbridge.xr.render.gl.sizes import BySize, coarse_size
 from worldbridge.xr.render.resources.layout import Unit
 
 _LEVELS = 3
-_TEXELS_A_RADIAN = 256
+_TEXELS_A_RADIAN = 192
 _SAMPLES = 8
 """The more there are, the steadier is the glow of a light that is smaller than a texel."""
 

@@ -1,9 +1,9 @@
 """The GPU chooses what to draw, and at what detail, and writes its own draw commands.
 
-Three compute shaders run in turn. `cull` tests each instance against each view, and counts those
+Four compute shaders run in turn. `cull` tests each instance against each view, and counts those
 that pass by cell: a batch, a level of detail and a mesh. `command` writes a draw command for each
-cell that is not empty. `place` lists each instance under its command. The buffers hold only the
-results for one scene, so all layers share them.
+cell that is not empty. `place` lists each instance under its command. `order` sorts the depth
+pass. The buffers hold only the results for one scene, so all layers share them.
 """
 
 import ctypes
@@ -22,7 +22,7 @@ _HEADER_BYTES = 64
 
 
 class Culling:
-    def __init__(self, gpu_assets: GpuAssets, programs: tuple[int, int, int]) -> None:
+    def __init__(self, gpu_assets: GpuAssets, programs: list[int]) -> None:
         self._meshes, self._programs = gpu_assets.meshes, programs
         bindings = (
             Binding.RECORDS,
@@ -54,7 +54,7 @@ class Culling:
         self._commands.discard(_HEADER_BYTES + len(Batch) * self._cells * COMMAND_BYTES)
         self._entries.discard(instances * (2 * eyes + cascades) * 4)
         groups = -(-instances // 128)
-        for program, count in zip(self._programs, (groups, len(Batch), groups), strict=True):
+        for program, count in zip(self._programs, (groups, len(Batch), groups, 1), strict=True):
             GL.glUseProgram(program)
             GL.glDispatchCompute(count, 1, 1)
             GL.glMemoryBarrier(GL.GL_ALL_BARRIER_BITS)

@@ -13,8 +13,7 @@ def draw_depth(programs: Programs, culling: Culling) -> None:
         return
     GL.glUseProgram(programs.depth)
     GL.glColorMask(False, False, False, False)
-    culling.draw(Batch.DEPTH_TWO_SIDED)
-    GL.glEnable(GL.GL_CULL_FACE)
+    GL.glEnable(GL.GL_CULL_FACE)  # the back of a two-sided surface then just hides nothing
     culling.draw(Batch.DEPTH)
     GL.glColorMask(True, True, True, True)
 

@@ -72,6 +72,8 @@ class GpuAssets:
         self._residents: dict[Hashable, Resident] = {}
         self._queue: OrderedDict[Resident, None] = OrderedDict()
         self._uploading: tuple[Resident, Steps] | None = None
+        self.finished = 0
+        """How many uploads have ended. A row of a table means the same until this changes."""
 
     @property
     def pending(self) -> bool:
@@ -135,7 +137,7 @@ class GpuAssets:
             resident, _ = self._queue.popitem(last=False)
             self._uploading = resident, self._upload(resident)
         if (sent := next(self._uploading[1], None)) is None:
-            self._uploading = None
+            self._uploading, self.finished = None, self.finished + 1
         return sent or 0
 
     def _use(self, thing: Hashable) -> Resident:

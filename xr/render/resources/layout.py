@@ -13,7 +13,7 @@ class Binding(IntEnum):
 
     ENTITIES, INSTANCES, PARTS, MESHES, MATERIALS, CLIPS, EXTRAS, RECORDS = range(8)
     PLACES, COUNTS, COMMANDS, ENTRIES, STAGING, LIGHTS, CLUSTERS, EMITTERS = range(8, 16)
-    POSES, QUADS, TALLY = range(16, 19)
+    POSES, QUADS, TALLY, SHADOW_CACHE = range(16, 20)
 
 
 class Unit(IntEnum):
@@ -28,7 +28,7 @@ class Batch(IntEnum):
     """A list of draws that share all state."""
 
     PLAIN, PLAIN_TWO_SIDED, RICH, RICH_TWO_SIDED, CUT_OUT, LINES, POINTS = range(7)
-    SHADOW, SHADOW_CUT_OUT, DEPTH, DEPTH_TWO_SIDED = range(7, 11)
+    SHADOW, SHADOW_CUT_OUT, DEPTH = range(7, 10)
 
 
 class MaterialFlags(IntFlag):
@@ -92,6 +92,7 @@ FRAME = np.dtype(
         ("clip_from_world", "<f4", (6, 4, 4)),
         *_vectors(("planes", 24), ("eyes", 2), ("rays", 6), "centre_high", "centre_low"),
         *_vectors(("sun_directions", MOST_SUNS), ("sun_colours", MOST_SUNS), "shadow_texels"),
+        ("shadow_keys", "<u4", 4),
         *_vectors("ambient", "fog", "fog_shape", "glare", "sky", "sky_sun", ("sky_turn", 3)),
         *_vectors(("ambient_turn", 3), "sky_light", "cluster_centre", "darkening"),
         ("per_pixel", "<f4", 2),
@@ -101,5 +102,7 @@ FRAME = np.dtype(
         *((name, "<u4") for name in ("eye_count", "cascades", "suns", "lights")),
         *((name, "<u4") for name in ("instances", "meshes", "tone_map", "clustered")),
         *((name, "<u4") for name in ("sky_texture", "ambient_texture", "live_sky", "samples")),
+        *((name, "<u4") for name in ("uploads", "frame_number")),
+        ("unused", "<u4", 2),
     ]
 )

@@ -2,6 +2,7 @@
 #include "frame.glsl"
 #include "tables.glsl"
 #include "cells.glsl"
+#include "shadow_cache.glsl"
 layout(local_size_x = 128) in;
 
 struct Clip {
@@ -47,6 +48,23 @@ void animate(inout Record record, Entity entity, Part part, Clip clip) {
     if (clip.stepped != 0) record.between = floor(record.between + 1e-3);
     record.frames.xy = clip.palette + (pair * clip.rows + part.joint) * 3;
     if (part.weight >= 0) record.frames.zw = clip.weights + pair * clip.columns + part.weight;
+}
+
+uint mixedIn(uint hash, vec4 values) {
+    for (int i = 0; i < 4; i++) {
+        hash = (hash ^ floatBitsToUint(values[i])) * 0x9E3779B1u;
+        hash ^= hash >> 15;
+    }
+    return hash;
+}
+
+// It changes with whatever changes an instance's shadow. Poses are taken to change in every frame.
+uint signatureOf(ivec2 instance, Record record, uint level, bool posed) {
+    Entity entity = entities[instance.x];
+    uint hash = mixedIn(1, vec4(instance.y, level, record.colour.a, posed ? frameNumber : 0));
+    for (int i = 0; i < 3; i++) hash = mixedIn(hash, entity.rows[i]);
+    if (record.frames.x != NONE) hash = mixedIn(hash, vec4(record.frames.xy, record.between, 0));
+    return mixedIn(hash, entity.low);
 }
 
 uint enter(uint batch, uint level, uint mesh, uint views) {
@@ -124,6 +142,7 @@ void main() {
         record.frames.x = 3 * (pose + 1 + part.joint);
         record.between = poses[3 * pose].w;
     }
+    if (!animated && !posed) record.between = length(abs(centre) + extent / 2);
     records[index] = record;
     if (sorted) {
         if (record.colour.a >= SOLID_ALPHA && solidWhereOpaque(part.material)) {
@@ -137,6 +156,9 @@ void main() {
     uvec3 passes = uvec3(lessThan(strays.yzw, vec3(detailPixels)));
     uint level = min(passes.x + passes.y + passes.z, meshes[part.mesh].levels - 1u);
 
+    uint signature = shading != 0 ? signatureOf(instance, record, level, posed) : 0;
+    for (uint left = shading; left != 0; left &= left - 1) atomicAdd(signatures[findLSB(left)], signature);
+
     bool twoSided = (flags & TWO_SIDED) != 0, masked = (flags & MASK) != 0;
     uint batch = (animated || posed || (flags & HAS_DETAIL) != 0 ? RICH_BATCH : PLAIN_BATCH) + uint(twoSided);
     // A mirrored mesh winds the other way, so its back faces are left to the fragment shader.
@@ -149,5 +171,5 @@ void main() {
     places[index] = uint[](
         enter(batch, level, part.mesh, seen),
         enter(SHADOW_BATCH + uint(masked), level, part.mesh, shading),
-        enter(DEPTH_BATCH + uint(twoSided), level, part.mesh, occludes ? seen : 0u));
+        enter(DEPTH_BATCH, level, part.mesh, occludes ? seen : 0u));
 }

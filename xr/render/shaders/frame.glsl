@@ -7,6 +7,7 @@ layout(std140, row_major, binding = 0) uniform Frame {
     vec4 centreHigh, centreLow;
     vec4 sunDirections[4], sunColours[4];
     vec4 shadowTexels;
+    uvec4 shadowKeys;       // each changes when its cascade moves or turns
     vec4 ambient;           // w: how much comes from the sky
     vec4 fog;               // w: density
     vec4 fogShape;          // the viewer's height above its base, its falloff, its cover of the sky
@@ -26,6 +27,8 @@ layout(std140, row_major, binding = 0) uniform Frame {
     uint eyeCount, cascades, suns, lights;
     uint instanceCount, meshCount, toneMap, clustered;
     uint skyTexture, ambientTexture, liveSky, samples;
+    uint uploads;           // it changes whenever a mesh or a texture does
+    uint frameNumber;
 };
 
 const float PI = 3.14159265;

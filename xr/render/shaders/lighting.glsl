@@ -39,10 +39,12 @@ float sunlit(Surface s) {
     float slant = 1 - abs(dot(s.facing, sunDirections[0].xyz));
     for (uint i = 0; i < cascades && weight > 0; i++) {
         vec3 lifted = s.position + (s.facing * (1 + 1.5 * slant) + sunDirections[0].xyz) * shadowTexels[i];
-        vec3 at = (clipFromWorld[2 + i] * vec4(lifted, 1)).xyz;
-        float edge = max(max(abs(at.x), abs(at.y)), abs(2 * at.z - 1));
-        float share = weight * clamp((0.98 - edge) * 10, 0.0, 1.0);
+        // A cascade moves in steps. Its edge is measured from the viewer, so that no step shows.
+        vec3 at = mat3(clipFromWorld[2 + i]) * lifted;
+        float edge = max(max(abs(at.x), abs(at.y)), abs(2 * at.z));
+        float share = weight * clamp((0.95 - edge) * 10, 0.0, 1.0);
         if (share == 0) continue;
+        at += clipFromWorld[2 + i][3].xyz;
         vec2 texel = 0.6 / vec2(textureSize(shadowMap, 0));
         at.xy = vec2((at.x * 0.5 + 0.5 + i) / cascades, at.y * 0.5 + 0.5);
         for (int tap = 0; tap < 4; tap++) {

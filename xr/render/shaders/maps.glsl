@@ -10,9 +10,12 @@ Place placeOf(vec4 uvs) {
     return Place(uvs, dFdx(uvs), dFdy(uvs));
 }
 
-// Whether it lies on the first coordinates just as they are. Most do, and they are the quickest.
+// Whether the GPU can work out the slopes for itself, which is quicker.
 bool isPlain(Map map) {
-    return (map.options & (15u | SECOND_SET | NEAREST | TRANSFORMED)) == 0;
+#ifdef SOFTWARE  // it reads no material for the pixels just outside a triangle
+    if ((map.options & (SECOND_SET | TRANSFORMED)) != 0) return false;
+#endif
+    return (map.options & (15u | NEAREST)) == 0;
 }
 
 // Rows: the map's coordinates, and their two derivatives.

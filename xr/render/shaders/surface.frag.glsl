@@ -90,8 +90,12 @@ void main() {
         Map map = materials[index].maps[kind];
         mat3x2 at = mat3x2(uvs.xy, place.dx.xy, place.dy.xy);
         vec4 texel;
-        if (isPlain(map) && (flags & (GLYPHS | TRIPLANAR)) == 0) texel = fetch(map.handle, uvs.xy);
-        else texel = sampleAnyMap(map, kind, flags, place, shares, at);
+        if (isPlain(map) && (flags & (GLYPHS | TRIPLANAR)) == 0) {
+#ifndef SOFTWARE
+            if ((map.options & (SECOND_SET | TRANSFORMED)) != 0) at = placeIn(map, place);
+#endif
+            texel = fetch(map.handle, at[0]);
+        } else texel = sampleAnyMap(map, kind, flags, place, shares, at);
         if (kind == COLOUR && (flags & GLYPHS) != 0) {
             vec4 slopes = vec4(at[1], at[2]) * sideOf(map.handle);
             float inner = (flags & HOLLOW) != 0 ? glyphCoverage(texel.a, 0.5, slopes) : 0.0;

@@ -1,5 +1,8 @@
 #include "frame.glsl"
 #include "tables.glsl"
+#ifdef SHADOW
+#include "shadow_cache.glsl"
+#endif
 layout(location = 0) in vec3 restPosition;
 layout(location = 1) in vec2 restNormal;
 layout(location = 2) in vec2 firstUv;
@@ -69,14 +72,18 @@ void animate(Record record, inout vec3 p, inout vec3 n) {
 }
 
 void main() {
-    Record record = records[entry >> 2];
     uint view = entry & 3u;
+    gl_ViewportIndex = int(view);
+#ifdef SHADOW
+    gl_Position = vec4(2, 2, 2, 1);
+    if (outdated[view] == 0) return;
+#endif
+    Record record = records[entry >> 2];
     vec3 p = restPosition, n = unpackNormal(restNormal);
 #if defined(RICH) || defined(SHADOW)
     if (record.frames.x != NONE) animate(record, p, n);
 #endif
     p = transformed(record.rows, vec4(p, 1));
-    gl_ViewportIndex = int(view);
 #if defined(RICH) || !defined(SHADOW)
     marks = record.material | (view == 1 ? SECOND_EYE : 0u);
     colour = record.colour * vec4(toLinear(vertexColour.rgb), vertexColour.a);

@@ -51,7 +51,7 @@ struct Record {
     vec4 colour;
     uint material;  // with the marks below
     uint views, mesh;  // above 16 bits, `views` holds the factor for emission, in 256ths
-    float between;  // two frames of a clip, or how far a posed mouth is open
+    float between;  // two frames of a clip; how far a posed mouth is open; or else about how far away it is
     uvec4 frames;   // where their palettes and their weights start, or NONE; a pose has NONE for y
 };
 const uint MIRRORED = 1u << 31, THIN = 1u << 30, SECOND_EYE = 1u << 29, WITHOUT_UVS = 1u << 28;
