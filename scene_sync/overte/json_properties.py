@@ -125,8 +125,9 @@ def _rotation(value: Any) -> Numbers:
 
 
 def _rectangle(value: Any) -> tuple[int, ...]:
-    if isinstance(value, dict):
-        value = [value.get("x", 0), value.get("y", 0), value["width"], value["height"]]
+    names = "x", "y", "width", "height"
+    if isinstance(value, dict) and value.keys() <= set(names):
+        value = [value.get(name, 0) for name in names]
     if not isinstance(value, list) or len(value) != 4:
         raise TypeError
     return tuple(min(max(int(number), -(2**31)), 2**31 - 1) for number in value)

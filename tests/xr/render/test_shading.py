@@ -285,3 +285,25 @@ def test_an_entitys_glow_scales_its_emission_and_its_light(studio):
         dim.write(1, glow=(1, 3))
         dim.update()
         assert before != studio.middle(dim) == expected
+
+
+def test_sorting_spots_into_cells_loses_none_of_their_light(studio, monkeypatch):
+    chance = np.random.default_rng(1)
+    spots = [
+        Entity(
+            position=(*chance.uniform(-20, 20, 2), chance.uniform(1, 12)),
+            light=Light(
+                "spot",
+                intensity=60,
+                direction=(*chance.uniform(-1, 1, 2), -0.7),
+                range=40,
+                outer_angle=chance.uniform(0.1, 1.5),
+            ),
+        )
+        for _ in range(12)
+    ]
+    things, view = (quad(GREY, MATTE, (60, 60, 1)), *spots), view_of((0, 0, 30), size=(64, 64))
+    in_cells = studio.shoot(make_scene(*things), view)
+    monkeypatch.setattr("worldbridge.xr.render.passes.lights.WORTH_CLUSTERING", 99)
+    assert in_cells[..., 0].mean() > 30
+    assert np.abs(in_cells - studio.shoot(make_scene(*things), view)).max() <= 1

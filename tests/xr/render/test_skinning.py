@@ -93,7 +93,7 @@ def test_the_old_model_holds_its_pose_until_the_new_one_is_uploaded(studio, tmp_
     scene.update()
     scene.set_joints(slot, rotations_for(model))
     with monkeypatch.context() as patches:
-        patches.setattr("worldbridge.xr.render.resources.gpu_assets.GpuAssets.upload", lambda *_: 0)
+        patches.setattr(studio.renderer._gpu_assets, "upload", lambda *_, **__: None)
         assert studio.draw(scene, looking_at(*RAISED)).read()[16, 16, 0] > 200
     assert covers(studio, scene, *AT_REST) and not covers(studio, scene, *RAISED)
 
