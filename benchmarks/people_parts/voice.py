@@ -76,7 +76,9 @@ def domain(loss):
 def record(server, address, path):
     with Talker(address, (-2, 1.6, 0)) as speaker, Talker(address) as listener:
         pair = speaker, listener
-        run_until(lambda: all(one.world.arrived and one.world.voice_address for one in pair), *pair)
+        run_until(
+            lambda: all(one.world.arrived and one.world.link.voice_address for one in pair), *pair
+        )
         speaker.microphone.open()
         run_until(lambda: speaker.microphone.settled, *pair)
         if speaker.microphone.failure:

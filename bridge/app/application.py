@@ -266,8 +266,8 @@ class App:
     def _leave_ended_world(self) -> None:
         world = self.world
         if self._worlds.next is None:
-            if world.ended:
-                log.info("%s", world.ended)
+            if world.link.ended:
+                log.info("%s", world.link.ended)
                 self.travel.go_to_lobby()
             elif world.status.state == "failed" and world.temporary:
                 self.travel.go_to_lobby()

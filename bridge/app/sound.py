@@ -87,12 +87,12 @@ class SoundOutput:
     def carry_voice(self, world: World, settings: VoiceSettings) -> None:
         """Joins the process to this world's voices and the microphone. Call it after `play`."""
         microphone = self.microphone
-        if world.silenced:
-            microphone.close(world.silenced)
-            world.silenced = ""
-        if self._enabled and (world.voice_address or microphone.wanted):
+        if world.link.silenced:
+            microphone.close(world.link.silenced)
+            world.link.silenced = ""
+        if self._enabled and (world.link.voice_address or microphone.wanted):
             self.process.start()
-        self._tell_voice(world.voice_address, settings)
+        self._tell_voice(world.link.voice_address, settings)
 
     def idle(self) -> None:
         """A turn in which no display shows anything."""

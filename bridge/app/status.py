@@ -43,7 +43,7 @@ def _report_on(world: World) -> Callable[[], WorldReport]:
         reason=status.reason,
         assets=structs.asdict(world.assets.progress),
         warnings=len(world.warnings),
-        peers=len(world.peers),
+        peers=len(world.link.peers),
         position=world.simulation.eyes.position,
     )
     return lambda: structs.replace(

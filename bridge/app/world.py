@@ -4,11 +4,11 @@ import logging
 import select
 import time
 from collections import deque
-from collections.abc import Callable
-from typing import Any, Self
+from typing import Self
 
 from worldbridge.app.prebaked import take_prebaked_models
 from worldbridge.app.scripts import ScriptLink
+from worldbridge.app.source_link import SourceLink
 from worldbridge.app.streaming import Streamer
 from worldbridge.base.budget import UNWATCHED, Budget
 from worldbridge.base.errors import WorldbridgeError
@@ -20,42 +20,17 @@ from worldbridge.cache.client import AssetClient
 from worldbridge.cache.process import AssetProcess
 from worldbridge.cache.settings import Access
 from worldbridge.cache.types.reference import Origin
-from worldbridge.core.events import BackRequested, PeersChanged, SourceRestarted, TravelRequested
+from worldbridge.core.events import BackRequested, SourceRestarted, TravelRequested
 from worldbridge.core.simulation import Simulation
 from worldbridge.scene_sync.address import PYTHON_SCHEME, scheme_of, without_secret
-from worldbridge.scene_sync.components.entity import Peer
 from worldbridge.scene_sync.graph.frame import FrameState
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.scene_sync.graph.zones import Zones
 from worldbridge.scene_sync.source.client import SourceClient
 from worldbridge.scene_sync.source.messages import (
-    BodyWanted,
-    Chat,
-    ChatStatus,
     ConnectionStatus,
-    Ended,
-    Logged,
-    OthersMoved,
-    OwnMoves,
-    Peers,
-    PeersMoved,
-    PeopleChoices,
-    Refused,
-    Released,
-    Respawn,
-    Rested,
-    RoomEvents,
-    RoomRequest,
-    Say,
-    Silenced,
-    Taken,
-    VisitorPose,
-    VoiceOffered,
-    Warned,
 )
-from worldbridge.scene_sync.source.scripts import FromScripts
 from worldbridge.scene_sync.source.session import Request
-from worldbridge.scene_sync.source.sharing import Blow, Fire
 from worldbridge.settings import Settings
 from worldbridge.system.terminal import ProgressLine
 
@@ -90,19 +65,11 @@ class World:
         self.simulation.subscribe(BackRequested, self._travel_requests.append)
         self.scripts = ScriptLink(self.simulation.scripts, self.source)
         self.simulation.conversation.own_name = settings.link.name
-        if self.source:
-            send: Callable[[Any], None] = self.source.send
-            for kind in (Say, PeopleChoices, Taken, OwnMoves, Released, Rested):
-                self.simulation.subscribe(kind, send)
-            for kind in (Taken, Released):
-                self.simulation.subscribe(kind, self.scripts.wake)
-            self.simulation.subscribe(Fire, lambda fire: send(RoomRequest(fire)))
-            self.simulation.subscribe(Blow, lambda blow: send(RoomRequest(blow)))
+        self.link = SourceLink(self.simulation, self.source, self.scripts)
         self.zones = Zones(self.scene)
         self.streamer = Streamer(self.scene, self.assets, settings.streaming)
         self.warnings: dict[str, None] = {}
         """Each warning that has been shown, in order."""
-        self.peers: tuple[Peer, ...] = ()
         self.start: Pose | None = None
         """Where the visitor's eyes are to arrive, in place of the world's spawn point."""
         self.hosted: Request | None = None
@@ -115,15 +82,7 @@ class World:
         """Clear it if nobody will stand in the world, so that no ground is sought for them."""
         self.expects_assets = False
         """Set it to have the asset processes start beside the source's, and not after it."""
-        self.ended = ""
-        """Why it is over, if its source has said so."""
-        self.voice_address = ""
-        """Where the audio process finds the source, if the world has voices."""
-        self.silenced = ""
-        """Why the server has just muted the visitor. Whoever obeys it clears it."""
-        self._link, self._body_wanted = settings.link, False
-        self.has_chat = False
-        """Whether its source would pass on a line that the visitor said."""
+        self._presence = settings.link
         self._warmed_up = False
         self._starts = 1
         self._applied = False
@@ -183,7 +142,7 @@ class World:
         """Applies new settings. Those of the source and the cache stay until the next visit."""
         self.simulation.configure(settings.visitor, settings.effects)
         self.streamer.configure(settings.streaming)
-        self._link = settings.link
+        self._presence = settings.link
 
     def warm_up(self) -> None:
         """Call before showing it live, so that no frame waits for a kernel to compile."""
@@ -195,21 +154,15 @@ class World:
         """One frame: takes in what has arrived, and simulates `dt` seconds."""
         self.streamer.age_outlines(dt)
         self.sync(budget)
-        figure, link = self.simulation.figure, self._link
-        figure.share(self._body_wanted and self.arrived and link.share_presence, link.avatar)
+        shared = self.link.body_wanted and self.arrived and self._presence.share_presence
+        self.simulation.figure.share(shared, self._presence.avatar)
         # Until scripts have made their sky and floor, nothing is seen and nobody falls.
         held_back = self.scripts.active and not self.arrived and self.scene.complete
         frame_state = self.simulation.advance(0.0 if held_back else dt, input)
         frame_state.fade = max(frame_state.fade, float(held_back))
-        eyes = self.simulation.eyes
-        self.zones.update(eyes.position)
-        if self.source and self.arrived:
-            self.source.send(VisitorPose(eyes))
-            if self._body_wanted:
-                self.source.send(figure.model)
-                self.source.send(figure.body)
-            self.scripts.report()
-            self.source.flush_if_due()
+        self.zones.update(self.simulation.eyes.position)
+        if self.arrived:
+            self.link.report()
         return frame_state
 
     def sync(self, budget: Budget = UNWATCHED, eyes: Vec3 | None = None) -> None:
@@ -262,7 +215,7 @@ class World:
 
     def say(self, text: str, *, everywhere: bool = False) -> None:
         """Says a line in the chat, or raises why nobody would hear it."""
-        if self.has_chat:
+        if self.link.has_chat:
             return self.simulation.say(text, everywhere=everywhere)
         if self.request is None:
             raise WorldbridgeError("nobody can hear you: Worldbridge is in no world")
@@ -322,36 +275,9 @@ class World:
             self.assets.set_origin(self.scene.info.origin)
             take_prebaked_models(self.scene, delta)
         for message in source.received:
-            match message:
-                case Logged():
-                    log.debug("%s", message.text)
-                case Warned():
-                    self.warn(message.text)
-                case Peers():
-                    self.peers = message.peers
-                    self.simulation.send(PeersChanged(message.peers))
-                case PeersMoved() | OthersMoved() | Refused():
-                    self.simulation.send(message)
-                case RoomEvents():
-                    for event in message.events:
-                        self.simulation.send(event)
-                case VoiceOffered():
-                    self.voice_address = message.address
-                case Silenced():
-                    self.silenced = message.reason
-                case BodyWanted():
-                    self._body_wanted = True
-                case Chat():
-                    self.simulation.send(message)
-                case ChatStatus():
-                    self.has_chat = message.available
-                case Ended():
-                    self.ended = message.reason
-                case Respawn() if self.arrived and not self.simulation.visitor.has_moved:
-                    self.simulation.spawn()
-                case _ if isinstance(message, FromScripts):
-                    self.scripts.receive(message)
+            self.link.receive(message, arrived=self.arrived)
         source.received.clear()
+        self._take_warnings(self.link.warnings)
 
     def _is_whole(self) -> bool:
         if self.scene.info.sole_asset:  # where to stand depends on the model's size

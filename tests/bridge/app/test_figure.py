@@ -27,7 +27,7 @@ async def test_the_figure_is_there_only_while_watched_and_outlasts_the_sources_p
     Simulation(Scene()).warm_up()  # or compiling would hold up the room, in this thread
     async with serving(save(tmp_path, manifest(box(1)))) as address, visiting(address) as other:
         with World(Request(address=address, link=LinkSettings(name="Ann")), settings) as world:
-            await until(lambda: world.arrived and world.has_chat, False)
+            await until(lambda: world.arrived and world.link.has_chat, False)
             world.say("anyone here?")
             await until(lambda: any(getattr(m, "name", "") == "Ann" for m in other.sent), False)
             assert not other.peers

@@ -41,7 +41,7 @@ def test_chatting_with_someone_and_ignoring_them(start):
         user = start(domain.url)
         world = user.app.world
         world.simulation.subscribe(ChatEvent, events.append)
-        user.until(lambda: world.has_chat and messages.listens())
+        user.until(lambda: world.link.has_chat and messages.listens())
         ann_says("Привет")
         user.until(lambda: user.sees("Привет") and "Привет" in bubbles())
         user.app._publish()
