@@ -51,7 +51,7 @@ def _avatar(data: bytes, url: str, ref: AssetRef, context: LoadContext) -> Asset
 def _image(data: bytes, url: str, ref: AssetRef, context: LoadContext) -> Asset:
     from worldbridge.cache.formats.image import load_texture
 
-    return load_texture(data, url, ref, context)
+    return load_texture(data, url, ref, context, largest=context.largest_image)
 
 
 def _thumbnail(data: bytes, url: str, ref: AssetRef, context: LoadContext) -> Asset:

@@ -64,7 +64,7 @@ class Materials:
             return None
         if isinstance(image, TextureUse):  # one of our loaders named a file in place of the image
             return image
-        from worldbridge.cache.formats.image import texture_of
+        from worldbridge.cache.processing.resample import texture_of
 
         key, context = (id(image), srgb), self._builder.context
         if key not in self._uses:

@@ -1,1 +1,1 @@
-"""The slow work on a loaded model: levels of detail, collision data and convex parts."""
+"""The slow work on what has loaded: resampling, levels of detail, collision data, convex parts."""

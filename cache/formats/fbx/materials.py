@@ -116,7 +116,8 @@ class Materials:
         )
 
     def _unpack(self, content: bytes, name: str, colour: bool) -> int | None:
-        from worldbridge.cache.formats.image import decode, texture_of
+        from worldbridge.cache.formats.image import decode
+        from worldbridge.cache.processing.resample import texture_of
 
         if (content, colour) not in self._textures:
             self._textures[content, colour] = None

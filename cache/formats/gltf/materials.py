@@ -122,7 +122,7 @@ class Materials:
         """Converts specular-glossiness maps to colour, roughness and metalness, texel by texel."""
         from PIL import Image
 
-        from worldbridge.cache.formats.image import texture_of
+        from worldbridge.cache.processing.resample import texture_of
 
         infos = [info for info in (diffuse_info, specular_info) if info]
         images = [self._first_decoded(info).convert("RGBA") for info in infos]
@@ -175,7 +175,7 @@ class Materials:
         )
 
     def _embed(self, image: Fields, colour: bool, sharp: bool) -> int | None:
-        from worldbridge.cache.formats.image import texture_of
+        from worldbridge.cache.processing.resample import texture_of
 
         key = image.path, colour, sharp
         if key not in self._embedded:

@@ -10,8 +10,9 @@ from PIL import Image
 from tests.cache.kit import TRIANGLE, Gltf, corners, facing, load_bytes, load_file, plain_image
 from worldbridge.base.errors import LimitError
 from worldbridge.cache.errors import AssetError
-from worldbridge.cache.formats.image import decode, texture_of
+from worldbridge.cache.formats.image import decode
 from worldbridge.cache.processing.optimise import refine
+from worldbridge.cache.processing.resample import texture_of
 from worldbridge.cache.settings import Limits
 
 FACET = struct.pack("<12fH", 0, 0, 1, *TRIANGLE.ravel(), 0)

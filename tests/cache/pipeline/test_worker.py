@@ -1,10 +1,12 @@
-"""A worker's two passes over a large image."""
+"""A worker's two passes over large images."""
 
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
+from tests.cache.kit import plain_image
+from tests.cache.rigs import person
 from worldbridge.cache.disk import baked
 from worldbridge.cache.pipeline import messages, worker
 from worldbridge.cache.settings import Access, CacheSettings
@@ -26,3 +28,16 @@ def test_a_large_image_comes_first_at_half_its_size_and_then_with_every_pixel(
     assert (first.final, rough.side, last.final, refined.side) == (False, 1024, True, 2048)
     assert rough.mips[0][400] == 100
     assert np.array_equal(refined.mips[0][: 4 * 2048 : 4], stripes[0])
+
+
+def test_an_image_that_becomes_part_of_an_avatar_is_never_reduced(tmp_path, monkeypatch):
+    monkeypatch.setattr(worker, "_LARGEST_ROUGH_IMAGE", 64)
+    file = person(material=0)
+    texture = file.add("textures", source=file.add("images", uri="coat.png"))
+    file.add("materials", pbrMetallicRoughness={"baseColorTexture": {"index": texture}})
+    (tmp_path / "a.glb").write_bytes(file.glb())
+    (tmp_path / "coat.png").write_bytes(plain_image("red", (256, 256)))
+    model, coat = (Fetched(str(p), p.as_uri(), "") for p in sorted(tmp_path.glob("*.[gp]??")))
+    ref = AssetRef(model.url, "avatar")
+    answer = worker._answer(messages.Bake(Access(), ref, "a", "b", model, {coat.url: coat}))
+    assert [texture.side for texture in baked.read(Path(answer.path)).textures] == [256]

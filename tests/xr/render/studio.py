@@ -13,9 +13,9 @@ from tests.support.scenes import scene_of
 from worldbridge.base import maths
 from worldbridge.base.budget import UNLIMITED
 from worldbridge.base.pose import Pose
-from worldbridge.cache.formats.image import texture_of
 from worldbridge.cache.formats.text import model_of_text
 from worldbridge.cache.processing.optimise import refine
+from worldbridge.cache.processing.resample import texture_of
 from worldbridge.cache.types.material import Material
 from worldbridge.cache.types.reference import TextLayout
 from worldbridge.scene_sync.components.entity import Entity, WorldInfo
