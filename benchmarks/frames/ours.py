@@ -82,19 +82,26 @@ def megabytes():
     return sum(_ask_family(lambda process: process.memory_full_info().pss)) / 2**20
 
 
+def _other_threads_seconds():
+    """The CPU time of the threads that share large kernels, and of the driver's."""
+    return time.process_time() - time.thread_time()
+
+
 def measure(name, count, eye, seconds, picture, *, shadows=False):
     with running_loop(eye, shadows=shadows) as (app, loop, folder):
         load(app, loop, f"bench://{name}/{count}{folder}")
         frames, stages = [], []
-        end = time.perf_counter() + seconds
+        end, elsewhere = time.perf_counter() + seconds, _other_threads_seconds()
         while (began := time.perf_counter()) < end or len(frames) < 5:
             loop.turn()
             frames.append((time.perf_counter() - began) * 1000)
             stages.append(tuple(map(loop.timings.latest.get, ("world", "draw", "present", "gpu"))))
+        elsewhere = _other_threads_seconds() - elsewhere
         world, draw, waiting, gpu = np.array(stages).T
         result = {
             "frame_ms": np.median(frames),
             "cpu_ms": np.median(frames - waiting),
+            "other_threads_cpu_ms": elsewhere * 1000 / len(frames),
             "gl_calls": gl_calls(loop),
             "p99_ms": np.percentile(frames, 99),
             "world_ms": np.median(world),

@@ -1,5 +1,6 @@
 """A Worldbridge source for `bench://NAME/COUNT/FOLDER`, whose models are in that folder."""
 
+import asyncio
 from pathlib import Path
 
 from frames.glb import glb_of
@@ -37,6 +38,8 @@ async def publish(session):
             playback=Playback(start=key % 10 / 10) if scene.shapes[shape].skinned else None,
         )
         publisher.put(entity)
+        if key % 10_000 == 9_999:
+            await asyncio.sleep(0)  # or a slow machine takes the process for frozen
     lamp = Light(colour=(1.0, 0.8, 0.5), intensity=12.0, range=LAMP_RANGE)
     for key, place in enumerate(scene.lamps.tolist(), len(scene.shape)):
         publisher.put(Entity(key=key, position=tuple(place), light=lamp))

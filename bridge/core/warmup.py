@@ -26,6 +26,8 @@ def warm_up_kernels() -> None:
     scene, trigger = Scene(), Trigger(Start(), ShowText(""))
     thing = Entity(geometry=Shape("box"), behaviours=(Bob(),), billboard="yaw", triggers=(trigger,))
     slot = scene.add_local(thing, tangible=True)
+    scene.add_local(Entity(parent=int(scene.key[slot])))
+    scene.update()
     Behaviours(scene).pose(0.0)
     Billboards(scene).face(ONE)
     rotation_of(scene.world[slot])

@@ -4,7 +4,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from worldbridge.base.kernels import AHEAD, lean_kernel, prefetch
-from worldbridge.base.vectors import Vec3
 
 Slots = NDArray[np.int32]
 ROOT, MISSING = -1, -2
@@ -13,6 +12,15 @@ Extents = tuple[NDArray[np.float32], Slots, NDArray[np.float32], NDArray[np.floa
 """Each slot's fit and renderable, each renderable's bounds, and the boxes that follow from them."""
 PARENT, FIRST_CHILD, NEXT, PREVIOUS = range(4)
 """The columns of `links`."""
+Floats = NDArray[np.float64]
+Slot = np.uint32
+"""It is unsigned, so that indexing need not allow for counting from the end."""
+Row = tuple[float, float, float, float]
+Matrix = tuple[Row, Row, Row]
+"""A 3 × 4 matrix as tuples, which stay in registers."""
+Span = tuple[float, float]
+"""The middle and the half width of a fitted model, along one axis."""
+_ZEROS = ((0.0,) * 4,) * 3
 
 
 @lean_kernel
@@ -36,23 +44,51 @@ def relink(links: NDArray[np.int32], slots: Slots, parents: Slots) -> None:
 
 
 @lean_kernel
+def place_lone(
+    dirty: Slots,
+    links: NDArray[np.int32],
+    pose: Floats,
+    visible: NDArray[np.bool_],
+    world: Floats,
+    shown: NDArray[np.bool_],
+    placed: NDArray[np.bool_],
+    extents: Extents,
+) -> int:
+    """Updates the dirty slots that have no parent or child, and counts the others.
+
+    These depend on no other slot, so threads can share them.
+    """
+    others = 0
+    for n in range(len(dirty)):
+        slot = np.uint32(dirty[n])
+        _prefetch(dirty[min(n + AHEAD, len(dirty) - 1)], links, pose, world, extents)
+        if _is_lone(links, dirty[n]):
+            placed[slot] = _store(_matrix_of(pose, slot), slot, world, extents)
+            shown[slot] = placed[slot] and visible[slot]
+        else:
+            others += 1
+    return others
+
+
+@lean_kernel
 def propagate(
     dirty: Slots,
     links: NDArray[np.int32],
-    pose: NDArray[np.float64],
+    pose: Floats,
     visible: NDArray[np.bool_],
-    own_visibility: NDArray[np.bool_],
-    world: NDArray[np.float64],
+    world: Floats,
     shown: NDArray[np.bool_],
     placed: NDArray[np.bool_],
-    marks: NDArray[np.uint8],
+    extents: Extents,
+    own_visibility: NDArray[np.bool_],
     deepest: int,
+    marks: NDArray[np.uint8],
     changed: Slots,
     depths: Slots,
-    extents: Extents,
 ) -> int:
     """Updates the dirty slots and all beneath them, lists those in `changed`, and counts them.
 
+    It only lists those that `place_lone` has updated.
     A slot in a cycle, nested too deep, or under a missing parent is not `placed`, and so not shown.
     Only in the first two cases is its entry in `depths` over `deepest`.
     """
@@ -60,12 +96,11 @@ def propagate(
         marks[slot] = 1
     count = 0
     for n in range(len(dirty)):
-        top, soon = dirty[n], dirty[min(n + AHEAD, len(dirty) - 1)]
-        prefetch(links, soon)
-        prefetch(pose, soon)
-        prefetch(world, soon)
-        prefetch(extents[0], soon)
-        prefetch(extents[3], soon)
+        top = dirty[n]
+        if _is_lone(links, top):
+            changed[count], depths[count], count = top, 1, count + 1
+            continue
+        _prefetch(dirty[min(n + AHEAD, len(dirty) - 1)], links, pose, world, extents)
         if marks[top] == 2:
             continue
         above, depth, covered = links[top, PARENT], 1, False
@@ -78,12 +113,13 @@ def propagate(
         changed[count], depths[count] = top, depth
         marks[top], count = 2, count + 1
         while next_up < count:
-            slot, depth = changed[next_up], depths[next_up]
+            slot, depth = np.uint32(changed[next_up]), depths[next_up]
             next_up += 1
-            parent = links[slot, PARENT]
+            parent, matrix = links[slot, PARENT], _matrix_of(pose, slot)
             attached = depth <= deepest and (parent == ROOT or (parent >= 0 and placed[parent]))
-            placed[slot] = _compose(pose, world, slot, parent if attached else -1) and attached
-            _bound(slot, world, extents)
+            if attached and parent >= 0:
+                matrix = _under(world, np.uint32(parent), matrix)
+            placed[slot] = _store(matrix, slot, world, extents) and attached
             allowed = parent < 0 or shown[parent] or own_visibility[slot]
             shown[slot] = placed[slot] and visible[slot] and allowed
             child = links[slot, FIRST_CHILD]
@@ -98,48 +134,89 @@ def propagate(
 
 
 @lean_kernel
-def _compose(pose: NDArray[np.float64], world: NDArray[np.float64], slot: int, parent: int) -> bool:
-    """Writes a slot's world matrix. If it is huge or NaN, writes zeros and returns False."""
+def _is_lone(links: NDArray[np.int32], slot: int) -> bool:
+    return bool(links[slot, PARENT] == ROOT and links[slot, FIRST_CHILD] < 0)
+
+
+@lean_kernel
+def _prefetch(
+    slot: int, links: NDArray[np.int32], pose: Floats, world: Floats, extents: Extents
+) -> None:
+    prefetch(links, slot)
+    prefetch(pose, slot)
+    prefetch(world, slot)
+    prefetch(extents[0], slot)
+    prefetch(extents[3], slot)
+
+
+@lean_kernel
+def _matrix_of(pose: Floats, slot: Slot) -> Matrix:
     x, y, z, w = pose[slot, 3], pose[slot, 4], pose[slot, 5], pose[slot, 6]
+    px, py, pz = pose[slot, 0], pose[slot, 1], pose[slot, 2]
     sx, sy, sz = pose[slot, 7], pose[slot, 8], pose[slot, 9]
     s = 2 / max(x * x + y * y + z * z + w * w, 1e-30)
-    columns = (
-        ((1 - s * (y * y + z * z)) * sx, s * (x * y + z * w) * sx, s * (x * z - y * w) * sx),
-        (s * (x * y - z * w) * sy, (1 - s * (x * x + z * z)) * sy, s * (y * z + x * w) * sy),
-        (s * (x * z + y * w) * sz, s * (y * z - x * w) * sz, (1 - s * (x * x + y * y)) * sz),
-        (pose[slot, 0], pose[slot, 1], pose[slot, 2]),
+    return (
+        ((1 - s * (y * y + z * z)) * sx, s * (x * y - z * w) * sy, s * (x * z + y * w) * sz, px),
+        (s * (x * y + z * w) * sx, (1 - s * (x * x + z * z)) * sy, s * (y * z - x * w) * sz, py),
+        (s * (x * z - y * w) * sx, s * (y * z + x * w) * sy, (1 - s * (x * x + y * y)) * sz, pz),
     )
-    total = 0.0
-    for i in range(3):
-        if parent < 0:
-            row = columns[0][i], columns[1][i], columns[2][i], columns[3][i]
-        else:
-            above = world[parent, i, 0], world[parent, i, 1], world[parent, i, 2]
-            moved = _dot(above, columns[3]) + world[parent, i, 3]
-            row = _dot(above, columns[0]), _dot(above, columns[1]), _dot(above, columns[2]), moved
-        world[slot, i, 0], world[slot, i, 1], world[slot, i, 2], world[slot, i, 3] = row
-        total += abs(row[0]) + abs(row[1]) + abs(row[2]) + abs(row[3])
-    if total < 1e12:
-        return True
-    for i in range(12):
-        world[slot, i // 4, i % 4] = 0.0
-    return False
 
 
 @lean_kernel
-def _dot(a: Vec3, b: Vec3) -> float:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+def _under(world: Floats, parent: Slot, matrix: Matrix) -> Matrix:
+    """Returns the parent's world matrix times this one."""
+    return (
+        _row_under(world, parent, 0, matrix),
+        _row_under(world, parent, 1, matrix),
+        _row_under(world, parent, 2, matrix),
+    )
 
 
 @lean_kernel
-def _bound(slot: int, world: NDArray[np.float64], extents: Extents) -> None:
-    """Writes the axis-aligned box around what the slot draws."""
-    fit, renderable, renderable_bounds, boxes = extents
-    number = renderable[slot]
-    for i in range(3):
-        middle, half = world[slot, i, 3], 0.0
-        for j in range(3):
-            low, high = renderable_bounds[number, 0, j], renderable_bounds[number, 1, j]
-            middle += world[slot, i, j] * (fit[slot, 0, j] * (low + high) / 2 + fit[slot, 1, j])
-            half += abs(world[slot, i, j] * fit[slot, 0, j]) * (high - low) / 2
-        boxes[slot, 0, i], boxes[slot, 1, i] = middle - half, middle + half
+def _row_under(world: Floats, parent: Slot, i: int, matrix: Matrix) -> Row:
+    (x, y, z), a, b, c = matrix, world[parent, i, 0], world[parent, i, 1], world[parent, i, 2]
+    return (
+        a * x[0] + b * y[0] + c * z[0],
+        a * x[1] + b * y[1] + c * z[1],
+        a * x[2] + b * y[2] + c * z[2],
+        a * x[3] + b * y[3] + c * z[3] + world[parent, i, 3],
+    )
+
+
+@lean_kernel
+def _store(matrix: Matrix, slot: Slot, world: Floats, extents: Extents) -> bool:
+    """Writes a slot's world matrix, and the axis-aligned box around what it draws.
+
+    If the matrix is huge or NaN, writes zeros and returns False.
+    """
+    sane = _size(matrix[0]) + _size(matrix[1]) + _size(matrix[2]) < 1e12
+    x, y, z = matrix if sane else _ZEROS
+    spans = _span(slot, 0, extents), _span(slot, 1, extents), _span(slot, 2, extents)
+    _store_row(x, spans, slot, 0, world, extents[3])
+    _store_row(y, spans, slot, 1, world, extents[3])
+    _store_row(z, spans, slot, 2, world, extents[3])
+    return sane
+
+
+@lean_kernel
+def _size(row: Row) -> float:
+    return abs(row[0]) + abs(row[1]) + abs(row[2]) + abs(row[3])
+
+
+@lean_kernel
+def _span(slot: Slot, axis: int, extents: Extents) -> Span:
+    fit, renderable, bounds, _ = extents
+    number, scale = np.uint32(renderable[slot]), np.float64(fit[slot, 0, axis])
+    low, high = bounds[number, 0, axis], bounds[number, 1, axis]
+    return scale * (low + high) / 2 + fit[slot, 1, axis], abs(scale) * (high - low) / 2
+
+
+@lean_kernel
+def _store_row(
+    row: Row, spans: tuple[Span, Span, Span], slot: Slot, i: int, world: Floats, boxes: Floats
+) -> None:
+    x, y, z = spans
+    middle = row[3] + row[0] * x[0] + row[1] * y[0] + row[2] * z[0]
+    half = abs(row[0]) * x[1] + abs(row[1]) * y[1] + abs(row[2]) * z[1]
+    world[slot, i, 0], world[slot, i, 1], world[slot, i, 2], world[slot, i, 3] = row
+    boxes[slot, 0, i], boxes[slot, 1, i] = middle - half, middle + half

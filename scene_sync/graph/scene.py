@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from worldbridge.base.parallel import in_parallel
 from worldbridge.base.vectors import Vec3
 from worldbridge.cache.settings import Limits
 from worldbridge.cache.types.model import Model
@@ -247,27 +248,28 @@ class Scene(Columns):
         self.renderables.update()
         if self._component_assets.changes.batches:
             self._component_assets.update()
-        if not self._dirty.batches:
-            return
-        count = hierarchy.propagate(
-            self._dirty.take(),
-            self.links,
-            self.pose,
-            self.visible,
-            self.own_visibility,
-            self.world,
-            self.shown,
-            self.placed,
-            self._marks,
-            self.limits.depth,
-            self._changed,
-            self._depths,
-            (self.fit, self.renderable, self.renderables.bounds, self.boxes),
-        )
-        self.notify(Topic.MOVED, self._changed[:count].copy())
-        if self._parents.relinked:
-            self._parents.relinked = False
-            self._warn_if_too_deep(self._depths[:count].max(initial=0))
+        if self._dirty.batches:
+            self._propagate(self._dirty.take())
+
+    def _propagate(self, dirty: Slots) -> None:
+        extents = self.fit, self.renderable, self.renderables.bounds, self.boxes
+        columns = self.links, self.pose, self.visible, self.world, self.shown, self.placed, extents
+        linked = in_parallel(len(dirty), lambda part: hierarchy.place_lone(dirty[part], *columns))
+        relinked, self._parents.relinked = self._parents.relinked, False
+        if any(linked):
+            count = hierarchy.propagate(
+                dirty,
+                *columns,
+                self.own_visibility,
+                self.limits.depth,
+                self._marks,
+                self._changed,
+                self._depths,
+            )
+            dirty = self._changed[:count]
+            if relinked:
+                self._warn_if_too_deep(self._depths[:count].max(initial=0))
+        self.notify(Topic.MOVED, dirty.copy())
 
     def _warn_if_too_deep(self, depth: int) -> None:
         if depth > self.limits.depth and not self._said_too_deep:

@@ -25,8 +25,8 @@ class BakedFiles:
         """
         if not self._names:
             return
-        entities = (*self._publisher.entities.values(), *self._publisher.sent.values())
-        used = {e.geometry.asset.url for e in entities if isinstance(e.geometry, ModelRef)}
+        entities = (*self._publisher.entities.values(), *self._publisher.superseded.values())
+        used = {e.geometry.asset.url for e in entities if e and isinstance(e.geometry, ModelRef)}
         for name in self._unused:
             prebaked.delete(self._folder, name)
         self._names -= self._unused

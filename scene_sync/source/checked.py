@@ -6,15 +6,15 @@ from functools import lru_cache
 from typing import Any, get_type_hints
 
 import msgspec
-import numpy as np
 from msgspec import msgpack, structs
 
 from worldbridge.base.errors import WorldbridgeError
 from worldbridge.scene_sync.components.entity import COMPONENTS, NO_PARENT, Entity, WorldInfo
+from worldbridge.scene_sync.source.encoding import encode
 from worldbridge.scene_sync.source.publisher import Publisher
 
 _LAST_KEY = (1 << 63) - 1
-_NO_COMPONENTS = dict.fromkeys(COMPONENTS)
+_components = operator.attrgetter(*COMPONENTS)
 _UNUSABLE = (msgspec.MsgspecError, TypeError, ValueError, OverflowError, RecursionError)
 
 
@@ -37,20 +37,11 @@ class CheckedPublisher(Publisher):
 def checked(value: object, kind: Any, what: str) -> Any:
     """A copy of the value as that type, with NumPy's numbers and arrays made plain."""
     try:
-        return msgpack.decode(_encode(value), type=kind)
+        return msgpack.decode(encode(value), type=kind)
     except _UNUSABLE as error:
         raise WorldbridgeError(f"{what} is not valid: {error}") from None
 
 
-def _plain(value: object) -> object:
-    if isinstance(value, np.floating):  # `tolist` leaves a long double as it is
-        return float(value)
-    if isinstance(value, np.generic | np.ndarray):
-        return value.tolist()
-    raise TypeError(f"it holds a {type(value).__name__}")
-
-
-_encode = msgpack.Encoder(enc_hook=_plain).encode
 _decode_entity = msgpack.Decoder(Entity, strict=False).decode  # so that `visible` may be 0 or 1
 _DECODERS = {name: msgpack.Decoder(get_type_hints(Entity)[name]) for name in COMPONENTS}
 
@@ -58,12 +49,12 @@ _DECODERS = {name: msgpack.Decoder(get_type_hints(Entity)[name]) for name in COM
 def _checked(entity: Entity) -> Entity:
     if not isinstance(entity, Entity):
         raise WorldbridgeError(f"the source gave a {type(entity).__name__}, not an Entity")
-    part, components = "", {}
+    given = zip(COMPONENTS, _components(entity), strict=True)
+    part, components = "", {name: value for name, value in given if value is not None}
     try:
-        copy = _plain_entity(structs.replace(entity, **_NO_COMPONENTS))
-        for part in COMPONENTS:
-            if (value := getattr(entity, part)) is not None:
-                components[part] = _component(part, value)
+        copy = _plain_entity(structs.replace(entity, **dict.fromkeys(components)))
+        for part, value in components.items():
+            components[part] = _component(part, value)
     except _UNUSABLE as error:
         raise _refusal(entity, f"{part}: {error}" if part else str(error)) from None
     # Negative keys belong to local entities, such as debris.
@@ -79,7 +70,7 @@ def _plain_entity(entity: Entity) -> Entity:
     try:
         copy = _decode_entity(msgpack.encode(entity))
     except TypeError:  # it holds NumPy values
-        return _decode_entity(_encode(entity))
+        return _decode_entity(encode(entity))
     return entity if copy == entity else copy
 
 
@@ -95,7 +86,7 @@ def _component(name: str, value: object) -> object:
 
 
 def _copy(name: str, value: object) -> object:
-    return _DECODERS[name].decode(_encode(value))
+    return _DECODERS[name].decode(encode(value))
 
 
 _shared_copy = lru_cache(256)(_copy)

@@ -1,13 +1,13 @@
 """Turns what a source puts into deltas for the scene.
 
-It keeps each entity as it is now and as it was last sent, and a queue of the keys that differ.
+It keeps each entity as it is now, and a queue of those that have changed since they were sent.
 A delta takes keys from the front of that queue. An entity that changes again keeps its place, so
 a flood of changes never makes the queue longer than the world.
 """
 
-import itertools
 import math
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable, Iterable, MutableMapping
 from operator import attrgetter
 from typing import Any
 
@@ -25,6 +25,7 @@ from worldbridge.scene_sync.source.delta import COLUMN_TYPES, ROW, Delta
 from worldbridge.scene_sync.source.messages import ConnectionStatus, FromSource, OthersMoved
 from worldbridge.scene_sync.source.moves import OthersMoves
 from worldbridge.scene_sync.source.outbox import Outbox
+from worldbridge.scene_sync.source.packed_entities import PackedEntities
 from worldbridge.scene_sync.source.peer_poses import PeerPoses
 from worldbridge.scene_sync.source.room_events import RoomEventQueue
 
@@ -34,6 +35,8 @@ _FARTHEST = 1e9
 # What each kind of change costs the frame process, where moving one entity costs 1.
 _NEW_RENDERABLE_COST, _NEW_VALUE_COST, _CHANGE_COST = 70, 30, 4
 _MOST_RENDERABLES = 1 << 16
+_MOST_UNPACKED = 1 << 17
+"""A world with more entities trades a little speed for memory."""
 
 
 class Publisher:
@@ -41,7 +44,7 @@ class Publisher:
 
     def __init__(self, limits: Limits, warn: Callable[[str], None] = lambda _: None) -> None:
         self.limits, self._warn = limits, warn
-        self.entities: dict[int, Entity] = {}
+        self.entities: MutableMapping[int, Entity] = {}
         self.info = WorldInfo()
         self.on_change: Callable[[], None] = lambda: None
         self.on_report: Callable[[], None] = lambda: None
@@ -49,11 +52,11 @@ class Publisher:
         self.peer_poses = PeerPoses()
         self.others_moves = OthersMoves()
         self.room_events = RoomEventQueue()
-        self.sent: dict[int, Entity] = {}
-        """Each entity as the latest delta left it."""
+        self.superseded: dict[int, Entity | None] = {}
+        """For each key in the queue, the entity as it was last sent, if it was."""
         self._sent_info: WorldInfo | None = None
         self._sent_renderables: set[int] = set()
-        self._dirty: dict[int, None] = {}
+        self._queue: deque[int] = deque()
         self._outbox: Outbox[FromSource] = Outbox()
         self._following: list[tuple[int, FromSource]] = []
         """Messages that follow changes, each with how much of the queue it still waits for."""
@@ -72,7 +75,7 @@ class Publisher:
     @property
     def _world_changed(self) -> bool:
         described = self.info != (self._sent_info or WorldInfo())
-        return bool(self._dirty) or self._wants_complete or described
+        return bool(self._queue) or self._wants_complete or described
 
     @property
     def _failed(self) -> bool:
@@ -90,12 +93,17 @@ class Publisher:
             self._warn(f"{entity.name or entity.id} is not shown: its place or size is not finite")
             labels = dict(zip(LABELS, _labels(entity), strict=True))
             entity = Entity(key=entity.key, parent=entity.parent, visible=False, **labels)
+        self._enqueue(entity.key)
         self.entities[entity.key] = entity
-        self._mark_dirty(entity.key)
+        if len(self.entities) > _MOST_UNPACKED and isinstance(self.entities, dict):
+            self.entities = PackedEntities(self.entities)
+        self.on_change()
 
     def remove(self, key: int) -> None:
-        if self.entities.pop(key, None) is not None:
-            self._mark_dirty(key)
+        if key in self.entities:
+            self._enqueue(key)
+            del self.entities[key]
+            self.on_change()
 
     def replace(self, entities: Iterable[Entity]) -> None:
         """Makes these entities the whole world, and calls `complete`."""
@@ -125,8 +133,8 @@ class Publisher:
 
     def emit_after_changes(self, message: FromSource) -> None:
         """Sends a message once the changes that are queued now have gone."""
-        if self._dirty:
-            self._following.append((len(self._dirty), message))
+        if self._queue:
+            self._following.append((len(self._queue), message))
         else:
             self.emit(message)
 
@@ -147,9 +155,9 @@ class Publisher:
         if self.peer_poses:
             delta.messages.append(self.peer_poses.take())
         # A room's events wait for the entities that they name, and its moves wait for both.
-        if self.room_events and not self._dirty:
+        if self.room_events and not self._queue:
             delta.messages.append(self.room_events.take())
-        behind = self.room_events.in_use and (self.room_events or self._dirty)
+        behind = self.room_events.in_use and (self.room_events or self._queue)
         if self.others_moves and not behind:
             delta.messages.append(OthersMoved(self.others_moves.take()))
         return delta
@@ -157,22 +165,19 @@ class Publisher:
     def _cut_changes(self, cost_left: int) -> Delta:
         # `complete` waits only for the changes that are queued now. A busy source always has more.
         if self._wants_complete and self._changes_until_complete is None:
-            self._wants_complete, self._changes_until_complete = False, len(self._dirty)
+            self._wants_complete, self._changes_until_complete = False, len(self._queue)
         delta = Delta(info=None if self.info == self._sent_info else self.info)
         self._sent_info = self.info
         rows, done = [], 0
         columns: dict[str, tuple[dict[Any, int], list[int], list[int]]] = {}
-        for key in self._dirty:
-            if cost_left <= 0:
-                break
-            done += 1
-            new, old = self.entities.get(key), self.sent.get(key)
+        while self._queue and cost_left > 0:
+            key, done = self._queue.popleft(), done + 1
+            new, old = self.entities.get(key), self.superseded.pop(key)
             if new is None:
-                if self.sent.pop(key, None):
+                if old:
                     delta.removed.append(key)
                     cost_left -= _CHANGE_COST
                 continue
-            self.sent[key] = new
             if old is None or _placement(new) != _placement(old):
                 transform = (*new.position, *new.rotation, *new.scale)
                 rows.append(
@@ -191,8 +196,8 @@ class Publisher:
                         cost_left -= _CHANGE_COST if value in values else _NEW_VALUE_COST
                         keys.append(key)
                         picks.append(values.setdefault(value, len(values)))
-        for key in list(itertools.islice(self._dirty, done)):
-            del self._dirty[key]
+        if not self._queue:
+            self.superseded = {}  # an emptied dictionary keeps its memory
         following, self._following = self._following, []
         for left, message in following:
             if left > done:
@@ -218,6 +223,8 @@ class Publisher:
         self._sent_renderables.add(digest)
         return True
 
-    def _mark_dirty(self, key: int) -> None:
-        self._dirty[key] = None
-        self.on_change()
+    def _enqueue(self, key: int) -> None:
+        """Call it before the entity changes."""
+        if key not in self.superseded:
+            self.superseded[key] = self.entities.get(key)
+            self._queue.append(key)

@@ -1,5 +1,9 @@
 """Scenes for tests, filled the way that a source fills them."""
 
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import pytest
 from msgspec import msgpack
 
 from worldbridge.cache.settings import Limits
@@ -22,3 +26,13 @@ def scene_of(*entities, info=None):
     publisher.replace(entities)
     sync(publisher, scene)
     return scene, publisher
+
+
+@contextmanager
+def as_a_huge_world():
+    """Lowers the sizes at which entities are packed, and at which threads share kernels."""
+    with pytest.MonkeyPatch.context() as patches, ThreadPoolExecutor(2) as pool:
+        patches.setattr("worldbridge.scene_sync.source.publisher._MOST_UNPACKED", 2)
+        for name, value in {"_LEAST_SHARE": 1, "_THREADS": 3, "_pool": lambda: pool}.items():
+            patches.setattr(f"worldbridge.base.parallel.{name}", value)
+        yield

@@ -2,7 +2,7 @@
 
 An entity changes model in two steps. `request` acquires the new model, which starts its upload,
 and `show` rewrites the entity's instances once that is ready. `update` sends the rows of entities
-that have moved, and a compute shader scatters them to their places.
+that have moved.
 """
 
 from collections import Counter
@@ -10,33 +10,28 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from OpenGL import GL
 
-from worldbridge.base.kernels import AHEAD, lean_kernel, prefetch
 from worldbridge.cache.types.model import Model
 from worldbridge.scene_sync.graph.changes import Topic, distinct
 from worldbridge.scene_sync.graph.columns import grown
 from worldbridge.scene_sync.graph.hierarchy import Slots
 from worldbridge.scene_sync.graph.scene import Scene
-from worldbridge.xr.render.gl.buffers import Buffer, StreamBuffer
+from worldbridge.xr.render.entity_rows import CASTS, LOOPS, POSED, EntityRows
+from worldbridge.xr.render.gl.buffers import Buffer
 from worldbridge.xr.render.resources import layout
 from worldbridge.xr.render.resources.gpu_assets import GpuAssets, Resident
 from worldbridge.xr.render.resources.layout import Batch, Binding
 from worldbridge.xr.render.skins import Skins
-
-_DRAWN, _CASTS, _LOOPS, _POSED = 1, 2, 4, 8
-_ABOVE_FLAGS, _GLOW_STEPS, _MOST_GLOW = 256, 256, 0xFFFF
-"""An entity's glow shares a float with its flags, in steps of 1/256."""
 
 
 class Instances:
     """An entity keeps showing what it had until its new model is wholly on the GPU."""
 
     def __init__(self, scene: Scene, gpu_assets: GpuAssets, scatter: int) -> None:
-        self._scene, self._gpu_assets, self._scatter = scene, gpu_assets, scatter
+        self._scene, self._gpu_assets = scene, gpu_assets
         self._changed_model = scene.track(Topic.RENDERABLE, Topic.PLAYBACK, Topic.NO_SHADOW)
         self._moved = scene.track(Topic.MOVED)
-        self._entities, self._changes = Buffer(Binding.ENTITIES), StreamBuffer(Binding.STAGING)
+        self._entities = EntityRows(scene, scatter)
         self._instances = Buffer(Binding.INSTANCES)
         self._skins = Skins()
         self.rows = np.zeros(0, layout.INSTANCE)
@@ -52,7 +47,6 @@ class Instances:
         self._showing: NDArray[Any] = np.empty(0, object)
         self._users: Counter[Resident] = Counter()
         self._requested: dict[Model, Resident] = {}
-        self._packed = np.zeros((0, layout.ENTITY_FLOATS), np.float32)
         self._groups: list[tuple[Model, Slots]] = []
         """Each requested model, with the slots that wait for it."""
 
@@ -61,7 +55,7 @@ class Instances:
         return bool(self._groups or self._changed_model)
 
     def bind(self) -> None:
-        for buffer in (self._entities, self._changes, self._instances, self._skins.buffer):
+        for buffer in (self._entities, self._instances, self._skins.buffer):
             buffer.bind()
 
     def request(self, *, urgent: bool = False) -> bool:
@@ -102,45 +96,27 @@ class Instances:
         scene = self._scene
         if scene.poses and (starts := self._skins.send(scene.poses)):
             self._point_to_poses(starts)
-        if not self._moved:
-            return
-        slots = self._moved.take()
-        self._packed = grown(self._packed, len(slots))
-        _pack(
-            slots,
-            scene.world,
-            self.fit,
-            scene.colour,
-            scene.glow,
-            scene.shown,
-            scene.masked,
-            self._playing,
-            self._packed,
-        )
-        self._changes.fill(self._packed[: len(slots)])
-        GL.glUseProgram(self._scatter)
-        GL.glUniform1ui(0, len(slots))
-        GL.glDispatchCompute(-(-len(slots) // 64), 1, 1)
-        GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT)
+        if self._moved:
+            self._entities.send(self._moved.take(), self.fit, self._playing)
 
     def close(self) -> None:
         for resident in (*self._users, *self._requested.values()):
             self._gpu_assets.release(resident)
         self._scene.untrack(self._changed_model)
         self._scene.untrack(self._moved)
-        for buffer in (self._entities, self._changes, self._instances, self._skins.buffer):
+        for buffer in (self._entities, self._instances, self._skins.buffer):
             buffer.close()
 
     def _point_to_poses(self, starts: dict[int, int]) -> None:
         slots = np.fromiter(starts, np.int32)
         self._playing[slots, 1] = list(starts.values())
-        self._playing[slots, 3] = self._playing[slots, 3].astype(int) | _POSED
+        self._playing[slots, 3] = self._playing[slots, 3].astype(int) | POSED
         self._moved.note(slots)
 
     def _make_room(self, count: int) -> None:
         self.fit, self._playing = grown(self.fit, count), grown(self._playing, count)
         self._showing = grown(self._showing, count, None)
-        self._entities.reserve(len(self.fit) * layout.ENTITY_FLOATS * 4)
+        self._entities.reserve(len(self.fit))
 
     def _change_models(self, groups: list[tuple[Model, Slots]]) -> None:
         scene = self._scene
@@ -148,7 +124,7 @@ class Instances:
         self._users.subtract(filter(None, before := self._showing[slots].tolist()))
         casts = ~scene.values["no_shadow"][slots].astype(bool)
         self._playing[slots] = -1, 0, 0, 0
-        self._playing[slots, 3] = casts * _CASTS
+        self._playing[slots, 3] = casts * CASTS
         residents = [self._requested[model] for model, _ in groups]
         for resident, (model, group) in zip(residents, groups, strict=True):
             if resident not in self._users:
@@ -180,7 +156,7 @@ class Instances:
             number = names.index(playback.clip) if playback.clip in names else playback.clip
             if isinstance(number, int) and 0 <= number < len(names):
                 self._playing[slot, :3] = first_clip + number, playback.speed, playback.start
-                self._playing[slot, 3] += playback.loop * _LOOPS
+                self._playing[slot, 3] += playback.loop * LOOPS
 
     def _replace_rows(self, slots: Slots, firsts: NDArray[Any], lengths: NDArray[Any]) -> None:
         leaving = np.zeros(len(self.fit) + 1, bool)
@@ -204,37 +180,3 @@ class Instances:
         self._gpu_assets.staging.send(
             self.rows[start:end], self._instances, start * self.rows.itemsize
         )
-
-
-@lean_kernel
-def _pack(
-    slots: Slots,
-    world: NDArray[np.float64],
-    fit: NDArray[np.float32],
-    colour: NDArray[np.float32],
-    glow: NDArray[np.float32],
-    shown: NDArray[np.bool_],
-    masked: NDArray[np.bool_],
-    playing: NDArray[np.float32],
-    rows: NDArray[np.float32],
-) -> None:
-    """Writes `Entity` rows. A position is two floats, so that the viewer's subtracts exactly."""
-    for n in range(len(slots)):
-        slot, soon = slots[n], slots[min(n + AHEAD, len(slots) - 1)]
-        prefetch(world, soon)
-        prefetch(fit, soon)
-        prefetch(colour, soon)
-        prefetch(playing, soon)
-        for i in range(3):
-            position = world[slot, i, 3]
-            for j in range(3):
-                rows[n, 4 * i + j] = world[slot, i, j] * fit[slot, 0, j]
-                position += world[slot, i, j] * fit[slot, 1, j]
-            rows[n, 4 * i + 3] = position
-            rows[n, 12 + i] = position - rows[n, 4 * i + 3]
-        rows[n, 15] = slot
-        for i in range(4):
-            rows[n, 16 + i], rows[n, 20 + i] = colour[slot, i], playing[slot, i]
-        rows[n, 23] += _ABOVE_FLAGS * int(min(glow[slot, 0] * _GLOW_STEPS, _MOST_GLOW))
-        if shown[slot] and not masked[slot]:
-            rows[n, 23] += _DRAWN

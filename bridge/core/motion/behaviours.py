@@ -6,6 +6,7 @@ programs lie in one array. A new one is appended, and the array is compacted whe
 
 import numpy as np
 
+from worldbridge.base.parallel import in_parallel
 from worldbridge.core.motion import posing, programs
 from worldbridge.scene_sync.graph.changes import Topic
 from worldbridge.scene_sync.graph.columns import NO_SLOTS, as_slots, grown
@@ -29,20 +30,24 @@ class Behaviours:
         self._targets: dict[int, list[tuple[int, int]]] = {}
         """For each slot that follows others: a place in its program, and the key followed."""
         self._order: Slots = NO_SLOTS
+        self._leaders = 0
+        """So many at the start of that order follow nothing."""
 
     def pose(self, time: float) -> None:
         if self._edited or self._served:
             self._take_changes(time)
-        if len(self._order):
-            scene = self._scene
-            posing.run(self._order, self._spans, self._code, time, scene.local, scene.pose)
-            scene.mark_dirty(self._order)
+        scene, order = self._scene, self._order
+        if len(order):
+            arguments = self._spans, self._code, time, scene.local, scene.pose
+            in_parallel(self._leaders, lambda part: posing.run(order[part], *arguments))
+            if self._leaders < len(order):
+                posing.run(order[self._leaders :], *arguments)
+            scene.mark_dirty(order)
 
     def _take_changes(self, time: float) -> None:
         scene = self._scene
         self._spans = grown(self._spans, scene.count)
         self._drifting = grown(self._drifting, scene.count)
-        self._drifts_from = grown(self._drifts_from, scene.count)
         edited, served = self._edited.take(), self._served.take()
         # A drift starts again from each new transform, but not from a new colour.
         served = served[self._drifting[served]]
@@ -57,9 +62,11 @@ class Behaviours:
         scene = self._scene
         scene.write(slots, pose=scene.local[slots])
         self._spans[slots] = 0
-        self._drifts_from[slots] = scene.served[slots, :7]
         motions, lists = scene.values["motion"][slots], scene.values["behaviours"][slots]
         self._drifting[slots] = motions.astype(bool)
+        if len(drifting := slots[self._drifting[slots]]):
+            self._drifts_from = grown(self._drifts_from, scene.count)
+            self._drifts_from[drifting] = scene.served[drifting, :7]
         code: list[float] = []
         ends = [0]
         for slot, motion, behaviours in zip(slots.tolist(), motions, lists, strict=True):
@@ -104,3 +111,4 @@ class Behaviours:
                 del followed[slot]
         last = as_slots([*followers, *followed])
         self._order = np.concatenate([as_slots(np.flatnonzero(moving)), last])
+        self._leaders = len(self._order) - len(last)

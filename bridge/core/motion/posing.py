@@ -27,7 +27,7 @@ def run(
 ) -> None:
     """Starts each slot from its `local` transform, and leaves the result in `pose`."""
     for n in range(len(slots)):
-        slot, soon = slots[n], slots[min(n + AHEAD, len(slots) - 1)]
+        slot, soon = np.uint32(slots[n]), slots[min(n + AHEAD, len(slots) - 1)]
         prefetch(local, soon)
         prefetch(pose, soon)
         prefetch(spans, soon)

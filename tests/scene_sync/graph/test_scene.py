@@ -6,12 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from tests.support.scenes import scene_of, sync
+from tests.support.scenes import as_a_huge_world, scene_of, sync
 from worldbridge.base import maths
 from worldbridge.base.errors import LimitError
 from worldbridge.cache.settings import Limits
 from worldbridge.cache.types.matrices import composed
 from worldbridge.scene_sync.components.entity import NO_PARENT, Entity
+from worldbridge.scene_sync.components.motion import Bob
 from worldbridge.scene_sync.components.visuals import Light, Shape
 from worldbridge.scene_sync.graph.changes import Topic
 from worldbridge.scene_sync.graph.scene import Scene
@@ -145,3 +146,42 @@ def test_one_slot_may_be_written_with_a_list_of_one_value():
     scene.write([slot], position=[(1, 2, 3)], colour=[(0, 1, 0, 1)], visible=[True])
     scene.update()
     assert scene.position(slot) == (1, 2, 3)
+
+
+@given(st.lists(st.lists(entities | keys, max_size=8), max_size=8), st.integers(1, 200))
+def test_packed_entities_and_shared_kernels_give_the_same_scene(batches, cost_limit):
+    def outcome():
+        scene, publisher = scene_of()
+        for batch in batches:
+            for edit in batch:
+                publisher.put(edit) if isinstance(edit, Entity) else publisher.remove(edit)
+            sync(publisher, scene, cost_limit)
+        slots = scene.served_slots()
+        columns = scene.key, scene.world, scene.boxes, scene.shown, scene.values["geometry"]
+        return dict(publisher.entities), [column[slots].tolist() for column in columns]
+
+    usual = outcome()
+    with as_a_huge_world():
+        assert outcome() == usual
+
+
+def test_what_moves_by_itself_gets_neighbouring_slots_however_deltas_divide_the_world():
+    world = [Entity(key=n, behaviours=None if n % 10 else (Bob(),)) for n in range(8000)]
+    layouts = []
+    for cost_limit in (700, 1 << 62):
+        scene, publisher = scene_of()
+        publisher.replace(world)
+        sync(publisher, scene, cost_limit)
+        layouts.append(scene.slots)
+    assert layouts[0] == layouts[1]
+    assert len(set(scene.slots.values())) == scene.alive.sum() == 8000 > scene.count - 40
+    steps = np.diff([scene.slots[key] for key in range(4000, 8000, 10)])
+    assert (steps == 1).mean() > 0.9
+
+
+def test_a_component_takes_memory_only_once_an_entity_has_it():
+    scene, publisher = scene_of(Entity(key=1), Entity(key=2))
+    assert scene.values["light"].strides == (0,)
+    publisher.put(Entity(key=2, light=Light()))
+    sync(publisher, scene)
+    assert scene.values["light"][scene.served_slots()].tolist() == [None, Light()]

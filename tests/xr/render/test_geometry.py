@@ -9,7 +9,7 @@ import pytest
 from msgspec.structs import replace
 from OpenGL import GL
 
-from tests.support.scenes import scene_of, sync
+from tests.support.scenes import as_a_huge_world, scene_of, sync
 from tests.xr.render.studio import DARK, UNLIT, gl_calls, make_scene, quad, texture, view_of
 from worldbridge.base import maths
 from worldbridge.base.budget import Budget
@@ -217,3 +217,20 @@ def test_the_render_scale_drops_before_a_frame_does_and_recovers():
     for _ in range(1000):
         scale.follow(0.4 * period * scale.value**2, period)
     assert scale.value == 1
+
+
+def test_rows_sent_through_mapped_memory_draw_the_same(studio, monkeypatch):
+    def pictures():
+        places = np.random.default_rng(0).uniform(-1, 1, (70, 3))
+        scene = make_scene(*(quad((*abs(p).tolist(), 1), size=(0.2, 0.2, 1)) for p in places))
+        for moved in (70, 40, 3):
+            scene.write(range(moved), position=places[:moved] * moved / 70)
+            scene.update()
+            yield studio.shoot(scene)
+
+    usual = list(pictures())
+    monkeypatch.setattr("worldbridge.xr.render.entity_rows._MOST_COPIED", 8)
+    monkeypatch.setattr("worldbridge.xr.render.entity_rows._SEGMENT_ROWS", 16)
+    with as_a_huge_world():
+        np.testing.assert_array_equal(list(pictures()), usual)
+    assert (usual[0] != usual[1]).any() and (usual[1] != usual[2]).any()

@@ -11,6 +11,8 @@ from OpenGL import GL
 
 from worldbridge.xr.render.gl.context import DisplayError
 
+_WAIT_NANOSECONDS = 1_000_000_000
+
 
 def create(creator: Callable[..., None], *target: int) -> int:
     name = ctypes.c_uint()
@@ -25,6 +27,14 @@ def delete(deleter: Callable[..., None], *names: int) -> None:
 def address(array: NDArray[Any]) -> ctypes.c_void_p:
     """A pointer to a contiguous array, which the caller keeps alive."""
     return ctypes.c_void_p(array.ctypes.data)
+
+
+def wait_for(fence: Any) -> None:
+    """Blocks until the GPU has passed the fence, and deletes it."""
+    waiting = fence, GL.GL_SYNC_FLUSH_COMMANDS_BIT, _WAIT_NANOSECONDS
+    while GL.glClientWaitSync(*waiting) == GL.GL_TIMEOUT_EXPIRED:
+        pass
+    GL.glDeleteSync(fence)
 
 
 def texture_2d(gl_format: int, width: int, height: int, samples: int = 1) -> int:

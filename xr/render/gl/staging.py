@@ -16,7 +16,7 @@ from OpenGL.raw.GL.VERSION import GL_4_5 as raw
 
 from worldbridge.xr.render.gl.buffers import Buffer
 from worldbridge.xr.render.gl.context import DisplayError
-from worldbridge.xr.render.gl.objects import create, delete
+from worldbridge.xr.render.gl.objects import create, delete, wait_for
 
 STEP_BYTES = 1 << 18
 """The most that is staged at once, and so the most that an upload sends without a pause."""
@@ -25,7 +25,6 @@ _SEGMENTS = 24
 """Enough that the GPU has long emptied a segment when its turn comes again."""
 _ALIGNMENT = 64
 _ACCESS = GL.GL_MAP_WRITE_BIT | GL.GL_MAP_PERSISTENT_BIT | GL.GL_MAP_COHERENT_BIT
-_WAIT_NANOSECONDS = 1_000_000_000
 
 
 class StagingRing:
@@ -79,10 +78,7 @@ class StagingRing:
         self._fences[self._segment] = GL.glFenceSync(GL.GL_SYNC_GPU_COMMANDS_COMPLETE, 0)
         self._segment, self._filled = (self._segment + 1) % _SEGMENTS, 0
         if (fence := self._fences[self._segment]) is not None:
-            waiting = fence, GL.GL_SYNC_FLUSH_COMMANDS_BIT, _WAIT_NANOSECONDS
-            while GL.glClientWaitSync(*waiting) == GL.GL_TIMEOUT_EXPIRED:
-                pass
-            GL.glDeleteSync(fence)
+            wait_for(fence)
             self._fences[self._segment] = None
 
 
