@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from pathlib import PurePosixPath
 from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
@@ -24,12 +25,13 @@ def is_export(parsed: Any) -> bool:
 
 async def run_export(session: Session, parsed: dict[str, Any], url: str, origin: Origin) -> None:
     """Shows an export until it is cancelled. A second run on a session sends only differences."""
-    listed, given_paths = parsed["Entities"], parsed.get("Paths")
+    listed, version = parsed["Entities"], parsed.get("Version")
     if not isinstance(listed, list):
         raise WorldbridgeError("the export's Entities is not a list")
     session.publisher.limits.check("entities", len(listed), "the world has {} entities")
-    listed = upgraded(listed, parsed.get("Version"))
-    paths = {k: str(v) for k, v in given_paths.items()} if isinstance(given_paths, dict) else {}
+    if not isinstance(version, int | float | None):
+        session.warn("the export's Version is not a number, so it is read as the newest")
+    listed, paths = upgraded(listed, version), _paths_of(parsed.get("Paths"), session.warn)
     address, _, query = session.request.address.partition("?")
     path = parse_qs(query).get("location", ["/"])[0]
     name = PurePosixPath(unquote(urlsplit(url).path)).name.partition(".json")[0]
@@ -49,6 +51,18 @@ async def run_export(session: Session, parsed: dict[str, Any], url: str, origin:
             await asyncio.sleep(expiry - (time.monotonic() - opened))
             world_sync.publish(time.monotonic() - opened)
         await session.leaving.wait()
+
+
+def _paths_of(given: Any, warn: Callable[[str], None]) -> dict[str, str]:
+    """The export's named spots."""
+    if not isinstance(given, dict):
+        if given is not None:
+            warn("the export's Paths are ignored: they are not an object")
+        return {}
+    for name, spot in given.items():
+        if not viewpoint_of(str(spot)):
+            warn(f"the spot {name} is ignored: it is not of the form /x,y,z or /x,y,z/qx,qy,qz,qw")
+    return {name: str(spot) for name, spot in given.items()}
 
 
 async def run_recording(session: Session, data: bytes, *, local: bool = False) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from typing import Any
 
 from worldbridge.scene_sync.owf.behaviours import BEHAVIOURS, REFERENCES
-from worldbridge.scene_sync.owf.shapes import SHAPES
+from worldbridge.scene_sync.owf.shapes import FEWEST_SIDES, MOST_SIDES, SHAPES
 from worldbridge.scene_sync.owf.values import Raw, Warn, variant
 
 LIGHT_TYPES = ("directional", "point", "spot")
@@ -19,6 +19,9 @@ _BRIGHTEST = 4.0
 
 def lint_entity(raw: Raw, warn: Warn) -> None:
     """Checks an entity that has been read, so its values are of the right types."""
+    match raw.get("shape"):
+        case {"Prism": {"sides": int(sides)}} if not FEWEST_SIDES <= sides <= MOST_SIDES:
+            warn(f"a prism has from {FEWEST_SIDES} to {MOST_SIDES} sides, and cannot have {sides}")
     if material := raw.get("material"):
         lint_colours(material, "material", warn)
         if isinstance(mode := material.get("alpha_mode"), str):

@@ -10,6 +10,9 @@ from worldbridge.base.vectors import Vec3
 from worldbridge.scene_sync.components.visuals import Shape, ShapeKind
 from worldbridge.scene_sync.owf.values import Amount, Schema, read, variant
 
+FEWEST_SIDES, MOST_SIDES = 3, 8
+"""Of a prism."""
+
 
 class _Sides(Schema, frozen=True, gc=False):
     x: Amount = 1.0
@@ -60,6 +63,10 @@ def _upright(kind: ShapeKind, body: _Round, sides: int = 0) -> Solid:
     return _shape(kind, sides), (2 * body.radius, body.height, 2 * body.radius)
 
 
+def _prism(body: _Round) -> Solid:
+    return _upright("prism", body, min(max(body.sides, FEWEST_SIDES), MOST_SIDES))
+
+
 def _capsule(body: _Round) -> Solid:
     width, height = 2 * body.radius, 2 * (body.radius + body.half_length)
     return _shape("capsule", ratio=width / (height or 1)), (width, height, width)
@@ -80,7 +87,7 @@ SHAPES: dict[str, tuple[type[Schema], Callable[[Any], Solid]]] = {
     "Icosahedron": (_Inscribed, lambda s: _ball("icosahedron", s.radius)),
     "Cylinder": (_Round, lambda s: _upright("cylinder", s)),
     "Cone": (_Round, lambda s: _upright("cone", s)),
-    "Prism": (_Round, lambda s: _upright("prism", s, min(max(s.sides, 3), 8))),
+    "Prism": (_Round, _prism),
     "Capsule": (_Round, _capsule),
     "Torus": (_Torus, _torus),
 }

@@ -12,7 +12,7 @@ _SETTINGS: tuple[tuple[str, str, dict[object, str]], ...] = (
     ("Headset resolution", "scale", _SCALES),
     ("When busy, drop to", "lowest_scale", {0.4: "40%", 0.6: "60%", 0.8: "80%", 1.0: "Never"}),
 )
-_ABOUT = "A change stops the picture for a moment. A new resolution waits for the next start."
+_ABOUT = "A change stops the picture for a moment. Resolution changes when the headset reattaches."
 
 
 class QualityPage(Page):

@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 
 from tests.scene_sync.overte.value_forms import READABLE, UNUSABLE
-from tests.scene_sync.overte.worlds import Opened, entity
+from tests.scene_sync.overte.worlds import Opened, Visiting, entity
 
 
 def values_of(world):
@@ -52,3 +52,12 @@ def test_a_materials_unusable_value_is_named(key, given):
     data = json.dumps({"materials": {key: given, "metallic": "fallthrough"}})
     (warning,) = Opened(entity("a", "Material", materialData=data)).warnings
     assert warning.startswith(f"a: its material's {key} should be")
+
+
+def test_an_exports_unusable_version_and_spots_are_named(tmp_path):
+    world = {"Entities": [entity("a")], "Version": "93", "Paths": {"/": [0, 1, 0], "/b": "/1,2,3"}}
+    (path := tmp_path / "w.json").write_text(json.dumps(world))
+    with Visiting(path) as visit:
+        visit.settle()
+        version, spot = visit.warnings
+    assert "Version is not a number" in version and spot.startswith("the spot / is ignored")

@@ -22,6 +22,7 @@ def on_click(**action):
         ({"ext-worldbridge": {"text": {"text": "a", "background": BYTES}}}, "text.background"),
         ({"ext-worldbridge": {"particles": {"colors": [BYTES]}}}, "particles.colors is far"),
         ({"material": {"alpha_mode": "Blend"}}, "alpha_mode is ignored: Blend is not one of"),
+        ({"shape": {"Prism": {"sides": 12}}}, "from 3 to 8 sides, and cannot have 12"),
         ({"light": {"light_type": "area"}}, "light_type is ignored: area is not one of"),
         ({"mesh_asset": MODEL | {"fallback": "box"}}, "fallback is ignored: box is not one of"),
         ({"ext-physics": {"collider": {"box": [1, 1, 1]}}}, "collider is ignored: box is not"),

@@ -30,7 +30,13 @@ let gravity = -5;
 
 const vector = (host.vectorOf = ([x, y, z]) => ({ x, y, z }));
 const quaternion = (host.quaternionOf = ([x, y, z, w]) => ({ x, y, z, w }));
-const numbers = (value, names) => [...names].map((name, i) => Number(value[name] ?? value[i] ?? 0));
+// A part that is left out is 0. With none at all they are NaN, which Python reports.
+function numbers(value, names) {
+  if (typeof value === "number") return [...names].map(() => value);
+  const parts = [...names].map((name, i) => value[name] ?? value[i]);
+  const absent = parts.some((part) => part !== undefined) ? 0 : NaN;
+  return parts.map((part) => Number(part ?? absent));
+}
 const raised = ([x, y, z], height) => [x, y + height, z];
 host.distanceTo = (point, other) => Math.hypot(...numbers(other, "xyz").map((n, i) => n - point[i]));
 

@@ -9,6 +9,7 @@ from tests.scene_sync.overte.scripting.entity_scripts import said, script
 from tests.scene_sync.overte.scripting.harness import id_text, identity
 from tests.scene_sync.overte.value_forms import READABLE, UNUSABLE
 from worldbridge.scene_sync.overte.properties import defaults_of
+from worldbridge.scene_sync.source.scripts import MoveVisitor
 
 
 def edited(scripted, kind, name, given, **more):
@@ -34,3 +35,10 @@ def test_an_unusable_value_is_named_and_costs_only_itself(scripted, kind, name, 
 def test_a_named_colour_reads_back_at_once(scripted):
     code = 'say(get(Entities.addEntity({type: "Box", color: "teal"})).color);'
     assert said(scripted(script(code)).advance()) == [[{"red": 0, "green": 128, "blue": 128}]]
+
+
+def test_a_place_with_no_coordinates_does_not_send_the_visitor_to_the_origin(scripted):
+    world = scripted(script("MyAvatar.position = {X: 5, Y: 1, Z: 5};")).advance()
+    (warning,) = world.warnings
+    assert "a bad value to Move" in warning and "position" in warning
+    assert not any(isinstance(message, MoveVisitor) for message in world.messages)
