@@ -291,11 +291,11 @@ def test_sorting_spots_into_cells_loses_none_of_their_light(studio, monkeypatch)
     chance = np.random.default_rng(1)
     spots = [
         Entity(
-            position=(*chance.uniform(-20, 20, 2), chance.uniform(1, 12)),
+            position=(*chance.uniform(-20, 20, 2).tolist(), chance.uniform(1, 12)),
             light=Light(
                 "spot",
                 intensity=60,
-                direction=(*chance.uniform(-1, 1, 2), -0.7),
+                direction=(*chance.uniform(-1, 1, 2).tolist(), -0.7),
                 range=40,
                 outer_angle=chance.uniform(0.1, 1.5),
             ),
