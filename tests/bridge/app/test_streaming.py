@@ -12,19 +12,21 @@ from worldbridge.app.open_options import OpenOptions
 from worldbridge.app.streaming import size_of
 from worldbridge.app.world import World
 from worldbridge.base.budget import FrameBudget
+from worldbridge.cache.settings import CacheSettings
 from worldbridge.cache.types.reference import AssetRef
 from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.components.visuals import ModelRef
 from worldbridge.settings import Settings, StreamingSettings
 
 
-def street(tmp_path, places, *, subdivisions=1, radii=None, **streaming):
+def street(tmp_path, places, *, subdivisions=1, radii=None, workers=0, **streaming):
     entities = []
     for number, x in enumerate(places):
         radius = radii[number] if radii else 0.5 + number / 100
         write_ball(tmp_path / f"s.world/assets/{number}.glb", subdivisions, radius)
         entities.append(model(number, f"{number}.glb", (x, 0, 0)))
-    settings = Settings(streaming=StreamingSettings(**streaming))
+    cache = CacheSettings(workers=workers)
+    settings = Settings(streaming=StreamingSettings(**streaming), cache=cache)
     return World(
         OpenOptions().request(write_world(tmp_path / "s.world", entities), settings), settings
     )
@@ -127,10 +129,11 @@ def test_with_no_time_and_uploads_always_waiting_it_still_ends_with_the_right_mo
 
 
 def test_processes_that_start_before_the_origin_is_known_are_the_ones_that_load(tmp_path):
-    with street(tmp_path, [0]) as world:
+    with street(tmp_path, [0], workers=3) as world:
         world.expects_assets = True
         world._prepare()
         service = psutil.Process(world.assets._process.child.pid)
-        workers = eventually(service.children)
+        eventually(lambda: len(service.children()) == 3)
+        workers = service.children()
         assert loaded_from(world, 0) == [0]
         assert service.children() == workers
