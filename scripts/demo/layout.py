@@ -358,7 +358,7 @@ def table(world):
     button = world.box(
         "button", (0.6, 0.06, 0.12), plate, paint(IRON), parent=board, triggers=[press]
     )
-    cap = {"Prism": {"sides": 12, "radius": 0.08, "height": 0.05}}
+    cap = {"Prism": {"sides": 8, "radius": 0.08, "height": 0.05}}
     world.add("button cap", (0, 0.04, 0), parent=button, shape=cap, material=glowing((2, 0.1, 0.1)))
 
 

@@ -48,7 +48,7 @@ def test_a_wrong_act_warns_and_does_nothing(action, why, caplog):
 
 
 def test_a_key_that_the_inner_action_lacks_is_named():
-    pressed(act("door", {"action": "animate", "too": [1, 2, 3]}), (warnings := []).append)
+    pressed(act("door", {"action": "show_text", "txt": "Hello"}), (warnings := []).append)
     assert warnings == [
-        "button: triggers[0]: the action animate has no key too, so that is ignored"
+        "button: triggers[0]: the action show_text has no key txt, so that is ignored"
     ]
