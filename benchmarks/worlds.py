@@ -1,7 +1,7 @@
 """A visitor arrives in each world, looks round and walks, at a headset's size and default settings.
 
-Each world has a fresh process and an empty asset cache. The address `smoke` is 2,000 emitters of
-100,000 particles each, around the eyes.
+The render scale is held at 1. Each world has a fresh process and an empty asset cache. The address
+`smoke` is 2,000 emitters of 100,000 particles each, around the eyes.
 """
 
 import argparse

@@ -32,6 +32,7 @@ class RenderSettings(Section, frozen=True, kw_only=True):
     shadows: bool = True
     scale: Annotated[float, Meta(ge=0.25, le=2)] = 1.0
     lowest_scale: Annotated[float, Meta(ge=0.25, le=1)] = 0.6
+    foveation: bool = True
     texture_megabytes: Count = 2048
     upload_megabytes: Annotated[float, Meta(gt=0, le=1024)] = 4.0
 

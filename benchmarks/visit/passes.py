@@ -13,10 +13,10 @@ from worldbridge.xr.render.gl.objects import create, delete
 _PASSES = {
     "cull": ["passes.culling:Culling.run"],
     "shadows": ["passes.shadows:Shadows.draw"],
-    "bloom": ["renderer:Renderer._make_bloom"],
+    "bloom": ["pipeline:Pipeline._make_bloom"],
     "clear": ["passes.screen:Screen.clear", "passes.screen:Screen.clear_depth"],
-    "depth": ["renderer:draw_depth"],
-    "solids": ["renderer:draw_solids"],
+    "depth": ["pipeline:draw_depth"],
+    "solids": ["pipeline:draw_solids"],
     "sky": ["passes.screen:Screen.draw_sky", "passes.screen:Screen.draw_backdrop"],
     "blended": ["passes.transparent:Transparent.draw", "passes.decals:Decals.draw"],
     "particle volume": ["passes.particles:Particles.run"],

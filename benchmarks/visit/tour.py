@@ -19,7 +19,8 @@ _TURN_RATE = 0.6
 
 
 def tour(address, options):
-    with running_loop(options.eye, shadows=True, quality="auto", fly=False) as (app, loop, folder):
+    render = {"shadows": True, "quality": "auto", "lowest_scale": 1}
+    with running_loop(options.eye, fly=False, **render) as (app, loop, folder):
         # Only now, since the renderer must turn OpenGL's error checking off first.
         from visit.wearer import Wearer
         from worldbridge.app.open_options import OpenOptions
@@ -32,17 +33,25 @@ def tour(address, options):
         loading = _arrive(app, loop, write_smoke(folder) if address == "smoke" else address)
         picture = options.pictures and options.pictures / f"{Path(address).stem}.jpg"
         frames, passes = _look_round(loop, wearer, picture)
+        wearer.has_deadline = False
+        unfoveated, _ = _look_round(loop, wearer, picture and picture.with_suffix(".whole.jpg"))
+        wearer.has_deadline = True
         return {
             "loading, s": loading,
-            "looking round, ms a frame": {
-                "empty": empty,
-                "median": statistics.median(frames),
-                "slowest": max(frames),
-                "slowest over empty": max(frames) / empty,
-            },
+            "looking round, ms a frame": _beside(empty, frames),
+            "the same, never foveated": _beside(empty, unfoveated),
             "the slowest view, GPU ms": passes,
             "walking, CPU ms": _walk(app, loop, wearer, options.seconds),
         }
+
+
+def _beside(empty, frames):
+    return {
+        "empty": empty,
+        "median": statistics.median(frames),
+        "slowest": max(frames),
+        "slowest over empty": max(frames) / empty,
+    }
 
 
 def _empty_frame(loop, wearer):

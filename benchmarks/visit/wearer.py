@@ -16,11 +16,13 @@ _PERIOD = 1 / 90
 
 
 class Wearer:
-    """It takes at most 90 frames a second. It gives no period, so the render scale stays at 1."""
+    """It takes at most 90 frames a second."""
 
     def __init__(self, eye):
         self._eye, self._began = eye, time.monotonic()
         self.yaw = self.pitch = self.forward = 0.0
+        self.has_deadline = True
+        """Whether it tells the renderer its period, so that quality may step down."""
         self.cpu_ms = self.frame_ms = 0.0
         """The frame thread's CPU time up to the wait for the GPU; the wall time, with that wait."""
         self._worked = time.thread_time()
@@ -30,7 +32,7 @@ class Wearer:
         before, self._began = self._began, time.monotonic()
         self._head = Pose(Input().head.position, maths.from_yaw_pitch(self.yaw, self.pitch))
         input = Input(self._head, move=(0.0, 0.0, self.forward))
-        return FrameRequest(self._began - before, input, 0.0, watched=True)
+        return FrameRequest(self._began - before, input, _PERIOD * self.has_deadline, watched=True)
 
     def view(self):
         return flat_view(self._head, *self._eye, math.radians(FOV_DEGREES), stereo=True)

@@ -1,4 +1,4 @@
-"""Times the GPU without waiting for it, and lowers the render scale before a frame is lost."""
+"""Times the GPU without waiting for it, and lowers the quality before a frame is lost."""
 
 import ctypes
 from collections import deque
@@ -9,6 +9,8 @@ from worldbridge.xr.render.gl.objects import create, delete
 
 _HIGH_LOAD, _TARGET_LOAD, _LOW_LOAD = 0.88, 0.75, 0.65
 """Fractions of the frame period."""
+_LIGHT_LOAD, _HOPELESS_LOAD = 0.5, 1.2
+"""Under the first there is room to do without foveation. Over the second it is not enough."""
 _CALM_FRAMES = 45
 _STEP = 0.025
 
@@ -38,10 +40,14 @@ class GpuTimer:
 
 
 class RenderScale:
-    """The factor on the picture's width and height. It falls at once, and climbs slowly."""
+    """The factor on the picture's width and height. It falls at once, and climbs slowly.
 
-    def __init__(self, lowest: float) -> None:
+    Where foveation is allowed, that comes first and goes last, since it shows less.
+    """
+
+    def __init__(self, lowest: float, *, may_foveate: bool = False) -> None:
         self.value, self._lowest = 1.0, lowest
+        self.foveated, self._may_foveate = False, may_foveate
         self._calm = self._settling = 0
 
     def follow(self, gpu_seconds: float, period: float) -> None:
@@ -50,7 +56,13 @@ class RenderScale:
         if self._settling:
             self._settling -= 1  # the timer still reports frames of the old size
         elif load > _HIGH_LOAD:
-            self.value = max(self.value * max((_TARGET_LOAD / load) ** 0.5, 0.8), self._lowest)
+            self._step_down(load)
             self._settling = 5
         elif self._calm >= _CALM_FRAMES:
+            self.foveated &= self.value < 1 or load > _LIGHT_LOAD
             self.value, self._calm = min(self.value + _STEP, 1.0), 0
+
+    def _step_down(self, load: float) -> None:
+        if self.foveated or not self._may_foveate or load > _HOPELESS_LOAD:
+            self.value = max(self.value * max((_TARGET_LOAD / load) ** 0.5, 0.8), self._lowest)
+        self.foveated = self._may_foveate

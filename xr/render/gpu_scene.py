@@ -105,11 +105,11 @@ class GpuScene:
 
     def uniforms(self) -> NDArray[np.void]:
         """Returns a copy of the prepared uniforms."""
-        return self._frames.copy()
+        return np.frombuffer(bytearray(self._frames.tobytes()), FRAME)  # `copy` goes by field
 
     def uniforms_for(self, size: tuple[int, int], volume_width: int) -> NDArray[np.void]:
         """Returns the prepared uniforms, changed to add bloom and the particles' volume."""
-        frames = self._frames.copy()
+        frames = self.uniforms()
         frames["per_pixel"], frames["bloom_shows"] = (1 / size[0], 1 / size[1]), bool(self.bloom)
         frames["volume_margin"] = volume_width and 0.5 / volume_width
         return frames

@@ -10,6 +10,7 @@ _SETTINGS: tuple[tuple[str, str, dict[object, str]], ...] = (
     ("Shadows", "shadows", ON_OFF),
     ("Anti-aliasing", "samples", {1: "Off", 2: "2×", 4: "4×", 8: "8×"}),
     ("Headset resolution", "scale", _SCALES),
+    ("When busy, blur edges", "foveation", ON_OFF),
     ("When busy, drop to", "lowest_scale", {0.4: "40%", 0.6: "60%", 0.8: "80%", 1.0: "Never"}),
 )
 _ABOUT = "A change stops the picture for a moment. Resolution changes when the headset reattaches."

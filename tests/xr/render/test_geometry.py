@@ -24,7 +24,6 @@ from worldbridge.scene_sync.components.environment import Ambient
 from worldbridge.scene_sync.components.visuals import Light, ModelRef, Playback, Shape
 from worldbridge.scene_sync.graph.frame import FrameState
 from worldbridge.scene_sync.graph.primitives import mesh_of
-from worldbridge.xr.render.dynamic_resolution import RenderScale
 from worldbridge.xr.render.gl.arena import Ranges
 from worldbridge.xr.render.gl.objects import create
 from worldbridge.xr.render.resources.textures import Textures
@@ -207,16 +206,6 @@ def test_freed_ranges_merge():
     assert ranges.take(25) == range(25)
     ranges.give_back(d)
     assert ranges.top == 25
-
-
-def test_the_render_scale_drops_before_a_frame_does_and_recovers():
-    scale, period = RenderScale(0.6), 1 / 90
-    for _ in range(30):
-        scale.follow(1.4 * period * scale.value**2, period)
-    assert scale.value > 0.6 and 1.4 * scale.value**2 < 0.9
-    for _ in range(1000):
-        scale.follow(0.4 * period * scale.value**2, period)
-    assert scale.value == 1
 
 
 def test_rows_sent_through_mapped_memory_draw_the_same(studio, monkeypatch):

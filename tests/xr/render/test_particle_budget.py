@@ -29,7 +29,7 @@ def cloud(*, alpha=0.1, radius=0.8, count=40, **more):
 def shoot(studio, monkeypatch):
     def shoot(*entities, pixels, environment=DARK, view=VIEW):
         preset = studio.renderer._preset._replace(particle_pixels=pixels)
-        monkeypatch.setattr(studio.renderer, "_preset", preset)
+        monkeypatch.setattr(studio.renderer._pipeline, "_preset", preset)
         scene = make_scene(*entities, environment=environment, assets={PICTURE: texture(HALVES)})
         return studio.shoot(scene, view, FrameState(10.0))
 
