@@ -63,11 +63,12 @@ class Foveation:
         tile = np.zeros(2, np.int32)
         GL.glGetIntegerv(rates.GL_SHADING_RATE_IMAGE_TEXEL_WIDTH_NV, tile[:1])
         GL.glGetIntegerv(rates.GL_SHADING_RATE_IMAGE_TEXEL_HEIGHT_NV, tile[1:])
-        tiles = outer_tiles(view, size, (int(tile[0]), int(tile[1]))).astype(np.uint32)
+        tiles = outer_tiles(view, size, (int(tile[0]), int(tile[1])))
+        tiles = np.pad(tiles, ((0, 0), (0, -tiles.shape[1] % 4)))  # OpenGL aligns each row
         height, width = tiles.shape
         self.close()
         self._image = texture_2d(GL.GL_R8UI, width, height)
-        pixels = GL.GL_RED_INTEGER, GL.GL_UNSIGNED_INT, address(tiles)
+        pixels = GL.GL_RED_INTEGER, GL.GL_UNSIGNED_BYTE, address(tiles)
         GL.glTextureSubImage2D(self._image, 0, 0, 0, width, height, *pixels)
         rates.glBindShadingRateImageNV(self._image)
         for eye in range(len(view.eyes)):

@@ -58,7 +58,8 @@ class _AtlasTexture:
     def __init__(self, unit: Unit, stored: int, layout: int, staging: StagingRing) -> None:
         self._unit, self._stored, self._layout, self._staging = unit, stored, layout, staging
         self._image: AtlasImage | None = None
-        self._texture = self._writes_sent = 0
+        self._texture, self._writes_sent = texture_2d(stored, 1, 1), 0
+        GL.glBindTextureUnit(unit, self._texture)  # drivers complain of a sampler with no texture
 
     def send(self, image: AtlasImage) -> None:
         """Copies the rows that have been written since the last time."""
