@@ -1,7 +1,8 @@
 """Keeps garbage collection, and the return of memory, from costing a frame."""
 
-import ctypes
 import gc
+
+from worldbridge.base.heap import trim_heap
 
 _THRESHOLDS = 300, 1, 2000
 """Young objects are collected often, so each collection is short. A full collection takes several
@@ -20,5 +21,4 @@ def sweep(*, thoroughly: bool) -> None:
     if thoroughly:
         gc.unfreeze()
         freeze()
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # only glibc has it
-        trim(0)
+    trim_heap()

@@ -12,6 +12,7 @@ from worldbridge.app.source_link import SourceLink
 from worldbridge.app.streaming import Streamer
 from worldbridge.base.budget import UNWATCHED, Budget
 from worldbridge.base.errors import WorldbridgeError
+from worldbridge.base.heap import trim_heap
 from worldbridge.base.input import Input
 from worldbridge.base.pose import Pose
 from worldbridge.base.process import reap
@@ -42,6 +43,8 @@ _ARRIVING_FACTOR = 1.5
 """Until a world has arrived the simulation has little to do, so deltas may be larger."""
 _MOST_WARNINGS = 1000
 _SETTLE_PAUSE = 0.05
+_WORTH_TRIMMING = 50_000
+"""A scene of so many entities has outgrown its columns several times."""
 
 
 class WorldError(WorldbridgeError):
@@ -245,6 +248,8 @@ class World:
                 return
             self.simulation.visitor.blink = 1.0
         self.arrived = True
+        if len(self.scene) > _WORTH_TRIMMING:
+            trim_heap()
         if request and request.axes and not self.scene.info.sole_asset:
             self.warn("--units and --up are ignored: the address is not a model")
         if self.has_visitor or self.scripts.active:

@@ -10,6 +10,7 @@ import socket
 
 from worldbridge.base.async_channel import Stream, run_child
 from worldbridge.base.errors import WorldbridgeError
+from worldbridge.base.heap import trim_heap
 from worldbridge.base.memory_cap import exit_if_exhausted
 from worldbridge.base.process import load
 from worldbridge.scene_sync.source.client import (
@@ -37,7 +38,7 @@ class _SourceRunner:
     def __init__(self) -> None:
         self._cost_limit = FIRST_COST_LIMIT
         self._deltas_in_flight = 0
-        self._broken = False
+        self._broken = self._has_loaded = False
         self._wake = asyncio.Event()
 
     async def run(self, connection: socket.socket) -> None:
@@ -100,10 +101,14 @@ class _SourceRunner:
             return
         self._deltas_in_flight += 1
         try:
-            self._stream.send(self._session.publisher.cut(self._cost_limit))
+            self._stream.send(delta := self._session.publisher.cut(self._cost_limit))
         except Exception as error:
             self._stream.send(Delta(messages=[_failure(error)]))
             self._broken = True  # later deltas would build on the one that was lost
+            return
+        if delta.complete and not self._has_loaded:
+            self._has_loaded = True
+            trim_heap()
 
     async def _heartbeat(self) -> None:
         pause = min(_HEARTBEAT_SECONDS, self._session.request.link.frozen_after / 4)
