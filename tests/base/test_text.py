@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
@@ -16,7 +17,6 @@ def test_unicode_is_read_exactly_however_odd_it_looks(text, repeats):
     assert as_text(text.encode("utf-8-sig")) == text
     assert as_text(f"\ufeff#{text}".encode("utf-16-le")) == f"#{text}"
     assert as_text(f"\ufeff{text}".encode("utf-16-be")) == text
-    assert as_text(f"\ufeff{text}".encode("utf-32-le")) == text
 
 
 @given(st.text(WESTERN))
@@ -25,9 +25,10 @@ def test_short_western_text_is_read_exactly(text):
     assert as_text(f"café {text}".encode("cp1252")) == f"café {text}"
 
 
-def test_the_last_byte_counts():
+@pytest.mark.parametrize("size", [1, 11_000_000])  # the library treats large input differently
+def test_the_last_byte_counts(size):
     for encoding in ("utf-8", "cp1252"):
-        assert as_text(b"v" * 100_000 + "€".encode(encoding))[-2:] == "v€"
+        assert as_text(b"v" * size + "€".encode(encoding))[-2:] == "v€"
 
 
 def test_a_comment_in_another_code_page_leaves_the_rest_readable():

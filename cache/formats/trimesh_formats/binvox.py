@@ -3,7 +3,6 @@
 import math
 import re
 
-from worldbridge.base.text import as_text
 from worldbridge.cache.errors import AssetError
 from worldbridge.cache.formats.context import LoadContext
 from worldbridge.cache.formats.from_trimesh import model_of_trimesh
@@ -12,7 +11,7 @@ from worldbridge.cache.types.model import Model
 
 
 def load(data: bytes, url: str, context: LoadContext) -> Model:
-    header, divider, runs = data.partition(b"\ndata\n")
+    header, _, runs = data.partition(b"\ndata\n")
     sizes = re.findall(rb"(?im)^\s*dim\s+(\d{1,9})\s+(\d{1,9})\s+(\d{1,9})\s", header + b"\n")
     if len(sizes) != 1:
         raise AssetError("the binvox file does not give one size")
@@ -20,5 +19,4 @@ def load(data: bytes, url: str, context: LoadContext) -> Model:
     context.limits.check("download_bytes", voxels, "its grid takes {} bytes")
     if sum(runs[1::2]) != voxels:
         raise AssetError("the binvox file does not hold the voxels that it says: was it cut off?")
-    data = as_text(header).encode() + divider + runs  # trimesh reads only UTF-8 by itself
     return model_of_trimesh(read_scene(data, "binvox", context), context)

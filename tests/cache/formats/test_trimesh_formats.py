@@ -1,7 +1,6 @@
 """The formats that trimesh reads for us."""
 
 import io
-import sys
 import zipfile
 
 import numpy as np
@@ -208,11 +207,6 @@ def test_openctm():
 def test_a_voxel_grid_is_measured_before_it_is_read():
     with pytest.raises(LimitError, match=r"limits\.download_bytes"):
         load_bytes(b"#binvox 1\ndim 9000 9000 9000\ndata\n\x01\xff")
-
-
-def test_a_binvox_comment_need_not_be_utf_8(monkeypatch):
-    monkeypatch.setitem(sys.modules, "charset_normalizer", None)  # trimesh would ask for it
-    assert load_bytes(b"#binvox 1\n# caf\xe9\ndim 2 2 2\nscale 1\ndata\n\x01\x08").triangles == 48
 
 
 def test_step_names_its_extra_and_reads_no_other_file(monkeypatch):
