@@ -13,14 +13,11 @@ from worldbridge.core.frame import Frame
 from worldbridge.core.grab.others import OthersThings
 from worldbridge.core.triggers.engine import Triggers
 from worldbridge.core.triggers.tasks import Task
-from worldbridge.core.triggers.tweens import Tween
+from worldbridge.core.triggers.tweens import CHANNELS, Tween
 from worldbridge.scene_sync.components.triggers import Animate
 from worldbridge.scene_sync.graph.hierarchy import Slots
 from worldbridge.scene_sync.graph.scene import Scene
-from worldbridge.scene_sync.source.delta import POSITION, ROTATION, SCALE
 from worldbridge.scene_sync.source.sharing import Changed
-
-_COLUMNS = {"position": POSITION, "rotation": ROTATION, "scale": SCALE}
 
 
 @dataclass(slots=True)
@@ -48,12 +45,12 @@ class SharedChanges:
         """Shows, hides or animates an entity before the room has agreed."""
         scene, table, (slot, action) = self._scene, self._table, task
         key = int(scene.key[slot])
-        guess = self._guesses.setdefault(key, _Guess(self._tweens.running.get(slot)))
+        guess = self._guesses.setdefault(key, _Guess(self._tweens.get(slot)))
         if not isinstance(action, Animate):
             guess.before.setdefault("visible", bool(scene.visible[slot]))
             guess.armed += [table.index(row) for row in table.rows_of(slot) if table.armed(row)]
         elif channel := action.channel:
-            guess.before.setdefault(channel, scene.local[slot, _COLUMNS[channel]].tolist())
+            guess.before.setdefault(channel, scene.local[slot, CHANNELS[channel]].tolist())
             guess.began[action] = self._frame.tick_time
         self._triggers.run(task, self._frame)
 
@@ -63,9 +60,9 @@ class SharedChanges:
             return
         self._scene.write(slot, **guess.before)
         if guess.began:
-            self._tweens.running.pop(slot, None)
-            if guess.tween:
-                self._tweens.running[slot] = guess.tween
+            self._tweens.stop(slot)
+            if guess.tween is not None:
+                self._tweens.resume(guess.tween)
         self._arm(slot, set(guess.armed).difference(self.spent.get(key, ())), armed=True)
 
     def on_changed(self, event: Changed) -> None:
@@ -78,9 +75,9 @@ class SharedChanges:
         self.undo_guess(key)
         if event.position or event.rotation:
             self._others.forget_moves([key])
-        values = {name: getattr(event, name) for name in ("visible", *_COLUMNS)}
+        values = {name: getattr(event, name) for name in ("visible", *CHANNELS)}
         scene.write(slot, **{name: value for name, value in values.items() if value is not None})
-        self._tweens.running.pop(slot, None)
+        self._tweens.stop(slot)
         if animation:
             self._tweens.begin(slot, animation, began)
         if event.spent:
@@ -91,7 +88,7 @@ class SharedChanges:
         """Gives entities the transform and the visibility that their author did."""
         scene = self._scene
         for slot in np.intersect1d(slots, list(self._tweens.running)).tolist():
-            del self._tweens.running[slot]
+            self._tweens.stop(slot)
         for key in np.intersect1d(scene.key[slots], list(self._guesses)).tolist():
             self._arm(scene.slots[key], set(self._guesses.pop(key).armed), armed=True)
         for key in np.intersect1d(scene.key[slots], list(self.spent)).tolist():
