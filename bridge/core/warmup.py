@@ -10,10 +10,14 @@ from worldbridge.core.motion.behaviours import Behaviours
 from worldbridge.core.motion.billboards import Billboards
 from worldbridge.core.motion.posing import rotation_of
 from worldbridge.core.physics import queries
+from worldbridge.core.physics.dynamics import Physics
+from worldbridge.core.sound.knocks import Knocks
 from worldbridge.core.triggers.table import TriggerTable
+from worldbridge.core.triggers.tweens import Tweens
 from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.components.motion import Bob
-from worldbridge.scene_sync.components.triggers import ShowText, Start, Trigger
+from worldbridge.scene_sync.components.physics import Body
+from worldbridge.scene_sync.components.triggers import Animate, ShowText, Start, Trigger
 from worldbridge.scene_sync.components.visuals import Shape
 from worldbridge.scene_sync.graph import volumes
 from worldbridge.scene_sync.graph.columns import as_slots
@@ -38,4 +42,15 @@ def warm_up_kernels() -> None:
     followed, none = np.zeros(0, smoothing.FOLLOWED), as_slots(())
     smoothing.accept(followed, none, np.zeros(0, MOVE_ROW), scene.generation, scene.local, 0.0)
     smoothing.advance(followed, none, scene.generation, 0.0, scene.local, scene.pose)
+    Tweens(scene).begin(slot, Animate("position", ONE), 0.0)
     scene.remove_local(slot)
+    _drop_a_box(scene)
+
+
+def _drop_a_box(scene: Scene) -> None:
+    physics = Physics(scene)
+    scene.add_local(Entity(geometry=Shape("box"), body=Body("dynamic")), tangible=True)
+    for _ in range(2):
+        scene.update()
+        physics.tick(ZERO, walking=False)
+    Knocks(scene, physics).tick()

@@ -6,11 +6,13 @@ import numpy as np
 import rapier3d as rapier
 from numpy.typing import NDArray
 
+from worldbridge.base.kernels import kernel
 from worldbridge.base.vectors import Vec3
 from worldbridge.core.motion.posing import rotation_of
 from worldbridge.core.physics.shapes import SCENERY, Floats
 from worldbridge.core.physics.space import Space
 from worldbridge.scene_sync.components.physics import Body
+from worldbridge.scene_sync.graph.hierarchy import Slots
 
 _JUMP_DISTANCE = 1.0
 """Whatever moves farther in a tick has jumped, and strikes nothing on the way."""
@@ -57,8 +59,27 @@ def dynamic_body(body: Body, launch: tuple[Vec3, Vec3] | None) -> rapier.RigidBo
     return builder.linvel(launch[0]).angvel(launch[1]).ccd_enabled(True) if launch else builder
 
 
-def compare(now: Floats, before: Floats) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-    """Returns which of the world matrices have jumped, and which have changed their stretch."""
-    jumped = np.abs(now - before)[:, :, 3].max(axis=1) > _JUMP_DISTANCE
-    shape, was = (m[:, :, :3].transpose(0, 2, 1) @ m[:, :, :3] for m in (now, before))
-    return jumped, np.abs(shape - was).max(axis=(1, 2)) > 1e-6 * np.abs(was).max(axis=(1, 2))
+@kernel
+def take_moves(slots: Slots, world: Floats, seen: Floats) -> NDArray[np.int32]:
+    """Brings the slots' `seen` matrices up to date.
+
+    Returns a row for each that had changed: its slot, whether it jumped, and whether it stretched.
+    """
+    moves, count = np.empty((len(slots), 3), np.int32), 0
+    for slot in slots:
+        now, was = world[slot], seen[slot]
+        changed, farthest, stretch, size = False, 0.0, 0.0, 0.0
+        for i in range(3):
+            farthest = max(farthest, abs(now[i, 3] - was[i, 3]))
+            for j in range(3):  # the dot products of its axes, which turning leaves alone
+                new = now[0, i] * now[0, j] + now[1, i] * now[1, j] + now[2, i] * now[2, j]
+                old = was[0, i] * was[0, j] + was[1, i] * was[1, j] + was[2, i] * was[2, j]
+                stretch, size = max(stretch, abs(new - old)), max(size, abs(old))
+        for i in range(3):
+            for j in range(4):
+                changed |= now[i, j] != was[i, j]
+                was[i, j] = now[i, j]
+        moves[count, 0], moves[count, 1] = slot, farthest > _JUMP_DISTANCE
+        moves[count, 2] = stretch > 1e-6 * size
+        count += changed
+    return moves[:count]

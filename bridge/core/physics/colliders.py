@@ -14,7 +14,7 @@ from worldbridge.base.pose import Pose
 from worldbridge.base.vectors import Vec3
 from worldbridge.core.motion.posing import rotation_of
 from worldbridge.core.physics import shapes
-from worldbridge.core.physics.bodies import EntityBody, compare, dynamic_body
+from worldbridge.core.physics.bodies import EntityBody, dynamic_body, take_moves
 from worldbridge.core.physics.compounds import MOST_PARTS, compounds_among, points_of
 from worldbridge.core.physics.frames import split
 from worldbridge.core.physics.queries import chunks_in, slots_in
@@ -45,12 +45,16 @@ class Colliders:
         """The world matrix of each slot in `bodies`, as Rapier has it."""
         self._backlog: dict[tuple[int, int], None] = {}
         self.bodies: dict[int, EntityBody] = {}
+        self._listed: tuple[Slots, Slots] | None = None
+        """The slots in `bodies`, and those of them that the scene moves. None after a change."""
         self.unbounded: set[int] = set()
         """Slots whose colliders need not lie within what they draw."""
         self.dynamic: set[int] = set()
         """Slots that gravity and impacts can move, whether or not they are in `bodies` yet."""
         self.loose: set[int] = set()
         """Those, and the ones that would be dynamic if they were not `carried`."""
+        self.kinematic: set[int] = set()
+        """The slots in `bodies` that the scene has moved."""
         self.carried: set[int] = set()
         self.held: set[int] = set()
         """The carried slots that the visitor holds, and their descendants."""
@@ -58,6 +62,8 @@ class Colliders:
         """Set when those have been put somewhere, and have not moved there."""
         self.launches: dict[int, tuple[Vec3, Vec3]] = {}
         """The velocity and spin with which a body is to start, once it is built."""
+        self.started: dict[int, None] = {}
+        """The dynamic bodies that have been built, until it is known that they are not buried."""
         self._parts: dict[int, list[int]] = {}
         self.body_of: dict[int, int] = {}
         """The compound body of each slot that is part of one."""
@@ -101,13 +107,17 @@ class Colliders:
         if (solid := self.bodies.pop(slot, None)) is not None:
             self._space.world.remove_body(solid.handle)
             self._backlog = {job: None for job in self._backlog if job[0] != slot}
-            self.changed = True
+            self.changed, self._listed = True, None
+            self.kinematic.discard(slot)
         return solid is not None
 
     def is_solid(self, slot: int) -> bool:
         """Whether the entity needs a body of its own."""
         whole = slot not in self.body_of
         return slot in self._parts or (whole and shapes.is_solid(self._scene, slot))
+
+    def is_compound(self, slot: int) -> bool:
+        return slot in self._parts
 
     def find_compounds(self) -> None:
         before, self._parts = self._parts, compounds_among(self._scene, self.loose)
@@ -167,13 +177,21 @@ class Colliders:
 
     def follow_scene(self) -> None:
         """Moves the colliders of what has moved, and drops those of what was hidden."""
-        scene, slots = self._scene, as_slots(list(self.bodies))
+        if self._listed is None:
+            following = [slot for slot, solid in self.bodies.items() if not solid.dynamic]
+            self._listed = as_slots(list(self.bodies)), as_slots(following)
+        scene, (slots, followers) = self._scene, self._listed
         for slot in slots[~scene.shown[slots]].tolist():
             if not shapes.is_solid(scene, slot):
                 self.drop(slot)
-        moved = slots[(scene.world[slots] != self._matrices[slots]).any(axis=(1, 2))].tolist()
-        if moved := [s for s in moved if (solid := self.bodies.get(s)) and not solid.dynamic]:
-            self._move(as_slots(moved))
+        for slot, jumped, stretched in take_moves(followers, scene.world, self._matrices).tolist():
+            if solid := self.bodies.get(slot):
+                if stretched:
+                    self._follow_stretch(slot, solid)
+                put = self.jumped and slot in self.held
+                solid.move(self._space, scene.world[slot], jump=jumped or put)
+                self.kinematic.add(slot)
+                self.changed = True
         self.jumped = False
 
     def _jobs_in(self, region: Floats) -> list[tuple[int, int]]:
@@ -240,11 +258,13 @@ class Colliders:
         body = scene.values["body"][slot] or shapes.SCENERY
         rotation, stretch = split(scene.world[slot])
         launch = self.launches.pop(slot, None)
+        if dynamic:
+            self.started[slot] = None
         builder = dynamic_body(body, launch) if dynamic else rapier.RigidBody.fixed()
         builder = builder.position(self._space.pose(scene.position(slot), rotation)).user_data(slot)
         kind = shapes.whole_kind(scene, slot, body, stretch)
         self._matrices = grown(self._matrices, scene.count)
-        self._matrices[slot] = scene.world[slot]
+        self._matrices[slot], self._listed = scene.world[slot], None
         self.bodies[slot] = EntityBody(
             self._space.world.add_body(builder), body, stretch, kind, dynamic
         )
@@ -271,17 +291,9 @@ class Colliders:
         if (handle := solid.colliders.pop(number, None)) is not None:
             self._space.world.remove_collider(handle)
 
-    def _move(self, slots: Slots) -> None:
-        """Rapier takes one body at a time, so all else is worked out for all of them at once."""
-        now, seen = self._scene.world[slots], self._matrices[slots]
-        self._matrices[slots], self.changed = now, True
-        jumps, stretched = compare(now, seen)
-        for slot in slots[stretched].tolist():
-            solid, stretch = self.bodies[slot], split(self._scene.world[slot])[1]
-            allowed = _STRETCH_TOLERANCE * np.abs(stretch).max(axis=0)
-            if (np.abs(stretch - solid.stretch) > allowed).any():
-                solid.stretch = stretch
-                self._backlog |= {(slot, number): None for number in solid.colliders}
-        for slot, matrix, jump in zip(slots.tolist(), now, jumps.tolist(), strict=True):
-            put = self.jumped and slot in self.held
-            self.bodies[slot].move(self._space, matrix, jump=jump or put)
+    def _follow_stretch(self, slot: int, solid: EntityBody) -> None:
+        stretch = split(self._scene.world[slot])[1]
+        allowed = _STRETCH_TOLERANCE * np.abs(stretch).max(axis=0)
+        if (np.abs(stretch - solid.stretch) > allowed).any():
+            solid.stretch = stretch
+            self._backlog |= {(slot, number): None for number in solid.colliders}

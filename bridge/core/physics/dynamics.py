@@ -5,37 +5,31 @@ only around the cells that hold the visitor or a body. Bodies wait while the col
 place are built, so that none falls through the ground. Rapier steps only if something changed.
 """
 
-import math
-from itertools import product
 from typing import cast
 
 import numpy as np
 import rapier3d as rapier
 from numpy.typing import NDArray
 
-from worldbridge.base.maths import inverse, multiply, scaled, subtract, vec3
+from worldbridge.base.maths import scaled, subtract, vec3
 from worldbridge.base.vectors import Vec3
-from worldbridge.core.motion.posing import rotation_of
 from worldbridge.core.physics import queries, shapes
+from worldbridge.core.physics.awake import LOST_DISTANCE, AwakeBodies
 from worldbridge.core.physics.carrying import Carrying, DebrisBodies
+from worldbridge.core.physics.cells import Cells
 from worldbridge.core.physics.colliders import Colliders
 from worldbridge.core.physics.queries import Hit
+from worldbridge.core.physics.sinking import Sinking
 from worldbridge.core.physics.space import DEBRIS_GROUPS, Space
 from worldbridge.scene_sync.graph.changes import Topic
-from worldbridge.scene_sync.graph.columns import NO_SLOTS, as_slots
-from worldbridge.scene_sync.graph.hierarchy import PARENT, Slots
+from worldbridge.scene_sync.graph.columns import as_slots
 from worldbridge.scene_sync.graph.scene import Scene
 from worldbridge.scene_sync.source.delta import POSITION, ROTATION
 
-Cell = tuple[int, ...]
-_CELL = 3.0
-"""The side of a cell, in metres."""
-_NEIGHBOURS = tuple(product((0, -1, 1), repeat=3))
 _TICKS_BETWEEN_CELL_UPDATES = 12
 _WAKING_DISTANCE = 80.0
 _PUSHING_MASS = 10.0
 _FALLEN = 1.0
-_LOST_DISTANCE = 1000.0
 
 
 class Physics:
@@ -56,13 +50,12 @@ class Physics:
         """The bodies that the visitor has pushed, until somebody takes them."""
         self._put_at: dict[int, NDArray[np.float64]] = {}
         """Where each body was last put, by a hand, a trigger or a room."""
-        self._cells: set[Cell] = set()
-        self._regions = np.zeros((0, 2, 3))
+        self.awake = AwakeBodies(scene, self.space)
+        self._sinking = Sinking(scene, self.space, self._colliders)
+        self._cells = Cells(self.awake.places)
         self._cells_stale, self._ticks_to_update = True, 0
-        self._moving: Slots = NO_SLOTS
-        self._moved_from = np.zeros((0, 7))
-        self._generations = np.zeros(0, np.int32)
-        self._body_cells: set[Cell] = set()
+        self._new_debris: list[Vec3] = []
+        """Where pieces have been added since the last step."""
         self._step_owed = False
         self.ready = True
         """False while colliders are being built in a new place. Until then no body falls."""
@@ -105,20 +98,11 @@ class Physics:
         self._drop_removed_debris()
         handle = self.space.world.add_body(body, [shape])
         self._debris[slot] = handle, int(self._scene.generation[slot])
-        self._body_cells.add(_cell_of((x, y, z)))
+        self._new_debris.append((x, y, z))
         self._colliders.changed = True
 
     def velocity_of(self, slot: int) -> Vec3:
         return self.carrying.motion_of(self.body_of(slot))[0]
-
-    @property
-    def moving(self) -> Slots:
-        """The bodies that moved in the last tick."""
-        return self._moving
-
-    def last_moves(self) -> NDArray[np.float64]:
-        """Returns how far each of `moving` went in the last tick."""
-        return self._scene.local[self._moving, :3] - self._moved_from[:, :3]
 
     def tick(self, visitor: Vec3, walking: bool) -> list[int]:
         """Runs one tick, and returns the slots that a body has just begun to touch."""
@@ -127,10 +111,10 @@ class Physics:
         self.follow_scene()
         self.carrying.follow_debris()
         places = [*map(self._scene.position, self.carrying.in_hand), *([visitor] * walking)]
-        self._update_cells(visitor, self._body_cells | set(map(_cell_of, places)))
-        self.ground_ready = colliders.build(self._regions, visitor if walking else None)
+        self._update_cells(visitor, places + self._new_debris)
+        self.ground_ready = colliders.build(self._cells.regions, visitor if walking else None)
         self.ready |= not colliders.building
-        self.active = colliders.changed or len(self._moving) > 0 or self._step_owed
+        self.active = colliders.changed or len(self.awake.slots) > 0 or self._step_owed
         if not self.active:
             return []
         colliders.changed, self._step_owed = False, not self.ready
@@ -140,19 +124,15 @@ class Physics:
             world.query_pipeline.update(world.rigid_bodies, world.colliders)
             return []
         self.space.world.gravity = rapier.Vec3(*self._scene.info.gravity)
+        watched = self._sinking.watch()
         self.space.world.step()
-        self._read_bodies()
-        known = self.space.world.colliders
-        return [
-            slot
-            for event in self._contacts.drain_collision_events()
-            if event.started
-            for pair in [(known.get(event.collider1), known.get(event.collider2))]
-            if not any(c is None or c.user_data in self._debris for c in pair)
-            for collider in pair
-            if collider is not None
-            for slot in {collider.user_data, self.body_of(collider.user_data)}
-        ]
+        self._sinking.put_back(watched)
+        self._sinking.lift_buried(visitor)
+        for slot in self.awake.read():
+            colliders.drop(slot)
+        self._new_debris.clear()
+        self._overridden.clear()
+        return self._newly_touched()
 
     def push(self, slot: int, point: Vec3, velocity: Vec3) -> None:
         """Pushes a dynamic body. A heavy one gains less of the velocity."""
@@ -167,19 +147,6 @@ class Physics:
         self.pushed.add(self.body_of(slot))
         self._colliders.changed = True
 
-    def interpolate(self, part: float) -> None:
-        """Poses the bodies at that fraction of the last tick."""
-        scene, slots = self._scene, self._moving
-        if not len(slots):
-            return
-        pose = scene.local[slots]
-        start, end = self._moved_from, pose[:, :7]
-        start[:, 3:] *= np.copysign(1, (start[:, 3:] * end[:, 3:]).sum(axis=1, keepdims=True))
-        # A slot may have been emptied, and even filled again, since the tick.
-        kept = scene.generation[slots] == self._generations
-        pose[:, :7] = start + (end - start) * part
-        scene.write(slots[kept], pose=pose[kept])
-
     def follow_scene(self) -> None:
         """Takes in the scene's changes. Call it in place of `tick` while a world is arriving."""
         colliders = self._colliders
@@ -189,6 +156,8 @@ class Physics:
         if reshaped:
             self._cells_stale, self._ticks_to_update = True, 0
             self._reset_fallen()
+            # New ground may have appeared just above what is falling.
+            colliders.started |= dict.fromkeys(self.awake.slots.tolist())
             self._drop_overridden()
         self.ready &= not lost_collider
         if self._moved.clear():
@@ -215,7 +184,7 @@ class Physics:
         for slot, start in zip(slots[fallen].tolist(), starts[fallen], strict=True):
             x, _, z = scene.position(slot)
             underside = (x, float(scene.boxes[slot, 0, 1]) + 0.1, z)
-            if not self.cast(underside, (0.0, -1.0, 0.0), _LOST_DISTANCE, ignore=slot):
+            if not self.cast(underside, (0.0, -1.0, 0.0), LOST_DISTANCE, ignore=slot):
                 scene.write(slot, position=start[POSITION], rotation=start[ROTATION])
         scene.update()
 
@@ -226,58 +195,36 @@ class Physics:
                 self.space.world.remove_body(self._debris.pop(slot)[0])
                 self._colliders.changed = True
 
-    def _update_cells(self, visitor: Vec3, cells: set[Cell]) -> None:
-        """Asks for colliders around the cells and the bodies, and wakes bodies near the visitor."""
+    def _update_cells(self, visitor: Vec3, others: list[Vec3]) -> None:
+        """Asks for colliders around the bodies and the other places, and wakes nearby bodies."""
         self._ticks_to_update -= 1
-        if cells <= self._cells and not (self._cells_stale and self._ticks_to_update < 0):
+        cells, places = self._cells, np.array(others, float).reshape(-1, 3)
+        due = self._cells_stale and self._ticks_to_update < 0
+        if not due and cells.hold(places) and cells.hold(self.awake.places):
             return
         self._cells_stale, self._ticks_to_update = False, _TICKS_BETWEEN_CELL_UPDATES
         scene, colliders = self._scene, self._colliders
         colliders.find_compounds()
-        waking = []
-        for slot in sorted(colliders.dynamic):
-            place = scene.position(slot)
-            if slot in colliders.bodies:
-                cells.add(_cell_of(place))  # a sleeping body keeps the colliders that it rests on
-            elif math.dist(place, visitor) < _WAKING_DISTANCE and colliders.is_solid(slot):
-                waking.append(slot)
-                cells.add(_cell_of(place))
-        cells.update(map(_cell_of, scene.local[list(self._debris), :3].tolist()))
-        for x, y, z in cells - self._cells:
-            self.ready &= any((x + i, y + j, z + k) in self._cells for i, j, k in _NEIGHBOURS)
+        unbuilt = as_slots(sorted(colliders.dynamic.difference(colliders.bodies)))
+        near = np.linalg.norm(scene.world[unbuilt, :, 3] - visitor, axis=1) < _WAKING_DISTANCE
+        waking = [slot for slot in unbuilt[near].tolist() if colliders.is_solid(slot)]
+        # A sleeping body keeps the colliders that it rests on.
+        bodies = as_slots([*filter(colliders.bodies.__contains__, colliders.dynamic), *waking])
+        origins = scene.world.take(bodies, axis=0)[:, :, 3]
+        pieces = scene.local[as_slots(list(self._debris)), :3]
+        cells = Cells(np.concatenate([places, self.awake.places, origins, pieces]))
+        self.ready &= self._cells.adjoin(cells)
         self._cells = cells
-        corners = np.array(sorted(cells), float).reshape(-1, 1, 3)
-        self._regions = (corners + np.array([[-1], [2]])) * _CELL
-        if cells or colliders.bodies:
-            colliders.cover(self._regions)
+        if len(cells.regions) or colliders.bodies:
+            colliders.cover(cells.regions)
         for slot in waking:
             colliders.want(slot)
 
-    def _read_bodies(self) -> None:
-        scene, world = self._scene, self.space.world
-        self.interpolate(1.0)
-        bodies, rows = world.rigid_bodies, []
-        for handle in world.active_bodies():
-            if (body := bodies[handle]).is_dynamic:
-                rows.append(
-                    (body.user_data, *body.translation.to_tuple(), *body.rotation.to_tuple())
-                )
-        table = np.array(rows, float).reshape(-1, 8)
-        near = np.abs(table[:, 1:4]).max(axis=1, initial=0) < _LOST_DISTANCE
-        for slot in table[~near, 0].astype(int).tolist():
-            self._colliders.drop(slot)
-        slots, poses = as_slots(table[near, 0]), table[near, 1:]
-        poses[:, :3] += self.space.origin
-        self._body_cells = set(map(tuple, (poses[:, :3] // _CELL).astype(int).tolist()))
-        for index in np.flatnonzero(scene.links[slots, PARENT] >= 0).tolist():
-            parent, pose = scene.world[scene.links[slots[index], PARENT]], poses[index]
-            pose[:3] = np.linalg.pinv(parent[:, :3]) @ (pose[:3] - parent[:, 3])
-            pose[3:] = multiply(inverse(rotation_of(parent)), pose[3:].tolist())
-        self._moving, self._moved_from = slots, scene.local[slots, :7]
-        self._generations = scene.generation[slots]
-        scene.write(slots, position=poses[:, :3], rotation=poses[:, 3:])
-        self._overridden.clear()
-
-
-def _cell_of(point: Vec3) -> Cell:
-    return int(point[0] // _CELL), int(point[1] // _CELL), int(point[2] // _CELL)
+    def _newly_touched(self) -> list[int]:
+        known, touched = self.space.world.colliders, []
+        for event in self._contacts.drain_collision_events():
+            if event.started and (one := known.get(event.collider1)):
+                other = known.get(event.collider2)
+                if other and self.debris.isdisjoint(pair := (one.user_data, other.user_data)):
+                    touched += [slot for part in pair for slot in {part, self.body_of(part)}]
+        return touched

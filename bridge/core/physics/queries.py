@@ -100,6 +100,11 @@ def slots_in(scene: Scene, regions: ArrayLike, among: Flags | None = None) -> Sl
     return slots[considered[slots] & scene.tangible[slots]]
 
 
+def those_in(scene: Scene, slots: Slots, regions: ArrayLike) -> Slots:
+    """Returns those of the slots whose boxes meet any region."""
+    return slots[_within(scene.boxes.take(slots, axis=0), _as_regions(regions))]
+
+
 def chunks_in(scene: Scene, slot: int, regions: ArrayLike) -> list[int]:
     """Returns the numbers of the entity's chunks that may meet any of the regions."""
     bounds, matrix = (
@@ -129,6 +134,16 @@ def triangles_in(
         if any(map(len, found)):
             patches.append(Patch(slot, np.concatenate(found)))
     return patches
+
+
+def is_back(scene: Scene, hit: Hit, way: Vec3) -> bool:
+    """Whether a ray that went that way has hit the back of a face."""
+    low, high = (add(hit.point, (1.0, 1.0, 1.0), margin) for margin in (-1e-3, 1e-3))
+    for _, corners in triangles_in(scene, low, high, accept=hit.slot.__eq__):
+        normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+        parallel = abs(normals @ hit.normal) > 0.999 * np.linalg.norm(normals, axis=1)
+        return bool(parallel.any() and (normals[parallel] @ way > 0).all())
+    return False
 
 
 _BOUNDS: WeakKeyDictionary[Renderable, Floats] = WeakKeyDictionary()

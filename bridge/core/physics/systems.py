@@ -14,4 +14,4 @@ def install(context: Context) -> None:
             frame.emit(Touched(slots))
 
     context.schedule.add(Phase.PHYSICS, step)
-    context.schedule.add(Phase.LATE, lambda frame: physics.interpolate(frame.tick_fraction))
+    context.schedule.add(Phase.LATE, lambda frame: physics.awake.interpolate(frame.tick_fraction))

@@ -1,7 +1,11 @@
 """Hears falling bodies and debris hit things. A hit is a sudden loss of speed."""
 
-import numpy as np
+import math
 
+import numpy as np
+from numpy.typing import NDArray
+
+from worldbridge.base.kernels import kernel
 from worldbridge.core.effects.substances import material_of
 from worldbridge.core.effects.types import Noise
 from worldbridge.core.physics.dynamics import Physics
@@ -24,18 +28,39 @@ class Knocks:
 
     def tick(self) -> Noise | None:
         """Returns the hardest hit of this tick."""
-        scene, slots = self._scene, self._physics.moving
+        scene, slots = self._scene, self._physics.awake.slots
         if not (len(slots) or len(self._were_moving)):
             return None
         self._velocities = grown(self._velocities, scene.count)
-        before, now = self._velocities[slots], self._physics.last_moves() / TICK
-        self._velocities[self._were_moving] = 0
-        self._velocities[slots], self._were_moving = now, slots
-        speeds = np.sqrt(np.einsum("ni,ni->n", before, before))
-        losses = np.einsum("ni,ni->n", before - now, before) / np.maximum(speeds, 1e-9)
-        if losses.max(initial=0) < _SOFTEST:
+        velocities = self._physics.awake.moves / TICK
+        hardest, loss = hardest_hit(slots, velocities, self._were_moving, self._velocities)
+        self._were_moving = slots
+        if loss < _SOFTEST:
             return None
-        slot = int(slots[losses.argmax()])
+        slot = int(slots[hardest])
         size = float(np.ptp(scene.boxes[slot], axis=0).max())
-        strength = min(float(losses.max()) / _HARDEST, 1.0) * min(size / _FULL_SIZE, 1.0)
+        strength = min(loss / _HARDEST, 1.0) * min(size / _FULL_SIZE, 1.0)
         return Noise("blow", material_of(scene, slot), scene.position(slot), strength)
+
+
+@kernel
+def hardest_hit(
+    slots: Slots, velocities: NDArray[np.float64], were_moving: Slots, known: NDArray[np.float64]
+) -> tuple[int, float]:
+    """Returns which of the slots lost the most speed, and how much. It updates `known`."""
+    hardest, most = -1, 0.0
+    for index in range(len(slots)):
+        slot, along, squared = slots[index], 0.0, 0.0
+        for i in range(3):
+            along += (known[slot, i] - velocities[index, i]) * known[slot, i]
+            squared += known[slot, i] * known[slot, i]
+        loss = along / max(math.sqrt(squared), 1e-9)
+        if loss > most:
+            hardest, most = index, loss
+    for slot in were_moving:
+        for i in range(3):
+            known[slot, i] = 0.0
+    for index in range(len(slots)):
+        for i in range(3):
+            known[slots[index], i] = velocities[index, i]
+    return hardest, most

@@ -14,7 +14,7 @@ from worldbridge.base import maths
 from worldbridge.base.pose import Pose
 from worldbridge.scene_sync.components.entity import Entity
 from worldbridge.scene_sync.components.physics import Body
-from worldbridge.scene_sync.components.triggers import Collision, ShowText, Trigger
+from worldbridge.scene_sync.components.triggers import Animate, Collision, ShowText, Timer, Trigger
 from worldbridge.scene_sync.components.visuals import Shape
 from worldbridge.settings import Settings
 
@@ -126,3 +126,62 @@ def test_a_body_with_a_round_base_stands_still(kind):
     simulation = visit(FLOOR, box((0, 0.5, -2)), vase)
     run(simulation, 2)
     assert simulation.scene.local[2, :7] == pytest.approx((0, 1.2, -2, 0, 0, 0, 1), abs=0.005)
+
+
+GROUNDS = {
+    "plane": FLOOR,
+    "slab": box((0, -0.1, 0), (40, 0.2, 40)),
+    "block": box((0, -1, 0), (40, 2, 40)),
+    "disc": Entity(geometry=Shape("cylinder"), position=(0, -0.6, 0), size=(40, 1.2, 40)),
+}
+
+
+def small(kind, position):
+    return Entity(geometry=Shape(kind), position=position, size=(0.5, 0.5, 0.5), body=DYNAMIC)
+
+
+@pytest.mark.parametrize("ground", GROUNDS)
+@pytest.mark.parametrize("kind", ["box", "sphere", "cylinder"])
+def test_a_body_that_starts_under_the_ground_comes_up(ground, kind):
+    depths = 0.05, 0.2, 0.5, 0.9
+    simulation = visit(GROUNDS[ground], *(small(kind, (9 * d, -d, -5)) for d in depths))
+    run(simulation, 1)
+    assert simulation.scene.local[1:5, 1] == pytest.approx([0.25] * 4, abs=0.02)
+
+
+def test_a_body_that_has_just_fallen_past_its_late_ground_comes_up():
+    simulation = visit(small("box", (5, 0.25, 0)))
+    run(simulation, 0.35)
+    assert -0.75 < simulation.scene.position(0)[1] < -0.25
+    simulation.publisher.put(structs.replace(FLOOR, key=1))
+    sync(simulation.publisher, simulation.scene)
+    run(simulation, 1)
+    assert simulation.scene.position(0) == pytest.approx((5, 0.25, 0), abs=0.02)
+
+
+@pytest.mark.parametrize("ground", GROUNDS)
+@pytest.mark.parametrize("kind", ["box", "sphere"])
+def test_a_body_cannot_be_pressed_through_the_ground(ground, kind):
+    strokes = (
+        Trigger(Timer(0.1), Animate("position", (5, 0, 0), 0.8), once=True),
+        Trigger(Timer(1.1), Animate("position", (5, 30, 0), 0), once=True),
+    )
+    marble = structs.replace(small(kind, (5, 0.025, 0)), size=(0.05, 0.05, 0.05))
+    simulation = visit(GROUNDS[ground], marble, box((5, 1.2, 0), (3, 1, 3), triggers=strokes))
+    run(simulation, 2.2)
+    assert simulation.scene.position(1)[1] == pytest.approx(0.025, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("cover", "height"),
+    [
+        (box((5, 0.8, 0), (2, 0.05, 2)), 0.3),  # a table
+        (Entity(geometry=Shape("plane"), position=(5, 0.8, 0), size=(2, 0, 2)), 0.3),
+        (Entity(geometry=Shape("cylinder"), position=(5, 0.501, 0)), 0.4),  # a jar
+        (box((0, 1.501, 0), (20, 3, 20)), 2.5),  # a room
+    ],
+)
+def test_a_body_stays_under_what_is_not_the_ground(cover, height):
+    simulation = visit(FLOOR, small("sphere", (5, height, 0)), cover)
+    run(simulation, 1.5)
+    assert simulation.scene.position(1) == pytest.approx((5, 0.25, 0), abs=0.02)
