@@ -1,4 +1,4 @@
-"""Fracture beside manifold3d, the frames around an impact, a footprint, and a crowded tick."""
+"""Fracture beside manifold3d, the frames around an impact, a footprint, and crowded ticks."""
 
 import argparse
 import gc
@@ -8,6 +8,7 @@ import time
 from dataclasses import replace
 
 import numpy as np
+import rapier3d as rapier
 import trimesh
 from msgspec import msgpack, structs
 
@@ -30,8 +31,9 @@ from worldbridge.core.effects.types import Impact, Walker
 from worldbridge.core.simulation import Simulation
 from worldbridge.core.ticks import TICK
 from worldbridge.scene_sync.components.entity import Entity, Viewpoint, WorldInfo
-from worldbridge.scene_sync.components.physics import Breakable
+from worldbridge.scene_sync.components.physics import Body, Breakable
 from worldbridge.scene_sync.components.triggers import (
+    Animate,
     Area,
     Click,
     Proximity,
@@ -54,10 +56,10 @@ BALL_MODEL = model_of((BALL_MESH, Material()))
 
 
 def milliseconds(function, *arguments):
-    """This thread's CPU time, which other programs disturb least."""
-    began = time.thread_time()
+    """CPU time, which other programs disturb least. Rapier steps on a thread of its own."""
+    began = time.process_time()
     function(*arguments)
-    return (time.thread_time() - began) * 1000
+    return (time.process_time() - began) * 1000
 
 
 def summary(times):
@@ -214,17 +216,82 @@ def crowded_tick():
     return summary(times) | {"ticks": len(times), "prints": prints, "awake": min(awake)}
 
 
+def animating_timers():
+    """Each of 1,000 boxes fires every one to two seconds, and is still moving when it next does."""
+    random = np.random.default_rng(0)
+    boxes = []
+    for i, (x, z) in enumerate(random.uniform(-150, 150, (1000, 2)).tolist()):
+        goals = ("position", (x, 9, z)), ("rotation", (0, 0.8, 0, 0.6)), ("scale", (2, 2, 2))
+        trigger = Trigger(Timer(random.uniform(1, 2)), Animate(*goals[i % 3], duration=3))
+        boxes.append(Entity(geometry=Shape("box"), position=(x, 1, z), triggers=(trigger,)))
+    simulation = simulation_of([SNOW, *boxes])
+    for _ in range(125):
+        frame(simulation)
+    times = [frame(simulation) for _ in range(300)]
+    return summary(times) | {"animating": len(simulation.triggers.tweens.running)}
+
+
+def awake_bodies(bodies, warm_up_ticks):
+    """Beside Rapier's step alone, of a copy of the same world."""
+    simulation = simulation_of([SNOW, *bodies])
+    world = simulation.physics.space.world
+    while len(world.active_bodies()) < len(bodies) or not simulation.physics.ready:
+        frame(simulation)
+    copy = rapier.PhysicsWorld.restore(world.snapshot())
+    copy.set_num_threads(1)
+    pairs = [(frame(simulation), milliseconds(copy.step)) for _ in range(warm_up_ticks + 120)]
+    ours, theirs = zip(*pairs[warm_up_ticks:], strict=True)
+    return summary(ours) | {
+        "rapier_ms": statistics.median(theirs),
+        "times_rapier": statistics.median(ours) / statistics.median(theirs),
+        "awake": len(world.active_bodies()),
+    }
+
+
+def heap_of_bodies():
+    """1,000 boxes and balls tumble into a heap."""
+    places = np.random.default_rng(0).uniform(-0.1, 0.1, (1000, 3))
+    places += np.indices((10, 10, 10)).reshape(3, -1).T * 0.7 + (-3, 0.5, -15)
+    shapes = Shape("box"), Shape("sphere")
+    bodies = [
+        Entity(geometry=shapes[i % 2], size=(0.5,) * 3, position=tuple(at), body=Body("dynamic"))
+        for i, at in enumerate(places.tolist())
+    ]
+    return awake_bodies(bodies, 60)
+
+
+def scattered_bodies():
+    """1,000 balls bounce apart from each other, which is the least work for Rapier."""
+    heights = np.random.default_rng(0).uniform(1, 4, 1000).tolist()
+    bouncy = Body("dynamic", restitution=0.95)
+    bodies = [
+        Entity(
+            geometry=Shape("sphere"),
+            size=(0.5,) * 3,
+            position=(i % 32 * 1.5 - 24, y, i // 32 * -1.5 - 3),
+            body=bouncy,
+        )
+        for i, y in enumerate(heights)
+    ]
+    return awake_bodies(bodies, 60)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    benchmarks = {
+        "fracture": lambda: fracture(not options.no_peers),
+        "frames_of_a_blow": frames_of_an_impact,
+        "footprint": footprint,
+        "crowded_tick": crowded_tick,
+        "animating_timers": animating_timers,
+        "heap_of_bodies": heap_of_bodies,
+        "scattered_bodies": scattered_bodies,
+    }
+    parser.add_argument("--only", nargs="+", choices=benchmarks, default=list(benchmarks))
     parser.add_argument("--no-peers", action="store_true")
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
-    results = {
-        "fracture": fracture(not options.no_peers),
-        "frames_of_a_blow": frames_of_an_impact(),
-        "footprint": footprint(),
-        "crowded_tick": crowded_tick(),
-    }
+    results = {name: benchmarks[name]() for name in options.only}
     if options.json:
         print(json.dumps(results))
         return
