@@ -39,7 +39,7 @@ def load_texture(
         data, _ = context.read(urls.resolve(url, variants.original or variants.uncompressed))
     image = decode(data, context.limits, srgb=ref.kind != "data")
     if ref.kind == "sky":
-        image = as_panorama(image)
+        image = as_panorama(image, largest)
     elif ref.kind == "bump":
         image = as_normal_map(image)
     srgb = ref.kind not in ("data", "bump")

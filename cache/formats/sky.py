@@ -6,6 +6,8 @@ The panorama's middle column faces +Z, its first and last -Z, and its top row is
 import numpy as np
 from PIL import Image
 
+from worldbridge.cache.types.texture import SIZE_CLASSES
+
 # For each ratio of width to height: the grid, and the cells of +X, -X, +Y, -Y, +Z and -Z.
 _STRIP = [(0, row) for row in range(6)]
 _LAYOUTS = {
@@ -28,12 +30,12 @@ def strip_of_cube(faces: Image.Image) -> Image.Image:
     return Image.fromarray(np.concatenate(turned))
 
 
-def as_panorama(image: Image.Image) -> Image.Image:
+def as_panorama(image: Image.Image, widest: int = SIZE_CLASSES[-1]) -> Image.Image:
     grid = next((g for g in _LAYOUTS if image.width * g[1] == image.height * g[0]), None)
     if grid is None:
         return image.convert("RGB")
     side = image.width // grid[0]
-    width = min(4 * side, 4096)
+    width = min(4 * side, widest)
     across = (np.arange(width, dtype=np.float32) + 0.5) / width * 2 * np.pi
     down = (np.arange(width // 2, dtype=np.float32)[:, None] + 0.5) / (width // 2) * np.pi
     rays = np.stack(
