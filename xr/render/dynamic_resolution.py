@@ -4,6 +4,7 @@ import ctypes
 from collections import deque
 
 from OpenGL import GL
+from OpenGL.raw.GL.VERSION import GL_3_3 as raw
 
 from worldbridge.xr.render.gl.objects import create, delete
 
@@ -27,7 +28,7 @@ class GpuTimer:
             # The oldest query is four frames behind, so reading it does not wait.
             nanoseconds = ctypes.c_uint64()
             self._idle.append(self._running.popleft())
-            GL.glGetQueryObjectui64v(self._idle[-1], GL.GL_QUERY_RESULT, ctypes.byref(nanoseconds))
+            raw.glGetQueryObjectui64v(self._idle[-1], GL.GL_QUERY_RESULT, ctypes.byref(nanoseconds))
             self.seconds = nanoseconds.value / 1e9
         self._running.append(self._idle.pop())
         GL.glBeginQuery(GL.GL_TIME_ELAPSED, self._running[-1])

@@ -130,7 +130,7 @@ class Renderer:
         began, seconds = time.perf_counter(), budget.grant("upload")
         most_bytes = self.settings.upload_megabytes * (1 << 20) * budget.scale if seconds else 0
         gpu_scene.synchronise(most_bytes, seconds, long=budget.long)
-        budget.spent("upload", time.perf_counter() - began, more=self.pending)
+        budget.spent("upload", time.perf_counter() - began, more=self._gpu_assets.pending)
 
     def _needs_passes(self, overlay: Layer) -> bool:
         """Whether it shows more than panels, or has just been emptied and has models to free."""

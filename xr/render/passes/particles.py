@@ -10,6 +10,7 @@ up in a coarse volume that fills the view. Every surface looks up what lies betw
 import math
 
 from OpenGL import GL
+from OpenGL.raw.GL.VERSION import GL_4_5 as raw
 
 from worldbridge.base.view import View
 from worldbridge.xr.render.gl.buffers import Buffer
@@ -61,7 +62,7 @@ class Particles:
             return
         width, height = (_TILE, _TILE) if budget == math.inf else self._use_volume(view)
         self._quads.discard(quads * _QUAD_BYTES)
-        GL.glClearNamedBufferSubData(
+        raw.glClearNamedBufferSubData(
             self._tally.name, GL.GL_R8, 0, _COUNTER_BYTES, GL.GL_RED, GL.GL_UNSIGNED_BYTE, None
         )
         GL.glUseProgram(self._programs.particle_quads)

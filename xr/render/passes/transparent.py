@@ -5,6 +5,7 @@ import ctypes
 import numpy as np
 from numpy.typing import NDArray
 from OpenGL import GL
+from OpenGL.raw.GL.VERSION import GL_4_3 as raw
 
 from worldbridge.base import maths
 from worldbridge.base.kernels import lean_kernel
@@ -56,7 +57,7 @@ class Transparent:
         self._vertices.bind()
         GL.glBindBuffer(GL.GL_DRAW_INDIRECT_BUFFER, self._buffer.name)
         start = ctypes.c_void_p(first * COMMAND_BYTES)
-        GL.glMultiDrawElementsIndirect(GL.GL_TRIANGLES, GL.GL_UNSIGNED_INT, start, count, 0)
+        raw.glMultiDrawElementsIndirect(GL.GL_TRIANGLES, GL.GL_UNSIGNED_INT, start, count, 0)
 
     def close(self) -> None:
         self._vertices.close()
