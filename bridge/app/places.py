@@ -11,6 +11,7 @@ from msgspec import structs
 from worldbridge.app.failures import explain_failure
 from worldbridge.app.open_options import OpenOptions
 from worldbridge.app.world import World
+from worldbridge.base.errors import WorldbridgeError
 from worldbridge.base.pose import Pose
 from worldbridge.cache.types.reference import Origin
 from worldbridge.system import bookmarks
@@ -32,6 +33,21 @@ def place_in(world: World, name: str) -> Bookmark | None:
     axes = request.axes
     options = OpenOptions(mappings=request.access.mappings, units=axes.units, up=axes.up)
     return Bookmark(name, request.address, usable_pose(eyes), options)
+
+
+def read_bookmarks() -> list[Bookmark]:
+    """Reads them afresh, since the command line changes them too. A failure is only a warning."""
+    try:
+        return bookmarks.load_bookmarks()
+    except WorldbridgeError as error:
+        log.warning("%s", error)
+        return []
+
+
+def resolve(address: str, options: OpenOptions) -> Bookmark:
+    """Returns the bookmark of that name, or else the address as a place."""
+    marked = bookmarks.find_bookmark(read_bookmarks(), address)
+    return reopened(marked, options) if marked else Bookmark("", address, None, options)
 
 
 def reopened(place: Bookmark, given: OpenOptions) -> Bookmark:

@@ -12,6 +12,7 @@ from worldbridge.control import client
 _START_SECONDS = 180.0
 """A machine's first start compiles the kernels."""
 _EXIT_SECONDS = 5.0
+_COMPILING_PAUSE = 0.2
 
 
 class Host:
@@ -62,6 +63,8 @@ class Host:
 
     def _ask(self) -> None:
         try:
+            while client.status().compiling is not None:  # it would not answer in time
+                time.sleep(_COMPILING_PAUSE)
             client.join(self._address, timeout=0)
         except client.NotRunning:
             self._output = tempfile.TemporaryFile()  # noqa: SIM115

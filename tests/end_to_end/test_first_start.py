@@ -1,10 +1,12 @@
-"""The first seconds of a start with nothing compiled. None of these waits for the end."""
+"""A start with nothing compiled: its first seconds, and its end."""
+
+import sys
 
 import psutil
 import pytest
 
 from tests.end_to_end import watching as see
-from tests.support.daemon import PROGRAM, eventually, has_ended
+from tests.support.daemon import PROGRAM, eventually, has_ended, write_world
 from worldbridge.control import client
 from worldbridge.xr.render.splash import CARD
 
@@ -35,3 +37,17 @@ def test_a_first_start_shows_progress_and_can_be_stopped(few_frames, monado, tmp
     assert children and eventually(lambda: all(map(has_ended, children)))
     assert not see.complaints(log.read_text())
     assert not list(tmp_path.rglob("compiled-*"))  # so the next start goes on with it
+
+
+def test_the_world_takes_the_displays_over(few_frames, compiled_kernels, monado, tmp_path):
+    world = write_world(tmp_path / "red", [see.floor(), see.card(1, see.RED)], camera=see.CAMERA)
+    unstamped = "from worldbridge.startup import stamp; stamp.is_current = lambda: False"
+    program = [sys.executable, "-Pc", f"{unstamped}; from worldbridge.cli import main; main()"]
+    with (
+        see.wearing(),
+        see.clean_daemon(tmp_path, world, "--mirror", "--offline", program=program) as daemon,
+    ):
+        see.wait_to_see(see.RED, [see.projected((0, 0, -2), side) for side in (0, 1)])
+        eventually(lambda: see.on_desktop(see.RED))
+        assert client.status().compiling is None
+        assert daemon.log.count("Compiling") == daemon.log.count("Attached") == 1
