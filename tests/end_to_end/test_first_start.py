@@ -47,6 +47,7 @@ def test_the_world_takes_the_displays_over(few_frames, compiled_kernels, monado,
         see.wearing(),
         see.clean_daemon(tmp_path, world, "--mirror", "--offline", program=program) as daemon,
     ):
+        eventually(lambda: client.status().frames > 3, 240)  # Mesa compiles its shaders first
         see.wait_to_see(see.RED, [see.projected((0, 0, -2), side) for side in (0, 1)])
         eventually(lambda: see.on_desktop(see.RED))
         assert client.status().compiling is None
