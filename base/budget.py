@@ -22,7 +22,7 @@ Step = Literal["deltas", "assets", "rebuild", "upload"]
 _USUAL_SECONDS: dict[Step, float] = {
     "deltas": 1.8e-3,
     "assets": 6e-4,
-    "rebuild": 6e-4,
+    "rebuild": 1e-3,
     "upload": 1e-3,
 }
 """Each step's time in a usual frame at 90 Hz."""
