@@ -7,6 +7,7 @@ rough, and then refined. If the process is replaced, whatever is unfinished is a
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from msgspec import Struct
 
@@ -17,7 +18,10 @@ from worldbridge.cache.errors import AssetError
 from worldbridge.cache.pipeline import messages
 from worldbridge.cache.process import NAME, AssetProcess
 from worldbridge.cache.settings import Access
+from worldbridge.cache.types.lettering import Quads, model_of_quads
+from worldbridge.cache.types.model import Model
 from worldbridge.cache.types.reference import AssetRef, Origin
+from worldbridge.cache.types.texture import Texture
 
 _MOST_UNREADABLE_FILES = 3
 _MOST_DEATHS_IN_A_ROW = 5
@@ -50,6 +54,8 @@ class AssetClient:
         self._refining: set[int] = set()
         self._failed: set[int] = set()
         self._unreadable_files: dict[int, int] = {}
+        self._atlases: WeakValueDictionary[str, Texture] = WeakValueDictionary()
+        """By path. Texts that share the object share its place on the GPU too."""
         self._downloaded_bytes = 0
         self._abandoned: dict[int, str] = {}
         """The tickets that no further process is started for, and why. `poll` reports each."""
@@ -170,7 +176,9 @@ class AssetClient:
             self._move(ticket, self._failed)
             return reply.reason
         try:
-            asset = baked.read(Path(reply.path))
+            asset = (
+                self._text(reply.path, reply.quads) if reply.quads else baked.read(Path(reply.path))
+            )
         except AssetError as error:
             # It is damaged, or was evicted on its way here. A rough file is followed by another.
             if reply.final:
@@ -182,6 +190,13 @@ class AssetClient:
             return None
         self._move(ticket, None if reply.final else self._refining)
         return asset
+
+    def _text(self, path: str, quads: Quads) -> Model:
+        if (atlas := self._atlases.get(path)) is None:
+            if not isinstance(found := baked.read(Path(path)), Texture):
+                raise AssetError("its cached glyphs cannot be read")
+            atlas = self._atlases[path] = found
+        return model_of_quads(quads, atlas)
 
     def _move(self, ticket: int, group: set[int] | None) -> None:
         for other in (self._loading, self._refining, self._failed):

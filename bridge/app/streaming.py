@@ -178,8 +178,10 @@ class Streamer:
         self._arrived_bytes, need.size = self._arrived_bytes + size - need.size, size
         self._scene.assets.provide(ref, result, rough=self._assets.is_refining(ref))
         self._unmeasured.add(ref)
-        pause = _RERANK_SECONDS / (8 if self._arrived_bytes > self._free_bytes else 1)
-        self._rerank_at = min(self._rerank_at, time.monotonic() + pause)
+        full = self._arrived_bytes > self._free_bytes
+        if full or ref.kind != "words":  # a text's size was known before it came
+            pause = _RERANK_SECONDS / (8 if full else 1)
+            self._rerank_at = min(self._rerank_at, time.monotonic() + pause)
 
     def _request(self, priorities: dict[AssetRef, float]) -> None:
         if priorities:
@@ -233,5 +235,6 @@ def size_of(asset: Asset) -> int:
         return asset.samples.nbytes
     if isinstance(asset, Model):
         meshes = sum(mesh.vertices.nbytes + mesh.indices.nbytes for mesh in asset.meshes)
-        return meshes + sum(map(size_of, asset.textures))
+        shares_atlas = asset.materials and asset.materials[0].glyphs
+        return meshes + (0 if shares_atlas else sum(map(size_of, asset.textures)))
     return sum(mip.nbytes for mip in asset.mips)

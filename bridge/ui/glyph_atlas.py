@@ -113,7 +113,7 @@ class GlyphAtlas:
     def _lay_out(self, words: TextLayout) -> Label:
         known = "".join(c if c in self._characters else _PLACEHOLDER for c in words.text)
         glyphs, lines = lay_out(structs.replace(words, text=known))
-        drawn = [glyph for glyph in glyphs if glyph.font.has_field(glyph.glyph)]
+        drawn = [(font, glyph, x, y) for font, glyph, x, y in glyphs if font.has_field(glyph)]
         complete = known == words.text and len(drawn) == len(glyphs)
         if not complete:
             self._wanted.add(words)

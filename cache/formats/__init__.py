@@ -8,14 +8,12 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import NamedTuple
 
-from msgspec import json
-
 from worldbridge.cache.disk.archive import gunzipped
 from worldbridge.cache.disk.baked import Asset
 from worldbridge.cache.formats.context import LoadContext
 from worldbridge.cache.formats.detect import model_format
 from worldbridge.cache.types.model import Model
-from worldbridge.cache.types.reference import AssetRef, Fetched, Kind, TextLayout
+from worldbridge.cache.types.reference import AssetRef, Fetched, Kind
 
 
 class Loader(NamedTuple):
@@ -25,10 +23,9 @@ class Loader(NamedTuple):
     """Whether the result is then compressed and given levels of detail."""
 
 
-def load(ref: AssetRef, source: Fetched | None, context: LoadContext) -> Asset:
-    """Loads an asset. One that is made from its reference alone has no source."""
-    data = gunzipped(source.read(), context.limits) if source else b""
-    return LOADERS[ref.kind].load(data, source.url if source else ref.url, ref, context)
+def load(ref: AssetRef, source: Fetched, context: LoadContext) -> Asset:
+    data = gunzipped(source.read(), context.limits)
+    return LOADERS[ref.kind].load(data, source.url, ref, context)
 
 
 def load_model(data: bytes, url: str, context: LoadContext) -> Model:
@@ -60,12 +57,6 @@ def _thumbnail(data: bytes, url: str, ref: AssetRef, context: LoadContext) -> As
     return load_thumbnail(data, context.limits)
 
 
-def _text(data: bytes, url: str, ref: AssetRef, context: LoadContext) -> Asset:
-    from worldbridge.cache.formats.text import model_of_text
-
-    return model_of_text(json.decode(url, type=TextLayout))
-
-
 def _cells(data: bytes, url: str, ref: AssetRef, context: LoadContext) -> Asset:
     from worldbridge.cache.processing.decompose import cells_of_model
 
@@ -86,7 +77,6 @@ LOADERS: dict[Kind, Loader] = {
     "bump": Loader(_image),
     "sky": Loader(_image),
     "thumbnail": Loader(_thumbnail, optimise=False),
-    "words": Loader(_text, optimise=False),
     "cells": Loader(_cells, optimise=False),
     "sound": Loader(_sound, optimise=False),
 }

@@ -38,6 +38,7 @@ class Font:
         self.family: str = (self._outlines.family_name or b"").decode(errors="replace")
         self._outlines.set_pixel_sizes(0, EM)
         self._shaper = uharfbuzz.Font(uharfbuzz.Face(blob, index))
+        self._units = self._shaper.face.upem
         self._fields: dict[int, Field] = {}
 
     def has(self, character: str) -> bool:
@@ -45,16 +46,16 @@ class Font:
 
     def shape(self, text: str, *, backwards: bool) -> list[tuple[int, float, float, float]]:
         """Returns each glyph from left to right, with its offset and its advance in ems."""
-        buffer = uharfbuzz.Buffer()
-        buffer.add_str(text)
-        buffer.guess_segment_properties()
-        buffer.direction = "rtl" if backwards else "ltr"
-        uharfbuzz.shape(self._shaper, buffer)
-        em = self._shaper.face.upem
+        buffer, em = self._shaped(text, backwards), self._units
         return [
             (glyph.codepoint, place.x_offset / em, place.y_offset / em, place.x_advance / em)
             for glyph, place in zip(buffer.glyph_infos, buffer.glyph_positions, strict=True)
         ]
+
+    def width(self, text: str, *, backwards: bool) -> float:
+        """In ems."""
+        places = self._shaped(text, backwards).glyph_positions
+        return float(sum([place.x_advance for place in places]) / self._units)
 
     def has_field(self, glyph: int) -> bool:
         """Whether `field` has drawn the glyph already, and so will return at once."""
@@ -67,6 +68,14 @@ class Font:
             except freetype.FT_Exception:  # a glyph that is damaged, or has no outline
                 self._fields[glyph] = Field(np.zeros((0, 0), np.uint8), 0, 0)
         return self._fields[glyph]
+
+    def _shaped(self, text: str, backwards: bool) -> uharfbuzz.Buffer:
+        buffer = uharfbuzz.Buffer()
+        buffer.add_str(text)
+        buffer.guess_segment_properties()
+        buffer.direction = "rtl" if backwards else "ltr"
+        uharfbuzz.shape(self._shaper, buffer)
+        return buffer
 
     def _draw(self, glyph: int) -> Field:
         self._outlines.load_glyph(glyph, freetype.FT_LOAD_NO_HINTING | freetype.FT_LOAD_NO_BITMAP)

@@ -87,15 +87,15 @@ class LoadTask:
         known = declared and declared == self._fetcher.last_digest(ref.url)
         if known and self._show_baked(self._name("self-contained", declared)):
             return
-        source = None if ref.kind == "words" else await self._source()
-        content = source.identity if source else ref.url
+        source = await self._source()
+        content = source.identity
         self_contained = self._name("self-contained", content)
-        if source and not source.is_download:
+        if not source.is_download:
             self._local_files.note(source)
         if self._show_baked(self_contained) or await self._show_local_copy(source):
             return
         # References are resolved while it is baked, against all of its URL but the query.
-        base = urls.without_query(source.url) if source else ""
+        base = urls.without_query(source.url)
         list_name = self._name("recipe", content, base)
         listed = self._store.read_record(list_name, _DependencyList)
         dependencies = await self._dependencies(listed.dependencies if listed else [])
@@ -105,7 +105,7 @@ class LoadTask:
             name = name_for(list_name, versions)
             if self._show_baked(name):
                 return
-            if latest and source:
+            if latest:
                 latest.replace(_entries_for(source, list_name, name, self_contained))
             access = self._fetcher.access
             job = messages.Bake(access, ref, name, self_contained, source, dependencies)
@@ -127,13 +127,13 @@ class LoadTask:
         options = self._ref.kind, self._ref.sharp, access.cache.compress_textures, limits
         return name_for(baked_header.VERSION, options, parts)
 
-    def _latest_version(self, source: Fetched | None) -> LatestVersion | None:
+    def _latest_version(self, source: Fetched) -> LatestVersion | None:
         """Returns None unless the source is a file on this machine, or in a zip file there."""
         origin = self._fetcher.origin
-        if source and not source.is_download:
+        if not source.is_download:
             # A file: URL names its file, which may be read from a new copy each time.
             file = "" if source.url.startswith("file:") else source.path
-        elif source and source.url.startswith("package:") and origin.local and origin.archive:
+        elif source.url.startswith("package:") and origin.local and origin.archive:
             file = origin.archive
         else:
             return None
@@ -145,19 +145,21 @@ class LoadTask:
             self._show(str(path), True)
         return name == self.shown
 
-    async def _show_local_copy(self, source: Fetched | None) -> bool:
-        copies = await self._local_files.equal_to(source) if source and source.is_download else []
+    async def _show_local_copy(self, source: Fetched) -> bool:
+        copies = await self._local_files.equal_to(source) if source.is_download else []
         return any(self._show_baked(self._name("self-contained", one.identity)) for one in copies)
 
     async def _bake(self, job: messages.Bake) -> messages.Baked | messages.Needs:
         try:
-            return await self._pool.run(job, self._priority)
+            answer = await self._pool.run(job, self._priority)
         except AssetError:
             check = self._store.discard_if_damaged
             files = [f for f in (job.source, *job.dependencies.values()) if isinstance(f, Fetched)]
             if any([await asyncio.to_thread(check, Path(file.path)) for file in files]):
                 raise EvictedError("its download is damaged on the disk") from None
             raise
+        assert not isinstance(answer, messages.Lettered)
+        return answer
 
     async def _finish(self, job: messages.Bake, answer: messages.Baked) -> None:
         if not answer.final:

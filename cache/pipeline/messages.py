@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from worldbridge.cache.settings import Access
+from worldbridge.cache.types.lettering import Quads
 from worldbridge.cache.types.reference import AssetRef, Fetched, Origin
 
 
@@ -50,6 +51,8 @@ class Ready(WorldMessage):
     path: str
     final: bool
     """If not, a refined file will follow."""
+    quads: Quads | None = None
+    """For a text, whose file is then its atlas."""
 
 
 class Failed(WorldMessage):
@@ -79,7 +82,7 @@ class Bake(PipelineMessage):
     name: str
     self_contained_name: str
     """Its name instead if it refers to no other file, and so is the same at any URL."""
-    source: Fetched | None
+    source: Fetched
     dependencies: dict[str, Fetched | str]
     """The files that it refers to, or why each could not be fetched."""
 
@@ -97,6 +100,14 @@ class Refine(PipelineMessage):
         return self.bake.access
 
 
+class Typeset(PipelineMessage):
+    """Has a worker lay out some texts."""
+
+    access: Access
+    layouts: list[str]
+    """Each is a `TextLayout`, as JSON."""
+
+
 class Needs(PipelineMessage):
     """The bake stopped for these files, and should be asked for again with them."""
 
@@ -109,11 +120,17 @@ class Baked(PipelineMessage):
     final: bool
 
 
+class Lettered(PipelineMessage):
+    texts: list[tuple[str, Quads]]
+    """The path of each text's atlas, and its quads."""
+    new_files: list[str]
+
+
 class Refused(PipelineMessage):
     reason: str
     evicted: bool = False
     """A file left the cache before the worker read it, so another try may work."""
 
 
-Job = Bake | Refine
-Answer = Baked | Needs | Refused
+Job = Bake | Refine | Typeset
+Answer = Baked | Needs | Lettered | Refused

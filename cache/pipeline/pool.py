@@ -16,7 +16,16 @@ from worldbridge.base.process import Child, reap
 from worldbridge.base.semaphore import Priority, PrioritySemaphore
 from worldbridge.base.silence import Silence
 from worldbridge.cache.errors import AssetError, EvictedError
-from worldbridge.cache.pipeline.messages import Answer, Baked, Job, Needs, Preload, Refine, Refused
+from worldbridge.cache.pipeline.messages import (
+    Answer,
+    Baked,
+    Job,
+    Lettered,
+    Needs,
+    Preload,
+    Refine,
+    Refused,
+)
 
 _IDLE_SECONDS = 20.0
 _USUAL_WORKERS = 8
@@ -74,7 +83,7 @@ class Pool:
             worker.stream.send(Preload())
             self._release(worker)
 
-    async def run(self, job: Job, priority: Priority) -> Baked | Needs:
+    async def run(self, job: Job, priority: Priority) -> Baked | Needs | Lettered:
         """Runs a job when its turn comes. Cancelling it kills its worker."""
         refining = (
             self._refining_places.take(priority) if isinstance(job, Refine) else nullcontext()

@@ -17,6 +17,7 @@ from worldbridge.cache.pipeline import messages
 from worldbridge.cache.pipeline.load_task import LoadTask
 from worldbridge.cache.pipeline.local_files import LocalFiles
 from worldbridge.cache.pipeline.pool import Pool
+from worldbridge.cache.pipeline.text_queue import TextQueue
 from worldbridge.cache.settings import Access
 from worldbridge.cache.types.reference import AssetRef
 
@@ -27,7 +28,7 @@ _LONGEST_PAUSE = 60.0
 
 
 class WorldRequests:
-    """The requests of one world, each of which is a task."""
+    """The requests of one world, each of which is a task, or a text in its queue."""
 
     def __init__(
         self, opened: messages.Open, stream: Stream, pool: Pool, local_files: LocalFiles
@@ -36,6 +37,7 @@ class WorldRequests:
         self.access, self._local_files = opened.access, local_files
         self._fetcher = Fetcher(opened.access, opened.origin)
         self._tasks: dict[int, asyncio.Task[None]] = {}
+        self._texts = TextQueue(opened, self._fetcher.store, pool, stream.send)
         self._priorities: dict[int, float] = {}
         self._busy = asyncio.Event()
         self._heartbeats = asyncio.create_task(self._send_heartbeats())
@@ -50,19 +52,21 @@ class WorldRequests:
                 self._update(request)
 
     async def close(self) -> None:
-        tasks = [self._heartbeats, *self._tasks.values()]
+        tasks = [self._heartbeats, *self._tasks.values(), *filter(None, [self._texts.task])]
         for task in tasks:
             task.cancel()
         await asyncio.wait(tasks)
         await self._fetcher.close()
 
     def _update(self, want: messages.Want) -> None:
-        self._priorities.update(want.priorities)
+        self._texts.update({t: r.url for t, r in want.refs.items() if r.kind == "words"}, want)
         for ticket, ref in want.refs.items():
             if earlier := self._tasks.get(ticket):
                 earlier.cancel()
-            self._tasks[ticket] = asyncio.create_task(self._load(ticket, ref))
+            if ref.kind != "words":
+                self._tasks[ticket] = asyncio.create_task(self._load(ticket, ref))
             self._busy.set()
+        self._priorities |= {t: p for t, p in want.priorities.items() if t in self._tasks}
         for ticket in want.dropped:
             self._priorities.pop(ticket, None)
             if task := self._tasks.pop(ticket, None):
@@ -71,7 +75,7 @@ class WorldRequests:
     async def _send_heartbeats(self) -> None:
         while await self._busy.wait():
             self._stream.send(messages.AssetHeartbeat(self._world, self._fetcher.received))
-            if not self._tasks:
+            if not (self._tasks or self._texts.task):
                 self._busy.clear()
             await asyncio.sleep(_HEARTBEAT_SECONDS)
 

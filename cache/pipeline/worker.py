@@ -47,6 +47,10 @@ def main(connection: socket.socket) -> None:
 
 def _answer(job: messages.Job) -> messages.Answer:
     try:
+        if isinstance(job, messages.Typeset):
+            from worldbridge.cache.pipeline.text_job import typeset
+
+            return typeset(job)
         return _refine(job) if isinstance(job, messages.Refine) else _bake(job)
     except NeedsFilesError as error:
         return messages.Needs(error.urls)

@@ -12,7 +12,7 @@ SIZE_CLASSES = (64, 256, 512, 1024, 2048, 4096)
 """Every texture is resampled to a square of one of these sides, so that few arrays hold all."""
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(frozen=True, eq=False, slots=True, weakref_slot=True)
 class Texture:
     side: int
     format: TextureFormat

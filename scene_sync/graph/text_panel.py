@@ -1,22 +1,34 @@
 """The model of a `Text`: its background, its effect and its glyphs, drawn in that order."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import json, structs
 
+from worldbridge.base.vectors import Vec3
 from worldbridge.cache.disk.baked import Asset
 from worldbridge.cache.types.material import Material
 from worldbridge.cache.types.mesh import Mesh
-from worldbridge.cache.types.model import Model, model_of
+from worldbridge.cache.types.model import PART, Model
 from worldbridge.cache.types.reference import AssetRef, TextLayout
+from worldbridge.cache.types.texture import Texture
 from worldbridge.scene_sync.components.visuals import Shape, Text, TextEffect
 from worldbridge.scene_sync.graph import primitives
 
 _FIELD_LINES = 0.32
 """The distance over which a glyph's field runs from 0 to 1."""
 _LOWEST_EDGE = 0.1
+_DROPS = {"top": 0, "centre": 0.5, "bottom": 1}
+
+
+class _Piece(NamedTuple):
+    """A flat mesh, and its place on the panel."""
+
+    mesh: Mesh
+    material: Material
+    scale: tuple[float, float]
+    shift: Vec3
 
 
 def text_panel(
@@ -30,45 +42,60 @@ def text_panel(
         text.text, round(inner_width / line, 2), round(inner_height / line, 2), text.align
     )
     glyphs = lookup(AssetRef(json.encode(layout).decode(), "words")) if text.text.strip() else None
-    pieces: list[tuple[Mesh, Material]] = []
-    boxes: list[tuple[Any, Any]] = []
-    area = np.array([(-width / 2, -height / 2, 0), (width / 2, height / 2, 0)])
-    has_glyphs = isinstance(glyphs, Model) and glyphs.meshes
-    if isinstance(glyphs, Model) and has_glyphs:
-        used = min(max(round(-float(glyphs.bounds[0, 1]) - 0.1), 1) * line, inner_height)
-        drop = (inner_height - used) * {"top": 0, "centre": 0.5, "bottom": 1}[text.vertical_align]
-        corner = np.array([left - width / 2, height / 2 - top - drop, 0])
-        letters = structs.replace(glyphs.materials[0], double_sided=True, on_top=text.on_top)
-        for material, slip in _layers(letters, text.effect):
-            pieces.append((glyphs.meshes[0], material))
-            boxes.append(((line, line, 1), corner + np.array((slip, -slip, 0.01)) * line))
+    pieces: list[_Piece] = []
+    low, high = (-width / 2, -height / 2), (width / 2, height / 2)
+    if isinstance(glyphs, Model) and glyphs.meshes:
+        mesh = glyphs.meshes[0]
+        (first, lowest, _), (last, _, _) = mesh.bounds.tolist()
+        used = min(max(round(-lowest - 0.1), 1) * line, inner_height)
+        drop = (inner_height - used) * _DROPS[text.vertical_align]
+        x, y = left - width / 2, height / 2 - top - drop
+        for material, slip in _layers(glyphs.materials[0], text.on_top, text.effect):
+            shift = x + slip * line, y - slip * line, 0.01 * line
+            pieces.append(_Piece(mesh, material, (line, line), shift))
         if text.shrink:
-            area[:, 0] = corner[0] + glyphs.bounds[:, 0] * line + (-left, right)
-            area[:, 1] = corner[1] - used - bottom, corner[1] + top
-    if text.background[3] > 0 and (has_glyphs or not text.shrink):
-        solid = text.background[3] >= 1 and not text.on_top
-        background = Material(
-            colour=text.background,
-            alpha_mode="opaque" if solid else "blend",
-            unlit=True,
-            double_sided=True,
-            on_top=text.on_top,
-            tinted=False,
-        )
-        pieces.insert(0, (primitives.mesh_of(Shape("quad")), background))
-        boxes.insert(0, ((*(area[1] - area[0])[:2], 1), area.mean(axis=0)))
-    model = model_of(*pieces, textures=glyphs.textures if isinstance(glyphs, Model) else ())
-    for part, (scale, shift) in zip(model.parts, boxes, strict=True):
-        part["matrix"] = np.column_stack([np.diag(scale), shift])
-        part["bounds"] = part["bounds"] * scale + shift
-    return model
+            low, high = (
+                (x + first * line - left, y - used - bottom),
+                (x + last * line + right, y + top),
+            )
+    if text.background[3] > 0 and (pieces or not text.shrink):
+        size = high[0] - low[0], high[1] - low[1]
+        middle = (low[0] + high[0]) / 2, (low[1] + high[1]) / 2, 0.0
+        pieces.insert(0, _Piece(primitives.mesh_of(Shape("quad")), _background(text), size, middle))
+    return _model(pieces, glyphs.textures if isinstance(glyphs, Model) else ())
 
 
-def _layers(letters: Material, effect: TextEffect | None) -> list[tuple[Material, float]]:
+def _model(pieces: list[_Piece], textures: tuple[Texture, ...]) -> Model:
+    """A world may have thousands of texts, and NumPy is slow with so few numbers."""
+    rows = []
+    for number, (mesh, _, (wide, tall), (x, y, z)) in enumerate(pieces):
+        matrix = (wide, 0, 0, x), (0, tall, 0, y), (0, 0, 1, z)
+        bounds = [(a * wide + x, b * tall + y, z) for a, b, _ in mesh.bounds.tolist()]
+        rows.append((matrix, bounds, number, number, -1, -1, -1))
+    meshes, materials = tuple(p.mesh for p in pieces), tuple(p.material for p in pieces)
+    return Model(meshes, materials, np.array(rows, PART), textures)
+
+
+def _background(text: Text) -> Material:
+    solid = text.background[3] >= 1 and not text.on_top
+    return Material(
+        colour=text.background,
+        alpha_mode="opaque" if solid else "blend",
+        unlit=True,
+        double_sided=True,
+        on_top=text.on_top,
+        tinted=False,
+    )
+
+
+def _layers(
+    glyphs: Material, on_top: bool, effect: TextEffect | None
+) -> list[tuple[Material, float]]:
     """The materials to draw the glyphs with, each with its shift down and right, in lines.
 
     An effect is a layer of its own, so that one letter's never covers the next letter.
     """
+    letters = structs.replace(glyphs, double_sided=True, on_top=on_top)
     if effect is None:
         return [(letters, 0.0)]
     behind = structs.replace(letters, colour=effect.colour, tinted=False)

@@ -13,9 +13,10 @@ from tests.support.scenes import scene_of
 from worldbridge.base import maths
 from worldbridge.base.budget import UNLIMITED
 from worldbridge.base.pose import Pose
-from worldbridge.cache.formats.text import model_of_text
+from worldbridge.cache.formats.text_atlas import Typesetter
 from worldbridge.cache.processing.optimise import refine
 from worldbridge.cache.processing.resample import texture_of
+from worldbridge.cache.types.lettering import model_of_quads
 from worldbridge.cache.types.material import Material
 from worldbridge.cache.types.reference import TextLayout
 from worldbridge.scene_sync.components.entity import Entity, WorldInfo
@@ -44,7 +45,8 @@ def make_scene(*entities, environment=DARK, assets=None):
     scene, _ = scene_of(*keyed, info=WorldInfo(environment=environment))
     for ref in list(scene.assets.owners):
         if ref.kind == "words":
-            scene.assets.provide(ref, model_of_text(json.decode(ref.url, type=TextLayout)))
+            ((atlas, quads),) = Typesetter().typeset([json.decode(ref.url, type=TextLayout)])
+            scene.assets.provide(ref, model_of_quads(quads, atlas))
     for ref, asset in (assets or {}).items():
         scene.assets.provide(ref, asset)
     scene.update()
