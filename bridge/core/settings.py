@@ -1,9 +1,11 @@
 """The settings for the visitor's movement and comfort."""
 
+from collections.abc import Iterable
 from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from worldbridge.base.input import Haptic
 from worldbridge.base.settings import Fraction, Section
 
 
@@ -27,3 +29,7 @@ class VisitorSettings(Section, frozen=True, kw_only=True):
     name_tags: bool = True
     personal_space: bool = True
     max_people: Annotated[int, Meta(ge=0, le=1024)] = 128
+
+    def scale_haptics(self, haptics: Iterable[Haptic]) -> tuple[Haptic, ...]:
+        strength = self.haptics
+        return tuple(Haptic(h.side, h.amplitude * strength, h.seconds) for h in haptics if strength)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from worldbridge.base import maths
-from worldbridge.base.input import Haptic, Input
+from worldbridge.base.input import Input
 from worldbridge.base.pose import Pose, Rig
 from worldbridge.base.vectors import Vec3
 from worldbridge.core.avatars.peers import PeerAvatars
@@ -189,10 +189,5 @@ class Simulation:
         run(Phase.LATE)
         self.scene.emissions.advance(self.scene, frame.time)
         if frame.haptics:
-            frame.output.haptics = softened(frame.haptics, frame.settings)
+            frame.output.haptics = frame.settings.scale_haptics(frame.haptics)
         return frame.output
-
-
-def softened(haptics: Iterable[Haptic], settings: VisitorSettings) -> tuple[Haptic, ...]:
-    strength = settings.haptics
-    return tuple(Haptic(h.side, h.amplitude * strength, h.seconds) for h in haptics if strength)

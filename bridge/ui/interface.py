@@ -8,7 +8,6 @@ from worldbridge.app.application import App
 from worldbridge.base import maths
 from worldbridge.base.input import EditKey, Haptic, Input
 from worldbridge.base.pose import Pose
-from worldbridge.core.simulation import softened
 from worldbridge.core.visitor.controls import Button
 from worldbridge.scene_sync.graph.frame import FrameState
 from worldbridge.ui import overlays
@@ -117,7 +116,7 @@ class Interface:
         self._labels.draw(self.canvas, input, in_menu=in_menu)
         self._draw_overlays(input, news, timings)
         self.canvas.finish()
-        state.haptics += softened(self._haptics, self._app.settings.visitor)
+        state.haptics += self._app.settings.visitor.scale_haptics(self._haptics)
 
     def release_buttons(self) -> None:
         """Call it when no display gives input, so that a held button leaves no microphone open."""

@@ -30,7 +30,7 @@ _HIGHEST_STEP = 0.3
 
 
 @lean_kernel
-def measure(
+def measure_distances(
     poses: Doubles, placed: Flags, ignored: Flags, has_figure: Flags, viewer: Vec3, out: Doubles
 ) -> int:
     """Writes the distances, and counts those who may be shown. The rest are infinitely far."""
@@ -45,7 +45,7 @@ def measure(
 
 
 @lean_kernel
-def outgrown(
+def with_new_skeleton(
     rows: Rows, has_figure: Flags, now: Records, bound_to: Doubles, out: Rows
 ) -> tuple[int, int]:
     """Lists those who send another skeleton than was bound. Counts them, and all with figures."""
@@ -59,7 +59,7 @@ def outgrown(
 
 
 @lean_kernel
-def sort_out(
+def work_lists(
     rows: Rows,
     bindings: Records,
     solved: Flags,

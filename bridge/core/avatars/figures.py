@@ -87,7 +87,7 @@ class Figures:
     def update(self, wanted: Rows) -> None:
         """Does a frame's share of giving figures to these rows, in order, and takes the rest's."""
         people, rows = self._people, np.empty(len(wanted), np.int64)
-        count, having = choosing.outgrown(
+        count, having = choosing.with_new_skeleton(
             wanted, people.has_figure, people.now, people.bound_to, rows
         )
         if having < len(self._rows):

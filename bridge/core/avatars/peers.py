@@ -128,7 +128,7 @@ class PeerAvatars:
     def _pose(self, nearest: Rows, frame: Frame) -> None:
         """Poses the figures of these rows, whether or not the personal space hides them."""
         scene, people, viewer = self._scene, self._people, maths.vec3(frame.eyes.position)
-        rows, moving, solved, widest = showing.sort_out(people, nearest, frame.dt)
+        rows, moving, solved, widest = showing.work_lists(people, nearest, frame.dt)
         self._walking, time = rows[:_MOST_WALKERS], self.roster.clock
         places = people.now, people.poses, people.floor_checks
         if (row := choosing.most_moved(rows, _MOST_WALKERS, people.solved, *places, time)) >= 0:

@@ -12,14 +12,14 @@ from worldbridge.scene_sync.graph.scene import Scene
 def nearest(people: PeopleColumns, viewer: Vec3, most: int) -> Rows:
     """Returns the rows that are to have figures, nearest first."""
     flags = people.placed, people.ignored, people.has_figure
-    count = choosing.measure(people.poses, *flags, viewer, people.distances)
+    count = choosing.measure_distances(people.poses, *flags, viewer, people.distances)
     return people.distances.argsort(kind="stable")[: min(count, most)]
 
 
-def sort_out(people: PeopleColumns, rows: Rows, dt: float) -> tuple[Rows, Rows, Rows, int]:
-    """Returns the lists of `choosing.sort_out`, and the most joints that are to be set."""
+def work_lists(people: PeopleColumns, rows: Rows, dt: float) -> tuple[Rows, Rows, Rows, int]:
+    """Returns the lists of `choosing.work_lists`, and the most joints that are to be set."""
     lists, sizes = np.empty((3, len(rows)), np.int64), (people.distances, people.scales)
-    bound, moving, solved, widest = choosing.sort_out(
+    bound, moving, solved, widest = choosing.work_lists(
         rows, people.bindings, people.solved, people.playheads, *sizes, dt, lists
     )
     return lists[0, :bound], lists[1, :moving], lists[2, :solved], widest

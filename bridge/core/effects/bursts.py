@@ -10,7 +10,7 @@ from worldbridge.base import maths
 from worldbridge.base.pose import Pose
 from worldbridge.base.vectors import UP, Vec3
 from worldbridge.cache.types.material import Rgb, Rgba
-from worldbridge.core.effects.policy import FlashGate, clear_of_aim
+from worldbridge.core.effects.safety import FlashGate, clear_of_aim
 from worldbridge.core.effects.settings import EffectSettings
 from worldbridge.core.ticks import TICKS_A_SECOND
 from worldbridge.scene_sync.components.entity import Entity

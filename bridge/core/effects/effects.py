@@ -21,12 +21,13 @@ from worldbridge.core.effects.decals.shadows import BlobShadows
 from worldbridge.core.effects.feedback import Feedback
 from worldbridge.core.effects.fracture.breaker import Breaker
 from worldbridge.core.effects.fracture.scheduler import FractureScheduler
-from worldbridge.core.effects.policy import tier_of
+from worldbridge.core.effects.gore import tier_of
 from worldbridge.core.effects.seeded_random import random_at
 from worldbridge.core.effects.settings import EffectSettings
 from worldbridge.core.effects.substances import inherited, is_liquid, material_of
 from worldbridge.core.effects.types import Bodies, EffectEvent, Impact, Noise, Walker
 from worldbridge.core.effects.warmup import warm_up_decals, warm_up_fracture
+from worldbridge.core.physics.compounds import family_of
 from worldbridge.core.ticks import TICKS_A_SECOND
 from worldbridge.scene_sync.graph.frame import DecalBatch
 from worldbridge.scene_sync.graph.scene import Scene
@@ -109,7 +110,7 @@ class Effects:
         self.show_hit(impact, breaks)
         if breaks:
             # Children are hidden with their parent, so they break first.
-            for slot in self.descendants(impact.slot):
+            for slot in reversed(family_of(self._scene, impact.slot)[1:]):
                 if self._scene.renderable[slot] and self._scene.key[slot] >= 0:
                     self.scheduler.add(structs.replace(impact, slot=slot, strength=1.0))
             self.scheduler.add(impact)
@@ -157,13 +158,6 @@ class Effects:
         size = found.size if size is None else size
         self.layer.queue(decal := marks.mark(found, point, normal, yaw, size, colour, fade))
         return decal
-
-    def descendants(self, slot: int) -> list[int]:
-        """Returns the entity's descendants, deepest first."""
-        found = [slot]
-        for parent in found:
-            found += self._scene.children(parent) if self._scene.placed[parent] else []
-        return found[:0:-1]
 
     def show_hit(self, impact: Impact, breaks: bool) -> None:
         """Starts an impact's immediate effects: its noise, haptics, and a wound or dust."""

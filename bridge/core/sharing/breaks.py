@@ -19,6 +19,7 @@ from worldbridge.core.effects.fracture.polygons import Floats
 from worldbridge.core.effects.fracture.scheduler import IMPACT_BUDGET
 from worldbridge.core.effects.types import Impact
 from worldbridge.core.frame import Frame
+from worldbridge.core.physics.compounds import family_of
 from worldbridge.core.sharing.pieces import Pieces
 from worldbridge.core.ticks import TICKS_A_SECOND
 from worldbridge.scene_sync.graph.hierarchy import PARENT
@@ -57,7 +58,7 @@ class SharedBreaks:
     def add(self, hit: Hit, impact: Impact) -> None:
         scene, key = self._scene, hit.blow.entity
         worlds = {impact.slot: _world_at_blow(scene, impact.slot, hit.blow.matrix)}
-        below = [s for s in self._effects.descendants(impact.slot) if scene.key[s] >= 0]
+        below = [s for s in family_of(scene, impact.slot)[:0:-1] if scene.key[s] >= 0]
         parts = {slot: n for n, slot in enumerate(sorted(below, key=scene.key.__getitem__), 1)}
         for slot in reversed(below) if key not in self._struck else ():
             parent = int(scene.links[slot, PARENT])

@@ -7,19 +7,19 @@ two ways: it is interpolated between ticks, and it eases up and down steps.
 import math
 from typing import Literal
 
-import numpy as np
-
 from worldbridge.base import maths
 from worldbridge.base.input import Input
 from worldbridge.base.pose import Pose, Rig
 from worldbridge.base.vectors import UP, ZERO, Vec3
 from worldbridge.core.effects.types import Walker
 from worldbridge.core.physics.dynamics import Physics
+from worldbridge.core.physics.queries import Hit
 from worldbridge.core.settings import VisitorSettings
-from worldbridge.core.ticks import TICK
 from worldbridge.core.visitor.controls import Intent
 from worldbridge.core.visitor.locomotion import DOWN, CharacterController
 from worldbridge.core.visitor.play_space import PlaySpace
+from worldbridge.core.visitor.steering import Goal, Steering
+from worldbridge.core.visitor.vignette import eased, wanted_vignette
 from worldbridge.scene_sync.graph.scene import Scene
 
 Arrival = Literal["land", "drop", "exact"]
@@ -32,24 +32,19 @@ _FARTHEST_LANDING = 100.0
 _KNEES = 0.3
 _SEATED_EYES = 0.7
 """How far the eyes are above the hips in a seat."""
-_HASTE_DISTANCE = 10.0
 _EASING = 0.8
 """The factor by which the eyes' lag behind a step shrinks in each tick."""
 _BLINK_SECONDS = 0.2
-_DEFAULT_SPEED = VisitorSettings().speed
-_BLOCKED_SECONDS = 1.0
-"""A walk that gets no nearer its goal for this long is over."""
-_SLOWEST_APPROACH = 0.05
-"""An approach slower than this fraction of the walking speed does not count as getting nearer."""
 
 
 class Visitor:
     def __init__(self, scene: Scene, physics: Physics, settings: VisitorSettings) -> None:
-        self._scene, self._physics, self._settings = scene, physics, settings
+        self._physics, self._settings = physics, settings
         self.character = CharacterController(scene, physics, settings)
         self._play_space = PlaySpace()
-        self.goal: Vec3 | None = None
-        """The point that a script has told them to walk to."""
+        self._steering = Steering(scene, self.character, self._play_space, settings)
+        self.goal: Goal | None = None
+        """Where a script has told them to walk."""
         self.has_moved = False
         """Whether they have moved of their own accord since they were last placed."""
         self.own_moves = 0
@@ -76,11 +71,11 @@ class Visitor:
         """The way back to where the view was before the last tick."""
         self._carried: Vec3 = ZERO
         """How far a platform has moved them since `take_walker`."""
-        self._blocked_for, self._nearest = 0.0, math.inf
 
     def configure(self, settings: VisitorSettings) -> None:
         old, self._settings = self._settings, settings
         self.character.configure(settings)
+        self._steering.settings = settings
         if settings.fly != old.fly:
             self._wants_flight = self.character.flying = settings.fly
         if (settings.seated, settings.eye_height) != (old.seated, old.eye_height):
@@ -124,8 +119,7 @@ class Visitor:
         """Puts their eyes at a pose. With no ground below, they fly."""
         height = self._play_space.eye_height
         feet = maths.add(eyes.position, UP, -height)
-        above = maths.add(eyes.position, UP, 0.01)
-        ground = None if self._wants_flight else self._physics.cast(above, DOWN, _FARTHEST_LANDING)
+        ground = None if self._wants_flight else self._ground_under(eyes.position)
         self._lowered = 0.0
         if ground and (arrival == "land" or ground.point[1] > feet[1]):
             self._lowered = ground.point[1] - feet[1] if arrival == "exact" else 0.0
@@ -138,7 +132,7 @@ class Visitor:
         """Places them once more if ground has appeared over their feet, or under their flight."""
         if self._wants_flight or self.seat:
             return
-        ground = self._physics.cast(maths.add(eyes.position, UP, 0.01), DOWN, _FARTHEST_LANDING)
+        ground = self._ground_under(eyes.position)
         if ground and (self.character.flying or ground.point[1] > self.character.feet[1] + 0.05):
             self.place(Pose(eyes.position, self.eyes.rotation), arrival)
 
@@ -189,8 +183,7 @@ class Visitor:
 
     def walk_to(self, goal: Vec3) -> None:
         self.get_up()
-        self.goal, self._blocked_for, self._nearest = goal, 0.0, math.inf
-        self.guided = False
+        self.goal, self.guided = Goal(goal), False
 
     def guide(self, feet: Vec3, turn: float, *, flying: bool, smooth: bool) -> None:
         """Moves and turns them for a tour: as one tick of a glide, or else in a blink."""
@@ -226,16 +219,18 @@ class Visitor:
             moves = intent.turn or intent.jump or intent.toggle_flight or intent.aim
             self.guided = not (moves or any(intent.move))
         self.blink = max(self.blink - dt / _BLINK_SECONDS, 0.0)
-        swept = math.hypot(*self._lag) / TICK / 2 + bool(intent.turn and self._smooth_turns)
-        wanted = self._settings.vignette * min(swept, 1.0) * self._in_headset
-        self.vignette += max(-3 * dt, min(wanted - self.vignette, 6 * dt))
+        wanted = wanted_vignette(self._lag, bool(intent.turn), self._settings) * self._in_headset
+        self.vignette = eased(self.vignette, wanted, dt)
 
     def tick(self) -> None:
         if self.seat:
             return
         character, start = self.character, self.character.feet
         stride, was_standing = self._play_space.take_stride(), character.support is not None
-        wish = self._towards(self.goal) if self.goal else self._steered()
+        if self.goal:
+            wish = self._steering.towards(self.goal, self.eyes.position)
+        else:
+            wish = self._steering.by_controls(self._intent)
         if any(wish):
             self.has_moved, self._crouching = True, False
         self.own_moves += any(wish) or any(stride) or self._jump
@@ -251,53 +246,14 @@ class Visitor:
             self._lowered = self._lowered * _EASING if abs(self._lowered) > 1e-4 else 0.0
         self._lag = maths.add(maths.subtract(stride, moved), UP, self._lowered - lowered)
         if self.goal:
-            distance = math.hypot(*self._way_to(self.goal))
-            if distance < self._nearest - _SLOWEST_APPROACH * self._speed * _BLOCKED_SECONDS:
-                self._blocked_for, self._nearest = 0.0, distance
-            elif self._physics.ground_ready:
-                self._blocked_for += TICK
-            if self._blocked_for > _BLOCKED_SECONDS or math.hypot(*wish) < 1e-4:
+            arrived, ready = math.hypot(*wish) < 1e-4, self._physics.ground_ready
+            if arrived or self._steering.is_blocked(
+                self.goal, self.eyes.position, ground_ready=ready
+            ):
                 self.goal = None
 
-    @property
-    def _smooth_turns(self) -> bool:
-        return self._settings.turning == "smooth"
-
-    @property
-    def _speed(self) -> float:
-        """The walking speed: the world's own, unless the user has changed the setting."""
-        chosen = self._settings.speed
-        return (chosen == _DEFAULT_SPEED and self._scene.info.walking_speed) or chosen
-
-    def _steered(self) -> Vec3:
-        intent, flying = self._intent, self.character.flying
-        right, up, forward = intent.move
-        if not any(intent.move):
-            return ZERO
-        yaw, pitch = maths.yaw_pitch(intent.steer)
-        facing = maths.from_yaw_pitch(self._play_space.yaw + yaw, pitch * flying)
-        way = maths.add(maths.rotate(facing, (right, 0.0, -forward)), UP, up * flying)
-        speed = self._speed * (self._settings.run_factor if intent.run else 1) * (1 + flying)
-        return maths.scaled(way, speed * TICK * (self._haste() if flying else 1.0))
-
-    def _haste(self) -> float:
-        """How much faster they fly for being far from a lone model, which may be kilometres."""
-        scene = self._scene
-        if not (scene.info.sole_asset and len(slots := scene.served_slots())):
-            return 1.0
-        (low, high), feet = scene.boxes[slots[0]], self.character.feet
-        gap = min(math.dist(np.clip(feet, low, high), feet), math.dist(low, high))
-        return max(gap / _HASTE_DISTANCE, 1.0)
-
-    def _way_to(self, goal: Vec3) -> Vec3:
-        x, y, z = maths.subtract(goal, self.eyes.position)
-        return x, y * self.character.flying, z
-
-    def _towards(self, goal: Vec3) -> Vec3:
-        x, _, z = way = self._way_to(goal)
-        if math.hypot(x, z) > 0.01:
-            self._play_space.turn(math.atan2(-x, -z) - self._play_space.heading)
-        return maths.scaled(maths.unit(way), min(self._speed * TICK, math.hypot(*way)))
+    def _ground_under(self, eyes: Vec3) -> Hit | None:
+        return self._physics.cast(maths.add(eyes, UP, 0.01), DOWN, _FARTHEST_LANDING)
 
     def _take_over(self, head: Pose) -> None:
         """Keeps their place and heading. On the ground, their eyes go to the user's own height."""

@@ -21,7 +21,7 @@ from worldbridge.core.effects.decals.atlas import stain_picture
 from worldbridge.core.effects.decals.layer import Decal, Decals, Group
 from worldbridge.core.effects.decals.marks import colour_bytes, fade_times
 from worldbridge.core.effects.decals.projector import ProjectionBox, projection_box
-from worldbridge.core.effects.policy import tier_of
+from worldbridge.core.effects.gore import tier_of
 from worldbridge.core.effects.seeded_random import random_at
 from worldbridge.core.effects.settings import EffectSettings
 from worldbridge.core.effects.substances import inherited, is_fixed

@@ -20,7 +20,7 @@ from worldbridge.core.effects.fracture.polygons import Floats
 from worldbridge.core.effects.fracture.precut import Precut, PrecutCache, pieces_of
 from worldbridge.core.effects.fracture.remnants import Remnants, solid_piece
 from worldbridge.core.effects.fracture.transform import SubjectTransform, transform_of
-from worldbridge.core.effects.policy import tier_of
+from worldbridge.core.effects.gore import tier_of
 from worldbridge.core.effects.settings import EffectSettings
 from worldbridge.core.effects.substances import STONE, SUBSTANCES, Substance, inherited, is_fixed
 from worldbridge.core.effects.types import Bodies, Fracture, Impact

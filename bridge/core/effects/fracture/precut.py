@@ -20,7 +20,7 @@ from worldbridge.core.effects.fracture.cutting import Load, Mode, Tissue, cut
 from worldbridge.core.effects.fracture.fragment import Fragment, checked_cell
 from worldbridge.core.effects.fracture.meshing import Piece, PieceStyle, cost_of_piece, piece_of
 from worldbridge.core.effects.fracture.polygons import Floats, Polygons
-from worldbridge.core.effects.policy import tier_of
+from worldbridge.core.effects.gore import tier_of
 from worldbridge.core.effects.seeded_random import seed_of
 from worldbridge.core.effects.settings import MOST_PIECES, EffectSettings, FractureSettings
 from worldbridge.core.effects.substances import Substance

@@ -8,7 +8,8 @@ from worldbridge.core.effects.blood import spatter
 from worldbridge.core.effects.blood.pools import Pools
 from worldbridge.core.effects.blood.spatter import Wound
 from worldbridge.core.effects.feedback import Feedback
-from worldbridge.core.effects.policy import BLOOD, FlashGate, clear_of_aim, tier_of
+from worldbridge.core.effects.gore import BLOOD, tier_of
+from worldbridge.core.effects.safety import FlashGate, clear_of_aim
 from worldbridge.core.effects.settings import BloodSettings, EffectSettings, GoreSettings
 
 USUAL = BloodSettings()
