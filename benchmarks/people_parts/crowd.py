@@ -47,7 +47,7 @@ async def publish(session):
 
     paths = [folder / f"person-{number}.glb" for number in range(MODELS)]
     for number, path in enumerate(paths):
-        path.write_bytes(_model(number / MODELS))
+        path.write_bytes(figure_file(number / MODELS))
     skeleton = RestSkeleton.of(_NAMES, _PARENTS, [(0, 0, 0, 1)] * JOINTS, _OFFSETS)
     urls = itertools.cycle(path.as_uri() for path in paths)
     session.show_peers(
@@ -77,7 +77,7 @@ def _pose(n, t):
     )
 
 
-def _model(shade):
+def figure_file(shade):
     """Our own figure as a GLB file, so that it comes through the real asset cache."""
     writer, model, primitives = Writer(), figure(), []
     joints = np.searchsorted(_KEPT, model.skeleton.row_joints)

@@ -85,18 +85,24 @@ class SoundServer:
         self.stop()
         self._temporary.cleanup()
 
+    @property
+    def pid(self):
+        """Of PulseAudio, or of PipeWire's part that speaks its protocol."""
+        return self._server.pid
+
     def start(self):
         folder = self._folder
         if self.kind == "pulseaudio":
             protocol = f"module-native-protocol-unix socket={folder}/pulse/native auth-anonymous=1"
             options = "--exit-idle-time=-1 --use-pid-file=no --realtime=no --high-priority=no"
-            self._spawn("pulseaudio", "-n", "--daemonize=no", *options.split(), "-L", protocol)
+            command = "pulseaudio", "-n", "--daemonize=no", *options.split(), "-L", protocol
+            self._server = self._spawn(*command)
         else:
             self._spawn("dbus-daemon", "--session", f"--address=unix:path={folder}/bus")
             self._spawn("pipewire")
             self._until(lambda: (folder / "pipewire-0").exists() and (folder / "bus").exists())
             self._spawn("wireplumber")
-            self._spawn("pipewire-pulse")
+            self._server = self._spawn("pipewire-pulse")
         self._until(lambda: self._try("info"))
         options = ["norewinds=1"] if self.kind == "pulseaudio" else []
         for sink in ("ears", "headset", "mouth"):
@@ -172,6 +178,7 @@ class Listener:
     def __exit__(self, *_):
         self._process.kill()
         self._thread.join()
+        self._process.wait()
 
     @property
     def heard(self):
