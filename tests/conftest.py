@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.rig import remote
+from worldbridge.startup.compiler import compile_all
 
 settings.register_profile(
     "seeded",
@@ -22,11 +23,20 @@ settings.load_profile("seeded")
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "rig: needs the XR rig's runtime or its private network")
-    if "XR_RIG" not in os.environ:
+    # Compiling shaders takes the software renderer most of a short test's time.
+    os.environ["MESA_SHADER_CACHE_DIR"] = str(config.cache.mkdir("shaders"))
+    runs_tests = config.getoption("dist", "no") == "no"  # or else it hands them to workers
+    if runs_tests and "XR_RIG" not in os.environ:
         guard = Path(__file__).parent / "support/loopback"
         runpy.run_path(guard / "sitecustomize.py")
         sys.path.insert(0, str(guard))  # Worldbridge hands this on to its children
         os.environ["PYTHONPATH"] = str(guard)
+
+
+def pytest_collection_modifyitems(config, items):
+    """Among several workers the longest tests go first, so that none is left alone at the end."""
+    if hasattr(config, "workerinput"):
+        items.sort(key=lambda item: not item.get_closest_marker("rig"))
 
 
 def pytest_runtest_setup(item):
@@ -44,13 +54,14 @@ def shared():
 
 
 @pytest.fixture(autouse=True)
-def private_folders(tmp_path_factory, monkeypatch):
+def private_folders(tmp_path_factory, monkeypatch, pytestconfig):
     """Keeps every test away from the user's own settings, cache and bookmarks."""
     home = tmp_path_factory.mktemp("home")
     for name in ("CACHE", "CONFIG", "DATA", "STATE"):
         monkeypatch.setenv(f"XDG_{name}_HOME", str(home / name.lower()))
-    # Compiling shaders takes the software renderer most of a short test's time.
-    monkeypatch.setenv("MESA_SHADER_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "shaders"))
+    # Or each test that runs a script would first compile the engine.
+    (home / "cache").mkdir()
+    (home / "cache/wasmtime").symlink_to(pytestconfig.cache.mkdir("wasmtime"))
 
 
 @pytest.fixture(autouse=True)
@@ -67,9 +78,17 @@ def world_warnings(caplog):
     caplog.set_level(logging.NOTSET, "worldbridge.app.world")
 
 
+@pytest.fixture(scope="session")
+def compiled_kernels():
+    """Before Monado starts, which would take the processor from the compilers."""
+    compile_all()
+
+
 @pytest.fixture
-def monado():
+def monado(compiled_kernels, monkeypatch):
     """The rig's runtime as it starts, whatever earlier tests did to it."""
+    monkeypatch.setenv("XRT_COMPOSITOR_DEFAULT_FRAMERATE", "10")  # leaves the processor to others
+    monkeypatch.setenv("U_PACING_APP_USE_MIN_FRAME_PERIOD", "1")  # even after a very slow frame
     remote.service("stop")
     remote.service("start")
     yield

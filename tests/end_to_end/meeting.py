@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import threading
 from contextlib import ExitStack, contextmanager
 from unittest import mock
@@ -18,6 +19,7 @@ from tests.scene_sync.overte.domain.messages_mixer import MessagesMixer
 from tests.scene_sync.overte.domain.network import Loopback
 from tests.scene_sync.overte.domain.server import Domain
 from tests.scene_sync.overte.worlds import entity
+from tests.support import slow_mirror
 from tests.support.daemon import PROGRAM, box, eventually, keep_files_in, write_world
 from worldbridge.control import client, messages
 from worldbridge.settings import change_setting
@@ -55,6 +57,10 @@ class Guest:
         with self._at_home():
             return self._closing.__exit__(*error)
 
+    @property
+    def process(self):
+        return self._daemon.process
+
     def go_to(self, address):
         with self._at_home():
             add_bookmark(Bookmark("meeting", address, self._eyes))
@@ -84,7 +90,8 @@ class Guest:
         self.chat = []
         """Who said what, since it started."""
         with self._at_home():
-            daemon = see.clean_daemon(self._folder, "meeting", *self._options)
+            program = [sys.executable, "-P", slow_mirror.__file__]
+            daemon = see.clean_daemon(self._folder, "meeting", *self._options, program=program)
             self._daemon = self._running.enter_context(daemon)
             events = client.events()
         threading.Thread(target=self._read_chat, args=(events, self.chat), daemon=True).start()
@@ -113,10 +120,16 @@ class Headset(ExitStack):
     def restart_if_stalled(self, wearer):
         """If a busy machine makes one frame take many seconds, Monado gives almost no more."""
         if wearer.ask(messages.Status())["headset"] == "stalled":
+            before = self.rig
             self.close()
+            # The daemon waits, or it would take a moment's other pose for where its wearer stands.
+            wearer.process.suspend()
             remote.service("kill")
             remote.service("start")
-            self.__enter__()
+            rig = self.__enter__().rig
+            rig.head, rig.left, rig.right = before.head, before.left, before.right
+            rig.send()
+            wearer.process.resume()
             eventually(lambda: wearer.ask(messages.Status())["headset"] == "running", 180)
 
 

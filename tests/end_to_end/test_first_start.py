@@ -13,7 +13,7 @@ from worldbridge.xr.render.splash import CARD
 pytestmark = pytest.mark.rig
 
 
-def test_a_first_start_shows_progress_and_can_be_stopped(few_frames, monado, tmp_path, monkeypatch):
+def test_a_first_start_shows_progress_and_can_be_stopped(monado, tmp_path, monkeypatch):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "kernels"))
     monkeypatch.setenv("NUMBA_CACHE_LOCATOR_CLASSES", "UserProvidedCacheLocator")
     with see.wearing(), (log := tmp_path / "log").open("w") as file:
@@ -39,7 +39,7 @@ def test_a_first_start_shows_progress_and_can_be_stopped(few_frames, monado, tmp
     assert not list(tmp_path.rglob("compiled-*"))  # so the next start goes on with it
 
 
-def test_the_world_takes_the_displays_over(few_frames, compiled_kernels, monado, tmp_path):
+def test_the_world_takes_the_displays_over(monado, tmp_path):
     world = write_world(tmp_path / "red", [see.floor(), see.card(1, see.RED)], camera=see.CAMERA)
     unstamped = "from worldbridge.startup import stamp; stamp.is_current = lambda: False"
     program = [sys.executable, "-Pc", f"{unstamped}; from worldbridge.cli import main; main()"]

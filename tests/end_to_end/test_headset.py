@@ -20,8 +20,11 @@ HIDE = {"on": {"event": "click", "max_distance": 9}, "action": {"action": "hide"
 
 
 @pytest.fixture(autouse=True)
-def no_browsing(strict_runtime):
+def light_settings(strict_runtime):
+    """`test_main_job.py` and `test_desktops.py` draw with the defaults."""
     change_setting("discovery.browse", False)
+    change_setting("render.samples", 1)
+    change_setting("render.shadows", False)
 
 
 def world_of(folder, *things):

@@ -30,11 +30,6 @@ RIGHT_HAND, LEFT_HAND = (-0.65, -0.35, 1.65, 1.95), (0.35, 0.65, 1.65, 1.95)
 BUBBLE = (-0.1, 0.1, 2.22, 2.32)
 
 
-@pytest.fixture
-def monado(few_frames, compiled_kernels, monado):
-    """The rig's runtime, started at that rate."""
-
-
 class Meeting:
     def __init__(self, ada, bob, headset, speech):
         self.ada, self.bob, self._headset, self._speech = ada, bob, headset, speech

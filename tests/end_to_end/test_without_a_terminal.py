@@ -56,11 +56,6 @@ def write_studio(folder):
 
 
 @pytest.fixture
-def monado(few_frames, compiled_kernels, monado):
-    """The rig's runtime, started at that rate."""
-
-
-@pytest.fixture
 def home(tmp_path, monkeypatch):
     """A new user's folder, with a model and a world. Their settings name the test's directory."""
     monkeypatch.setenv("HOME", str(home := tmp_path / "home"))

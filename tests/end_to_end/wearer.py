@@ -22,6 +22,7 @@ class Wearer:
 
     def __init__(self, daemon, headset, report):
         self.daemon, self._headset, self._report = daemon, headset, report
+        self.process = daemon.process
 
     @property
     def _rig(self):
@@ -34,14 +35,9 @@ class Wearer:
         """The first true thing that the probe returns. A stalled Monado is started again."""
 
         def attempt():
-            before = self._rig
             with suppress(client.NoAnswer):
                 if self._is_held_up():
                     self._headset.restart_if_stalled(self)
-                if self._rig is not before:
-                    for part in ("head", "left", "right"):
-                        setattr(self._rig, part, getattr(before, part))
-                    self._rig.send()
                 return probe()
 
         try:
@@ -99,7 +95,7 @@ class Wearer:
     def _is_held_up(self):
         """A daemon that is only slow, as when it compiles shaders, is better left to finish."""
         stalled = client.status().headset == "stalled"
-        return stalled and self.daemon.process.cpu_percent(interval=0.5) < 3
+        return stalled and self.process.cpu_percent(interval=0.5) < 3
 
     def _last_frame(self):
         return json.loads(self._report.read_bytes())

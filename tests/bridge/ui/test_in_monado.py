@@ -29,6 +29,9 @@ def tap(rig, hand, control):
 
 def test_walking_teleporting_and_the_menu(monado, yard, tmp_path):
     change_setting("discovery.browse", False)
+    change_setting("render.scale", 0.25)  # nobody looks at the picture
+    change_setting("render.samples", 1)
+    change_setting("render.shadows", False)
     with Remote() as rig, Daemon(tmp_path / "daemon.log", yard) as daemon:
         rig.reset()
         rig.head.set(EYES, (0, 0, 0, 1))
