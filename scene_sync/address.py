@@ -11,6 +11,8 @@ from worldbridge.cache.types.reference import Origin
 DEMO = "demo"
 PYTHON_SCHEME = "python"
 """The scheme of the worlds that `api.show` makes, which last only as long as their programs."""
+SHORTEST_PIN, LONGEST_PIN = 4, 12
+PIN_RULE = f"{SHORTEST_PIN} to {LONGEST_PIN} digits"
 DEMO_FOLDER = Path(__file__).resolve().parent / "demo.world"
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://")
@@ -63,6 +65,10 @@ def path_of(address: str) -> Path:
     if address == DEMO:
         return DEMO_FOLDER
     return Path(address if address.startswith("/") else unquote(urlsplit(address).path))
+
+
+def is_pin(text: str) -> bool:
+    return text.isascii() and text.isdecimal() and SHORTEST_PIN <= len(text) <= LONGEST_PIN
 
 
 def without_secret(address: str) -> str:

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import os
-import re
 import secrets
 import signal
 from pathlib import Path
@@ -18,7 +17,7 @@ from worldbridge.base.model_axes import ModelAxes
 from worldbridge.base.tasks import watch_tasks
 from worldbridge.cache.disk.store import name_for
 from worldbridge.commands.options import Units, Up
-from worldbridge.scene_sync.address import normalise, path_of, scheme_of
+from worldbridge.scene_sync.address import PIN_RULE, is_pin, normalise, path_of, scheme_of
 from worldbridge.scene_sync.owf.interfaces import own_addresses
 from worldbridge.scene_sync.owf.mdns import DiscoveryError, announce, room_address
 from worldbridge.scene_sync.owf.messages import DEFAULT_PORT
@@ -39,7 +38,7 @@ def command(
         str, typer.Option(help="The address to listen on; 0.0.0.0 opens the room to your network.")
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = DEFAULT_PORT,
-    pin: Annotated[str | None, typer.Option(help="4 to 12 digits that guests must give.")] = None,
+    pin: Annotated[str | None, typer.Option(help=f"{PIN_RULE} that guests must give.")] = None,
     announced: Annotated[
         bool, typer.Option("--announce/--no-announce", help="Let 'discover' find the room.")
     ] = True,
@@ -50,8 +49,8 @@ def command(
     up: Up = None,
 ) -> None:
     """Host a world or a model as a live room. Guests see each change that you save."""
-    if pin is not None and not re.fullmatch(r"[0-9]{4,12}", pin):
-        raise typer.BadParameter("a PIN is 4 to 12 digits.", param_hint="--pin")
+    if pin is not None and not is_pin(pin):
+        raise typer.BadParameter(f"a PIN is {PIN_RULE}.", param_hint="--pin")
     address = normalise(world)
     if scheme_of(address) != "file":
         raise WorldbridgeError(f"cannot serve {world}: it is not a file or folder on this machine")

@@ -4,8 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from worldbridge.app.application import App
-from worldbridge.app.hosting import PIN_LENGTH
-from worldbridge.scene_sync.address import DEMO, without_secret
+from worldbridge.scene_sync.address import DEMO, LONGEST_PIN, PIN_RULE, is_pin, without_secret
 from worldbridge.scene_sync.owf.discovery import DiscoveredWorld
 from worldbridge.scene_sync.source.chat import as_line
 from worldbridge.system.bookmarks import Bookmark
@@ -98,15 +97,18 @@ class PinPage(Page):
     ) -> None:
         super().__init__(app, turn_to)
         self._room, self._worlds = room, worlds
-        self.field = TextField("Six digits", longest=PIN_LENGTH, secret=True, on_change=self._try)
+        self.field = TextField(PIN_RULE, longest=LONGEST_PIN, secret=True, on_enter=self._try)
 
     def lay_out(self, area: Area) -> Layout:
         name, entry, *_ = rows_in(area)
         yield name, Caption(self._room.name, "needs a PIN")
+        join = Choice("Join", lambda: self._try(self.field.text), current=True)
         cancel = Choice("Cancel", partial(self.turn_to, self._worlds))
-        yield from side_by_side(entry, [self.field, cancel], [3.5, 1])
+        yield from side_by_side(entry, [self.field, join, cancel], [2.5, 1, 1])
 
     def _try(self, pin: str) -> None:
-        if len(pin) == PIN_LENGTH and pin.isdecimal():
+        if is_pin(pin):
             self.turn_to(self._worlds)
             self._worlds.join(f"{self._room.address}#pin={pin}")
+        else:
+            self.remark = f"A PIN is {PIN_RULE}."

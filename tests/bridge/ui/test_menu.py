@@ -33,17 +33,21 @@ def test_comfort_options_apply_and_are_saved_and_no_click_reaches_the_world(star
     assert not world.scene.shown[world.scene.find("wall")]
 
 
-def test_a_long_list_has_pages_and_a_locked_room_asks_for_its_pin(start, monkeypatch):
+@pytest.mark.parametrize(("pin", "button"), [("1234", "Join"), ("123456789012", "Enter")])
+def test_a_long_list_has_pages_and_a_locked_room_asks_for_its_pin(start, monkeypatch, pin, button):
     user, joined = start(), []
     rooms = tuple(
         DiscoveredWorld(f"room {n}", f"ws://127.0.0.1:{n + 1}", locked=True) for n in range(9)
     )
-    monkeypatch.setattr(user.app, "_do_housekeeping", lambda: None)
     monkeypatch.setattr(type(user.app), "found", rooms)
     monkeypatch.setattr(user.app, "join", joined.append)
-    for words in ("Next (1 of 2)", "room 8", *"129", "Erase", *"3450"):
+    for words in ("Next (1 of 2)", "room 8", *"129", "Erase", button):
         user.choose(words)
-    assert joined == ["ws://127.0.0.1:9#pin=123450"]
+    assert user.sees("A PIN is 4 to 12 digits.")
+    user.type(*pin[2:])
+    assert not joined  # each wrong try brings the room nearer to locking its PIN
+    user.choose(button)
+    assert joined == [f"ws://127.0.0.1:9#pin={pin}"]
 
 
 def test_a_failure_is_shown_and_the_world_stays(start, yard, tmp_path):
