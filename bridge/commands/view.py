@@ -58,6 +58,9 @@ def command(
         if address is not None or not client.status().worlds:
             client.join(world, how)
         log.info("Worldbridge was running already; 'worldbridge status' shows where it is")
+        for option, given in (("--overlay", overlay), ("--tabletop", tabletop)):
+            if given:
+                log.warning("%s applies only at the start: run 'worldbridge stop' first", option)
         return
     displays = DisplayOptions(not no_headset, has_desktop() and not no_mirror, overlay, tabletop)
     with control:

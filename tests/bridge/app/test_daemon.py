@@ -55,6 +55,7 @@ def test_a_days_use(start_daemon, tmp_path, one, two):
     assert addresses() == [two]
     assert run().returncode == 0  # and how it starts the program
     assert addresses() == [two]
+    assert "--tabletop applies only at the start" in run("--tabletop").stderr
     assert client.join("one")
     assert addresses() == [one]
     assert run("leave").returncode == 0
