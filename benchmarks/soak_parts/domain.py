@@ -93,6 +93,7 @@ class Domain:
             "leader": ((x, y, z), 12),
             "follower": ((x, y + 1, z), 12),
             "spark": (None, 12),
+            "tone.wav": (None, 0),
         }
 
     def people(self):

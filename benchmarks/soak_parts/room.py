@@ -10,11 +10,11 @@ from soak_parts import tones
 from soak_parts.author import Author
 from soak_parts.faults import harmed
 from soak_parts.guest import BATON, FIRST_BALL, FIRST_CRATE, Guest
-from soak_parts.visitor import HAND
 
 from tests.end_to_end import watching as see
 from tests.support.daemon import PROGRAM, box, model, write_world
 
+BATON_PLACE = 0.4, 1.2, -0.6
 _PORT = 4800
 
 
@@ -104,7 +104,7 @@ class Room:
         sound = {"ext-worldbridge": {"sound": {"path": "tone.wav", "volume": 0.2}}}
         things = [
             see.floor() | sound | {"name": "floor"},
-            box(BATON, HAND, (0.4,) * 3, name="baton", **grabbable),
+            box(BATON, BATON_PLACE, (0.4,) * 3, name="baton", **grabbable),
         ]
         for n, guest in enumerate(self._guests):
             loose = {"name": f"ball {n}", "ext-physics": {"body": "dynamic"}}

@@ -11,8 +11,8 @@ from soak_parts import tones
 from soak_parts.avatars import Avatars
 from soak_parts.domain import Domain
 from soak_parts.faults import harmed
-from soak_parts.room import Room
-from soak_parts.visitor import HAND, Visitor
+from soak_parts.room import BATON_PLACE, Room
+from soak_parts.visitor import Visitor
 
 from tests.end_to_end import watching as see
 from tests.support.daemon import eventually
@@ -137,15 +137,13 @@ class Run(ExitStack):
 
     def _baton_fault(self):
         """The visitor lets go, takes it and moves it. The guests must see where it then is."""
-        self.visitor.move_hand(0, closed=False)
-        self._wait_for_frames()
-        self.visitor.move_hand(0, closed=True)
-        self._wait_for_frames()
-        # Towards where it began, so that it never wanders out of reach.
-        self.visitor.move_hand(math.copysign(0.05, HAND[0] - self._baton()[0]), closed=True)
-        self._wait_for_frames()
+        lies_at, (x, y, z) = self._baton(), BATON_PLACE
+        goal = x + math.copysign(0.1, x - lies_at[0]), y, z
+        for hand, closed in ((lies_at, False), (lies_at, True), (goal, True)):
+            self.visitor.move_hand(hand, closed=closed)
+            self._wait_for_frames()
         deadline = time.monotonic() + _GRAB_SECONDS
-        while not self.room.sees_baton(place := self._baton()):
+        while not self.room.sees_baton(place := self._baton()) or math.dist(place, goal) > 0.05:
             if time.monotonic() > deadline:
                 return f"the guests do not see the baton held at {place}"
             time.sleep(0.1)

@@ -18,7 +18,6 @@ from worldbridge.base.errors import WorldbridgeError
 from worldbridge.control import client, messages
 from worldbridge.settings import change_setting
 
-HAND = 0.4, 1.2, -0.6
 CHILDREN = {
     "source": "scene_sync.source.process",
     "assets": "cache.pipeline.service",
@@ -46,9 +45,8 @@ class Visitor(ExitStack):
         daemon = Daemon(folder / "daemon.log", env=environment, start_new_session=True)
         self.daemon = self.enter_context(daemon)
 
-    def move_hand(self, offset, *, closed):
-        x, y, z = HAND
-        self._rig.right.pose.set((x + offset, y, z), remote.yaw(0))
+    def move_hand(self, position, *, closed):
+        self._rig.right.pose.set(position, remote.yaw(0))
         self._rig.right.squeeze = closed
         self._rig.send()
 
