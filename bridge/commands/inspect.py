@@ -33,7 +33,7 @@ _LONGEST_TIME = 86400
 def command(
     address: Address,
     json: Json = False,
-    time: Annotated[float, typer.Option(metavar="S", help="World time to let pass first.")] = 0.0,
+    time: Annotated[float, typer.Option(metavar="S", help="The world time to report on.")] = 0.0,
     map_url: MapUrl = None,
     offline: Offline = False,
     no_scripts: NoScripts = False,
