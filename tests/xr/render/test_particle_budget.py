@@ -70,10 +70,11 @@ def test_what_is_before_the_volume_keeps_its_edge_and_what_is_behind_is_covered(
     assert (row[40:56][alone[40:56, 1] == 0, 0] > 100).all()
 
 
-def test_small_particles_stay_sharp_beside_large_ones(shoot):
-    sparks = replace(cloud(alpha=1, radius=0.04, additive=True), position=(0, 2, 0))
+@pytest.mark.parametrize(("count", "pixels"), [(40, 5000), (2000, 0)])
+def test_small_particles_stay_sharp_beside_large_ones(shoot, count, pixels):
+    sparks = replace(cloud(alpha=1, radius=0.04, count=count, additive=True), position=(0, 2, 0))
     smoke = replace(cloud(radius=0.7, count=200, extent=(1, 0, 0)), position=(0, -1.5, 0))
-    sharp, mixed = (shoot(sparks, smoke, pixels=n) for n in (10**9, 5000))
+    sharp, mixed = (shoot(sparks, smoke, pixels=n) for n in (10**9, pixels))
     assert sharp[:48, :, 0].max() > 150
     assert (sharp[:48] == mixed[:48]).all() and (sharp[48:] != mixed[48:]).any()
 

@@ -16,7 +16,8 @@ void divide() {
     uint bin = 0;
     for (; bin < BINS && bins[bin].x <= left; bin++) left -= bins[bin].x;
     // No quad of the bin that overflows is sharp, or many of one size would break the budget.
-    sharpBelow = bin < BINS ? bin - 1 + left / bins[bin].x : 2 * BINS;
+    // Only those of the first always are: they are a pixel wide, and the volume would lose them.
+    sharpBelow = bin < BINS ? max(float(bin) - 1 + left / bins[bin].x, 1.0) : 2 * BINS;
     vec2 rest = vec2(1e-6);
     for (; bin < BINS; bin++) rest += bins[bin];
     kept = min(min(MOST_FILLS * eyePixels * eyeCount / PIXELS_A_UNIT / rest.x, MOST_QUADS / rest.y), 1.0);
