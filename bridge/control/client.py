@@ -24,10 +24,21 @@ class NoAnswer(WorldbridgeError):
     """It did not answer in time."""
 
 
+class StillCompiling(NoAnswer):
+    """It has the command, and will carry it out when its first start is over."""
+
+
 def ask(command: messages.Command, timeout: float = _TIMEOUT) -> Answer:
     """Sends one command and returns its answer, or raises its error."""
-    with closing(Conversation(command, timeout)) as conversation:
-        return conversation.answer()
+    try:
+        with closing(Conversation(command, timeout)) as conversation:
+            return conversation.answer()
+    except NoAnswer:
+        if isinstance(command, messages.Status) or (percent := status().compiling) is None:
+            raise
+        raise StillCompiling(
+            f"Worldbridge is still compiling ({percent}%), and will do this when it has finished"
+        ) from None
 
 
 def status() -> messages.Report:
@@ -43,6 +54,8 @@ def join(address: str, opening: OpenOptions | None = None, timeout: float = _TIM
             messages.Join(normalise(address), opening or OpenOptions(), timeout > 0),
             timeout or _TIMEOUT,
         )
+    except StillCompiling:
+        return False
     except NoAnswer:
         if timeout == 0 or status().headset == "stalled":
             raise

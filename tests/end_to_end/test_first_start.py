@@ -7,7 +7,7 @@ import pytest
 
 from tests.end_to_end import watching as see
 from tests.support.daemon import PROGRAM, eventually, has_ended, write_world
-from worldbridge.control import client
+from worldbridge.control import client, messages
 from worldbridge.xr.render.splash import CARD
 
 pytestmark = pytest.mark.rig
@@ -28,6 +28,8 @@ def test_a_first_start_shows_progress_and_can_be_stopped(monado, tmp_path, monke
             assert [(world.address, world.state) for world in report.worlds] == [
                 ("demo", "connecting")
             ]
+            with pytest.raises(client.StillCompiling, match="will do this when it has finished"):
+                client.ask(messages.Pause(), timeout=0.2)
             children = process.children()
             client.stop()
             assert process.wait(10) == 0
