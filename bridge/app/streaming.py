@@ -172,7 +172,8 @@ class Streamer:
             return
         self.failures.pop(ref, None)
         if isinstance(result, Model | Audio):
-            named = f"{short_name(ref.url)}: " if ref.kind in ("avatar", "sound") else ""
+            alone = ref.kind == "model" and self._scene.info.sole_asset
+            named = "" if alone else f"{short_name(ref.url)}: "
             self.warnings += [named + warning for warning in result.warnings]
         need, size = self._needs[ref], size_of(result)
         self._arrived_bytes, need.size = self._arrived_bytes + size - need.size, size

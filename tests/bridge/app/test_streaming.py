@@ -88,11 +88,12 @@ def test_a_broken_sky_or_particle_image_gives_a_warning_with_nothing_drawn(tmp_p
         ]
 
 
-def test_a_warning_about_an_avatar_names_its_file(tmp_path):
+@pytest.mark.parametrize("kind", ["avatar", "model"])
+def test_a_warning_about_one_of_a_worlds_files_names_it(tmp_path, kind):
     (path := tmp_path / "clip.glb").write_bytes(Gltf().glb())
     with overte_world(tmp_path, []) as world:
         world.settle(timeout=120)  # until then it may read no local files
-        world.scene.add_local(Entity(geometry=ModelRef(AssetRef(path.as_uri(), "avatar"))))
+        world.scene.add_local(Entity(geometry=ModelRef(AssetRef(path.as_uri(), kind))))
         world.settle(timeout=120)
         assert list(world.warnings) == ["clip.glb: it holds nothing to draw"]
 
