@@ -10,7 +10,10 @@ import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+import typer
+
 from frames.timing import eye_size
+from worldbridge.commands.options import open_options
 
 
 def main():
@@ -23,6 +26,14 @@ def main():
     parser.add_argument("--pictures", type=Path, metavar="FOLDER", help="save the slowest views")
     parser.add_argument("--json", action="store_true")
     options, results = parser.parse_args(), {}
+    if not options.seconds > 0:
+        parser.error("--seconds must be more than 0")
+    try:
+        options.opening = open_options(options.map_url, options.offline)
+        if options.pictures:
+            options.pictures.mkdir(parents=True, exist_ok=True)
+    except (typer.BadParameter, OSError) as error:
+        parser.error(str(error))
     for address in options.addresses:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             results[address] = found = pool.submit(_visit, address, options).result()

@@ -32,6 +32,8 @@ def time_frames(frame, seconds):
 
 def eye_size(text):
     width, height = map(int, text.lower().split("x"))
+    if min(width, height) < 1:
+        raise ValueError(text)
     return width, height
 
 

@@ -23,13 +23,11 @@ def tour(address, options):
     with running_loop(options.eye, fly=False, **render) as (app, loop, folder):
         # Only now, since the renderer must turn OpenGL's error checking off first.
         from visit.wearer import Wearer
-        from worldbridge.app.open_options import OpenOptions
 
         loop.displays.null_display = wearer = Wearer(options.eye)
         loop.turn()
         empty = _empty_frame(loop, wearer)
-        mappings = tuple(tuple(pair.rsplit("=", 1)) for pair in options.map_url)
-        app.travel.options = OpenOptions(mappings=mappings, offline=options.offline)
+        app.travel.options = options.opening
         loading = _arrive(app, loop, write_smoke(folder) if address == "smoke" else address)
         picture = options.pictures and options.pictures / f"{Path(address).stem}.jpg"
         frames, passes = _look_round(loop, wearer, picture)
@@ -110,7 +108,7 @@ def _walk(app, loop, wearer, seconds):
     wearer.pitch, wearer.forward = 0.0, 1.0
     loop.turn()
     began, times, places = time.monotonic(), [], []
-    while (now := time.monotonic() - began) < seconds:
+    while (now := time.monotonic() - began) < seconds or not times:
         wearer.yaw = _TURN_RATE * now
         loop.turn()
         times.append(wearer.cpu_ms)
