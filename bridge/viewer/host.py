@@ -10,7 +10,7 @@ from worldbridge.base.errors import WorldbridgeError
 from worldbridge.control import client
 
 _START_SECONDS = 180.0
-"""A machine's first start compiles the kernels."""
+"""Counted from the end of a first start's compiling, which a slow machine takes minutes for."""
 _EXIT_SECONDS = 5.0
 _COMPILING_PAUSE = 0.2
 
@@ -18,13 +18,14 @@ _COMPILING_PAUSE = 0.2
 class Host:
     def __init__(self, address: str) -> None:
         """Sends Worldbridge to the address, without waiting for it to arrive."""
-        self._address, self._deadline = address, time.monotonic() + _START_SECONDS
+        self._address = address
         self._process: subprocess.Popen[bytes] | None = None
         self._ask()
+        self._began = time.monotonic()
 
     def has_arrived(self) -> bool:
         """Returns whether the world is in the scene, or raises why it never will be."""
-        if time.monotonic() > self._deadline:
+        if time.monotonic() - self._began > _START_SECONDS:
             raise WorldbridgeError(f"Worldbridge did not show it within {_START_SECONDS:g} s")
         if self._process and self._process.poll():
             self._output.seek(0)
@@ -38,6 +39,8 @@ class Host:
             elif self._process.poll() == 0:
                 raise WorldbridgeError("Worldbridge was closed before it showed anything") from None
             return False
+        if report.compiling is not None:
+            self._began = time.monotonic()
         for world in filter(None, (*report.worlds, report.joining)):
             if world.address == self._address:
                 if world.state == "failed":

@@ -1,6 +1,8 @@
 """A start with nothing compiled: its first seconds, and its end."""
 
 import sys
+import time
+from contextlib import closing, suppress
 
 import psutil
 import pytest
@@ -8,14 +10,19 @@ import pytest
 from tests.end_to_end import watching as see
 from tests.support.daemon import PROGRAM, eventually, has_ended, write_world
 from worldbridge.control import client, messages
+from worldbridge.viewer import host
 from worldbridge.xr.render.splash import CARD
 
 pytestmark = pytest.mark.rig
 
 
-def test_a_first_start_shows_progress_and_can_be_stopped(monado, tmp_path, monkeypatch):
+@pytest.fixture
+def nothing_compiled(tmp_path, monkeypatch):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "kernels"))
     monkeypatch.setenv("NUMBA_CACHE_LOCATOR_CLASSES", "UserProvidedCacheLocator")
+
+
+def test_a_first_start_shows_progress_and_can_be_stopped(monado, nothing_compiled, tmp_path):
     with see.wearing(), (log := tmp_path / "log").open("w") as file:
         process = psutil.Popen([*PROGRAM, "view", "--offline"], stdout=file, stderr=file)
         try:
@@ -39,6 +46,20 @@ def test_a_first_start_shows_progress_and_can_be_stopped(monado, tmp_path, monke
     assert children and eventually(lambda: all(map(has_ended, children)))
     assert not see.complaints(log.read_text())
     assert not list(tmp_path.rglob("compiled-*"))  # so the next start goes on with it
+
+
+def test_a_viewer_waits_as_long_as_the_compiling_takes(monado, nothing_compiled, monkeypatch):
+    def compiling():
+        with suppress(client.NotRunning):
+            return client.status().compiling is not None
+
+    with closing(host.Host("demo")) as started:
+        eventually(compiling, 120)
+        assert not started.has_arrived()
+        monkeypatch.setattr(host, "_START_SECONDS", 1.0)
+        for _ in range(6):
+            assert not started.has_arrived()
+            time.sleep(0.2)
 
 
 def test_the_world_takes_the_displays_over(monado, tmp_path):
