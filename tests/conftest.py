@@ -44,6 +44,16 @@ def pytest_runtest_setup(item):
         pytest.skip("needs the XR rig: run scripts/test")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """Some tests log text that is not Unicode, which a worker could not send with its report."""
+    report = yield
+    report.sections = [
+        (title, text.encode(errors="backslashreplace").decode()) for title, text in report.sections
+    ]
+    return report
+
+
 @pytest.fixture(scope="session")
 def shared():
     """Other projects' sample data, which is kept beside the checkout and may be absent."""
