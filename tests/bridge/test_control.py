@@ -1,6 +1,7 @@
 """The control thread, beside a frame loop that does nothing or is stuck."""
 
 import json
+import select
 import signal
 import socket
 import stat
@@ -165,7 +166,10 @@ def test_idle_connections_give_way_to_a_new_one_and_a_subscriber_stays(control, 
     events = client.events()
     idle = [connect(sent) for _ in range(300)]
     assert client.status().headset == "absent"
-    assert "idlest of 256" in idle[0].makefile().readline()
+    closed, _, _ = select.select(idle, [], [], 30)
+    assert len(closed) >= 300 - 256 and "idlest of 256" in closed[0].makefile().readline()
+    # One whose command has not been read yet is idler than one that waits for its answer.
+    assert closed[0] is idle[0] or sent.endswith(b"\n")
     control.emit([{"number": 1}])
     assert next(events) == {"number": 1}
     events.close()
