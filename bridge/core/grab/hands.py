@@ -39,7 +39,7 @@ class GrabbingHand:
         self._hand: Hand | None = None
         self._grip, self._pinch = Button(), Button()
         self._target: Target | None = None
-        self._far = self._by_palm = self._was_holding = False
+        self._far = self._by_palm = self._was_holding = self._was_seen = False
         self._pinch_is_ours = self._stick_is_ours = False
         self._clock = self._seen_at = self._arm = 0.0
 
@@ -76,6 +76,8 @@ class GrabbingHand:
         self._seen_at = self._clock
         gripped = self._grip.pressed(_grip_of(hand))
         pinched = self._pinch.pressed(0.0 if hand.has_stick else hand.trigger)
+        if not self._was_seen:  # a hand that arrives closed was closed for the last world
+            self._was_seen, gripped, pinched = True, False, False
         if hold:
             self._carry(frame, hand, hold)
         elif self._things.any_exist() and not frame.rig_override and frame.aiming_hand != side:

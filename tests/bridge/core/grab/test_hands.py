@@ -244,3 +244,11 @@ def test_a_fast_small_thing_does_not_pass_through_a_thin_wall():
     move(simulation, (0, 1.5, 1), RAISED, 0.1, let_go=True)
     run(simulation, 0.5)
     assert -4 < simulation.scene.position(CUBE)[2] < -3
+
+
+def test_a_hand_that_arrives_closed_takes_nothing_until_it_has_opened():
+    simulation = visit(FLOOR, TABLE, cube())
+    run(simulation, 0.2, right=hand(ON_TABLE))
+    assert events(simulation) == []
+    pick_up(simulation)
+    assert events(simulation) == [("grab", "cube")]
