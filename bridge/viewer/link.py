@@ -56,6 +56,7 @@ class Link:
 
     def check(self) -> None:
         if self._reason:
+            self.ended.wait()  # so that whoever catches this finds the viewer closed
             raise ViewerClosed(self._reason)
 
     def send(self, change: Change) -> None:
