@@ -102,7 +102,7 @@ class Run(ExitStack):
         ]:
             return f"the world is not live: {status}"
         if sorted(p.name for p in status.worlds[0].people) != sorted(self.place.people()):
-            return f"the people are {status.worlds[0].people}"
+            return f"the people are not {sorted(self.place.people())}: {status.worlds[0]}"
         if missing := {*self.place.worn.values()} - self._avatars.fetched:
             return f"nobody fetched {missing}"
         return None

@@ -85,6 +85,7 @@ def test_paused_hands_let_go_and_do_nothing(start, hall):
     user = start(hall)
     simulation, before = user.app.world.simulation, feet(user)
     aiming = Hand(Pose(HAND, maths.from_yaw_pitch(0, -0.8)), stick=(0, 1))
+    user.frame(left=Hand(Pose(HAND)))
     user.until(lambda: simulation.holds.by_holder, left=Hand(Pose(HAND), squeeze=1), right=aiming)
     user.app.paused = True
     busy = Hand(Pose(HAND), (0, 0, -5), 1.0, 1.0, (0, 1), primary=True, secondary=True)
