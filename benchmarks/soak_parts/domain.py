@@ -48,6 +48,8 @@ class Domain:
         self.address, self.worn = domain.url, {}
         for kind in (AvatarMixer, HummingMixer, MessagesMixer):
             domain.add_mixer(kind)
+        # Left to chance, the visitor may stand in somebody's personal space, and not see them.
+        domain.paths["/"] = "/0,1,2/0,0,0,1"
         domain.assets["/tone.wav"] = tones.wav_of(tones.WORLD)
         domain.assets |= {f"/{path.name}": path.read_bytes() for path in _SCRIPTS}
         self.renew()
