@@ -16,7 +16,7 @@ from frames.layouts import FOV_DEGREES
 
 
 @contextmanager
-def running_loop(eye, *, fly=True, source="frames.source:publish", **render):
+def running_loop(eye, *, shadows, fly=True, source="frames.source:publish", **render):
     """The app and its loop, apart from the user's own daemon, cache and network."""
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(XDG_RUNTIME_DIR=folder, XDG_CACHE_HOME=folder, XDG_DATA_HOME=folder)
@@ -38,8 +38,8 @@ def running_loop(eye, *, fly=True, source="frames.source:publish", **render):
             "sources": {"bench": source},
             "discovery": {"browse": False},
             "visitor": {"fly": fly},
-            "effects": {"decals": {"blob_shadows": render["shadows"]}},
-            "render": {"quality": "high"} | render,
+            "effects": {"decals": {"blob_shadows": shadows}},
+            "render": {"shadows": shadows, "quality": "high"} | render,
         }
         with (
             Control() as control,

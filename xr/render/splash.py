@@ -11,6 +11,7 @@ from worldbridge.base.pose import Pose
 from worldbridge.base.view import Eye, View
 from worldbridge.xr.render.camera import NEAR
 from worldbridge.xr.render.gl.objects import address, create, delete, program
+from worldbridge.xr.render.gl.sizes import BySize
 from worldbridge.xr.render.gl.target import RenderedFrame, Target
 
 _PIXELS = 1024, 384
@@ -31,7 +32,7 @@ class Splash:
         self._texture = create(GL.glCreateTextures, GL.GL_TEXTURE_2D)
         GL.glTextureStorage2D(self._texture, _MIP_LEVELS, GL.GL_RGBA8, *_PIXELS)
         GL.glTextureParameteri(self._texture, GL.GL_TEXTURE_MIN_FILTER, GL.GL_LINEAR_MIPMAP_LINEAR)
-        self._target: Target | None = None
+        self._targets = BySize(Target)
         self._pose: Pose | None = None
         self._painted: tuple[str, str, int] | None = None
 
@@ -63,8 +64,7 @@ class Splash:
         GL.glDeleteProgram(self._program)
         delete(GL.glDeleteVertexArrays, self._no_vertices)
         delete(GL.glDeleteTextures, self._texture)
-        if self._target:
-            self._target.close()
+        self._targets.clear()
 
     def _upload(self, painting: Image.Image) -> None:
         pixels = np.array(painting)
@@ -74,12 +74,8 @@ class Splash:
         GL.glGenerateTextureMipmap(self._texture)
 
     def _picture(self, view: View) -> RenderedFrame:
-        size = len(view.eyes) * view.width, view.height
-        if self._target is None or self._target.size != size:
-            if self._target:
-                self._target.close()
-            self._target = Target(*size, 1)
-        return RenderedFrame(self._target, len(view.eyes), view.width, view.height)
+        target = self._targets.get(len(view.eyes) * view.width, view.height, 1)
+        return RenderedFrame(target, len(view.eyes), view.width, view.height)
 
     def _place(self, view: View) -> Pose:
         """The card stands still in the room, and moves ahead of whoever looks away from it."""

@@ -19,7 +19,6 @@ class Target:
             raise DisplayError(
                 f"this GPU draws at most {largest} pixels a side, both eyes together"
             )
-        self.size = width, height
         colour = texture_2d(GL.GL_SRGB8_ALPHA8, width, height, samples)
         depth = texture_2d(GL.GL_DEPTH_COMPONENT32F, width, height, samples)
         resolved = texture_2d(GL.GL_SRGB8_ALPHA8, width, height)
